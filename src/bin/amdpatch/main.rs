@@ -1,0 +1,62 @@
+//! The `amdpatch` command: arguments, files and printing, over the library's public API.
+
+mod args;
+mod console;
+mod disasm;
+mod files;
+mod inspect;
+mod patch;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Find, read and rewrite AMD GPU machine code.
+#[derive(Debug, Parser)]
+#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Log each step to standard error
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch inspect kernel.bin
+  amdpatch patch kernel.bin --builtin bfi-int -o patched.bin
+
+Exit status: 0 done; 1 a clean \"no\" (no match, a wrong count, a refused site); 2 an error.
+After 1 or 2, nothing has been written.";
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Inspect(inspect::Inspect),
+    Disasm(disasm::Disasm),
+    Patch(patch::Patch),
+}
+
+/// A clean "no" that the library did not raise.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Refusal(String);
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    console::start_log(cli.verbose);
+    let outcome = match cli.command {
+        Command::Inspect(command) => command.run(),
+        Command::Disasm(command) => command.run(),
+        Command::Patch(command) => command.run(),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let is_refusal = error.is::<Refusal>()
+        || error.downcast_ref::<amdpatch::Error>().is_some_and(|error| error.kind().is_refusal());
+    console::say(format_args!("{}{error:#}", if is_refusal { "" } else { "error: " }));
+    ExitCode::from(if is_refusal { 1 } else { 2 })
+}

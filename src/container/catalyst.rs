@@ -1,0 +1,98 @@
+//! A program binary from Catalyst's OpenCL 1.x compiler.
+//!
+//! ```text
+//! ELF32 or ELF64, e_machine names the device
+//!   .comment  __OpenCL_compile_options, then the driver's version
+//!   .rodata   __OpenCL_<name>_metadata    text, with a ";device:<name>" line
+//!   .text     __OpenCL_<name>_kernel      one CAL image for each kernel
+//! ```
+
+use std::ops::{Range, RangeInclusive};
+
+use goblin::elf::section_header::SHT_SYMTAB;
+
+use super::cal;
+use super::elf::{Elf, Symbol};
+use super::layout::{Function, Layout, ObjectSpan};
+use super::region::{Region, check_disjoint};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+use crate::target::{Gpu, Target};
+use crate::text::Text;
+
+/// `e_machine` is 1001 plus the `CALtarget` of AMD's `cal.h`.
+pub(super) const GPU_MACHINES: RangeInclusive<u16> = 1001..=2000;
+/// `e_machine` is 2001 plus bits for SSE levels.
+pub(super) const CPU_MACHINES: RangeInclusive<u16> = 2001..=2016;
+
+/// Devices in `e_machine` order. Numbers with no name here fall back on the metadata.
+#[rustfmt::skip]
+const DEVICES: [&str; 42] = [
+    "r600", "rv610", "rv630", "rv670", "", "rv770", "rv710", "rv730", "cypress", "juniper",
+    "redwood", "cedar", "sumo", "supersumo", "wrestler", "cayman", "", "barts", "turks", "caicos",
+    "tahiti", "pitcairn", "capeverde", "devastator", "scrapper", "oland", "bonaire", "spectre", "spooky", "kalindi",
+    "hainan", "hawaii", "iceland", "tonga", "mullins", "fiji", "carrizo", "ellesmere", "baffin", "",
+    "stoney", "gfx803",
+];
+
+const SYMBOL_PREFIX: &[u8] = b"__OpenCL_";
+
+pub(super) fn cpu_build(file: Region<'_>) -> Error {
+    let message = "this Catalyst program was built for a CPU and holds no GPU code; \
+                   build it for a GPU device";
+    Error::new(ErrorKind::CpuBuild, message).at(file.start)
+}
+
+pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
+    let elf = Elf::parse(file, limits)?;
+    let symbols = elf.symbols(SHT_SYMTAB)?;
+    let mut images = Vec::new();
+    for symbol in &symbols {
+        if let Some(name) = symbol.name.between(SYMBOL_PREFIX, b"_kernel") {
+            images.push((name, elf.span_in_section(symbol)?));
+        }
+    }
+    if images.is_empty() {
+        let message = "this Catalyst program has no compiled kernel; \
+                       build it without -fno-bin-exe, and save it after the build";
+        return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start));
+    }
+    images.sort_by_key(|(_, image)| image.start);
+    check_disjoint(images.iter().map(|(_, image)| *image), "kernels")?;
+
+    let mut functions = Vec::with_capacity(images.len());
+    for (name, image) in images {
+        let mut encodings = cal::encodings(image, limits)
+            .map_err(|error| error.within(format_args!("kernel `{}`", Text::new(name.bytes))))?;
+        if let Some(cal::Encoding { code, resources, .. }) = encodings.pop() {
+            functions.push(Function::kernel(name.range(), code.range(), 0, resources));
+        }
+    }
+    let layout = Layout { functions, producer: driver_version(&elf, &symbols)? };
+    Ok(ObjectSpan::read(file.range(), device(&elf, &symbols)?.map(Target::from), layout))
+}
+
+fn device(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Gpu>> {
+    let index = usize::from(elf.header.e_machine - GPU_MACHINES.start());
+    if let Some(name) = DEVICES.get(index).filter(|name| !name.is_empty()) {
+        return Ok(Gpu::named(name));
+    }
+    let is_metadata =
+        |symbol: &&Symbol<'_>| symbol.name.between(SYMBOL_PREFIX, b"_metadata").is_some();
+    let Some(symbol) = symbols.iter().find(is_metadata) else { return Ok(None) };
+    let metadata = String::from_utf8_lossy(elf.span_in_section(symbol)?.bytes);
+    Ok(metadata.lines().find_map(|line| line.strip_prefix(";device:")).and_then(Gpu::named))
+}
+
+/// What follows the build options in `.comment`, without the `what`-style marker.
+fn driver_version(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Range<usize>>> {
+    let Some(&comment) = elf.data_of_all(".comment")?.first() else { return Ok(None) };
+    let mut version = comment;
+    if let Some(symbol) = symbols.iter().find(|s| s.name.bytes == b"__OpenCL_compile_options") {
+        let options = elf.span_in_section(symbol)?;
+        if comment.contains(options) {
+            version = comment.rest((options.range().end - comment.start) as u64, "the version")?;
+        }
+    }
+    Ok(version.between(b"@(#) ", b"").map(Region::range))
+}

@@ -1,0 +1,212 @@
+//! ELF's own tables, for the formats that are built on it.
+//!
+//! goblin decodes the records. Its whole-file parser is not used, because it rejects names that are
+//! not UTF-8 and reads tables that no format here needs.
+
+use goblin::container::{Container, Ctx, Endian};
+use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS};
+use goblin::elf::sym::{Sym, Symtab};
+use goblin::elf::{Header, ProgramHeader, SectionHeader, header};
+
+use super::region::Region;
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+
+pub(crate) const MAGIC: &[u8] = header::ELFMAG;
+
+#[derive(Debug)]
+pub(crate) struct Elf<'a> {
+    pub file: Region<'a>,
+    pub header: Header,
+    pub sections: Vec<SectionHeader>,
+    section_names: Option<Region<'a>>,
+    context: Ctx,
+    limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Symbol<'a> {
+    pub name: Region<'a>,
+    pub entry: Sym,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Note<'a> {
+    /// Without its terminating NUL.
+    pub name: &'a [u8],
+    pub kind: u32,
+    pub data: Region<'a>,
+}
+
+pub(crate) fn read_header(file: Region<'_>) -> Result<Header> {
+    if !file.bytes.starts_with(MAGIC) {
+        return Err(Error::malformed(file.start, "an ELF file should start here, but does not"));
+    }
+    let header = goblin::elf::Elf::parse_header(file.bytes).map_err(|_| {
+        Error::malformed(
+            file.start,
+            "the ELF header is incomplete; the file is truncated or damaged",
+        )
+    })?;
+    if header.e_ident[header::EI_DATA] != header::ELFDATA2LSB {
+        let message = "this ELF file is big-endian; only little-endian ones are read";
+        return Err(Error::new(ErrorKind::Unsupported, message).at(file.start));
+    }
+    Ok(header)
+}
+
+impl<'a> Elf<'a> {
+    pub fn parse(file: Region<'a>, limits: &Limits) -> Result<Self> {
+        let header = read_header(file)?;
+        let wide = header.e_ident[header::EI_CLASS] == header::ELFCLASS64;
+        let context =
+            Ctx::new(if wide { Container::Big } else { Container::Little }, Endian::Little);
+        let mut elf = Self {
+            file,
+            header,
+            sections: Vec::new(),
+            section_names: None,
+            context,
+            limits: *limits,
+        };
+        if header.e_shoff == 0 {
+            return Ok(elf);
+        }
+        // Counts and indexes too large for the header are kept in section 0.
+        let count = match header.e_shnum {
+            0 => elf.section_headers(1)?.first().map_or(0, |first| first.sh_size),
+            count => count.into(),
+        };
+        elf.sections = elf.section_headers(count)?;
+        let names = match (u32::from(header.e_shstrndx), elf.sections.first()) {
+            (SHN_XINDEX, Some(first)) => first.sh_link,
+            (index, _) => index,
+        };
+        if names != 0 {
+            let section = elf.section(names as usize, file.start)?;
+            elf.section_names =
+                Some(file.part(section.sh_offset, section.sh_size, "the section name table")?);
+        }
+        Ok(elf)
+    }
+
+    fn section_headers(&self, count: u64) -> Result<Vec<SectionHeader>> {
+        let size = SectionHeader::size(self.context);
+        let claimed = self.header.e_shentsize.into();
+        let table = self.table(self.header.e_shoff, count, size, claimed, "section headers")?;
+        SectionHeader::parse_from(table.bytes, 0, count as usize, self.context)
+            .map_err(|error| Error::malformed(table.start, error))
+    }
+
+    pub fn segments(&self) -> Result<Vec<ProgramHeader>> {
+        let count = self.header.e_phnum;
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let size = ProgramHeader::size(self.context);
+        let claimed = self.header.e_phentsize.into();
+        let table =
+            self.table(self.header.e_phoff, count.into(), size, claimed, "program headers")?;
+        ProgramHeader::parse(table.bytes, 0, count.into(), self.context)
+            .map_err(|error| Error::malformed(table.start, error))
+    }
+
+    fn table(
+        &self,
+        offset: u64,
+        count: u64,
+        entry_size: usize,
+        claimed_size: usize,
+        what: &str,
+    ) -> Result<Region<'a>> {
+        if claimed_size != entry_size {
+            let message = format!("{what} take {entry_size} bytes each, not {claimed_size}");
+            return Err(Error::malformed(self.file.start, message));
+        }
+        let size = count.saturating_mul(entry_size as u64);
+        let table = self.file.part(offset, size, format_args!("the table of {what}"))?;
+        self.limits.check_table(what, count, table.start)?;
+        Ok(table)
+    }
+
+    /// The section that a table entry at offset `named_at` refers to.
+    pub fn section(&self, index: usize, named_at: usize) -> Result<&SectionHeader> {
+        self.sections.get(index).ok_or_else(|| {
+            let message =
+                format!("section {index} is named, but there are {}", self.sections.len());
+            Error::malformed(named_at, message)
+        })
+    }
+
+    pub fn name(&self, section: &SectionHeader) -> Result<&'a [u8]> {
+        let Some(names) = self.section_names else { return Ok(b"") };
+        Ok(names.name_at(section.sh_name, &self.limits)?.bytes)
+    }
+
+    pub fn data(&self, section: &SectionHeader) -> Result<Region<'a>> {
+        if section.sh_type == SHT_NOBITS {
+            return Ok(Region { bytes: &[], start: self.file.start });
+        }
+        let name = crate::text::Text::new(self.name(section)?);
+        self.file.part(section.sh_offset, section.sh_size, format_args!("section `{name}`"))
+    }
+
+    /// The contents of each section of this name, in table order.
+    pub fn data_of_all(&self, name: &str) -> Result<Vec<Region<'a>>> {
+        let mut found = Vec::new();
+        for section in &self.sections {
+            if self.name(section)? == name.as_bytes() {
+                found.push(self.data(section)?);
+            }
+        }
+        Ok(found)
+    }
+
+    /// The symbols of the first table of a type, `SHT_SYMTAB` or `SHT_DYNSYM`.
+    pub fn symbols(&self, table_type: u32) -> Result<Vec<Symbol<'a>>> {
+        let Some(section) = self.sections.iter().find(|s| s.sh_type == table_type) else {
+            return Ok(Vec::new());
+        };
+        let table = self.data(section)?;
+        let names = self.data(self.section(section.sh_link as usize, table.start)?)?;
+        let count = table.len() / Sym::size(self.context.container);
+        self.limits.check_table("symbols", count as u64, table.start)?;
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        let entries = Symtab::parse(table.bytes, 0, count, self.context)
+            .map_err(|error| Error::malformed(table.start, error))?;
+        let named = entries.iter().filter(|entry| entry.st_name != 0);
+        named
+            .map(|entry| Ok(Symbol { name: names.name_at(entry.st_name, &self.limits)?, entry }))
+            .collect()
+    }
+
+    /// The bytes of a symbol whose value is an offset in its section.
+    pub fn span_in_section(&self, symbol: &Symbol<'a>) -> Result<Region<'a>> {
+        let section = self.data(self.section(symbol.entry.st_shndx, symbol.name.start)?)?;
+        let name = crate::text::Text::new(symbol.name.bytes);
+        section.part(symbol.entry.st_value, symbol.entry.st_size, format_args!("symbol `{name}`"))
+    }
+}
+
+/// The notes of a section or segment. AMD's tools pad them to 4 bytes, whatever the alignment says.
+pub(crate) fn notes(mut rest: Region<'_>) -> impl Iterator<Item = Result<Note<'_>>> {
+    fn take_padded<'a>(rest: &mut Region<'a>, size: u32) -> Result<Region<'a>> {
+        let field = rest.take(size.into(), "a note")?;
+        let padding = field.len().next_multiple_of(4) - field.len();
+        rest.take(padding.min(rest.len()) as u64, "a note")?;
+        Ok(field)
+    }
+    fn take_note<'a>(rest: &mut Region<'a>) -> Result<Note<'a>> {
+        let name_size = rest.take_u32("a note")?;
+        let data_size = rest.take_u32("a note")?;
+        let kind = rest.take_u32("a note")?;
+        let name = take_padded(rest, name_size)?.bytes;
+        let data = take_padded(rest, data_size)?;
+        Ok(Note { name: name.strip_suffix(&[0]).unwrap_or(name), kind, data })
+    }
+    std::iter::from_fn(move || {
+        (rest.len() >= 12).then(|| take_note(&mut rest).inspect_err(|_| rest.bytes = &[]))
+    })
+}

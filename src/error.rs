@@ -1,0 +1,138 @@
+//! Typed errors that say where in the input they arose.
+
+use std::fmt::{self, Display};
+
+/// The result of everything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for code that must tell one failure from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input is none of the formats that hold AMD GPU code.
+    UnknownFormat,
+    /// The format is known, but this file has no AMD machine code in it.
+    NoGpuCode,
+    /// The driver built this program for a CPU.
+    CpuBuild,
+    /// The input is truncated, or its tables contradict each other.
+    Malformed,
+    /// The input is well formed, but uses something that this release cannot handle.
+    Unsupported,
+    /// The file does not say which GPU its code is for.
+    UnknownTarget,
+    /// The input is past one of the [`Limits`](crate::Limits).
+    LimitExceeded,
+    /// A rule does not parse, or could never be applied.
+    InvalidRule,
+    /// A name, count or index given by the caller is not valid.
+    InvalidArgument,
+    /// A rule is for other GPUs than those of the file.
+    WrongTarget,
+    /// A rule that must match found nothing.
+    NoMatch,
+    /// A rule matched, but not as often as it expects.
+    WrongCount,
+    /// A match cannot be rewritten safely.
+    Refused,
+    /// Writing the output failed.
+    Io,
+}
+
+impl ErrorKind {
+    /// Whether this is a clean "no" about sound input. The command exits with 1 for these, and
+    /// with 2 for the rest.
+    pub fn is_refusal(self) -> bool {
+        matches!(self, Self::WrongTarget | Self::NoMatch | Self::WrongCount | Self::Refused)
+    }
+}
+
+/// A failure, with its kind and its place in the input.
+///
+/// ```
+/// let error = amdpatch::Program::parse(b"not a GPU program").unwrap_err();
+/// assert_eq!(error.kind(), amdpatch::ErrorKind::UnknownFormat);
+/// assert_eq!(error.offset(), Some(0));
+/// ```
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{place}{message}")]
+struct Details {
+    kind: ErrorKind,
+    place: Place,
+    message: String,
+    source: Option<std::io::Error>,
+}
+
+#[derive(Debug, Default)]
+struct Place {
+    path: Vec<String>,
+    offset: Option<u64>,
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.path.join(" > ");
+        match (path.is_empty(), self.offset) {
+            (true, None) => Ok(()),
+            (true, Some(offset)) => write!(f, "at offset {offset} ({offset:#x}): "),
+            (false, None) => write!(f, "in {path}: "),
+            (false, Some(offset)) => write!(f, "in {path}, at offset {offset} ({offset:#x}): "),
+        }
+    }
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self(Box::new(Details { kind, place: Place::default(), message, source: None }))
+    }
+
+    #[cold]
+    pub(crate) fn malformed(offset: usize, message: impl Display) -> Self {
+        Self::new(ErrorKind::Malformed, message).at(offset)
+    }
+
+    #[cold]
+    pub(crate) fn io(message: impl Display, source: std::io::Error) -> Self {
+        let mut error = Self::new(ErrorKind::Io, message);
+        error.0.source = Some(source);
+        error
+    }
+
+    pub(crate) fn at(mut self, offset: usize) -> Self {
+        self.0.place.offset = Some(offset as u64);
+        self
+    }
+
+    /// Moves an offset that was counted from `start` into the coordinates that `start` is in.
+    pub(crate) fn counted_from(mut self, start: usize) -> Self {
+        self.0.place.offset = Some(self.offset().unwrap_or(0) + start as u64);
+        self
+    }
+
+    /// Adds the container that holds everything named so far.
+    pub(crate) fn within(mut self, container: impl Display) -> Self {
+        self.0.place.path.insert(0, container.to_string());
+        self
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The containers that lead to the failure, outermost first, in words meant for people.
+    pub fn path(&self) -> &[String] {
+        &self.0.place.path
+    }
+
+    /// The offset of the failure in the file.
+    pub fn offset(&self) -> Option<u64> {
+        self.0.place.offset
+    }
+}

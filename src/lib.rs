@@ -1,0 +1,55 @@
+//! Opens a file that holds AMD GPU machine code, finds each kernel from the file's own tables,
+//! rewrites instructions, and writes the same kind of file back. It needs no LLVM, ROCm or GPU.
+//!
+//! ```text
+//! bytes -> container -> kernels -> isa -> instructions -> rule -> plan -> container -> bytes
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Patch in one call | [`patch()`] with [`Rules`] |
+//! | See the sites first | [`Plan`] and its [`Report`] |
+//! | Read a file | [`Program`], which yields [`Object`]s, [`Kernel`]s and [`Instruction`]s |
+//!
+//! ```
+//! # let mut binary = std::fs::read("fixtures/catalyst/sha256-cayman.unpatched.bin")?;
+//! let report = amdpatch::patch(&mut binary, &amdpatch::Rules::bfi_int())?;
+//! println!("{} sites", report.rewritten());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A wrong patch does not crash, it computes wrong values. So a patch makes every change that was
+//! asked for, or it changes nothing and the [`Error`] says what stopped it.
+
+#![warn(missing_docs)]
+#![warn(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod container;
+mod error;
+mod isa;
+mod limits;
+mod patch;
+mod position;
+mod program;
+mod rule;
+mod selection;
+mod target;
+mod text;
+
+pub use container::{Format, Resources};
+pub use error::{Error, ErrorKind, Result};
+pub use isa::{Instruction, Instructions, Role, Slot};
+pub use limits::Limits;
+pub use patch::{Plan, Report, Site, Tally, patch};
+pub use position::{Address, FileOffset};
+pub use program::{Kernel, Object, Program, ReadOptions};
+pub use rule::{Count, Rule, Rules};
+pub use selection::Selection;
+pub use target::{Family, Feature, Gpu, Target, TargetFilter};
+pub use text::Text;
+
+/// The README's examples run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,0 +1,43 @@
+//! Every limit on input, in one place.
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// How much a file may claim before it is refused. The defaults are well above what real files need.
+///
+/// ```
+/// let mut options = amdpatch::ReadOptions::default();
+/// options.limits.name_bytes *= 2;
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Entries in any one table: sections, symbols, kernels.
+    pub table_entries: u64,
+    /// Bytes in one name.
+    pub name_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { table_entries: 1 << 22, name_bytes: 1 << 16 }
+    }
+}
+
+impl Limits {
+    pub(crate) fn check_table(&self, what: &str, count: u64, offset: usize) -> Result<()> {
+        check(what, count, "table_entries", self.table_entries, offset)
+    }
+
+    pub(crate) fn check_name(&self, length: usize, offset: usize) -> Result<()> {
+        check("bytes in a name", length as u64, "name_bytes", self.name_bytes, offset)
+    }
+}
+
+fn check(what: &str, count: u64, name: &str, limit: u64, offset: usize) -> Result<()> {
+    if count <= limit {
+        return Ok(());
+    }
+    let message =
+        format!("{count} {what} is past the limit of {limit}; raise `{name}` if the file is sound");
+    Err(Error::new(ErrorKind::LimitExceeded, message).at(offset))
+}

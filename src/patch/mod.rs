@@ -1,0 +1,26 @@
+//! Planning a patch, making it, and accounting for it.
+
+mod plan;
+mod report;
+mod terascale;
+
+pub use plan::Plan;
+pub use report::{Report, Site, Tally};
+
+use crate::error::Result;
+use crate::program::Program;
+use crate::rule::Rules;
+
+/// Patches a file in memory. Either every change is made, or none is and the error says why.
+///
+/// ```
+/// # let mut binary = std::fs::read("fixtures/catalyst/sha256-cypress.unpatched.bin")?;
+/// let report = amdpatch::patch(&mut binary, &amdpatch::Rules::bfi_int())?;
+/// assert_eq!(report.rewritten(), 368);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn patch(binary: &mut Vec<u8>, rules: &Rules) -> Result<Report> {
+    let Plan { report, edits, .. } = Plan::new(&Program::parse(binary)?, rules)?;
+    edits.apply(binary);
+    Ok(report)
+}

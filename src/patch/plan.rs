@@ -1,0 +1,204 @@
+//! Choosing every site before anything is written.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use super::report::{KernelSites, Report, Tally};
+use super::terascale;
+use crate::container::Edits;
+use crate::error::{Error, ErrorKind, Result};
+use crate::isa::terascale::Dialect;
+use crate::program::{Object, Program};
+use crate::rule::{Rule, Rules};
+use crate::target::Target;
+
+/// Every change that some rules would make to a file. Making a plan changes nothing.
+///
+/// ```
+/// use amdpatch::{Plan, Program, Rules};
+///
+/// # let bytes = std::fs::read("fixtures/catalyst/sha256-cypress.unpatched.bin")?;
+/// let program = Program::parse(&bytes)?;
+/// let plan = Plan::new(&program, &Rules::bfi_int())?;
+/// for site in plan.report().sites() {
+///     println!("{} {:#x}: {}", site.kernel(), site.address(), site.after()[0]);
+/// }
+/// let mut output = Vec::new();
+/// plan.write_to(&mut output)?;
+/// # assert_eq!(output, std::fs::read("fixtures/catalyst/sha256-cypress.bin")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Plan<'a> {
+    program: Program<'a>,
+    pub(super) report: Report,
+    pub(super) edits: Edits,
+    /// The kind and message of the reason that the plan must not be carried out.
+    objection: Option<(ErrorKind, String)>,
+}
+
+/// What the rules found in one object.
+#[derive(Debug, Default)]
+struct Findings {
+    kernels: Vec<KernelSites>,
+    edits: Edits,
+    /// For each rule, whether any kernel was searched for it.
+    searched: Vec<bool>,
+}
+
+impl<'a> Plan<'a> {
+    /// Plans the patch. Fails if a rule has the wrong number of sites, or a site is refused.
+    pub fn new(program: &Program<'a>, rules: &Rules) -> Result<Self> {
+        let plan = Self::survey(program, rules)?;
+        plan.check()?;
+        Ok(plan)
+    }
+
+    /// Like [`new`](Self::new), but gives the report even of a patch that will be refused.
+    pub fn survey(program: &Program<'a>, rules: &Rules) -> Result<Self> {
+        if rules.list.is_empty() {
+            return Err(Error::new(
+                ErrorKind::InvalidRule,
+                "there is no rule to apply; give at least one",
+            ));
+        }
+        let tally = |rule: &Rule| Tally {
+            rule: rule.name.clone(),
+            expected: rule.expected,
+            sites: 0,
+            refused: 0,
+        };
+        let mut report =
+            Report { tallies: rules.list.iter().map(tally).collect(), kernels: Vec::new() };
+        let (mut edits, mut targets) = (Edits::default(), BTreeSet::new());
+        let mut searched = vec![false; rules.list.len()];
+        for (index, object) in program.objects().enumerate() {
+            let object = object?;
+            targets.extend(object.target());
+            let findings = search(&object, rules)?;
+            searched.iter_mut().zip(findings.searched).for_each(|(ever, here)| *ever |= here);
+            edits.append(&findings.edits);
+            for mut kernel in findings.kernels {
+                kernel.object = index;
+                for record in &kernel.records {
+                    report.tallies[record.rule].sites += 1;
+                    report.tallies[record.rule].refused += usize::from(record.after.is_err());
+                }
+                report.kernels.push(kernel);
+            }
+        }
+        edits.sort();
+        let mut fared = rules.list.iter().zip(&report.tallies).zip(searched);
+        let objection = fared
+            .find_map(|((rule, tally), searched)| miscount(rule, tally, searched, rules, &targets))
+            .or_else(|| refusal(&report, rules));
+        Ok(Self { program: program.clone(), report, edits, objection })
+    }
+
+    /// Fails if the plan must not be carried out, saying why.
+    pub fn check(&self) -> Result<()> {
+        self.objection.as_ref().map_or(Ok(()), |(kind, message)| Err(Error::new(*kind, message)))
+    }
+
+    /// Every site, before and after.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Writes the patched file. If [`check`](Self::check) fails, so does this, before the first byte.
+    pub fn write_to(&self, mut output: impl Write) -> Result<()> {
+        self.check()?;
+        (self.edits.write(self.program.bytes, &mut output))
+            .map_err(|error| Error::io("cannot write the output", error))
+    }
+}
+
+fn search(object: &Object<'_>, rules: &Rules) -> Result<Findings> {
+    let mut findings = Findings { searched: vec![false; rules.list.len()], ..Findings::default() };
+    let target = object.known_target()?;
+    let Some(dialect) =
+        Dialect::of(target.gpu()).filter(|_| rules.selection.has_target(Some(target)))
+    else {
+        return Ok(findings);
+    };
+    for kernel in object.kernels()?.filter(|kernel| rules.selection.has_kernel(kernel.name())) {
+        let applies = |(_, rule): &(usize, &Rule)| {
+            rule.applies_to(target) && rule.selection.has_kernel(kernel.name())
+        };
+        let active: Vec<_> = rules.list.iter().enumerate().filter(applies).collect();
+        if active.is_empty() {
+            continue;
+        }
+        active.iter().for_each(|&(index, _)| findings.searched[index] = true);
+        let mut sites = KernelSites::new(&kernel, target);
+        terascale::find_sites(kernel.code(), dialect, &active, &mut sites)
+            .map_err(|error| kernel.locate(error))?;
+        for instruction in sites.replacements() {
+            let start =
+                kernel.function.code.start + instruction.address().distance_from(kernel.address());
+            for (index, word) in instruction.words().enumerate() {
+                findings
+                    .edits
+                    .replace(start + 4 * index..start + 4 * index + 4, &word.to_le_bytes());
+            }
+        }
+        if !sites.records.is_empty() {
+            findings.kernels.push(sites);
+        }
+    }
+    Ok(findings)
+}
+
+fn miscount(
+    rule: &Rule,
+    tally: &Tally,
+    searched: bool,
+    rules: &Rules,
+    targets: &BTreeSet<Target>,
+) -> Option<(ErrorKind, String)> {
+    let Tally { rule: name, expected, sites, .. } = tally;
+    if expected.contains(*sites) {
+        return None;
+    }
+    Some(if *sites > 0 {
+        let message = format!(
+            "rule `{name}` has {sites} sites, but expects {expected}; check the kernels and the count"
+        );
+        (ErrorKind::WrongCount, message)
+    } else if searched {
+        let message = format!(
+            "rule `{name}` matches nothing; the file may be patched already, or built without the placeholder"
+        );
+        (ErrorKind::NoMatch, message)
+    } else if targets.iter().any(|&target| rule.applies_to(target)) {
+        let wanted =
+            if rules.selection == Default::default() { &rule.selection } else { &rules.selection };
+        (
+            ErrorKind::NoMatch,
+            format!("rule `{name}` has nothing to search: it is for no {wanted} in this file"),
+        )
+    } else {
+        let found = targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        let message = format!(
+            "rule `{name}` is for other GPUs ({}); this file is for {found}",
+            rule.describe_targets()
+        );
+        (ErrorKind::WrongTarget, message)
+    })
+}
+
+fn refusal(report: &Report, rules: &Rules) -> Option<(ErrorKind, String)> {
+    if report.refused() == 0 || (rules.allows_partial && report.rewritten() > 0) {
+        return None;
+    }
+    let (site, reason) = report.sites().find_map(|site| Some((site, site.refusal()?)))?;
+    let message = format!(
+        "{} of {} sites cannot be rewritten; the first is `{}` in kernel `{}` at {:#x}: {reason}",
+        report.refused(),
+        report.refused() + report.rewritten(),
+        site.before().first()?,
+        site.kernel(),
+        site.address(),
+    );
+    Some((ErrorKind::Refused, message))
+}

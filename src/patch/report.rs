@@ -1,0 +1,201 @@
+//! The account of every site.
+
+use std::fmt::{self, Debug};
+use std::ops::Range;
+
+use crate::isa::Instruction;
+use crate::position::{Address, FileOffset};
+use crate::rule::Count;
+use crate::target::Target;
+use crate::text::Text;
+
+/// Every place where a rule matched, and what became of it.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub(super) tallies: Vec<Tally>,
+    pub(super) kernels: Vec<KernelSites>,
+}
+
+impl Report {
+    /// The sites, in file order.
+    pub fn sites(&self) -> impl Iterator<Item = Site<'_>> {
+        self.kernels.iter().flat_map(move |kernel| {
+            kernel.records.iter().map(move |record| Site {
+                tally: &self.tallies[record.rule],
+                kernel,
+                record,
+            })
+        })
+    }
+
+    /// How each rule fared, in the order given.
+    pub fn tallies(&self) -> &[Tally] {
+        &self.tallies
+    }
+
+    /// The number of sites that are rewritten.
+    pub fn rewritten(&self) -> usize {
+        self.tallies.iter().map(Tally::sites).sum::<usize>() - self.refused()
+    }
+
+    /// The number of sites that are refused.
+    pub fn refused(&self) -> usize {
+        self.tallies.iter().map(Tally::refused).sum()
+    }
+}
+
+/// How one rule fared.
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub(super) rule: String,
+    pub(super) expected: Count,
+    pub(super) sites: usize,
+    pub(super) refused: usize,
+}
+
+impl Tally {
+    /// The rule's name.
+    pub fn rule(&self) -> &str {
+        &self.rule
+    }
+
+    /// The number of sites that it expects.
+    pub fn expected(&self) -> Count {
+        self.expected
+    }
+
+    /// The number that it has, refused ones included.
+    pub fn sites(&self) -> usize {
+        self.sites
+    }
+
+    /// How many of them are refused.
+    pub fn refused(&self) -> usize {
+        self.refused
+    }
+}
+
+/// The sites of one kernel, which share its name and one list of instructions.
+#[derive(Clone, Debug)]
+pub(super) struct KernelSites {
+    pub object: usize,
+    pub target: Target,
+    pub name: Box<[u8]>,
+    pub address: Address,
+    pub offset: Option<FileOffset>,
+    pub records: Vec<Record>,
+    instructions: Vec<Instruction>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Record {
+    pub rule: usize,
+    before: Range<usize>,
+    pub after: Result<Range<usize>, Box<str>>,
+}
+
+impl KernelSites {
+    pub fn new(kernel: &crate::program::Kernel<'_>, target: Target) -> Self {
+        Self {
+            object: 0,
+            target,
+            name: kernel.name().as_bytes().into(),
+            address: kernel.address(),
+            offset: kernel.offset(),
+            records: Vec::new(),
+            instructions: Vec::new(),
+        }
+    }
+
+    /// Adds a site, with its replacement or the reason that it has none.
+    pub fn push(
+        &mut self,
+        rule: usize,
+        before: &[Instruction],
+        after: Result<&[Instruction], &str>,
+    ) {
+        let mut store = |instructions: &[Instruction]| {
+            self.instructions.extend_from_slice(instructions);
+            self.instructions.len() - instructions.len()..self.instructions.len()
+        };
+        let before = store(before);
+        self.records.push(Record { rule, before, after: after.map(store).map_err(Box::from) });
+    }
+
+    pub fn refuse_all(&mut self, reason: &str) {
+        self.records.iter_mut().for_each(|record| record.after = Err(reason.into()));
+    }
+
+    /// The instructions that take the place of others.
+    pub fn replacements(&self) -> impl Iterator<Item = &Instruction> {
+        let ranges = self.records.iter().filter_map(|record| record.after.clone().ok());
+        ranges.flat_map(|range| &self.instructions[range])
+    }
+}
+
+/// One place where a rule matched.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    tally: &'a Tally,
+    kernel: &'a KernelSites,
+    record: &'a Record,
+}
+
+impl<'a> Site<'a> {
+    /// The name of the rule.
+    pub fn rule(&self) -> &'a str {
+        &self.tally.rule
+    }
+
+    /// The index of the object, in file order.
+    pub fn object(&self) -> usize {
+        self.kernel.object
+    }
+
+    /// The object's target.
+    pub fn target(&self) -> Target {
+        self.kernel.target
+    }
+
+    /// The name of the kernel.
+    pub fn kernel(&self) -> Text<'a> {
+        Text::new(&self.kernel.name)
+    }
+
+    /// The address of the first matched instruction.
+    pub fn address(&self) -> Address {
+        self.before().first().map_or(self.kernel.address, Instruction::address)
+    }
+
+    /// Its file offset, or `None` inside compressed data.
+    pub fn offset(&self) -> Option<FileOffset> {
+        let in_kernel = self.address().distance_from(self.kernel.address);
+        self.kernel.offset.map(|start| FileOffset(start.get() + in_kernel as u64))
+    }
+
+    /// The instructions that matched.
+    pub fn before(&self) -> &'a [Instruction] {
+        &self.kernel.instructions[self.record.before.clone()]
+    }
+
+    /// The instructions that replace them. There are none at a refused site.
+    pub fn after(&self) -> &'a [Instruction] {
+        self.record.after.as_ref().map_or(&[], |range| &self.kernel.instructions[range.clone()])
+    }
+
+    /// Why the site is not rewritten, if it is not.
+    pub fn refusal(&self) -> Option<&'a str> {
+        self.record.after.as_ref().err().map(|reason| &**reason)
+    }
+}
+
+impl Debug for Site<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Site");
+        fields.field("rule", &self.rule()).field("kernel", &self.kernel());
+        fields
+            .field("address", &self.address())
+            .field("refusal", &self.refusal())
+            .finish_non_exhaustive()
+    }
+}

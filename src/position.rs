@@ -1,0 +1,45 @@
+//! The two ways to say where an instruction is.
+
+use std::fmt;
+
+macro_rules! position {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(crate) u64);
+
+        impl $name {
+            /// The position in bytes.
+            pub fn get(self) -> u64 {
+                self.0
+            }
+        }
+
+        impl fmt::LowerHex for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+position! {
+    /// A byte position as the code sees it: the address that the object gives it or, in a format
+    /// with no addresses, the distance from the start of the kernel's code section.
+    Address
+}
+
+position! {
+    /// A byte position in the file that was parsed.
+    FileOffset
+}
+
+impl Address {
+    pub(crate) fn plus(self, bytes: usize) -> Self {
+        Self(self.0.wrapping_add(bytes as u64))
+    }
+
+    pub(crate) fn distance_from(self, start: Self) -> usize {
+        self.0.wrapping_sub(start.0) as usize
+    }
+}

@@ -1,0 +1,90 @@
+//! Narrowing work to some targets and kernels.
+
+use std::fmt::{self, Display};
+
+use crate::target::{Target, TargetFilter};
+use crate::text::Text;
+
+/// Some targets and some kernels. With none of either given, all are selected.
+///
+/// ```
+/// use amdpatch::{Selection, Text};
+///
+/// let selection = Selection::all().target("evergreen".parse()?).kernel("search*");
+/// assert!(selection.has_kernel(Text::new(b"search_2")));
+/// assert!(!selection.has_target(Some("cayman".parse()?)));
+/// # Ok::<(), amdpatch::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selection {
+    pub(crate) targets: Vec<TargetFilter>,
+    pub(crate) kernels: Vec<String>,
+}
+
+impl Selection {
+    /// Everything.
+    pub fn all() -> Self {
+        Self::default()
+    }
+
+    /// Adds a target or a family.
+    #[must_use]
+    pub fn target(mut self, filter: TargetFilter) -> Self {
+        self.targets.push(filter);
+        self
+    }
+
+    /// Adds the kernels whose whole name matches `glob`: `*` is any run of bytes, and `?` any one.
+    #[must_use]
+    pub fn kernel(mut self, glob: impl Into<String>) -> Self {
+        self.kernels.push(glob.into());
+        self
+    }
+
+    /// Whether an object with this target, or with none recorded, is selected.
+    pub fn has_target(&self, target: Option<Target>) -> bool {
+        self.targets.is_empty()
+            || target.is_some_and(|target| self.targets.iter().any(|filter| filter.matches(target)))
+    }
+
+    /// Whether a kernel with this name is selected.
+    pub fn has_kernel(&self, name: Text<'_>) -> bool {
+        self.kernels.is_empty()
+            || self.kernels.iter().any(|glob| glob_matches(glob.as_bytes(), name.as_bytes()))
+    }
+}
+
+impl Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kernels: Vec<_> =
+            self.kernels.iter().map(|k| format!("`{}`", Text::new(k.as_bytes()))).collect();
+        let targets: Vec<_> = self.targets.iter().map(ToString::to_string).collect();
+        match kernels.as_slice() {
+            [] => f.write_str("kernels")?,
+            _ => write!(f, "kernels named {}", kernels.join(" or "))?,
+        }
+        if targets.is_empty() { Ok(()) } else { write!(f, " for {}", targets.join(" or ")) }
+    }
+}
+
+pub(crate) fn glob_matches(glob: &[u8], text: &[u8]) -> bool {
+    // Only the latest `*` ever needs to take more, so there is no deep backtracking.
+    let (mut in_glob, mut in_text, mut retry) = (0, 0, None);
+    while in_text < text.len() {
+        match (glob.get(in_glob), retry) {
+            (Some(b'*'), _) => {
+                in_glob += 1;
+                retry = Some((in_glob, in_text + 1));
+            }
+            (Some(&byte), _) if byte == b'?' || byte == text[in_text] => {
+                (in_glob, in_text) = (in_glob + 1, in_text + 1);
+            }
+            (_, Some((after_star, resume))) => {
+                (in_glob, in_text) = (after_star, resume);
+                retry = Some((after_star, resume + 1));
+            }
+            (_, None) => return false,
+        }
+    }
+    glob[in_glob..].iter().all(|&byte| byte == b'*')
+}

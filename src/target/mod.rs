@@ -1,0 +1,125 @@
+//! Which GPU: names, families and features.
+
+mod filter;
+mod gpu;
+mod table;
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+pub use filter::TargetFilter;
+pub(crate) use gpu::Trait;
+pub use gpu::{Family, Gpu};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::text::Text;
+
+/// What code asks of a mode that a GPU can run with or without.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Feature {
+    /// Either way, or the GPU has no such mode.
+    #[default]
+    Any,
+    /// The mode must be off.
+    Off,
+    /// The mode must be on.
+    On,
+}
+
+impl Feature {
+    fn agrees_with(self, other: Self) -> bool {
+        self == other || self == Self::Any || other == Self::Any
+    }
+}
+
+/// A GPU with its feature settings, named as LLVM names it.
+///
+/// ```
+/// use amdpatch::Target;
+///
+/// assert_eq!("Tahiti".parse::<Target>()?.to_string(), "gfx600");
+/// assert_eq!("gfx90a:xnack-".parse::<Target>()?.gpu().to_string(), "gfx90a");
+/// # Ok::<(), amdpatch::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Target {
+    pub(crate) gpu: Gpu,
+    pub(crate) sramecc: Feature,
+    pub(crate) xnack: Feature,
+}
+
+impl Target {
+    /// The GPU, without features.
+    pub fn gpu(self) -> Gpu {
+        self.gpu
+    }
+
+    /// Whether the code is for memory with error correction.
+    pub fn sramecc(self) -> Feature {
+        self.sramecc
+    }
+
+    /// Whether the code is for a GPU that replays loads after a page fault.
+    pub fn xnack(self) -> Feature {
+        self.xnack
+    }
+
+    /// Whether the two are the same GPU, with no feature on in one and off in the other.
+    pub(crate) fn agrees_with(self, other: Self) -> bool {
+        self.gpu == other.gpu
+            && self.xnack.agrees_with(other.xnack)
+            && self.sramecc.agrees_with(other.sramecc)
+    }
+}
+
+impl From<Gpu> for Target {
+    fn from(gpu: Gpu) -> Self {
+        Self { gpu, sramecc: Feature::Any, xnack: Feature::Any }
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = self.gpu.to_string();
+        for (name, feature) in [(":sramecc", self.sramecc), (":xnack", self.xnack)] {
+            match feature {
+                Feature::Any => {}
+                Feature::Off => text.extend([name, "-"]),
+                Feature::On => text.extend([name, "+"]),
+            }
+        }
+        f.pad(&text)
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim().to_ascii_lowercase();
+        let mut parts = text.split(':');
+        let mut target = Self::from(parts.next().unwrap_or_default().parse::<Gpu>()?);
+        let gpu = target.gpu;
+        for part in parts {
+            let invalid = |why: &str| {
+                let message = format!("`{}` in a target {why}", Text::new(part.as_bytes()));
+                Error::new(ErrorKind::InvalidArgument, message)
+            };
+            let (feature, needed, setting) = match part {
+                "xnack+" => (&mut target.xnack, Trait::Xnack, Feature::On),
+                "xnack-" => (&mut target.xnack, Trait::Xnack, Feature::Off),
+                "sramecc+" => (&mut target.sramecc, Trait::Sramecc, Feature::On),
+                "sramecc-" => (&mut target.sramecc, Trait::Sramecc, Feature::Off),
+                _ => return Err(invalid("must be xnack+, xnack-, sramecc+ or sramecc-")),
+            };
+            if gpu.family().is_some() && !gpu.has(needed) {
+                return Err(invalid(&format!("is not a feature of {gpu}; leave it out")));
+            }
+            if std::mem::replace(feature, setting) != Feature::Any {
+                return Err(invalid("sets a feature a second time"));
+            }
+        }
+        Ok(target)
+    }
+}

@@ -1,0 +1,8 @@
+//! Writers of test input, and an interpreter to run the output.
+//!
+//! Nothing here uses amdpatch, so that a mistake in it cannot hide behind the same mistake here.
+
+pub mod catalyst;
+pub mod elf;
+pub mod interpreter;
+pub mod terascale;

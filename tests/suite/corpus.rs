@@ -1,0 +1,125 @@
+//! Real program binaries. `cargo xtask corpus` gets them.
+
+use amdpatch::{ErrorKind, Program, Role};
+use amdpatch_testkit::interpreter::Machine;
+use amdpatch_testkit::terascale::{BFI_INT, BYTE_ALIGN_INT};
+use serde_json::Value;
+
+use crate::miner::GENESIS_NONCE;
+use crate::support::*;
+use crate::terascale::check_slots_against_their_readers;
+
+fn samples(format: &str) -> Vec<(Value, Vec<u8>)> {
+    let listed = include_str!("../corpus/samples.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let with_bytes = |sample: Value| {
+        let path = format!(
+            "{}/target/corpus/{}",
+            env!("CARGO_MANIFEST_DIR"),
+            sample["sha256"].as_str().unwrap()
+        );
+        (sample, std::fs::read(path).expect("run `cargo xtask corpus` first"))
+    };
+    listed
+        .filter(|sample| sample["format"].as_str().unwrap().starts_with(format))
+        .map(with_bytes)
+        .collect()
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn every_kernel_is_where_the_list_says() {
+    let samples = [samples("catalyst-gcn"), samples("catalyst-terascale")].concat();
+    assert_eq!(samples.len(), 42);
+    for (sample, file) in samples {
+        let report = Sandbox::with(&[("in", &file)]).run("inspect in --json").json();
+        let object = &report["objects"][0];
+        assert!(sample["target"].is_null() || sample["target"] == object["target"], "{sample}");
+        assert!(object["producer"].as_str().unwrap().contains("Driver version"));
+        let (found, listed) =
+            (object["kernels"].as_array().unwrap(), sample["kernels"].as_array().unwrap());
+        assert_eq!(found.len(), listed.len(), "{sample}");
+        for kernel in listed {
+            let found = found.iter().find(|found| found["name"] == kernel["name"]).unwrap();
+            assert_eq!(
+                (&found["offset"], &found["size"]),
+                (&kernel["offset"], &kernel["size"]),
+                "{sample}"
+            );
+            assert!(found["gprs"].is_u64() || found["vgprs"].is_u64());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn cpu_builds_are_named() {
+    let kinds: Vec<_> = samples("catalyst-cpu")
+        .iter()
+        .map(|(_, file)| Program::parse(file).unwrap_err().kind())
+        .collect();
+    assert_eq!(kinds, [ErrorKind::CpuBuild; 7]);
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn terascale_code_has_no_unknown_word() {
+    let samples = samples("catalyst-terascale");
+    assert_eq!(samples.len(), 5);
+    for (sample, file) in samples {
+        let all = instructions(&file);
+        assert!(all.iter().all(|instruction| instruction.mnemonic().is_some()));
+        let alu = all.iter().filter(|instruction| matches!(instruction.role(), Role::Alu { .. }));
+        assert_eq!(alu.count(), sample["kernels"][0]["alu_instructions"]);
+        assert!(check_slots_against_their_readers(&all) > 0);
+    }
+}
+
+/// What poclbm's `search` stores, given the arguments for Bitcoin's first block.
+fn poclbm_finds(file: &[u8], is_cayman: bool, base: u32) -> Vec<u32> {
+    let arguments = [
+        0xbc909a33, 0x6358bff0, 0x90ccac7d, 0x1e59caa8, 0xc3c8d8e9, 0x4f0103c8, 0x96b18736,
+        0x4719f91b, 0x238956e3, 0xaf5e1cba, 0xa8a8881c, 0xde845910, 0x1f8aee5c, 0xb7f888df, base,
+        0xffff001d, 0x8bd2d587, 0x0ec2c145, 0xece8772c, 0x8dcc6978, 0,
+    ];
+    let mut machine = Machine::new(is_cayman);
+    machine.constants[1] = arguments.iter().flat_map(|&argument| [argument, 0, 0, 0]).collect();
+    machine.run(&code_of(file, "search"));
+    let mut stored: Vec<u32> = machine.memory.into_values().collect();
+    stored.dedup();
+    stored
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn poclbm_is_restored_byte_for_byte_and_mines() {
+    let mut counts = Vec::new();
+    for (sample, real) in samples("catalyst-terascale") {
+        let kernel = &sample["kernels"][0];
+        let mut unpatched = real.clone();
+        for slot in kernel["bfi_int_slots"].as_array().unwrap() {
+            let at = (kernel["offset"].as_u64().unwrap() + 8 * slot.as_u64().unwrap()) as usize;
+            let word = u64::from_le_bytes(real[at..at + 8].try_into().unwrap())
+                ^ (BFI_INT ^ BYTE_ALIGN_INT) << 45;
+            unpatched[at..at + 8].copy_from_slice(&word.to_le_bytes());
+        }
+        if unpatched == real {
+            continue;
+        }
+        let sandbox = Sandbox::with(&[("in", &unpatched)]);
+        counts.push(
+            sandbox.run("patch in --builtin bfi-int -o out --json").json()["rewritten"].clone(),
+        );
+        let output = sandbox.read("out");
+        assert!(output == real);
+
+        // The Cayman kernels try two nonces in each work-item.
+        let is_cayman = sample["target"] == "cayman";
+        let base = GENESIS_NONCE >> u32::from(is_cayman);
+        assert_eq!(poclbm_finds(&output, is_cayman, base), [GENESIS_NONCE]);
+        assert!(poclbm_finds(&output, is_cayman, base + 1).is_empty());
+        assert!(poclbm_finds(&unpatched, is_cayman, base).is_empty());
+    }
+    assert_eq!(counts, [236, 472, 472]);
+}
