@@ -37,6 +37,20 @@ pub enum ErrorKind {
     Refused,
     /// Writing the output failed.
     Io,
+    /// There is no OpenCL library, or no driver for it.
+    NoDriver,
+    /// There is no OpenCL device with that index.
+    NoSuchDevice,
+    /// An OpenCL call failed, or the driver broke the rules of OpenCL.
+    Driver,
+    /// The OpenCL source is empty.
+    EmptySource,
+    /// The driver's compiler rejected the source. The message has its log.
+    BuildFailed,
+    /// The OpenCL program has not been built for that device.
+    NotBuilt,
+    /// The driver built the program, but gives a binary of 0 bytes.
+    EmptyBinary,
 }
 
 impl ErrorKind {
@@ -65,6 +79,7 @@ struct Details {
     place: Place,
     message: String,
     source: Option<std::io::Error>,
+    opencl_code: Option<i32>,
 }
 
 #[derive(Debug, Default)]
@@ -89,7 +104,13 @@ impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
         let message = message.to_string();
-        Self(Box::new(Details { kind, place: Place::default(), message, source: None }))
+        Self(Box::new(Details {
+            kind,
+            place: Place::default(),
+            message,
+            source: None,
+            opencl_code: None,
+        }))
     }
 
     #[cold]
@@ -102,6 +123,12 @@ impl Error {
         let mut error = Self::new(ErrorKind::Io, message);
         error.0.source = Some(source);
         error
+    }
+
+    #[cfg(feature = "opencl")]
+    pub(crate) fn with_opencl_code(mut self, code: i32) -> Self {
+        self.0.opencl_code = Some(code);
+        self
     }
 
     pub(crate) fn at(mut self, offset: usize) -> Self {
@@ -129,6 +156,11 @@ impl Error {
     /// The containers that lead to the failure, outermost first, in words meant for people.
     pub fn path(&self) -> &[String] {
         &self.0.place.path
+    }
+
+    /// What the failed OpenCL call returned, if one failed.
+    pub fn opencl_code(&self) -> Option<i32> {
+        self.0.opencl_code
     }
 
     /// The offset of the failure in the file.

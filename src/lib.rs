@@ -9,6 +9,7 @@
 //! |---|---|
 //! | Patch in one call | [`patch()`] with [`Rules`] |
 //! | See the sites first | [`Plan`] and its [`Report`] |
+//! | Build, patch and reload on an OpenCL device | `opencl::Build` |
 //! | Read a file | [`Program`], which yields [`Object`]s, [`Kernel`]s and [`Instruction`]s |
 //!
 //! ```
@@ -29,6 +30,9 @@ mod container;
 mod error;
 mod isa;
 mod limits;
+#[cfg(feature = "opencl")]
+#[allow(unsafe_code)]
+pub mod opencl;
 mod patch;
 mod position;
 mod program;
@@ -53,3 +57,7 @@ pub use text::Text;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "opencl"))]
+#[doc = include_str!("../docs/opencl.md")]
+struct OpenclPage;

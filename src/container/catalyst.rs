@@ -86,7 +86,7 @@ fn device(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Gpu>> {
 
 /// What follows the build options in `.comment`, without the `what`-style marker.
 fn driver_version(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Range<usize>>> {
-    let Some(&comment) = elf.data_of_all(".comment")?.first() else { return Ok(None) };
+    let Some((_, comment)) = elf.first_named(".comment")? else { return Ok(None) };
     let mut version = comment;
     if let Some(symbol) = symbols.iter().find(|s| s.name.bytes == b"__OpenCL_compile_options") {
         let options = elf.span_in_section(symbol)?;

@@ -3,6 +3,8 @@
 //! goblin decodes the records. Its whole-file parser is not used, because it rejects names that are
 //! not UTF-8 and reads tables that no format here needs.
 
+use std::ops::Range;
+
 use goblin::container::{Container, Ctx, Endian};
 use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS};
 use goblin::elf::sym::{Sym, Symtab};
@@ -13,6 +15,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
 pub(crate) const MAGIC: &[u8] = header::ELFMAG;
+/// A kernel that starts with `amd_kernel_code_t`.
+pub(crate) const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 
 #[derive(Debug)]
 pub(crate) struct Elf<'a> {
@@ -98,6 +102,10 @@ impl<'a> Elf<'a> {
             .map_err(|error| Error::malformed(table.start, error))
     }
 
+    pub fn is_wide(&self) -> bool {
+        self.context.is_big()
+    }
+
     pub fn segments(&self) -> Result<Vec<ProgramHeader>> {
         let count = self.header.e_phnum;
         if count == 0 {
@@ -149,6 +157,29 @@ impl<'a> Elf<'a> {
         }
         let name = crate::text::Text::new(self.name(section)?);
         self.file.part(section.sh_offset, section.sh_size, format_args!("section `{name}`"))
+    }
+
+    /// The index and contents of the first section of this name.
+    pub fn first_named(&self, name: &str) -> Result<Option<(usize, Region<'a>)>> {
+        for (index, section) in self.sections.iter().enumerate() {
+            if self.name(section)? == name.as_bytes() {
+                return Ok(Some((index, self.data(section)?)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The string in `.comment` that names the compiler, not the linker.
+    pub fn compiler(&self) -> Result<Option<Range<usize>>> {
+        let Some((_, comment)) = self.first_named(".comment")? else { return Ok(None) };
+        let mut start = comment.start;
+        for text in comment.bytes.split(|&byte| byte == 0) {
+            if !text.is_empty() && !text.starts_with(b"Linker:") {
+                return Ok(Some(start..start + text.len()));
+            }
+            start += text.len() + 1;
+        }
+        Ok(None)
     }
 
     /// The contents of each section of this name, in table order.

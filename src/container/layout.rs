@@ -22,7 +22,7 @@ impl ObjectSpan {
 /// The contents of one code object.
 #[derive(Debug)]
 pub(crate) struct Layout {
-    /// In file order. No two share a byte of code.
+    /// In file order. Two either have the same code, or share no byte of it.
     pub functions: Vec<Function>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,
@@ -33,6 +33,7 @@ pub(crate) struct Function {
     pub name: Range<usize>,
     pub code: Range<usize>,
     pub address: u64,
+    pub is_helper: bool,
     pub resources: Resources,
 }
 
@@ -43,7 +44,7 @@ impl Function {
         address: u64,
         resources: Resources,
     ) -> Self {
-        Self { name, code, address, resources }
+        Self { name, code, address, is_helper: false, resources }
     }
 }
 
@@ -62,4 +63,8 @@ pub struct Resources {
     pub sgprs: Option<u32>,
     /// Bytes of local memory for each work-group.
     pub lds_bytes: Option<u32>,
+    /// Bytes of private memory for each work-item.
+    pub scratch_bytes: Option<u32>,
+    /// Work-items in a wave.
+    pub wave_size: Option<u32>,
 }

@@ -2,8 +2,11 @@
 
 mod cal;
 mod catalyst;
+mod clover;
 mod edit;
 mod elf;
+mod functions;
+mod kernel_header;
 mod layout;
 mod region;
 
@@ -27,6 +30,8 @@ pub enum Format {
     Catalyst,
     /// One of Catalyst's kernels, with no outer ELF file.
     Cal,
+    /// A program binary from Mesa's Clover.
+    Clover,
 }
 
 impl Display for Format {
@@ -34,6 +39,7 @@ impl Display for Format {
         f.pad(match self {
             Self::Catalyst => "catalyst",
             Self::Cal => "cal",
+            Self::Clover => "clover",
         })
     }
 }
@@ -49,7 +55,10 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<(Format, Vec<ObjectS
         return Err(unknown("the file is empty"));
     }
     if !bytes.starts_with(elf::MAGIC) {
-        return Err(unknown("this is no format that holds AMD GPU code"));
+        let object =
+            clover::object(file, limits).map_err(|error| error.within("the clover file"))?;
+        let object = object.ok_or_else(|| unknown("this is no format that holds AMD GPU code"))?;
+        return Ok((Format::Clover, vec![object]));
     }
     let header = elf::read_header(file)?;
     let (format, objects) = match header.e_machine {

@@ -64,6 +64,13 @@ impl<'a> Region<'a> {
         Ok(LittleEndian::read_u32(self.take(4, what)?.bytes))
     }
 
+    /// The fixed-size record at `offset`.
+    pub fn record<const SIZE: usize>(self, offset: u64, what: &str) -> Result<Record<SIZE>> {
+        let mut bytes = [0; SIZE];
+        bytes.copy_from_slice(self.part(offset, SIZE as u64, what)?.bytes);
+        Ok(Record(bytes))
+    }
+
     /// The NUL-terminated name at `offset` of a string table.
     pub fn name_at(self, offset: usize, limits: &Limits) -> Result<Self> {
         let rest = self.rest(offset as u64, "a name")?;
@@ -77,6 +84,24 @@ impl<'a> Region<'a> {
     pub fn between(self, prefix: &[u8], suffix: &[u8]) -> Option<Self> {
         let bytes = self.bytes.strip_prefix(prefix)?.strip_suffix(suffix)?;
         Some(Self { bytes, start: self.start + prefix.len() })
+    }
+}
+
+/// A structure whose fields are read at offsets that its format fixes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Record<const SIZE: usize>(pub [u8; SIZE]);
+
+impl<const SIZE: usize> Record<SIZE> {
+    pub fn u16(&self, at: usize) -> u16 {
+        LittleEndian::read_u16(&self.0[at..])
+    }
+
+    pub fn u32(&self, at: usize) -> u32 {
+        LittleEndian::read_u32(&self.0[at..])
+    }
+
+    pub fn u64(&self, at: usize) -> u64 {
+        LittleEndian::read_u64(&self.0[at..])
     }
 }
 

@@ -35,6 +35,9 @@ pub struct Plan<'a> {
     pub(super) edits: Edits,
     /// The kind and message of the reason that the plan must not be carried out.
     objection: Option<(ErrorKind, String)>,
+    /// Whether any rule was for any kernel of the file.
+    #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
+    pub(crate) searched_any: bool,
 }
 
 /// What the rules found in one object.
@@ -88,11 +91,12 @@ impl<'a> Plan<'a> {
             }
         }
         edits.sort();
+        let searched_any = searched.contains(&true);
         let mut fared = rules.list.iter().zip(&report.tallies).zip(searched);
         let objection = fared
             .find_map(|((rule, tally), searched)| miscount(rule, tally, searched, rules, &targets))
             .or_else(|| refusal(&report, rules));
-        Ok(Self { program: program.clone(), report, edits, objection })
+        Ok(Self { program: program.clone(), report, edits, objection, searched_any })
     }
 
     /// Fails if the plan must not be carried out, saying why.
@@ -116,12 +120,8 @@ impl<'a> Plan<'a> {
 fn search(object: &Object<'_>, rules: &Rules) -> Result<Findings> {
     let mut findings = Findings { searched: vec![false; rules.list.len()], ..Findings::default() };
     let target = object.known_target()?;
-    let Some(dialect) =
-        Dialect::of(target.gpu()).filter(|_| rules.selection.has_target(Some(target)))
-    else {
-        return Ok(findings);
-    };
-    for kernel in object.kernels()?.filter(|kernel| rules.selection.has_kernel(kernel.name())) {
+    let Some(dialect) = Dialect::of(target.gpu()) else { return Ok(findings) };
+    for kernel in object.select(&rules.selection)? {
         let applies = |(_, rule): &(usize, &Rule)| {
             rule.applies_to(target) && rule.selection.has_kernel(kernel.name())
         };

@@ -7,7 +7,7 @@ use crate::isa::Instructions;
 use crate::position::{Address, FileOffset};
 use crate::text::Text;
 
-/// One kernel of an [`Object`].
+/// One kernel of an [`Object`], or a helper function that kernels call.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel<'a> {
     object: &'a Object<'a>,
@@ -22,6 +22,11 @@ impl<'a> Kernel<'a> {
     /// Its name as the file has it. That of a bare CAL image is empty.
     pub fn name(&self) -> Text<'a> {
         Text::new(&self.object.buffer()[self.function.name.clone()])
+    }
+
+    /// Whether it is a helper function, which cannot be launched and has no resources of its own.
+    pub fn is_helper(&self) -> bool {
+        self.function.is_helper
     }
 
     /// Its machine code, without any header.

@@ -6,6 +6,7 @@ use super::Kernel;
 use crate::container::ObjectSpan;
 use crate::error::{Error, ErrorKind, Result};
 use crate::position::FileOffset;
+use crate::selection::Selection;
 use crate::target::Target;
 use crate::text::Text;
 
@@ -38,6 +39,28 @@ impl<'a> Object<'a> {
 
     /// Its kernels, in file order.
     pub fn kernels(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
+        Ok(self.functions()?.filter(|function| !function.is_helper()))
+    }
+
+    /// The functions that its kernels call, in file order.
+    pub fn helpers(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
+        Ok(self.functions()?.filter(Kernel::is_helper))
+    }
+
+    /// The selected kernels and helpers, in file order. Code that has several names comes once.
+    pub fn select<'s>(&'s self, selection: &Selection) -> Result<impl Iterator<Item = Kernel<'s>>> {
+        let mut all = selection.has_target(self.target()).then(|| self.functions()).transpose()?;
+        let mut previous = None;
+        Ok(std::iter::from_fn(move || {
+            all.as_mut()?.find(|kernel| {
+                let code = Some(&kernel.function.code);
+                selection.has_kernel(kernel.name())
+                    && std::mem::replace(&mut previous, code) != code
+            })
+        }))
+    }
+
+    fn functions(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
         Ok(self.span.layout.functions.iter().map(|function| Kernel::new(self, function)))
     }
 

@@ -35,6 +35,10 @@ pub enum Family {
 }
 
 impl Family {
+    pub(crate) fn is_terascale(self) -> bool {
+        self < Self::Gfx6
+    }
+
     pub(super) const NAMES: [(&str, Self); 10] = [
         ("r6xx", Self::R600),
         ("evergreen", Self::Evergreen),
@@ -114,6 +118,11 @@ impl Gpu {
         let by_alias = GPUS.iter().find(|row| row.name == name || row.aliases.contains(&&*wanted));
         let row = by_alias.or_else(|| GPUS.iter().find(|row| letters(row.name) == wanted))?;
         Some(Self(row.number))
+    }
+
+    /// The GPU of an `EF_AMDGPU_MACH` number, which is 0 for none.
+    pub(crate) fn numbered(number: u8) -> Option<Self> {
+        (number != 0).then_some(Self(number))
     }
 
     pub(crate) fn has(self, wanted: Trait) -> bool {

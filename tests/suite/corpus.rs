@@ -123,3 +123,28 @@ fn poclbm_is_restored_byte_for_byte_and_mines() {
     }
     assert_eq!(counts, [236, 472, 472]);
 }
+
+/// The kernels of each object, as `inspect --json` gives them, against the list.
+fn check_kernel_offsets(format: &str, files: usize) {
+    let samples = samples(format);
+    assert_eq!(samples.len(), files);
+    for (sample, file) in samples {
+        let report = Sandbox::with(&[("in", &file)]).run("inspect in --json").json();
+        let object = &report["objects"][0];
+        assert!(sample["target"].is_null() || sample["target"] == object["target"], "{sample}");
+        let (found, listed) =
+            (object["kernels"].as_array().unwrap(), sample["kernels"].as_array().unwrap());
+        assert_eq!(found.len(), listed.len(), "{sample}");
+        for kernel in listed {
+            let found = found.iter().find(|found| found["name"] == kernel["name"]).unwrap();
+            assert_eq!(found["offset"], kernel["offset"], "{sample}");
+            assert!(kernel["size"].is_null() || found["size"] == kernel["size"], "{sample}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn clover_kernels_are_where_the_list_says() {
+    check_kernel_offsets("gallium", 13);
+}

@@ -1,7 +1,9 @@
+use std::ffi::CStr;
 use std::path::Path;
 use std::process::{Command, Output};
+use std::ptr::{null, null_mut};
 
-use amdpatch::{Error, Instruction, Program, Rule, Rules};
+use amdpatch::{Error, Instruction, Program, Rule, Rules, opencl};
 use amdpatch_testkit::catalyst::{self, Device, Kernel, Layout};
 use amdpatch_testkit::terascale::{BYTE_ALIGN_INT, CAYMAN_END, EVERGREEN_END, LAST, kernel, op3};
 use proptest::test_runner::{Config, RngSeed};
@@ -155,5 +157,42 @@ impl Ran {
         assert_eq!(self.status, Some(status), "{}", self.stderr);
         assert!(self.stderr.contains(message), "no `{message}` in: {}", self.stderr);
         self
+    }
+}
+
+/// Whether this is the process to run a test in. A driver is chosen by the environment that a
+/// process starts with, so the first call starts the calling test again, with `prepare`'s
+/// environment, and fails if that does.
+pub fn is_own_process(prepare: impl FnOnce(&mut Command) -> &mut Command) -> bool {
+    if std::env::var_os("AMDPATCH_TEST_CHILD").is_some() {
+        return true;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "--include-ignored", std::thread::current().name().unwrap()]);
+    let ran = Ran::from(prepare(command.env("AMDPATCH_TEST_CHILD", "1")).output().unwrap());
+    assert!(ran.stdout.contains("test result: ok. 1 passed"), "{}{}", ran.stdout, ran.stderr);
+    false
+}
+
+/// A program built from source with plain OpenCL, for `built` of the devices of a new context.
+#[allow(unsafe_code)]
+pub fn built_elsewhere(
+    all: &[opencl::Device],
+    built: &[&opencl::Device],
+    source: &str,
+    options: &CStr,
+) -> opencl::Program {
+    let all: Vec<_> = all.iter().map(opencl::Device::as_raw).collect();
+    let built: Vec<_> = built.iter().map(|device| device.as_raw()).collect();
+    let context = cl3::context::create_context(&all, null(), None, null_mut()).unwrap();
+    let raw = cl3::program::create_program_with_source(context, &[source]).unwrap();
+    if !built.is_empty() {
+        cl3::program::build_program(raw, &built, options, None, null_mut()).unwrap();
+    }
+    // SAFETY: both handles were made above, and are released once.
+    unsafe {
+        let program = opencl::Program::from_raw(raw).unwrap();
+        cl3::program::release_program(raw).and(cl3::context::release_context(context)).unwrap();
+        program
     }
 }

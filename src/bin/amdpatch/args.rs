@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use amdpatch::{Count, Program, ReadOptions, Rule, Rules, Selection, Target, TargetFilter};
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use crate::Refusal;
 use crate::console::shown;
@@ -72,6 +72,7 @@ impl Select {
 }
 
 #[derive(Debug, Args)]
+#[command(group = ArgGroup::new("any_rule").multiple(true))]
 pub struct RuleArgs {
     /// A built-in rule: bfi-int
     #[arg(long = "builtin", value_name = "NAME", value_parser = Rule::builtin, group = "any_rule")]
@@ -82,15 +83,16 @@ pub struct RuleArgs {
     /// The sites that each rule must have: 236, 64..128, 1.. (the default) or 0..
     #[arg(long, value_name = "COUNT", requires = "any_rule")]
     expect: Option<Count>,
-    /// Skip the sites that are refused, instead of writing nothing
-    #[arg(long, requires = "any_rule")]
-    allow_partial: bool,
 }
 
 impl RuleArgs {
+    pub fn is_empty(&self) -> bool {
+        self.builtins.is_empty() && self.inline.is_empty()
+    }
+
     pub fn rules(&self, select: &Select) -> Rules {
         let rules: Rules = self.builtins.iter().chain(&self.inline).cloned().collect();
-        let rules = rules.select(select.selection()).allow_partial(self.allow_partial);
+        let rules = rules.select(select.selection());
         match self.expect {
             Some(count) => rules.expect(count),
             None => rules,

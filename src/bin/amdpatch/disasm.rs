@@ -72,12 +72,9 @@ impl Disasm {
         let mut found_any = false;
         for (index, object) in program.objects().enumerate() {
             let object = object?;
-            if selection.has_target(object.target()) {
-                for kernel in object.kernels()?.filter(|kernel| selection.has_kernel(kernel.name()))
-                {
-                    found_any = true;
-                    visit(index, &object, kernel)?;
-                }
+            for kernel in object.select(&selection)? {
+                found_any = true;
+                visit(index, &object, kernel)?;
             }
         }
         self.select.check_found(found_any)

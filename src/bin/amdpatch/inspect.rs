@@ -36,6 +36,7 @@ struct ObjectSummary {
     size: usize,
     producer: Option<OwnedText>,
     kernels: Vec<KernelSummary>,
+    helpers: Vec<KernelSummary>,
 }
 
 #[derive(Debug, Serialize)]
@@ -81,7 +82,9 @@ impl Inspect {
                     objects.push(summarise_object(index, &object, &selection)?);
                 }
             }
-            self.select.check_found(objects.iter().any(|object| !object.kernels.is_empty()))?;
+            self.select.check_found(
+                objects.iter().any(|object| object.kernels.len() + object.helpers.len() > 0),
+            )?;
             let file = FileSummary { format: program.format().to_string(), objects };
             if self.json {
                 console::print_json(&file)
@@ -97,13 +100,22 @@ fn summarise_object(
     object: &Object<'_>,
     selection: &Selection,
 ) -> Result<ObjectSummary> {
-    let selected = object.kernels()?.filter(|kernel| selection.has_kernel(kernel.name()));
+    let is_selected = |kernel: &Kernel<'_>| selection.has_kernel(kernel.name());
     Ok(ObjectSummary {
         index,
         target: object.target().map(|target| target.to_string()),
         size: object.bytes().len(),
         producer: object.producer()?.map(OwnedText::new),
-        kernels: selected.map(summarise_kernel).collect::<Result<_>>()?,
+        kernels: object
+            .kernels()?
+            .filter(is_selected)
+            .map(summarise_kernel)
+            .collect::<Result<_>>()?,
+        helpers: object
+            .helpers()?
+            .filter(is_selected)
+            .map(summarise_kernel)
+            .collect::<Result<_>>()?,
     })
 }
 
@@ -115,6 +127,8 @@ fn summarise_kernel(kernel: Kernel<'_>) -> Result<KernelSummary> {
         ("vgprs", used.vgprs),
         ("sgprs", used.sgprs),
         ("lds", used.lds_bytes),
+        ("scratch", used.scratch_bytes),
+        ("wave", used.wave_size),
     ];
     Ok(KernelSummary {
         name: OwnedText::new(kernel.name()),
@@ -133,12 +147,16 @@ fn print_file(out: &mut Stdout, file: &FileSummary) -> Result<()> {
         if let Some(producer) = &object.producer {
             writeln!(out, "  made by {}", producer.text())?;
         }
-        print_kernels(out, &object.kernels)?;
+        print_kernels(out, "kernel", &object.kernels)?;
+        print_kernels(out, "helper", &object.helpers)?;
     }
     Ok(())
 }
 
-fn print_kernels(out: &mut Stdout, kernels: &[KernelSummary]) -> Result<()> {
+fn print_kernels(out: &mut Stdout, heading: &str, kernels: &[KernelSummary]) -> Result<()> {
+    if kernels.is_empty() {
+        return Ok(());
+    }
     let mut columns: Vec<&str> = Vec::new();
     for (name, _) in kernels.iter().flat_map(|kernel| &kernel.resources) {
         if !columns.contains(name) {
@@ -148,7 +166,7 @@ fn print_kernels(out: &mut Stdout, kernels: &[KernelSummary]) -> Result<()> {
     let cell = |value: Option<u64>| value.map_or("-".into(), |value| value.to_string());
     write!(out, "  {:>10} {:>9}", "offset", "size")?;
     columns.iter().try_for_each(|name| write!(out, " {name:>7}"))?;
-    writeln!(out, "  kernel")?;
+    writeln!(out, "  {heading}")?;
     for kernel in kernels {
         write!(out, "  {:>10} {:>9}", cell(kernel.offset), kernel.size)?;
         for column in &columns {

@@ -1,11 +1,14 @@
 //! The `amdpatch` command: arguments, files and printing, over the library's public API.
 
 mod args;
+mod build;
 mod console;
+mod devices;
 mod disasm;
 mod files;
 mod inspect;
 mod patch;
+mod report;
 
 use std::io;
 use std::process::ExitCode;
@@ -36,6 +39,8 @@ enum Command {
     Inspect(inspect::Inspect),
     Disasm(disasm::Disasm),
     Patch(patch::Patch),
+    Devices(devices::Devices),
+    Build(build::Build),
 }
 
 /// A clean "no" that the library did not raise.
@@ -50,6 +55,8 @@ fn main() -> ExitCode {
         Command::Inspect(command) => command.run(),
         Command::Disasm(command) => command.run(),
         Command::Patch(command) => command.run(),
+        Command::Devices(command) => command.run(cli.verbose),
+        Command::Build(command) => command.run(),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {

@@ -1,20 +1,18 @@
 //! `amdpatch patch`
 
 use std::io::Write;
-use std::path::Path;
 
-use amdpatch::{Instruction, Plan, Report, Site, Tally};
+use amdpatch::Plan;
 use anyhow::Result;
-use clap::{ArgGroup, Args};
-use serde_json::{Value, json};
+use clap::Args;
 
 use crate::args::{Input, Output, RuleArgs, Select};
-use crate::console::{self, Stdout, counted, shown};
-use crate::files;
+use crate::console::{self, counted, shown};
+use crate::{files, report};
 
 /// Rewrite instructions by rule: all of them, or none
 #[derive(Debug, Args)]
-#[command(group = ArgGroup::new("any_rule").required(true).multiple(true), after_help = AFTER_HELP)]
+#[command(mut_group("any_rule", |group| group.required(true)), after_help = AFTER_HELP)]
 pub struct Patch {
     #[command(flatten)]
     input: Input,
@@ -24,6 +22,9 @@ pub struct Patch {
     select: Select,
     #[command(flatten)]
     output: Output,
+    /// Skip the sites that are refused, instead of writing nothing
+    #[arg(long)]
+    allow_partial: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -38,7 +39,7 @@ bfi-int also rewrites a kernel's real uses of amd_bytealign. --kernel and --expe
 
 impl Patch {
     pub fn run(&self) -> Result<()> {
-        let rules = self.rules.rules(&self.select);
+        let rules = self.rules.rules(&self.select).allow_partial(self.allow_partial);
         self.input.with_program(|program| {
             let plan = Plan::survey(program, &rules)?;
             log::debug!("planned {}", counted(plan.report().sites().count(), "site"));
@@ -48,75 +49,23 @@ impl Patch {
                 files::write(path, Some(&self.input.file), |file| Ok(plan.write_to(file)?))?;
             }
             let printed = if self.json {
-                let mut value = report_json(plan.report());
+                let mut value = report::json(plan.report());
                 value["written"] = written.is_some().into();
                 value["error"] = verdict.as_ref().err().map(ToString::to_string).into();
                 console::print_json(&value)
             } else {
-                console::print(|out| print_report(out, plan.report(), written))
+                console::print(|out| {
+                    report::print(out, plan.report())?;
+                    Ok(writeln!(
+                        out,
+                        "wrote {}",
+                        written.map_or("nothing".into(), |path| shown(path).to_string())
+                    )?)
+                })
             };
             verdict?;
             // The exit status says whether the file was written, whatever became of the report.
             if written.is_some() { Ok(()) } else { printed }
         })
     }
-}
-
-fn joined(instructions: &[Instruction]) -> String {
-    instructions.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
-}
-
-fn print_report(out: &mut Stdout, report: &Report, written: Option<&Path>) -> Result<()> {
-    let mut heading = None;
-    for site in report.sites() {
-        if heading.replace((site.object(), site.kernel())) != heading {
-            writeln!(out, "{} (object {}, {}):", site.kernel(), site.object(), site.target())?;
-        }
-        write!(out, "  {:06x}  {}", site.address(), joined(site.before()))?;
-        match site.refusal() {
-            Some(reason) => writeln!(out, "  refused: {reason}")?,
-            None => writeln!(out, "  =>  {}", joined(site.after()))?,
-        }
-    }
-    for tally in report.tallies() {
-        write!(out, "{}: {}", tally.rule(), counted(tally.sites(), "site"))?;
-        match tally.refused() {
-            0 => writeln!(out)?,
-            refused => writeln!(out, ", {refused} refused")?,
-        }
-    }
-    match written {
-        Some(path) => Ok(writeln!(out, "wrote {}", shown(path))?),
-        None => Ok(writeln!(out, "wrote nothing")?),
-    }
-}
-
-fn report_json(report: &Report) -> Value {
-    let site_json = |site: Site<'_>| {
-        json!({
-            "rule": site.rule(),
-            "object": site.object(),
-            "target": site.target().to_string(),
-            "kernel": site.kernel().to_string_lossy(),
-            "address": site.address().get(),
-            "offset": site.offset().map(|offset| offset.get()),
-            "before": joined(site.before()),
-            "after": site.refusal().is_none().then(|| joined(site.after())),
-            "refusal": site.refusal(),
-        })
-    };
-    let tally_json = |tally: &Tally| {
-        json!({
-            "name": tally.rule(),
-            "expect": tally.expected().to_string(),
-            "sites": tally.sites(),
-            "refused": tally.refused(),
-        })
-    };
-    json!({
-        "rewritten": report.rewritten(),
-        "refused": report.refused(),
-        "rules": report.tallies().iter().map(tally_json).collect::<Vec<_>>(),
-        "sites": report.sites().map(site_json).collect::<Vec<_>>(),
-    })
 }

@@ -3,6 +3,7 @@
 //! Nothing here uses amdpatch, so that a mistake in it cannot hide behind the same mistake here.
 
 pub mod catalyst;
+pub mod clover;
 pub mod elf;
 pub mod interpreter;
 pub mod terascale;

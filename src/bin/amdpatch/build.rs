@@ -1,0 +1,105 @@
+//! `amdpatch build`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use amdpatch::opencl::{self, Built, Context, Device, Route};
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use serde_json::{Value, json};
+
+use crate::args::{RuleArgs, Select};
+use crate::console::{self, shown};
+use crate::devices::Offline;
+use crate::{files, report};
+
+/// Compile OpenCL C with the driver for one device; with rules, patch and reload it
+#[derive(Debug, Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Build {
+    /// An OpenCL C file
+    source: PathBuf,
+    /// The device's index in `amdpatch devices`
+    #[arg(long, value_name = "N")]
+    device: usize,
+    #[command(flatten)]
+    offline: Offline,
+    /// Options for the driver's compiler
+    #[arg(long, default_value = "", allow_hyphen_values = true, hide_default_value = true)]
+    options: String,
+    #[command(flatten)]
+    rules: RuleArgs,
+    #[command(flatten)]
+    select: Select,
+    /// Options to build with instead, if the patch cannot be made
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, requires = "any_rule")]
+    fallback_options: Option<String>,
+    /// Keep built binaries in this folder, and reuse them
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// The file to write the binary to
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch build miner.cl --device 0 --options '-D BFI_INT' --builtin bfi-int -o miner.bin
+  amdpatch build kernel.cl --offline --device 7 -o gfx803.bin";
+
+impl Build {
+    pub fn run(&self) -> Result<()> {
+        ensure!(
+            self.select.is_everything() || !self.rules.is_empty(),
+            "--target and --kernel select what rules patch; give a rule"
+        );
+        let source = files::read(&self.source)?;
+        let mut build = opencl::Build::new(&*source).options(&self.options);
+        if !self.rules.is_empty() {
+            build = build.rules(self.rules.rules(&self.select));
+        }
+        build = self.fallback_options.iter().fold(build, opencl::Build::fallback_options);
+        build = self.cache.iter().fold(build, opencl::Build::cache);
+        build.check().with_context(|| shown(&self.source).to_string())?;
+
+        let device = Device::at(self.device, self.offline.scope())?;
+        let built = build
+            .run(&Context::new(&device)?, &device)
+            .with_context(|| shown(&self.source).to_string())?;
+        files::write(&self.output, None, |file| Ok(file.write_all(built.binary())?))?;
+        if self.json {
+            return console::print_json(&self.to_json(&built, &device));
+        }
+        console::print(|out| {
+            built.report().map_or(Ok(()), |report| report::print(out, report))?;
+            writeln!(
+                out,
+                "{}{}",
+                if built.is_from_cache() { "from the cache: " } else { "" },
+                built.route()
+            )?;
+            Ok(writeln!(out, "wrote {}, {} bytes", shown(&self.output), built.binary().len())?)
+        })
+    }
+
+    fn to_json(&self, built: &Built, device: &Device) -> Value {
+        let (route, rewritten, reason) = match built.route() {
+            Route::Patched { sites, .. } => ("patched", *sites, None),
+            Route::Fallback { reason, .. } => ("fallback", 0, Some(reason)),
+            _ => ("plain", 0, None),
+        };
+        json!({
+            "device": self.device,
+            "target": device.target().map(|target| target.to_string()),
+            "size": built.binary().len(),
+            "route": route,
+            "rewritten": rewritten,
+            "reason": reason,
+            "cached": built.is_from_cache(),
+            "report": built.report().map(report::json),
+        })
+    }
+}
