@@ -33,7 +33,7 @@ pub enum ErrorKind {
     NoMatch,
     /// A rule matched, but not as often as it expects.
     WrongCount,
-    /// A match cannot be rewritten safely.
+    /// A change cannot be made safely, or does not fit.
     Refused,
     /// Writing the output failed.
     Io,
@@ -163,7 +163,7 @@ impl Error {
         self.0.opencl_code
     }
 
-    /// The offset of the failure in the file.
+    /// The offset of the failure in the file or, if the path says so, in a bundle's inflated data.
     pub fn offset(&self) -> Option<u64> {
         self.0.place.offset
     }

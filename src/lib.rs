@@ -9,6 +9,7 @@
 //! |---|---|
 //! | Patch in one call | [`patch()`] with [`Rules`] |
 //! | See the sites first | [`Plan`] and its [`Report`] |
+//! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
 //! | Read a file | [`Program`], which yields [`Object`]s, [`Kernel`]s and [`Instruction`]s |
 //!
@@ -33,7 +34,9 @@ mod limits;
 #[cfg(feature = "opencl")]
 #[allow(unsafe_code)]
 pub mod opencl;
+mod parallel;
 mod patch;
+mod port;
 mod position;
 mod program;
 mod rule;
@@ -41,13 +44,14 @@ mod selection;
 mod target;
 mod text;
 
-pub use container::{Format, Resources};
+pub use container::{Compression, Format, Resources};
 pub use error::{Error, ErrorKind, Result};
 pub use isa::{Instruction, Instructions, Role, Slot};
 pub use limits::Limits;
 pub use patch::{Plan, Report, Site, Tally, patch};
+pub use port::{Pruned, prune, replace};
 pub use position::{Address, FileOffset};
-pub use program::{Kernel, Object, Program, ReadOptions};
+pub use program::{Bundle, Kernel, Object, Program, ReadOptions, Rewritten};
 pub use rule::{Count, Rule, Rules};
 pub use selection::Selection;
 pub use target::{Family, Feature, Gpu, Target, TargetFilter};

@@ -15,17 +15,34 @@ pub struct Limits {
     pub table_entries: u64,
     /// Bytes in one name.
     pub name_bytes: u64,
+    /// Bytes that one compressed bundle inflates to. Each thread holds one at a time.
+    pub inflated_bytes: u64,
+    /// Bytes that all the bundles of a file inflate to.
+    pub total_inflated_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { table_entries: 1 << 22, name_bytes: 1 << 16 }
+        Self {
+            table_entries: 1 << 22,
+            name_bytes: 1 << 16,
+            inflated_bytes: 1 << 30,
+            total_inflated_bytes: 1 << 35,
+        }
     }
 }
 
 impl Limits {
     pub(crate) fn check_table(&self, what: &str, count: u64, offset: usize) -> Result<()> {
         check(what, count, "table_entries", self.table_entries, offset)
+    }
+
+    pub(crate) fn check_inflated(&self, size: u64, offset: usize) -> Result<()> {
+        check("inflated bytes in a bundle", size, "inflated_bytes", self.inflated_bytes, offset)
+    }
+
+    pub(crate) fn check_total_inflated(&self, size: u64) -> Result<()> {
+        check("inflated bytes in all", size, "total_inflated_bytes", self.total_inflated_bytes, 0)
     }
 
     pub(crate) fn check_name(&self, length: usize, offset: usize) -> Result<()> {
@@ -37,7 +54,8 @@ fn check(what: &str, count: u64, name: &str, limit: u64, offset: usize) -> Resul
     if count <= limit {
         return Ok(());
     }
-    let message =
-        format!("{count} {what} is past the limit of {limit}; raise `{name}` if the file is sound");
+    let message = format!(
+        "{count} {what} is past the limit of {limit}; if the file is sound, raise `{name}` (--limit {name}=N)"
+    );
     Err(Error::new(ErrorKind::LimitExceeded, message).at(offset))
 }

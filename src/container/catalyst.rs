@@ -68,7 +68,7 @@ pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
             functions.push(Function::kernel(name.range(), code.range(), 0, resources));
         }
     }
-    let layout = Layout { functions, producer: driver_version(&elf, &symbols)? };
+    let layout = Layout::new(functions, driver_version(&elf, &symbols)?);
     Ok(ObjectSpan::read(file.range(), device(&elf, &symbols)?.map(Target::from), layout))
 }
 

@@ -8,16 +8,15 @@
 //!
 //! A list is a u32 count and its items. Older releases lack the parts in brackets.
 
-use std::collections::BTreeMap;
-
 use goblin::elf::header::EM_AMDGPU;
 use goblin::elf::section_header::SHT_SYMTAB;
 use goblin::elf::sym::STT_FUNC;
 
 use super::elf::{self, Elf};
 use super::functions::{self, Kind, Start};
-use super::layout::{Function, Layout, ObjectSpan, Resources};
+use super::layout::{Function, Layout, ObjectSpan};
 use super::region::Region;
+use super::register_settings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::target::{Family, Gpu, Target};
@@ -26,10 +25,6 @@ const ARGUMENT_SIZE: u64 = 24;
 /// From Mesa 17 on. Before, executable code had type 0, and no kernel had a header.
 const TEXT_EXECUTABLE: u32 = 2;
 const LAST_SECTION_TYPE: u32 = 6;
-
-const SQ_PGM_RESOURCES_LS: u32 = 0x288d4;
-const SQ_LDS_ALLOC: u32 = 0x288e8;
-const COMPUTE_PGM_RSRC1: u32 = 0xb848;
 
 #[derive(Clone, Copy, Debug)]
 struct Entry<'a> {
@@ -45,13 +40,17 @@ struct Section<'a> {
     data: Region<'a>,
 }
 
-/// `None` if the file is not Clover's.
-pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<Option<ObjectSpan>> {
-    let Some((entries, mut rest)) =
-        [true, false].into_iter().find_map(|is_new| read_entries(file, is_new, limits))
-    else {
-        return Ok(None);
-    };
+fn kernel_table<'a>(file: Region<'a>, limits: &Limits) -> Option<(Vec<Entry<'a>>, Region<'a>)> {
+    [true, false].into_iter().find_map(|is_new| read_entries(file, is_new, limits))
+}
+
+pub(super) fn is_clover(file: Region<'_>, limits: &Limits) -> bool {
+    kernel_table(file, limits).is_some()
+}
+
+pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
+    let (entries, mut rest) = kernel_table(file, limits)
+        .ok_or_else(|| Error::malformed(file.start, "the table of kernels is damaged"))?;
     let mut sections = Vec::new();
     for _ in 0..rest.take_u32("the section count")? {
         let (id, kind) = (rest.take_u32("a section")?, rest.take_u32("a section")?);
@@ -85,9 +84,8 @@ pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<Option<ObjectS
     } else {
         Kind::Kernel
     };
-    let layout =
-        Layout { functions: read_functions(&elf, &entries, kind)?, producer: elf.compiler()? };
-    Ok(Some(ObjectSpan::read(file.range(), gpu.map(Target::from), layout)))
+    let layout = Layout::new(read_functions(&elf, &entries, kind)?, elf.compiler()?);
+    Ok(ObjectSpan::read(file.range(), gpu.map(Target::from), layout))
 }
 
 fn take_list<'a>(rest: &mut Region<'a>, item_size: u64, what: &str) -> Result<Region<'a>> {
@@ -141,21 +139,14 @@ fn read_functions<'a>(elf: &Elf<'a>, entries: &[Entry<'a>], kind: Kind) -> Resul
     let (index, text) = elf
         .first_named(".text")?
         .ok_or_else(|| Error::malformed(elf.file.start, "the ELF file has no `.text`"))?;
-    let start = |name, kind, offset, size| Start {
-        name,
-        kind,
-        offset,
-        size,
-        resources: Resources::default(),
-    };
     let mut starts: Vec<_> =
-        entries.iter().map(|entry| start(entry.name, kind, entry.offset.into(), 0)).collect();
+        entries.iter().map(|entry| Start::new(entry.name, kind, entry.offset.into(), 0)).collect();
     // At a kernel's offset, a symbol only lends its size.
     for symbol in elf.symbols(SHT_SYMTAB)? {
         if symbol.entry.st_shndx == index
             && matches!(symbol.entry.st_type(), STT_FUNC | elf::STT_AMDGPU_HSA_KERNEL)
         {
-            starts.push(start(
+            starts.push(Start::new(
                 symbol.name,
                 Kind::Helper,
                 symbol.entry.st_value,
@@ -163,39 +154,6 @@ fn read_functions<'a>(elf: &Elf<'a>, entries: &[Entry<'a>], kind: Kind) -> Resul
             ));
         }
     }
-    // Each function has an equal share of the register settings, in address order.
-    let mut shares: BTreeMap<u64, Resources> =
-        starts.iter().map(|start| (start.offset, Resources::default())).collect();
-    if let Some((_, config)) = elf.first_named(".AMDGPU.config")? {
-        let settings = config.bytes.as_chunks::<8>().0;
-        if !settings.is_empty() && settings.len().is_multiple_of(shares.len()) {
-            let each = settings.chunks(settings.len() / shares.len());
-            shares
-                .values_mut()
-                .zip(each)
-                .for_each(|(resources, settings)| read_settings(settings, resources));
-        }
-    }
-    for start in starts.iter_mut().filter(|start| start.kind != Kind::Helper) {
-        start.resources = shares[&start.offset];
-    }
-    functions::divide(text, 0, starts)
-}
-
-fn read_settings(settings: &[[u8; 8]], resources: &mut Resources) {
-    for setting in settings.iter().map(|&pair| u64::from_le_bytes(pair)) {
-        let value = (setting >> 32) as u32;
-        match setting as u32 {
-            SQ_PGM_RESOURCES_LS => {
-                (resources.gprs, resources.stack_entries) =
-                    (Some(value & 0xff), Some(value >> 8 & 0xff))
-            }
-            SQ_LDS_ALLOC => resources.lds_bytes = Some(4 * (value & 0x3fff)),
-            COMPUTE_PGM_RSRC1 => {
-                (resources.vgprs, resources.sgprs) =
-                    (Some(4 * ((value & 0x3f) + 1)), Some(8 * ((value >> 6 & 0xf) + 1)))
-            }
-            _ => {}
-        }
-    }
+    register_settings::assign(elf, &mut starts)?;
+    functions::divide(text, 0, starts, false)
 }

@@ -1,57 +1,121 @@
-//! Changes to a buffer, and streaming the buffer through them.
+//! Changes to a buffer.
 
-use std::io::{self, Write};
 use std::ops::Range;
 
-/// A list of replacements, in order and apart. New bytes may differ in length from the old.
+use super::rope::Rope;
+
+#[derive(Clone, Debug)]
+enum New {
+    /// A range of `Edits::bytes`.
+    Bytes(Range<usize>),
+    Rope(Box<Rope>),
+}
+
+/// Replacements that share no byte. New bytes may differ in length from the old.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Edits {
-    /// Each old range, with the range of its replacement in `bytes`.
-    list: Vec<(Range<usize>, Range<usize>)>,
+    list: Vec<(Range<usize>, New)>,
     bytes: Vec<u8>,
 }
 
 impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
     pub fn replace(&mut self, old: Range<usize>, new: &[u8]) {
-        self.list.push((old, self.bytes.len()..self.bytes.len() + new.len()));
+        self.list.push((old, New::Bytes(self.bytes.len()..self.bytes.len() + new.len())));
         self.bytes.extend_from_slice(new);
     }
 
-    pub fn append(&mut self, other: &Self) {
-        other.iter().for_each(|(old, new)| self.replace(old, new));
+    pub fn overwrite(&mut self, at: usize, new: &[u8]) {
+        self.replace(at..at + new.len(), new);
     }
 
-    /// Restores the order after edits were added out of it.
-    pub fn sort(&mut self) {
-        self.list.sort_by_key(|(old, _)| (old.start, old.end));
+    pub fn splice(&mut self, old: Range<usize>, new: Rope) {
+        self.list.push((old, New::Rope(Box::new(new))));
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Range<usize>, &[u8])> {
-        self.list.iter().map(|(old, new)| (old.clone(), &self.bytes[new.clone()]))
-    }
-
-    /// `input` with the edits made, as runs of old and new bytes.
-    fn pieces<'a>(&'a self, input: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-        let mut done = 0;
-        let edited = self.iter().flat_map(move |(old, new)| {
-            [&input[std::mem::replace(&mut done, old.end)..old.start], new]
-        });
-        edited.chain([&input[self.list.last().map_or(0, |(old, _)| old.end)..]])
-    }
-
-    pub fn write(&self, input: &[u8], output: &mut dyn Write) -> io::Result<()> {
-        // Edits are small and many, and each write may be a system call.
-        let mut output = io::BufWriter::with_capacity(1 << 16, output);
-        self.pieces(input).try_for_each(|piece| output.write_all(piece))?;
-        output.flush()
-    }
-
-    /// Makes the edits, in place if none of them changes a length.
-    pub fn apply(&self, buffer: &mut Vec<u8>) {
-        if self.list.iter().all(|(old, new)| old.len() == new.len()) {
-            self.iter().for_each(|(old, new)| buffer[old].copy_from_slice(new));
-        } else {
-            *buffer = self.pieces(buffer).collect::<Vec<_>>().concat();
+    pub fn append(&mut self, other: Self) {
+        if self.is_empty() {
+            *self = other;
+            return;
         }
+        for (old, new) in other.list {
+            match new {
+                New::Bytes(range) => self.replace(old, &other.bytes[range]),
+                rope => self.list.push((old, rope)),
+            }
+        }
+    }
+
+    fn length_of(new: &New) -> usize {
+        match new {
+            New::Bytes(range) => range.len(),
+            New::Rope(rope) => rope.len(),
+        }
+    }
+
+    pub fn length_after(&self, before: usize) -> usize {
+        self.list.iter().fold(before, |length, (old, new)| {
+            (length + Self::length_of(new)).saturating_sub(old.len())
+        })
+    }
+
+    pub fn keeps_lengths(&self) -> bool {
+        self.list.iter().all(|(old, new)| old.len() == Self::length_of(new))
+    }
+
+    /// `range` of the input, with the edits made. `None` if two of them overlap or one lies outside,
+    /// which only tables that lie about each other can cause.
+    pub fn to_rope(&self, range: Range<usize>) -> Option<Rope> {
+        let mut sorted: Vec<_> = self.list.iter().collect();
+        sorted.sort_by_key(|(old, _)| (old.start, old.end));
+        let (mut rope, mut done) = (Rope::default(), range.start);
+        for (old, new) in sorted {
+            if old.start < done || old.end > range.end {
+                return None;
+            }
+            rope.copy(done..old.start);
+            match new {
+                New::Bytes(range) => rope.push(&self.bytes[range.clone()]),
+                New::Rope(other) => rope.append(other),
+            }
+            done = old.end;
+        }
+        rope.copy(done..range.end);
+        Some(rope)
+    }
+
+    /// Makes the edits where they are, if each only overwrites bytes.
+    pub fn apply_in_place(&self, buffer: &mut [u8]) -> bool {
+        let overwrites = |(old, new): &(Range<usize>, New)| matches!(new, New::Bytes(new) if new.len() == old.len());
+        let can = self.list.iter().all(overwrites);
+        for (old, new) in self.list.iter().filter(|_| can) {
+            if let New::Bytes(new) = new {
+                buffer[old.clone()].copy_from_slice(&self.bytes[new.clone()]);
+            }
+        }
+        can
+    }
+}
+
+/// What is to become of one object.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Change {
+    /// In the coordinates of the object's buffer.
+    pub edits: Edits,
+    pub is_dropped: bool,
+}
+
+impl Change {
+    pub fn is_none(&self) -> bool {
+        self.edits.is_empty() && !self.is_dropped
+    }
+}
+
+impl From<Edits> for Change {
+    fn from(edits: Edits) -> Self {
+        Self { edits, ..Self::default() }
     }
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use goblin::container::{Container, Ctx, Endian};
-use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS};
+use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS, SHT_NOTE};
 use goblin::elf::sym::{Sym, Symtab};
 use goblin::elf::{Header, ProgramHeader, SectionHeader, header};
 
@@ -182,6 +182,19 @@ impl<'a> Elf<'a> {
         Ok(None)
     }
 
+    /// The data of the first note of this name and type.
+    pub fn note(&self, name: &[u8], kind: u32) -> Result<Option<Region<'a>>> {
+        for section in self.sections.iter().filter(|section| section.sh_type == SHT_NOTE) {
+            for note in notes(self.data(section)?) {
+                let note = note?;
+                if note.name == name && note.kind == kind {
+                    return Ok(Some(note.data));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// The contents of each section of this name, in table order.
     pub fn data_of_all(&self, name: &str) -> Result<Vec<Region<'a>>> {
         let mut found = Vec::new();
@@ -207,7 +220,11 @@ impl<'a> Elf<'a> {
         }
         let entries = Symtab::parse(table.bytes, 0, count, self.context)
             .map_err(|error| Error::malformed(table.start, error))?;
-        let named = entries.iter().filter(|entry| entry.st_name != 0);
+        // Catalyst 15.11 writes no null symbol, and puts a real name at offset 0.
+        let has_name = |entry: &Sym| {
+            entry.st_name != 0 || (entry.st_shndx != 0 && names.bytes.first() > Some(&0))
+        };
+        let named = entries.iter().filter(has_name);
         named
             .map(|entry| Ok(Symbol { name: names.name_at(entry.st_name, &self.limits)?, entry }))
             .collect()

@@ -1,8 +1,14 @@
 //! What every format's reader returns. All ranges are offsets in the outermost buffer.
 
+#[cfg(feature = "metadata")]
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::code_object;
+use super::region::Region;
+use crate::error::Result;
+use crate::limits::Limits;
 use crate::target::Target;
 
 /// Where one code object lies, and what it is for.
@@ -10,22 +16,81 @@ use crate::target::Target;
 pub(crate) struct ObjectSpan {
     pub range: Range<usize>,
     pub target: Option<Target>,
-    pub layout: Arc<Layout>,
+    /// The version of an HSA code object.
+    pub version: Option<u8>,
+    /// Its index and id in a bundle.
+    pub entry: Option<(usize, Range<usize>)>,
+    pub(super) layout: Arc<OnceLock<Layout>>,
 }
 
 impl ObjectSpan {
-    pub fn read(range: Range<usize>, target: Option<Target>, layout: Layout) -> Self {
-        Self { range, target, layout: Arc::new(layout) }
+    pub(super) fn read(range: Range<usize>, target: Option<Target>, layout: Layout) -> Self {
+        Self { range, target, version: None, entry: None, layout: Arc::new(layout.into()) }
+    }
+
+    /// Only an AMDGPU ELF file is left unread at first, since a library may have thousands.
+    pub(super) fn layout(&self, around: Region<'_>, limits: &Limits) -> Result<&Layout> {
+        try_once(&self.layout, || {
+            code_object::layout(around.at(self.range.clone()), self.target.map(Target::gpu), limits)
+        })
+    }
+
+    pub fn layout_in(&self, buffer: &[u8], limits: &Limits) -> Result<&Layout> {
+        self.layout(Region::whole(buffer), limits)
+    }
+}
+
+fn try_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
     }
 }
 
 /// The contents of one code object.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Layout {
     /// In file order. Two either have the same code, or share no byte of it.
     pub functions: Vec<Function>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,
+    /// The MessagePack note.
+    #[cfg_attr(not(feature = "metadata"), expect(dead_code))]
+    pub(super) metadata: Option<Range<usize>>,
+    #[cfg(feature = "metadata")]
+    pub(super) described: OnceLock<HashMap<Box<[u8]>, Resources>>,
+}
+
+impl Layout {
+    pub(super) fn new(functions: Vec<Function>, producer: Option<Range<usize>>) -> Self {
+        Self { functions, producer, ..Self::default() }
+    }
+
+    /// The metadata has exact register counts, where a descriptor has only blocks. For the rest the
+    /// descriptor comes first, since it is what the GPU reads.
+    #[cfg(feature = "metadata")]
+    pub fn resources(&self, function: &Function, buffer: &[u8]) -> Result<Resources> {
+        let own = function.resources;
+        let Some(note) = self.metadata.clone().filter(|_| !function.is_helper) else {
+            return Ok(own);
+        };
+        let described =
+            try_once(&self.described, || super::metadata::resources(Region::of(buffer, note)))?;
+        Ok(described.get(&buffer[function.name.clone()]).map_or(own, |exact| Resources {
+            vgprs: exact.vgprs.or(own.vgprs),
+            sgprs: exact.sgprs.or(own.sgprs),
+            agprs: exact.agprs,
+            lds_bytes: own.lds_bytes.or(exact.lds_bytes),
+            scratch_bytes: own.scratch_bytes.or(exact.scratch_bytes),
+            wave_size: own.wave_size.or(exact.wave_size),
+            ..own
+        }))
+    }
+
+    #[cfg(not(feature = "metadata"))]
+    pub fn resources(&self, function: &Function, _buffer: &[u8]) -> Result<Resources> {
+        Ok(function.resources)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +126,8 @@ pub struct Resources {
     pub vgprs: Option<u32>,
     /// Scalar registers.
     pub sgprs: Option<u32>,
+    /// Accumulation registers, on CDNA.
+    pub agprs: Option<u32>,
     /// Bytes of local memory for each work-group.
     pub lds_bytes: Option<u32>,
     /// Bytes of private memory for each work-item.

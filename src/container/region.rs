@@ -20,6 +20,31 @@ impl<'a> Region<'a> {
         Self { bytes, start: 0 }
     }
 
+    /// A range that is known to lie in `buffer`.
+    pub fn of(buffer: &'a [u8], range: Range<usize>) -> Self {
+        Self::whole(buffer).at(range)
+    }
+
+    /// A range of the outermost buffer that is known to lie in this region.
+    pub fn at(self, range: Range<usize>) -> Self {
+        Self {
+            bytes: &self.bytes[range.start - self.start..range.end - self.start],
+            start: range.start,
+        }
+    }
+
+    pub fn without_leading_zeros(self) -> Self {
+        let zeros = self.bytes.iter().position(|&byte| byte != 0).unwrap_or(self.len());
+        self.at(self.start + zeros..self.range().end)
+    }
+
+    /// Each whole record of a table, with its offset in the outermost buffer.
+    pub fn records<const SIZE: usize>(self) -> impl Iterator<Item = (usize, Record<SIZE>)> + 'a {
+        (self.start..)
+            .step_by(SIZE)
+            .zip(self.bytes.as_chunks().0.iter().map(|&bytes| Record(bytes)))
+    }
+
     pub fn len(self) -> usize {
         self.bytes.len()
     }
@@ -62,6 +87,10 @@ impl<'a> Region<'a> {
 
     pub fn take_u32(&mut self, what: &str) -> Result<u32> {
         Ok(LittleEndian::read_u32(self.take(4, what)?.bytes))
+    }
+
+    pub fn take_u64(&mut self, what: &str) -> Result<u64> {
+        Ok(LittleEndian::read_u64(self.take(8, what)?.bytes))
     }
 
     /// The fixed-size record at `offset`.

@@ -20,7 +20,10 @@ use crate::rule::Rules;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn patch(binary: &mut Vec<u8>, rules: &Rules) -> Result<Report> {
-    let Plan { report, edits, .. } = Plan::new(&Program::parse(binary)?, rules)?;
-    edits.apply(binary);
+    let Plan { report, output, .. } = Plan::new(&Program::parse(binary)?, rules)?;
+    let edits = output.into_edits();
+    if !edits.apply_in_place(binary) {
+        *binary = edits.rope(0..binary.len())?.to_vec(binary);
+    }
     Ok(report)
 }

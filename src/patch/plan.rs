@@ -5,10 +5,10 @@ use std::io::Write;
 
 use super::report::{KernelSites, Report, Tally};
 use super::terascale;
-use crate::container::Edits;
+use crate::container::{Change, Edits};
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::terascale::Dialect;
-use crate::program::{Object, Program};
+use crate::program::{Object, Program, Rewritten};
 use crate::rule::{Rule, Rules};
 use crate::target::Target;
 
@@ -30,9 +30,8 @@ use crate::target::Target;
 /// ```
 #[derive(Debug)]
 pub struct Plan<'a> {
-    program: Program<'a>,
     pub(super) report: Report,
-    pub(super) edits: Edits,
+    pub(super) output: Rewritten<'a>,
     /// The kind and message of the reason that the plan must not be carried out.
     objection: Option<(ErrorKind, String)>,
     /// Whether any rule was for any kernel of the file.
@@ -41,10 +40,10 @@ pub struct Plan<'a> {
 }
 
 /// What the rules found in one object.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Findings {
     kernels: Vec<KernelSites>,
-    edits: Edits,
+    target: Option<Target>,
     /// For each rule, whether any kernel was searched for it.
     searched: Vec<bool>,
 }
@@ -73,14 +72,12 @@ impl<'a> Plan<'a> {
         };
         let mut report =
             Report { tallies: rules.list.iter().map(tally).collect(), kernels: Vec::new() };
-        let (mut edits, mut targets) = (Edits::default(), BTreeSet::new());
+        let mut targets = BTreeSet::new();
         let mut searched = vec![false; rules.list.len()];
-        for (index, object) in program.objects().enumerate() {
-            let object = object?;
-            targets.extend(object.target());
-            let findings = search(&object, rules)?;
+        let (found, output) = program.rewrite_objects(|object| search(object, rules))?;
+        for (index, findings) in found.into_iter().enumerate() {
+            targets.extend(findings.target);
             searched.iter_mut().zip(findings.searched).for_each(|(ever, here)| *ever |= here);
-            edits.append(&findings.edits);
             for mut kernel in findings.kernels {
                 kernel.object = index;
                 for record in &kernel.records {
@@ -90,13 +87,12 @@ impl<'a> Plan<'a> {
                 report.kernels.push(kernel);
             }
         }
-        edits.sort();
         let searched_any = searched.contains(&true);
         let mut fared = rules.list.iter().zip(&report.tallies).zip(searched);
         let objection = fared
             .find_map(|((rule, tally), searched)| miscount(rule, tally, searched, rules, &targets))
             .or_else(|| refusal(&report, rules));
-        Ok(Self { program: program.clone(), report, edits, objection, searched_any })
+        Ok(Self { report, output, objection, searched_any })
     }
 
     /// Fails if the plan must not be carried out, saying why.
@@ -110,17 +106,21 @@ impl<'a> Plan<'a> {
     }
 
     /// Writes the patched file. If [`check`](Self::check) fails, so does this, before the first byte.
-    pub fn write_to(&self, mut output: impl Write) -> Result<()> {
+    pub fn write_to(&self, output: impl Write) -> Result<()> {
         self.check()?;
-        (self.edits.write(self.program.bytes, &mut output))
-            .map_err(|error| Error::io("cannot write the output", error))
+        self.output.write_to(output)
     }
 }
 
-fn search(object: &Object<'_>, rules: &Rules) -> Result<Findings> {
-    let mut findings = Findings { searched: vec![false; rules.list.len()], ..Findings::default() };
+fn search(object: &Object<'_>, rules: &Rules) -> Result<(Findings, Change)> {
+    let mut findings = Findings {
+        searched: vec![false; rules.list.len()],
+        target: object.target(),
+        kernels: Vec::new(),
+    };
+    let mut edits = Edits::default();
     let target = object.known_target()?;
-    let Some(dialect) = Dialect::of(target.gpu()) else { return Ok(findings) };
+    let Some(dialect) = Dialect::of(target.gpu()) else { return Ok((findings, edits.into())) };
     for kernel in object.select(&rules.selection)? {
         let applies = |(_, rule): &(usize, &Rule)| {
             rule.applies_to(target) && rule.selection.has_kernel(kernel.name())
@@ -137,16 +137,14 @@ fn search(object: &Object<'_>, rules: &Rules) -> Result<Findings> {
             let start =
                 kernel.function.code.start + instruction.address().distance_from(kernel.address());
             for (index, word) in instruction.words().enumerate() {
-                findings
-                    .edits
-                    .replace(start + 4 * index..start + 4 * index + 4, &word.to_le_bytes());
+                edits.overwrite(start + 4 * index, &word.to_le_bytes());
             }
         }
         if !sites.records.is_empty() {
             findings.kernels.push(sites);
         }
     }
-    Ok(findings)
+    Ok((findings, edits.into()))
 }
 
 fn miscount(

@@ -19,7 +19,7 @@ impl<'a> Kernel<'a> {
         Self { object, function }
     }
 
-    /// Its name as the file has it. That of a bare CAL image is empty.
+    /// Its name as the file has it. It is empty in a bare CAL image, and for code that no symbol covers.
     pub fn name(&self) -> Text<'a> {
         Text::new(&self.object.buffer()[self.function.name.clone()])
     }
@@ -46,7 +46,10 @@ impl<'a> Kernel<'a> {
 
     /// The registers and memory that it asks for.
     pub fn resources(&self) -> Result<Resources> {
-        Ok(self.function.resources)
+        self.object
+            .layout()?
+            .resources(self.function, self.object.buffer())
+            .map_err(|error| self.object.locate(error))
     }
 
     /// Its instructions, in the order of a listing.
@@ -57,8 +60,10 @@ impl<'a> Kernel<'a> {
 
     /// Places an error whose offset counts from the first instruction.
     pub(crate) fn locate(&self, error: Error) -> Error {
-        error
-            .counted_from(self.function.code.start)
-            .within(format_args!("kernel `{}`", self.name()))
+        self.object.locate(
+            error
+                .counted_from(self.function.code.start)
+                .within(format_args!("kernel `{}`", self.name())),
+        )
     }
 }

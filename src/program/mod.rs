@@ -1,12 +1,19 @@
 //! The public view of a file: objects, their kernels, and the kernels' instructions.
 
+mod bundle;
 mod kernel;
 mod object;
+mod rewritten;
+mod visit;
 
+use std::sync::Arc;
+
+pub use bundle::Bundle;
 pub use kernel::Kernel;
 pub use object::Object;
+pub use rewritten::Rewritten;
 
-use crate::container::{self, Format, ObjectSpan};
+use crate::container::{Format, Tree};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::target::Target;
@@ -25,6 +32,9 @@ pub struct ReadOptions {
     pub assume: Option<Target>,
     /// How much the file may claim.
     pub limits: Limits,
+    /// Whether to check a compressed bundle's hash on every visit, which takes several times as
+    /// long as inflating it. A bundle that is rewritten is always checked.
+    pub checks_hashes: bool,
 }
 
 /// A file that holds AMD GPU code. It borrows the input, and has read only its tables.
@@ -42,9 +52,8 @@ pub struct ReadOptions {
 #[derive(Clone)]
 pub struct Program<'a> {
     pub(crate) bytes: &'a [u8],
-    format: Format,
-    spans: Vec<ObjectSpan>,
-    options: ReadOptions,
+    tree: Arc<Tree>,
+    pub(crate) options: ReadOptions,
 }
 
 impl<'a> Program<'a> {
@@ -55,27 +64,27 @@ impl<'a> Program<'a> {
 
     /// Reads a file with other than the default options.
     pub fn parse_with(bytes: &'a [u8], options: &ReadOptions) -> Result<Self> {
-        let (format, spans) = container::read(bytes, &options.limits)?;
-        Ok(Self { bytes, format, spans, options: *options })
+        Ok(Self { bytes, tree: Arc::new(Tree::read(bytes, &options.limits)?), options: *options })
     }
 
     /// The kind of file.
     pub fn format(&self) -> Format {
-        self.format
+        self.tree.format
     }
 
-    /// The objects in file order: one for each target and translation unit.
-    pub fn objects(&self) -> impl Iterator<Item = Result<Object<'a>>> {
-        self.spans.iter().map(|span| {
-            let mut span = span.clone();
-            span.target = span.target.or(self.options.assume);
-            Ok(Object::new(self.bytes, span))
-        })
+    /// The offload bundles, in file order.
+    pub fn bundles(&self) -> impl Iterator<Item = Bundle<'_>> {
+        self.tree.parts.iter().filter(|part| part.is_bundle()).map(Bundle::new)
+    }
+
+    /// Whether it is a Windows file with a signature, which no longer holds after any change.
+    pub fn is_signed(&self) -> bool {
+        self.tree.is_signed(self.bytes)
     }
 }
 
 impl std::fmt::Debug for Program<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Program").field("format", &self.format).finish_non_exhaustive()
+        f.debug_struct("Program").field("format", &self.format()).finish_non_exhaustive()
     }
 }

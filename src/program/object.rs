@@ -1,27 +1,27 @@
 //! The code of one translation unit for one target.
 
 use std::fmt::{self, Debug};
+use std::sync::Arc;
 
-use super::Kernel;
-use crate::container::ObjectSpan;
+use super::{Kernel, Program};
+use crate::container::{Layout, ObjectSpan, Part};
 use crate::error::{Error, ErrorKind, Result};
 use crate::position::FileOffset;
 use crate::selection::Selection;
 use crate::target::Target;
 use crate::text::Text;
 
-/// The code of one translation unit for one target.
+/// The code of one translation unit for one target. One from a compressed bundle keeps the whole
+/// inflated bundle in memory until it is dropped.
 #[derive(Clone)]
 pub struct Object<'a> {
-    buffer: &'a [u8],
-    span: ObjectSpan,
+    pub(super) program: Program<'a>,
+    pub(crate) part: usize,
+    pub(super) inflated: Option<Arc<Vec<u8>>>,
+    pub(crate) span: ObjectSpan,
 }
 
-impl<'a> Object<'a> {
-    pub(super) fn new(buffer: &'a [u8], span: ObjectSpan) -> Self {
-        Self { buffer, span }
-    }
-
+impl Object<'_> {
     /// The GPU that it is for, or `None` if the file does not say and none was assumed.
     pub fn target(&self) -> Option<Target> {
         self.span.target
@@ -29,12 +29,32 @@ impl<'a> Object<'a> {
 
     /// The whole object, as a file of its own would have it.
     pub fn bytes(&self) -> &[u8] {
-        &self.buffer[self.span.range.clone()]
+        &self.buffer()[self.span.range.clone()]
+    }
+
+    /// Where it starts in the file, or `None` inside compressed data.
+    pub fn offset(&self) -> Option<FileOffset> {
+        self.file_offset(self.span.range.start)
+    }
+
+    /// Its version, if it is an HSA code object.
+    pub fn code_object_version(&self) -> Option<u8> {
+        self.span.version
+    }
+
+    /// Its id in its bundle, such as `hipv4-amdgcn-amd-amdhsa--gfx906`.
+    pub fn entry_id(&self) -> Option<Text<'_>> {
+        self.span.entry.as_ref().map(|(_, id)| Text::new(&self.buffer()[id.clone()]))
+    }
+
+    /// The name of the archive member that holds it.
+    pub fn member(&self) -> Option<Text<'_>> {
+        self.holder().member_name.clone().map(|name| Text::new(&self.program.bytes[name]))
     }
 
     /// The driver or compiler that made it, in that tool's own words.
     pub fn producer(&self) -> Result<Option<Text<'_>>> {
-        Ok(self.span.layout.producer.clone().map(|range| Text::new(&self.buffer[range])))
+        Ok(self.layout()?.producer.clone().map(|range| Text::new(&self.buffer()[range])))
     }
 
     /// Its kernels, in file order.
@@ -61,22 +81,40 @@ impl<'a> Object<'a> {
     }
 
     fn functions(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
-        Ok(self.span.layout.functions.iter().map(|function| Kernel::new(self, function)))
+        Ok(self.layout()?.functions.iter().map(|function| Kernel::new(self, function)))
     }
 
     /// The bytes that the offsets in its tables refer to.
     pub(crate) fn buffer(&self) -> &[u8] {
-        self.buffer
+        self.inflated.as_deref().map_or(self.program.bytes, Vec::as_slice)
     }
 
     pub(crate) fn file_offset(&self, in_buffer: usize) -> Option<FileOffset> {
-        Some(FileOffset(in_buffer as u64))
+        self.inflated.is_none().then_some(FileOffset(in_buffer as u64))
+    }
+
+    pub(crate) fn layout(&self) -> Result<&Layout> {
+        self.span
+            .layout_in(self.buffer(), &self.program.options.limits)
+            .map_err(|error| self.locate(error))
+    }
+
+    fn holder(&self) -> &Part {
+        &self.program.tree.parts[self.part]
+    }
+
+    /// Adds the containers that lead to this object.
+    pub(crate) fn locate(&self, mut error: Error) -> Error {
+        if let Some(id) = self.entry_id() {
+            error = error.within(format_args!("entry `{id}`"));
+        }
+        self.holder().locate(error, self.part, self.program.bytes, true)
     }
 
     pub(crate) fn known_target(&self) -> Result<Target> {
         self.target().ok_or_else(|| {
             let message = "the file does not say which GPU it is for; name the GPU with `--assume`";
-            Error::new(ErrorKind::UnknownTarget, message).at(self.span.range.start)
+            self.locate(Error::new(ErrorKind::UnknownTarget, message).at(self.span.range.start))
         })
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt::{self, Debug, Display};
 use std::str::FromStr;
 
-use super::table::GPUS;
+use super::table::{GENERICS, GPUS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::{Text, suggestion};
 
@@ -66,6 +66,10 @@ pub(crate) enum Trait {
     DoublePrecision,
     Xnack,
     Sramecc,
+    /// Vector and accumulation registers share one file, which is given out in blocks of 8.
+    UnifiedVgprs,
+    /// A wave has 32 lanes, and up to 1024 vector registers.
+    Vgprs1024,
 }
 
 #[derive(Debug)]
@@ -115,7 +119,10 @@ impl Gpu {
             kept.map(|c| c.to_ascii_lowercase()).collect()
         };
         let wanted = letters(name);
-        let by_alias = GPUS.iter().find(|row| row.name == name || row.aliases.contains(&&*wanted));
+        let wanted = ["amd", "radeon", "instinct"]
+            .iter()
+            .fold(&*wanted, |rest, brand| rest.trim_start_matches(brand));
+        let by_alias = GPUS.iter().find(|row| row.name == name || row.aliases.contains(&wanted));
         let row = by_alias.or_else(|| GPUS.iter().find(|row| letters(row.name) == wanted))?;
         Some(Self(row.number))
     }
@@ -123,6 +130,12 @@ impl Gpu {
     /// The GPU of an `EF_AMDGPU_MACH` number, which is 0 for none.
     pub(crate) fn numbered(number: u8) -> Option<Self> {
         (number != 0).then_some(Self(number))
+    }
+
+    /// The generic target whose code this GPU runs too.
+    pub(crate) fn generic(self) -> Option<Self> {
+        let name = self.row()?.name;
+        Self::named(GENERICS.iter().find(|(_, members)| members.contains(&name))?.0)
     }
 
     pub(crate) fn has(self, wanted: Trait) -> bool {

@@ -71,6 +71,34 @@ impl Target {
             && self.xnack.agrees_with(other.xnack)
             && self.sramecc.agrees_with(other.sramecc)
     }
+
+    /// Each way that a device of this target can be set up.
+    pub(crate) fn modes(self) -> impl Iterator<Item = Self> {
+        let settings = move |feature, needed| match feature {
+            Feature::Any if self.gpu.has(needed) => vec![Feature::Off, Feature::On],
+            fixed => vec![fixed],
+        };
+        settings(self.xnack, Trait::Xnack).into_iter().flat_map(move |xnack| {
+            settings(self.sramecc, Trait::Sramecc).into_iter().map(move |sramecc| Self {
+                xnack,
+                sramecc,
+                ..self
+            })
+        })
+    }
+
+    /// The indexes of those `offered` that a runtime would load on this device: its own GPU's, or
+    /// failing that a generic one.
+    pub(crate) fn choose_from(self, offered: &[Option<Self>]) -> Vec<usize> {
+        let matching = |gpu| {
+            let fits = |&index: &usize| {
+                offered[index].is_some_and(|code| code.agrees_with(Self { gpu, ..self }))
+            };
+            Some((0..offered.len()).filter(fits).collect::<Vec<_>>())
+                .filter(|found| !found.is_empty())
+        };
+        matching(self.gpu).or_else(|| matching(self.gpu.generic()?)).unwrap_or_default()
+    }
 }
 
 impl From<Gpu> for Target {

@@ -30,25 +30,18 @@ fn samples(format: &str) -> Vec<(Value, Vec<u8>)> {
 #[test]
 #[ignore = "needs the real files: cargo xtask corpus"]
 fn every_kernel_is_where_the_list_says() {
-    let samples = [samples("catalyst-gcn"), samples("catalyst-terascale")].concat();
-    assert_eq!(samples.len(), 42);
-    for (sample, file) in samples {
-        let report = Sandbox::with(&[("in", &file)]).run("inspect in --json").json();
-        let object = &report["objects"][0];
-        assert!(sample["target"].is_null() || sample["target"] == object["target"], "{sample}");
+    for object in
+        [check_kernel_offsets("catalyst-gcn", 37), check_kernel_offsets("catalyst-terascale", 5)]
+            .concat()
+    {
         assert!(object["producer"].as_str().unwrap().contains("Driver version"));
-        let (found, listed) =
-            (object["kernels"].as_array().unwrap(), sample["kernels"].as_array().unwrap());
-        assert_eq!(found.len(), listed.len(), "{sample}");
-        for kernel in listed {
-            let found = found.iter().find(|found| found["name"] == kernel["name"]).unwrap();
-            assert_eq!(
-                (&found["offset"], &found["size"]),
-                (&kernel["offset"], &kernel["size"]),
-                "{sample}"
-            );
-            assert!(found["gprs"].is_u64() || found["vgprs"].is_u64());
-        }
+        assert!(
+            object["kernels"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|kernel| kernel["gprs"].is_u64() || kernel["vgprs"].is_u64())
+        );
     }
 }
 
@@ -124,8 +117,9 @@ fn poclbm_is_restored_byte_for_byte_and_mines() {
     assert_eq!(counts, [236, 472, 472]);
 }
 
-/// The kernels of each object, as `inspect --json` gives them, against the list.
-fn check_kernel_offsets(format: &str, files: usize) {
+/// Checks what `inspect --json` says of each file against the list, and returns it.
+fn check_kernel_offsets(format: &str, files: usize) -> Vec<Value> {
+    let mut objects = Vec::new();
     let samples = samples(format);
     assert_eq!(samples.len(), files);
     for (sample, file) in samples {
@@ -140,11 +134,22 @@ fn check_kernel_offsets(format: &str, files: usize) {
             assert_eq!(found["offset"], kernel["offset"], "{sample}");
             assert!(kernel["size"].is_null() || found["size"] == kernel["size"], "{sample}");
         }
+        objects.push(object.clone());
     }
+    objects
 }
 
 #[test]
 #[ignore = "needs the real files: cargo xtask corpus"]
 fn clover_kernels_are_where_the_list_says() {
     check_kernel_offsets("gallium", 13);
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn amdcl2_and_hsa_kernels_are_where_the_list_says() {
+    check_kernel_offsets("amdcl2", 23);
+    check_kernel_offsets("hsa", 32);
+    let [(sample, bundle)] = &samples("bundle")[..] else { panic!("the list has one bundle") };
+    assert_eq!(Value::from(targets(bundle)), sample["targets"]);
 }

@@ -196,3 +196,74 @@ pub fn built_elsewhere(
         program
     }
 }
+
+/// The target and bytes of each object, with every hash checked.
+pub fn objects(file: &[u8]) -> Vec<(String, Vec<u8>)> {
+    let mut options = amdpatch::ReadOptions::default();
+    options.checks_hashes = true;
+    let program = Program::parse_with(file, &options).unwrap();
+    program
+        .map_objects(|object| Ok((object.target().unwrap().to_string(), object.bytes().to_vec())))
+        .unwrap()
+}
+
+pub fn targets(file: &[u8]) -> Vec<String> {
+    objects(file).into_iter().map(|(target, _)| target).collect()
+}
+
+/// The first error in reading all that a file holds.
+pub fn read_error(file: &[u8]) -> Error {
+    let read = |object: &amdpatch::Object<'_>| {
+        object.kernels()?.try_for_each(|kernel| kernel.resources().map(drop))
+    };
+    Program::parse(file).and_then(|program| program.map_objects(read)).unwrap_err()
+}
+
+pub fn with_bytes_at(file: &[u8], at: usize, new: &[u8]) -> Vec<u8> {
+    [&file[..at], new, &file[at + new.len()..]].concat()
+}
+
+pub fn written(output: &amdpatch::Rewritten<'_>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    output.write_to(&mut bytes).unwrap();
+    assert_eq!(bytes.len() as u64, output.size());
+    bytes
+}
+
+pub fn pruned(file: &[u8], keep: &[&str]) -> Result<Vec<u8>, Error> {
+    let keep: Vec<_> = keep.iter().map(|name| name.parse().unwrap()).collect();
+    Ok(written(amdpatch::prune(&Program::parse(file)?, &keep)?.output()))
+}
+
+pub fn replaced(file: &[u8], index: usize, new: &[u8]) -> Result<Vec<u8>, Error> {
+    Ok(written(&amdpatch::replace(&Program::parse(file)?, index, new)?))
+}
+
+pub fn library_path(name: &str) -> String {
+    format!("{}/target/libraries/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn library(name: &str) -> Vec<u8> {
+    std::fs::read(library_path(name)).expect("run `cargo xtask libraries` first")
+}
+
+impl Sandbox {
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.path().join(name), bytes).unwrap();
+    }
+
+    /// Runs another program, which must succeed without a warning. The line is split at spaces.
+    #[track_caller]
+    pub fn tool(&self, line: &str) -> String {
+        let mut words = line.split_whitespace();
+        let ran = Ran::from(
+            Command::new(words.next().unwrap())
+                .args(words)
+                .current_dir(self.path())
+                .output()
+                .unwrap(),
+        );
+        assert_eq!(ran.stderr, "", "{line}");
+        ran.ok()
+    }
+}

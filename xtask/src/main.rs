@@ -2,6 +2,8 @@
 
 mod corpus;
 mod fixtures;
+mod libraries;
+mod rocm_fixtures;
 mod tools;
 
 use std::path::PathBuf;
@@ -11,8 +13,14 @@ use clap::Parser;
 
 #[derive(Debug, Parser)]
 enum Task {
-    /// Compile fixtures/kernels with LLVM 22, and write the rest of fixtures/
+    /// Compile fixtures/kernels with LLVM, and write the rest of fixtures/
     Fixtures,
+    /// Download real ROCm libraries from Debian and PyPI into target/libraries
+    Libraries {
+        /// Also librocsparse and the jax plugin, 1.8 GB together
+        #[arg(long)]
+        large: bool,
+    },
     /// Copy the real files of tests/corpus/samples.jsonl into target/corpus
     Corpus {
         /// A folder with a git directory for each repository, named owner+name. Missing ones are cloned
@@ -24,7 +32,8 @@ enum Task {
 fn main() -> Result<()> {
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     match Task::parse() {
-        Task::Fixtures => fixtures::generate(),
+        Task::Fixtures => fixtures::generate().and_then(|()| rocm_fixtures::generate()),
+        Task::Libraries { large } => libraries::download(large),
         Task::Corpus { clones } => corpus::unpack(&clones),
     }
 }

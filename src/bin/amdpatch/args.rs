@@ -1,43 +1,85 @@
 //! Arguments that several commands share.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use amdpatch::{Count, Program, ReadOptions, Rule, Rules, Selection, Target, TargetFilter};
-use anyhow::{Context, Result};
+use amdpatch::{Count, Limits, Program, ReadOptions, Rule, Rules, Selection, Target, TargetFilter};
+use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args};
 
 use crate::Refusal;
-use crate::console::shown;
+use crate::console::{counted, shown};
 use crate::files;
 
 #[derive(Debug, Args)]
 pub struct Input {
     /// A file that holds AMD GPU code
     pub file: PathBuf,
-    /// The GPU of a file that does not record one
-    #[arg(long, value_name = "T")]
-    assume: Option<Target>,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 impl Input {
-    /// Runs `work` on the parsed file. The library's errors get the file's name.
     pub fn with_program<T>(&self, work: impl FnOnce(&Program<'_>) -> Result<T>) -> Result<T> {
-        let bytes = files::read(&self.file)?;
+        with_program(&self.file, &self.reading.options(), work)
+    }
+}
+
+/// Runs `work` on the parsed file. The library's errors get the file's name.
+pub fn with_program<T>(
+    path: &Path,
+    options: &ReadOptions,
+    work: impl FnOnce(&Program<'_>) -> Result<T>,
+) -> Result<T> {
+    let bytes = files::read(path)?;
+    let program = Program::parse_with(&bytes, options).with_context(|| shown(path).to_string())?;
+    log::debug!(
+        "its format is {}, with {}",
+        program.format(),
+        counted(program.bundles().count(), "bundle")
+    );
+    work(&program).map_err(|error| {
+        let is_about_input = |cause: &(dyn std::error::Error + 'static)| {
+            cause.is::<amdpatch::Error>() || cause.is::<Refusal>()
+        };
+        if error.chain().next().is_some_and(is_about_input) {
+            error.context(shown(path).to_string())
+        } else {
+            error
+        }
+    })
+}
+
+#[derive(Debug, Args)]
+pub struct Reading {
+    /// The GPU of a file that does not record one
+    #[arg(long, value_name = "T")]
+    assume: Option<Target>,
+    /// Change a limit on input: table_entries, name_bytes, inflated_bytes or total_inflated_bytes
+    #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit)]
+    limits: Vec<(LimitField, u64)>,
+}
+
+type LimitField = fn(&mut Limits) -> &mut u64;
+
+fn parse_limit(text: &str) -> Result<(LimitField, u64)> {
+    let (name, value) = text.split_once('=').context("write it as NAME=N")?;
+    let field: LimitField = match name {
+        "table_entries" => |limits| &mut limits.table_entries,
+        "name_bytes" => |limits| &mut limits.name_bytes,
+        "inflated_bytes" => |limits| &mut limits.inflated_bytes,
+        "total_inflated_bytes" => |limits| &mut limits.total_inflated_bytes,
+        _ => bail!("no limit has that name; --help lists them"),
+    };
+    Ok((field, value.parse()?))
+}
+
+impl Reading {
+    pub fn options(&self) -> ReadOptions {
         let mut options = ReadOptions::default();
         options.assume = self.assume;
-        let program =
-            Program::parse_with(&bytes, &options).with_context(|| shown(&self.file).to_string())?;
-        log::debug!("its format is {}", program.format());
-        work(&program).map_err(|error| {
-            let is_about_input = |cause: &(dyn std::error::Error + 'static)| {
-                cause.is::<amdpatch::Error>() || cause.is::<Refusal>()
-            };
-            if error.chain().next().is_some_and(is_about_input) {
-                error.context(shown(&self.file).to_string())
-            } else {
-                error
-            }
-        })
+        self.limits.iter().for_each(|(field, value)| *field(&mut options.limits) = *value);
+        options
     }
 }
 
@@ -55,6 +97,10 @@ impl Select {
     pub fn selection(&self) -> Selection {
         let targets = self.targets.iter().copied().fold(Selection::all(), Selection::target);
         self.kernels.iter().fold(targets, Selection::kernel)
+    }
+
+    pub fn names_kernels(&self) -> bool {
+        !self.kernels.is_empty()
     }
 
     pub fn is_everything(&self) -> bool {
@@ -115,8 +161,20 @@ pub struct Output {
 }
 
 impl Output {
-    /// The file to write, unless this is a dry run.
-    pub fn path<'a>(&'a self, input: &'a Path) -> Option<&'a Path> {
-        (!self.dry_run).then(|| self.output.as_deref().unwrap_or(input))
+    /// Writes the file unless this is a dry run, and returns its path if it did.
+    pub fn write<'a>(
+        &'a self,
+        input: &'a Path,
+        breaks_signature: bool,
+        fill: impl FnOnce(&mut dyn Write) -> amdpatch::Result<()>,
+    ) -> Result<Option<&'a Path>> {
+        let path = (!self.dry_run).then(|| self.output.as_deref().unwrap_or(input));
+        if let Some(path) = path {
+            files::write(path, Some(input), |file| Ok(fill(file)?))?;
+        }
+        if breaks_signature {
+            log::warn!("the file's signature no longer holds after this change; sign it again");
+        }
+        Ok(path)
     }
 }

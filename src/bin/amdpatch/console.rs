@@ -50,6 +50,11 @@ impl<W: Write> Write for EscapeControls<W> {
     }
 }
 
+/// The last line of a command that writes a file.
+pub fn print_written(out: &mut Stdout, path: Option<&Path>) -> anyhow::Result<()> {
+    Ok(writeln!(out, "wrote {}", path.map_or(Text::new(b"nothing"), shown))?)
+}
+
 /// A line on standard error. There is nowhere to report a failure to write it.
 pub fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "amdpatch: {message}");

@@ -1,17 +1,18 @@
 //! `amdpatch inspect`
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::Write;
 
-use amdpatch::{Kernel, Object, Selection, Text};
+use amdpatch::{Bundle, Kernel, Object, Program, Selection, Target};
 use anyhow::Result;
 use clap::Args;
 use serde::{Serialize, Serializer};
 
 use crate::args::{Input, Select};
 use crate::console::{self, Stdout, counted};
+use crate::names::OwnedText;
 
-/// List a file's objects, targets and kernels
+/// List a file's containers and targets; with --target or --kernel, its objects and kernels
 #[derive(Debug, Args)]
 pub struct Inspect {
     #[command(flatten)]
@@ -26,45 +27,54 @@ pub struct Inspect {
 #[derive(Debug, Serialize)]
 struct FileSummary {
     format: String,
+    bundles: Vec<BundleSummary>,
     objects: Vec<ObjectSummary>,
+}
+
+#[derive(Debug, Serialize)]
+struct BundleSummary {
+    offset: u64,
+    size: u64,
+    inflated_size: u64,
+    compression: Option<String>,
+    header_version: Option<u16>,
 }
 
 #[derive(Debug, Serialize)]
 struct ObjectSummary {
     index: usize,
-    target: Option<String>,
+    #[serde(serialize_with = "as_name")]
+    target: Option<Target>,
+    offset: Option<u64>,
     size: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code_object_version: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<OwnedText>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    member: Option<OwnedText>,
     producer: Option<OwnedText>,
     kernels: Vec<KernelSummary>,
     helpers: Vec<KernelSummary>,
+    #[serde(skip)]
+    kernel_count: usize,
+    #[serde(skip)]
+    code_size: usize,
 }
 
 #[derive(Debug, Serialize)]
 struct KernelSummary {
     name: OwnedText,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    demangled: Option<OwnedText>,
     offset: Option<u64>,
     size: usize,
     #[serde(flatten, serialize_with = "as_map")]
     resources: Vec<(&'static str, u32)>,
 }
 
-#[derive(Debug)]
-struct OwnedText(Box<[u8]>);
-
-impl OwnedText {
-    fn new(text: Text<'_>) -> Self {
-        Self(text.as_bytes().into())
-    }
-
-    fn text(&self) -> Text<'_> {
-        Text::new(&self.0)
-    }
-}
-
-impl Serialize for OwnedText {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Cow::serialize(&self.text().to_string_lossy(), serializer)
-    }
+fn as_name<S: Serializer>(target: &Option<Target>, serializer: S) -> Result<S::Ok, S::Error> {
+    target.map(|target| target.to_string()).serialize(serializer)
 }
 
 fn as_map<S: Serializer>(pairs: &[(&'static str, u32)], serializer: S) -> Result<S::Ok, S::Error> {
@@ -75,82 +85,174 @@ impl Inspect {
     pub fn run(&self) -> Result<()> {
         self.input.with_program(|program| {
             let selection = self.select.selection();
-            let mut objects = Vec::new();
-            for (index, object) in program.objects().enumerate() {
-                let object = object?;
-                if selection.has_target(object.target()) {
-                    objects.push(summarise_object(index, &object, &selection)?);
-                }
-            }
-            self.select.check_found(
-                objects.iter().any(|object| object.kernels.len() + object.helpers.len() > 0),
-            )?;
-            let file = FileSummary { format: program.format().to_string(), objects };
+            let lists_kernels =
+                self.json || !self.select.is_everything() || program.bundles().next().is_none();
+            let summaries = program.map_objects(|object| {
+                selection
+                    .has_target(object.target())
+                    .then(|| summarise_object(object, &selection, lists_kernels))
+                    .transpose()
+            })?;
+            let numbered = summaries
+                .into_iter()
+                .enumerate()
+                .filter_map(|(index, summary)| Some(ObjectSummary { index, ..summary? }));
+            let objects: Vec<_> = numbered
+                .filter(|object| {
+                    !self.select.names_kernels() || object.kernels.len() + object.helpers.len() > 0
+                })
+                .collect();
+            self.select.check_found(!objects.is_empty())?;
+            let file = FileSummary {
+                format: program.format().to_string(),
+                bundles: program.bundles().map(summarise_bundle).collect(),
+                objects,
+            };
             if self.json {
-                console::print_json(&file)
-            } else {
-                console::print(|out| print_file(out, &file))
+                return console::print_json(&file);
             }
+            console::print(|out| {
+                print_containers(out, program, &file)?;
+                if lists_kernels {
+                    file.objects.iter().try_for_each(|object| print_object(out, object))
+                } else {
+                    print_targets(out, &file.objects)
+                }
+            })
         })
     }
 }
 
+fn summarise_bundle(bundle: Bundle<'_>) -> BundleSummary {
+    BundleSummary {
+        offset: bundle.offset().get(),
+        size: bundle.size(),
+        inflated_size: bundle.inflated_size(),
+        compression: bundle.compression().map(|(method, _)| method.to_string()),
+        header_version: bundle.compression().map(|(_, version)| version),
+    }
+}
+
 fn summarise_object(
-    index: usize,
     object: &Object<'_>,
     selection: &Selection,
-) -> Result<ObjectSummary> {
-    let is_selected = |kernel: &Kernel<'_>| selection.has_kernel(kernel.name());
+    lists_kernels: bool,
+) -> amdpatch::Result<ObjectSummary> {
+    let is_listed = |kernel: &Kernel<'_>| lists_kernels && selection.has_kernel(kernel.name());
     Ok(ObjectSummary {
-        index,
-        target: object.target().map(|target| target.to_string()),
+        index: 0,
+        target: object.target(),
+        offset: object.offset().map(|offset| offset.get()),
         size: object.bytes().len(),
+        code_object_version: object.code_object_version(),
+        id: object.entry_id().map(OwnedText::new),
+        member: object.member().map(OwnedText::new),
         producer: object.producer()?.map(OwnedText::new),
         kernels: object
             .kernels()?
-            .filter(is_selected)
+            .filter(is_listed)
             .map(summarise_kernel)
-            .collect::<Result<_>>()?,
+            .collect::<Result<_, _>>()?,
         helpers: object
             .helpers()?
-            .filter(is_selected)
+            .filter(is_listed)
             .map(summarise_kernel)
-            .collect::<Result<_>>()?,
+            .collect::<Result<_, _>>()?,
+        kernel_count: object.kernels()?.count(),
+        code_size: object.select(&Selection::all())?.map(|function| function.code().len()).sum(),
     })
 }
 
-fn summarise_kernel(kernel: Kernel<'_>) -> Result<KernelSummary> {
+fn summarise_kernel(kernel: Kernel<'_>) -> amdpatch::Result<KernelSummary> {
     let used = kernel.resources()?;
     let resources = [
         ("gprs", used.gprs),
         ("stack", used.stack_entries),
         ("vgprs", used.vgprs),
         ("sgprs", used.sgprs),
+        ("agprs", used.agprs),
         ("lds", used.lds_bytes),
         ("scratch", used.scratch_bytes),
         ("wave", used.wave_size),
     ];
     Ok(KernelSummary {
         name: OwnedText::new(kernel.name()),
+        demangled: OwnedText::demangled(kernel.name()),
         offset: kernel.offset().map(|offset| offset.get()),
         size: kernel.code().len(),
         resources: resources.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
     })
 }
 
-fn print_file(out: &mut Stdout, file: &FileSummary) -> Result<()> {
-    writeln!(out, "format: {}", file.format)?;
-    for object in &file.objects {
-        let target = object.target.as_deref().unwrap_or("GPU not recorded");
-        let kernels = counted(object.kernels.len(), "kernel");
-        writeln!(out, "\nobject {}: {target}, {} bytes, {kernels}", object.index, object.size)?;
-        if let Some(producer) = &object.producer {
-            writeln!(out, "  made by {}", producer.text())?;
+fn print_containers(out: &mut Stdout, program: &Program<'_>, file: &FileSummary) -> Result<()> {
+    writeln!(out, "format: {}{}", file.format, if program.is_signed() { ", signed" } else { "" })?;
+    let mut members: Vec<_> =
+        file.objects.iter().filter_map(|object| Some(object.member.as_ref()?.text())).collect();
+    members.dedup();
+    if !members.is_empty() {
+        writeln!(out, "  {} with GPU code", counted(members.len(), "member"))?;
+    }
+    let mut kinds = BTreeMap::<_, (usize, u64, u64)>::new();
+    for bundle in program.bundles() {
+        let (count, size, inflated) = kinds.entry(bundle.compression()).or_default();
+        (*count, *size, *inflated) =
+            (*count + 1, *size + bundle.size(), *inflated + bundle.inflated_size());
+    }
+    for (compression, (count, size, inflated)) in kinds {
+        match compression {
+            None => writeln!(out, "  {}, {size} bytes", counted(count, "plain bundle"))?,
+            Some((method, version)) => {
+                writeln!(
+                    out,
+                    "  {} ({method}, CCOB v{version}), {size} bytes, {inflated} inflated",
+                    counted(count, "compressed bundle")
+                )?;
+            }
         }
-        print_kernels(out, "kernel", &object.kernels)?;
-        print_kernels(out, "helper", &object.helpers)?;
     }
     Ok(())
+}
+
+fn target_name(target: Option<Target>) -> String {
+    target.map_or("GPU not recorded".into(), |target| target.to_string())
+}
+
+fn print_targets(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
+    let (mut targets, mut total) = (BTreeMap::<_, [usize; 4]>::new(), [0; 4]);
+    for object in objects {
+        for sums in [targets.entry(object.target).or_default(), &mut total] {
+            sums.iter_mut()
+                .zip([1, object.kernel_count, object.size, object.code_size])
+                .for_each(|(sum, value)| *sum += value);
+        }
+    }
+    writeln!(
+        out,
+        "\n{:<24} {:>7} {:>8} {:>12} {:>12}",
+        "target", "objects", "kernels", "bytes", "code bytes"
+    )?;
+    let rows = targets.into_iter().map(|(target, sums)| (target_name(target), sums));
+    for (name, [objects, kernels, bytes, code]) in rows.chain([("all".into(), total)]) {
+        writeln!(out, "{name:<24} {objects:>7} {kernels:>8} {bytes:>12} {code:>12}")?;
+    }
+    Ok(writeln!(out, "\nAdd --target or --kernel to list objects and kernels.")?)
+}
+
+fn print_object(out: &mut Stdout, object: &ObjectSummary) -> Result<()> {
+    let (target, kernels) = (target_name(object.target), counted(object.kernel_count, "kernel"));
+    write!(out, "\nobject {}: {target}, {} bytes, {kernels}", object.index, object.size)?;
+    object
+        .code_object_version
+        .iter()
+        .try_for_each(|version| write!(out, ", code object v{version}"))?;
+    object.member.iter().try_for_each(|member| write!(out, ", in {}", member.text()))?;
+    writeln!(out)?;
+    object
+        .producer
+        .iter()
+        .try_for_each(|producer| writeln!(out, "  made by {}", producer.text()))?;
+    print_kernels(out, "kernel", &object.kernels)?;
+    print_kernels(out, "helper", &object.helpers)
 }
 
 fn print_kernels(out: &mut Stdout, heading: &str, kernels: &[KernelSummary]) -> Result<()> {
@@ -173,7 +275,7 @@ fn print_kernels(out: &mut Stdout, heading: &str, kernels: &[KernelSummary]) -> 
             let value = kernel.resources.iter().find(|(name, _)| name == column);
             write!(out, " {:>7}", cell(value.map(|&(_, value)| value.into())))?;
         }
-        writeln!(out, "  {}", kernel.name.text())?;
+        writeln!(out, "  {}", kernel.demangled.as_ref().unwrap_or(&kernel.name).text())?;
     }
     Ok(())
 }

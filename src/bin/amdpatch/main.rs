@@ -5,10 +5,15 @@ mod build;
 mod console;
 mod devices;
 mod disasm;
+mod extract;
 mod files;
 mod inspect;
+mod names;
 mod patch;
+mod prune;
+mod replace;
 mod report;
+mod staging;
 
 use std::io;
 use std::process::ExitCode;
@@ -24,6 +29,9 @@ struct Cli {
     /// Log each step to standard error
     #[arg(short, long, global = true)]
     verbose: bool,
+    /// Threads to use; the default is one for each core
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
 }
 
 const AFTER_HELP: &str = "\
@@ -39,6 +47,9 @@ enum Command {
     Inspect(inspect::Inspect),
     Disasm(disasm::Disasm),
     Patch(patch::Patch),
+    Extract(extract::Extract),
+    Replace(replace::Replace),
+    Prune(prune::Prune),
     Devices(devices::Devices),
     Build(build::Build),
 }
@@ -51,14 +62,7 @@ struct Refusal(String);
 fn main() -> ExitCode {
     let cli = Cli::parse();
     console::start_log(cli.verbose);
-    let outcome = match cli.command {
-        Command::Inspect(command) => command.run(),
-        Command::Disasm(command) => command.run(),
-        Command::Patch(command) => command.run(),
-        Command::Devices(command) => command.run(cli.verbose),
-        Command::Build(command) => command.run(),
-    };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let Err(error) = run(cli) else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
@@ -66,4 +70,23 @@ fn main() -> ExitCode {
         || error.downcast_ref::<amdpatch::Error>().is_some_and(|error| error.kind().is_refusal());
     console::say(format_args!("{}{error:#}", if is_refusal { "" } else { "error: " }));
     ExitCode::from(if is_refusal { 1 } else { 2 })
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.into())
+            .use_current_thread()
+            .build_global()?;
+    }
+    match cli.command {
+        Command::Inspect(command) => command.run(),
+        Command::Disasm(command) => command.run(),
+        Command::Patch(command) => command.run(),
+        Command::Extract(command) => command.run(),
+        Command::Replace(command) => command.run(),
+        Command::Prune(command) => command.run(),
+        Command::Devices(command) => command.run(cli.verbose),
+        Command::Build(command) => command.run(),
+    }
 }

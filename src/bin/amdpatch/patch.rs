@@ -1,14 +1,12 @@
 //! `amdpatch patch`
 
-use std::io::Write;
-
 use amdpatch::Plan;
 use anyhow::Result;
 use clap::Args;
 
 use crate::args::{Input, Output, RuleArgs, Select};
-use crate::console::{self, counted, shown};
-use crate::{files, report};
+use crate::console::{self, counted};
+use crate::report;
 
 /// Rewrite instructions by rule: all of them, or none
 #[derive(Debug, Args)]
@@ -44,10 +42,13 @@ impl Patch {
             let plan = Plan::survey(program, &rules)?;
             log::debug!("planned {}", counted(plan.report().sites().count(), "site"));
             let verdict = plan.check();
-            let written = self.output.path(&self.input.file).filter(|_| verdict.is_ok());
-            if let Some(path) = written {
-                files::write(path, Some(&self.input.file), |file| Ok(plan.write_to(file)?))?;
-            }
+            let breaks_signature = program.is_signed() && plan.report().rewritten() > 0;
+            let written = match verdict {
+                Ok(()) => self
+                    .output
+                    .write(&self.input.file, breaks_signature, |file| plan.write_to(file))?,
+                Err(_) => None,
+            };
             let printed = if self.json {
                 let mut value = report::json(plan.report());
                 value["written"] = written.is_some().into();
@@ -56,11 +57,7 @@ impl Patch {
             } else {
                 console::print(|out| {
                     report::print(out, plan.report())?;
-                    Ok(writeln!(
-                        out,
-                        "wrote {}",
-                        written.map_or("nothing".into(), |path| shown(path).to_string())
-                    )?)
+                    console::print_written(out, written)
                 })
             };
             verdict?;

@@ -2,6 +2,8 @@
 //!
 //! Nothing here uses amdpatch, so that a mistake in it cannot hide behind the same mistake here.
 
+pub mod amdcl2;
+pub mod bundle;
 pub mod catalyst;
 pub mod clover;
 pub mod elf;

@@ -1,0 +1,70 @@
+//! What must hold for every file, whatever its bytes.
+
+use amdpatch::{Object, Program, ReadOptions, Rewritten, Selection, Target};
+
+pub fn parse(file: &[u8]) -> Option<Program<'_>> {
+    let mut options = ReadOptions::default();
+    (options.limits.inflated_bytes, options.limits.total_inflated_bytes) = (1 << 22, 1 << 24);
+    Program::parse_with(file, &options).ok()
+}
+
+/// A function's offset leads to its code, its name is safe to show, and no two overlap.
+pub fn check_reading(file: &[u8]) {
+    let Some(program) = parse(file) else { return };
+    for object in program.objects().flatten() {
+        let mut end = 0;
+        for function in object.select(&Selection::all()).into_iter().flatten() {
+            assert!(!function.name().to_string().contains(char::is_control));
+            let _ = function.resources();
+            if let Some(offset) = function
+                .offset()
+                .map(|offset| offset.get() as usize)
+                .filter(|_| !function.code().is_empty())
+            {
+                assert!(offset >= end && file[offset..].starts_with(function.code()));
+                end = offset + function.code().len();
+            }
+        }
+    }
+}
+
+fn objects(file: &[u8]) -> Option<Vec<(Option<Target>, Vec<u8>)>> {
+    parse(file)?
+        .map_objects(|object: &Object<'_>| Ok((object.target(), object.bytes().to_vec())))
+        .ok()
+}
+
+fn reread(output: &Rewritten<'_>) -> Option<Vec<(Option<Target>, Vec<u8>)>> {
+    let mut bytes = Vec::new();
+    output.write_to(&mut bytes).ok()?;
+    assert_eq!(bytes.len() as u64, output.size());
+    Some(objects(&bytes).expect("the output does not read"))
+}
+
+/// Pruning keeps whole objects, and replacing changes just one.
+pub fn check_writing(file: &[u8]) {
+    let (Some(program), Some(mut before)) = (parse(file), objects(file)) else { return };
+    if let Some(Ok(pruned)) = before[0].0.map(|target| amdpatch::prune(&program, &[target]))
+        && let Some(after) = reread(pruned.output())
+    {
+        assert!(after.len() == pruned.kept() && after.iter().all(|object| before.contains(object)));
+    }
+    if program.bundles().next().is_some() {
+        before[0].1.extend([1; 9]);
+        if let Some(mut after) =
+            amdpatch::replace(&program, 0, &before[0].1).ok().as_ref().and_then(reread)
+        {
+            // A rebuilt bundle has its objects in the order of its table.
+            after.sort();
+            before.sort();
+            assert!(after == before);
+        }
+    }
+}
+
+/// `file` with some bytes set, each given by its offset.
+pub fn changed(file: &[u8], changes: &[(u16, u8)]) -> Vec<u8> {
+    let mut bytes = file.to_vec();
+    changes.iter().for_each(|&(at, value)| bytes[usize::from(at) % file.len()] = value);
+    bytes
+}

@@ -1,0 +1,79 @@
+//! `amdpatch prune`
+
+use std::io::Write;
+
+use amdpatch::{Format, Target};
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use crate::args::{Input, Output};
+use crate::console::{self, counted};
+
+/// Drop the code for other GPUs from a library
+#[derive(Debug, Args)]
+#[command(
+    after_help = "Example:\n  amdpatch prune librocsparse.so --keep gfx906,gfx1030 -o librocsparse.small.so"
+)]
+pub struct Prune {
+    #[command(flatten)]
+    input: Input,
+    /// The GPUs that the library must still run on
+    #[arg(long, value_name = "T", value_delimiter = ',', required = true)]
+    keep: Vec<Target>,
+    #[command(flatten)]
+    output: Output,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Prune {
+    pub fn run(&self) -> Result<()> {
+        self.input.with_program(|program| {
+            let pruned = amdpatch::prune(program, &self.keep)?;
+            let output = pruned.output();
+            let breaks_signature = program.is_signed() && !output.is_unchanged();
+            let written = self
+                .output
+                .write(&self.input.file, breaks_signature, |file| output.write_to(file))?;
+            if self.json {
+                return console::print_json(&json!({
+                    "kept": pruned.kept(),
+                    "dropped": pruned.dropped(),
+                    "size": output.size(),
+                    "saved": pruned.saved_bytes(),
+                    "zeroed": pruned.zeroed_bytes(),
+                    "written": written.is_some(),
+                }));
+            }
+            console::print(|out| {
+                writeln!(
+                    out,
+                    "kept {}, dropped {}",
+                    counted(pruned.kept(), "object"),
+                    pruned.dropped()
+                )?;
+                writeln!(
+                    out,
+                    "saved {} bytes; the file has {}",
+                    pruned.saved_bytes(),
+                    output.size()
+                )?;
+                if pruned.saved_bytes() == 0 && pruned.zeroed_bytes() > 0 {
+                    let which = if matches!(program.format(), Format::Pe | Format::Coff) {
+                        "a Windows file"
+                    } else {
+                        "this file"
+                    };
+                    writeln!(
+                        out,
+                        "{which} keeps its length: {} freed bytes are zeroed, and compress away",
+                        pruned.zeroed_bytes()
+                    )?;
+                }
+                console::print_written(out, written)
+            })
+        })
+    }
+}

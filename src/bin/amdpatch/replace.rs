@@ -1,0 +1,46 @@
+//! `amdpatch replace`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use crate::args::{Input, Output};
+use crate::{console, files};
+
+/// Put a code object in the place of one in a file
+#[derive(Debug, Args)]
+#[command(
+    after_help = "Example:\n  amdpatch replace librocrand.so --object 3 --with new.co -o librocrand.new.so"
+)]
+pub struct Replace {
+    #[command(flatten)]
+    input: Input,
+    /// The object's index, counted from 0 as `inspect` and `extract` do
+    #[arg(long, value_name = "N")]
+    object: usize,
+    /// A code object for the same target
+    #[arg(long, value_name = "NEW")]
+    with: PathBuf,
+    #[command(flatten)]
+    output: Output,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Replace {
+    pub fn run(&self) -> Result<()> {
+        let new = files::read(&self.with)?;
+        self.input.with_program(|program| {
+            let output = amdpatch::replace(program, self.object, &new)?;
+            let is_changed = !output.is_unchanged();
+            let written = self.output.write(&self.input.file, is_changed && program.is_signed(), |file| output.write_to(file))?;
+            if self.json {
+                return console::print_json(&json!({ "changed": is_changed, "size": output.size(), "written": written.is_some() }));
+            }
+            console::print(|out| console::print_written(out, written))
+        })
+    }
+}

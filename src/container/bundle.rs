@@ -1,0 +1,84 @@
+//! A clang offload bundle.
+//!
+//! ```text
+//! __CLANG_OFFLOAD_BUNDLE__, u64 count
+//! for each entry: u64 offset, u64 size, u64 id length, id
+//! the entries' data, usually at multiples of 4096
+//! ```
+
+use std::ops::Range;
+
+use super::region::{Region, check_disjoint};
+use super::rope::Rope;
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::text::Text;
+
+pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+const PAGE: usize = 4096;
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub id: Range<usize>,
+    pub data: Range<usize>,
+}
+
+/// The entries of the bundle that `bundle` starts with, and its size.
+pub(super) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, usize)> {
+    if !bundle.bytes.starts_with(MAGIC) {
+        let found = bundle.bytes[..bundle.len().min(8)].escape_ascii();
+        let message = format!(
+            "a bundle should start here, but the header `{found}` is unknown; the file is damaged or too new"
+        );
+        return Err(Error::malformed(bundle.start, message));
+    }
+    let mut rest = bundle.rest(MAGIC.len() as u64, "the header")?;
+    let count = rest.take_u64("the number of entries")?;
+    limits.check_table("entries in a bundle", count, bundle.start + MAGIC.len())?;
+    let (mut entries, mut used) = (Vec::new(), Vec::new());
+    for _ in 0..count {
+        let record = rest.take(24, "the table of entries")?.record::<24>(0, "an entry")?;
+        let id = rest.take(record.u64(16), "an entry's id")?;
+        limits.check_name(id.len(), id.start)?;
+        let data = match record.u64(8) {
+            0 => Region { bytes: &[], start: bundle.start },
+            size => {
+                bundle.part(record.u64(0), size, format_args!("entry `{}`", Text::new(id.bytes)))?
+            }
+        };
+        entries.push(Entry { id: id.range(), data: data.range() });
+        used.push(data);
+    }
+    used.push(bundle.part(0, (rest.start - bundle.start) as u64, "the header")?);
+    used.sort_by_key(|region| region.start);
+    check_disjoint(used.iter().copied(), "entries of a bundle")?;
+    let end = used.iter().map(|region| region.range().end).max().unwrap_or(rest.start);
+    Ok((entries, end - bundle.start))
+}
+
+/// The alignment that the entries of a bundle at `start` have.
+pub(super) fn alignment(start: usize, entries: &[Entry]) -> usize {
+    let offsets =
+        entries.iter().filter(|entry| !entry.data.is_empty()).map(|entry| entry.data.start - start);
+    1 << offsets.fold(PAGE, |all, offset| all | offset).trailing_zeros()
+}
+
+/// A bundle of ids and data, laid out as clang does.
+pub(super) fn write(entries: &[(&[u8], Rope)], alignment: usize) -> Rope {
+    let mut header = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
+    let mut end = header.len() + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
+    for (id, data) in entries {
+        end = end.next_multiple_of(alignment);
+        header.extend(
+            [end, data.len(), id.len()].iter().flat_map(|&field| (field as u64).to_le_bytes()),
+        );
+        header.extend_from_slice(id);
+        end += data.len();
+    }
+    let mut bundle = Rope::from(header);
+    for (_, data) in entries {
+        bundle.pad_to(bundle.len().next_multiple_of(alignment));
+        bundle.append(data);
+    }
+    bundle
+}

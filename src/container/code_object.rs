@@ -1,0 +1,212 @@
+//! An AMDGPU ELF file: an HSA code object of version 2 to 6, or one for PAL, Mesa or no runtime.
+//!
+//! ```text
+//! version 2, Mesa    a kernel is a symbol of type 10, and starts with a 256-byte header
+//! version 3 on       a kernel is a descriptor, <name>.kd, which holds the distance to its code
+//! PAL, no runtime    a kernel is a global function
+//! ```
+
+use std::collections::{BTreeMap, HashMap};
+
+use goblin::elf::header::{EM_AMDGPU, ET_REL};
+use goblin::elf::section_header::{SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
+use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_OBJECT};
+
+use super::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol};
+use super::functions::{self, Kind, Start};
+use super::layout::{Function, Layout, ObjectSpan};
+use super::region::{Region, check_disjoint};
+use super::{descriptor, dynamic, elf_target, register_settings};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::target::Gpu;
+use crate::text::Text;
+
+const NT_AMDGPU_METADATA: u32 = 32;
+/// clang emits each OpenCL kernel's body a second time, as a global function with this prefix.
+const KERNEL_BODY_PREFIX: &[u8] = b"__clang_ocl_kern_imp_";
+
+pub(super) fn is_code_object(data: Region<'_>) -> bool {
+    data.bytes.starts_with(elf::MAGIC)
+        && data.record::<20>(0, "").ok().is_none_or(|header| header.u16(18) == EM_AMDGPU)
+}
+
+/// The object with its target. Its tables are read when they are first needed.
+pub(super) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
+    let header = elf::read_header(file)?;
+    let version = elf_target::version(&header, file)?;
+    let noted =
+        if version == Some(2) { elf_target::from_note(&parse(file, limits)?)? } else { None };
+    let target = noted.or_else(|| elf_target::from_flags(header.e_flags, version));
+    Ok(ObjectSpan { range: file.range(), target, version, entry: None, layout: Default::default() })
+}
+
+fn parse<'a>(file: Region<'a>, limits: &Limits) -> Result<Elf<'a>> {
+    let mut elf = Elf::parse(file, limits)?;
+    if elf.sections.is_empty() && elf.is_wide() {
+        elf.sections = dynamic::sections_from_segments(&elf)?;
+    }
+    Ok(elf)
+}
+
+/// Finds the section and offset that a symbol or an address refers to.
+struct Places<'e, 'a> {
+    elf: &'e Elf<'a>,
+    /// The loaded sections of a linked file, by address.
+    by_address: Option<BTreeMap<u64, usize>>,
+}
+
+impl<'e, 'a> Places<'e, 'a> {
+    fn new(elf: &'e Elf<'a>) -> Self {
+        let loaded = elf
+            .sections
+            .iter()
+            .enumerate()
+            .filter(|(_, section)| section.is_alloc() && section.sh_size > 0);
+        Self {
+            elf,
+            by_address: (elf.header.e_type != ET_REL)
+                .then(|| loaded.map(|(index, section)| (section.sh_addr, index)).collect()),
+        }
+    }
+
+    fn of_address(&self, address: u64) -> Option<(usize, u64)> {
+        let (start, &index) = self.by_address.as_ref()?.range(..=address).next_back()?;
+        (address - start < self.elf.sections[index].sh_size).then_some((index, address - start))
+    }
+
+    /// A kernel whose body is unreachable has no bytes, so it may start at its section's very end.
+    fn of_entry(&self, address: u64) -> Option<(usize, u64)> {
+        let inside =
+            self.of_address(address).filter(|&(index, _)| self.elf.sections[index].is_executable());
+        inside.or_else(|| {
+            self.of_address(address.checked_sub(1)?).map(|(index, offset)| (index, offset + 1))
+        })
+    }
+
+    fn of_symbol(&self, symbol: &Symbol<'_>) -> Option<(usize, u64)> {
+        // Undefined, absolute and common symbols are in no section.
+        let index = Some(symbol.entry.st_shndx).filter(|index| (1..0xff00).contains(index))?;
+        match self.by_address {
+            Some(_) => self.of_address(symbol.entry.st_value),
+            None => (index < self.elf.sections.len()).then_some((index, symbol.entry.st_value)),
+        }
+    }
+}
+
+pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Result<Layout> {
+    let elf = parse(file, limits)?;
+    let version = elf_target::version(&elf.header, file)?;
+    let mut symbols = elf.symbols(SHT_SYMTAB)?;
+    symbols.extend(elf.symbols(SHT_DYNSYM)?);
+    let places = Places::new(&elf);
+    let has_marked_kernels = version.is_some()
+        || symbols.iter().any(|symbol| symbol.entry.st_type() == STT_AMDGPU_HSA_KERNEL);
+
+    let code_sections =
+        elf.sections.iter().enumerate().filter(|(_, section)| section.is_executable());
+    let mut starts: BTreeMap<usize, Vec<Start<'_>>> =
+        code_sections.map(|(index, _)| (index, Vec::new())).collect();
+    let relocated = relocated_addresses(&elf)?;
+    for symbol in &symbols {
+        let is_global = symbol.entry.st_bind() != STB_LOCAL;
+        let kernel_name = symbol
+            .name
+            .between(b"", b".kd")
+            .filter(|_| version >= Some(3) && symbol.entry.st_shndx != 0);
+        let kind = match symbol.entry.st_type() {
+            STT_AMDGPU_HSA_KERNEL if version < Some(3) => Some(Kind::KernelWithHeader),
+            STT_FUNC
+                if !has_marked_kernels
+                    && is_global
+                    && !symbol.name.bytes.starts_with(KERNEL_BODY_PREFIX) =>
+            {
+                Some(Kind::Kernel)
+            }
+            STT_FUNC | STT_AMDGPU_HSA_KERNEL => Some(Kind::Helper),
+            STT_OBJECT => Some(Kind::Data),
+            _ => None,
+        };
+        let lost = |what: &str| {
+            Error::malformed(
+                symbol.name.start,
+                format!(
+                    "{what} `{}` lies in no section of its kind; the file is damaged",
+                    Text::new(symbol.name.bytes)
+                ),
+            )
+        };
+        let place = places.of_symbol(symbol);
+        match (kind, place.and_then(|(index, offset)| Some((starts.get_mut(&index)?, offset)))) {
+            (Some(kind), Some((starts, offset))) => {
+                starts.push(Start::new(symbol.name, kind, offset, symbol.entry.st_size))
+            }
+            (Some(Kind::KernelWithHeader), None) if symbol.entry.st_shndx != 0 => {
+                return Err(lost("kernel"));
+            }
+            _ => {}
+        }
+        let Some(name) = kernel_name else { continue };
+        let (index, offset) = place.ok_or_else(|| lost("descriptor"))?;
+        let record = elf
+            .data(&elf.sections[index])?
+            .record::<{ descriptor::SIZE }>(offset, "a kernel descriptor")?;
+        let field = descriptor::KERNEL_CODE_ENTRY_BYTE_OFFSET as u64;
+        let entry = match (places.by_address.is_some(), relocated.get(&(index, offset + field))) {
+            (true, _) => {
+                places.of_entry(symbol.entry.st_value.wrapping_add(record.u64(field as usize)))
+            }
+            // The relocation counts from the field, so its addend has the field's offset in it.
+            (false, Some(&(section, target))) => Some((section, target.wrapping_sub(field))),
+            (false, None) => Some((index, offset.wrapping_add(record.u64(field as usize)))),
+        };
+        let (starts, offset) = entry
+            .and_then(|(index, offset)| Some((starts.get_mut(&index)?, offset)))
+            .ok_or_else(|| lost("the code of"))?;
+        starts.push(Start {
+            resources: descriptor::resources(&record, gpu),
+            ..Start::new(name, Kind::Kernel, offset, 0)
+        });
+    }
+    let mut sections = Vec::new();
+    for (index, mut starts) in starts {
+        if version.is_none() {
+            register_settings::assign(&elf, &mut starts)?;
+        }
+        sections.push((elf.data(&elf.sections[index])?, elf.sections[index].sh_addr, starts));
+    }
+    sections.sort_by_key(|(data, ..)| data.start);
+    check_disjoint(sections.iter().map(|(data, ..)| *data), "code sections")?;
+    let mut functions: Vec<Function> = Vec::new();
+    for (data, address, starts) in sections {
+        functions.extend(functions::divide(data, address, starts, elf.is_wide())?);
+    }
+    let metadata = elf.note(b"AMDGPU", NT_AMDGPU_METADATA)?.map(Region::range);
+    Ok(Layout { metadata, ..Layout::new(functions, elf.compiler()?) })
+}
+
+/// For each field that an object file's relocations fill in, by section and offset, the section and
+/// offset that it will refer to. Code is left out.
+fn relocated_addresses(elf: &Elf<'_>) -> Result<HashMap<(usize, u64), (usize, u64)>> {
+    let mut found = HashMap::new();
+    let is_for_data =
+        |index: u32| elf.sections.get(index as usize).is_some_and(|section| section.is_alloc());
+    for table in elf.sections.iter().filter(|table| {
+        elf.header.e_type == ET_REL
+            && elf.is_wide()
+            && table.sh_type == SHT_RELA
+            && is_for_data(table.sh_info)
+    }) {
+        let data = elf.data(table)?;
+        let symbols = elf.data(elf.section(table.sh_link as usize, data.start)?)?;
+        for (_, relocation) in data.records::<24>() {
+            let symbol = symbols
+                .record::<24>(u64::from(relocation.u32(12)) * 24, "a relocation's symbol")?;
+            found.insert(
+                (table.sh_info as usize, relocation.u64(0)),
+                (symbol.u16(6).into(), symbol.u64(8).wrapping_add(relocation.u64(16))),
+            );
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,31 @@
+//! An ELF library, executable or object that holds bundles.
+//!
+//! ```text
+//! .hip_fatbin          bundles, each at a multiple of 4096
+//! .hipFatBinSegment    for each bundle: u32 magic, u32 version, a pointer to it, 8 spare bytes
+//! ```
+
+use super::elf::Elf;
+use super::format::no_bundles;
+use super::region::{Region, check_disjoint};
+use crate::error::Result;
+use crate::limits::Limits;
+
+pub(super) const BUNDLES: &str = ".hip_fatbin";
+pub(super) const RECORDS: &str = ".hipFatBinSegment";
+pub(super) const RECORD_SIZE: usize = 24;
+pub(super) const RECORD_POINTER: usize = 8;
+
+pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
+    let elf = Elf::parse(file, limits)?;
+    let mut found = elf.data_of_all(BUNDLES)?;
+    found.sort_by_key(|section| section.start);
+    check_disjoint(found.iter().copied(), "`.hip_fatbin` sections")?;
+    if found.is_empty() {
+        return Err(no_bundles(
+            file,
+            elf.sections.iter().filter_map(|section| elf.name(section).ok()),
+        ));
+    }
+    Ok(found)
+}

@@ -1,0 +1,91 @@
+//! Output that is mostly runs of the input, so that gigabytes can move without being copied.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+enum Piece {
+    Input(Range<usize>),
+    /// A range of the rope's own bytes.
+    New(Range<usize>),
+    Zeros(usize),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rope {
+    pieces: Vec<Piece>,
+    bytes: Vec<u8>,
+    len: usize,
+}
+
+impl From<Vec<u8>> for Rope {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { pieces: vec![Piece::New(0..bytes.len())], len: bytes.len(), bytes }
+    }
+}
+
+impl Rope {
+    pub fn of_input(range: Range<usize>) -> Self {
+        let mut rope = Self::default();
+        rope.copy(range);
+        rope
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn copy(&mut self, input: Range<usize>) {
+        self.len += input.len();
+        self.pieces.push(Piece::Input(input));
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.len += bytes.len();
+        self.pieces.push(Piece::New(self.bytes.len()..self.bytes.len() + bytes.len()));
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    /// Adds zeros up to `len`, if the rope is shorter.
+    pub fn pad_to(&mut self, len: usize) {
+        if len > self.len {
+            self.pieces.push(Piece::Zeros(len - self.len));
+            self.len = len;
+        }
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        for piece in &other.pieces {
+            match piece {
+                Piece::Input(range) => self.copy(range.clone()),
+                Piece::New(range) => self.push(&other.bytes[range.clone()]),
+                Piece::Zeros(count) => self.pad_to(self.len + count),
+            }
+        }
+    }
+
+    pub fn slices<'a>(&'a self, input: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        static ZEROS: [u8; 4096] = [0; 4096];
+        self.pieces.iter().flat_map(move |piece| {
+            let (whole_pages, last) = match piece {
+                Piece::Input(range) => (0, &input[range.clone()]),
+                Piece::New(range) => (0, &self.bytes[range.clone()]),
+                Piece::Zeros(count) => (count / ZEROS.len(), &ZEROS[..count % ZEROS.len()]),
+            };
+            std::iter::repeat_n(&ZEROS[..], whole_pages).chain([last])
+        })
+    }
+
+    pub fn to_vec(&self, input: &[u8]) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.len);
+        self.slices(input).for_each(|slice| bytes.extend_from_slice(slice));
+        bytes
+    }
+
+    pub fn write(&self, input: &[u8], output: &mut dyn Write) -> io::Result<()> {
+        // Pieces can be small and many, and each write may be a system call.
+        let mut output = io::BufWriter::with_capacity(1 << 16, output);
+        self.slices(input).try_for_each(|slice| output.write_all(slice))?;
+        output.flush()
+    }
+}

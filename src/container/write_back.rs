@@ -1,0 +1,213 @@
+//! Carrying changed objects out through every container.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::edit::{Change, Edits};
+use super::format::Format;
+use super::region::Region;
+use super::rope::Rope;
+use super::tree::{Member, Opened, Part, Tree};
+use super::{archive, bundle, elf_shrink, pe};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+
+/// What to do with the space that a host's bundles no longer need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fit {
+    /// Zero it, and move nothing.
+    InPlace,
+    /// Cut it out of the file, where the format allows.
+    Shrink,
+}
+
+/// A part after its objects have changed, in the coordinates of the file.
+#[derive(Debug)]
+pub(crate) enum NewPart {
+    Edited(Edits),
+    Rebuilt(Rope),
+}
+
+impl NewPart {
+    pub fn size(&self, old: &Part) -> usize {
+        match self {
+            Self::Edited(_) => old.range.len(),
+            Self::Rebuilt(rope) => rope.len(),
+        }
+    }
+
+    fn into_rope(self, old: &Part) -> Result<Rope> {
+        match self {
+            Self::Edited(edits) => edits.rope(old.range.clone()),
+            Self::Rebuilt(rope) => Ok(rope),
+        }
+    }
+}
+
+impl Edits {
+    pub fn rope(&self, range: Range<usize>) -> Result<Rope> {
+        let start = range.start;
+        self.to_rope(range).ok_or_else(|| {
+            Error::malformed(start, "tables that must change share bytes; the file is damaged")
+        })
+    }
+}
+
+impl Part {
+    /// `changes` has one for each object of `opened`. `buffer` is the one that it was opened on.
+    pub fn rewrite(&self, buffer: &[u8], opened: &Opened, changes: Vec<Change>) -> Result<NewPart> {
+        let contents = self.contents(buffer).range();
+        let keeps_layout =
+            changes.iter().all(|change| !change.is_dropped && change.edits.keeps_lengths());
+        let rope = if keeps_layout || !self.is_bundle() {
+            let mut edits = Edits::default();
+            changes.into_iter().for_each(|change| edits.append(change.edits));
+            if keeps_layout && self.packing.is_none() {
+                return Ok(NewPart::Edited(edits));
+            }
+            edits.rope(contents)?
+        } else {
+            rebuild_bundle(buffer, contents.start, opened, changes)?
+        };
+        let room = self.room.unwrap_or(usize::MAX);
+        let rope = match self.packing {
+            Some(packing) => {
+                packing.check_hash(buffer, self.range.start)?;
+                packing.pack(&rope.to_vec(buffer), room)?.into()
+            }
+            None => rope,
+        };
+        if rope.len() > room {
+            let how = if self.packing.is_some() { " however hard it is compressed" } else { "" };
+            let message = format!(
+                "the new bundle takes {} bytes{how}, but its place in the file has {room}; make the code smaller, or relink",
+                rope.len()
+            );
+            return Err(Error::new(ErrorKind::Refused, message).at(self.range.start));
+        }
+        Ok(NewPart::Rebuilt(rope))
+    }
+
+    fn stretch(&self, rope: &mut Rope, size: usize, input: &[u8]) {
+        if let Some(packing) = self.packing {
+            let mut packed = rope.to_vec(input);
+            packing.stretch(&mut packed, size);
+            *rope = packed.into();
+        }
+    }
+}
+
+fn rebuild_bundle(
+    buffer: &[u8],
+    start: usize,
+    opened: &Opened,
+    changes: Vec<Change>,
+) -> Result<Rope> {
+    let mut by_entry = vec![Change::default(); opened.entries.len()];
+    for (object, change) in opened.objects.iter().zip(changes) {
+        if let Some((index, _)) = object.entry {
+            by_entry[index] = change;
+        }
+    }
+    let mut entries = Vec::new();
+    for (entry, change) in
+        opened.entries.iter().zip(&by_entry).filter(|(_, change)| !change.is_dropped)
+    {
+        entries.push((&buffer[entry.id.clone()], change.edits.rope(entry.data.clone())?));
+    }
+    Ok(bundle::write(&entries, bundle::alignment(start, &opened.entries)))
+}
+
+impl Tree {
+    /// The edits to the whole file. `new` has the changed parts by index.
+    pub fn assemble(
+        &self,
+        input: &[u8],
+        mut new: BTreeMap<usize, NewPart>,
+        fit: Fit,
+        limits: &Limits,
+    ) -> Result<Edits> {
+        let (mut all, mut resized) = (Edits::default(), BTreeMap::new());
+        for member in self.members.iter().rev() {
+            let changed = new.split_off(&member.parts.start);
+            if changed.is_empty() {
+                continue;
+            }
+            let edits = self.assemble_member(input, member, changed, fit, limits)?;
+            if self.format == Format::Archive && !edits.keeps_lengths() {
+                resized.insert(member.range.start, edits.rope(member.range.clone())?);
+            } else {
+                all.append(edits);
+            }
+        }
+        if !resized.is_empty() {
+            all.append(archive::resize(Region::whole(input), resized, limits)?);
+        }
+        Ok(all)
+    }
+
+    fn assemble_member(
+        &self,
+        input: &[u8],
+        member: &Member,
+        mut new: BTreeMap<usize, NewPart>,
+        fit: Fit,
+        limits: &Limits,
+    ) -> Result<Edits> {
+        let file = Region::of(input, member.range.clone());
+        if member.format == Format::Elf && fit == Fit::Shrink {
+            let mut bundles = Vec::new();
+            for (index, part) in member.parts.clone().zip(&self.parts[member.parts.clone()]) {
+                let rope = new.remove(&index).map_or_else(
+                    || Ok(Rope::of_input(part.range.clone())),
+                    |new| new.into_rope(part),
+                )?;
+                bundles.push((part.range.clone(), rope));
+            }
+            // Program headers will follow the last bundle, and GNU strip warns of padding between.
+            let last = &self.parts[member.parts.end - 1];
+            if let Some((_, rope)) = bundles
+                .last_mut()
+                .filter(|(old, rope)| !rope.len().is_multiple_of(8) && rope.len() + 16 <= old.len())
+            {
+                last.stretch(rope, rope.len().next_multiple_of(8) + 8, input);
+            }
+            if let Some(edits) = elf_shrink::shrink(file, &bundles, limits)? {
+                return Ok(edits);
+            }
+            new = member
+                .parts
+                .clone()
+                .zip(bundles)
+                .map(|(index, (_, rope))| (index, NewPart::Rebuilt(rope)))
+                .collect();
+        }
+        let mut edits = Edits::default();
+        for (index, new) in new {
+            let old = self.parts[index].range.clone();
+            match (new, self.parts[index].room) {
+                (NewPart::Edited(part), _) => edits.append(part),
+                (NewPart::Rebuilt(mut rope), Some(_)) => {
+                    if member.parts.len() == 1 {
+                        self.parts[index].stretch(&mut rope, old.len(), input);
+                    }
+                    rope.pad_to(old.len());
+                    edits.splice(old.start..old.start + rope.len(), rope);
+                }
+                (NewPart::Rebuilt(mut rope), None) => {
+                    // With no host, what follows may move, but keeps its alignment.
+                    let next =
+                        self.parts[..member.parts.end].get(index + 1).map(|next| next.range.start);
+                    let alignment =
+                        next.map_or(0, |next| ((next - file.start) | 4096).trailing_zeros());
+                    rope.pad_to(rope.len().next_multiple_of(1 << alignment));
+                    edits.splice(old.start..next.unwrap_or(old.end), rope);
+                }
+            }
+        }
+        if member.format == Format::Pe {
+            pe::mend_checksum(file, input, &edits.rope(member.range.clone())?, &mut edits)?;
+        }
+        Ok(edits)
+    }
+}

@@ -1,0 +1,106 @@
+//! Dropping the objects of other GPUs.
+
+use std::collections::BTreeSet;
+
+use crate::container::{Change, Fit};
+use crate::error::{Error, ErrorKind, Result};
+use crate::program::{Object, Program, Rewritten};
+use crate::target::Target;
+
+/// A file without the objects that some GPUs have no use for.
+#[derive(Debug)]
+pub struct Pruned<'a> {
+    output: Rewritten<'a>,
+    kept: usize,
+    dropped: usize,
+    input_size: u64,
+}
+
+impl<'a> Pruned<'a> {
+    /// The new file.
+    pub fn output(&self) -> &Rewritten<'a> {
+        &self.output
+    }
+
+    /// How many objects are left.
+    pub fn kept(&self) -> usize {
+        self.kept
+    }
+
+    /// How many are gone.
+    pub fn dropped(&self) -> usize {
+        self.dropped
+    }
+
+    /// By how many bytes the file is shorter.
+    pub fn saved_bytes(&self) -> u64 {
+        self.input_size.saturating_sub(self.output.size())
+    }
+
+    /// How many freed bytes stay in the file as zeros. In a Windows file, all of them do.
+    pub fn zeroed_bytes(&self) -> u64 {
+        (self.output.freed as u64).saturating_sub(self.saved_bytes())
+    }
+}
+
+/// Keeps, of each bundle, what the HIP runtime would load on the GPUs of `keep`: every feature
+/// variant that a target leaves open, and a generic object where the GPU has none of its own.
+/// Fails if a bundle has nothing for one of them.
+///
+/// ```
+/// # let bytes = std::fs::read("fixtures/hip/libtwo.so")?;
+/// let program = amdpatch::Program::parse(&bytes)?;
+/// let pruned = amdpatch::prune(&program, &["gfx1030".parse()?])?;
+/// let mut smaller = Vec::new();
+/// pruned.output().write_to(&mut smaller)?;
+/// assert_eq!(pruned.saved_bytes(), (bytes.len() - smaller.len()) as u64);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn prune<'a>(program: &Program<'a>, keep: &[Target]) -> Result<Pruned<'a>> {
+    if keep.is_empty() {
+        return Err(Error::new(
+            ErrorKind::InvalidArgument,
+            "there is no target to keep; give at least one",
+        ));
+    }
+    let (are_dropped, output) = program.rewrite(program.parts(), Fit::Shrink, |visit| {
+        let offered: Vec<_> = visit.objects.iter().map(Object::target).collect();
+        let mut chosen = BTreeSet::new();
+        for &target in keep {
+            let for_target: Vec<_> =
+                target.modes().flat_map(|mode| mode.choose_from(&offered)).collect();
+            if let (true, Some(first)) =
+                (for_target.is_empty() && !visit.has_portable_code(), visit.objects.first())
+            {
+                return Err(nothing_for(target, first, &offered));
+            }
+            chosen.extend(for_target);
+        }
+        let change = |(index, object): (usize, &Object<'_>)| {
+            let is_dropped = !chosen.contains(&index) && object.entry_id().is_some();
+            (is_dropped, Change { is_dropped, ..Change::default() })
+        };
+        Ok(visit.objects.iter().enumerate().map(change).collect())
+    })?;
+    let dropped = are_dropped.iter().filter(|&&is_dropped| is_dropped).count();
+    Ok(Pruned {
+        output,
+        kept: are_dropped.len() - dropped,
+        dropped,
+        input_size: program.bytes.len() as u64,
+    })
+}
+
+fn nothing_for(target: Target, first: &Object<'_>, offered: &[Option<Target>]) -> Error {
+    let names: Vec<_> = offered.iter().flatten().map(ToString::to_string).collect();
+    let holder = if first.entry_id().is_some() {
+        format!("bundle {}", first.part)
+    } else {
+        "this file".into()
+    };
+    let message = format!(
+        "{holder} has nothing for {target}, so its kernels could not run there; it has code for {}",
+        names.join(", ")
+    );
+    Error::new(ErrorKind::Refused, message)
+}

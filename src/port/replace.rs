@@ -1,0 +1,76 @@
+//! Putting another code object in the place of one.
+
+use crate::container::{Change, Edits, Fit, Format};
+use crate::error::{Error, ErrorKind, Result};
+use crate::program::{Object, Program, Rewritten};
+use crate::target::{Feature, Target};
+
+/// Puts `new` in the place of the object at `index`, counting from 0 in file order. It must be a code
+/// object for the same target, though it may leave open a feature that the old one sets.
+///
+/// ```
+/// # let bytes = std::fs::read("fixtures/hip/libtwo.so")?;
+/// let program = amdpatch::Program::parse(&bytes)?;
+/// let first = program.objects().next().expect("an object")?;
+/// assert!(amdpatch::replace(&program, 0, first.bytes())?.is_unchanged());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn replace<'a>(program: &Program<'a>, index: usize, new: &[u8]) -> Result<Rewritten<'a>> {
+    let old = object_at(program, index)?;
+    check(program, &old, new)?;
+    let (part, range) = (old.part, old.span.range.clone());
+    drop(old);
+    let (_, output) = program.rewrite(part..part + 1, Fit::InPlace, |visit| {
+        let position = visit
+            .objects
+            .iter()
+            .position(|object| object.span.range == range && object.bytes() != new);
+        let change = |here: usize| {
+            let mut edits = Edits::default();
+            if Some(here) == position {
+                edits.replace(range.clone(), new);
+            }
+            ((), Change::from(edits))
+        };
+        Ok((0..visit.objects.len()).map(change).collect())
+    })?;
+    Ok(output)
+}
+
+fn object_at<'a>(program: &Program<'a>, index: usize) -> Result<Object<'a>> {
+    let mut count = 0;
+    for object in program.objects() {
+        let object = object?;
+        if count == index {
+            return Ok(object);
+        }
+        count += 1;
+    }
+    let message = format!(
+        "there is no object {index}: the file has {count}, counted from 0; `inspect --target` lists them"
+    );
+    Err(Error::new(ErrorKind::InvalidArgument, message))
+}
+
+fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
+    let parse = |bytes| Program::parse_with(bytes, &program.options);
+    let replacement = parse(new).map_err(|error| error.within("the replacement"))?;
+    let wanted = if old.entry_id().is_some() { Format::Hsa } else { parse(old.bytes())?.format() };
+    if replacement.format() != wanted {
+        let message = format!(
+            "the replacement must be one {wanted} code object, but its format is {}; `extract` takes objects out",
+            replacement.format()
+        );
+        return Err(Error::new(ErrorKind::InvalidArgument, message));
+    }
+    let (found, wanted) = (object_at(&replacement, 0)?.known_target()?, old.known_target()?);
+    let covers =
+        |feature: fn(Target) -> Feature| [feature(wanted), Feature::Any].contains(&feature(found));
+    if found.gpu() != wanted.gpu() || !covers(Target::xnack) || !covers(Target::sramecc) {
+        let message = format!(
+            "the replacement is for {found}, but the object is for {wanted}; build it for that target"
+        );
+        return Err(Error::new(ErrorKind::WrongTarget, message));
+    }
+    Ok(())
+}
