@@ -42,11 +42,11 @@ fn build_stand_ins(sandbox: &Sandbox, file: &str) {
         sandbox.tool(&format!("llvm-nm-22 --undefined-only --just-symbol-name --dynamic {file}"));
     let names = undefined.lines().map(|line| line.split('@').next().unwrap());
     let stubs = names.filter(|name| {
-        (name.contains("hip") || name.contains("rocblas")) && *name != "__hipRegisterFatBinary"
+        (name.contains("hip") || name.contains("rocblas") || *name == "atexit") && *name != "__hipRegisterFatBinary"
     });
     sandbox.write(
         "stubs.c",
-        stubs.map(|name| format!("void {name}(void) {{}}\n")).collect::<String>(),
+        stubs.map(|name| format!("int {name}(void) {{ return 0; }}\n")).collect::<String>(),
     );
     sandbox.write("versions", "hip_4.2 { global: *; };");
     sandbox.tool(&format!("gcc -shared -fPIC -Wl,--version-script=versions {sources}/stand_in.c stubs.c -o libstand-in.so"));
@@ -116,7 +116,7 @@ fn extracted_objects_equal_the_bundlers() {
         assert!(unbundled_by_llvm(&output).contains(&new));
         sandbox.write("out", pruned(&output, &[&target]).unwrap());
         assert!(unbundled_by_llvm(&sandbox.read("out")) == objects_for(&output, &target));
-        sandbox.tool("llvm-readobj-22 --all out");
+        sandbox.tool("llvm-readobj-22 --file-headers --sections --relocs --symbols out");
     }
     assert!(read_error(&library("libbitsandbytes_cuda130.so")).to_string().contains("NVIDIA"));
 }
