@@ -9,6 +9,8 @@
 //! |---|---|
 //! | Patch in one call | [`patch()`] with [`Rules`] |
 //! | See the sites first | [`Plan`] and its [`Report`] |
+//! | Find instructions, or compare two files | [`Pattern::search`], [`diff()`] |
+//! | Check code against another GPU, or move it there | [`Port`] |
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
 //! | Read a file | [`Program`], which yields [`Object`]s, [`Kernel`]s and [`Instruction`]s |
@@ -46,15 +48,17 @@ mod text;
 
 pub use container::{Compression, Format, Resources};
 pub use error::{Error, ErrorKind, Result};
-pub use isa::{Instruction, Instructions, Role, Slot};
+pub use isa::{
+    Class, Half, Instruction, Instructions, Operand, Register, RegisterFile, Role, Slot, Value,
+};
 pub use limits::Limits;
-pub use patch::{Plan, Report, Site, Tally, patch};
-pub use port::{Pruned, prune, replace};
+pub use patch::{Difference, Matches, Place, Plan, Report, Site, Tally, diff, patch};
+pub use port::{Assessment, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};
 pub use program::{Bundle, Kernel, Object, Program, ReadOptions, Rewritten};
-pub use rule::{Count, Rule, Rules};
+pub use rule::{Count, Pattern, Rule, Rules};
 pub use selection::Selection;
-pub use target::{Family, Feature, Gpu, Target, TargetFilter};
+pub use target::{Family, Feature, Gpu, Target, TargetFilter, WaveSize};
 pub use text::Text;
 
 /// The README's examples run as tests.

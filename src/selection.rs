@@ -15,10 +15,11 @@ use crate::text::Text;
 /// assert!(!selection.has_target(Some("cayman".parse()?)));
 /// # Ok::<(), amdpatch::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default)]
 pub struct Selection {
     pub(crate) targets: Vec<TargetFilter>,
     pub(crate) kernels: Vec<String>,
+    alias: Option<fn(Text<'_>) -> Option<String>>,
 }
 
 impl Selection {
@@ -41,6 +42,31 @@ impl Selection {
         self
     }
 
+    /// Lets a glob also match the name that `alias` gives a kernel, such as its demangled one.
+    #[must_use]
+    pub fn with_alias(mut self, alias: fn(Text<'_>) -> Option<String>) -> Self {
+        self.alias = Some(alias);
+        self
+    }
+
+    pub(crate) fn on_any_target(&self) -> Self {
+        Self { targets: Vec::new(), ..self.clone() }
+    }
+
+    /// Whether a kernel is selected here, by its name or by the alias that `outer` gives it.
+    pub(crate) fn has_kernel_within(&self, name: Text<'_>, outer: &Self) -> bool {
+        self.has_kernel(name)
+            || outer
+                .alias
+                .and_then(|alias| alias(name))
+                .is_some_and(|alias| self.has_kernel(Text::new(alias.as_bytes())))
+    }
+
+    /// Whether it is everything.
+    pub fn is_all(&self) -> bool {
+        self.targets.is_empty() && self.kernels.is_empty()
+    }
+
     /// Whether an object with this target, or with none recorded, is selected.
     pub fn has_target(&self, target: Option<Target>) -> bool {
         self.targets.is_empty()
@@ -49,8 +75,24 @@ impl Selection {
 
     /// Whether a kernel with this name is selected.
     pub fn has_kernel(&self, name: Text<'_>) -> bool {
+        let matches =
+            |name: &[u8]| self.kernels.iter().any(|glob| glob_matches(glob.as_bytes(), name));
         self.kernels.is_empty()
-            || self.kernels.iter().any(|glob| glob_matches(glob.as_bytes(), name.as_bytes()))
+            || matches(name.as_bytes())
+            || self
+                .alias
+                .and_then(|alias| alias(name))
+                .is_some_and(|alias| matches(alias.as_bytes()))
+    }
+}
+
+/// The OpenCL cache's key has this text, so it must not hold a function's address.
+impl fmt::Debug for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Selection")
+            .field("targets", &self.targets)
+            .field("kernels", &self.kernels)
+            .finish_non_exhaustive()
     }
 }
 

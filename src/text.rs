@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Debug, Display, Write};
+use std::ops::Range;
 
 /// Text from a file, such as a kernel's name. It may hold any bytes.
 ///
@@ -58,6 +59,14 @@ impl PartialEq<&str> for Text<'_> {
     fn eq(&self, other: &&str) -> bool {
         self.0 == other.as_bytes()
     }
+}
+
+/// Two indented lines: `line`, and carets under the bytes of `span`.
+pub(crate) fn pointing_at(line: &str, span: Range<usize>) -> String {
+    let shown = |part: &str| Text::new(part.replace('\t', " ").as_bytes()).to_string();
+    let (before, marked) =
+        (shown(&line[..span.start]).chars().count(), shown(&line[span]).chars().count());
+    format!("  {}\n  {:before$}{}", shown(line.trim_end()), "", "^".repeat(marked.max(1)))
 }
 
 /// "; did you mean a or b?" with the names nearest to `wrong`, or nothing if none is near.

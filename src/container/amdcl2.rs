@@ -53,7 +53,17 @@ pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let version = symbols.iter().find(|symbol| symbol.name.bytes == b"acl_version_string");
     let producer =
         version.map(|symbol| elf.span_in_section(symbol)).transpose()?.map(Region::range);
-    Ok(ObjectSpan::read(file.range(), gpu.map(Target::from), Layout::new(functions, producer)))
+    let inner = elf
+        .first_named(".text")?
+        .map(|(_, text)| text)
+        .filter(|text| text.bytes.starts_with(elf::MAGIC));
+    let relocated =
+        inner.map_or(Ok(Vec::new()), |inner| Elf::parse(inner, limits)?.relocated_code())?;
+    Ok(ObjectSpan::read(
+        file.range(),
+        gpu.map(Target::from),
+        Layout { relocated, ..Layout::new(functions, producer) },
+    ))
 }
 
 fn new_layout(file: Region<'_>, limits: &Limits) -> Result<(Option<Gpu>, Vec<Function>)> {

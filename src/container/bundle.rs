@@ -56,6 +56,27 @@ pub(super) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, u
     Ok((entries, end - bundle.start))
 }
 
+/// Fails if an entry for an AMD GPU holds none of the other things that clang puts in one.
+pub(super) fn check_other_entry(id: &[u8], data: Region<'_>) -> Result<()> {
+    let is_known = [&b"BC\xc0\xde"[..], b"\xde\xc0\x17\x0b", b"!<arch>\n"]
+        .iter()
+        .any(|magic| data.bytes.starts_with(magic));
+    if is_known
+        || data.len() == 0
+        || id.ends_with(b"spirv")
+        || memchr::memmem::find(id, b"-amdgcn-").is_none()
+    {
+        return Ok(());
+    }
+    Err(Error::malformed(
+        data.start,
+        format!(
+            "entry `{}` is neither a code object nor bitcode; the file is damaged",
+            Text::new(id)
+        ),
+    ))
+}
+
 /// The alignment that the entries of a bundle at `start` have.
 pub(super) fn alignment(start: usize, entries: &[Entry]) -> usize {
     let offsets =

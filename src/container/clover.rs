@@ -84,7 +84,10 @@ pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     } else {
         Kind::Kernel
     };
-    let layout = Layout::new(read_functions(&elf, &entries, kind)?, elf.compiler()?);
+    let layout = Layout {
+        relocated: elf.relocated_code()?,
+        ..Layout::new(read_functions(&elf, &entries, kind)?, elf.compiler()?)
+    };
     Ok(ObjectSpan::read(file.range(), gpu.map(Target::from), layout))
 }
 

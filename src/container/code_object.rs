@@ -22,7 +22,7 @@ use crate::limits::Limits;
 use crate::target::Gpu;
 use crate::text::Text;
 
-const NT_AMDGPU_METADATA: u32 = 32;
+pub(super) const NT_AMDGPU_METADATA: u32 = 32;
 /// clang emits each OpenCL kernel's body a second time, as a global function with this prefix.
 const KERNEL_BODY_PREFIX: &[u8] = b"__clang_ocl_kern_imp_";
 
@@ -41,7 +41,7 @@ pub(super) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     Ok(ObjectSpan { range: file.range(), target, version, entry: None, layout: Default::default() })
 }
 
-fn parse<'a>(file: Region<'a>, limits: &Limits) -> Result<Elf<'a>> {
+pub(super) fn parse<'a>(file: Region<'a>, limits: &Limits) -> Result<Elf<'a>> {
     let mut elf = Elf::parse(file, limits)?;
     if elf.sections.is_empty() && elf.is_wide() {
         elf.sections = dynamic::sections_from_segments(&elf)?;
@@ -148,9 +148,8 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         }
         let Some(name) = kernel_name else { continue };
         let (index, offset) = place.ok_or_else(|| lost("descriptor"))?;
-        let record = elf
-            .data(&elf.sections[index])?
-            .record::<{ descriptor::SIZE }>(offset, "a kernel descriptor")?;
+        let data = elf.data(&elf.sections[index])?;
+        let record = data.record::<{ descriptor::SIZE }>(offset, "a kernel descriptor")?;
         let field = descriptor::KERNEL_CODE_ENTRY_BYTE_OFFSET as u64;
         let entry = match (places.by_address.is_some(), relocated.get(&(index, offset + field))) {
             (true, _) => {
@@ -165,6 +164,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             .ok_or_else(|| lost("the code of"))?;
         starts.push(Start {
             resources: descriptor::resources(&record, gpu),
+            descriptor: Some(data.start + offset as usize),
             ..Start::new(name, Kind::Kernel, offset, 0)
         });
     }
@@ -181,8 +181,13 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
     for (data, address, starts) in sections {
         functions.extend(functions::divide(data, address, starts, elf.is_wide())?);
     }
-    let metadata = elf.note(b"AMDGPU", NT_AMDGPU_METADATA)?.map(Region::range);
-    Ok(Layout { metadata, ..Layout::new(functions, elf.compiler()?) })
+    let metadata =
+        elf.notes(b"AMDGPU", NT_AMDGPU_METADATA)?.into_iter().map(Region::range).collect();
+    Ok(Layout {
+        metadata,
+        relocated: elf.relocated_code()?,
+        ..Layout::new(functions, elf.compiler()?)
+    })
 }
 
 /// For each field that an object file's relocations fill in, by section and offset, the section and

@@ -1,5 +1,6 @@
 //! A kernel descriptor: the 64 bytes at `<name>.kd` in a code object of version 3 or later.
 
+use super::edit::Edits;
 use super::layout::Resources;
 use super::region::Record;
 use crate::target::{Family, Gpu, Trait};
@@ -8,8 +9,11 @@ pub(super) const SIZE: usize = 64;
 const GROUP_SEGMENT_FIXED_SIZE: usize = 0;
 const PRIVATE_SEGMENT_FIXED_SIZE: usize = 4;
 pub(super) const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
+const COMPUTE_PGM_RSRC3: usize = 44;
 const COMPUTE_PGM_RSRC1: usize = 48;
+const COMPUTE_PGM_RSRC2: usize = 52;
 const KERNEL_CODE_PROPERTIES: usize = 56;
+const KERNARG_PRELOAD: usize = 58;
 const ENABLE_WAVEFRONT_SIZE32: u16 = 1 << 10;
 
 /// Registers are given in blocks, so their counts are rounded up.
@@ -20,8 +24,15 @@ pub(super) fn resources(descriptor: &Record<SIZE>, gpu: Option<Gpu>) -> Resource
     let has = |wanted| gpu.is_some_and(|gpu| gpu.has(wanted));
     let vgpr_block =
         4 << (u32::from(is_wave32) + u32::from(has(Trait::UnifiedVgprs) || has(Trait::Vgprs1024)));
+    let registers = ((blocks & 0x3f) + 1) * vgpr_block;
+    let first_accumulator = (4 * ((descriptor.u32(COMPUTE_PGM_RSRC3) & 0x3f) + 1)).min(registers);
+    let (vgprs, agprs) = match has(Trait::UnifiedVgprs) {
+        true => (first_accumulator, Some(registers - first_accumulator)),
+        false => (registers, Some(registers).filter(|_| gpu.and_then(Gpu::name) == Some("gfx908"))),
+    };
     Resources {
-        vgprs: family.map(|_| ((blocks & 0x3f) + 1) * vgpr_block),
+        vgprs: family.map(|_| vgprs),
+        agprs,
         // From gfx10 on every wave has them all, and the field is reserved.
         sgprs: family
             .filter(|&family| family < Family::Gfx10)
@@ -31,5 +42,54 @@ pub(super) fn resources(descriptor: &Record<SIZE>, gpu: Option<Gpu>) -> Resource
         // gfx1250 has no other size, and leaves the bit reserved.
         wave_size: Some(if is_wave32 || has(Trait::Vgprs1024) { 32 } else { 64 }),
         ..Resources::default()
+    }
+}
+
+/// The fields that matter in a move to another GPU. `amd_kernel_code_t` has them at the same places.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Descriptor {
+    start: usize,
+    record: Record<SIZE>,
+}
+
+impl Descriptor {
+    /// `start` is one that a reader has checked.
+    pub fn at(buffer: &[u8], start: usize) -> Self {
+        Self { start, record: Record(std::array::from_fn(|index| buffer[start + index])) }
+    }
+
+    /// Whether a work-group may use all four SIMDs of a pair of compute units, from gfx10 on.
+    pub fn is_in_wgp_mode(&self) -> bool {
+        self.record.u32(COMPUTE_PGM_RSRC1) >> 29 & 1 != 0
+    }
+
+    /// Whether it uses scratch memory, or asks for registers to set that up by hand.
+    pub fn sets_up_scratch(&self, has_such_registers: bool) -> bool {
+        const SCRATCH_REGISTERS: u16 = 1 | 1 << 5;
+        self.record.u32(COMPUTE_PGM_RSRC2) & 1 != 0
+            || (!has_such_registers
+                && self.record.u16(KERNEL_CODE_PROPERTIES) & SCRATCH_REGISTERS != 0)
+    }
+
+    /// From gfx90a on, the Y and Z ids share a register with X, and arguments can be preloaded.
+    pub fn needs_unified_start(&self) -> bool {
+        self.record.u32(COMPUTE_PGM_RSRC2) >> 11 & 3 != 0 || self.record.u16(KERNARG_PRELOAD) != 0
+    }
+
+    /// Says the same of the registers in the terms of `to`.
+    pub fn mend(&self, from: Gpu, to: Gpu, edits: &mut Edits) {
+        if from.has(Trait::UnifiedVgprs) == to.has(Trait::UnifiedVgprs) {
+            return;
+        }
+        let given = resources(&self.record, Some(from));
+        let (vgprs, agprs) = (given.vgprs.unwrap_or(4), given.agprs.unwrap_or(0));
+        let (blocks, first_accumulator) = if to.has(Trait::UnifiedVgprs) {
+            ((vgprs + agprs).div_ceil(8), vgprs / 4 - 1)
+        } else {
+            (vgprs.max(agprs).div_ceil(4).min(64), 0)
+        };
+        let fields = [first_accumulator, self.record.u32(COMPUTE_PGM_RSRC1) & !0x3f | (blocks - 1)];
+        edits
+            .overwrite(self.start + COMPUTE_PGM_RSRC3, fields.map(u32::to_le_bytes).as_flattened());
     }
 }

@@ -106,6 +106,8 @@ pub(crate) struct Change {
     /// In the coordinates of the object's buffer.
     pub edits: Edits,
     pub is_dropped: bool,
+    /// Its new id in its bundle.
+    pub id: Option<Vec<u8>>,
 }
 
 impl Change {

@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use byteorder::{ByteOrder, LittleEndian};
 use goblin::container::{Container, Ctx, Endian};
-use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS, SHT_NOTE};
+use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS, SHT_NOTE, SHT_REL, SHT_RELA};
 use goblin::elf::sym::{Sym, Symtab};
 use goblin::elf::{Header, ProgramHeader, SectionHeader, header};
 
-use super::region::Region;
+use super::region::{Region, check_disjoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
@@ -36,6 +37,8 @@ pub(crate) struct Symbol<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Note<'a> {
+    /// The offset of its header.
+    pub start: usize,
     /// Without its terminating NUL.
     pub name: &'a [u8],
     pub kind: u32,
@@ -57,6 +60,10 @@ pub(crate) fn read_header(file: Region<'_>) -> Result<Header> {
         return Err(Error::new(ErrorKind::Unsupported, message).at(file.start));
     }
     Ok(header)
+}
+
+pub(crate) fn is_unlinked(file: &[u8]) -> bool {
+    read_header(Region::whole(file)).is_ok_and(|header| header.e_type == header::ET_REL)
 }
 
 impl<'a> Elf<'a> {
@@ -182,17 +189,20 @@ impl<'a> Elf<'a> {
         Ok(None)
     }
 
-    /// The data of the first note of this name and type.
-    pub fn note(&self, name: &[u8], kind: u32) -> Result<Option<Region<'a>>> {
-        for section in self.sections.iter().filter(|section| section.sh_type == SHT_NOTE) {
-            for note in notes(self.data(section)?) {
-                let note = note?;
-                if note.name == name && note.kind == kind {
-                    return Ok(Some(note.data));
-                }
-            }
-        }
-        Ok(None)
+    /// The data of each note of this name and type. A linker keeps one for each of its inputs.
+    pub fn notes(&self, name: &[u8], kind: u32) -> Result<Vec<Region<'a>>> {
+        let mut sections = self
+            .sections
+            .iter()
+            .filter(|section| section.sh_type == SHT_NOTE)
+            .map(|section| self.data(section))
+            .collect::<Result<Vec<_>>>()?;
+        sections.sort_by_key(|section| section.start);
+        check_disjoint(sections.iter().copied(), "note sections")?;
+        let wanted = sections.into_iter().flat_map(notes).filter(|note| {
+            note.as_ref().ok().is_none_or(|note| note.name == name && note.kind == kind)
+        });
+        wanted.map(|note| Ok(note?.data)).collect()
     }
 
     /// The contents of each section of this name, in table order.
@@ -230,6 +240,51 @@ impl<'a> Elf<'a> {
             .collect()
     }
 
+    /// The offset of each field of code that a relocation fills in, in order.
+    pub fn relocated_code(&self) -> Result<Vec<usize>> {
+        let mut code: Vec<_> =
+            self.sections.iter().filter(|section| section.is_executable()).collect();
+        code.sort_by_key(|section| section.sh_addr);
+        let mut tables = Vec::new();
+        for table in
+            self.sections.iter().filter(|section| matches!(section.sh_type, SHT_REL | SHT_RELA))
+        {
+            tables.push((table, self.data(table)?));
+        }
+        tables.sort_by_key(|(_, data)| data.start);
+        check_disjoint(tables.iter().map(|(_, data)| *data), "relocation tables")?;
+        let (word, mut fields) = (self.context.size(), Vec::new());
+        for (table, data) in tables {
+            let own = self
+                .sections
+                .get(table.sh_info as usize)
+                .filter(|_| self.header.e_type == header::ET_REL);
+            for entry in data
+                .bytes
+                .chunks_exact(word * if table.sh_type == SHT_RELA { 3 } else { 2 })
+                .take(if own.is_none_or(SectionHeader::is_executable) { usize::MAX } else { 0 })
+            {
+                let place = LittleEndian::read_uint(entry, word);
+                let by_address = || {
+                    code[..code.partition_point(|section| section.sh_addr <= place)]
+                        .last()
+                        .map(|section| (*section, place - section.sh_addr))
+                };
+                let field = own
+                    .map(|section| (section, place))
+                    .or_else(by_address)
+                    .filter(|(section, offset)| *offset < section.sh_size);
+                fields.extend(field.map(|(section, offset)| {
+                    self.file
+                        .start
+                        .saturating_add(section.sh_offset.saturating_add(offset) as usize)
+                }));
+            }
+        }
+        fields.sort_unstable();
+        Ok(fields)
+    }
+
     /// The bytes of a symbol whose value is an offset in its section.
     pub fn span_in_section(&self, symbol: &Symbol<'a>) -> Result<Region<'a>> {
         let section = self.data(self.section(symbol.entry.st_shndx, symbol.name.start)?)?;
@@ -247,12 +302,13 @@ pub(crate) fn notes(mut rest: Region<'_>) -> impl Iterator<Item = Result<Note<'_
         Ok(field)
     }
     fn take_note<'a>(rest: &mut Region<'a>) -> Result<Note<'a>> {
+        let start = rest.start;
         let name_size = rest.take_u32("a note")?;
         let data_size = rest.take_u32("a note")?;
         let kind = rest.take_u32("a note")?;
         let name = take_padded(rest, name_size)?.bytes;
         let data = take_padded(rest, data_size)?;
-        Ok(Note { name: name.strip_suffix(&[0]).unwrap_or(name), kind, data })
+        Ok(Note { start, name: name.strip_suffix(&[0]).unwrap_or(name), kind, data })
     }
     std::iter::from_fn(move || {
         (rest.len() >= 12).then(|| take_note(&mut rest).inspect_err(|_| rest.bytes = &[]))

@@ -8,7 +8,7 @@
 use super::elf::Elf;
 use super::format::no_bundles;
 use super::region::{Region, check_disjoint};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
 pub(super) const BUNDLES: &str = ".hip_fatbin";
@@ -18,6 +18,10 @@ pub(super) const RECORD_POINTER: usize = 8;
 
 pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
     let elf = Elf::parse(file, limits)?;
+    if elf.sections.is_empty() {
+        let message = "this ELF file has no section table, so any GPU code in it cannot be found; give it before `--strip-sections`";
+        return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start));
+    }
     let mut found = elf.data_of_all(BUNDLES)?;
     found.sort_by_key(|section| section.start);
     check_disjoint(found.iter().copied(), "`.hip_fatbin` sections")?;

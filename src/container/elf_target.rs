@@ -11,7 +11,7 @@ use crate::target::{Feature, Gpu, Target, Trait};
 pub(super) const OS_ABI_HSA: u8 = 64;
 pub(super) const OS_ABI_PAL: u8 = 65;
 const NEWEST_VERSION: u16 = 6;
-const NT_AMD_HSA_ISA_VERSION: u32 = 3;
+pub(super) const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 
 /// The version of an HSA code object, or `None` for another runtime's.
 pub(super) fn version(header: &Header, file: Region<'_>) -> Result<Option<u8>> {
@@ -51,10 +51,14 @@ pub(super) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
 
 /// The target in a version 2 note. Its numbers are not quite those of today's names.
 pub(super) fn from_note(elf: &Elf<'_>) -> Result<Option<Target>> {
-    let Some(note) = elf.note(b"AMD", NT_AMD_HSA_ISA_VERSION)? else { return Ok(None) };
+    let Some(note) = elf.notes(b"AMD", NT_AMD_HSA_ISA_VERSION)?.pop() else { return Ok(None) };
     let note = note.record::<16>(0, "the ISA version note")?;
+    Ok(from_isa_version([note.u32(4), note.u32(8), note.u32(12)]))
+}
+
+pub(super) fn from_isa_version(version: [u32; 3]) -> Option<Target> {
     let xnack = |stepping: u32| if stepping.is_multiple_of(2) { "xnack-" } else { "xnack+" };
-    let name = match (note.u32(4), note.u32(8), note.u32(12)) {
+    let name = match version.into() {
         (8, 0, 0) => "gfx802".into(),
         (8, 0, 1) => "gfx801:xnack+".into(),
         (8, 0, 4) => "gfx803".into(),
@@ -63,5 +67,5 @@ pub(super) fn from_note(elf: &Elf<'_>) -> Result<Option<Target>> {
         (9, 0, stepping @ (0..=5 | 12)) => format!("gfx90{:x}:{}", stepping & !1, xnack(stepping)),
         (major, minor, stepping) => format!("gfx{major}{minor}{stepping:x}"),
     };
-    Ok(name.parse().ok())
+    name.parse().ok()
 }

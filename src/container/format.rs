@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use goblin::elf::header::{EI_OSABI, EM_AMDGPU};
+use goblin::elf::header::{EI_DATA, EI_OSABI, ELFDATA2MSB, EM_AMDGPU};
 
 use super::elf_target::{OS_ABI_HSA, OS_ABI_PAL};
 use super::region::Region;
@@ -71,6 +71,9 @@ pub(super) fn detect(file: Region<'_>, limits: &Limits) -> Result<Format> {
         Err(Error::new(ErrorKind::UnknownFormat, message).at(file.start))
     };
     if starts(elf::MAGIC) {
+        if file.bytes.get(EI_DATA) == Some(&ELFDATA2MSB) {
+            return unknown("this ELF file is big-endian, which no AMD GPU or ROCm host is");
+        }
         let header = elf::read_header(file)?;
         return Ok(match (header.e_machine, header.e_ident[EI_OSABI]) {
             (cal::MACHINE, cal::OS_ABI) => Format::Cal,

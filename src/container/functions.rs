@@ -27,11 +27,12 @@ pub(super) struct Start<'a> {
     /// 0 if the symbol does not say.
     pub size: u64,
     pub resources: Resources,
+    pub descriptor: Option<usize>,
 }
 
 impl<'a> Start<'a> {
     pub fn new(name: Region<'a>, kind: Kind, offset: u64, size: u64) -> Self {
-        Self { name, kind, offset, size, resources: Resources::default() }
+        Self { name, kind, offset, size, resources: Resources::default(), descriptor: None }
     }
 }
 
@@ -90,7 +91,11 @@ pub(super) fn divide(
                 address_of(code),
                 header.unwrap_or(same[0].resources),
             );
-            functions.push(Function { is_helper: first.kind == Kind::Helper, ..function });
+            functions.push(Function {
+                is_helper: first.kind == Kind::Helper,
+                descriptor: header.map(|_| span.start).or(same[0].descriptor),
+                ..function
+            });
             // The name that has a size comes first. The others may be empty kernels just before it.
             if Some(same[0].name.bytes) == owner {
                 functions[first_alias..].rotate_right(1);

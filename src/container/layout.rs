@@ -52,18 +52,29 @@ fn try_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&
 pub(crate) struct Layout {
     /// In file order. Two either have the same code, or share no byte of it.
     pub functions: Vec<Function>,
+    /// The offset of each field of code that a relocation fills in, in order.
+    pub relocated: Vec<usize>,
+    pub(super) first_kernel: Option<usize>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,
-    /// The MessagePack note.
-    #[cfg_attr(not(feature = "metadata"), expect(dead_code))]
-    pub(super) metadata: Option<Range<usize>>,
+    /// The MessagePack notes.
+    pub metadata: Vec<Range<usize>>,
     #[cfg(feature = "metadata")]
     pub(super) described: OnceLock<HashMap<Box<[u8]>, Resources>>,
 }
 
 impl Layout {
     pub(super) fn new(functions: Vec<Function>, producer: Option<Range<usize>>) -> Self {
-        Self { functions, producer, ..Self::default() }
+        Self {
+            first_kernel: functions.iter().position(|function| !function.is_helper),
+            functions,
+            producer,
+            ..Self::default()
+        }
+    }
+
+    pub fn first_kernel(&self) -> Option<&Function> {
+        self.functions.get(self.first_kernel?)
     }
 
     /// The metadata has exact register counts, where a descriptor has only blocks. For the rest the
@@ -71,15 +82,21 @@ impl Layout {
     #[cfg(feature = "metadata")]
     pub fn resources(&self, function: &Function, buffer: &[u8]) -> Result<Resources> {
         let own = function.resources;
-        let Some(note) = self.metadata.clone().filter(|_| !function.is_helper) else {
+        if function.is_helper {
             return Ok(own);
-        };
-        let described =
-            try_once(&self.described, || super::metadata::resources(Region::of(buffer, note)))?;
+        }
+        let described = try_once(&self.described, || {
+            let each = self
+                .metadata
+                .iter()
+                .map(|note| super::metadata::resources(Region::of(buffer, note.clone())));
+            Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        })?;
         Ok(described.get(&buffer[function.name.clone()]).map_or(own, |exact| Resources {
             vgprs: exact.vgprs.or(own.vgprs),
             sgprs: exact.sgprs.or(own.sgprs),
             agprs: exact.agprs,
+            largest_work_group: exact.largest_work_group,
             lds_bytes: own.lds_bytes.or(exact.lds_bytes),
             scratch_bytes: own.scratch_bytes.or(exact.scratch_bytes),
             wave_size: own.wave_size.or(exact.wave_size),
@@ -99,6 +116,8 @@ pub(crate) struct Function {
     pub code: Range<usize>,
     pub address: u64,
     pub is_helper: bool,
+    /// The offset of its descriptor, or of the older header that has the same fields.
+    pub descriptor: Option<usize>,
     pub resources: Resources,
 }
 
@@ -109,7 +128,7 @@ impl Function {
         address: u64,
         resources: Resources,
     ) -> Self {
-        Self { name, code, address, is_helper: false, resources }
+        Self { name, code, address, is_helper: false, descriptor: None, resources }
     }
 }
 
@@ -132,6 +151,8 @@ pub struct Resources {
     pub lds_bytes: Option<u32>,
     /// Bytes of private memory for each work-item.
     pub scratch_bytes: Option<u32>,
+    /// The most work-items that a work-group may have.
+    pub largest_work_group: Option<u32>,
     /// Work-items in a wave.
     pub wave_size: Option<u32>,
 }

@@ -44,6 +44,7 @@ pub(super) fn resources(note: Region<'_>) -> Result<HashMap<Box<[u8]>, Resources
         let resources = Resources {
             vgprs: number(&[".vgpr_count"]),
             sgprs: number(&[".sgpr_count"]),
+            largest_work_group: number(&[".max_flat_workgroup_size"]),
             agprs: number(&[".agpr_count"]),
             lds_bytes: number(&[".group_segment_fixed_size", ".lds_size"]),
             scratch_bytes: number(&[".private_segment_fixed_size", ".scratch_memory_size"]),

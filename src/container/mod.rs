@@ -24,12 +24,15 @@ mod metadata;
 mod pe;
 mod region;
 mod register_settings;
+pub(crate) mod relabel;
 mod rope;
 mod tree;
 mod write_back;
 
 pub use compressed::Compression;
+pub(crate) use descriptor::Descriptor;
 pub(crate) use edit::{Change, Edits};
+pub(crate) use elf::is_unlinked;
 pub use format::Format;
 pub use layout::Resources;
 pub(crate) use layout::{Function, Layout, ObjectSpan};

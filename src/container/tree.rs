@@ -211,6 +211,8 @@ impl Part {
                 };
                 let object = code_object::span(data, limits).map_err(within)?;
                 objects.push(ObjectSpan { entry: Some((index, entry.id.clone())), ..object });
+            } else {
+                bundle::check_other_entry(&buffer[entry.id.clone()], data)?;
             }
         }
         objects.sort_by_key(|object| object.range.start);
@@ -251,6 +253,12 @@ impl Part {
 }
 
 impl Opened {
+    pub fn has_nvidia_code(&self, buffer: &[u8]) -> bool {
+        self.entries
+            .iter()
+            .any(|entry| memchr::memmem::find(&buffer[entry.id.clone()], b"-nvptx").is_some())
+    }
+
     /// Whether the bundle has SPIR-V, which the runtime compiles for a GPU that has no object.
     pub fn has_portable_code(&self, buffer: &[u8]) -> bool {
         self.entries.iter().any(|entry| buffer[entry.id.clone()].ends_with(b"amdgcnspirv"))

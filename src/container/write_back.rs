@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::edit::{Change, Edits};
 use super::format::Format;
+use super::layout::ObjectSpan;
 use super::region::Region;
 use super::rope::Rope;
 use super::tree::{Member, Opened, Part, Tree};
@@ -57,11 +58,19 @@ impl Part {
     /// `changes` has one for each object of `opened`. `buffer` is the one that it was opened on.
     pub fn rewrite(&self, buffer: &[u8], opened: &Opened, changes: Vec<Change>) -> Result<NewPart> {
         let contents = self.contents(buffer).range();
-        let keeps_layout =
-            changes.iter().all(|change| !change.is_dropped && change.edits.keeps_lengths());
+        let id_range =
+            |object: &ObjectSpan| object.entry.as_ref().map_or(0..0, |(_, id)| id.clone());
+        let keeps_layout = changes.iter().zip(&opened.objects).all(|(change, object)| {
+            !change.is_dropped
+                && change.edits.keeps_lengths()
+                && change.id.as_ref().is_none_or(|id| id.len() == id_range(object).len())
+        });
         let rope = if keeps_layout || !self.is_bundle() {
             let mut edits = Edits::default();
-            changes.into_iter().for_each(|change| edits.append(change.edits));
+            for (change, object) in changes.into_iter().zip(&opened.objects) {
+                edits.append(change.edits);
+                change.id.iter().for_each(|id| edits.replace(id_range(object), id));
+            }
             if keeps_layout && self.packing.is_none() {
                 return Ok(NewPart::Edited(edits));
             }
@@ -113,7 +122,10 @@ fn rebuild_bundle(
     for (entry, change) in
         opened.entries.iter().zip(&by_entry).filter(|(_, change)| !change.is_dropped)
     {
-        entries.push((&buffer[entry.id.clone()], change.edits.rope(entry.data.clone())?));
+        entries.push((
+            change.id.as_deref().unwrap_or(&buffer[entry.id.clone()]),
+            change.edits.rope(entry.data.clone())?,
+        ));
     }
     Ok(bundle::write(&entries, bundle::alignment(start, &opened.entries)))
 }

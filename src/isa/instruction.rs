@@ -1,11 +1,14 @@
 //! One instruction of any GPU, and the walk over a function's instructions.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
-use super::terascale::{Code, Dialect, Slot, Word, Words};
+use super::gcn::{self, Class, Machine, SyntaxError};
+use super::operand::Operand;
+use super::terascale::{self, Code, Dialect, Slot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::position::Address;
-use crate::target::Gpu;
+use crate::target::{Gpu, WaveSize};
+use crate::text::pointing_at;
 
 /// The part that an instruction plays in a listing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,18 +26,83 @@ pub enum Role {
     },
     /// An instruction of a TeraScale fetch clause.
     Fetch,
+    /// An instruction of GCN, CDNA or RDNA.
+    Gcn(Class),
+    /// A word of their code that is no instruction.
+    Unknown,
 }
 
 /// One decoded instruction. It displays as assembly, or as `.long` if it is no instruction.
+///
+/// ```
+/// use amdpatch::Instruction;
+///
+/// let add = Instruction::parse("v_add_f32 v1, 0.5, v2", "gfx900".parse()?, None)?;
+/// assert_eq!(add.words().collect::<Vec<_>>(), [0x020204f0]);
+/// assert_eq!(add.with_operand(2, "v7")?.to_string(), "v_add_f32_e32 v1, 0.5, v7");
+/// assert!(add.operands().next().is_some_and(|result| result.is_written));
+/// # Ok::<(), amdpatch::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
     address: Address,
-    word: Word,
+    pub(crate) word: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Word {
+    TeraScale(terascale::Word),
+    Gcn(gcn::Word),
+}
+
+fn not_decoded(gpu: Gpu) -> Error {
+    Error::new(
+        ErrorKind::Unsupported,
+        format!("this release does not decode the instructions of {gpu}"),
+    )
 }
 
 impl Instruction {
-    pub(crate) fn terascale(address: Address, word: Word) -> Self {
-        Self { address, word }
+    pub(crate) fn terascale(address: Address, word: terascale::Word) -> Self {
+        Self { address, word: Word::TeraScale(word) }
+    }
+
+    pub(crate) fn gcn(address: Address, word: gcn::Word) -> Self {
+        Self { address, word: Word::Gcn(word) }
+    }
+
+    /// Assembles one line for gfx6 or later, at address 0. With no wave size, it is for the one that
+    /// compilers choose.
+    pub fn parse(text: &str, gpu: Gpu, wave: Option<WaveSize>) -> Result<Self> {
+        let machine = Machine::of(gpu, wave).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("only gfx6 and later are assembled, not {gpu}"),
+            )
+        })?;
+        let invalid = |SyntaxError { span, message }| {
+            Error::new(
+                ErrorKind::InvalidArgument,
+                format!("{message}\n{}", pointing_at(text, span)),
+            )
+        };
+        Ok(Self::gcn(Address(0), gcn::Word::parse(text, machine).map_err(invalid)?))
+    }
+
+    /// The same instruction with another operand at `index`, and every other bit as it was. It
+    /// gains or loses a literal if it must.
+    pub fn with_operand(&self, index: usize, text: &str) -> Result<Self> {
+        let word = self.as_gcn().ok_or_else(|| {
+            Error::new(ErrorKind::Unsupported, "TeraScale's operands cannot be changed")
+        })?;
+        let invalid = |why| {
+            Error::new(ErrorKind::InvalidArgument, format!("operand {index} of `{self}`: {why}"))
+        };
+        Ok(Self::gcn(self.address, word.with_operand(index, text).map_err(invalid)?))
+    }
+
+    pub(crate) fn as_gcn(&self) -> Option<&gcn::Word> {
+        if let Word::Gcn(word) = &self.word { Some(word) } else { None }
     }
 
     /// Where the instruction is.
@@ -44,32 +112,77 @@ impl Instruction {
 
     /// Its length in bytes. A TeraScale literal belongs to the group, and is not counted.
     pub fn size(&self) -> usize {
-        size_of_val(self.word.encoding())
+        match &self.word {
+            Word::TeraScale(word) => size_of_val(word.encoding()),
+            Word::Gcn(word) => word.size(),
+        }
     }
 
     /// Its encoding as 32-bit words, in file order.
     pub fn words(&self) -> impl Iterator<Item = u32> {
-        self.word.encoding().iter().flat_map(|&word| [word as u32, (word >> 32) as u32])
+        let (long, short): (&[u64], &[u32]) = match &self.word {
+            Word::TeraScale(word) => (word.encoding(), &[]),
+            Word::Gcn(word) => (&[], word.words()),
+        };
+        long.iter()
+            .flat_map(|&word| [word as u32, (word >> 32) as u32])
+            .chain(short.iter().copied())
     }
 
-    /// Its name, or `None` for a word that is no instruction of this GPU.
+    /// Its name, or `None` for an opcode that this GPU lacks. No operand is read to find it. A VOPD
+    /// pair has both names, joined by ` :: `.
     pub fn mnemonic(&self) -> Option<&'static str> {
-        self.word.mnemonic()
+        match &self.word {
+            Word::TeraScale(word) => word.mnemonic(),
+            Word::Gcn(word) => word.mnemonic(),
+        }
+    }
+
+    /// Whether its opcode and all its operands mean something on this GPU.
+    pub fn is_valid(&self) -> bool {
+        self.as_gcn().map_or_else(|| self.mnemonic().is_some(), gcn::Word::is_valid)
     }
 
     /// The part that it plays in a listing.
     pub fn role(&self) -> Role {
         match self.word {
-            Word::Control(_) => Role::Control,
-            Word::Alu(alu) => Role::Alu { slot: alu.slot, ends_group: alu.ends_group() },
-            Word::Fetch(_) => Role::Fetch,
+            Word::TeraScale(terascale::Word::Control(_)) => Role::Control,
+            Word::TeraScale(terascale::Word::Alu(alu)) => {
+                Role::Alu { slot: alu.slot, ends_group: alu.ends_group() }
+            }
+            Word::TeraScale(terascale::Word::Fetch(_)) => Role::Fetch,
+            Word::Gcn(word) => word.class().map_or(Role::Unknown, Role::Gcn),
+        }
+    }
+
+    /// A GCN instruction's operands, in the order of the text, and then the implicit ones.
+    /// TeraScale's are not listed.
+    pub fn operands(&self) -> impl Iterator<Item = Operand> + use<> {
+        self.as_gcn().copied().into_iter().flat_map(gcn::Word::operands)
+    }
+
+    /// Where a GCN branch goes.
+    pub fn branch_target(&self) -> Option<Address> {
+        Some(Address(self.address.0.wrapping_add_signed(self.as_gcn()?.branch_distance()?)))
+    }
+
+    /// Appends its text, which is several times faster than displaying it. Returns
+    /// [`is_valid`](Self::is_valid).
+    #[inline]
+    pub fn print_into(&self, out: &mut String) -> bool {
+        match &self.word {
+            Word::TeraScale(word) => write!(out, "{word}").is_ok() && word.mnemonic().is_some(),
+            Word::Gcn(word) => word.print(out),
         }
     }
 }
 
 impl Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.word.fmt(f)
+        match &self.word {
+            Word::TeraScale(word) => word.fmt(f),
+            Word::Gcn(word) => f.write_str(&word.text()),
+        }
     }
 }
 
@@ -80,22 +193,43 @@ pub struct Instructions<'a> {
     words: Words<'a>,
 }
 
+#[derive(Clone, Debug)]
+enum Words<'a> {
+    TeraScale(Box<terascale::Words<'a>>),
+    Gcn(gcn::Walk<'a>),
+}
+
 impl<'a> Instructions<'a> {
-    /// Error offsets count from the start of `code`.
-    pub(crate) fn new(code: &'a [u8], start: Address, gpu: Gpu) -> Result<Self> {
-        let Some(dialect) = Dialect::of(gpu) else {
-            let message = format!("this release does not decode the instructions of {gpu}");
-            return Err(Error::new(ErrorKind::Unsupported, message));
+    /// Decodes code that is in no file, from address 0. With no wave size, it is read in the one
+    /// that compilers choose.
+    pub fn new(code: &'a [u8], gpu: Gpu, wave: Option<WaveSize>) -> Result<Self> {
+        let words = match (Machine::of(gpu, wave), Dialect::of(gpu)) {
+            (Some(machine), _) => Words::Gcn(gcn::Walk::new(code, machine)),
+            (_, Some(dialect)) => {
+                Words::TeraScale(Box::new(Code::new(code, dialect)?.into_words()?))
+            }
+            _ => return Err(not_decoded(gpu)),
         };
-        Ok(Self { start, words: Code::new(code, dialect)?.into_words()? })
+        Ok(Self { start: Address(0), words })
+    }
+
+    pub(crate) fn starting_at(self, start: Address) -> Self {
+        Self { start, ..self }
     }
 }
 
 impl Iterator for Instructions<'_> {
     type Item = Instruction;
 
+    #[inline]
     fn next(&mut self) -> Option<Instruction> {
-        let (offset, word) = self.words.next()?;
-        Some(Instruction::terascale(self.start.plus(offset), word))
+        match &mut self.words {
+            Words::TeraScale(words) => words
+                .next()
+                .map(|(offset, word)| Instruction::terascale(self.start.plus(offset), word)),
+            Words::Gcn(walk) => {
+                walk.next().map(|(offset, word)| Instruction::gcn(self.start.plus(offset), word))
+            }
+        }
     }
 }

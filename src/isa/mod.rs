@@ -1,8 +1,14 @@
 //! Instruction sets. They see only the bytes of one function, and know nothing of files.
 
 mod field;
+mod fields;
+pub(crate) mod gcn;
 mod instruction;
+mod operand;
 pub(crate) mod terascale;
 
+pub(crate) use fields::{Field, Fields};
+pub use gcn::Class;
 pub use instruction::{Instruction, Instructions, Role};
+pub use operand::{Half, Operand, Register, RegisterFile, Value};
 pub use terascale::Slot;

@@ -318,14 +318,15 @@ impl Build {
         )))
     }
 
+    /// The preprocessor has too many spellings of a directive to parse here, so any use of the
+    /// word counts, even in a comment.
     fn includes_files(&self) -> bool {
-        let mut after_hashes = self.source.split(|&byte| byte == b'#').skip(1);
-        after_hashes.any(|rest| rest.trim_ascii_start().starts_with(b"include"))
-            || self
-                .fallback_options
-                .iter()
-                .chain([&self.options])
-                .any(|options| options.contains("-include"))
+        let source =
+            String::from_utf8_lossy(&self.source).replace("\\\r\n", "").replace("\\\n", "");
+        let mut words = source.split(|character: char| !character.is_ascii_alphanumeric());
+        let mut options = self.fallback_options.iter().chain([&self.options]);
+        words.any(|word| matches!(word, "include" | "import" | "embed"))
+            || options.any(|options| options.contains("-include") || options.contains("-imacros"))
     }
 }
 

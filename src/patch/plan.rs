@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
+use super::gcn::Searcher;
 use super::report::{KernelSites, Report, Tally};
 use super::terascale;
 use crate::container::{Change, Edits};
@@ -40,8 +41,9 @@ pub struct Plan<'a> {
 }
 
 /// What the rules found in one object.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Findings {
+    is_skipped: bool,
     kernels: Vec<KernelSites>,
     target: Option<Target>,
     /// For each rule, whether any kernel was searched for it.
@@ -71,12 +73,13 @@ impl<'a> Plan<'a> {
             refused: 0,
         };
         let mut report =
-            Report { tallies: rules.list.iter().map(tally).collect(), kernels: Vec::new() };
+            Report { tallies: rules.list.iter().map(tally).collect(), ..Report::default() };
         let mut targets = BTreeSet::new();
         let mut searched = vec![false; rules.list.len()];
         let (found, output) = program.rewrite_objects(|object| search(object, rules))?;
         for (index, findings) in found.into_iter().enumerate() {
             targets.extend(findings.target);
+            report.skipped_objects += usize::from(findings.is_skipped);
             searched.iter_mut().zip(findings.searched).for_each(|(ever, here)| *ever |= here);
             for mut kernel in findings.kernels {
                 kernel.object = index;
@@ -116,23 +119,36 @@ fn search(object: &Object<'_>, rules: &Rules) -> Result<(Findings, Change)> {
     let mut findings = Findings {
         searched: vec![false; rules.list.len()],
         target: object.target(),
-        kernels: Vec::new(),
+        ..Findings::default()
     };
     let mut edits = Edits::default();
     let target = object.known_target()?;
-    let Some(dialect) = Dialect::of(target.gpu()) else { return Ok((findings, edits.into())) };
+    findings.is_skipped =
+        object.has_unknown_instructions() && rules.selection.has_target(Some(target));
+    let for_target: Vec<_> =
+        rules.list.iter().enumerate().filter(|(_, rule)| rule.applies_to(target)).collect();
+    if for_target.is_empty() {
+        return Ok((findings, edits.into()));
+    }
+    let searcher = Searcher::new(object, rules.list.len());
     for kernel in object.select(&rules.selection)? {
-        let applies = |(_, rule): &(usize, &Rule)| {
-            rule.applies_to(target) && rule.selection.has_kernel(kernel.name())
-        };
-        let active: Vec<_> = rules.list.iter().enumerate().filter(applies).collect();
+        let active: Vec<_> = for_target
+            .iter()
+            .copied()
+            .filter(|(_, rule)| rule.selection.has_kernel_within(kernel.name(), &rules.selection))
+            .collect();
         if active.is_empty() {
             continue;
         }
         active.iter().for_each(|&(index, _)| findings.searched[index] = true);
         let mut sites = KernelSites::new(&kernel, target);
-        terascale::find_sites(kernel.code(), dialect, &active, &mut sites)
-            .map_err(|error| kernel.locate(error))?;
+        match (kernel.machine()?, Dialect::of(target.gpu())) {
+            (Some(machine), _) => searcher.find_sites(kernel, machine, &active, &mut sites),
+            (_, dialect) => dialect.map_or(Ok(()), |dialect| {
+                terascale::find_sites(kernel.code(), dialect, &active, &mut sites)
+            }),
+        }
+        .map_err(|error| kernel.locate(error))?;
         for instruction in sites.replacements() {
             let start =
                 kernel.function.code.start + instruction.address().distance_from(kernel.address());
@@ -169,8 +185,7 @@ fn miscount(
         );
         (ErrorKind::NoMatch, message)
     } else if targets.iter().any(|&target| rule.applies_to(target)) {
-        let wanted =
-            if rules.selection == Default::default() { &rule.selection } else { &rules.selection };
+        let wanted = if rules.selection.is_all() { &rule.selection } else { &rules.selection };
         (
             ErrorKind::NoMatch,
             format!("rule `{name}` has nothing to search: it is for no {wanted} in this file"),

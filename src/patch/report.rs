@@ -14,6 +14,7 @@ use crate::text::Text;
 pub struct Report {
     pub(super) tallies: Vec<Tally>,
     pub(super) kernels: Vec<KernelSites>,
+    pub(super) skipped_objects: usize,
 }
 
 impl Report {
@@ -26,6 +27,11 @@ impl Report {
                 record,
             })
         })
+    }
+
+    /// How many selected objects were not searched, because this release cannot decode their GPU.
+    pub fn skipped_objects(&self) -> usize {
+        self.skipped_objects
     }
 
     /// How each rule fared, in the order given.
@@ -92,6 +98,7 @@ pub(super) struct Record {
     pub rule: usize,
     before: Range<usize>,
     pub after: Result<Range<usize>, Box<str>>,
+    warning: Option<Box<str>>,
 }
 
 impl KernelSites {
@@ -113,13 +120,19 @@ impl KernelSites {
         rule: usize,
         before: &[Instruction],
         after: Result<&[Instruction], &str>,
+        warning: Option<String>,
     ) {
         let mut store = |instructions: &[Instruction]| {
             self.instructions.extend_from_slice(instructions);
             self.instructions.len() - instructions.len()..self.instructions.len()
         };
         let before = store(before);
-        self.records.push(Record { rule, before, after: after.map(store).map_err(Box::from) });
+        self.records.push(Record {
+            rule,
+            before,
+            after: after.map(store).map_err(Box::from),
+            warning: warning.map(Box::from),
+        });
     }
 
     pub fn refuse_all(&mut self, reason: &str) {
@@ -181,6 +194,11 @@ impl<'a> Site<'a> {
     /// The instructions that replace them. There are none at a refused site.
     pub fn after(&self) -> &'a [Instruction] {
         self.record.after.as_ref().map_or(&[], |range| &self.kernel.instructions[range.clone()])
+    }
+
+    /// How a rewrite changes the class of instruction, or the registers that are written, if it does.
+    pub fn warning(&self) -> Option<&'a str> {
+        self.record.warning.as_deref()
     }
 
     /// Why the site is not rewritten, if it is not.

@@ -1,7 +1,12 @@
 //! Changes to whole objects: which GPUs a file is for.
 
+mod object;
 mod prune;
 mod replace;
+mod retarget;
+mod verdict;
 
 pub use prune::{Pruned, prune};
 pub use replace::replace;
+pub use retarget::Port;
+pub use verdict::{Assessment, KernelVerdict, Reason, Verdict};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::container::{Change, Fit};
+use crate::container::{Change, Fit, Format, is_unlinked};
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::{Object, Program, Rewritten};
 use crate::target::Target;
@@ -14,6 +14,7 @@ pub struct Pruned<'a> {
     kept: usize,
     dropped: usize,
     input_size: u64,
+    has_moved_headers: bool,
 }
 
 impl<'a> Pruned<'a> {
@@ -35,6 +36,12 @@ impl<'a> Pruned<'a> {
     /// By how many bytes the file is shorter.
     pub fn saved_bytes(&self) -> u64 {
         self.input_size.saturating_sub(self.output.size())
+    }
+
+    /// Whether an ELF file's program headers have moved. Loaders accept that, but GNU `strip` and
+    /// old releases of patchelf can break such a file, so run them first.
+    pub fn has_moved_headers(&self) -> bool {
+        self.has_moved_headers
     }
 
     /// How many freed bytes stay in the file as zeros. In a Windows file, all of them do.
@@ -83,7 +90,11 @@ pub fn prune<'a>(program: &Program<'a>, keep: &[Target]) -> Result<Pruned<'a>> {
         Ok(visit.objects.iter().enumerate().map(change).collect())
     })?;
     let dropped = are_dropped.iter().filter(|&&is_dropped| is_dropped).count();
+    let has_moved_headers = output.size() < program.bytes.len() as u64
+        && program.format() == Format::Elf
+        && !is_unlinked(program.bytes);
     Ok(Pruned {
+        has_moved_headers,
         output,
         kept: are_dropped.len() - dropped,
         dropped,

@@ -1,6 +1,6 @@
 //! Putting another code object in the place of one.
 
-use crate::container::{Change, Edits, Fit, Format};
+use crate::container::{Change, Edits, Fit, Format, is_unlinked};
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::{Object, Program, Rewritten};
 use crate::target::{Feature, Target};
@@ -62,6 +62,12 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
             replacement.format()
         );
         return Err(Error::new(ErrorKind::InvalidArgument, message));
+    }
+    if wanted == Format::Hsa && is_unlinked(new) && !is_unlinked(old.bytes()) {
+        return Err(Error::new(
+            ErrorKind::InvalidArgument,
+            "the replacement is not linked, so no runtime could load it; link it with `ld.lld -shared`",
+        ));
     }
     let (found, wanted) = (object_at(&replacement, 0)?.known_target()?, old.known_target()?);
     let covers =

@@ -1,10 +1,12 @@
 //! One kernel of an object.
 
 use super::Object;
-use crate::container::{Function, Resources};
+use crate::container::{Descriptor, Function, Resources};
 use crate::error::{Error, Result};
 use crate::isa::Instructions;
+use crate::isa::gcn::Machine;
 use crate::position::{Address, FileOffset};
+use crate::target::WaveSize;
 use crate::text::Text;
 
 /// One kernel of an [`Object`], or a helper function that kernels call.
@@ -55,7 +57,43 @@ impl<'a> Kernel<'a> {
     /// Its instructions, in the order of a listing.
     pub fn instructions(&self) -> Result<Instructions<'a>> {
         let gpu = self.object.known_target()?.gpu();
-        Instructions::new(self.code(), self.address(), gpu).map_err(|error| self.locate(error))
+        let instructions = Instructions::new(self.code(), gpu, self.wave_size()?)
+            .map_err(|error| self.locate(error))?;
+        Ok(instructions.starting_at(self.address()))
+    }
+
+    pub(crate) fn descriptor(&self) -> Option<Descriptor> {
+        self.function.descriptor.map(|start| Descriptor::at(self.object.buffer(), start))
+    }
+
+    /// `None` unless it is GCN code that this release decodes.
+    pub(crate) fn machine(&self) -> Result<Option<Machine>> {
+        Ok(Machine::of(self.object.known_target()?.gpu(), self.wave_size()?))
+    }
+
+    /// The address of each field of its code that a relocation fills in, in order.
+    pub(crate) fn relocated(&self) -> Result<Vec<Address>> {
+        let (all, code) = (&self.object.layout()?.relocated, &self.function.code);
+        let [start, end] =
+            [code.start, code.end].map(|bound| all.partition_point(|&field| field < bound));
+        Ok(all[start..end].iter().map(|field| self.address().plus(field - code.start)).collect())
+    }
+
+    /// A helper runs in the wave size of the kernels that call it.
+    pub(crate) fn wave_size(&self) -> Result<Option<WaveSize>> {
+        let kernel = if self.is_helper() {
+            self.object.layout()?.first_kernel().map(|function| Self::new(self.object, function))
+        } else {
+            Some(*self)
+        };
+        // Only PAL keeps it nowhere but in the metadata.
+        let lanes = kernel.map(|kernel| {
+            kernel.function.resources.wave_size.map_or_else(
+                || kernel.resources().map(|all| all.wave_size),
+                |lanes| Ok(Some(lanes)),
+            )
+        });
+        Ok(lanes.transpose()?.flatten().and_then(WaveSize::of))
     }
 
     /// Places an error whose offset counts from the first instruction.

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::{Kernel, Program};
 use crate::container::{Layout, ObjectSpan, Part};
 use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
 use crate::position::FileOffset;
 use crate::selection::Selection;
-use crate::target::Target;
+use crate::target::{Family, Target};
 use crate::text::Text;
 
 /// The code of one translation unit for one target. One from a compressed bundle keeps the whole
@@ -25,6 +26,12 @@ impl Object<'_> {
     /// The GPU that it is for, or `None` if the file does not say and none was assumed.
     pub fn target(&self) -> Option<Target> {
         self.span.target
+    }
+
+    /// Whether it is for a GPU whose instructions this release cannot decode.
+    pub fn has_unknown_instructions(&self) -> bool {
+        self.target()
+            .is_some_and(|target| matches!(target.gpu().family(), None | Some(Family::R600)))
     }
 
     /// The whole object, as a file of its own would have it.
@@ -97,6 +104,10 @@ impl Object<'_> {
         self.span
             .layout_in(self.buffer(), &self.program.options.limits)
             .map_err(|error| self.locate(error))
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.program.options.limits
     }
 
     fn holder(&self) -> &Part {

@@ -56,6 +56,15 @@ impl<'a> Program<'a> {
         })
     }
 
+    /// There are none past the last part.
+    pub(crate) fn objects_of(&self, part: usize) -> Result<Vec<Object<'a>>> {
+        Ok(if self.parts().contains(&part) {
+            self.open(part, &mut Vec::new())?.objects
+        } else {
+            Vec::new()
+        })
+    }
+
     pub(crate) fn parts(&self) -> Range<usize> {
         0..self.tree.parts.len()
     }
@@ -92,8 +101,13 @@ impl<'a> Program<'a> {
             }
         }
         if all.is_empty() {
-            let message =
-                "this file's bundles hold no AMD machine code, only bitcode, SPIR-V or nothing";
+            let first = self.open(0, &mut Vec::new())?;
+            let what = if first.opened.has_nvidia_code(first.buffer()) {
+                "NVIDIA GPU code"
+            } else {
+                "bitcode, SPIR-V or nothing"
+            };
+            let message = format!("this file's bundles hold no AMD machine code, only {what}");
             return Err(
                 Error::new(ErrorKind::NoGpuCode, message).at(self.tree.parts[0].range.start)
             );

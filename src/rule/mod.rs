@@ -1,16 +1,35 @@
 //! Rules: what to find, and what to put in its place.
 
 mod count;
+#[cfg(feature = "rule-files")]
+mod file;
+mod line;
+mod pattern;
+mod replacement;
 
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
 pub use count::Count;
+use line::Mistake;
+pub(crate) use pattern::Bindings;
+pub use pattern::Pattern;
+use replacement::{Replacement, Swap};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::isa::terascale::{AluOpcode, OpcodeSet, check_same_operands};
+use crate::isa::gcn::Machine;
+use crate::isa::terascale::AluOpcode;
 use crate::selection::Selection;
-use crate::target::{Family, Gpu, Target, TargetFilter};
-use crate::text::{Text, suggestion};
+use crate::target::Family::{self, *};
+use crate::target::{Target, TargetFilter, describe_gpus};
+use crate::text::Text;
+
+/// Each one's name, its two sides, and the GPUs that it is for. From gfx11 on, `v_alignbyte_b32` reads
+/// only 16 bits of its last source, so a compiler need not compute the rest.
+const BUILTINS: [(&str, &str, &str, &[Family]); 2] = [
+    ("bfi-int", "BYTE_ALIGN_INT", "BFI_INT", &[Evergreen, Cayman]),
+    ("bfi-gcn", "v_alignbyte_b32", "v_bfi_b32", &[Gfx6, Gfx7, Gfx8, Gfx9, Gfx10]),
+];
 
 /// One rewrite. It parses from `PATTERN => REPLACEMENT`.
 ///
@@ -26,46 +45,62 @@ pub struct Rule {
     pub(crate) name: String,
     pub(crate) selection: Selection,
     pub(crate) expected: Count,
-    pub(crate) old: AluOpcode,
-    /// Every number that has the name of `old`.
-    pub(crate) matches: OpcodeSet,
-    pub(crate) new: AluOpcode,
+    pub(crate) pattern: Pattern,
+    pub(crate) replacement: Replacement,
+    pub(crate) swap: Option<Swap>,
 }
 
 impl Rule {
-    /// A rule that swaps one TeraScale ALU opcode for another with the same operands.
+    /// A rule from its two sides, which are assembly. docs/rules.md has the syntax.
     pub fn new(pattern: &str, replacement: &str) -> Result<Self> {
-        let (old, new) = (opcode(pattern)?, opcode(replacement)?);
-        check_same_operands(old, new).map_err(|how| {
-            Error::new(
-                ErrorKind::InvalidRule,
-                format!("the two sides need the same operands: {how}"),
-            )
-        })?;
-        Ok(Self::swap(format!("{} => {}", old.name(), new.name()), old, new))
+        let pattern = Pattern::parse(pattern)?;
+        let replacement = Replacement::parse(replacement, &pattern)?;
+        Ok(Self::of(pattern, replacement)?)
     }
 
-    fn swap(name: String, old: AluOpcode, new: AluOpcode) -> Self {
-        let matches = AluOpcode::all().filter(|opcode| opcode.name() == old.name()).collect();
-        Self { name, selection: Selection::all(), expected: Count::default(), old, matches, new }
+    fn of(pattern: Pattern, replacement: Replacement) -> Result<Self, Mistake> {
+        let swap = replacement.swap(&pattern)?;
+        let rule = Self {
+            name: String::new(),
+            selection: Selection::all(),
+            expected: Count::default(),
+            pattern,
+            replacement,
+            swap,
+        };
+        Ok(Self { name: rule.to_string(), ..rule })
     }
 
-    /// The built-in rule of this name: `bfi-int`.
+    /// The built-in rules.
+    pub fn builtins() -> impl Iterator<Item = Self> {
+        BUILTINS.into_iter().filter_map(|(name, ..)| Self::builtin(name).ok())
+    }
+
+    /// The built-in rule of this name: `bfi-int` or `bfi-gcn`.
     pub fn builtin(name: &str) -> Result<Self> {
-        if name.eq_ignore_ascii_case("bfi-int") {
-            return Ok(Self::bfi_int());
-        }
-        let message = format!(
-            "no built-in rule is called `{}`; there is bfi-int",
-            Text::new(name.as_bytes())
-        );
-        Err(Error::new(ErrorKind::InvalidRule, message))
+        let Some((name, pattern, replacement, families)) =
+            BUILTINS.into_iter().find(|(known, ..)| known.eq_ignore_ascii_case(name))
+        else {
+            let message = format!(
+                "no built-in rule is called `{}`; there are {}",
+                Text::new(name.as_bytes()),
+                BUILTINS.map(|(name, ..)| name).join(" and ")
+            );
+            return Err(Error::new(ErrorKind::InvalidRule, message));
+        };
+        let selection = families
+            .iter()
+            .copied()
+            .map(TargetFilter::Family)
+            .fold(Selection::all(), Selection::target);
+        Ok(Self::new(pattern, replacement)?.named(name).select(selection))
     }
 
-    fn bfi_int() -> Self {
-        let families = [Family::Evergreen, Family::Cayman].map(TargetFilter::Family);
-        Self::swap("bfi-int".into(), AluOpcode::BYTE_ALIGN_INT, AluOpcode::BFI_INT)
-            .select(families.into_iter().fold(Selection::all(), Selection::target))
+    /// Sets its name in reports, which is otherwise its text.
+    #[must_use]
+    pub fn named(mut self, name: impl AsRef<str>) -> Self {
+        self.name = Text::new(name.as_ref().as_bytes()).to_string();
+        self
     }
 
     /// Its name in reports.
@@ -88,33 +123,29 @@ impl Rule {
     }
 
     pub(crate) fn applies_to(&self, target: Target) -> bool {
-        self.selection.has_target(Some(target)) && self.old.exists_on(target.gpu())
+        let exists = || match (&self.swap, Machine::of(target.gpu(), None)) {
+            (Some(swap), None) => AluOpcode::all()
+                .any(|opcode| swap.old.contains(opcode) && opcode.exists_on(target.gpu())),
+            (None, Some(machine)) => {
+                machine.in_each_wave().any(|machine| self.pattern.exists_on(machine))
+            }
+            _ => false,
+        };
+        self.selection.has_target(Some(target)) && exists()
     }
 
     /// The GPUs that it is for, in words.
-    pub(crate) fn describe_targets(&self) -> String {
-        let applies = |gpu: &Gpu| self.applies_to(Target::from(*gpu));
-        let mut names: Vec<String> = (Gpu::all().filter(applies))
-            .map(|gpu| match gpu.family() {
-                Some(family) if Gpu::all().all(|g| g.family() != Some(family) || applies(&g)) => {
-                    family.to_string()
-                }
-                _ => gpu.to_string(),
-            })
-            .collect();
-        names.dedup();
-        if names.is_empty() { "no GPU".into() } else { names.join(", ") }
+    pub fn describe_targets(&self) -> String {
+        describe_gpus(|gpu| self.applies_to(gpu.into()))
     }
 }
 
-fn opcode(text: &str) -> Result<AluOpcode> {
-    let name = text.trim();
-    AluOpcode::named(name).ok_or_else(|| {
-        let advice = suggestion(name, AluOpcode::all().map(AluOpcode::name));
-        let message =
-            format!("`{}` is no TeraScale ALU opcode{advice}", Text::new(name.as_bytes()));
-        Error::new(ErrorKind::InvalidRule, message)
-    })
+impl Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [from, to] = [&self.pattern.lines, &self.replacement.lines]
+            .map(|lines| lines.iter().map(line::Line::plain).collect::<Vec<_>>().join("; "));
+        write!(f, "{} => {}", Text::new(from.as_bytes()), Text::new(to.as_bytes()))
+    }
 }
 
 impl FromStr for Rule {
@@ -126,7 +157,9 @@ impl FromStr for Rule {
                 "a rule needs `=>` between its two sides, as in 'BYTE_ALIGN_INT => BFI_INT'";
             Error::new(ErrorKind::InvalidRule, message)
         })?;
-        Self::new(pattern, replacement)
+        // Both sides are read alike, even if only one has several lines.
+        let end = if text.trim().contains('\n') { "\n" } else { "" };
+        Self::new(&[pattern.trim(), end].concat(), &[replacement.trim(), end].concat())
     }
 }
 
@@ -150,7 +183,7 @@ impl Rules {
     /// A kernel's real uses of `amd_bytealign` are rewritten too, because nothing tells them from
     /// placeholders. [`select`](Self::select) and [`expect`](Self::expect) guard against that.
     pub fn bfi_int() -> Self {
-        Rule::bfi_int().into()
+        Rule::builtins().take(1).collect()
     }
 
     /// Sets how many sites each rule must have in a file.
@@ -185,5 +218,14 @@ impl From<Rule> for Rules {
 impl FromIterator<Rule> for Rules {
     fn from_iter<I: IntoIterator<Item = Rule>>(rules: I) -> Self {
         Self { list: rules.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl IntoIterator for Rules {
+    type Item = Rule;
+    type IntoIter = std::vec::IntoIter<Rule>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.list.into_iter()
     }
 }

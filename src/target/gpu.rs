@@ -68,6 +68,8 @@ pub(crate) enum Trait {
     Sramecc,
     /// Vector and accumulation registers share one file, which is given out in blocks of 8.
     UnifiedVgprs,
+    /// The hardware sets up `flat_scratch`, which always takes its scalar registers.
+    ArchitectedScratch,
     /// A wave has 32 lanes, and up to 1024 vector registers.
     Vgprs1024,
 }
@@ -112,6 +114,19 @@ impl Gpu {
         self.row().map(|row| row.family)
     }
 
+    pub(crate) fn number(self) -> u8 {
+        self.0
+    }
+
+    /// How far apart the two are in the table, where siblings are neighbours.
+    pub(crate) fn distance_to(self, other: Self) -> usize {
+        self.index().abs_diff(other.index())
+    }
+
+    pub(crate) fn name(self) -> Option<&'static str> {
+        self.row().map(|row| row.name)
+    }
+
     /// The GPU of an LLVM name, codename or product name, whatever its case and punctuation.
     pub(crate) fn named(name: &str) -> Option<Self> {
         let letters = |text: &str| -> String {
@@ -149,6 +164,19 @@ impl Gpu {
     fn row(self) -> Option<&'static Row> {
         GPUS.get(self.index())
     }
+}
+
+/// The GPUs for which `is_one` holds, in words. A whole family is named once.
+pub(crate) fn describe_gpus(is_one: impl Fn(Gpu) -> bool) -> String {
+    let is_whole = |family| Gpu::all().all(|gpu| gpu.family() != Some(family) || is_one(gpu));
+    let name = |gpu: Gpu| {
+        gpu.family()
+            .filter(|&family| is_whole(family))
+            .map_or(gpu.to_string(), |family| family.to_string())
+    };
+    let mut names: Vec<String> = Gpu::all().filter(|&gpu| is_one(gpu)).map(name).collect();
+    names.dedup();
+    if names.is_empty() { "no GPU".into() } else { names.join(", ") }
 }
 
 impl Ord for Gpu {

@@ -1,5 +1,6 @@
 //! Which GPU: names, families and features.
 
+mod differences;
 mod filter;
 mod gpu;
 mod table;
@@ -8,8 +9,8 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 pub use filter::TargetFilter;
-pub(crate) use gpu::Trait;
 pub use gpu::{Family, Gpu};
+pub(crate) use gpu::{Trait, describe_gpus};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::Text;
@@ -30,6 +31,26 @@ pub enum Feature {
 impl Feature {
     fn agrees_with(self, other: Self) -> bool {
         self == other || self == Self::Any || other == Self::Any
+    }
+}
+
+/// How many work-items run in step. From gfx10 on, each kernel chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaveSize {
+    /// 32 lanes.
+    Wave32,
+    /// 64 lanes.
+    Wave64,
+}
+
+impl WaveSize {
+    pub(crate) fn of(lanes: u32) -> Option<Self> {
+        [Self::Wave32, Self::Wave64].into_iter().find(|wave| wave.lanes() == lanes)
+    }
+
+    pub(crate) fn lanes(self) -> u32 {
+        32 << self as u32
     }
 }
 

@@ -260,7 +260,11 @@ fn the_cache_key_covers_everything_that_changes_the_binary() {
         );
         assert!(sandbox.read("out") == served("cypress", "Beta"));
     }
-    for (source, is_kept) in [("kernel 2", true), ("kernel\n # include \"a.h\"", false)] {
+    for (source, is_kept) in [
+        ("kernel 2", true),
+        ("kernel\n # include \"a.h\"", false),
+        ("kernel\n%:/**/incl\\\r\nude <a>", false),
+    ] {
         std::fs::write(sandbox.path().join("k.cl"), source).unwrap();
         assert_eq!([(); 2].map(|()| is_cached(&sandbox, "--device 0", "")), [false, is_kept]);
     }

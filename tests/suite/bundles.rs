@@ -65,6 +65,7 @@ fn a_wrong_header_is_named() {
             ErrorKind::Malformed,
             "overlap",
         ),
+        (with_bytes_at(&plain, 4096, &[0; 16]), ErrorKind::Malformed, "neither a code object"),
         (bundle::run(&[&plain, b"junk"]), ErrorKind::Malformed, "`junk` is unknown"),
     ];
     for (method, claimed) in [ZLIB, ZSTD]
@@ -129,6 +130,7 @@ fn a_replacement_must_be_for_the_same_target() {
     let kind = |index, new: &[u8]| replaced(&two(), index, new).unwrap_err().kind();
     assert_eq!(kind(0, &object("gfx1201")), ErrorKind::WrongTarget);
     assert_eq!(kind(0, &two()), ErrorKind::InvalidArgument);
+    assert_eq!(kind(0, &fixture("hsa/mix-gfx1030.o")), ErrorKind::InvalidArgument);
     assert_eq!(kind(2, &object("gfx1201")), ErrorKind::InvalidArgument);
     assert_eq!(kind(0, &object("gfx1030")[..900]), ErrorKind::Malformed);
     let [off, on] = [0, 1].map(|index| {

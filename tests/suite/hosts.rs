@@ -27,6 +27,13 @@ fn every_host_gives_its_objects_and_kernels() {
         );
         let kernel = &report["objects"][0]["kernels"][0];
         assert_eq!(kernel["demangled"], "demo::first(unsigned int*, int)");
+        assert_eq!(
+            sandbox.run("inspect in --kernel demo::first* --json").json()["objects"]
+                .as_array()
+                .unwrap()
+                .len(),
+            4
+        );
         assert_eq!(kernel["offset"].is_null(), name != "libtwo.so");
         assert_eq!(sandbox.run("inspect in --json --threads 1").json(), report);
     }

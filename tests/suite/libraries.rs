@@ -42,7 +42,8 @@ fn build_stand_ins(sandbox: &Sandbox, file: &str) {
         sandbox.tool(&format!("llvm-nm-22 --undefined-only --just-symbol-name --dynamic {file}"));
     let names = undefined.lines().map(|line| line.split('@').next().unwrap());
     let stubs = names.filter(|name| {
-        (name.contains("hip") || name.contains("rocblas") || *name == "atexit") && *name != "__hipRegisterFatBinary"
+        (name.contains("hip") || name.contains("rocblas") || *name == "atexit")
+            && *name != "__hipRegisterFatBinary"
     });
     sandbox.write(
         "stubs.c",
@@ -271,4 +272,21 @@ fn the_bundler_reads_a_whole_section_whose_bundle_got_smaller() {
     let sandbox = Sandbox::with(&[("out", &pruned(&file, &["gfx1030"]).unwrap())]);
     sandbox.tool("llvm-objcopy-22 --dump-section .hip_fatbin=section out");
     assert!(unbundled(&sandbox, "section") == objects_for(&file, "gfx1030"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn an_object_linked_from_two_has_the_counts_of_both() {
+    let source = std::fs::read_to_string(fixture_path("kernels/mix.cl")).unwrap();
+    let sandbox = Sandbox::with(&[
+        ("a.cl", source.as_bytes()),
+        ("b.cl", source.replace("mix", "other").as_bytes()),
+    ]);
+    sandbox.tool("clang-22 -target amdgcn-amd-amdhsa -mcpu=gfx1030 -w -nogpulib -O2 -c a.cl b.cl");
+    sandbox.tool("ld.lld-22 -shared a.o b.o -o both");
+    let kernels = sandbox.run("inspect both --json").json()["objects"][0]["kernels"].clone();
+    assert!(
+        kernels[0]["sgprs"].is_u64() && kernels[0]["sgprs"] == kernels[1]["sgprs"],
+        "{kernels}"
+    );
 }

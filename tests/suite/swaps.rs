@@ -152,7 +152,7 @@ fn a_rule_that_can_never_work_is_rejected() {
         ("ADD => ADD_64", "64-bit"),
         ("MOV => MOVA_INT", "index register"),
         ("LDS_ADD => LDS_ADD_RET", "LDS queue"),
-        ("BYTE_ALIGN => BFI_INT", "no TeraScale ALU opcode"),
+        ("BYTE_ALIGN => BFI_INT", "is no instruction of any GPU"),
         ("BYTE_ALIGN_INT => BFI_IMT", "did you mean BFI_INT?"),
         ("BFI_INT", "=>"),
     ] {

@@ -4,6 +4,7 @@ mod corpus;
 mod fixtures;
 mod libraries;
 mod rocm_fixtures;
+mod tables;
 mod tools;
 
 use std::path::PathBuf;
@@ -15,6 +16,8 @@ use clap::Parser;
 enum Task {
     /// Compile fixtures/kernels with LLVM, and write the rest of fixtures/
     Fixtures,
+    /// Probe LLVM 22, and write the GCN opcode tables and their test vectors
+    Tables,
     /// Download real ROCm libraries from Debian and PyPI into target/libraries
     Libraries {
         /// Also librocsparse and the jax plugin, 1.8 GB together
@@ -33,6 +36,7 @@ fn main() -> Result<()> {
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     match Task::parse() {
         Task::Fixtures => fixtures::generate().and_then(|()| rocm_fixtures::generate()),
+        Task::Tables => tables::generate(),
         Task::Libraries { large } => libraries::download(large),
         Task::Corpus { clones } => corpus::unpack(&clones),
     }

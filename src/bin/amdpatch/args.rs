@@ -9,7 +9,7 @@ use clap::{ArgGroup, Args};
 
 use crate::Refusal;
 use crate::console::{counted, shown};
-use crate::files;
+use crate::{files, names};
 
 #[derive(Debug, Args)]
 pub struct Input {
@@ -88,7 +88,7 @@ pub struct Select {
     /// Only objects for this GPU or family; may be repeated
     #[arg(long = "target", value_name = "T", value_delimiter = ',')]
     targets: Vec<TargetFilter>,
-    /// Only kernels whose name matches, with * and ?; may be repeated
+    /// Only kernels whose name, mangled or not, matches, with * and ?; may be repeated
     #[arg(long = "kernel", value_name = "GLOB")]
     kernels: Vec<String>,
 }
@@ -96,7 +96,7 @@ pub struct Select {
 impl Select {
     pub fn selection(&self) -> Selection {
         let targets = self.targets.iter().copied().fold(Selection::all(), Selection::target);
-        self.kernels.iter().fold(targets, Selection::kernel)
+        self.kernels.iter().fold(targets, Selection::kernel).with_alias(names::demangle)
     }
 
     pub fn names_kernels(&self) -> bool {
@@ -120,12 +120,15 @@ impl Select {
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("any_rule").multiple(true))]
 pub struct RuleArgs {
-    /// A built-in rule: bfi-int
+    /// A built-in rule; `amdpatch builtins` lists them
     #[arg(long = "builtin", value_name = "NAME", value_parser = Rule::builtin, group = "any_rule")]
     builtins: Vec<Rule>,
     /// A rule, written 'PATTERN => REPLACEMENT'
     #[arg(short = 'e', value_name = "RULE", group = "any_rule")]
-    inline: Vec<Rule>,
+    inline: Vec<String>,
+    /// A TOML file of rules
+    #[arg(long = "rules", value_name = "FILE", group = "any_rule")]
+    files: Vec<PathBuf>,
     /// The sites that each rule must have: 236, 64..128, 1.. (the default) or 0..
     #[arg(long, value_name = "COUNT", requires = "any_rule")]
     expect: Option<Count>,
@@ -133,16 +136,37 @@ pub struct RuleArgs {
 
 impl RuleArgs {
     pub fn is_empty(&self) -> bool {
-        self.builtins.is_empty() && self.inline.is_empty()
+        self.builtins.is_empty() && self.inline.is_empty() && self.files.is_empty()
     }
 
-    pub fn rules(&self, select: &Select) -> Rules {
-        let rules: Rules = self.builtins.iter().chain(&self.inline).cloned().collect();
-        let rules = rules.select(select.selection());
-        match self.expect {
-            Some(count) => rules.expect(count),
-            None => rules,
+    pub fn rules(&self, select: &Select) -> Result<Rules> {
+        let mut rules = self.builtins.clone();
+        for path in &self.files {
+            let bytes = files::read(path)?;
+            let text = str::from_utf8(&bytes)
+                .context("it is not UTF-8; if it is UTF-16, save it as UTF-8");
+            rules.extend(
+                text.and_then(|text| Ok(Rules::from_toml(text)?))
+                    .with_context(|| shown(path).to_string())?,
+            );
         }
+        for text in &self.inline {
+            rules.push(text.parse()?);
+        }
+        Ok(self
+            .expect
+            .into_iter()
+            .fold(Rules::from_iter(rules).select(select.selection()), Rules::expect))
+    }
+}
+
+pub fn warn_of_skipped(path: &Path, objects: usize) {
+    if objects > 0 {
+        log::warn!(
+            "{}: left out {} for GPUs whose instructions this release does not know",
+            shown(path),
+            counted(objects, "object")
+        );
     }
 }
 
@@ -161,6 +185,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// Where to write, unless this is a dry run.
+    pub fn path<'a>(&'a self, input: &'a Path) -> Option<&'a Path> {
+        (!self.dry_run).then(|| self.output.as_deref().unwrap_or(input))
+    }
+
     /// Writes the file unless this is a dry run, and returns its path if it did.
     pub fn write<'a>(
         &'a self,
@@ -168,7 +197,7 @@ impl Output {
         breaks_signature: bool,
         fill: impl FnOnce(&mut dyn Write) -> amdpatch::Result<()>,
     ) -> Result<Option<&'a Path>> {
-        let path = (!self.dry_run).then(|| self.output.as_deref().unwrap_or(input));
+        let path = self.path(input);
         if let Some(path) = path {
             files::write(path, Some(input), |file| Ok(fill(file)?))?;
         }

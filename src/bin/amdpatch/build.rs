@@ -59,7 +59,7 @@ impl Build {
         let source = files::read(&self.source)?;
         let mut build = opencl::Build::new(&*source).options(&self.options);
         if !self.rules.is_empty() {
-            build = build.rules(self.rules.rules(&self.select));
+            build = build.rules(self.rules.rules(&self.select)?);
         }
         build = self.fallback_options.iter().fold(build, opencl::Build::fallback_options);
         build = self.cache.iter().fold(build, opencl::Build::cache);

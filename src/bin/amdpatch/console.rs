@@ -86,3 +86,31 @@ pub fn start_log(verbose: bool) {
         log::set_max_level(if verbose { log::LevelFilter::Trace } else { log::LevelFilter::Warn });
     }
 }
+
+/// What starts each colour. All are empty unless standard output is a terminal that wants colour.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Styles {
+    pub name: &'static str,
+    pub faint: &'static str,
+    pub mnemonic: &'static str,
+    pub plain: &'static str,
+}
+
+impl Styles {
+    pub fn for_stdout() -> Self {
+        match anstream::AutoStream::auto(io::stdout()).current_choice() {
+            anstream::ColorChoice::AlwaysAnsi => Self {
+                name: "\x1b[1;32m",
+                faint: "\x1b[2m",
+                mnemonic: "\x1b[0;36m",
+                plain: "\x1b[0m",
+            },
+            _ => Self::default(),
+        }
+    }
+}
+
+/// A bar on standard error, if that is a terminal. It goes away when it is dropped.
+pub fn progress(steps: u64) -> indicatif::ProgressBar {
+    indicatif::ProgressBar::new(steps).with_finish(indicatif::ProgressFinish::AndClear)
+}

@@ -1,14 +1,13 @@
 //! `amdpatch disasm`
 
-use std::io::Write;
-
 use amdpatch::{Instruction, Kernel, Object, Program, Role};
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::args::{Input, Select};
-use crate::console::{self, Stdout, counted};
+use crate::args::{self, Input, Select};
+use crate::console::{self, counted};
+use crate::listing::Listing;
 
 /// Print the instructions of each kernel
 #[derive(Debug, Args)]
@@ -36,23 +35,18 @@ impl Disasm {
                 })?;
                 return console::print_json(&json!({ "kernels": kernels }));
             }
-            let mut unknown = 0;
+            let mut listing = Listing::new();
             console::print(|out| {
                 self.for_each_kernel(program, |index, object, kernel| {
-                    let instructions = kernel
-                        .instructions()?
-                        .inspect(|i| unknown += usize::from(i.mnemonic().is_none()));
                     if self.plain {
-                        return Ok({ instructions }
-                            .try_for_each(|instruction| writeln!(out, "{instruction}"))?);
+                        listing.print_plain(out, kernel)
+                    } else {
+                        listing.print(out, index, object, kernel)
                     }
-                    let target =
-                        object.target().map(|target| target.to_string()).unwrap_or_default();
-                    writeln!(out, "; object {index}, {target}\n{}:", kernel.name())?;
-                    print_terascale(out, instructions)?;
-                    Ok(writeln!(out)?)
-                })
+                })?;
+                listing.flush(out)
             })?;
+            let unknown = listing.unknown();
             if unknown > 0 {
                 log::warn!(
                     "{} printed as .long: no instruction of this GPU",
@@ -69,46 +63,22 @@ impl Disasm {
         mut visit: impl FnMut(usize, &Object<'_>, Kernel<'_>) -> Result<()>,
     ) -> Result<()> {
         let selection = self.select.selection();
-        let mut found_any = false;
+        let (mut found_any, mut skipped) = (false, 0);
         for (index, object) in program.objects().enumerate() {
             let object = object?;
+            // A library's other objects are still worth reading.
+            if object.has_unknown_instructions() && object.entry_id().is_some() {
+                skipped += usize::from(selection.has_target(object.target()));
+                continue;
+            }
             for kernel in object.select(&selection)? {
                 found_any = true;
                 visit(index, &object, kernel)?;
             }
         }
+        args::warn_of_skipped(&self.input.file, skipped);
         self.select.check_found(found_any)
     }
-}
-
-/// As AMD's listings have it: control flow is numbered by word, and groups and fetches in turn.
-fn print_terascale(
-    out: &mut Stdout,
-    instructions: impl Iterator<Item = Instruction>,
-) -> Result<()> {
-    let (mut control, mut group, mut starts_group) = (0, 0, true);
-    for instruction in instructions {
-        write!(out, "{:06x}  ", instruction.address())?;
-        match instruction.role() {
-            Role::Control => {
-                writeln!(out, "{control:02} {instruction}")?;
-                control += 1;
-            }
-            Role::Alu { slot, ends_group, .. } => {
-                let number = if starts_group { group.to_string() } else { String::new() };
-                let text = instruction.to_string();
-                let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
-                writeln!(out, "{number:>7}  {slot}: {mnemonic:<15} {operands}")?;
-                group += usize::from(ends_group);
-                starts_group = ends_group;
-            }
-            _ => {
-                writeln!(out, "{group:>7}  {instruction}")?;
-                group += 1;
-            }
-        }
-    }
-    Ok(())
 }
 
 fn kernel_json(index: usize, object: &Object<'_>, kernel: Kernel<'_>) -> Result<Value> {
@@ -122,6 +92,9 @@ fn kernel_json(index: usize, object: &Object<'_>, kernel: Kernel<'_>) -> Result<
         if let Role::Alu { slot, ends_group, .. } = instruction.role() {
             value["slot"] = slot.to_string().into();
             value["ends_group"] = ends_group.into();
+        }
+        if let Some(target) = instruction.branch_target() {
+            value["branch_target"] = target.get().into();
         }
         value
     };

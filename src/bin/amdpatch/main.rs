@@ -2,17 +2,24 @@
 
 mod args;
 mod build;
+mod builtins;
+mod check;
 mod console;
 mod devices;
+mod diff;
 mod disasm;
 mod extract;
 mod files;
+mod folders;
+mod grep;
 mod inspect;
+mod listing;
 mod names;
 mod patch;
 mod prune;
 mod replace;
 mod report;
+mod retarget;
 mod staging;
 
 use std::io;
@@ -46,9 +53,14 @@ After 1 or 2, nothing has been written.";
 enum Command {
     Inspect(inspect::Inspect),
     Disasm(disasm::Disasm),
+    Grep(grep::Grep),
     Patch(patch::Patch),
+    Builtins(builtins::Builtins),
+    Diff(diff::Diff),
     Extract(extract::Extract),
     Replace(replace::Replace),
+    Check(check::Check),
+    Retarget(retarget::Retarget),
     Prune(prune::Prune),
     Devices(devices::Devices),
     Build(build::Build),
@@ -82,9 +94,14 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         Command::Inspect(command) => command.run(),
         Command::Disasm(command) => command.run(),
+        Command::Grep(command) => command.run(),
+        Command::Builtins(command) => command.run(),
+        Command::Diff(command) => command.run(),
         Command::Patch(command) => command.run(),
         Command::Extract(command) => command.run(),
         Command::Replace(command) => command.run(),
+        Command::Check(command) => command.run(cli.verbose),
+        Command::Retarget(command) => command.run(),
         Command::Prune(command) => command.run(),
         Command::Devices(command) => command.run(cli.verbose),
         Command::Build(command) => command.run(),

@@ -6,6 +6,24 @@ use serde::{Serialize, Serializer};
 /// A short name can demangle to gigabytes, by repeating its own parts.
 const LONGEST_DEMANGLED: usize = 1 << 16;
 
+/// The C++ name that `name` stands for, if it is mangled.
+pub fn demangle(name: Text<'_>) -> Option<String> {
+    struct Bounded(String);
+    impl std::fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > LONGEST_DEMANGLED { Err(std::fmt::Error) } else { Ok(()) }
+        }
+    }
+    let mangled = Some(name.as_bytes()).filter(|name| name.starts_with(b"_Z"))?;
+    let mut text = Bounded(String::new());
+    cpp_demangle::Symbol::new(mangled)
+        .ok()?
+        .structured_demangle(&mut text, &Default::default())
+        .ok()?;
+    Some(text.0)
+}
+
 #[derive(Debug)]
 pub struct OwnedText(Box<[u8]>);
 
@@ -14,22 +32,8 @@ impl OwnedText {
         Self(text.as_bytes().into())
     }
 
-    /// The C++ name that `name` stands for, if it is mangled.
     pub fn demangled(name: Text<'_>) -> Option<Self> {
-        struct Bounded(String);
-        impl std::fmt::Write for Bounded {
-            fn write_str(&mut self, text: &str) -> std::fmt::Result {
-                self.0.push_str(text);
-                if self.0.len() > LONGEST_DEMANGLED { Err(std::fmt::Error) } else { Ok(()) }
-            }
-        }
-        let mangled = Some(name.as_bytes()).filter(|name| name.starts_with(b"_Z"))?;
-        let mut text = Bounded(String::new());
-        cpp_demangle::Symbol::new(mangled)
-            .ok()?
-            .structured_demangle(&mut text, &Default::default())
-            .ok()?;
-        Some(Self(text.0.into_bytes().into()))
+        demangle(name).map(|text| Self(text.into_bytes().into()))
     }
 
     pub fn text(&self) -> Text<'_> {

@@ -4,7 +4,7 @@ use amdpatch::Plan;
 use anyhow::Result;
 use clap::Args;
 
-use crate::args::{Input, Output, RuleArgs, Select};
+use crate::args::{self, Input, Output, RuleArgs, Select};
 use crate::console::{self, counted};
 use crate::report;
 
@@ -31,16 +31,18 @@ pub struct Patch {
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch patch kernel.bin --builtin bfi-int --kernel search --expect 236 -o patched.bin
-  amdpatch patch kernel.bin -e 'BIT_ALIGN_INT => BFI_INT' --dry-run
+  amdpatch patch librocrand.so -e 'v_mul_f32 $d, 2.0, $x => v_add_f32 $d, $x, $x' --dry-run
+  amdpatch patch librocrand.so --rules mend.toml --target gfx906 --in-place
 
 bfi-int also rewrites a kernel's real uses of amd_bytealign. --kernel and --expect guard against that.";
 
 impl Patch {
     pub fn run(&self) -> Result<()> {
-        let rules = self.rules.rules(&self.select).allow_partial(self.allow_partial);
+        let rules = self.rules.rules(&self.select)?.allow_partial(self.allow_partial);
         self.input.with_program(|program| {
             let plan = Plan::survey(program, &rules)?;
             log::debug!("planned {}", counted(plan.report().sites().count(), "site"));
+            args::warn_of_skipped(&self.input.file, plan.report().skipped_objects());
             let verdict = plan.check();
             let breaks_signature = program.is_signed() && plan.report().rewritten() > 0;
             let written = match verdict {

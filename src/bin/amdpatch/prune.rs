@@ -72,6 +72,12 @@ impl Prune {
                         pruned.zeroed_bytes()
                     )?;
                 }
+                if pruned.has_moved_headers() {
+                    writeln!(
+                        out,
+                        "if the file needs strip or patchelf, run them before pruning, not after"
+                    )?;
+                }
                 console::print_written(out, written)
             })
         })

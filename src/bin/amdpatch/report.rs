@@ -23,6 +23,9 @@ pub fn print(out: &mut Stdout, report: &Report) -> Result<()> {
             Some(reason) => writeln!(out, "  refused: {reason}")?,
             None => writeln!(out, "  =>  {}", joined(site.after()))?,
         }
+        site.warning()
+            .iter()
+            .try_for_each(|warning| writeln!(out, "          warning: {warning}"))?;
     }
     for tally in report.tallies() {
         write!(out, "{}: {}", tally.rule(), counted(tally.sites(), "site"))?;
@@ -46,6 +49,7 @@ pub fn json(report: &Report) -> Value {
             "before": joined(site.before()),
             "after": site.refusal().is_none().then(|| joined(site.after())),
             "refusal": site.refusal(),
+            "warning": site.warning(),
         })
     };
     let tally_json = |tally: &Tally| {

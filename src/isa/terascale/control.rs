@@ -175,6 +175,11 @@ impl Control {
         self.opcode().map(|(_, shape)| shape)
     }
 
+    pub(super) fn mnemonics(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+        (0..256)
+            .filter_map(move |opcode| Self { word: CF_INST.with(0, opcode), dialect }.mnemonic())
+    }
+
     pub fn mnemonic(self) -> Option<&'static str> {
         self.opcode().map(|(name, _)| name)
     }

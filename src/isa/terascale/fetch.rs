@@ -69,6 +69,16 @@ impl Fetch {
         })
     }
 
+    pub(super) fn mnemonics(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+        let memory = (0..8).flat_map(|kind| {
+            (0..64).map(move |operation| GDS_OP.with(MEM_OP.with(INST.with(0, 2), kind), operation))
+        });
+        (0..32)
+            .map(|opcode| INST.with(0, opcode))
+            .chain(memory)
+            .filter_map(move |word| Self { words: [word, 0], dialect }.mnemonic())
+    }
+
     pub fn mnemonic(self) -> Option<&'static str> {
         self.opcode().map(|(name, _)| name)
     }

@@ -15,6 +15,7 @@ mod fetch;
 mod group;
 mod opcode;
 mod print;
+mod reorder;
 mod swap;
 mod walk;
 
@@ -24,6 +25,7 @@ pub(crate) use control::Control;
 pub(crate) use fetch::Fetch;
 pub(crate) use group::Group;
 pub(crate) use opcode::{AluOpcode, OpcodeSet};
+pub(crate) use reorder::{Order, SAME_ORDER};
 pub(crate) use swap::{check_same_operands, swap_opcodes};
 pub(crate) use walk::{Code, Word, Words};
 
@@ -44,6 +46,14 @@ impl Dialect {
             _ => None,
         }
     }
+}
+
+/// The name of every instruction of either dialect, some more than once.
+pub(crate) fn mnemonics<'a>() -> impl Iterator<Item = &'a str> {
+    let others = [Dialect::Evergreen, Dialect::Cayman]
+        .into_iter()
+        .flat_map(|dialect| Control::mnemonics(dialect).chain(Fetch::mnemonics(dialect)));
+    AluOpcode::all().map(AluOpcode::name).chain(others).map(|name| name as &str)
 }
 
 const WORD_BYTES: usize = 8;

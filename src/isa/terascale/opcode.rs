@@ -113,9 +113,6 @@ static BY_NUMBER: [Row; OPCODES] = {
 pub(crate) struct AluOpcode(u16);
 
 impl AluOpcode {
-    pub const BFI_INT: Self = Self(FIRST_OP3 + 0x06);
-    pub const BYTE_ALIGN_INT: Self = Self(FIRST_OP3 + 0x0d);
-
     #[inline]
     pub(super) fn of(word: u64) -> Self {
         Self(match OP3_INST.get(word) {
@@ -135,6 +132,11 @@ impl AluOpcode {
 
     pub fn name(self) -> &'static str {
         self.row().name
+    }
+
+    /// How many operands its text has. An LDS instruction has no destination.
+    pub fn operands(self) -> usize {
+        usize::from(self.row().sources) + usize::from(self.form() != Form::Lds)
     }
 
     pub fn exists_on(self, gpu: Gpu) -> bool {

@@ -3,6 +3,7 @@
 use super::alu::{Slot, UPDATE_EXEC_MASK, UPDATE_PRED};
 use super::group::Group;
 use super::opcode::{AluOpcode, Form, Kind, Slots};
+use super::reorder::{Order, SAME_ORDER, reordered};
 use crate::target::Gpu;
 
 /// Says how the operands of two opcodes differ, if they do.
@@ -34,18 +35,29 @@ type PerInstruction<T> = [Option<T>; Group::MOST_INSTRUCTIONS];
 /// leaving out each of the others.
 pub(crate) fn swap_opcodes(
     group: &Group,
-    mut new: PerInstruction<AluOpcode>,
+    mut new: PerInstruction<(AluOpcode, Order)>,
     gpu: Gpu,
 ) -> (Group, PerInstruction<String>) {
     let mut refusals = PerInstruction::default();
     // Some opcodes need their twins in other slots, so leaving one out can spoil the rest.
     loop {
         let mut result = *group;
-        for (word, opcode) in result.words.iter_mut().zip(new) {
-            *word = opcode.map_or(*word, |opcode| opcode.put_into(*word));
+        let reorder =
+            |index: usize, order| reordered(group.words[index], group.slots()[index], order);
+        for (index, (opcode, order)) in
+            new.into_iter().enumerate().filter_map(|(index, new)| Some((index, new?)))
+        {
+            let word = if order == SAME_ORDER {
+                group.words[index]
+            } else {
+                reorder(index, order).unwrap_or(group.words[index])
+            };
+            result.words[index] = opcode.put_into(word);
         }
         let refusal = |index: usize| {
-            Some((index, check_swap(group, &result, index, new[index]?, gpu).err()?))
+            let (opcode, order) = new[index]?;
+            let disorder = || (order != SAME_ORDER).then(|| reorder(index, order).err()).flatten();
+            Some((index, check_swap(group, &result, index, opcode, gpu).err().or_else(disorder)?))
         };
         let Some((index, reason)) = (0..group.len()).find_map(refusal) else {
             return (result, refusals);

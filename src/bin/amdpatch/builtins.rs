@@ -1,0 +1,32 @@
+//! `amdpatch builtins`
+
+use std::io::Write;
+
+use amdpatch::Rule;
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use crate::console;
+
+/// List the built-in rules
+#[derive(Debug, Args)]
+pub struct Builtins {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Builtins {
+    pub fn run(&self) -> Result<()> {
+        if self.json {
+            let rules: Vec<_> = Rule::builtins().map(|rule| json!({ "name": rule.name(), "rule": rule.to_string(), "targets": rule.describe_targets() })).collect();
+            return console::print_json(&json!({ "builtins": rules }));
+        }
+        console::print(|out| {
+            Ok(Rule::builtins().try_for_each(|rule| {
+                writeln!(out, "{:<10} {rule}, on {}", rule.name(), rule.describe_targets())
+            })?)
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Commands that take a folder as well as a file.
+
+use std::path::{Path, PathBuf};
+
+use amdpatch::ErrorKind;
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use crate::console::{self, shown};
+
+/// The files under a folder, in order. Links are not followed, since a library usually has several.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .filter(|entry| entry.as_ref().ok().is_none_or(|entry| entry.file_type().is_file()));
+    let paths: walkdir::Result<_> =
+        entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect();
+    paths
+        .map_err(|error| anyhow::anyhow!("{}", amdpatch::Text::new(error.to_string().as_bytes())))
+        .with_context(|| format!("cannot read {}", shown(folder)))
+}
+
+/// `None` for a file of a folder that is none of our business.
+pub fn unless_foreign<T>(result: Result<T>, is_in_folder: bool) -> Result<Option<T>> {
+    let kind = result
+        .as_ref()
+        .err()
+        .and_then(|error| error.downcast_ref::<amdpatch::Error>())
+        .map(amdpatch::Error::kind);
+    let is_foreign =
+        matches!(kind, Some(ErrorKind::UnknownFormat | ErrorKind::NoGpuCode | ErrorKind::CpuBuild));
+    if is_in_folder && is_foreign { Ok(None) } else { result.map(Some) }
+}
+
+/// `work` on a file, or in parallel on each file of a folder that holds GPU code.
+pub fn map<T: Send>(
+    path: &Path,
+    work: impl Fn(&Path) -> Result<T> + Sync,
+) -> Result<Vec<(PathBuf, T)>> {
+    if !path.is_dir() {
+        return Ok(vec![(path.to_owned(), work(path)?)]);
+    }
+    let files = files_in(path)?;
+    let progress = console::progress(files.len() as u64);
+    let one = |file: PathBuf| {
+        let outcome = unless_foreign(work(&file), true);
+        progress.inc(1);
+        Ok(outcome?.map(|value| (file, value)))
+    };
+    let outcomes: Vec<Result<_>> = files.into_par_iter().with_max_len(1).map(one).collect();
+    let found: Vec<_> =
+        outcomes.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+    anyhow::ensure!(!found.is_empty(), "no file in {} holds AMD GPU code", shown(path));
+    Ok(found)
+}

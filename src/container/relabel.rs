@@ -1,0 +1,211 @@
+//! Making an HSA code object name another GPU, everywhere that it names one.
+
+use goblin::elf::header::EI_ABIVERSION;
+use goblin::elf::program_header::PT_NOTE;
+use goblin::elf::section_header::SHT_NOTE;
+
+use super::code_object::{self, NT_AMDGPU_METADATA};
+use super::edit::Edits;
+use super::elf::{self, Note};
+use super::elf_target::{self, NT_AMD_HSA_ISA_VERSION};
+use super::region::Region;
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+use crate::target::{Feature, Target, Trait};
+
+const E_FLAGS: usize = 48;
+const NT_AMD_HSA_ISA_NAME: u32 = 11;
+/// The key `amdhsa.target` as MessagePack has it.
+const TARGET_KEY: &[u8] = b"\xadamdhsa.target";
+
+/// Why an object of this version cannot name `target`, if it cannot.
+pub(crate) fn obstacle(version: Option<u8>, target: Target) -> Option<String> {
+    match version {
+        None => {
+            Some("only HSA code objects can be relabelled; build this one for the other GPU".into())
+        }
+        Some(..5) if target.gpu().is_generic() => Some(format!(
+            "{target} needs code object version 6, which passes hidden arguments in another way than this one"
+        )),
+        Some(2) if isa_version(target).is_none() => {
+            Some(format!("a version 2 code object cannot name {target}"))
+        }
+        _ => None,
+    }
+}
+
+/// `name` with its target, which is its last part, replaced.
+pub(crate) fn renamed(name: &[u8], target: Target, version: Option<u8>) -> Vec<u8> {
+    let start = memchr::memmem::find(name, b"gfx").unwrap_or(name.len());
+    // Before version 4, features are spelled `+xnack` or not at all.
+    let features =
+        &name[memchr::memchr(b'+', &name[start..]).map_or(name.len(), |at| start + at)..];
+    let new = if version >= Some(4) {
+        target.to_string().into_bytes()
+    } else {
+        [target.gpu().to_string().as_bytes(), features].concat()
+    };
+    [&name[..start], &new].concat()
+}
+
+fn isa_version(target: Target) -> Option<[u32; 3]> {
+    let all = (6..=9).flat_map(|major| {
+        (0..=1).flat_map(move |minor| (0..=12).map(move |stepping| [major, minor, stepping]))
+    });
+    let named = all
+        .filter_map(|version| Some((version, elf_target::from_isa_version(version)?)))
+        .filter(|(_, named)| named.agrees_with(target));
+    // 8.0.0 and 8.0.4 are older numbers of the same GPUs, and the CDNA ones came after version 2.
+    named
+        .map(|(version, _)| version)
+        .find(|version| !matches!(version, [8, 0, 0 | 4] | [9, 0, 8..=11]))
+}
+
+/// Where the target's name is in a metadata note: the whole string, and its text.
+fn target_string(data: Region<'_>) -> Option<(std::ops::Range<usize>, &[u8])> {
+    // Keys are sorted, so this one comes after every kernel and its names.
+    let at = memchr::memmem::rfind(data.bytes, TARGET_KEY)? + TARGET_KEY.len();
+    let (header, length) = match data.bytes.get(at..)? {
+        [marker @ 0xa0..=0xbf, ..] => (1, marker & 31),
+        [0xd9, length, ..] => (2, *length),
+        _ => return None,
+    };
+    let end = at + header + usize::from(length);
+    Some((at..end, data.bytes.get(at + header..end).filter(|text| text.starts_with(b"amdgcn-"))?))
+}
+
+/// The target that the metadata names. One who edits `e_flags` by hand leaves this as it was.
+pub(crate) fn compiled_for(buffer: &[u8], notes: &[std::ops::Range<usize>]) -> Option<Target> {
+    let (_, name) = target_string(Region::of(buffer, notes.first()?.clone()))?;
+    str::from_utf8(&name[memchr::memmem::find(name, b"gfx")?..]).ok()?.parse().ok()
+}
+
+fn new_data(note: &Note<'_>, target: Target, version: Option<u8>) -> Option<Vec<u8>> {
+    let data = note.data.bytes;
+    match (note.name, note.kind) {
+        (b"AMD", NT_AMD_HSA_ISA_VERSION) => Some(
+            [
+                data.get(..4)?,
+                isa_version(target)?.map(u32::to_le_bytes).as_flattened(),
+                data.get(16..)?,
+            ]
+            .concat(),
+        ),
+        (b"AMD", NT_AMD_HSA_ISA_NAME) => Some(renamed(data, target, version)),
+        (b"AMDGPU", NT_AMDGPU_METADATA) => {
+            let (string, name) = target_string(note.data)?;
+            let name = renamed(name, target, version);
+            let header = if name.len() < 32 {
+                vec![0xa0 | name.len() as u8]
+            } else {
+                vec![0xd9, u8::try_from(name.len()).ok()?]
+            };
+            Some([&data[..string.start], &header, &name, &data[string.end..]].concat())
+        }
+        _ => None,
+    }
+}
+
+pub(crate) fn relabel(
+    buffer: &[u8],
+    object: std::ops::Range<usize>,
+    target: Target,
+    limits: &Limits,
+    edits: &mut Edits,
+) -> Result<()> {
+    let file = Region::of(buffer, object);
+    let elf = code_object::parse(file, limits)?;
+    let (version, gpu) = (elf_target::version(&elf.header, file)?, target.gpu());
+    let two_bits = |feature, needed| {
+        if gpu.has(needed) || gpu.has(Trait::Vgprs1024) { feature as u32 + 1 } else { 0 }
+    };
+    let features = match version {
+        Some(4..) => {
+            two_bits(target.xnack(), Trait::Xnack) << 8
+                | two_bits(target.sramecc(), Trait::Sramecc) << 10
+        }
+        Some(3) => {
+            u32::from(target.xnack() == Feature::On) << 8
+                | u32::from(target.sramecc() == Feature::On) << 9
+        }
+        _ => elf.header.e_flags & 0xf00,
+    };
+    edits.overwrite(
+        file.start + E_FLAGS,
+        &(u32::from(gpu.number()) | features | u32::from(gpu.is_generic()) << 24).to_le_bytes(),
+    );
+    if gpu.is_generic() {
+        edits.overwrite(file.start + EI_ABIVERSION, &[6 - 2]);
+    }
+
+    let (mut appended, has_table) = (Vec::new(), elf.header.e_shoff != 0);
+    for (index, section) in
+        elf.sections.iter().enumerate().filter(|(_, section)| section.sh_type == SHT_NOTE)
+    {
+        let (old, mut new) = (elf.data(section)?, Vec::new());
+        for note in elf::notes(old) {
+            let note = note?;
+            let data = new_data(&note, target, version).unwrap_or_else(|| note.data.bytes.into());
+            let header = old.at(note.start..note.data.start).bytes;
+            new.extend(
+                [&header[..4], &(data.len() as u32).to_le_bytes(), &header[8..], &data].concat(),
+            );
+            new.resize(new.len().next_multiple_of(4), 0);
+        }
+        // Other sections follow at fixed addresses, so longer notes go to the end of the file.
+        let (size, fits) = (new.len() as u64, new.len() <= old.len());
+        let offset = if fits {
+            section.sh_offset
+        } else {
+            (file.len() + appended.len()).next_multiple_of(4) as u64
+        };
+        if !fits {
+            appended.resize(offset as usize - file.len(), 0);
+            appended.append(&mut new);
+        }
+        new.resize(old.len(), 0);
+        edits.replace(old.range(), &new);
+        let words = |values: &[u64]| {
+            values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()
+        };
+        let (flags, address) = if fits { (section.sh_flags, section.sh_addr) } else { (0, 0) };
+        if has_table {
+            edits.overwrite(
+                file.start + elf.header.e_shoff as usize + 64 * index + 8,
+                &words(&[flags, address, offset, size]),
+            );
+        }
+        for (index, segment) in elf.segments()?.iter().enumerate().filter(|(_, segment)| {
+            segment.p_type == PT_NOTE
+                && size != section.sh_size
+                && segment.file_range().contains(&(section.sh_offset as usize))
+        }) {
+            if (segment.p_offset, segment.p_filesz) != (section.sh_offset, section.sh_size) {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "a note segment has several sections, so its notes cannot change in length",
+                )
+                .at(old.start));
+            }
+            edits.overwrite(
+                file.start + elf.header.e_phoff as usize + 56 * index + 8,
+                &words(&[offset, address, address, size, if fits { size } else { 0 }]),
+            );
+        }
+    }
+    if !appended.is_empty() {
+        edits.replace(file.range().end..file.range().end, &appended);
+    }
+    Ok(())
+}
+
+/// The version in a version 2 kernel's own header.
+pub(crate) fn relabel_kernel_header(header: usize, target: Target, edits: &mut Edits) {
+    const MACHINE_VERSION: usize = 10;
+    isa_version(target).into_iter().for_each(|version| {
+        edits.overwrite(
+            header + MACHINE_VERSION,
+            version.map(|part| (part as u16).to_le_bytes()).as_flattened(),
+        )
+    });
+}

@@ -1,0 +1,112 @@
+//! An instruction's operands as separate words, and the same operands under another mnemonic.
+
+use super::form::{Part, Style};
+use super::parse::{explain_absence, rows_named, split_suffix};
+use super::tokens;
+use super::word::Word;
+use crate::isa::{Field, Fields};
+
+impl Part {
+    pub(super) fn is_phrase(&self) -> bool {
+        matches!(
+            self,
+            Self::Number {
+                style: Style::Waitcnt | Style::Depctr { .. } | Style::Delay | Style::Version,
+                ..
+            }
+        )
+    }
+}
+
+impl Word {
+    pub fn fields(&self) -> Fields {
+        let (mut fields, unbanked) = (Fields::default(), Self { banks: 0, ..*self });
+        let parts = || self.form().into_iter().flat_map(|form| form.parts());
+        for (index, part) in parts().enumerate().filter(|(_, part)| self.shows(part)) {
+            let mut text = String::new();
+            unbanked.print_part(part, &mut text);
+            let words = tokens::split(&text).into_iter().map(|token| token.text);
+            let picks_halves =
+                |bit: u8| parts().flat_map(Part::slots).any(|slot| slot.high == Some(bit));
+            match part {
+                Part::Join => fields.join = Some(fields.operands.len()),
+                // An export's target comes first, as an operand would.
+                _ if part.is_operand() || (index == 0 && parts().any(Part::is_operand)) => {
+                    fields.is_phrase |= part.is_phrase();
+                    fields.operands.push(Field {
+                        text: words.collect(),
+                        uses: self.operands_of(part).collect(),
+                    });
+                }
+                // This `op_sel` says no more than the operands' `.h` do.
+                Part::Choice { bits, .. }
+                    if bits.get(&self.words) != 0
+                        && bits.each().all(|(bit, place)| {
+                            picks_halves(bit) || bits.get(&self.words) >> place & 1 == 0
+                        }) => {}
+                _ => fields.modifiers.extend(words),
+            }
+        }
+        fields
+    }
+
+    /// The same operands and modifiers under another mnemonic, in the same encoding if it has one.
+    pub fn renamed(&self, mnemonic: &str) -> Result<Self, String> {
+        let suffix = split_suffix(self.mnemonic().unwrap_or_default()).1;
+        let same_size =
+            if self.form().is_some_and(|form| form.words > 1) { "_e64" } else { "_e32" };
+        let suffixes =
+            if split_suffix(mnemonic).1.is_empty() { [suffix, same_size, ""] } else { [""; 3] };
+        let names = suffixes
+            .into_iter()
+            .filter(|suffix| !suffix.is_empty())
+            .chain([""])
+            .map(|suffix| format!("{mnemonic}{suffix}"));
+        let mut why = None;
+        for name in names.filter(|name| !rows_named(name, self.machine).is_empty()) {
+            match self.with_opcode_bits(&name).map_or_else(|| self.reassembled(&name), Ok) {
+                Ok(word) => return Ok(Self { banks: self.banks, ..word }),
+                Err(reason) => why = why.or(Some(reason)),
+            }
+        }
+        Err(why.unwrap_or_else(|| explain_absence(mnemonic, self.machine)))
+    }
+
+    /// Changing only the opcode keeps even the bits that the text leaves out.
+    fn with_opcode_bits(&self, name: &str) -> Option<Self> {
+        let fields = self.fields();
+        // A low half and a whole register have the same bits.
+        let texts = |fields: &Fields| {
+            fields.operands.iter().map(|field| field.text.replace(".l", "")).collect::<Vec<_>>()
+        };
+        rows_named(name, self.machine).into_iter().find_map(|row| {
+            let new = self.in_row(row, self.machine)?;
+            let new_fields = new.fields();
+            // No bit may lose its meaning unseen, and the assembler must allow the result.
+            let is_same =
+                texts(&new_fields) == texts(&fields) && new_fields.modifiers == fields.modifiers;
+            (is_same && Self::parse(&new.text(), self.machine).is_ok()).then_some(new)
+        })
+    }
+
+    fn reassembled(&self, name: &str) -> Result<Self, String> {
+        let fields = self.fields();
+        let (first, second) = name.split_once(" :: ").unwrap_or((name, ""));
+        let mut words: Vec<String> =
+            fields.operands.into_iter().map(|field| field.text).chain(fields.modifiers).collect();
+        fields.join.into_iter().for_each(|join| words.insert(join, format!(":: {second}")));
+        let line = format!("{first} {}", words.join(" "));
+        let word = Self::parse(&line, self.machine).map_err(|error| error.describe(&line))?;
+        if self.survives_text() { Ok(word) } else { Err(LOSES_BITS.into()) }
+    }
+
+    /// Whether its text says all that matters of it. A 16-bit literal's upper half does not.
+    pub fn survives_text(&self) -> bool {
+        let Ok(again) = Self::parse(&self.text(), self.machine) else { return false };
+        again.operands().eq(Self { banks: 0, ..*self }.operands())
+            && again.fields().modifiers == self.fields().modifiers
+    }
+}
+
+pub(crate) const LOSES_BITS: &str =
+    "the instruction has bits that assembly cannot express, so it cannot be rebuilt";

@@ -1,0 +1,165 @@
+//! From an instruction's first words to its row and length, without reading an operand.
+//!
+//! The top 9 bits pick a bucket, which says where the rest of the opcode is. That picks a few rows.
+
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
+use super::Machine;
+use super::form::{Class, Row, Words};
+use super::tables::{F, GPUS, OPCODES};
+
+const PREFIX_SHIFT: u32 = 23;
+const PREFIXES: usize = 1 << (32 - PREFIX_SHIFT);
+const WIDEST_OPCODE: u32 = 10;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Bucket {
+    first_slot: u32,
+    mask: u16,
+    shift: u8,
+}
+
+impl Bucket {
+    #[inline]
+    fn slot(self, word: u32) -> usize {
+        (self.first_slot + (word >> self.shift & u32::from(self.mask))) as usize
+    }
+}
+
+/// A row, with all that matching it needs in one cache line.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    mask: u64,
+    value: u64,
+    sources: u64,
+    pub row: &'static Row,
+    pub opcode: u16,
+    pub form: F,
+    words: u8,
+    /// A vector source has a ninth bit, which is set for a register.
+    has_wide_sources: bool,
+    /// Whether the first 64 bits do not settle it.
+    has_more: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Index {
+    buckets: Box<[Bucket; PREFIXES]>,
+    /// Where each slot's entries start.
+    slots: Vec<u16>,
+    entries: Vec<Entry>,
+    has_wide_literals: bool,
+}
+
+impl Index {
+    /// It is built on first use, from the constant tables.
+    pub fn of(machine: Machine) -> &'static Self {
+        static INDEXES: [[OnceLock<Index>; 2]; GPUS.len()] =
+            [const { [const { OnceLock::new() }; 2] }; GPUS.len()];
+        INDEXES[usize::from(machine.column)][machine.wave as usize]
+            .get_or_init(|| Self::build(machine))
+    }
+
+    fn build(machine: Machine) -> Self {
+        let (mut placed, mut common) = (Vec::new(), [u32::MAX; PREFIXES]);
+        for (opcode, row) in (0..)
+            .zip(&OPCODES)
+            .flat_map(|(index, opcode)| opcode.1.iter().map(move |row| (index, row)))
+            .filter(|(_, row)| row.is_on(machine))
+        {
+            let form = row.form();
+            let entry = Entry {
+                mask: form.mask as u64,
+                value: (row.1 & form.mask) as u64,
+                sources: form.sources,
+                row,
+                opcode,
+                form: row.2,
+                words: form.words,
+                has_wide_sources: form.class != Class::Scalar,
+                has_more: form.mask >> 64 != 0 || form.dpp8.is_some(),
+            };
+            // Every prefix that the row's mask allows.
+            let (fixed, free) =
+                (entry.value as u32 >> PREFIX_SHIFT, !(entry.mask as u32) >> PREFIX_SHIFT);
+            for prefix in
+                (0..=free).filter(|bits| bits & !free == 0).map(|bits| (fixed | bits) as usize)
+            {
+                common[prefix] &= entry.mask as u32;
+                placed.push((prefix, entry));
+            }
+        }
+        let mut slot_count = 0;
+        let buckets = Box::new(common.map(|mask| {
+            let (shift, width) = if mask == u32::MAX { (0, 0) } else { longest_run(mask) };
+            slot_count += 1 << width;
+            Bucket {
+                first_slot: slot_count - (1 << width),
+                mask: (1 << width) - 1,
+                shift: shift as u8,
+            }
+        }));
+        // Of two rows that match, the one with more fixed bits is the special case.
+        let key = |(index, (prefix, entry)): (usize, &(usize, Entry))| {
+            (
+                buckets[*prefix].slot(entry.value as u32) as u32,
+                Reverse(entry.row.form().mask.count_ones() as u8),
+                index as u16,
+            )
+        };
+        let mut order: Vec<_> = placed.iter().enumerate().map(key).collect();
+        order.sort_unstable();
+        let mut slots = Vec::with_capacity(slot_count as usize + 1);
+        for (position, &(slot, ..)) in order.iter().enumerate() {
+            slots.resize(slot as usize + 1, position as u16);
+        }
+        slots.resize(slot_count as usize + 1, order.len() as u16);
+        let entries = order.iter().map(|&(.., index)| placed[usize::from(index)].1).collect();
+        Self { buckets, slots, entries, has_wide_literals: machine.has_wide_literals }
+    }
+
+    /// The row of the instruction that starts with `first`, and its length in words. `rest` gives all
+    /// its words, for the few rows that need them.
+    #[inline(always)]
+    pub fn find(&self, first: u64, rest: impl Fn() -> Words) -> Option<(&Entry, usize)> {
+        let slot = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize].slot(first as u32);
+        let candidates =
+            &self.entries[usize::from(self.slots[slot])..usize::from(self.slots[slot + 1])];
+        let entry = candidates.iter().find(|entry| {
+            first & entry.mask == entry.value && (!entry.has_more || entry.matches_whole(&rest()))
+        })?;
+
+        // A source of 255 asks for a literal, and on gfx1250 one of 254 for a 64-bit literal.
+        let ones = first & first >> 1;
+        let ones = ones & ones >> 2;
+        let registers = if entry.has_wide_sources { first >> 8 } else { 0 };
+        let asking = (ones & ones >> 3) >> 1 & !registers & entry.sources;
+        let is_wide = self.has_wide_literals && entry.words == 1 && asking & !first != 0;
+        Some((
+            entry,
+            usize::from(entry.words) + if is_wide { 2 } else { usize::from(asking & first != 0) },
+        ))
+    }
+}
+
+impl Entry {
+    fn matches_whole(&self, words: &Words) -> bool {
+        let (form, all) = (self.row.form(), low_bits(words));
+        (all ^ self.row.1) & form.mask == 0
+            && form.dpp8.is_none_or(|bit| matches!(all >> bit & 3, 1 | 2))
+    }
+}
+
+pub(super) fn low_bits(words: &Words) -> u128 {
+    words[..4].iter().rev().fold(0, |all, &word| all << 32 | u128::from(word))
+}
+
+/// The shift and width of the longest run of ones below the prefix, and above the first source.
+fn longest_run(mask: u32) -> (u32, u32) {
+    let mask = mask & ((1 << PREFIX_SHIFT) - 1);
+    (8..PREFIX_SHIFT)
+        .map(|shift| (shift, (mask >> shift).trailing_ones().min(WIDEST_OPCODE)))
+        .max_by_key(|&(_, width)| width)
+        .unwrap_or_default()
+}

@@ -1,0 +1,198 @@
+//! The same instruction on another GPU of its generation.
+
+use super::Machine;
+use super::form::{Class, Form, Part, Row, takes};
+use super::index::{Index, low_bits};
+use super::operands::Held;
+use super::parse::{rows_named, split_suffix};
+use super::register::Place;
+use super::tables::OPCODES;
+use super::word::{Word, load};
+use crate::isa::RegisterFile;
+
+/// Each MFMA that gfx940 renamed, by its names before and after, from LLVM's VOP3PInstructions.td.
+#[rustfmt::skip]
+const RENAMED: [[&str; 2]; 20] = [
+    ["f32_32x32x1f32", "f32_32x32x1_2b_f32"], ["f32_16x16x1f32", "f32_16x16x1_4b_f32"], ["f32_4x4x1f32", "f32_4x4x1_16b_f32"],
+    ["f32_32x32x2f32", "f32_32x32x2_f32"], ["f32_16x16x4f32", "f32_16x16x4_f32"],
+    ["f32_32x32x4f16", "f32_32x32x4_2b_f16"], ["f32_16x16x4f16", "f32_16x16x4_4b_f16"], ["f32_4x4x4f16", "f32_4x4x4_16b_f16"],
+    ["f32_32x32x8f16", "f32_32x32x8_f16"], ["f32_16x16x16f16", "f32_16x16x16_f16"],
+    ["i32_32x32x4i8", "i32_32x32x4_2b_i8"], ["i32_16x16x4i8", "i32_16x16x4_4b_i8"], ["i32_4x4x4i8", "i32_4x4x4_16b_i8"],
+    ["f32_32x32x4bf16_1k", "f32_32x32x4_2b_bf16"], ["f32_16x16x4bf16_1k", "f32_16x16x4_4b_bf16"], ["f32_4x4x4bf16_1k", "f32_4x4x4_16b_bf16"],
+    ["f32_32x32x8bf16_1k", "f32_32x32x8_bf16"], ["f32_16x16x16bf16_1k", "f32_16x16x16_bf16"],
+    ["f64_16x16x4f64", "f64_16x16x4_f64"], ["f64_4x4x4f64", "f64_4x4x4_4b_f64"],
+];
+
+/// Why an instruction cannot go to the other GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Obstacle {
+    /// The word is no instruction even where it comes from.
+    Unknown,
+    Lacks(&'static str),
+    ReadsDifferently(&'static str),
+}
+
+/// What is known of moving code from one machine to another. It learns as it goes.
+#[derive(Debug)]
+pub(crate) struct Porter {
+    from: Machine,
+    to: Machine,
+    /// For each opcode, the rows on `to` that could stand for it.
+    rows: Vec<Option<Vec<&'static Row>>>,
+}
+
+impl Porter {
+    pub fn new(from: Machine, to: Machine) -> Self {
+        Self { from, to, rows: vec![None; OPCODES.len()] }
+    }
+
+    /// Calls `visit` with the offset of each instruction that cannot stay as it is, and with what it
+    /// must become.
+    pub fn port(
+        &mut self,
+        code: &[u8],
+        mut visit: impl FnMut(usize, &Word, Result<Word, Obstacle>),
+    ) {
+        let (index, mut offset) = (Index::of(self.from), 0);
+        while offset < code.len() {
+            let rest = &code[offset..];
+            let first = rest
+                .first_chunk()
+                .map_or_else(|| load(rest)[0].into(), |bytes| u64::from_le_bytes(*bytes));
+            match index.find(first, || load(rest)).filter(|(_, words)| 4 * words <= rest.len()) {
+                // One row for both means one meaning for every value of every field.
+                Some((entry, words))
+                    if entry.row.is_on(self.to)
+                        && !entry.row.form().is_decode_only
+                        && self.from.has_wide_literals == self.to.has_wide_literals =>
+                {
+                    offset += 4 * words
+                }
+                _ => {
+                    let old = Word::decode(self.from, rest);
+                    match self.counterpart(&old) {
+                        Ok(new) if new.words == old.words => {}
+                        outcome => visit(offset, &old, outcome),
+                    }
+                    offset += old.size();
+                }
+            }
+        }
+    }
+
+    fn counterpart(&mut self, old: &Word) -> Result<Word, Obstacle> {
+        let (Some((opcode, _)), Some(form), Some(name)) = (old.known, old.form(), old.mnemonic())
+        else {
+            return Err(Obstacle::Unknown);
+        };
+        let to = self.to;
+        let rows = self.rows[usize::from(opcode)].get_or_insert_with(|| {
+            let renamed = name
+                .strip_prefix("v_mfma_")
+                .and_then(|rest| RENAMED.iter().find(|names| names.contains(&rest)));
+            let (base, suffix) = split_suffix(name);
+            let names = renamed.map_or(vec![name.into()], |names| {
+                names.map(|rest| format!("v_mfma_{rest}")).into()
+            });
+            // A short encoding may be the only one here, and so have no suffix.
+            names
+                .iter()
+                .flat_map(|name| rows_named(name, to))
+                .chain(rows_named(base, to).into_iter().filter(|_| suffix == "_e64"))
+                .collect()
+        });
+        let is_equivalent = |new: &Word| {
+            new.size() == old.size()
+                && new.operands().eq(old.operands())
+                && new.has_the_modifiers_of(old)
+                && (new.is_allowed() || !old.is_allowed())
+        };
+        let as_it_is = Word::decode(to, &old.bytes()[..old.size()]);
+        // Bits that LLVM reads but never writes count only where the source has them too.
+        let is_real =
+            |new: &Word| new.form().is_some_and(|new| !new.is_decode_only || form.is_decode_only);
+        if as_it_is.mnemonic() == Some(name)
+            && !rows.is_empty()
+            && is_real(&as_it_is)
+            && is_equivalent(&as_it_is)
+        {
+            return Ok(as_it_is);
+        }
+        let moved = rows.iter().filter_map(|row| old.in_row(row, to)).find(is_equivalent);
+        moved.ok_or(if rows.is_empty() {
+            Obstacle::Lacks(name)
+        } else {
+            Obstacle::ReadsDifferently(name)
+        })
+    }
+}
+
+impl Word {
+    pub(super) fn bytes(&self) -> [u8; 20] {
+        let words = self.words.map(u32::to_le_bytes);
+        std::array::from_fn(|index| words[index / 4][index % 4])
+    }
+
+    /// The same fields under another row's opcode, if that makes an instruction of that row.
+    pub(super) fn in_row(&self, row: &Row, machine: Machine) -> Option<Self> {
+        let (mask, mut bytes) = (row.form().mask, self.bytes());
+        bytes[..16].copy_from_slice(
+            &(low_bits(&self.words) & !(self.form()?.mask | mask) | row.1 & mask).to_le_bytes(),
+        );
+        let new = Self::decode(machine, &bytes[..self.size()]);
+        (new.known.is_some_and(|(_, form)| form == row.2)
+            && new.size() == self.size()
+            && new.is_valid())
+        .then_some(new)
+    }
+
+    /// Names count too: `sc0` has the bit of `glc`, but not its meaning.
+    fn has_the_modifiers_of(&self, other: &Self) -> bool {
+        fn modifiers(word: &Word) -> impl Iterator<Item = (&'static str, u64)> {
+            word.form().into_iter().flat_map(Form::parts).filter(|part| word.shows(part)).flat_map(
+                |part| {
+                    let flags = part.slots().iter().flat_map(|slot| {
+                        [("neg", slot.neg), ("abs", slot.abs), ("sext", slot.sext)]
+                    });
+                    let own = match part {
+                        Part::Choice { bits, texts, .. } => {
+                            Some((texts[bits.get(&word.words) as usize], 0))
+                        }
+                        Part::Number { key, bits, .. } => Some((*key, bits.get(&word.words))),
+                        _ => None,
+                    };
+                    flags
+                        .map(|(name, bit)| (name, super::form::is_set(bit, &word.words).into()))
+                        .chain(own)
+                },
+            )
+        }
+        // A hardware register or a message is its name, not its number.
+        let is_named = matches!(self.class(), Some(Class::Control | Class::Scalar));
+        modifiers(self).eq(modifiers(other)) && (!is_named || self.text() == other.text())
+    }
+
+    /// Whether each field takes the kind of value that it holds.
+    fn is_allowed(&self) -> bool {
+        let mut slots = self.form().into_iter().flat_map(Form::parts).flat_map(Part::slots);
+        slots.all(|slot| {
+            let kind = match self.held(slot) {
+                None => return false,
+                Some(Held::Off) => 0,
+                Some(Held::Inline(..)) => takes::INLINE,
+                Some(Held::Literal(_) | Held::WideLiteral(_)) => takes::LITERAL,
+                Some(Held::Registers(Place::Named(named, ..))) => named.kind,
+                Some(Held::Registers(Place::Numbered(register)))
+                    if matches!(register.file, RegisterFile::Scalar | RegisterFile::Trap) =>
+                {
+                    takes::SGPR
+                }
+                Some(Held::Registers(Place::Numbered(register))) => {
+                    takes::VECTOR
+                        | if register.count > 1 && register.first % 2 == 1 { takes::ODD } else { 0 }
+                }
+            };
+            slot.takes & kind == kind
+        })
+    }
+}

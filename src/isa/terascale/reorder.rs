@@ -1,0 +1,42 @@
+//! Putting an ALU instruction's sources in another order.
+
+use super::alu::{BANK_SWIZZLE, SOURCES, SRC_ABS, Slot};
+use super::opcode::{AluOpcode, Form};
+
+/// For each bank swizzle, the cycle in which each source is read.
+const VECTOR_CYCLES: [[u8; 3]; 6] =
+    [[0, 1, 2], [0, 2, 1], [1, 2, 0], [1, 0, 2], [2, 0, 1], [2, 1, 0]];
+const TRANS_CYCLES: [[u8; 3]; 4] = [[2, 1, 0], [1, 2, 2], [2, 1, 2], [2, 2, 1]];
+/// SEL, REL and CHAN.
+const REGISTER: u32 = 0xfff;
+
+/// Which of the old sources each new one is.
+pub(crate) type Order = [usize; 3];
+pub(crate) const SAME_ORDER: Order = [0, 1, 2];
+
+/// The group's read ports were shared out by the compiler, so each source must keep its cycle.
+pub(super) fn reordered(word: u64, slot: Slot, order: Order) -> Result<u64, String> {
+    let opcode = AluOpcode::of(word);
+    let count = usize::from(opcode.row().sources);
+    if opcode.form() == Form::Lds {
+        return Err("an LDS instruction keeps its offset among its sources' bits".into());
+    }
+    // A second source that equals the first shares its read, and has no port of its own.
+    let [first, second, _] = SOURCES.map(|source| source.get(word) & REGISTER);
+    let cycles: &[[u8; 3]] = if slot == Slot::Trans { &TRANS_CYCLES } else { &VECTOR_CYCLES };
+    let old = cycles.get(BANK_SWIZZLE.get(word) as usize).filter(|_| first != second);
+    let swizzle = old.and_then(|old| {
+        cycles.iter().position(|new| (0..count).all(|index| new[index] == old[order[index]]))
+    });
+    let mut new = BANK_SWIZZLE.with(
+        word,
+        swizzle.ok_or("no bank swizzle reads the sources in this order in the same cycles")? as u32,
+    );
+    for (index, &from) in order.iter().enumerate().take(count) {
+        new = SOURCES[index].with(new, SOURCES[from].get(word));
+        if opcode.form() == Form::Op2 {
+            new = SRC_ABS[index].with(new, SRC_ABS[from].get(word));
+        }
+    }
+    Ok(new)
+}

@@ -1,0 +1,120 @@
+//! A decoded GCN function, with what the safety checks need to know of it.
+
+use std::ops::Range;
+
+use crate::isa::gcn::{Machine, Walk, Word};
+use crate::isa::{Instruction, RegisterFile, Value};
+use crate::position::Address;
+
+/// How far after an `s_getpc_b64` its additions are looked for.
+const PC_REACH: usize = 8;
+
+#[derive(Debug)]
+pub(super) struct Body {
+    pub address: Address,
+    pub words: Vec<Word>,
+    /// Where each one starts, and then where the last one ends.
+    pub offsets: Vec<usize>,
+}
+
+impl Body {
+    pub fn decode(code: &[u8], address: Address, machine: Machine) -> Self {
+        let (mut offsets, words): (Vec<_>, _) = Walk::new(code, machine).unzip();
+        offsets.push(code.len());
+        Self { address, words, offsets }
+    }
+
+    pub fn address_of(&self, index: usize) -> Address {
+        self.address.plus(self.offsets[index])
+    }
+
+    pub fn instruction(&self, index: usize) -> Instruction {
+        Instruction::gcn(self.address_of(index), self.words[index])
+    }
+
+    pub fn instructions(&self, range: Range<usize>) -> Vec<Instruction> {
+        range.map(|index| self.instruction(index)).collect()
+    }
+
+    pub fn contains(&self, address: Address) -> bool {
+        address.distance_from(self.address) < self.offsets[self.words.len()]
+    }
+
+    pub fn index_at(&self, address: Address) -> Option<usize> {
+        self.offsets.binary_search(&address.distance_from(self.address)).ok()
+    }
+
+    /// The instructions that add to the result of the `s_getpc_b64` at `index`, if it is one.
+    pub fn pc_additions(&self, index: usize) -> Option<impl Iterator<Item = usize>> {
+        let word = Some(self.words[index])
+            .filter(|word| matches!(word.mnemonic(), Some("s_getpc_b64" | "s_get_pc_i64")))?;
+        let pc = word.operands().next()?.register()?;
+        let is_addition = move |&later: &usize| {
+            let word = self.words[later];
+            let is_arithmetic = word.mnemonic().is_some_and(|name| {
+                ["s_add", "s_sub", "s_sext"].iter().any(|start| name.starts_with(start))
+            });
+            is_arithmetic
+                && word.operands().any(|operand| {
+                    operand.is_read
+                        && operand.register().is_some_and(|register| register.overlaps(pc))
+                })
+        };
+        Some((index + 1..self.words.len().min(index + 1 + PC_REACH)).filter(is_addition))
+    }
+
+    /// Where its branches go, the far ones that add to the program counter included.
+    pub fn targets(&self) -> impl Iterator<Item = Address> {
+        let constant = |word: Word| {
+            word.operands().find_map(|operand| match operand.value {
+                Value::Literal(bits) | Value::Inline(bits) => Some(i64::from(bits as i32)),
+                _ => None,
+            })
+        };
+        (0..self.words.len()).filter_map(move |index| {
+            let word = self.words[index];
+            let far = || match word.mnemonic()? {
+                "s_add_pc_i64" => constant(word),
+                _ => self.pc_additions(index)?.map(|later| self.words[later]).find_map(|later| {
+                    Some(
+                        constant(later)?
+                            * if later.mnemonic()?.starts_with("s_sub") { -1 } else { 1 },
+                    )
+                }),
+            };
+            self.instruction(index).branch_target().or_else(|| {
+                Some(Address(self.address_of(index + 1).get().wrapping_add_signed(far()?)))
+            })
+        })
+    }
+}
+
+/// The highest registers that some instructions use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Usage {
+    pub vectors: u16,
+    pub accumulators: u16,
+    pub scalars: u16,
+    pub has_vcc: bool,
+    pub has_flat_scratch: bool,
+}
+
+impl Usage {
+    pub fn and(mut self, words: &[Word]) -> Self {
+        for register in
+            words.iter().flat_map(|word| word.operands()).filter_map(|operand| operand.register())
+        {
+            match register.file {
+                RegisterFile::Vector => self.vectors = self.vectors.max(register.end()),
+                RegisterFile::Accumulator => {
+                    self.accumulators = self.accumulators.max(register.end())
+                }
+                RegisterFile::Scalar => self.scalars = self.scalars.max(register.end()),
+                RegisterFile::Vcc => self.has_vcc = true,
+                RegisterFile::FlatScratch => self.has_flat_scratch = true,
+                _ => {}
+            }
+        }
+        self
+    }
+}

@@ -1,0 +1,137 @@
+//! Checks on the instructions that count others: `s_clause` and `s_delay_alu`.
+
+use super::Site;
+use crate::isa::gcn::Word;
+use crate::isa::{Class, Instruction};
+use crate::patch::body::Body;
+
+/// Who counts one instruction.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::patch) struct Counted {
+    /// The index of the `s_clause` whose clause it is in.
+    clause: Option<usize>,
+    /// Whether it comes after a delay, and no later than an instruction that the delay is for.
+    is_ahead: bool,
+    /// Whether the same holds for the next instruction, for the same delay.
+    is_skipped: bool,
+    /// Whether a delay counts vector instructions back across it.
+    is_behind: bool,
+}
+
+fn is_vector(class: Option<Class>) -> bool {
+    matches!(
+        class,
+        Some(Class::Vector | Class::Transcendental | Class::Matrix | Class::Interpolation)
+    )
+}
+
+fn survey(body: &Body) -> Vec<Counted> {
+    let count = body.words.len();
+    let mut all = vec![Counted::default(); count];
+    let indexes = |wanted: &dyn Fn(Option<Class>) -> bool| {
+        (0..count).filter(|&index| wanted(body.words[index].class())).collect::<Vec<_>>()
+    };
+    let (vectors, slow) =
+        (indexes(&is_vector), indexes(&|class| class == Some(Class::Transcendental)));
+    // For each instruction, the earliest that a delay before it looks back to.
+    let mut reach: Vec<usize> = (0..=count).collect();
+    for (index, word) in body.words.iter().enumerate() {
+        let immediate = word.words().first().map_or(0, |&first| first as usize);
+        match word.mnemonic() {
+            Some("s_clause") => all
+                .iter_mut()
+                .skip(index + 1)
+                .take((immediate & 63) + 1)
+                .for_each(|counted| counted.clause = Some(index)),
+            Some("s_delay_alu") => {
+                let delays = [
+                    (immediate & 15, index + 1),
+                    (immediate >> 7 & 15, index + 1 + (immediate >> 4 & 7)),
+                ];
+                for (dependency, consumer) in delays
+                    .into_iter()
+                    .filter(|&(dependency, consumer)| dependency != 0 && consumer < count)
+                {
+                    (index + 1..=consumer).for_each(|ahead| {
+                        (all[ahead].is_ahead, all[ahead].is_skipped) =
+                            (true, all[ahead].is_skipped || ahead < consumer)
+                    });
+                    let back = |among: &[usize], steps: usize| {
+                        among
+                            .partition_point(|&other| other < consumer)
+                            .checked_sub(steps)
+                            .map_or(0, |found| among[found])
+                    };
+                    let producer = match dependency {
+                        1..=4 => back(&vectors, dependency),
+                        5..=7 => back(&slow, dependency - 4),
+                        _ => consumer,
+                    };
+                    reach[consumer] = reach[consumer].min(producer);
+                }
+            }
+            _ => {}
+        }
+    }
+    for index in (0..count).rev() {
+        reach[index] = reach[index].min(reach[index + 1]);
+        all[index].is_behind = reach[index + 1] <= index;
+    }
+    all
+}
+
+impl Site<'_> {
+    fn counted(&self) -> &[Counted] {
+        &self.around.counted.get_or_init(|| survey(self.around.body))[self.range.clone()]
+    }
+
+    fn keeps(&self, index: usize) -> bool {
+        self.new
+            .iter()
+            .any(|new| new.as_gcn().map(Word::words) == Some(self.around.body.words[index].words()))
+    }
+}
+
+fn classes(side: &[Instruction]) -> Vec<Option<Class>> {
+    side.iter().map(|instruction| instruction.as_gcn()?.class()).collect()
+}
+
+pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
+    // A clause whose own `s_clause` is rewritten is the rule's affair.
+    let mut clauses = site
+        .counted()
+        .iter()
+        .filter_map(|counted| counted.clause)
+        .filter(|&clause| !site.range.contains(&clause) || site.keeps(clause));
+    let is_alike = classes(site.old) == classes(site.new);
+    // Even one that matches alone counts whatever is put after it.
+    let own = site.range.clone().find(|&index| {
+        site.around.body.words[index].mnemonic() == Some("s_clause") && site.keeps(index)
+    });
+    match clauses.next().or(own) {
+        Some(clause) if !is_alike => Err(format!(
+            "it would change the number or kind of instructions that the `s_clause` at {:#x} counts",
+            site.around.body.address_of(clause)
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn keeps_delays(site: &Site<'_>) -> Result<(), String> {
+    let (counted, old, new) = (site.counted(), classes(site.old), classes(site.new));
+    let vectors = |classes: &[Option<Class>]| {
+        classes.iter().copied().filter(|&class| is_vector(class)).collect::<Vec<_>>()
+    };
+    let moves_ahead = (0..old.len())
+        .any(|index| counted[index].is_ahead && new.get(index) != Some(&old[index]))
+        || (counted[old.len() - 1].is_skipped && new.len() != old.len());
+    if moves_ahead
+        || (counted.iter().any(|counted| counted.is_behind) && vectors(&old) != vectors(&new))
+    {
+        return Err(
+            "it would change the number or kind of instructions that an `s_delay_alu` counts"
+                .into(),
+        );
+    }
+    Ok(())
+}

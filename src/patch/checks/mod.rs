@@ -1,0 +1,144 @@
+//! Whether a GCN site can be rewritten. Each check is a function that gives the reason if not.
+//!
+//! Wait states, and whether the two sides compute the same value, are not checked.
+
+mod counting;
+mod flow;
+mod limits;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::body::{Body, Usage};
+use crate::container::Resources;
+use crate::isa::gcn::Word;
+use crate::isa::{Instruction, RegisterFile};
+use crate::position::Address;
+use crate::target::Target;
+
+type Check = fn(&Site<'_>) -> Result<(), String>;
+
+const CHECKS: [Check; 9] = [
+    flow::no_branch_lands_inside,
+    flow::stays_in_one_function,
+    flow::keeps_relocations,
+    flow::keeps_branch_targets,
+    flow::keeps_pc_arithmetic,
+    counting::keeps_clauses,
+    counting::keeps_delays,
+    limits::fits_the_constant_bus,
+    limits::has_its_registers,
+];
+
+/// What is known of a function and its surroundings. The dearer facts are found when first needed.
+pub(super) struct Surroundings<'a> {
+    pub body: &'a Body,
+    pub target: Target,
+    /// What a kernel is given. For a helper, the least that any kernel of its object is.
+    pub given: Resources,
+    /// Whether other functions run with the same registers.
+    pub shares_registers: bool,
+    /// The address of each field that a relocation fills in, in order.
+    pub relocated: Vec<Address>,
+    /// Where every branch of the object goes, in order.
+    pub all_targets: &'a OnceCell<Vec<Address>>,
+    pub find_targets: &'a dyn Fn() -> Vec<Address>,
+    pub usage: OnceCell<Usage>,
+    pub counted: OnceCell<Vec<counting::Counted>>,
+}
+
+/// Some instructions of a function, and what would take their place, padding included.
+struct Site<'a> {
+    around: &'a Surroundings<'a>,
+    range: Range<usize>,
+    old: &'a [Instruction],
+    new: &'a [Instruction],
+}
+
+impl Surroundings<'_> {
+    /// Why no site of the function is safe, if its instructions' boundaries are in doubt.
+    pub fn doubt(&self) -> Option<String> {
+        let body = self.body;
+        let unknown = body.words.iter().position(|word| !word.is_valid()).map(|index| {
+            format!(
+                "the word at {:#x} is no instruction of {}",
+                body.address_of(index),
+                self.target.gpu()
+            )
+        });
+        let mut targets =
+            (0..body.words.len()).filter_map(|index| body.instruction(index).branch_target());
+        let stray = || {
+            targets
+                .find(|&target| body.contains(target) && body.index_at(target).is_none())
+                .map(|target| format!("a branch goes to {target:#x}, inside an instruction"))
+        };
+        unknown
+            .or_else(stray)
+            .map(|fact| format!("{fact}, so the kernel's instruction boundaries are in doubt"))
+    }
+
+    /// The new instructions in their places, padded to the old length, if every check passes.
+    pub fn approve(
+        &self,
+        range: Range<usize>,
+        old: &[Instruction],
+        mut new: Vec<Word>,
+    ) -> Result<Vec<Instruction>, String> {
+        let (room, size) = (
+            old.iter().map(Instruction::size).sum::<usize>(),
+            new.iter().map(Word::size).sum::<usize>(),
+        );
+        if size > room {
+            return Err(format!(
+                "the replacement takes {size} bytes, but the match has only {room}"
+            ));
+        }
+        new.extend(std::iter::repeat_n(
+            self.body.words[range.start].no_operation(),
+            (room - size) / 4,
+        ));
+        let mut next = self.body.address_of(range.start);
+        let place = |word: Word| {
+            let address = next;
+            next = next.plus(word.size());
+            Instruction::gcn(address, word)
+        };
+        let new: Vec<_> = new.into_iter().map(place).collect();
+        CHECKS.iter().try_for_each(|check| {
+            check(&Site { around: self, range: range.clone(), old, new: &new })
+        })?;
+        Ok(new)
+    }
+}
+
+/// What a reader should know of a rewrite, since nothing checks that it computes the same.
+pub(super) fn warning(old: &[Instruction], new: &[Instruction]) -> Option<String> {
+    let is_padding = |instruction: &&Instruction| instruction.mnemonic() == Some("s_nop");
+    let classes = |side: &[Instruction]| {
+        let mut classes: Vec<_> = side
+            .iter()
+            .filter(|instruction| !is_padding(instruction))
+            .filter_map(|instruction| Some(format!("{:?}", instruction.as_gcn()?.class()?)))
+            .collect();
+        classes.dedup();
+        if classes.is_empty() { "nothing".into() } else { classes.join(", ") }
+    };
+    let written = |side: &[Instruction]| {
+        let written = side
+            .iter()
+            .flat_map(Instruction::operands)
+            .filter(|operand| operand.is_written)
+            .filter_map(|operand| operand.register());
+        let names: std::collections::BTreeSet<_> = written
+            .filter(|register| register.file != RegisterFile::Null)
+            .map(|register| register.to_string())
+            .collect();
+        if names.is_empty() { "no register".into() } else { Vec::from_iter(names).join(", ") }
+    };
+    let class = (classes(old) != classes(new))
+        .then(|| format!("the class changes from {} to {}", classes(old), classes(new)));
+    let writes = (written(old) != written(new))
+        .then(|| format!("it wrote {}, and now writes {}", written(old), written(new)));
+    [class, writes].into_iter().flatten().reduce(|first, second| format!("{first}; {second}"))
+}

@@ -1,0 +1,128 @@
+//! What `check` finds.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use crate::target::Target;
+use crate::text::Text;
+
+/// Whether code will run on a GPU. The worse of two is the greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    /// Every instruction means the same there, the kernel fits, and the GPU has no new erratum.
+    #[default]
+    Runs,
+    /// Nothing known blocks it, but the GPU differs in a way that is not modelled.
+    Unproven,
+    /// An instruction is missing there or means something else, or a resource does not fit.
+    Blocked,
+}
+
+impl Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["runs", "unproven", "blocked"][*self as usize])
+    }
+}
+
+/// One cause of a verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reason {
+    /// The verdict that it leads to.
+    pub verdict: Verdict,
+    /// The cause, in words.
+    pub cause: String,
+    /// How many instructions have it, or 1 if it is not about instructions.
+    pub count: usize,
+    /// The address and text of the first of them.
+    pub example: Option<String>,
+}
+
+impl Reason {
+    pub(super) fn new(verdict: Verdict, cause: String) -> Self {
+        Self { verdict, cause, count: 1, example: None }
+    }
+}
+
+/// The verdict on one kernel or helper.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KernelVerdict {
+    /// The index of its object, in file order.
+    pub object: usize,
+    /// The worst of its own reasons and the file's.
+    pub verdict: Verdict,
+    /// Its own reasons.
+    pub reasons: Vec<Reason>,
+    /// How many of its instructions get another encoding.
+    pub reencoded: usize,
+    pub(super) name: Box<[u8]>,
+}
+
+impl KernelVerdict {
+    /// Its name.
+    pub fn name(&self) -> Text<'_> {
+        Text::new(&self.name)
+    }
+}
+
+/// Whether a file's code will run on a GPU, and why.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// The verdict on the whole file.
+    pub verdict: Verdict,
+    /// The targets whose code was judged.
+    pub sources: Vec<Target>,
+    /// Whether the runtime would load that code as it is, with no retargeting.
+    pub is_present: bool,
+    /// The reasons that hold for every kernel.
+    pub reasons: Vec<Reason>,
+    /// Each kernel and helper of those targets.
+    pub kernels: Vec<KernelVerdict>,
+}
+
+impl Assessment {
+    /// Every reason once, worst first, with its count over all kernels and the first kernel to have it.
+    pub fn causes(&self) -> Vec<(Reason, Option<Text<'_>>)> {
+        let of_kernels = self.kernels.iter().flat_map(|kernel| {
+            kernel.reasons.iter().map(move |reason| (reason, Some(kernel.name())))
+        });
+        let mut causes = BTreeMap::new();
+        for (reason, kernel) in self.reasons.iter().map(|reason| (reason, None)).chain(of_kernels) {
+            causes
+                .entry((std::cmp::Reverse(reason.verdict), &reason.cause))
+                .or_insert((Reason { count: 0, ..reason.clone() }, kernel))
+                .0
+                .count += reason.count;
+        }
+        causes.into_values().collect()
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.verdict = self.verdict.max(other.verdict);
+        self.sources.extend(
+            other
+                .sources
+                .into_iter()
+                .filter(|source| !self.sources.contains(source))
+                .collect::<Vec<_>>(),
+        );
+        self.reasons.extend(
+            other
+                .reasons
+                .into_iter()
+                .filter(|reason| !self.reasons.contains(reason))
+                .collect::<Vec<_>>(),
+        );
+        self.kernels.extend(other.kernels);
+    }
+
+    pub(super) fn blocked(cause: String) -> Self {
+        Self {
+            verdict: Verdict::Blocked,
+            reasons: vec![Reason::new(Verdict::Blocked, cause)],
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Replacements: checking them against their pattern, and making the new instructions.
+
+use super::line::{self, Line, Mistake, Term};
+use super::pattern::{Bindings, DataFlow, Pattern};
+use crate::isa::Instruction;
+use crate::isa::gcn::tokens::key;
+use crate::isa::gcn::{self, LOSES_BITS, Machine, Word};
+use crate::isa::terascale::{self, AluOpcode, Order, SAME_ORDER, check_same_operands};
+use crate::selection::glob_matches;
+
+/// Modifiers that mean the same whichever operand is where.
+#[rustfmt::skip]
+const FREE_MODIFIERS: [&str; 20] = [
+    "clamp", "mul", "div", "glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope", "offset", "offen", "idxen",
+    "addr64", "gds", "dst_sel", "dst_unused",
+];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Replacement {
+    pub(super) lines: Vec<Line>,
+    /// Whether it is a mnemonic alone, for a pattern of one instruction.
+    keeps_operands: bool,
+}
+
+/// What a rule does to TeraScale's ALU instructions.
+#[derive(Clone, Debug)]
+pub(crate) struct Swap {
+    pub old: terascale::OpcodeSet,
+    pub new: AluOpcode,
+    pub order: Order,
+}
+
+impl Replacement {
+    pub(super) fn parse(text: &str, pattern: &Pattern) -> Result<Self, Mistake> {
+        let lines = line::parse_all(text)?;
+        let takes_operands = |line: &Line| {
+            line.is_terascale
+                || line.gcn.check_shape(&[]).is_err()
+                || line.mnemonic.text.contains("::")
+        };
+        let keeps_operands = matches!((&lines[..], &pattern.lines[..]), ([line], [_]) if line.is_bare() && takes_operands(line));
+        for line in &lines {
+            let fail = |span, message: &str| Err(line.mistake(span, message));
+            let is_bound = |term: &&Term| {
+                pattern
+                    .lines
+                    .iter()
+                    .flat_map(|line| &line.terms)
+                    .any(|bound| bound.capture().is_some() && bound.capture() == term.capture())
+            };
+            if line.mnemonic.text.contains(['*', '?']) {
+                return fail(&line.mnemonic.span, "a replacement must name one instruction");
+            } else if if line.is_terascale {
+                !pattern.lines[0].is_terascale
+            } else {
+                pattern.lines[0].gcn.is_empty()
+            } {
+                return fail(
+                    &line.mnemonic.span,
+                    "the two sides are for different instruction sets",
+                );
+            } else if let Some(term) =
+                line.terms.iter().filter(|term| term.hole.is_some()).find(|term| !is_bound(term))
+            {
+                return fail(
+                    &term.token.span,
+                    if term.capture().is_some() {
+                        "the pattern does not capture this"
+                    } else {
+                        "a replacement cannot have `_`; capture the operand with `$name`"
+                    },
+                );
+            } else if line.is_bare() && takes_operands(line) && !keeps_operands {
+                return fail(
+                    &line.mnemonic.span,
+                    "this needs its operands; a mnemonic alone can only replace one instruction",
+                );
+            } else if !line.is_terascale
+                && !line.is_bare()
+                && line.terms.iter().all(|term| term.hole.is_none())
+            {
+                check_assembles(line)?;
+            }
+        }
+        Ok(Self { lines, keeps_operands })
+    }
+
+    /// `None` if it is for GCN.
+    pub(super) fn swap(&self, pattern: &Pattern) -> Result<Option<Swap>, Mistake> {
+        let ([from], [to @ Line { is_terascale: true, .. }]) =
+            (&pattern.lines[..], &self.lines[..])
+        else {
+            return Ok(None);
+        };
+        let not_alu = |line: &Line| {
+            line.mistake(
+                &line.mnemonic.span,
+                "of TeraScale's instructions, only the ALU ones can be rewritten",
+            )
+        };
+        let new = AluOpcode::named(&to.mnemonic.text).ok_or_else(|| not_alu(to))?;
+        let old: Vec<_> = AluOpcode::all()
+            .filter(|opcode| {
+                glob_matches(
+                    from.mnemonic.text.as_bytes(),
+                    opcode.name().to_ascii_lowercase().as_bytes(),
+                )
+            })
+            .collect();
+        old.first().ok_or_else(|| not_alu(from))?;
+        let different = |how| {
+            to.mistake(&to.mnemonic.span, format!("the two sides need the same operands: {how}"))
+        };
+        old.iter().try_for_each(|&old| check_same_operands(old, new)).map_err(different)?;
+        let order =
+            if to.is_bare() { Some(SAME_ORDER) } else { source_order(from, to, new.operands()) };
+        let why = "on TeraScale a replacement keeps the destination and modifiers, and can only reorder the sources";
+        Ok(Some(Swap {
+            old: old.into_iter().collect(),
+            new,
+            order: order.ok_or_else(|| to.mistake(&(0..to.source.len()), why))?,
+        }))
+    }
+
+    /// What takes the place of `old`, or why nothing can.
+    pub fn build(
+        &self,
+        pattern: &Pattern,
+        old: &[Word],
+        bindings: &Bindings<'_>,
+    ) -> Result<Vec<Word>, String> {
+        let is_half = |(line, word): (&Line, &Word)| {
+            word.mnemonic().is_some_and(|name| name.contains("::"))
+                && !line.mnemonic.text.contains("::")
+        };
+        if self.keeps_operands {
+            return self.rename(&pattern.lines[0], &old[0]).map(|word| vec![word]);
+        } else if pattern.lines.iter().zip(old).any(is_half) {
+            return Err(
+                "this is half of a VOPD pair; match both halves, or replace only the mnemonic"
+                    .into(),
+            );
+        } else if old.iter().any(Word::is_banked) {
+            return Err("an `s_set_vgpr_msb` is in force, so a register's number depends on its place; replace only the mnemonic".into());
+        } else if !old.iter().all(Word::survives_text) {
+            return Err(LOSES_BITS.into());
+        }
+        let (mut new, mut flow) = (Vec::new(), DataFlow::default());
+        for line in &self.lines {
+            let word = self.assemble(line, old, bindings)?;
+            let instruction = Instruction::gcn(Default::default(), word);
+            if !flow.step(line, &instruction.fields().operands, &instruction) {
+                return Err(format!(
+                    "`{instruction}` would read a register that the replacement has just overwritten under another name"
+                ));
+            }
+            new.push(word);
+        }
+        Ok(new)
+    }
+
+    fn rename(&self, from: &Line, old: &Word) -> Result<Word, String> {
+        let (to, name) = (self.lines[0].mnemonic.text.as_str(), old.mnemonic().unwrap_or_default());
+        let halves = name
+            .split(" :: ")
+            .map(|half| if gcn::names(&from.mnemonic.text, half) { to } else { half });
+        let new = old.renamed(&if name.contains("::") && !to.contains("::") {
+            halves.collect::<Vec<_>>().join(" :: ")
+        } else {
+            to.into()
+        })?;
+        let registers = |word: &Word| {
+            word.operands()
+                .filter(|operand| !operand.is_implicit)
+                .map(|operand| operand.register().map(|register| register.first))
+                .collect::<Vec<_>>()
+        };
+        if old.is_banked() && registers(old) != registers(&new) {
+            return Err("under the `s_set_vgpr_msb` that is in force, the new instruction would use other registers".into());
+        }
+        Ok(new)
+    }
+
+    fn assemble(&self, line: &Line, old: &[Word], bindings: &Bindings<'_>) -> Result<Word, String> {
+        let mut text = line.source.clone();
+        for term in line.terms.iter().rev() {
+            if let Some((before, name, after)) = term.around() {
+                let (before, after) =
+                    if (before, after) == ("-", "") { ("neg(", ")") } else { (before, after) };
+                text.replace_range(
+                    term.token.span.clone(),
+                    &[before, bindings.get(name).unwrap_or_default(), after].concat(),
+                );
+            }
+        }
+        let text = text.split(';').next().unwrap_or_default();
+        let parse =
+            |text: &str| Word::parse(text, old[0].machine).map_err(|error| error.describe(text));
+        let carried: Vec<&str> = bindings
+            .other_modifiers
+            .iter()
+            .map(String::as_str)
+            .filter(|modifier| line.terms.iter().all(|term| term.token.text != *modifier))
+            .collect();
+        let Some(first) = carried.first() else { return parse(text) };
+
+        // A modifier that the pattern does not name goes with the instruction, if it can mean the same.
+        let dropped = |modifier: &str| {
+            format!(
+                "the replacement would drop the modifier `{modifier}`; name it in the pattern to allow that"
+            )
+        };
+        if old.len() > 1 || self.lines.len() > 1 {
+            return Err(dropped(first));
+        }
+        let word = parse(&format!("{text} {}", carried.join(" ")))
+            .map_err(|why| parse(text).map_or(why, |_| dropped(&carried.join(" "))))?;
+        let texts = |word: &Word| {
+            word.fields().operands.into_iter().map(|field| field.text).collect::<Vec<_>>()
+        };
+        match carried.iter().find(|modifier| !FREE_MODIFIERS.contains(&key(modifier))) {
+            Some(modifier) if texts(&word) != texts(&old[0]) => Err(format!(
+                "the modifier `{modifier}` is tied to operands that the replacement changes; name it in the pattern"
+            )),
+            _ => Ok(word),
+        }
+    }
+}
+
+/// A line with no capture is the same at every site, so some GPU must take it.
+fn check_assembles(line: &Line) -> Result<(), Mistake> {
+    let machines = Machine::all()
+        .flat_map(Machine::in_each_wave)
+        .filter(|&machine| line.gcn.exists_on(machine));
+    let mut furthest: Option<gcn::SyntaxError> = None;
+    for machine in machines {
+        match Word::parse(&line.source, machine) {
+            Ok(_) => return Ok(()),
+            Err(error) => {
+                furthest =
+                    furthest.filter(|best| best.span.start >= error.span.start).or(Some(error))
+            }
+        }
+    }
+    furthest.map_or(Ok(()), |error| Err(line.mistake(&error.span, error.message)))
+}
+
+fn source_order(from: &Line, to: &Line, operands: usize) -> Option<Order> {
+    let texts =
+        |line: &Line| line.terms.iter().map(|term| term.token.text.clone()).collect::<Vec<_>>();
+    let (from, to, mut order) = (texts(from), texts(to), SAME_ORDER);
+    if from == to {
+        return Some(order);
+    }
+    let mut sources: Vec<_> = from.get(1..operands)?.iter().enumerate().collect();
+    for (place, text) in order.iter_mut().zip(to.get(1..operands)?) {
+        *place = sources.remove(sources.iter().position(|(_, source)| *source == text)?).0;
+    }
+    (from[0] == to[0] && from[operands..] == to[operands..]).then_some(order)
+}

@@ -1,0 +1,102 @@
+//! How GPUs of one generation differ, other than in their opcodes. The names are those of the
+//! features in LLVM 22's AMDGPU.td, and the memory models those of its AMDGPUUsage.
+
+use super::{Family, Gpu, Trait, WaveSize};
+
+const GFX10_1: &[&str] = &["gfx1010", "gfx1011", "gfx1012", "gfx1013", "gfx10-1-generic"];
+const GFX11_0: &[&str] = &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx11-generic"];
+const GFX94: &[&str] = &["gfx940", "gfx941", "gfx942", "gfx950", "gfx9-4-generic"];
+const LARGE_REGISTER_FILE: &[&str] =
+    &["gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201", "gfx12-generic"];
+
+/// Faults that a compiler works round, with the GPUs that have them.
+#[rustfmt::skip]
+const ERRATA: &[(&str, &[&str])] = &[
+    ("LDSBankCount16", &["gfx702", "gfx703", "gfx705", "gfx810"]),
+    ("SGPRInitBug", &["gfx802", "gfx805"]),
+    ("ImageStoreD16Bug", &["gfx810"]),
+    ("ImageGather4D16Bug", &["gfx810", "gfx900", "gfx902", "gfx904", "gfx906", "gfx908", "gfx909", "gfx90c", "gfx9-generic"]),
+    ("MFMAInlineLiteralBug", &["gfx908"]),
+    ("CvtFP8VOP1Bug", &["gfx940", "gfx941", "gfx942"]),
+    ("FlatSegmentOffsetBug", GFX10_1),
+    ("InstFwdPrefetchBug", GFX10_1),
+    ("LdsBranchVmemWARHazard", GFX10_1),
+    ("LdsMisalignedBug", GFX10_1),
+    ("NSAClauseBug", GFX10_1),
+    ("NSAtoVMEMBug", GFX10_1),
+    ("NegativeUnalignedScratchOffsetBug", GFX10_1),
+    ("Offset3fBug", GFX10_1),
+    ("SMEMtoVectorWriteHazard", GFX10_1),
+    ("VMEMtoScalarWriteHazard", GFX10_1),
+    ("VcmpxExecWARHazard", GFX10_1),
+    ("VcmpxPermlaneHazard", GFX10_1),
+    ("MADIntraFwdBug", GFX11_0),
+    ("MSAALoadDstSelBug", GFX11_0),
+    ("PrivEnabledTrap2NopBug", GFX11_0),
+    ("VALUTransUseHazard", GFX11_0),
+    ("UserSGPRInit16Bug", &["gfx1100", "gfx1102", "gfx11-generic"]),
+    ("PointSampleAccel", &["gfx1150", "gfx1151", "gfx1152"]),
+    ("RequiredExportPriority", &["gfx1150", "gfx1151", "gfx1152", "gfx1153", "gfx11-generic"]),
+    ("WaitsBeforeSystemScopeStores", &["gfx1200", "gfx1201", "gfx12-generic"]),
+    ("SetregVGPRMSBFixup", &["gfx1250"]),
+];
+
+/// Things that differ between a GPU of the list and one that is not.
+#[rustfmt::skip]
+const HABITS: &[(&str, &[&str])] = &[
+    ("cache policy and memory model", &["gfx90a"]),
+    ("cache policy and memory model", GFX94),
+    ("cache policy and memory model", &["gfx940", "gfx941"]),
+    ("cache policy and memory model", &["gfx1250", "gfx1251"]),
+    ("wait states", &["gfx90a"]),
+    ("wait states", GFX94),
+    ("wait states", &["gfx950", "gfx9-4-generic"]),
+    ("wait states", &["gfx1250", "gfx1251"]),
+];
+
+impl Gpu {
+    fn is_in(self, names: &[&str]) -> bool {
+        self.name().is_some_and(|name| names.contains(&name))
+    }
+
+    /// What code for `self` was not built to cope with on `other`, in words.
+    pub(crate) fn unmodelled_on(self, other: Self) -> Vec<String> {
+        let errata = ERRATA.iter().filter(|(_, gpus)| other.is_in(gpus) && !self.is_in(gpus));
+        let habits = HABITS.iter().filter(|(_, gpus)| other.is_in(gpus) != self.is_in(gpus));
+        let errata = errata.map(|(name, _)| {
+            format!("{other} has the erratum or hazard {name}, which {self} lacks")
+        });
+        let mut all: Vec<_> = errata
+            .chain(habits.map(|(what, _)| format!("{self} and {other} differ in {what}")))
+            .collect();
+        all.dedup();
+        all
+    }
+
+    pub(crate) fn is_generic(self) -> bool {
+        self.name().is_some_and(|name| name.ends_with("generic"))
+    }
+
+    /// Bytes of LDS that one work-group can have.
+    pub(crate) fn lds_bytes(self) -> u32 {
+        match self.name() {
+            Some("gfx950") => 160 << 10,
+            _ if self.has(Trait::Vgprs1024) => 320 << 10,
+            _ if self.family() == Some(Family::Gfx6) => 32 << 10,
+            _ => 64 << 10,
+        }
+    }
+
+    /// How many waves of `vgprs` registers one SIMD can hold.
+    pub(crate) fn waves_per_simd(self, vgprs: u32, wave: WaveSize) -> u32 {
+        let (total, block) = match self.family() {
+            _ if self.has(Trait::UnifiedVgprs) => (512, 8),
+            _ if self.is_in(LARGE_REGISTER_FILE) => (1536, 24),
+            _ if self.is_in(GFX10_1) => (1024, 8),
+            family if family >= Some(Family::Gfx10) => (1024, 16),
+            _ => (256, 4),
+        };
+        let halves = u32::from(self.family() >= Some(Family::Gfx10) && wave == WaveSize::Wave64);
+        (total >> halves) / vgprs.max(1).next_multiple_of(block >> halves)
+    }
+}

@@ -1,0 +1,102 @@
+//! Generates the GCN opcode tables, and their test vectors, by probing LLVM 22.
+//!
+//! Each of LLVM's opcodes is encoded with plain operands. Then each bit of that word is flipped, and
+//! the change in LLVM's text says which field the bit belongs to.
+
+mod emit;
+mod fields;
+mod infer;
+mod line;
+mod llvm;
+mod model;
+mod old_images;
+mod slots;
+mod survey;
+mod vectors;
+mod word;
+
+use std::collections::{BTreeMap, HashSet};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+
+use llvm::{Llvm, generation};
+use model::{Found, Row};
+use vectors::Vector;
+
+#[derive(Clone, Debug)]
+struct Confirmed {
+    row: Row,
+    wave: u8,
+    vector: Vector,
+}
+
+/// A row's GPUs, by index, and a vector for the first of them.
+#[derive(Debug)]
+struct Entry {
+    gpus: Vec<usize>,
+    wave: u8,
+    vector: Vector,
+}
+
+pub fn generate() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let (llvm, gpus) = (Llvm::build(scratch.path())?, gpus()?);
+    // Most GPUs have the instructions of an earlier one, and need no survey of their own.
+    let prints: Vec<u64> = gpus.par_iter().map(|gpu| infer::fingerprint(&llvm, gpu)).collect();
+    let firsts: BTreeMap<u64, &String> = prints.iter().copied().zip(&gpus).rev().collect();
+    let survey = |(&print, gpu): (&u64, &&String)| {
+        Ok((print, confirmed_rows(&llvm, gpu).with_context(|| gpu.to_string())?))
+    };
+    let surveys: BTreeMap<u64, Vec<Confirmed>> =
+        firsts.par_iter().map(survey).collect::<Result<_>>()?;
+    let gfx8 = &surveys
+        [&prints[gpus.iter().position(|gpu| gpu == "gfx803").context("LLVM lacks gfx803")?]];
+
+    let mut entries: BTreeMap<Row, Entry> = BTreeMap::new();
+    for (index, gpu) in gpus.iter().enumerate() {
+        let images = if generation(gpu) < 8 { old_images::rows(gpu, gfx8)? } else { Vec::new() };
+        for Confirmed { row, wave, vector } in surveys[&prints[index]].iter().cloned().chain(images)
+        {
+            entries.entry(row).or_insert(Entry { gpus: Vec::new(), wave, vector }).gpus.push(index);
+        }
+    }
+    emit::write(&gpus, &entries)
+}
+
+fn confirmed_rows(llvm: &Llvm, gpu: &str) -> Result<Vec<Confirmed>> {
+    let found = infer::rows(llvm, gpu)?;
+    let vectors = vectors::for_rows(llvm, gpu, &found)?;
+    let (mut rows, mut seen) = (Vec::new(), HashSet::new());
+    for (Found { mut row, wave, is_canonical, .. }, vector) in found.into_iter().zip(vectors) {
+        row.form.is_decode_only = !vector.as_ref().is_some_and(|vector| vector.assembles);
+        // With no disassembler, only the assembler can say what a GPU has. With one, some words with
+        // stray bits are read as a twin opcode that the assembler never makes.
+        let is_real = !row.form.is_decode_only || (is_canonical && generation(gpu) >= 8);
+        // gfx6 has two opcodes for `v_interp_p1_f32`, which differ only for the register allocator.
+        if is_real && seen.insert((row.name.clone(), row.value, row.form.mask, wave)) {
+            let vector = vector.with_context(|| {
+                format!("LLVM prints no valid `{}` ({:x})", row.name, row.value)
+            })?;
+            rows.push(Confirmed { row, wave, vector });
+        }
+    }
+    Ok(rows)
+}
+
+/// Every GPU that LLVM knows, oldest generation first.
+fn gpus() -> Result<Vec<String>> {
+    let help =
+        Command::new("llvm-mc-22").args(["-triple=amdgcn", "-mcpu=help", "/dev/null"]).output()?;
+    let help = String::from_utf8(help.stderr)?;
+    let processors = help
+        .lines()
+        .filter(|line| line.ends_with("processor."))
+        .filter_map(|line| line.split_whitespace().next());
+    let mut gpus: Vec<String> =
+        processors.filter(|name| name.starts_with("gfx")).map(String::from).collect();
+    gpus.sort_by_key(|gpu| (generation(gpu), gpu.ends_with("generic"), gpu.clone()));
+    gpus.dedup();
+    Ok(gpus)
+}
