@@ -108,6 +108,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
     let mut starts: BTreeMap<usize, Vec<Start<'_>>> =
         code_sections.map(|(index, _)| (index, Vec::new())).collect();
     let relocated = relocated_addresses(&elf)?;
+    let mut labels = Vec::new();
     for symbol in &symbols {
         let is_global = symbol.entry.st_bind() != STB_LOCAL;
         let kernel_name = symbol
@@ -146,6 +147,10 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             }
             _ => {}
         }
+        let label = place.filter(|(index, _)| kind.is_none() && starts.contains_key(index));
+        labels.extend(label.map(|(index, offset)| {
+            file.start.saturating_add(elf.sections[index].sh_offset.saturating_add(offset) as usize)
+        }));
         let Some(name) = kernel_name else { continue };
         let (index, offset) = place.ok_or_else(|| lost("descriptor"))?;
         let data = elf.data(&elf.sections[index])?;
@@ -168,6 +173,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             ..Start::new(name, Kind::Kernel, offset, 0)
         });
     }
+    labels.sort_unstable();
     let mut sections = Vec::new();
     for (index, mut starts) in starts {
         if version.is_none() {
@@ -185,6 +191,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         elf.notes(b"AMDGPU", NT_AMDGPU_METADATA)?.into_iter().map(Region::range).collect();
     Ok(Layout {
         metadata,
+        labels,
         relocated: elf.relocated_code()?,
         ..Layout::new(functions, elf.compiler()?)
     })

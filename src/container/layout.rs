@@ -54,6 +54,8 @@ pub(crate) struct Layout {
     pub functions: Vec<Function>,
     /// The offset of each field of code that a relocation fills in, in order.
     pub relocated: Vec<usize>,
+    /// The offset of each symbol in code that is no function, in order.
+    pub labels: Vec<usize>,
     pub(super) first_kernel: Option<usize>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,

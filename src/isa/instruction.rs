@@ -213,6 +213,13 @@ impl<'a> Instructions<'a> {
         Ok(Self { start: Address(0), words })
     }
 
+    pub(crate) fn like_objdump(mut self, labels: impl DoubleEndedIterator<Item = usize>) -> Self {
+        if let Words::Gcn(walk) = &mut self.words {
+            walk.like_objdump(labels);
+        }
+        self
+    }
+
     pub(crate) fn starting_at(self, start: Address) -> Self {
         Self { start, ..self }
     }

@@ -62,6 +62,24 @@ impl<'a> Kernel<'a> {
         Ok(instructions.starting_at(self.address()))
     }
 
+    /// Its instructions as `llvm-objdump-22 -d` reads them, for comparing with that. It takes
+    /// gfx12's halves of registers for data or for wrong registers, and forgets gfx1250's banks at
+    /// each label; otherwise they are [`instructions`](Self::instructions).
+    pub fn instructions_like_objdump(&self) -> Result<Instructions<'a>> {
+        Ok(self.instructions()?.like_objdump(self.offsets_among(&self.object.layout()?.labels)))
+    }
+
+    /// Those of some sorted offsets in the buffer that lie in its code, counted from its start.
+    fn offsets_among<'s>(
+        &self,
+        all: &'s [usize],
+    ) -> impl DoubleEndedIterator<Item = usize> + use<'s> {
+        let code = self.function.code.clone();
+        let [start, end] =
+            [code.start, code.end].map(|bound| all.partition_point(|&offset| offset < bound));
+        all[start..end].iter().map(move |offset| offset - code.start)
+    }
+
     pub(crate) fn descriptor(&self) -> Option<Descriptor> {
         self.function.descriptor.map(|start| Descriptor::at(self.object.buffer(), start))
     }
@@ -73,10 +91,10 @@ impl<'a> Kernel<'a> {
 
     /// The address of each field of its code that a relocation fills in, in order.
     pub(crate) fn relocated(&self) -> Result<Vec<Address>> {
-        let (all, code) = (&self.object.layout()?.relocated, &self.function.code);
-        let [start, end] =
-            [code.start, code.end].map(|bound| all.partition_point(|&field| field < bound));
-        Ok(all[start..end].iter().map(|field| self.address().plus(field - code.start)).collect())
+        Ok(self
+            .offsets_among(&self.object.layout()?.relocated)
+            .map(|offset| self.address().plus(offset))
+            .collect())
     }
 
     /// A helper runs in the wave size of the kernels that call it.

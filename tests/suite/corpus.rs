@@ -153,3 +153,33 @@ fn amdcl2_and_hsa_kernels_are_where_the_list_says() {
     let [(sample, bundle)] = &samples("bundle")[..] else { panic!("the list has one bundle") };
     assert_eq!(Value::from(targets(bundle)), sample["targets"]);
 }
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn catalyst_gcn_code_has_clrxs_counts() {
+    for (sample, file) in
+        samples("catalyst-gcn").into_iter().filter(|(sample, _)| sample["counts"].is_object())
+    {
+        let all = instructions(&file);
+        assert!(all.iter().all(amdpatch::Instruction::is_valid), "{sample}");
+        for (name, count) in sample["counts"].as_object().unwrap() {
+            let is_counted = |mnemonic: &str| {
+                name == "all" || mnemonic.trim_end_matches("_e32").trim_end_matches("_e64") == name
+            };
+            assert_eq!(
+                *count,
+                all.iter().filter(|one| is_counted(one.mnemonic().unwrap())).count(),
+                "{sample}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and the real files: cargo xtask corpus"]
+fn aiter_prints_as_llvm_does() {
+    samples("hsa")
+        .iter()
+        .filter(|(sample, _)| sample["repo"] == "ROCm/aiter")
+        .for_each(|(_, file)| crate::real_code::check_against_objdump(file));
+}

@@ -155,3 +155,18 @@ fn rocm_builds_for_an_offline_device() {
     let binary = sandbox.read("out");
     assert_eq!((&binary[..4], binary[18], binary[48]), (&b"\x7fELF"[..], 224, 0x2a));
 }
+
+#[test]
+#[ignore = "needs Mesa's Clover, its DRM shim and ROCm's OpenCL runtime: .ci/install"]
+fn the_gcn_placeholder_is_patched_and_reloaded() {
+    let sandbox = Sandbox::with(&[("k.cl", SOURCE.replace("alignbit", "alignbyte").as_bytes())]);
+    let line =
+        |device: &str| format!("build k.cl --builtin bfi-gcn --device {device} -o out --json");
+    let on_mesa =
+        || Ran::from(on_clover(&mut sandbox.command(&line("0")), "polaris10").output().unwrap());
+    for run in [&on_mesa as &dyn Fn() -> Ran, &|| run_on_rocm(&sandbox, &line("7 --offline"))] {
+        assert_eq!(run().json()["route"], "patched");
+        let listing = sandbox.run("disasm out --plain").ok();
+        assert!(listing.contains("v_bfi_b32") && !listing.contains("v_alignbyte_b32"));
+    }
+}

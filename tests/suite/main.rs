@@ -1,6 +1,7 @@
 //! The tests, as one program so that they link once.
 
 mod adapter;
+mod assembly;
 mod bundles;
 mod catalyst;
 mod cli;
@@ -11,7 +12,11 @@ mod drivers;
 mod hosts;
 mod libraries;
 mod miner;
+mod porting;
 mod properties;
+mod real_code;
+mod rules;
+mod safety;
 mod support;
 mod swaps;
 mod terascale;

@@ -16,7 +16,7 @@ pub struct Disasm {
     input: Input,
     #[command(flatten)]
     select: Select,
-    /// Print only the instructions, one a line
+    /// Print only the instructions, one a line, exactly as llvm-objdump does
     #[arg(long, conflicts_with = "json")]
     plain: bool,
     /// Print JSON

@@ -49,7 +49,7 @@ impl Listing {
     }
 
     pub fn print_plain(&mut self, out: &mut Stdout, kernel: Kernel<'_>) -> Result<()> {
-        for instruction in kernel.instructions()? {
+        for instruction in kernel.instructions_like_objdump()? {
             self.push_instruction(&instruction);
             self.end_line(out)?;
         }

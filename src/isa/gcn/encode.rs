@@ -125,6 +125,7 @@ impl Encoder {
         // Some values of a field are the mark of another encoding of the same instruction.
         let is_this = word.known.is_some_and(|(_, form)| {
             form == self.id
+                || self.form.is_true16
                 || word.form().is_some_and(|other| other.mask & self.form.mask != other.mask)
         });
         if !(is_this && word.size() == 4 * length && word.is_valid()) {
@@ -257,6 +258,9 @@ impl Encoder {
             }
             None => register(text, self.machine)?,
         };
+        if slot.short.is_some() && code >= VECTOR + 128 {
+            return Err("in this encoding, the vector registers end at v127".into());
+        }
         if slot.takes & kind != kind {
             return Err(refusal(slot, kind).into());
         }

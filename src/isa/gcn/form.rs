@@ -91,6 +91,9 @@ pub(super) struct Form {
     pub writes: u8,
     pub flow: Flow,
     wave: Option<WaveSize>,
+    /// On gfx12, a form with halves of registers. It stands in where the form without them cannot.
+    pub is_true16: bool,
+    pub has_short_slots: bool,
     /// LLVM prints two spaces after the mnemonic.
     pub has_two_spaces: bool,
     /// LLVM reads it but never writes it, and nor do we.
@@ -109,6 +112,8 @@ pub(super) const fn form(class: Class, words: u8, mask: u128, parts: &'static [P
         writes: 0,
         flow: Flow::Continues,
         wave: None,
+        is_true16: false,
+        has_short_slots: false,
         has_two_spaces: false,
         is_decode_only: false,
     }
@@ -137,6 +142,14 @@ impl Form {
 
     pub const fn only_in(self, wave: WaveSize) -> Self {
         Self { wave: Some(wave), ..self }
+    }
+
+    pub const fn true16(self) -> Self {
+        Self { is_true16: true, ..self }
+    }
+
+    pub const fn with_short_slots(self) -> Self {
+        Self { has_short_slots: true, ..self }
     }
 
     pub const fn two_spaces(self) -> Self {
@@ -300,6 +313,8 @@ pub(super) struct Slot {
     pub high: Option<u8>,
     /// Which pair of bits of gfx1250's `s_set_vgpr_msb` extends it.
     pub bank: Option<u8>,
+    /// LLVM's name for its registers, if they end at v127. The codes above are high halves.
+    pub short: Option<&'static str>,
 }
 
 pub(super) const fn slot(
@@ -323,6 +338,7 @@ pub(super) const fn slot(
         is_half: false,
         high: None,
         bank: None,
+        short: None,
     }
 }
 
@@ -341,6 +357,15 @@ impl Slot {
 
     pub const fn half(self, high: Option<u8>) -> Self {
         Self { is_half: true, high, ..self }
+    }
+
+    pub const fn short(self, class: &'static str) -> Self {
+        Self { short: Some(class), ..self }
+    }
+
+    /// Whether it holds a code that only a form with halves gives a meaning.
+    pub fn is_past_short(&self, words: &Words) -> bool {
+        self.short.is_some() && (self.code.get(words) as u16 ^ self.flip) & 0x180 == 0x180
     }
 
     pub const fn bank(self, bank: u8) -> Self {

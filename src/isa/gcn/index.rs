@@ -41,6 +41,8 @@ pub(super) struct Entry {
     has_wide_sources: bool,
     /// Whether the first 64 bits do not settle it.
     has_more: bool,
+    /// Whether a form with halves of registers, or one without, may be the better reading.
+    pub has_twin: bool,
 }
 
 #[derive(Debug)]
@@ -79,6 +81,7 @@ impl Index {
                 words: form.words,
                 has_wide_sources: form.class != Class::Scalar,
                 has_more: form.mask >> 64 != 0 || form.dpp8.is_some(),
+                has_twin: form.is_true16 || form.has_short_slots,
             };
             // Every prefix that the row's mask allows.
             let (fixed, free) =
@@ -104,7 +107,7 @@ impl Index {
         let key = |(index, (prefix, entry)): (usize, &(usize, Entry))| {
             (
                 buckets[*prefix].slot(entry.value as u32) as u32,
-                Reverse(entry.row.form().mask.count_ones() as u8),
+                (entry.row.form().is_true16, Reverse(entry.row.form().mask.count_ones() as u8)),
                 index as u16,
             )
         };
@@ -123,11 +126,23 @@ impl Index {
     /// its words, for the few rows that need them.
     #[inline(always)]
     pub fn find(&self, first: u64, rest: impl Fn() -> Words) -> Option<(&Entry, usize)> {
+        self.find_among(first, rest, |_| true)
+    }
+
+    #[inline(always)]
+    pub fn find_among(
+        &self,
+        first: u64,
+        rest: impl Fn() -> Words,
+        is_wanted: impl Fn(&Entry) -> bool,
+    ) -> Option<(&Entry, usize)> {
         let slot = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize].slot(first as u32);
         let candidates =
             &self.entries[usize::from(self.slots[slot])..usize::from(self.slots[slot + 1])];
         let entry = candidates.iter().find(|entry| {
-            first & entry.mask == entry.value && (!entry.has_more || entry.matches_whole(&rest()))
+            first & entry.mask == entry.value
+                && is_wanted(entry)
+                && (!entry.has_more || entry.matches_whole(&rest()))
         })?;
 
         // A source of 255 asks for a literal, and on gfx1250 one of 254 for a 64-bit literal.

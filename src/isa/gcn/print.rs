@@ -183,10 +183,13 @@ impl Word {
             Held::Registers(Place::Named(_, name, _)) => out.push_str(name),
             Held::Registers(Place::Numbered(register)) => {
                 push_numbered(out, register);
-                if self.banks != 0 && self.banked(register, slot) != register {
+                if self.banks != 0 && self.shows_banks && self.banked(register, slot) != register {
                     out.push_str(" /*");
                     push_numbered(out, self.banked(register, slot));
                     out.push_str("*/");
+                }
+                if let Some(class) = slot.short.filter(|_| slot.is_past_short(&self.words)) {
+                    out.extend(["/*Invalid register, operand has '", class, "' register class*/"]);
                 }
             }
             Held::Inline(code, value) => slot.value.print_inline(code, value, out),

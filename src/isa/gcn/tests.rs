@@ -22,12 +22,19 @@ fn every_row_has_a_vector_and_agrees_with_it() {
                 panic!("{line}")
             };
             let machine =
-                Machine::of(gpu.parse().unwrap(), WaveSize::of(wave.parse().unwrap())).unwrap();
+                Machine::of(gpu.parse().unwrap(), WaveSize::of(wave[..2].parse().unwrap()))
+                    .unwrap();
             let bytes: Vec<u8> = (0..hex.len())
                 .step_by(2)
                 .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
                 .collect();
-            let word = Word::decode(machine, &[&bytes[..], &[0xff; 20]].concat());
+            let is_true16 = wave.ends_with('t');
+            let word = Word::decode_with(
+                Index::of(machine),
+                machine,
+                &[&bytes[..], &[0xff; 20]].concat(),
+                Some(is_true16),
+            );
             if (word.text(), word.size()) != (text.into(), bytes.len()) {
                 failures.push(format!(
                     "{line}\n  prints as {} in {} bytes",
@@ -38,12 +45,20 @@ fn every_row_has_a_vector_and_agrees_with_it() {
             }
             let first = u64::from(word.words[0]) | u64::from(word.words[1]) << 32;
             covered.insert(std::ptr::from_ref(
-                Index::of(machine).find(first, || word.words).unwrap().0.row,
+                Index::of(machine)
+                    .find_among(
+                        first,
+                        || word.words,
+                        |entry| entry.row.form().is_true16 == is_true16,
+                    )
+                    .unwrap()
+                    .0
+                    .row,
             ));
             match Word::parse(text, machine) {
-                Ok(parsed) if parsed == word => {}
+                Ok(parsed) if parsed.words() == word.words() => {}
                 // For this one opcode, LLVM takes the long form of a pair and checks no bank.
-                _ if text.starts_with("v_dual_dot2acc_f32_bf16") && bytes[3] == 0xcf => {}
+                _ if text.contains("v_dual_dot2acc_f32_bf16") && bytes[3] == 0xcf => {}
                 other if direction == "=" => failures
                     .push(format!("{line}\n  parses as {:x?}", other.map(|word| word.words))),
                 _ => {}

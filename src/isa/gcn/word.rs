@@ -14,6 +14,8 @@ pub(crate) struct Word {
     pub(super) size: u8,
     /// The operand of the `s_set_vgpr_msb` that is in force.
     pub(super) banks: u8,
+    /// Whether its text shows them.
+    pub(super) shows_banks: bool,
     pub machine: Machine,
     /// Its index in `OPCODES`, and its form.
     pub(super) known: Option<(u16, F)>,
@@ -33,20 +35,43 @@ pub(super) fn load(code: &[u8]) -> Words {
 impl Word {
     /// The instruction that `code` starts with.
     pub fn decode(machine: Machine, code: &[u8]) -> Self {
-        Self::decode_with(Index::of(machine), machine, code)
+        Self::decode_with(Index::of(machine), machine, code, None)
     }
 
+    /// `halves` is whether to read only gfx12's forms with halves of registers, or only those without.
     #[inline]
-    fn decode_with(index: &Index, machine: Machine, code: &[u8]) -> Self {
+    pub(super) fn decode_with(
+        index: &Index,
+        machine: Machine,
+        code: &[u8],
+        halves: Option<bool>,
+    ) -> Self {
         let words = load(code);
-        let found = index
-            .find(u64::from(words[0]) | u64::from(words[1]) << 32, || words)
-            .filter(|(_, length)| 4 * length <= code.len());
+        let first = u64::from(words[0]) | u64::from(words[1]) << 32;
+        let mut found = index.find(first, || words);
+        if let Some((entry, _)) = found.filter(|(entry, _)| entry.has_twin || halves == Some(true))
+        {
+            let among = |is_true16| {
+                index.find_among(first, || words, |other| other.row.form().is_true16 == is_true16)
+            };
+            let has_high_half = || {
+                entry
+                    .row
+                    .form()
+                    .parts()
+                    .flat_map(Part::slots)
+                    .any(|slot| slot.is_past_short(&words))
+            };
+            found = halves
+                .map_or_else(|| has_high_half().then(|| among(true)).flatten().or(found), among);
+        }
+        let found = found.filter(|(_, length)| 4 * length <= code.len());
         let length = found.map_or(1, |(_, length)| length);
         Self {
             words: std::array::from_fn(|index| if index < length { words[index] } else { 0 }),
             size: (4 * length).min(code.len()) as u8,
             banks: 0,
+            shows_banks: true,
             machine,
             known: found.map(|(entry, _)| (entry.opcode, entry.form)),
         }
@@ -108,11 +133,45 @@ pub(crate) struct Walk<'a> {
     machine: Machine,
     index: &'static Index,
     banks: u8,
+    /// The offsets of the labels still ahead, if the code is read as llvm-objdump reads it.
+    labels: Option<Vec<usize>>,
+    shows_banks: bool,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(code: &'a [u8], machine: Machine) -> Self {
-        Self { code, offset: 0, machine, index: Index::of(machine), banks: 0 }
+        Self {
+            code,
+            offset: 0,
+            machine,
+            index: Index::of(machine),
+            banks: 0,
+            labels: None,
+            shows_banks: true,
+        }
+    }
+
+    /// With llvm-objdump's blind spots: it knows no halves of registers on gfx12, and forgets
+    /// gfx1250's banks at each label and branch.
+    pub fn like_objdump(&mut self, labels: impl DoubleEndedIterator<Item = usize>) {
+        self.labels = Some(labels.rev().collect());
+    }
+
+    fn track_banks(&mut self, word: &mut Word) {
+        while self
+            .labels
+            .as_mut()
+            .and_then(|labels| labels.pop_if(|label| *label <= self.offset))
+            .is_some()
+        {
+            self.shows_banks = false;
+        }
+        (word.banks, word.shows_banks) = (self.banks, self.shows_banks);
+        if word.mnemonic() == Some("s_set_vgpr_msb") {
+            (self.banks, self.shows_banks) = (word.words[0] as u8, true);
+        } else if matches!(word.flow(), Flow::MayLeave | Flow::Leaves) {
+            self.shows_banks &= self.labels.is_none();
+        }
     }
 }
 
@@ -122,14 +181,10 @@ impl Iterator for Walk<'_> {
     #[inline]
     fn next(&mut self) -> Option<(usize, Word)> {
         let rest = self.code.get(self.offset..).filter(|rest| !rest.is_empty())?;
-        let word = Word { banks: self.banks, ..Word::decode_with(self.index, self.machine, rest) };
+        let mut word =
+            Word::decode_with(self.index, self.machine, rest, self.labels.as_ref().map(|_| false));
         if self.machine.has_wide_literals {
-            // As in LLVM, the banks are taken to be reset at the end of each block.
-            if word.mnemonic() == Some("s_set_vgpr_msb") {
-                self.banks = word.words[0] as u8;
-            } else if matches!(word.flow(), Flow::MayLeave | Flow::Leaves) {
-                self.banks = 0;
-            }
+            self.track_banks(&mut word);
         }
         self.offset += word.size();
         Some((self.offset - word.size(), word))

@@ -58,7 +58,7 @@ pub fn write(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Result<()> {
     for (name, rows) in &mut by_name {
         rows.sort_by_key(|(_, entry)| entry.gpus.iter().min());
         let mut listed = Vec::new();
-        for (row, Entry { gpus: owners, wave, vector }) in rows {
+        for (row, Entry { gpus: owners, mode, vector }) in rows {
             listed.push(format!(
                 "Row({}, {:#x}, F::{})",
                 tables.set(gpus, owners),
@@ -71,7 +71,9 @@ pub fn write(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Result<()> {
             );
             writeln!(
                 vectors.entry(generation(gpu)).or_default(),
-                "{gpu} {wave} {hex} {} {}",
+                "{gpu} {}{} {hex} {} {}",
+                mode.wave,
+                if mode.is_true16 { "t" } else { "" },
                 if vector.assembles { '=' } else { '>' },
                 vector.text
             )?;
@@ -101,7 +103,7 @@ pub fn write(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Result<()> {
             variants(&tables.sets)
         ),
     )?;
-    let legend = "GPU, wave size, bytes, text. With `=` each gives the other; with `>` LLVM's assembler does not give the bytes back.";
+    let legend = "GPU, wave size (with t for real-true16), bytes, text. With `=` each gives the other; with `>` LLVM's assembler does not give the bytes back.";
     vectors.iter().try_for_each(|(generation, lines)| {
         save(format!("tests/gcn/gfx{generation}.txt"), format!("# {MARK}\n# {legend}\n{lines}"))
     })
@@ -113,7 +115,7 @@ fn check_for_collisions(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Resu
     for (row, entry) in entries {
         for &gpu in &entry.gpus {
             let other = owners
-                .insert((gpu, entry.wave, row.form.mask, row.value & row.form.mask), &row.name);
+                .insert((gpu, entry.mode, row.form.mask, row.value & row.form.mask), &row.name);
             ensure!(
                 other.is_none(),
                 "on {}, `{}` and {other:?} have the same bits {:#x}",
@@ -214,6 +216,7 @@ impl Tables {
             .zip(slot.modifiers.into_iter().chain([slot.bank]));
         source
             .extend(optional.filter_map(|(method, value)| Some(format!(".{method}({})", value?))));
+        source.extend(slot.short_class.iter().map(|class| format!(".short({class:?})")));
         source.extend(slot.is_half.then(|| format!(".half({:?})", slot.high_bit)));
         source
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::fields::Tables;
 use super::line::ADDRESSES;
-use super::llvm::{Decoded, Flag, Llvm, Opcode, Probe, generation};
+use super::llvm::{Decoded, Flag, Llvm, Mode, Opcode, Probe, generation};
 use super::model::{Form, Found, INVALID, Part, Row};
 use super::survey::{Survey, has_many_sizes};
 use super::word::{Field, Word};
@@ -17,22 +17,35 @@ use super::word::{Field, Word};
 const OLD_SUFFIXES: [&str; 4] = ["_gfx6", "_gfx7", "_si", "_ci"];
 
 pub fn rows(llvm: &Llvm, gpu: &str) -> Result<Vec<Found>> {
-    let wave64 = llvm.probe(gpu, 64);
-    if wave64.generation < 10 {
-        return explore(&wave64, None, 64);
+    // gfx1250 has no wave64.
+    let waves: &[u8] = if generation(gpu) < 10 {
+        &[64]
+    } else if gpu.starts_with("gfx125") {
+        &[32]
+    } else {
+        &[32, 64]
+    };
+    let mut found = Vec::new();
+    for is_true16 in
+        [false, true].into_iter().filter(|&is_true16| !is_true16 || generation(gpu) >= 12)
+    {
+        let probes: Vec<_> = waves
+            .iter()
+            .map(|&wave| (Mode { wave, is_true16 }, llvm.probe(gpu, Mode { wave, is_true16 })))
+            .collect();
+        for (index, (mode, probe)) in probes.iter().enumerate() {
+            found.extend(explore(probe, probes.get(index ^ 1).map(|(_, other)| other), *mode)?);
+        }
     }
-    let wave32 = llvm.probe(gpu, 32);
-    // These have no wave64.
-    if gpu.starts_with("gfx125") {
-        return explore(&wave32, None, 32);
-    }
-    Ok([explore(&wave32, Some(&wave64), 32)?, explore(&wave64, Some(&wave32), 64)?].concat())
+    Ok(found)
 }
 
 /// A hash of how a GPU reads each opcode, and each of the first values of a scalar's immediate.
 pub fn fingerprint(llvm: &Llvm, gpu: &str) -> u64 {
-    let (probe, mut hasher) =
-        (llvm.probe(gpu, if generation(gpu) < 10 { 64 } else { 32 }), DefaultHasher::new());
+    let (probe, mut hasher) = (
+        llvm.probe(gpu, Mode::wave(if generation(gpu) < 10 { 64 } else { 32 })),
+        DefaultHasher::new(),
+    );
     probe.generation.hash(&mut hasher);
     for (index, opcode) in
         (0..).zip(&llvm.opcodes).filter(|(_, opcode)| !opcode.is_pseudo && probe.generation >= 8)
@@ -48,16 +61,24 @@ pub fn fingerprint(llvm: &Llvm, gpu: &str) -> u64 {
     hasher.finish()
 }
 
-fn explore(probe: &Probe<'_>, other_wave: Option<&Probe<'_>>, wave: u8) -> Result<Vec<Found>> {
+fn explore(probe: &Probe<'_>, other_wave: Option<&Probe<'_>>, mode: Mode) -> Result<Vec<Found>> {
+    let wave = mode.wave;
+    let is_of_mode = |opcode: &Opcode| !mode.is_true16 || opcode.name.contains("_t16");
     let is_wanted = |opcode: &Opcode| {
         let is_old = OLD_SUFFIXES.iter().any(|suffix| opcode.name.ends_with(suffix))
             && !opcode.has(Flag::Mimg);
-        !opcode.is_pseudo && (probe.generation >= 8 || is_old)
+        !opcode.is_pseudo && is_of_mode(opcode) && (probe.generation >= 8 || is_old)
     };
     let opcodes = (0..).zip(&probe.llvm.opcodes).filter(|(_, opcode)| is_wanted(opcode));
     // Another GPU's opcode may encode to something of this one's, but with less plain operands.
     let mut seeds: Vec<_> =
         opcodes.map(|(opcode, _)| (opcode, probe.encode_plainest(opcode))).collect();
+    // A scalar load with no register and an offset of 0 is read as the opcode that has no offset.
+    let scalar_loads = seeds.iter().filter(|(opcode, _)| {
+        probe.generation >= 10 && probe.llvm.opcodes[*opcode as usize].has(Flag::Smem)
+    });
+    seeds
+        .extend(scalar_loads.map(|&(opcode, word)| (opcode, word.flipped(32))).collect::<Vec<_>>());
     seeds.sort_by_cached_key(|&(opcode, word)| {
         probe.decode(opcode, word, 0).is_none_or(|decoded| decoded.opcode != opcode)
     });
@@ -83,7 +104,10 @@ fn explore(probe: &Probe<'_>, other_wave: Option<&Probe<'_>>, wave: u8) -> Resul
             && probe
                 .decode(opcode, word.flipped(0), 0)
                 .is_some_and(|other| other.opcode == decoded.opcode && other.size < decoded.size);
-        if is_covered || (wave == 64 && twin.is_some()) || (has_literal && decoded.opcode != opcode)
+        if is_covered
+            || !is_of_mode(&probe.llvm.opcodes[decoded.opcode as usize])
+            || (wave == 64 && twin.is_some())
+            || (has_literal && decoded.opcode != opcode)
         {
             continue;
         }
@@ -97,13 +121,14 @@ fn explore(probe: &Probe<'_>, other_wave: Option<&Probe<'_>>, wave: u8) -> Resul
         if other_wave.is_some() && twin.is_none() {
             write!(row.form.rest, ".only_in(Wave{wave})")?;
         }
+        row.form.rest.extend(mode.is_true16.then_some(".true16()"));
         covered.entry(identity).or_default().push((row.form.mask, row.value));
         seeds.extend(survey.variants.iter().map(|&word| (opcode, word)));
         found.push(Found {
             row,
             opcode: survey.base.opcode,
             word: survey.word,
-            wave,
+            mode,
             is_canonical,
         });
     }
@@ -226,6 +251,13 @@ fn describe(survey: &Survey<'_>, twin: Option<&Decoded>, tables: &mut Tables) ->
     {
         rest.push_str(".two_spaces()");
     }
+    rest.extend(
+        parts
+            .iter()
+            .flat_map(Part::slots)
+            .any(|slot| slot.short_class.is_some())
+            .then_some(".with_short_slots()"),
+    );
     let is_jump = opcode.is_branch || opcode.is_return || opcode.is_barrier;
     if let Some(flow) = [
         (opcode.is_call, "Calls"),

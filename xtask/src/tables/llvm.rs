@@ -139,20 +139,38 @@ impl Llvm {
                 opcodes: Vec::new(),
             }
         };
-        let probe = llvm.probe("gfx900", 64);
+        let probe = llvm.probe("gfx900", Mode::wave(64));
         let opcodes = (0..).map_while(|opcode| probe.describe(opcode)).collect();
         drop(probe);
         llvm.opcodes = opcodes;
         Ok(llvm)
     }
 
-    pub fn probe(&self, gpu: &str, wave: u8) -> Probe<'_> {
-        let [name, features] = [gpu.into(), format!("+wavefrontsize{wave}")]
+    pub fn probe(&self, gpu: &str, mode: Mode) -> Probe<'_> {
+        let [name, features] = [gpu.into(), mode.features()]
             .map(|text: String| CString::new(text).unwrap_or_default());
         let generation = generation(gpu);
         // SAFETY: both strings end with a NUL.
         let raw = unsafe { (self.new)(name.as_ptr(), features.as_ptr(), generation >= 8) };
         Probe { llvm: self, raw, generation }
+    }
+}
+
+/// What LLVM must be told besides the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Mode {
+    pub wave: u8,
+    /// For gfx12, LLVM knows the halves of registers only when asked.
+    pub is_true16: bool,
+}
+
+impl Mode {
+    pub fn wave(wave: u8) -> Self {
+        Self { wave, is_true16: false }
+    }
+
+    pub fn features(self) -> String {
+        format!("+wavefrontsize{}{}", self.wave, if self.is_true16 { ",+real-true16" } else { "" })
     }
 }
 

@@ -21,14 +21,14 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use llvm::{Llvm, generation};
-use model::{Found, Row};
+use llvm::{Llvm, Mode, generation};
+use model::{Found, Part, Row};
 use vectors::Vector;
 
 #[derive(Clone, Debug)]
 struct Confirmed {
     row: Row,
-    wave: u8,
+    mode: Mode,
     vector: Vector,
 }
 
@@ -36,7 +36,7 @@ struct Confirmed {
 #[derive(Debug)]
 struct Entry {
     gpus: Vec<usize>,
-    wave: u8,
+    mode: Mode,
     vector: Vector,
 }
 
@@ -57,9 +57,9 @@ pub fn generate() -> Result<()> {
     let mut entries: BTreeMap<Row, Entry> = BTreeMap::new();
     for (index, gpu) in gpus.iter().enumerate() {
         let images = if generation(gpu) < 8 { old_images::rows(gpu, gfx8)? } else { Vec::new() };
-        for Confirmed { row, wave, vector } in surveys[&prints[index]].iter().cloned().chain(images)
+        for Confirmed { row, mode, vector } in surveys[&prints[index]].iter().cloned().chain(images)
         {
-            entries.entry(row).or_insert(Entry { gpus: Vec::new(), wave, vector }).gpus.push(index);
+            entries.entry(row).or_insert(Entry { gpus: Vec::new(), mode, vector }).gpus.push(index);
         }
     }
     emit::write(&gpus, &entries)
@@ -69,20 +69,39 @@ fn confirmed_rows(llvm: &Llvm, gpu: &str) -> Result<Vec<Confirmed>> {
     let found = infer::rows(llvm, gpu)?;
     let vectors = vectors::for_rows(llvm, gpu, &found)?;
     let (mut rows, mut seen) = (Vec::new(), HashSet::new());
-    for (Found { mut row, wave, is_canonical, .. }, vector) in found.into_iter().zip(vectors) {
+    for (Found { mut row, mode, is_canonical, .. }, vector) in found.into_iter().zip(vectors) {
         row.form.is_decode_only = !vector.as_ref().is_some_and(|vector| vector.assembles);
         // With no disassembler, only the assembler can say what a GPU has. With one, some words with
         // stray bits are read as a twin opcode that the assembler never makes.
         let is_real = !row.form.is_decode_only || (is_canonical && generation(gpu) >= 8);
         // gfx6 has two opcodes for `v_interp_p1_f32`, which differ only for the register allocator.
-        if is_real && seen.insert((row.name.clone(), row.value, row.form.mask, wave)) {
+        if is_real && seen.insert((row.name.clone(), row.value, row.form.mask, mode)) {
             let vector = vector.with_context(|| {
                 format!("LLVM prints no valid `{}` ({:x})", row.name, row.value)
             })?;
-            rows.push(Confirmed { row, wave, vector });
+            rows.push(Confirmed { row, mode, vector });
         }
     }
+    if generation(gpu) < 8 {
+        ignore_unused_fields(&mut rows);
+    }
     Ok(rows)
+}
+
+/// The GPU ignores a register field that an opcode has no use for, and Catalyst does not zero it.
+fn ignore_unused_fields(rows: &mut [Confirmed]) {
+    let mut fields: BTreeMap<String, u128> = BTreeMap::new();
+    // In a scalar load, one value of the offset's field marks another form.
+    for form in
+        rows.iter().map(|confirmed| &confirmed.row.form).filter(|form| form.encoding != "Smem")
+    {
+        let slots = form.parts.iter().flat_map(Part::slots).filter(|slot| slot.code.0.len() >= 8);
+        *fields.entry(form.encoding.clone()).or_default() |=
+            slots.flat_map(|slot| slot.code.bits()).fold(0, |mask, bit| mask | 1 << bit);
+    }
+    rows.iter_mut().for_each(|Confirmed { row, .. }| {
+        row.form.mask &= !fields.get(&row.form.encoding).unwrap_or(&0)
+    });
 }
 
 /// Every GPU that LLVM knows, oldest generation first.

@@ -1,5 +1,6 @@
 //! What is learnt of an opcode. These types mirror those of src/isa/gcn/form.rs.
 
+use super::llvm::Mode;
 use super::word::{Field, Word};
 
 /// The text of a value that is no instruction.
@@ -39,6 +40,8 @@ pub struct Slot {
     pub accepts: Vec<&'static str>,
     pub access: &'static str,
     pub bank: Option<u8>,
+    /// LLVM's name for its registers, if they end at v127.
+    pub short_class: Option<String>,
 }
 
 impl Slot {
@@ -135,7 +138,7 @@ pub struct Found {
     pub row: Row,
     pub opcode: u32,
     pub word: Word,
-    pub wave: u8,
+    pub mode: Mode,
     /// Whether its word is one that LLVM's encoder made for it.
     pub is_canonical: bool,
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Confirmed;
+use super::llvm::Mode;
 use super::model::{Part, Row};
 use super::vectors::{self, Vector};
 use super::word::Word;
@@ -35,13 +36,14 @@ pub fn rows(gpu: &str, gfx8: &[Confirmed]) -> Result<Vec<Confirmed>> {
             candidates.push((row, format!("{name} {operands}")));
         }
     }
-    let assembled = vectors::assemble(gpu, 64, candidates.iter().map(|(_, text)| text.as_str()))?;
+    let assembled =
+        vectors::assemble(gpu, Mode::wave(64), candidates.iter().map(|(_, text)| text.as_str()))?;
     let confirm = |((row, text), bytes): ((Row, String), Option<Vec<u8>>)| {
         let (bytes, mut word) = (bytes?, Word::default());
         word.0[..bytes.len()].copy_from_slice(&bytes);
         Some(Confirmed {
             row: Row { value: word.low() & row.form.mask, ..row },
-            wave: 64,
+            mode: Mode::wave(64),
             vector: Vector { bytes, text, assembles: true },
         })
     };

@@ -76,6 +76,7 @@ impl Survey<'_> {
             modifiers: seen.modifiers,
             value: self.type_index(index).map_or("I32", |kind| TYPES[kind]),
             accepts: Vec::new(),
+            short_class: None,
             access: self.access(index),
             bank: (0..4).filter(|_| self.probe.generation >= 12).find(|bank| {
                 self.probe
@@ -84,12 +85,21 @@ impl Survey<'_> {
             }),
         };
         slot.accepts = self.accepts(index, &slot);
+        let high = slot
+            .accepts("VECTOR")
+            .then(|| self.same(slot.with_code(self.word, 256 + 128)))
+            .flatten();
+        slot.short_class = high.and_then(|high| {
+            high.line.text.split('\'').find(|class| class.ends_with("_Lo128")).map(String::from)
+        });
         Some(slot)
     }
 
     fn width(&self, index: usize, register: Register) -> Width {
-        let mut bits = self.operands[index].width_bits.clone();
         let is_image = self.base.line.is_image();
+        // LLVM gives up on sizing an image's data when its addresses do not fit, which is no rule of the GPU.
+        let mut bits =
+            if is_image { BTreeSet::new() } else { self.operands[index].width_bits.clone() };
         for (key, flips) in &self.modifiers {
             // One flip may not show a modifier's effect: `d16` halves nothing when one channel is loaded.
             let may_matter = match key.as_str() {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::llvm::{Llvm, Probe};
+use super::llvm::{Llvm, Mode, Probe};
 use super::model::{Found, INVALID, Part, Slot, Width};
 use super::word::Word;
 
@@ -38,9 +38,9 @@ impl Random {
 /// The best vector of each row, if LLVM prints any without a complaint.
 pub fn for_rows(llvm: &Llvm, gpu: &str, rows: &[Found]) -> Result<Vec<Option<Vector>>> {
     let mut vectors = vec![None; rows.len()];
-    let waves: BTreeSet<u8> = rows.iter().map(|found| found.wave).collect();
-    for (wave, tries) in waves.into_iter().flat_map(|wave| ROUNDS.map(|tries| (wave, tries))) {
-        let probe = llvm.probe(gpu, wave);
+    let modes: BTreeSet<Mode> = rows.iter().map(|found| found.mode).collect();
+    for (mode, tries) in modes.into_iter().flat_map(|mode| ROUNDS.map(|tries| (mode, tries))) {
+        let probe = llvm.probe(gpu, mode);
         let is_done =
             |index: usize| vectors[index].as_ref().is_some_and(|vector: &Vector| vector.assembles);
         // Buffers have hundreds of rows that never assemble, such as stores with `tfe`.
@@ -48,14 +48,14 @@ pub fn for_rows(llvm: &Llvm, gpu: &str, rows: &[Found]) -> Result<Vec<Option<Vec
         let open = rows
             .iter()
             .enumerate()
-            .filter(|&(index, found)| found.wave == wave && !is_done(index) && is_worth_it(found));
+            .filter(|&(index, found)| found.mode == mode && !is_done(index) && is_worth_it(found));
         let samples: Vec<_> = open
             .flat_map(|(index, found)| {
                 samples(&probe, found, tries.clone()).into_iter().map(move |vector| (index, vector))
             })
             .collect();
         let assembled =
-            assemble(gpu, wave, samples.iter().map(|(_, vector)| vector.text.as_str()))?;
+            assemble(gpu, mode, samples.iter().map(|(_, vector)| vector.text.as_str()))?;
         for ((index, mut vector), bytes) in samples.into_iter().zip(assembled) {
             vector.assembles = bytes.as_ref() == Some(&vector.bytes);
             if vectors[index]
@@ -172,7 +172,7 @@ fn vary_slot(
 /// What llvm-mc makes of each line.
 pub fn assemble<'a>(
     gpu: &str,
-    wave: u8,
+    mode: Mode,
     lines: impl Iterator<Item = &'a str>,
 ) -> Result<Vec<Option<Vec<u8>>>> {
     let lines: Vec<_> =
@@ -182,7 +182,7 @@ pub fn assemble<'a>(
     let flags = [
         "-triple=amdgcn-amd-amdhsa".into(),
         format!("-mcpu={gpu}"),
-        format!("-mattr=+wavefrontsize{wave}"),
+        format!("-mattr={}", mode.features()),
         "-show-encoding".into(),
     ];
     let output = Command::new("llvm-mc-22").args(flags).arg(source.path()).output()?;

@@ -1,0 +1,212 @@
+//! Each safety check refuses a site, and accepts its near twin.
+
+use amdpatch::{ErrorKind, Program};
+
+use crate::assembly::*;
+use crate::support::*;
+
+#[track_caller]
+fn twins(rule: &str, unsafe_file: &[u8], safe_file: &[u8], reason: &str) {
+    let error = refused(unsafe_file, &rules(rule).select(amdpatch::Selection::all().kernel("mix")));
+    assert!(error.kind() == ErrorKind::Refused && error.to_string().contains(reason), "{error}");
+    assert!(
+        patched(safe_file, &rules(rule).select(amdpatch::Selection::all().kernel("mix")))
+            != safe_file
+    );
+}
+
+#[track_caller]
+fn code_twins(gpu: &str, rule: &str, unsafe_code: &str, safe_code: &str, reason: &str) {
+    twins(rule, &kernel_of(gpu, unsafe_code), &kernel_of(gpu, safe_code), reason);
+}
+
+const FUSE: &str = "v_not_b32 $t, $a; v_not_b32 $t, $t => v_mov_b32 $t, $a";
+const NOTS: &str = "v_not_b32 v0, v1; v_not_b32 v0, v0";
+
+#[test]
+fn a_branch_into_the_match() {
+    code_twins(
+        "v5",
+        FUSE,
+        &format!("s_cbranch_scc0 1; {NOTS}"),
+        &format!("s_cbranch_scc0 0; {NOTS}"),
+        "branch lands inside",
+    );
+    let far = |distance| {
+        format!(
+            "s_getpc_b64 s[0:1]; s_add_u32 s0, s0, {distance}; s_addc_u32 s1, s1, 0; s_setpc_b64 s[0:1]; {NOTS}"
+        )
+    };
+    code_twins("v5", FUSE, &far(16), &far(12), "branch lands inside");
+}
+
+#[test]
+fn the_end_of_a_function() {
+    code_twins(
+        "v5",
+        "s_*; v_not_b32 $d, $a => s_nop 1; v_mov_b32 $d, $a",
+        "s_endpgm; v_not_b32 v0, v1",
+        "s_barrier; v_not_b32 v0, v1",
+        "crosses the end",
+    );
+}
+
+#[test]
+fn a_relocated_field() {
+    // The fixture's call has its two relocations on the literals of these.
+    let file = fixture("hsa/mix-gfx1030.o");
+    let all = instructions(&file);
+    let add = all.iter().position(|one| one.mnemonic() == Some("s_getpc_b64")).unwrap();
+    let object = Program::parse(&file).unwrap().objects().next().unwrap().unwrap();
+    let start =
+        object.kernels().unwrap().next().unwrap().offset().unwrap().get() - all[0].address().get();
+    let file =
+        with_bytes_at(&file, (start + all[add].address().get()) as usize, &[0, 0, 0x80, 0xbf]);
+    let error = refused(&file, &rules("s_addc_u32 $d, $a, lit($n) => s_addc_u32 $d, $a, 0"));
+    assert!(error.to_string().contains("relocation"), "{error}");
+    patched(&file, &rules("s_addc_u32 $d, $a, lit($n) => s_subb_u32 $d, $a, lit($n)"));
+}
+
+#[test]
+fn a_moved_branch() {
+    let file = kernel_of("v5", "s_barrier; s_branch 1; s_nop 1; s_nop 2");
+    assert!(
+        refused(&file, &rules("s_barrier; s_branch $to => s_branch $to"))
+            .to_string()
+            .contains("keep its offset")
+    );
+    patched(&file, &rules("s_barrier; s_branch $to => s_nop 3; s_branch $to"));
+    assert!(
+        refused(&file, &rules("s_branch _ => s_branch 999"))
+            .to_string()
+            .contains("no instruction of this function")
+    );
+}
+
+#[test]
+fn an_address_calculation() {
+    let code = |register| format!("s_getpc_b64 s[0:1]; s_add_u32 {register}, {register}, 0x100");
+    code_twins("v5", "s_add_u32 => s_sub_u32", &code("s0"), &code("s2"), "address calculation");
+}
+
+#[test]
+fn a_clause() {
+    let code = |length| {
+        format!(
+            "s_clause {length}; s_load_dword s0, s[4:5], 4; s_load_dword s1, s[4:5], 8; s_load_dword s2, s[4:5], 12"
+        )
+    };
+    code_twins(
+        "gfx1030",
+        "s_load_dword s2, _, _ => s_mov_b32 s2, 0",
+        &code(2),
+        &code(1),
+        "s_clause",
+    );
+}
+
+#[test]
+fn a_delay() {
+    let behind = |back| {
+        format!("{NOTS}; v_mov_b32 v1, 1; s_delay_alu instid0(VALU_DEP_{back}); v_mov_b32 v1, v0")
+    };
+    code_twins("gfx1201", FUSE, &behind(2), &behind(1), "s_delay_alu");
+    let ahead = |skip| {
+        format!(
+            "s_delay_alu instskip({skip}) | instid1(SALU_CYCLE_1); s_barrier_wait 1; s_nop 1; v_add_f32_e64 v0, v1, v2; s_mov_b32 s0, s1"
+        )
+    };
+    code_twins(
+        "gfx1201",
+        "v_add_f32 $d, $a, $b => v_sub_f32 $d, $a, $b",
+        &ahead("SKIP_2"),
+        &ahead("NEXT"),
+        "s_delay_alu",
+    );
+}
+
+#[test]
+fn what_the_gpu_lacks_or_limits() {
+    let fma = "v_fma_f32 v0, v1, v2, v0";
+    twins(
+        "v_fma_f32 => v_xor3_b32",
+        &kernel_of("v5", fma),
+        &kernel_of("gfx1030", fma),
+        "gfx906 has no `v_xor3_b32`",
+    );
+    twins(
+        "v_fma_f32 $d, _, _, $c => v_fma_f32 $d, s0, s1, $c",
+        &kernel_of("v5", fma),
+        &kernel_of("gfx1030", fma),
+        "constant bus",
+    );
+    code_twins(
+        "v5",
+        "v_add_f32_e64 $d, $a, $b => v_cndmask_b32 $d, $a, $b, vcc",
+        "v_add_f32_e64 v0, s1, v2",
+        "v_add_f32_e64 v0, v1, v2",
+        "constant bus",
+    );
+    code_twins(
+        "v5",
+        "v_add_f32 $d, $a, $b; s_nop _ => v_fma_f32 $d, $a, $b, 0",
+        "v_add_f32 v0, 0x1234, v2; s_nop 0",
+        "v_add_f32 v0, 1.0, v2; s_nop 0",
+        "no literal",
+    );
+    let wide = "v_add_f64 v[0:1], v[0:1], v[0:1]";
+    twins(
+        "v_add_f64 $d, $a, _ => v_add_f64 $d, $a, v[1:2]",
+        &kernel_of("gfx90a", wide),
+        &kernel_of("v5", wide),
+        "even number",
+    );
+    code_twins(
+        "v5",
+        "v_add_f32 $d, $a, $b => v_fma_f32 $d, $a, 1.0, $b",
+        "v_add_f32 v0, v1, v2",
+        "v_add_f32_e64 v0, v1, v2",
+        "takes 8 bytes, but the match has only 4",
+    );
+}
+
+#[test]
+fn a_dropped_modifier() {
+    for rule in ["v_add_f32 => v_xor_b32", "v_add_f32 $d, $a, $b => v_xor_b32 $d, $a, $b"] {
+        code_twins("v5", rule, "v_add_f32 v0, v1, v2 mul:2", "v_add_f32_e64 v0, v1, v2", "mul:2");
+        code_twins("v5", rule, "v_add_f32 v0, -v1, v2", "v_add_f32_e64 v0, v1, v2", "negation");
+    }
+    let swap = "v_pk_add_f16 $d, $a, $b => v_pk_add_f16 $d, $b, $a";
+    code_twins(
+        "v5",
+        swap,
+        "v_pk_add_f16 v0, v1, v2 op_sel:[1,0]",
+        "v_pk_add_f16 v0, v1, v2 clamp",
+        "tied to operands",
+    );
+}
+
+#[test]
+fn registers_that_the_descriptor_does_not_give() {
+    for (gpu, old, fits, beyond) in [
+        ("v5", "v_not_b32 v0, v1", "v3", "v4"),
+        ("v5", "v_not_b32 v0, v1", "s32", "s41"),
+        ("gfx1030", "v_not_b32 v0, v1", "v7", "v8"),
+    ] {
+        let (file, rule) = (kernel_of(gpu, old), |register| {
+            rules(&format!("v_not_b32 $d, _ => v_not_b32 $d, {register}"))
+        });
+        assert!(refused(&file, &rule(beyond)).to_string().contains("descriptor gives"), "{beyond}");
+        patched(&file, &rule(fits));
+    }
+    let helper = with_code_in(&fixture("hsa/mix-gfx1030.co"), "twist", "v_not_b32 v0, v20");
+    patched(&helper, &rules("v_not_b32 $d, _ => v_not_b32 $d, v19"));
+    refused(&helper, &rules("v_not_b32 $d, _ => v_not_b32 $d, v21"));
+}
+
+#[test]
+fn words_that_cannot_be_decoded() {
+    code_twins("v5", FUSE, &format!("{NOTS}; .long 0xffffffff"), NOTS, "in doubt");
+    let branch = |distance| format!("{NOTS}; s_branch {distance}; s_mov_b32 s0, 0x1234");
+    code_twins("v5", FUSE, &branch(1), &branch(2), "in doubt");
+}
