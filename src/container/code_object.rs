@@ -164,13 +164,13 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             (false, Some(&(section, target))) => Some((section, target.wrapping_sub(field))),
             (false, None) => Some((index, offset.wrapping_add(record.u64(field as usize)))),
         };
-        let (starts, offset) = entry
+        let (starts, code) = entry
             .and_then(|(index, offset)| Some((starts.get_mut(&index)?, offset)))
             .ok_or_else(|| lost("the code of"))?;
         starts.push(Start {
             resources: descriptor::resources(&record, gpu),
             descriptor: Some(data.start + offset as usize),
-            ..Start::new(name, Kind::Kernel, offset, 0)
+            ..Start::new(name, Kind::Kernel, code, 0)
         });
     }
     labels.sort_unstable();

@@ -55,6 +55,7 @@ pub(super) fn assess(
     let common = reasons.iter().map(|reason| reason.verdict).max().unwrap_or_default();
 
     let (mut kernels, mut edits, mut porters) = (Vec::new(), Edits::default(), [None, None]);
+    let mut short_loads = [None, None];
     for kernel in object.select(&Selection::all())? {
         let mut judged = KernelVerdict {
             object: index,
@@ -76,7 +77,10 @@ pub(super) fn assess(
             if had_no_ecc
                 && to.gpu.has(Trait::Sramecc)
                 && to.sramecc != Feature::Off
-                && !OpcodeSet::named("*_d16*").finder(old).find(kernel.code()).is_empty()
+                && !short_loads[old.wave as usize]
+                    .get_or_insert_with(|| OpcodeSet::named("*_d16*").finder(old))
+                    .find(kernel.code())
+                    .is_empty()
             {
                 judged.reasons.push(unproven("its 16-bit loads may rely on the register's other half being kept, which it is not with sramecc+".into()));
             }

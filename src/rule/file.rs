@@ -78,7 +78,19 @@ impl File<'_> {
 
     /// A line of assembly is found again in the string that holds it, unless that has escapes.
     fn mistake(&self, value: &Value<'_>, mistake: Mistake) -> Error {
-        let start = self.0[value.span()].find(&mistake.line).map(|at| value.span().start + at);
+        let text = &self.0[value.span()];
+        let is_whole = |&at: &usize| {
+            let (before, after) = (&text[..at], &text[at + mistake.line.len()..]);
+            before.trim_end_matches([' ', '\t']).ends_with(['\n', '"', '\'', ';'])
+                && after
+                    .trim_start_matches([' ', '\t'])
+                    .starts_with(['\r', '\n', '"', '\'', ';', '#', '/'])
+        };
+        let start = text
+            .match_indices(&mistake.line)
+            .map(|(at, _)| at)
+            .find(is_whole)
+            .map(|at| value.span().start + at);
         self.error(
             start
                 .map_or(value.span(), |start| start + mistake.span.start..start + mistake.span.end),

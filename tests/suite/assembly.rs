@@ -121,7 +121,7 @@ fn people_may_write_what_llvm_does_not_print() {
 #[test]
 fn a_mistake_is_pointed_at() {
     let cases = [
-        ("gfx900", "v_add_f23 v0, v1, v2", "did you mean v_add_f32"),
+        ("gfx900", "v_add_f23 v0, v1, v2", "did you mean v_add_f16 or v_add_f32"),
         ("gfx900", "v_dot2_f32_f16 v0, v1, v2, v3", "it is on gfx906, gfx908"),
         (
             "gfx900",
@@ -134,6 +134,7 @@ fn a_mistake_is_pointed_at() {
         ("gfx900", "ds_read_b32 v0, v1 offset:65536", "from 0 to 65535"),
         ("gfx1030", "s_add_u32 s0, 0x100, 0x200", "only one literal"),
         ("gfx900", "v_add_f32 v0, v1", "missing"),
+        ("gfx908", "ds_read_b32 a0, v1", "before gfx90a"),
     ];
     for (gpu, text, message) in cases {
         let error = Instruction::parse(text, gpu.parse().unwrap(), None).unwrap_err().to_string();

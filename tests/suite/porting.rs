@@ -60,6 +60,7 @@ fn each_verdict_has_its_reason() {
         Verdict::Blocked,
         "with these operands",
     );
+    expect(&gfx90a("ds_read_b32 a0, v1"), "gfx908", Verdict::Blocked, "with these operands");
     expect(&gfx90a("s_nop 0"), "gfx942", Verdict::Blocked, "scratch");
     expect(&fixture("hsa/mix-v4.co"), "gfx9-generic", Verdict::Blocked, "version 6");
     // Only the flags were edited.
@@ -158,12 +159,16 @@ fn every_version_gets_the_labels_that_clang_gives() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn a_moved_mfma_gets_llvms_encoding() {
-    let body = "void k(global f4 *c, global s4 *a) { c[0] = __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a[0], a[1], c[0], 0, 0, 0); }";
+    let body = r#"void k() { __asm volatile("v_mfma_f32_16x16x16_bf16 a[0:3], v[2:3], v[4:5], a[0:3]" ::: "a3", "v5"); }"#;
     let sandbox = Sandbox::with(&[(
         "out",
         &retargeted(&compiled("clang-22", "-mcpu=gfx942", body), "gfx90a"),
     )]);
-    assert!(sandbox.tool("llvm-objdump-22 -d out").contains("v_mfma_f32_16x16x16bf16_1k"));
+    assert!(
+        sandbox
+            .tool("llvm-objdump-22 -d out")
+            .contains("v_mfma_f32_16x16x16bf16_1k a[0:3], v[2:3], v[4:5], a[0:3]")
+    );
 }
 
 #[test]
@@ -191,4 +196,26 @@ fn resources_must_fit() {
         "void k(int i) { local volatile int shared[20000]; shared[i] = 1; }",
     );
     expect(&large, "gfx942", Verdict::Blocked, "80000 bytes of LDS");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn each_descriptor_gets_the_register_fields_that_clang_gives() {
+    let source =
+        |name: &str, last: u32| format!(r#"void {name}() {{ __asm volatile("" ::: "v{last}"); }}"#);
+    let body = format!("{} kernel {}", source("small", 15), source("large", 71));
+    let fields = |object: &[u8]| {
+        let text = Sandbox::with(&[("in", object)]).tool("llvm-objdump-22 -D -j .rodata in");
+        let wanted = text.lines().filter(|line| {
+            line.contains("next_free_vgpr")
+                || line.contains("accum_offset")
+                || line.contains("group_segment")
+        });
+        wanted.map(String::from).collect::<Vec<_>>()
+    };
+    let [plain, unified] =
+        ["gfx906", "gfx90a"].map(|gpu| compiled("clang-22", &format!("-mcpu={gpu}"), &body));
+    assert_eq!(fields(&unified).len(), 6);
+    assert_eq!(fields(&retargeted(&plain, "gfx90a")), fields(&unified));
+    assert_eq!(fields(&retargeted(&unified, "gfx906")), fields(&plain));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use amdpatch::{Family, Gpu, Instruction, Port, Program, Selection};
+use amdpatch::{Family, Gpu, Instruction, Port, Program, Selection, Verdict};
 use proptest::prelude::*;
 
 use crate::assembly::*;
@@ -69,22 +69,31 @@ fn real_code_prints_as_llvm_does_and_parses_back() {
     for (target, object) in [objects(&library(ROCRAND)), objects(&library(BITSANDBYTES))].concat() {
         check_against_objdump(&object);
         let gpu = target.parse::<amdpatch::Target>().unwrap().gpu();
-        for old in decoded(&object, false)
-            .into_iter()
-            .filter(|one| seen.insert((gpu.family(), bytes_of(one))))
-        {
-            let new = Instruction::parse(&old.to_string(), gpu, None)
-                .unwrap_or_else(|error| panic!("{target}: {error}"));
-            // A 16-bit literal's upper half is the one thing that the text loses here.
-            let is_short_literal = new.operands().eq(old.operands())
-                && bytes_of(&old).ends_with(&[0xff; 2])
-                && bytes_of(&new).ends_with(&[0; 2]);
-            assert!(
-                bytes_of(&new) == bytes_of(&old) || is_short_literal,
-                "{target}: {old}: {:x?}",
-                bytes_of(&old)
-            );
+        let mut fresh = decoded(&object, false);
+        fresh.retain(|one| seen.insert((gpu.family(), bytes_of(one))));
+        check_round_trip(gpu, &fresh);
+    }
+}
+
+/// Text gives the original bytes again, unless it loses bits in LLVM's hands too.
+pub fn check_round_trip(gpu: Gpu, instructions: &[Instruction]) {
+    for has_halves in [false, true] {
+        let (mut source, mut ours) = (String::new(), Vec::new());
+        for (old, text) in instructions.iter().map(|one| (one, one.to_string())) {
+            if has_halves == (text.contains(".l") || text.contains(".h")) {
+                let new = Instruction::parse(&text, gpu, None)
+                    .unwrap_or_else(|error| panic!("{gpu}: {error}"));
+                if bytes_of(&new) != bytes_of(old) {
+                    source += &format!("{text}\n");
+                    ours.extend(bytes_of(&new));
+                }
+            }
         }
+        let flags = if has_halves { "-mattr=+real-true16" } else { "" };
+        assert!(
+            ours.is_empty() || code_of(&assembled_with(gpu, flags, &source), "k") == ours,
+            "{gpu}: {source}"
+        );
     }
 }
 
@@ -163,6 +172,10 @@ fn retargeting_gives_the_compilers_own_objects() {
 
 /// An object whose one kernel has this source.
 fn assembled(gpu: Gpu, source: &str) -> Vec<u8> {
+    assembled_with(gpu, "", source)
+}
+
+fn assembled_with(gpu: Gpu, flags: &str, source: &str) -> Vec<u8> {
     let accumulators = if ["gfx90a", "gfx94", "gfx95", "gfx9-4"]
         .iter()
         .any(|start| gpu.to_string().starts_with(start))
@@ -176,106 +189,95 @@ fn assembled(gpu: Gpu, source: &str) -> Vec<u8> {
     );
     let sandbox = Sandbox::with(&[("k.s", whole.as_bytes())]);
     sandbox.tool(&format!(
-        "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={gpu} -filetype=obj k.s -o k.o"
+        "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={gpu} {flags} -filetype=obj k.s -o k.o"
     ));
     sandbox.read("k.o")
 }
 
-/// Each word gets 32 bytes, so that a wrong length cannot spoil the next.
-fn spaced(words: &[&Vec<u8>]) -> String {
-    words
-        .iter()
-        .map(|bytes| {
-            format!(
-                ".byte {}\n.fill {}, 4, 0xbf800000\n",
-                format!("{bytes:?}").trim_matches(['[', ']']),
-                8 - bytes.len() / 4
-            )
-        })
+/// Each gets a function of 32 bytes, so that a wrong length cannot spoil the next.
+fn spaced(instructions: &[&Vec<u8>]) -> String {
+    let function = |(index, bytes): (usize, &&Vec<u8>)| {
+        let (list, padding) = (format!("{bytes:?}"), 8 - bytes.len() / 4);
+        format!(
+            ".type f{index},@function\nf{index}:\n.byte {}\n.fill {padding}, 4, 0xbf800000\n",
+            list.trim_matches(['[', ']'])
+        )
+    };
+    format!(
+        ".fill 8, 4, 0xbf800000\n{}",
+        instructions.iter().enumerate().map(function).collect::<String>()
+    )
+}
+
+/// The bytes of each vector in tests/gcn that LLVM both reads and writes.
+fn vectors_since_gfx8() -> Vec<Vec<u8>> {
+    let read = |generation| {
+        std::fs::read_to_string(format!(
+            "{}/tests/gcn/gfx{generation}.txt",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
+    };
+    let bytes = |hex: &str| {
+        (0..hex.len())
+            .step_by(2)
+            .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+            .collect()
+    };
+    let lines: String = (8..=12).map(read).collect();
+    lines
+        .lines()
+        .filter(|line| line.contains(" = "))
+        .filter_map(|line| line.split(' ').nth(2))
+        .map(bytes)
         .collect()
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn where_llvm_reads_two_siblings_differently_the_bytes_never_just_run() {
+    let (all, mut missed) = (vectors_since_gfx8(), BTreeMap::new());
+    let is_whole = |gpu: Gpu, bytes: &Vec<u8>| {
+        let first = amdpatch::Instructions::new(bytes, gpu, None).unwrap().next().unwrap();
+        first.is_valid() && first.size() == bytes.len()
+    };
     for family in [Family::Gfx8, Family::Gfx9, Family::Gfx10, Family::Gfx11, Family::Gfx12] {
-        let gpus: Vec<_> = Gpu::all()
-            .filter(|gpu| {
-                gpu.family() == Some(family) && !["gfx940", "gfx941"].contains(&&*gpu.to_string())
-            })
-            .collect();
-        let lines: String = (8..=12)
-            .map(|generation| {
-                std::fs::read_to_string(format!(
-                    "{}/tests/gcn/gfx{generation}.txt",
-                    env!("CARGO_MANIFEST_DIR")
-                ))
-                .unwrap()
-            })
-            .collect();
-        let hex = lines
-            .lines()
-            .filter(|line| line.contains(" = "))
-            .filter_map(|line| line.split(' ').nth(2));
-        let vectors: Vec<Vec<u8>> = hex
-            .map(|hex| {
-                (0..hex.len())
-                    .step_by(2)
-                    .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
-                    .collect()
-            })
-            .collect();
-        let whole = |gpu: Gpu, bytes: &Vec<u8>| {
-            amdpatch::Instructions::new(bytes, gpu, None)
-                .unwrap()
-                .next()
-                .filter(|one| one.is_valid() && one.size() == bytes.len())
-        };
-        let vectors: Vec<_> = vectors
-            .iter()
-            .filter(|bytes| gpus.iter().any(|&gpu| whole(gpu, bytes).is_some()))
-            .collect();
-        let texts: Vec<Vec<String>> = gpus
-            .iter()
-            .map(|&gpu| {
-                objdump(&assembled(gpu, &spaced(&vectors)), "")
-                    .into_iter()
-                    .filter(|(address, _)| address % 32 == 0)
-                    .map(|(_, text)| text)
-                    .collect()
-            })
-            .collect();
-        for (from, old) in gpus.iter().zip(&texts) {
+        let is_in_llvm = |gpu: &Gpu| !["gfx940", "gfx941"].contains(&&*gpu.to_string());
+        let gpus: Vec<_> =
+            Gpu::all().filter(|gpu| gpu.family() == Some(family)).filter(is_in_llvm).collect();
+        let vectors: Vec<_> =
+            all.iter().filter(|bytes| gpus.iter().any(|&gpu| is_whole(gpu, bytes))).collect();
+        let objects: Vec<_> = gpus.iter().map(|&gpu| assembled(gpu, &spaced(&vectors))).collect();
+        let texts: Vec<_> = objects.iter().map(|object| objdump(object, "")).collect();
+        for ((from, old), object) in gpus.iter().zip(&texts).zip(&objects) {
             for (to, new) in gpus.iter().zip(&texts).filter(|(_, new)| *new != old) {
-                let is_valid = |index: usize| {
-                    !old[index].starts_with(".long")
-                        && !old[index].contains("/*")
-                        && whole(*from, vectors[index]).is_some()
-                };
-                let differing: Vec<_> = (0..vectors.len())
-                    .filter(|&index| old[index] != new[index] && is_valid(index))
-                    .map(|index| vectors[index])
-                    .collect();
-                let object = assembled(*from, &spaced(&differing));
-                let assessment = Port::to((*to).into())
-                    .from((*from).into())
-                    .check(&Program::parse(&object).unwrap())
-                    .unwrap();
-                let kernel = &assessment.kernels[0];
-                let noticed: usize = kernel
-                    .reasons
-                    .iter()
-                    .filter(|reason| reason.example.is_some())
-                    .map(|reason| reason.count)
-                    .sum();
-                assert!(
-                    assessment.is_present || noticed + kernel.reencoded >= differing.len(),
-                    "{from} to {to}: {noticed} of {}",
-                    differing.len()
-                );
+                let port = Port::to((*to).into()).from((*from).into());
+                let assessment = port.check(&Program::parse(object).unwrap()).unwrap();
+                assert_eq!(assessment.kernels.len(), 1 + vectors.len());
+                for (index, function) in assessment.kernels.iter().enumerate().skip(1) {
+                    let [old, new] = [old, new].map(|texts| &texts[&(32 * index as u64)]);
+                    let is_real = !old.starts_with(".long")
+                        && !old.contains("/*")
+                        && is_whole(*from, vectors[index - 1]);
+                    let is_noticed = function.reencoded > 0
+                        || function.reasons.iter().any(|reason| reason.example.is_some());
+                    // An MFMA that only has another name needs no change, but its wait states differ.
+                    let operands =
+                        |text: &str| text.split_once(' ').map(|(_, rest)| rest.to_owned());
+                    let is_renamed = old.starts_with("v_mfma")
+                        && operands(old) == operands(new)
+                        && function.verdict != Verdict::Runs;
+                    if is_real && old != new && !(is_noticed || is_renamed || assessment.is_present)
+                    {
+                        missed
+                            .entry(old.clone())
+                            .or_insert_with(|| format!("{from} to {to}: {new}"));
+                    }
+                }
             }
         }
     }
+    assert!(missed.is_empty(), "{missed:#?}");
 }
 
 proptest! {

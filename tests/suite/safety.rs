@@ -5,14 +5,15 @@ use amdpatch::{ErrorKind, Program};
 use crate::assembly::*;
 use crate::support::*;
 
+fn in_mix(rule: &str) -> amdpatch::Rules {
+    rules(rule).select(amdpatch::Selection::all().kernel("mix"))
+}
+
 #[track_caller]
 fn twins(rule: &str, unsafe_file: &[u8], safe_file: &[u8], reason: &str) {
-    let error = refused(unsafe_file, &rules(rule).select(amdpatch::Selection::all().kernel("mix")));
+    let error = refused(unsafe_file, &in_mix(rule));
     assert!(error.kind() == ErrorKind::Refused && error.to_string().contains(reason), "{error}");
-    assert!(
-        patched(safe_file, &rules(rule).select(amdpatch::Selection::all().kernel("mix")))
-            != safe_file
-    );
+    assert!(patched(safe_file, &in_mix(rule)) != safe_file);
 }
 
 #[track_caller]
@@ -62,9 +63,9 @@ fn a_relocated_field() {
         object.kernels().unwrap().next().unwrap().offset().unwrap().get() - all[0].address().get();
     let file =
         with_bytes_at(&file, (start + all[add].address().get()) as usize, &[0, 0, 0x80, 0xbf]);
-    let error = refused(&file, &rules("s_addc_u32 $d, $a, lit($n) => s_addc_u32 $d, $a, 0"));
+    let error = refused(&file, &in_mix("s_addc_u32 $d, $a, lit($n) => s_addc_u32 $d, $a, 0"));
     assert!(error.to_string().contains("relocation"), "{error}");
-    patched(&file, &rules("s_addc_u32 $d, $a, lit($n) => s_subb_u32 $d, $a, lit($n)"));
+    patched(&file, &in_mix("s_addc_u32 $d, $a, lit($n) => s_subb_u32 $d, $a, lit($n)"));
 }
 
 #[test]

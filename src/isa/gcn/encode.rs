@@ -261,6 +261,9 @@ impl Encoder {
         if slot.short.is_some() && code >= VECTOR + 128 {
             return Err("in this encoding, the vector registers end at v127".into());
         }
+        if code & ACCUMULATOR != 0 && !self.machine.has_accumulators_in(self.form.class) {
+            return Err("before gfx90a, memory cannot reach accumulation registers".into());
+        }
         if slot.takes & kind != kind {
             return Err(refusal(slot, kind).into());
         }

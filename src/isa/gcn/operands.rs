@@ -29,7 +29,9 @@ impl Word {
             return Some(Held::Off);
         }
         if code & VECTOR != 0 {
-            if !slot.is_half {
+            if code & ACCUMULATOR != 0 && !self.machine.has_accumulators_in(self.class()?) {
+                return None;
+            } else if !slot.is_half {
                 return self.machine.place(code, width).map(Held::Registers);
             }
             let is_high = is_set(slot.high, &self.words);

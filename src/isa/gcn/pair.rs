@@ -26,7 +26,8 @@ impl Word {
             let (Some(one), Some(other)) = (first[index], second[index]) else { return false };
             let shares_bank = (one.first..one.end())
                 .any(|a| (other.first..other.end()).any(|b| a % banks == b % banks));
-            shares_bank && !(self.machine.has_wide_literals && one == other)
+            // From gfx12 on, both may read the very same register.
+            shares_bank && !(self.machine.family >= Family::Gfx12 && one == other)
         };
         let banks = [(1, 4), (2, 4), (3, if is_long { 4 } else { 2 })];
         banks

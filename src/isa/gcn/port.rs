@@ -64,7 +64,9 @@ impl Porter {
                 Some((entry, words))
                     if entry.row.is_on(self.to)
                         && !entry.row.form().is_decode_only
-                        && self.from.has_wide_literals == self.to.has_wide_literals =>
+                        && self.from.has_wide_literals == self.to.has_wide_literals
+                        && (self.to.has_accumulators_in(entry.row.form().class)
+                            || !self.from.has_accumulators_in(entry.row.form().class)) =>
                 {
                     offset += 4 * words
                 }

@@ -1,9 +1,10 @@
 //! The codes of registers, and their names.
 
 use super::Machine;
-use super::form::takes;
+use super::form::{Class, takes};
 use crate::isa::{Register, RegisterFile};
 use crate::target::Family::{self, *};
+use crate::target::Trait;
 
 pub(super) const VECTOR: u16 = 256;
 pub(super) const ACCUMULATOR: u16 = 512;
@@ -109,6 +110,11 @@ impl Machine {
             Gfx10 | Gfx11 | Gfx12 => 106,
             _ => 104,
         }
+    }
+
+    /// GPUs without them share the rows of those with them, since LLVM reads the bit on both.
+    pub(super) fn has_accumulators_in(self, class: Class) -> bool {
+        matches!(class, Class::Vector | Class::Matrix) || self.gpu.has(Trait::UnifiedVgprs)
     }
 
     pub(super) fn first_trap_temporary(self) -> u16 {
