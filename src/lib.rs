@@ -49,7 +49,8 @@ mod text;
 pub use container::{Compression, Format, Resources};
 pub use error::{Error, ErrorKind, Result};
 pub use isa::{
-    Class, Half, Instruction, Instructions, Operand, Register, RegisterFile, Role, Slot, Value,
+    Class, Half, Instruction, Instructions, Operand, Printer, Register, RegisterFile, Role, Slot,
+    Value,
 };
 pub use limits::Limits;
 pub use patch::{Difference, Matches, Place, Plan, Report, Site, Tally, diff, patch};

@@ -1,9 +1,7 @@
 //! Work on the caller's rayon pool, or on this thread without the `parallel` feature.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-#[cfg(feature = "parallel")]
-use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
 
 use crate::error::Result;
 
@@ -18,8 +16,9 @@ pub(crate) fn map<State: Default, T: Send>(
         return Ok(vec![work(&mut State::default(), 0)?]);
     }
     let next = AtomicUsize::new(0);
-    let worker = |_| {
-        let (mut state, mut results) = (State::default(), Vec::new());
+    let results: Mutex<Vec<_>> = Mutex::new((0..count).map(|_| None).collect());
+    run_workers(count, &|| {
+        let mut state = State::default();
         while let Some(index) =
             Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < count)
         {
@@ -27,17 +26,20 @@ pub(crate) fn map<State: Default, T: Send>(
             if result.is_err() {
                 next.fetch_max(count, Ordering::Relaxed);
             }
-            results.push((index, result));
+            results.lock().unwrap_or_else(PoisonError::into_inner)[index] = Some(result);
         }
-        results
-    };
-    #[cfg(feature = "parallel")]
-    let mut results: Vec<_> = (0..rayon::current_num_threads().min(count))
-        .into_par_iter()
-        .flat_map_iter(worker)
-        .collect();
-    #[cfg(not(feature = "parallel"))]
-    let mut results = worker(0);
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    });
+    results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
+}
+
+#[cfg(feature = "parallel")]
+fn run_workers(most: usize, worker: &(dyn Fn() + Sync)) {
+    rayon::scope(|scope| {
+        (0..rayon::current_num_threads().min(most)).for_each(|_| scope.spawn(|_| worker()))
+    });
+}
+
+#[cfg(not(feature = "parallel"))]
+fn run_workers(_most: usize, worker: &(dyn Fn() + Sync)) {
+    worker();
 }

@@ -109,6 +109,15 @@ impl Display for Selection {
     }
 }
 
+/// A test for whether a glob in lower case matches a name in any case.
+pub(crate) fn caseless_glob(glob: &str) -> impl Fn(&str) -> bool {
+    let has_wildcard = glob.contains(['*', '?']);
+    move |name| match has_wildcard {
+        true => glob_matches(glob.as_bytes(), name.to_ascii_lowercase().as_bytes()),
+        false => glob.eq_ignore_ascii_case(name),
+    }
+}
+
 pub(crate) fn glob_matches(glob: &[u8], text: &[u8]) -> bool {
     // Only the latest `*` ever needs to take more, so there is no deep backtracking.
     let (mut in_glob, mut in_text, mut retry) = (0, 0, None);

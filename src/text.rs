@@ -33,6 +33,10 @@ impl<'a> Text<'a> {
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // C++ names run to kilobytes, and nearly all need no escape.
+        if self.0.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~')) {
+            return f.write_str(&self.to_string_lossy());
+        }
         for chunk in self.0.utf8_chunks() {
             for character in chunk.valid().chars() {
                 let reorders =

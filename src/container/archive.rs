@@ -35,6 +35,7 @@ fn number(text: &[u8]) -> Option<u64> {
 pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Member<'a>>> {
     let mut rest = file.rest(MAGIC.len() as u64, "the archive")?;
     let (mut members, mut long_names) = (Vec::new(), Region { bytes: &[], start: file.start });
+    let mut total = 0;
     while rest.len() > 0 {
         let header = rest.take(HEADER_SIZE, "a member's header")?;
         let size = number(&header.bytes[SIZE_FIELD]).filter(|_| header.bytes.ends_with(b"`\n"));
@@ -58,6 +59,8 @@ pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Membe
         }
         let searched = &name.bytes[..name.len().min(limits.name_bytes as usize)];
         name.bytes = &searched[..memchr::memchr2(b'\n', 0, searched).unwrap_or(searched.len())];
+        total += name.len();
+        limits.check_names(total, file.len(), name.start)?;
         let is_table = (long_name.is_none() && name.bytes.starts_with(b"/"))
             || name.bytes.starts_with(b"__.SYMDEF");
         name = name.between(b"", b"/").filter(|_| !is_table).unwrap_or(name);

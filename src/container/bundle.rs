@@ -12,6 +12,7 @@ use super::region::{Region, check_disjoint};
 use super::rope::Rope;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 use crate::text::Text;
 
 pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -50,7 +51,7 @@ pub(super) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, u
         used.push(data);
     }
     used.push(bundle.part(0, (rest.start - bundle.start) as u64, "the header")?);
-    used.sort_by_key(|region| region.start);
+    sort_by_place(&mut used, |region| region.start);
     check_disjoint(used.iter().copied(), "entries of a bundle")?;
     let end = used.iter().map(|region| region.range().end).max().unwrap_or(rest.start);
     Ok((entries, end - bundle.start))

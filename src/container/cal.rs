@@ -16,6 +16,7 @@ use super::layout::{Function, Layout, ObjectSpan, Resources};
 use super::region::{Region, check_disjoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 use crate::target::{Gpu, Target};
 
 pub(super) const MACHINE: u16 = 125;
@@ -76,7 +77,7 @@ pub(super) fn objects(image: Region<'_>, limits: &Limits) -> Result<Vec<ObjectSp
 pub(super) fn encodings<'a>(image: Region<'a>, limits: &Limits) -> Result<Vec<Encoding<'a>>> {
     let elf = Elf::parse(image, limits)?;
     let mut texts = elf.data_of_all(".text")?;
-    texts.sort_by_key(|text| text.start);
+    sort_by_place(&mut texts, |text| text.start);
     check_disjoint(texts.iter().copied(), "`.text` sections")?;
     let (dictionary, notes) = read_segments(&elf)?;
 
@@ -126,8 +127,8 @@ fn read_segments<'a>(elf: &Elf<'a>) -> Result<(Dictionary<'a>, Vec<Region<'a>>)>
     let mut notes = (segments.iter().filter(|segment| segment.p_type == PT_NOTE))
         .map(|segment| elf.file.part(segment.p_offset, segment.p_filesz, "a note segment"))
         .collect::<Result<Vec<_>>>()?;
-    dictionary.sort_by_key(|(_, span)| span.start);
-    notes.sort_by_key(|segment| segment.start);
+    sort_by_place(&mut dictionary, |(_, span)| span.start);
+    sort_by_place(&mut notes, |segment| segment.start);
     check_disjoint(notes.iter().copied(), "note segments")?;
     Ok((dictionary, notes))
 }

@@ -17,6 +17,7 @@ use super::layout::{Function, Layout, ObjectSpan};
 use super::region::{Region, check_disjoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 use crate::target::{Gpu, Target};
 use crate::text::Text;
 
@@ -57,7 +58,7 @@ pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
                        build it without -fno-bin-exe, and save it after the build";
         return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start));
     }
-    images.sort_by_key(|(_, image)| image.start);
+    sort_by_place(&mut images, |(_, image)| image.start);
     check_disjoint(images.iter().map(|(_, image)| *image), "kernels")?;
 
     let mut functions = Vec::with_capacity(images.len());

@@ -9,16 +9,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use goblin::elf::header::{EM_AMDGPU, ET_REL};
-use goblin::elf::section_header::{SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
-use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_OBJECT};
+use goblin::elf::section_header::{SHN_ABS, SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
+use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, Sym};
 
-use super::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol};
+use super::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};
 use super::functions::{self, Kind, Start};
 use super::layout::{Function, Layout, ObjectSpan};
 use super::region::{Region, check_disjoint};
 use super::{descriptor, dynamic, elf_target, register_settings};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 use crate::target::Gpu;
 use crate::text::Text;
 
@@ -94,11 +95,33 @@ impl<'e, 'a> Places<'e, 'a> {
     }
 }
 
+/// The symbols that have a place. Names are long, so reading them is most of the work.
+fn placed_symbols<'a>(elf: &Elf<'a>) -> Result<Vec<Symbol<'a>>> {
+    let (mut full, mut dynamic) = (elf.symbol_table(SHT_SYMTAB)?, elf.symbol_table(SHT_DYNSYM)?);
+    let is_placed = |entry: &Sym| {
+        entry.st_shndx != 0 && (entry.st_shndx != SHN_ABS as usize || entry.st_type() != STT_NOTYPE)
+    };
+    full.entries.retain(is_placed);
+    dynamic.entries.retain(is_placed);
+    // The full table has the dynamic one's symbols too, unless some were stripped from it.
+    let globals = |table: &SymbolTable<'_>| {
+        let globals = table.entries.iter().filter(|entry| entry.st_bind() != STB_LOCAL);
+        let mut places: Vec<_> = globals.map(|entry| (entry.st_value, entry.st_info)).collect();
+        places.sort_unstable();
+        places
+    };
+    let is_covered = globals(&full) == globals(&dynamic);
+    let mut symbols = full.named()?;
+    if !is_covered {
+        symbols.extend(dynamic.named()?);
+    }
+    Ok(symbols)
+}
+
 pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Result<Layout> {
     let elf = parse(file, limits)?;
     let version = elf_target::version(&elf.header, file)?;
-    let mut symbols = elf.symbols(SHT_SYMTAB)?;
-    symbols.extend(elf.symbols(SHT_DYNSYM)?);
+    let symbols = placed_symbols(&elf)?;
     let places = Places::new(&elf);
     let has_marked_kernels = version.is_some()
         || symbols.iter().any(|symbol| symbol.entry.st_type() == STT_AMDGPU_HSA_KERNEL);
@@ -181,7 +204,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         }
         sections.push((elf.data(&elf.sections[index])?, elf.sections[index].sh_addr, starts));
     }
-    sections.sort_by_key(|(data, ..)| data.start);
+    sort_by_place(&mut sections, |(data, ..)| data.start);
     check_disjoint(sections.iter().map(|(data, ..)| *data), "code sections")?;
     let mut functions: Vec<Function> = Vec::new();
     for (data, address, starts) in sections {

@@ -98,7 +98,10 @@ impl Packing {
 
     /// `at` is the bundle's offset in the file.
     pub(super) fn check_hash(self, inflated: &[u8], at: usize) -> Result<()> {
-        let found = codec::hash(inflated);
+        self.expect_hash(codec::hashes(inflated, &[])[0], at)
+    }
+
+    fn expect_hash(self, found: [u8; 8], at: usize) -> Result<()> {
         if found == self.hash {
             return Ok(());
         }
@@ -109,9 +112,17 @@ impl Packing {
         Err(Error::malformed(at + self.header_size() - 8, message))
     }
 
-    /// Compresses `bundle` in the same way, ever harder until it fits in `room`. If it never does,
-    /// the result is the smallest.
-    pub(super) fn pack(self, bundle: &[u8], room: usize) -> Result<Vec<u8>> {
+    /// Checks the hash of `old`, and compresses `bundle` in the same way, ever harder until it fits
+    /// in `room`. If it never does, the result is the smallest.
+    pub(super) fn repack(
+        self,
+        old: &[u8],
+        bundle: &[u8],
+        room: usize,
+        at: usize,
+    ) -> Result<Vec<u8>> {
+        let [old_hash, hash] = codec::hashes(old, bundle);
+        self.expect_hash(old_hash, at)?;
         let levels: &[i32] =
             if self.method == Compression::Zlib { &[6, 9] } else { &[3, 6, 12, 19] };
         let mut smallest = codec::deflate(self.method, bundle, levels[0])?;
@@ -141,7 +152,7 @@ impl Packing {
                 }
             }
         }
-        packed.extend(codec::hash(bundle));
+        packed.extend(hash);
         packed.extend(smallest);
         Ok(packed)
     }
@@ -205,9 +216,6 @@ mod codec {
         {
             return Err(damaged(claimed, format_args!("it holds {size}")));
         }
-        if (output.capacity() as u64) < claimed {
-            *output = Vec::new();
-        }
         output.try_reserve_exact(usize::try_from(claimed).unwrap_or(usize::MAX)).map_err(|_| {
             Error::new(
                 ErrorKind::LimitExceeded,
@@ -251,9 +259,16 @@ mod codec {
             .map_err(|error| Error::io("cannot compress a bundle", error))
     }
 
-    pub fn hash(data: &[u8]) -> [u8; 8] {
-        let digest = Md5::digest(data);
-        std::array::from_fn(|index| digest[index])
+    /// What the two start with is hashed once.
+    pub fn hashes(first: &[u8], second: &[u8]) -> [[u8; 8]; 2] {
+        const PAGE: usize = 4096;
+        let pages = first.chunks_exact(PAGE).zip(second.chunks_exact(PAGE));
+        let shared = PAGE * pages.take_while(|(one, other)| one == other).count();
+        let start = Md5::new().chain_update(&first[..shared]);
+        [first, second].map(|data| {
+            let digest = start.clone().chain_update(&data[shared..]).finalize();
+            std::array::from_fn(|index| digest[index])
+        })
     }
 }
 
@@ -282,7 +297,7 @@ mod codec {
     }
 
     /// Never reached, since nothing can be inflated.
-    pub fn hash(_: &[u8]) -> [u8; 8] {
-        [0; 8]
+    pub fn hashes(_: &[u8], _: &[u8]) -> [[u8; 8]; 2] {
+        [[0; 8]; 2]
     }
 }

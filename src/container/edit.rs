@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::rope::Rope;
+use crate::position::sort_by_place;
 
 #[derive(Clone, Debug)]
 enum New {
@@ -70,7 +71,8 @@ impl Edits {
     /// which only tables that lie about each other can cause.
     pub fn to_rope(&self, range: Range<usize>) -> Option<Rope> {
         let mut sorted: Vec<_> = self.list.iter().collect();
-        sorted.sort_by_key(|(old, _)| (old.start, old.end));
+        // An insertion goes before an edit that starts at the same place.
+        sort_by_place(&mut sorted, |(old, _)| old.start << 1 | usize::from(!old.is_empty()));
         let (mut rope, mut done) = (Rope::default(), range.start);
         for (old, new) in sorted {
             if old.start < done || old.end > range.end {

@@ -8,12 +8,13 @@ use std::ops::Range;
 use byteorder::{ByteOrder, LittleEndian};
 use goblin::container::{Container, Ctx, Endian};
 use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS, SHT_NOTE, SHT_REL, SHT_RELA};
-use goblin::elf::sym::{Sym, Symtab};
+use goblin::elf::sym::{Sym, Symtab, sym32};
 use goblin::elf::{Header, ProgramHeader, SectionHeader, header};
 
 use super::region::{Region, check_disjoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 
 pub(crate) const MAGIC: &[u8] = header::ELFMAG;
 /// A kernel that starts with `amd_kernel_code_t`.
@@ -33,6 +34,32 @@ pub(crate) struct Elf<'a> {
 pub(crate) struct Symbol<'a> {
     pub name: Region<'a>,
     pub entry: Sym,
+}
+
+#[derive(Debug)]
+pub(crate) struct SymbolTable<'a> {
+    pub entries: Vec<Sym>,
+    names: Region<'a>,
+    limits: Limits,
+}
+
+impl<'a> SymbolTable<'a> {
+    /// The entries that have a name.
+    pub fn named(self) -> Result<Vec<Symbol<'a>>> {
+        let Self { entries, names, limits } = self;
+        let (mut symbols, mut total) = (Vec::with_capacity(entries.len()), 0);
+        let stored = names.len() + entries.len() * sym32::SIZEOF_SYM;
+        for entry in entries {
+            // Catalyst 15.11 writes no null symbol, and puts a real name at offset 0.
+            if entry.st_name != 0 || (entry.st_shndx != 0 && names.bytes.first() > Some(&0)) {
+                let name = names.name_at(entry.st_name, &limits)?;
+                total += name.len();
+                limits.check_names(total, stored, name.start)?;
+                symbols.push(Symbol { name, entry });
+            }
+        }
+        Ok(symbols)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -95,8 +122,15 @@ impl<'a> Elf<'a> {
         };
         if names != 0 {
             let section = elf.section(names as usize, file.start)?;
-            elf.section_names =
-                Some(file.part(section.sh_offset, section.sh_size, "the section name table")?);
+            let table = file.part(section.sh_offset, section.sh_size, "the section name table")?;
+            let (mut total, stored) =
+                (0, table.len() + elf.sections.len() * SectionHeader::size(context));
+            for name in elf.sections.iter().filter_map(|section| table.bytes.get(section.sh_name..))
+            {
+                total += memchr::memchr(0, name).unwrap_or(name.len());
+                limits.check_names(total, stored, table.start)?;
+            }
+            elf.section_names = Some(table);
         }
         Ok(elf)
     }
@@ -197,7 +231,7 @@ impl<'a> Elf<'a> {
             .filter(|section| section.sh_type == SHT_NOTE)
             .map(|section| self.data(section))
             .collect::<Result<Vec<_>>>()?;
-        sections.sort_by_key(|section| section.start);
+        sort_by_place(&mut sections, |section| section.start);
         check_disjoint(sections.iter().copied(), "note sections")?;
         let wanted = sections.into_iter().flat_map(notes).filter(|note| {
             note.as_ref().ok().is_none_or(|note| note.name == name && note.kind == kind)
@@ -216,42 +250,41 @@ impl<'a> Elf<'a> {
         Ok(found)
     }
 
-    /// The symbols of the first table of a type, `SHT_SYMTAB` or `SHT_DYNSYM`.
-    pub fn symbols(&self, table_type: u32) -> Result<Vec<Symbol<'a>>> {
+    /// The entries of the first table of a type, `SHT_SYMTAB` or `SHT_DYNSYM`, with no name read yet.
+    pub fn symbol_table(&self, table_type: u32) -> Result<SymbolTable<'a>> {
+        let empty = Region { bytes: &[], start: self.file.start };
+        let mut found = SymbolTable { entries: Vec::new(), names: empty, limits: self.limits };
         let Some(section) = self.sections.iter().find(|s| s.sh_type == table_type) else {
-            return Ok(Vec::new());
+            return Ok(found);
         };
         let table = self.data(section)?;
-        let names = self.data(self.section(section.sh_link as usize, table.start)?)?;
+        found.names = self.data(self.section(section.sh_link as usize, table.start)?)?;
         let count = table.len() / Sym::size(self.context.container);
         self.limits.check_table("symbols", count as u64, table.start)?;
-        if count == 0 {
-            return Ok(Vec::new());
+        if count > 0 {
+            found.entries = Symtab::parse(table.bytes, 0, count, self.context)
+                .map_err(|error| Error::malformed(table.start, error))?
+                .to_vec();
         }
-        let entries = Symtab::parse(table.bytes, 0, count, self.context)
-            .map_err(|error| Error::malformed(table.start, error))?;
-        // Catalyst 15.11 writes no null symbol, and puts a real name at offset 0.
-        let has_name = |entry: &Sym| {
-            entry.st_name != 0 || (entry.st_shndx != 0 && names.bytes.first() > Some(&0))
-        };
-        let named = entries.iter().filter(has_name);
-        named
-            .map(|entry| Ok(Symbol { name: names.name_at(entry.st_name, &self.limits)?, entry }))
-            .collect()
+        Ok(found)
+    }
+
+    pub fn symbols(&self, table_type: u32) -> Result<Vec<Symbol<'a>>> {
+        self.symbol_table(table_type)?.named()
     }
 
     /// The offset of each field of code that a relocation fills in, in order.
     pub fn relocated_code(&self) -> Result<Vec<usize>> {
         let mut code: Vec<_> =
             self.sections.iter().filter(|section| section.is_executable()).collect();
-        code.sort_by_key(|section| section.sh_addr);
+        code.sort_by_cached_key(|section| section.sh_addr);
         let mut tables = Vec::new();
         for table in
             self.sections.iter().filter(|section| matches!(section.sh_type, SHT_REL | SHT_RELA))
         {
             tables.push((table, self.data(table)?));
         }
-        tables.sort_by_key(|(_, data)| data.start);
+        sort_by_place(&mut tables, |(_, data)| data.start);
         check_disjoint(tables.iter().map(|(_, data)| *data), "relocation tables")?;
         let (word, mut fields) = (self.context.size(), Vec::new());
         for (table, data) in tables {

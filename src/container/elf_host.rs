@@ -10,6 +10,7 @@ use super::format::no_bundles;
 use super::region::{Region, check_disjoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 
 pub(super) const BUNDLES: &str = ".hip_fatbin";
 pub(super) const RECORDS: &str = ".hipFatBinSegment";
@@ -23,7 +24,7 @@ pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<V
         return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start));
     }
     let mut found = elf.data_of_all(BUNDLES)?;
-    found.sort_by_key(|section| section.start);
+    sort_by_place(&mut found, |section| section.start);
     check_disjoint(found.iter().copied(), "`.hip_fatbin` sections")?;
     if found.is_empty() {
         return Err(no_bundles(

@@ -45,7 +45,12 @@ pub(super) fn divide(
     mut starts: Vec<Start<'_>>,
     gaps_are_code: bool,
 ) -> Result<Vec<Function>> {
-    starts.sort_by_key(|start| (start.offset, start.kind, start.name.bytes));
+    starts.sort_unstable_by(|a, b| {
+        (a.offset, a.kind)
+            .cmp(&(b.offset, b.kind))
+            .then_with(|| a.name.bytes.cmp(b.name.bytes))
+            .then(a.descriptor.cmp(&b.descriptor))
+    });
     let address_of = |code: Region<'_>| address.wrapping_add((code.start - section.start) as u64);
     let unnamed = |gap: std::ops::Range<usize>| {
         let code = without_padding(section.at(gap)).filter(|_| gaps_are_code)?;

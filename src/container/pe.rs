@@ -11,6 +11,7 @@ use super::region::{Region, check_disjoint};
 use super::rope::Rope;
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 
 /// x86, x86-64, ARM64 and ARM64EC.
 const MACHINES: [u16; 4] = [0x14c, 0x8664, 0xaa64, 0xa641];
@@ -76,7 +77,7 @@ pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<V
         }
         names.push(name);
     }
-    found.sort_by_key(|section| section.start);
+    sort_by_place(&mut found, |section| section.start);
     check_disjoint(found.iter().copied(), "`.hip_fat` sections")?;
     if found.is_empty() { Err(no_bundles(file, names)) } else { Ok(found) }
 }

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 use crate::text::Text;
 
 #[derive(Debug)]
@@ -63,9 +64,13 @@ impl Tree {
             _ => tree.add_member(file, format, None, limits),
         }
         .map_err(|error| error.within(format_args!("the {format} file")))?;
-        let inflated =
-            tree.parts.iter().filter_map(|part| part.packing).map(|packing| packing.inflated_size);
-        limits.check_total_inflated(inflated.fold(0, u64::saturating_add))?;
+        let packed = || {
+            tree.parts
+                .iter()
+                .filter_map(|part| Some((part.packing?.inflated_size, part.range.len())))
+        };
+        let inflated = packed().map(|(inflated, _)| inflated).fold(0, u64::saturating_add);
+        limits.check_total_inflated(inflated, packed().map(|(_, size)| size).sum())?;
         Ok(tree)
     }
 
@@ -215,7 +220,7 @@ impl Part {
                 bundle::check_other_entry(&buffer[entry.id.clone()], data)?;
             }
         }
-        objects.sort_by_key(|object| object.range.start);
+        sort_by_place(&mut objects, |object| object.range.start);
         Ok(Opened { objects, entries })
     }
 

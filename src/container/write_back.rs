@@ -81,8 +81,7 @@ impl Part {
         let room = self.room.unwrap_or(usize::MAX);
         let rope = match self.packing {
             Some(packing) => {
-                packing.check_hash(buffer, self.range.start)?;
-                packing.pack(&rope.to_vec(buffer), room)?.into()
+                packing.repack(buffer, &rope.to_vec(buffer), room, self.range.start)?.into()
             }
             None => rope,
         };

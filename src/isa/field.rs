@@ -20,6 +20,11 @@ impl Field {
         u32::MAX >> (32 - self.width)
     }
 
+    /// How many values it can hold.
+    pub const fn values(self) -> usize {
+        1 << self.width
+    }
+
     #[inline]
     pub fn get(self, word: impl Into<u128>) -> u32 {
         (word.into() >> self.low) as u32 & self.ones()

@@ -67,6 +67,7 @@ impl Instruction {
         Self { address, word: Word::TeraScale(word) }
     }
 
+    #[inline]
     pub(crate) fn gcn(address: Address, word: gcn::Word) -> Self {
         Self { address, word: Word::Gcn(word) }
     }
@@ -101,16 +102,19 @@ impl Instruction {
         Ok(Self::gcn(self.address, word.with_operand(index, text).map_err(invalid)?))
     }
 
+    #[inline]
     pub(crate) fn as_gcn(&self) -> Option<&gcn::Word> {
         if let Word::Gcn(word) = &self.word { Some(word) } else { None }
     }
 
     /// Where the instruction is.
+    #[inline]
     pub fn address(&self) -> Address {
         self.address
     }
 
     /// Its length in bytes. A TeraScale literal belongs to the group, and is not counted.
+    #[inline]
     pub fn size(&self) -> usize {
         match &self.word {
             Word::TeraScale(word) => size_of_val(word.encoding()),
@@ -119,14 +123,27 @@ impl Instruction {
     }
 
     /// Its encoding as 32-bit words, in file order.
-    pub fn words(&self) -> impl Iterator<Item = u32> {
-        let (long, short): (&[u64], &[u32]) = match &self.word {
-            Word::TeraScale(word) => (word.encoding(), &[]),
-            Word::Gcn(word) => (&[], word.words()),
+    #[inline(always)]
+    pub fn words(&self) -> impl ExactSizeIterator<Item = u32> + use<> {
+        let words = match self.word {
+            Word::Gcn(word) => word.padded_words(),
+            Word::TeraScale(word) => {
+                let (first, second) =
+                    (word.encoding()[0], word.encoding().get(1).copied().unwrap_or(0));
+                [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32, 0]
+            }
         };
-        long.iter()
-            .flat_map(|&word| [word as u32, (word >> 32) as u32])
-            .chain(short.iter().copied())
+        words.into_iter().take(self.size().div_ceil(4))
+    }
+
+    /// Its encoding, and then zeros.
+    #[inline]
+    pub(crate) fn bytes(&self) -> [u8; 20] {
+        let mut bytes = [0; 20];
+        for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(self.words()) {
+            *bytes = word.to_le_bytes();
+        }
+        bytes
     }
 
     /// Its name, or `None` for an opcode that this GPU lacks. No operand is read to find it. A VOPD
@@ -162,12 +179,13 @@ impl Instruction {
     }
 
     /// Where a GCN branch goes.
+    #[inline(always)]
     pub fn branch_target(&self) -> Option<Address> {
         Some(Address(self.address.0.wrapping_add_signed(self.as_gcn()?.branch_distance()?)))
     }
 
-    /// Appends its text, which is several times faster than displaying it. Returns
-    /// [`is_valid`](Self::is_valid).
+    /// Appends its text, and returns [`is_valid`](Self::is_valid). For a whole listing, a
+    /// [`Printer`](crate::Printer) is faster.
     #[inline]
     pub fn print_into(&self, out: &mut String) -> bool {
         match &self.word {
@@ -238,5 +256,23 @@ impl Iterator for Instructions<'_> {
                 walk.next().map(|(offset, word)| Instruction::gcn(self.start.plus(offset), word))
             }
         }
+    }
+
+    /// A loop for each instruction set, so that `for_each` keeps an instruction in registers.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Instruction) -> B>(self, mut value: B, mut step: F) -> B {
+        match self.words {
+            Words::TeraScale(words) => {
+                for (offset, word) in words {
+                    value = step(value, Instruction::terascale(self.start.plus(offset), word));
+                }
+            }
+            Words::Gcn(walk) => {
+                for (offset, word) in walk {
+                    value = step(value, Instruction::gcn(self.start.plus(offset), word));
+                }
+            }
+        }
+        value
     }
 }

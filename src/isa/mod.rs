@@ -5,10 +5,12 @@ mod fields;
 pub(crate) mod gcn;
 mod instruction;
 mod operand;
+mod printer;
 pub(crate) mod terascale;
 
 pub(crate) use fields::{Field, Fields};
 pub use gcn::Class;
 pub use instruction::{Instruction, Instructions, Role};
 pub use operand::{Half, Operand, Register, RegisterFile, Value};
+pub use printer::Printer;
 pub use terascale::Slot;

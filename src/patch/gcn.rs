@@ -1,7 +1,9 @@
 //! Finding, checking and verifying the sites of a GCN object.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::body::Body;
 use super::checks::{self, Surroundings};
@@ -9,17 +11,17 @@ use super::report::KernelSites;
 use crate::container::Resources;
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Instruction;
-use crate::isa::gcn::{Finder, Machine, Walk};
-use crate::position::Address;
+use crate::isa::gcn::{Finder, Machine, Walk, Word};
+use crate::position::{Address, sort_by_place};
 use crate::program::{Kernel, Object};
-use crate::rule::{Bindings, Rule};
+use crate::rule::Rule;
 use crate::selection::Selection;
 
 /// What the functions of one object share.
 pub(super) struct Searcher<'a> {
     object: &'a Object<'a>,
     /// By rule, then by wave size.
-    finders: Vec<[OnceCell<Finder>; 2]>,
+    memories: Vec<[Option<Memory>; 2]>,
     targets: OnceCell<Vec<Address>>,
     /// The least that any kernel is given, and whether there is a helper.
     shared: OnceCell<(Resources, bool)>,
@@ -29,14 +31,52 @@ struct Match<'r> {
     range: Range<usize>,
     index: usize,
     rule: &'r Rule,
-    bindings: Bindings<'r>,
+    rewrite: Rc<Rewrite>,
+}
+
+/// What a rule makes of some instructions, wherever they are.
+struct Rewrite {
+    new: Result<Vec<Word>, String>,
+    warning: Option<String>,
+}
+
+impl Rewrite {
+    /// `None` if the rule does not match them.
+    fn of(rule: &Rule, old: &[Word]) -> Option<Rc<Self>> {
+        let unplaced = |words: &[Word]| {
+            words.iter().map(|&word| Instruction::gcn(Address::default(), word)).collect::<Vec<_>>()
+        };
+        let before = unplaced(old);
+        let new = rule.replacement.build(&rule.pattern, old, &rule.pattern.matches(&before)?);
+        let warning = new.as_ref().ok().and_then(|new| checks::warning(&before, &unplaced(new)));
+        Some(Rc::new(Self { new, warning }))
+    }
+}
+
+/// What one rule has learnt of an object, in one wave size.
+struct Memory {
+    finder: Finder,
+    /// Compiled code repeats itself, and assembling is slow.
+    rewrites: HashMap<Vec<Word>, Option<Rc<Rewrite>>>,
+}
+
+impl Memory {
+    fn rewrite(&mut self, rule: &Rule, old: &[Word]) -> Option<Rc<Rewrite>> {
+        const MOST_REMEMBERED: usize = 1 << 12;
+        if let Some(known) = self.rewrites.get(old) {
+            return known.clone();
+        } else if self.rewrites.len() == MOST_REMEMBERED {
+            self.rewrites.clear();
+        }
+        self.rewrites.entry(old.into()).or_insert(Rewrite::of(rule, old)).clone()
+    }
 }
 
 impl<'a> Searcher<'a> {
     pub fn new(object: &'a Object<'a>, rules: usize) -> Self {
         Self {
             object,
-            finders: (0..rules).map(|_| Default::default()).collect(),
+            memories: (0..rules).map(|_| Default::default()).collect(),
             targets: OnceCell::new(),
             shared: OnceCell::new(),
         }
@@ -44,7 +84,7 @@ impl<'a> Searcher<'a> {
 
     /// Adds the sites of `rules`, each given with its index. Error offsets count from the code's start.
     pub fn find_sites(
-        &self,
+        &mut self,
         kernel: Kernel<'_>,
         machine: Machine,
         rules: &[(usize, &Rule)],
@@ -52,10 +92,13 @@ impl<'a> Searcher<'a> {
     ) -> Result<()> {
         let (body, mut matches) = (OnceCell::new(), Vec::new());
         for &(index, rule) in rules {
-            let finder = self.finders[index][machine.wave as usize]
-                .get_or_init(|| rule.pattern.lines[0].gcn.finder(machine));
+            let memory =
+                self.memories[index][machine.wave as usize].get_or_insert_with(|| Memory {
+                    finder: Finder::new(&rule.pattern.lines[0].gcn, machine),
+                    rewrites: HashMap::new(),
+                });
             let mut free = 0;
-            for offset in finder.find(kernel.code()) {
+            for offset in memory.finder.find(kernel.code()) {
                 let body =
                     body.get_or_init(|| Body::decode(kernel.code(), kernel.address(), machine));
                 let Some(start) =
@@ -64,14 +107,14 @@ impl<'a> Searcher<'a> {
                     continue;
                 };
                 let range = start..body.words.len().min(start + rule.pattern.lines.len());
-                if let Some(bindings) = rule.pattern.matches(&body.instructions(range.clone())) {
+                if let Some(rewrite) = memory.rewrite(rule, &body.words[range.clone()]) {
                     free = range.end;
-                    matches.push(Match { range, index, rule, bindings });
+                    matches.push(Match { range, index, rule, rewrite });
                 }
             }
         }
         let Some(body) = body.get().filter(|_| !matches.is_empty()) else { return Ok(()) };
-        matches.sort_by_key(|found| found.range.start);
+        sort_by_place(&mut matches, |found| found.range.start);
         if let Some([first, second]) =
             matches.array_windows().find(|[first, second]| second.range.start < first.range.end)
         {
@@ -96,17 +139,13 @@ impl<'a> Searcher<'a> {
             counted: OnceCell::new(),
         };
         let doubt = around.doubt();
-        for Match { range, index, rule, bindings } in matches {
+        for Match { range, index, rewrite, .. } in matches {
             let old = body.instructions(range.clone());
-            let build = || {
-                around.approve(
-                    range.clone(),
-                    &old,
-                    rule.replacement.build(&rule.pattern, &body.words[range.clone()], &bindings)?,
-                )
-            };
-            match doubt.clone().map_or_else(build, Err) {
-                Ok(new) => sites.push(index, &old, Ok(&new), checks::warning(&old, &new)),
+            match doubt
+                .clone()
+                .map_or_else(|| around.approve(range, &old, rewrite.new.clone()?), Err)
+            {
+                Ok(new) => sites.push(index, &old, Ok(&new), rewrite.warning.clone()),
                 Err(reason) => sites.push(index, &old, Err(&reason), None),
             }
         }
@@ -155,10 +194,8 @@ fn verify(kernel: Kernel<'_>, machine: Machine, body: &Body, sites: &KernelSites
     let offset_of =
         |instruction: &Instruction| instruction.address().distance_from(kernel.address());
     for instruction in sites.replacements() {
-        code[offset_of(instruction)..]
-            .chunks_mut(4)
-            .zip(instruction.words())
-            .for_each(|(bytes, word)| bytes.copy_from_slice(&word.to_le_bytes()));
+        let size = instruction.size();
+        code[offset_of(instruction)..][..size].copy_from_slice(&instruction.bytes()[..size]);
     }
     let (mut planned, mut old) =
         (sites.replacements().peekable(), body.offsets.iter().zip(&body.words));

@@ -130,7 +130,7 @@ fn search(object: &Object<'_>, rules: &Rules) -> Result<(Findings, Change)> {
     if for_target.is_empty() {
         return Ok((findings, edits.into()));
     }
-    let searcher = Searcher::new(object, rules.list.len());
+    let mut searcher = Searcher::new(object, rules.list.len());
     for kernel in object.select(&rules.selection)? {
         let active: Vec<_> = for_target
             .iter()
@@ -152,9 +152,7 @@ fn search(object: &Object<'_>, rules: &Rules) -> Result<(Findings, Change)> {
         for instruction in sites.replacements() {
             let start =
                 kernel.function.code.start + instruction.address().distance_from(kernel.address());
-            for (index, word) in instruction.words().enumerate() {
-                edits.overwrite(start + 4 * index, &word.to_le_bytes());
-            }
+            edits.overwrite(start, &instruction.bytes()[..instruction.size()]);
         }
         if !sites.records.is_empty() {
             findings.kernels.push(sites);

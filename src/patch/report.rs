@@ -115,6 +115,7 @@ impl KernelSites {
     }
 
     /// Adds a site, with its replacement or the reason that it has none.
+    #[inline]
     pub fn push(
         &mut self,
         rule: usize,
@@ -133,6 +134,14 @@ impl KernelSites {
             after: after.map(store).map_err(Box::from),
             warning: warning.map(Box::from),
         });
+    }
+
+    /// Gives a site whose replacement is one instruction another, or refuses it.
+    pub fn revise(&mut self, site: usize, after: Result<Instruction, &str>) {
+        match (&mut self.records[site].after, after) {
+            (Ok(range), Ok(new)) => self.instructions[range.start] = new,
+            (old, new) => *old = Err(new.err().unwrap_or_default().into()),
+        }
     }
 
     pub fn refuse_all(&mut self, reason: &str) {

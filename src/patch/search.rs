@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::isa::Instruction;
-use crate::isa::gcn::{Machine, Walk};
+use crate::isa::gcn::{Finder, Machine, Walk};
 use crate::position::Address;
 use crate::program::{Kernel, Object};
 use crate::rule::Pattern;
@@ -47,7 +47,7 @@ impl Pattern {
             let addresses = match kernel.machine()? {
                 Some(machine) => {
                     let offsets = finders[machine.wave as usize]
-                        .get_or_insert_with(|| self.lines[0].gcn.finder(machine))
+                        .get_or_insert_with(|| Finder::new(&self.lines[0].gcn, machine))
                         .find(kernel.code());
                     self.confirm(kernel, machine, offsets)
                 }

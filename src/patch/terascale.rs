@@ -3,8 +3,8 @@
 use super::report::KernelSites;
 use crate::error::Result;
 use crate::isa::Instruction;
-use crate::isa::terascale::{AluOpcode, Code, Dialect, Group, Word, swap_opcodes};
-use crate::rule::Rule;
+use crate::isa::terascale::{AluOpcode, Code, Dialect, Group, OpcodeSet, Word, swap_opcodes};
+use crate::rule::{Rule, Swap};
 
 /// Adds the sites of `rules`, each given with its index. Error offsets count from the code's start.
 pub(super) fn find_sites(
@@ -14,51 +14,76 @@ pub(super) fn find_sites(
     sites: &mut KernelSites,
 ) -> Result<()> {
     let code = Code::new(code, dialect)?;
-    let mut has_unknown = code.has_unknown_control();
-    let mut outcome = Ok(());
-    code.for_each_group(|group| {
-        has_unknown |= group.has_unknown();
-        let is_wanted = |opcode| rules.iter().any(|(_, rule)| swaps(rule, opcode));
-        if group.opcodes().any(is_wanted) && outcome.is_ok() {
-            outcome = add_group(group, rules, sites);
-        }
-    })?;
-    if has_unknown {
+    let wanted = rules
+        .iter()
+        .filter_map(|(_, rule)| rule.swap.as_ref())
+        .flat_map(|swap| swap.old.iter())
+        .collect();
+    if code.search(&wanted, |group| add_group(group, &wanted, rules, sites))? {
         sites.refuse_all(
             "the kernel has words that are no instruction, so literals cannot be told from code",
         );
     }
-    outcome
+    Ok(())
 }
 
 fn swaps(rule: &Rule, opcode: AluOpcode) -> bool {
     rule.swap.as_ref().is_some_and(|swap| swap.old.contains(opcode))
 }
 
-fn add_group(group: &Group, rules: &[(usize, &Rule)], sites: &mut KernelSites) -> Result<()> {
-    let mut claims = [None; Group::MOST_INSTRUCTIONS];
-    for (index, opcode) in group.opcodes().enumerate() {
-        let instruction =
-            || Instruction::terascale(Default::default(), Word::Alu(group.instruction(index)));
-        let is_match = |rule: &Rule| {
-            rule.pattern.is_one_mnemonic() || rule.pattern.matches(&[instruction()]).is_some()
-        };
-        let mut matching = rules.iter().filter(|(_, rule)| swaps(rule, opcode) && is_match(rule));
-        claims[index] = matching.next();
-        if let (Some((_, first)), Some((_, second))) = (claims[index], matching.next()) {
-            return Err(super::both_claim(first, second, &instruction()).at(group.offset(index)));
+/// The one rule that matches an instruction of the group, with its index.
+#[inline]
+fn claim<'r>(
+    old: &[Instruction; 1],
+    opcode: AluOpcode,
+    rules: &[(usize, &'r Rule)],
+) -> Result<Option<(usize, &'r Swap)>> {
+    let mut found: Option<(usize, &Rule)> = None;
+    for &(index, rule) in rules {
+        if swaps(rule, opcode)
+            && (rule.pattern.is_one_mnemonic() || rule.pattern.matches(old).is_some())
+            && let Some((_, first)) = found.replace((index, rule))
+        {
+            return Err(super::both_claim(first, rule, &old[0]));
         }
     }
-    let new = claims.map(|claim| claim?.1.swap.as_ref().map(|swap| (swap.new, swap.order)));
-    let (swapped, refusals) = swap_opcodes(group, new, sites.target.gpu());
-    for (index, claim) in claims.into_iter().enumerate() {
-        let Some(&(rule, _)) = claim else { continue };
-        let address = sites.address.plus(group.offset(index));
-        let instruction =
-            |group: &Group| [Instruction::terascale(address, Word::Alu(group.instruction(index)))];
-        match &refusals[index] {
-            None => sites.push(rule, &instruction(group), Ok(&instruction(&swapped)), None),
-            Some(reason) => sites.push(rule, &instruction(group), Err(reason), None),
+    Ok(found.and_then(|(index, rule)| Some((index, rule.swap.as_ref()?))))
+}
+
+#[inline]
+fn add_group(
+    group: &Group,
+    wanted: &OpcodeSet,
+    rules: &[(usize, &Rule)],
+    sites: &mut KernelSites,
+) -> Result<()> {
+    let (start, gpu, first_site) = (sites.address, sites.target.gpu(), sites.records.len());
+    let placed = |index: usize, alu| {
+        [Instruction::terascale(start.plus(group.offset(index)), Word::Alu(alu))]
+    };
+    let (mut swaps, mut is_plain) = ([None; Group::MOST_INSTRUCTIONS], true);
+    for (index, opcode) in
+        group.opcodes().enumerate().filter(|&(_, opcode)| wanted.contains(opcode))
+    {
+        let alu = group.instruction(index);
+        let old = placed(index, alu);
+        if let Some((rule, swap)) =
+            claim(&old, opcode, rules).map_err(|error| error.at(group.offset(index)))?
+        {
+            let new = alu.plainly_swapped(swap.new, swap.order, gpu);
+            is_plain &= new.is_some();
+            swaps[index] = Some(swap);
+            sites.push(rule, &old, Ok(&placed(index, new.unwrap_or(alu))), None);
+        }
+    }
+    if !is_plain {
+        let (swapped, refusals) =
+            swap_opcodes(group, swaps.map(|swap| swap.map(|swap| (swap.new, swap.order))), gpu);
+        for (site, index) in
+            (first_site..).zip((0..group.len()).filter(|&index| swaps[index].is_some()))
+        {
+            let [new] = placed(index, swapped.instruction(index));
+            sites.revise(site, refusals[index].as_deref().map_or(Ok(new), Err));
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::verdict::{Assessment, KernelVerdict, Reason, Verdict};
 use crate::container::{Change, Descriptor, Edits, relabel};
 use crate::error::Result;
-use crate::isa::gcn::{Machine, Obstacle, OpcodeSet, Porter};
+use crate::isa::gcn::{Finder, Machine, Obstacle, OpcodeSet, Porter};
 use crate::program::{Kernel, Object};
 use crate::selection::Selection;
 use crate::target::{Family, Feature, Gpu, Target, Trait, WaveSize};
@@ -78,7 +78,7 @@ pub(super) fn assess(
                 && to.gpu.has(Trait::Sramecc)
                 && to.sramecc != Feature::Off
                 && !short_loads[old.wave as usize]
-                    .get_or_insert_with(|| OpcodeSet::named("*_d16*").finder(old))
+                    .get_or_insert_with(|| Finder::new(&OpcodeSet::named("*_d16*"), old))
                     .find(kernel.code())
                     .is_empty()
             {
@@ -163,12 +163,13 @@ fn misfit(kernel: Kernel<'_>, from: Gpu, to: Gpu, wave: WaveSize) -> Result<Opti
     let Some(descriptor) = kernel.descriptor().filter(|_| from != to) else { return Ok(None) };
     let given = kernel.function.resources;
     let (vgprs, agprs) = (given.vgprs.unwrap_or(0), given.agprs.unwrap_or(0));
-    let fits = |gpu: Gpu, work_items: u32| {
+    let largest_work_group = |gpu: Gpu| {
         let registers = if gpu.has(Trait::UnifiedVgprs) { vgprs + agprs } else { vgprs.max(agprs) };
         let simds =
             if gpu.family() >= Some(Family::Gfx10) && !descriptor.is_in_wgp_mode() { 2 } else { 4 };
-        gpu.waves_per_simd(registers, wave) * simds * wave.lanes() >= work_items
+        (gpu.waves_per_simd(registers, wave) * simds * wave.lanes()).min(1024)
     };
+    let (before, after) = (largest_work_group(from), largest_work_group(to));
     Ok(Some(if differs(Trait::Vgprs1024) {
         format!("the descriptors and start-up registers of {from} and {to} differ")
     } else if given.lds_bytes > Some(to.lds_bytes()) {
@@ -183,21 +184,15 @@ fn misfit(kernel: Kernel<'_>, from: Gpu, to: Gpu, wave: WaveSize) -> Result<Opti
         format!("{from} and {to} set up scratch memory in different ways")
     } else if differs(Trait::UnifiedVgprs) && descriptor.needs_unified_start() {
         format!("{from} and {to} pass work-item ids or preloaded arguments in different registers")
-    } else if fits(to, 1024) || !fits(from, 1) {
+    } else if after >= before {
         return Ok(None);
     } else {
         // With no metadata, take the largest work-group that it could have had.
-        let largest = (1..=1024).rev().find(|&work_items| fits(from, work_items));
-        match kernel
-            .resources()?
-            .largest_work_group
-            .or(largest)
-            .filter(|&work_items| fits(from, work_items) && !fits(to, work_items))
-        {
-            Some(work_items) => format!(
+        match kernel.resources()?.largest_work_group.unwrap_or(before).min(before) {
+            work_items if work_items > after => format!(
                 "a work-group of {work_items} with {vgprs} vector registers each does not fit the register file of {to}"
             ),
-            None => return Ok(None),
+            _ => return Ok(None),
         }
     }))
 }

@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorKind};
 use crate::isa::gcn::tokens::{self, Token};
 use crate::isa::gcn::{self, OpcodeSet};
 use crate::isa::terascale;
-use crate::selection::glob_matches;
+use crate::selection::caseless_glob;
 use crate::text::{Text, pointing_at, suggestion};
 
 /// A mistake in a rule, and where it is.
@@ -94,8 +94,7 @@ impl Line {
         let Some((mnemonic, tokens)) = tokens::instruction(&source) else { return Ok(None) };
         let glob = &mnemonic.text;
         let is_terascale = !(glob.starts_with("v_") || glob.starts_with("s_"))
-            && terascale::mnemonics()
-                .any(|name| glob_matches(glob.as_bytes(), name.to_ascii_lowercase().as_bytes()));
+            && terascale::mnemonics().any(caseless_glob(glob));
         let mut line =
             Self { gcn: OpcodeSet::named(glob), is_terascale, source, mnemonic, terms: Vec::new() };
         if line.gcn.is_empty() && !is_terascale {
@@ -112,10 +111,7 @@ impl Line {
             .map(|token| line.term(token))
             .collect::<Result<_, _>>()?;
         let words: Vec<&str> = line.terms.iter().map(|term| term.token.text.as_str()).collect();
-        match (words.is_empty() || is_terascale)
-            .then_some(Ok(()))
-            .unwrap_or_else(|| line.gcn.check_shape(&words))
-        {
+        match if words.is_empty() || is_terascale { Ok(()) } else { line.gcn.check_shape(&words) } {
             Ok(()) => Ok(Some(line)),
             Err(index) => Err(match line.terms.get(index) {
                 Some(term) => line.mistake(

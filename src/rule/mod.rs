@@ -12,13 +12,12 @@ use std::str::FromStr;
 
 pub use count::Count;
 use line::Mistake;
-pub(crate) use pattern::Bindings;
 pub use pattern::Pattern;
-use replacement::{Replacement, Swap};
+use replacement::Replacement;
+pub(crate) use replacement::Swap;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::gcn::Machine;
-use crate::isa::terascale::AluOpcode;
 use crate::selection::Selection;
 use crate::target::Family::{self, *};
 use crate::target::{Target, TargetFilter, describe_gpus};
@@ -124,8 +123,7 @@ impl Rule {
 
     pub(crate) fn applies_to(&self, target: Target) -> bool {
         let exists = || match (&self.swap, Machine::of(target.gpu(), None)) {
-            (Some(swap), None) => AluOpcode::all()
-                .any(|opcode| swap.old.contains(opcode) && opcode.exists_on(target.gpu())),
+            (Some(swap), None) => swap.old.iter().any(|opcode| opcode.exists_on(target.gpu())),
             (None, Some(machine)) => {
                 machine.in_each_wave().any(|machine| self.pattern.exists_on(machine))
             }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::isa::gcn::tokens::{canonical, is_number};
 use crate::isa::gcn::{self, Machine};
 use crate::isa::{Field, Instruction, Operand};
-use crate::selection::glob_matches;
+use crate::selection::caseless_glob;
 
 /// One or more instructions to look for, in assembly. docs/rules.md has the syntax.
 ///
@@ -87,9 +87,7 @@ impl Pattern {
     pub(crate) fn matches(&self, instructions: &[Instruction]) -> Option<Bindings<'_>> {
         let is_named = |(line, instruction): (&Line, &Instruction)| match instruction.as_gcn() {
             Some(word) => line.gcn.contains(word),
-            None => instruction.mnemonic().is_some_and(|name| {
-                glob_matches(line.mnemonic.text.as_bytes(), name.to_ascii_lowercase().as_bytes())
-            }),
+            None => instruction.mnemonic().is_some_and(caseless_glob(&line.mnemonic.text)),
         };
         if instructions.len() != self.lines.len()
             || !self.lines.iter().zip(instructions).all(is_named)

@@ -6,7 +6,7 @@ use crate::isa::Instruction;
 use crate::isa::gcn::tokens::key;
 use crate::isa::gcn::{self, LOSES_BITS, Machine, Word};
 use crate::isa::terascale::{self, AluOpcode, Order, SAME_ORDER, check_same_operands};
-use crate::selection::glob_matches;
+use crate::selection::caseless_glob;
 
 /// Modifiers that mean the same whichever operand is where.
 #[rustfmt::skip]
@@ -99,14 +99,8 @@ impl Replacement {
             )
         };
         let new = AluOpcode::named(&to.mnemonic.text).ok_or_else(|| not_alu(to))?;
-        let old: Vec<_> = AluOpcode::all()
-            .filter(|opcode| {
-                glob_matches(
-                    from.mnemonic.text.as_bytes(),
-                    opcode.name().to_ascii_lowercase().as_bytes(),
-                )
-            })
-            .collect();
+        let is_named = caseless_glob(&from.mnemonic.text);
+        let old: Vec<_> = AluOpcode::all().filter(|opcode| is_named(opcode.name())).collect();
         old.first().ok_or_else(|| not_alu(from))?;
         let different = |how| {
             to.mistake(&to.mnemonic.span, format!("the two sides need the same operands: {how}"))

@@ -4,6 +4,7 @@ use amdpatch::{ErrorKind, Program, Role};
 use amdpatch_testkit::interpreter::Machine;
 use amdpatch_testkit::terascale::{BFI_INT, BYTE_ALIGN_INT};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::miner::GENESIS_NONCE;
 use crate::support::*;
@@ -175,11 +176,41 @@ fn catalyst_gcn_code_has_clrxs_counts() {
     }
 }
 
+const AITER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/aiter/hsa");
+
+fn code_objects_in(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
+    let paths = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "co")).collect()
+}
+
 #[test]
 #[ignore = "needs LLVM 22 and the real files: cargo xtask corpus"]
-fn aiter_prints_as_llvm_does() {
-    samples("hsa")
-        .iter()
-        .filter(|(sample, _)| sample["repo"] == "ROCm/aiter")
-        .for_each(|(_, file)| crate::real_code::check_against_objdump(file));
+fn large_aiter_prints_as_llvm_does_and_parses_back() {
+    let files = code_objects_in(AITER.as_ref());
+    assert!(files.len() > 2000);
+    crate::real_code::check_real_code(
+        files.iter().flat_map(|path| objects(&std::fs::read(path).unwrap())),
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and the real files: cargo xtask corpus"]
+fn aiter_is_ported_as_the_peer_ports_it() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox
+        .run(&format!(
+            "retarget '{AITER}/gfx942' --to gfx90a --accept-unproven --allow-partial -o out"
+        ))
+        .ok();
+    let listed: Vec<_> = include_str!("../corpus/aiter-gfx90a.tsv").lines().skip(1).collect();
+    assert_eq!((code_objects_in(sandbox.path()).len(), listed.len()), (242, 242));
+    for (path, hash) in listed.iter().map(|line| line.split_once('\t').unwrap()) {
+        sandbox.tool(&format!("llvm-objcopy-22 --dump-section .text=text out/{path} copy"));
+        let found: String =
+            Sha256::digest(sandbox.read("text")).iter().map(|byte| format!("{byte:02x}")).collect();
+        assert_eq!(found, hash, "{path}");
+    }
 }

@@ -37,7 +37,7 @@ fn decoded(object: &[u8], like_objdump: bool) -> Vec<Instruction> {
 }
 
 /// Prints the lines that differ by their mnemonics, and fails if there are any.
-pub fn check_against_objdump(object: &[u8]) {
+fn check_against_objdump(object: &[u8]) {
     let (mut theirs, mut causes) = (objdump(object, ""), BTreeMap::new());
     for instruction in decoded(object, true) {
         let (ours, llvm) = (
@@ -65,8 +65,24 @@ pub fn check_against_objdump(object: &[u8]) {
 #[test]
 #[ignore = "needs LLVM 22 and the real libraries: cargo xtask libraries"]
 fn real_code_prints_as_llvm_does_and_parses_back() {
+    check_real_code([objects(&library(ROCRAND)), objects(&library(BITSANDBYTES))].concat());
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and the real libraries: cargo xtask libraries --large"]
+fn large_plugin_prints_as_llvm_does_and_parses_back() {
+    let file = library("xla_rocm_plugin.so");
+    let program = Program::parse(&file).unwrap();
+    // There are 27 targets, so this takes each from several bundles.
+    let some = program.objects().step_by(7).map(Result::unwrap);
+    check_real_code(
+        some.map(|object| (object.target().unwrap().to_string(), object.bytes().to_vec())),
+    );
+}
+
+pub fn check_real_code(objects: impl IntoIterator<Item = (String, Vec<u8>)>) {
     let mut seen = HashSet::new();
-    for (target, object) in [objects(&library(ROCRAND)), objects(&library(BITSANDBYTES))].concat() {
+    for (target, object) in objects {
         check_against_objdump(&object);
         let gpu = target.parse::<amdpatch::Target>().unwrap().gpu();
         let mut fresh = decoded(&object, false);
@@ -76,7 +92,7 @@ fn real_code_prints_as_llvm_does_and_parses_back() {
 }
 
 /// Text gives the original bytes again, unless it loses bits in LLVM's hands too.
-pub fn check_round_trip(gpu: Gpu, instructions: &[Instruction]) {
+fn check_round_trip(gpu: Gpu, instructions: &[Instruction]) {
     for has_halves in [false, true] {
         let (mut source, mut ours) = (String::new(), Vec::new());
         for (old, text) in instructions.iter().map(|one| (one, one.to_string())) {

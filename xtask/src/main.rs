@@ -24,7 +24,7 @@ enum Task {
         #[arg(long)]
         large: bool,
     },
-    /// Copy the real files of tests/corpus/samples.jsonl into target/corpus
+    /// Copy the real files of tests/corpus/samples.jsonl into target/corpus, and AITER's into target/aiter
     Corpus {
         /// A folder with a git directory for each repository, named owner+name. Missing ones are cloned
         #[arg(long, default_value = "target/clones")]

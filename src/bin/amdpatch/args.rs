@@ -55,7 +55,8 @@ pub struct Reading {
     /// The GPU of a file that does not record one
     #[arg(long, value_name = "T")]
     assume: Option<Target>,
-    /// Change a limit on input: table_entries, name_bytes, inflated_bytes or total_inflated_bytes
+    /// Change a limit on input: table_entries, name_bytes, name_ratio, inflated_bytes,
+    /// total_inflated_bytes or inflation_ratio
     #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit)]
     limits: Vec<(LimitField, u64)>,
 }
@@ -69,6 +70,8 @@ fn parse_limit(text: &str) -> Result<(LimitField, u64)> {
         "name_bytes" => |limits| &mut limits.name_bytes,
         "inflated_bytes" => |limits| &mut limits.inflated_bytes,
         "total_inflated_bytes" => |limits| &mut limits.total_inflated_bytes,
+        "inflation_ratio" => |limits| &mut limits.inflation_ratio,
+        "name_ratio" => |limits| &mut limits.name_ratio,
         _ => bail!("no limit has that name; --help lists them"),
     };
     Ok((field, value.parse()?))

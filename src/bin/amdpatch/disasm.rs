@@ -43,15 +43,16 @@ impl Disasm {
                     } else {
                         listing.print(out, index, object, kernel)
                     }
-                })?;
-                listing.flush(out)
+                })
             })?;
             let unknown = listing.unknown();
             if unknown > 0 {
-                log::warn!(
-                    "{} printed as .long: no instruction of this GPU",
-                    counted(unknown, "word")
-                );
+                let why = if self.plain {
+                    ", as llvm-objdump does"
+                } else {
+                    ": no instruction of this GPU"
+                };
+                log::warn!("{} printed as .long{why}", counted(unknown, "word"));
             }
             Ok(())
         })

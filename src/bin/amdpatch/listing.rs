@@ -1,29 +1,29 @@
 //! The text of `disasm`.
 
-use std::fmt::Write as _;
-use std::io::Write as _;
+use std::io::Write;
 
-use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Role};
+use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Printer, Role};
 use anyhow::Result;
 
 use crate::console::{Stdout, Styles};
+use crate::hex::{hex_digits, push_hex, push_start_of};
 use crate::names::OwnedText;
 
-/// Text is gathered, and written in pieces of about this size.
-const PIECE: usize = 1 << 17;
 /// Most instructions have one or two words, so the text starts after that much room.
 const WORD_COLUMNS: usize = 2;
 
 #[derive(Debug)]
 pub struct Listing {
-    text: String,
+    /// The lines of one kernel, with no labels yet.
+    text: Vec<u8>,
+    printer: Printer,
     styles: Styles,
     unknown: usize,
 }
 
 impl Listing {
     pub fn new() -> Self {
-        Self { text: String::with_capacity(2 * PIECE), styles: Styles::for_stdout(), unknown: 0 }
+        Self { text: Vec::new(), printer: Printer::new(), styles: Styles::for_stdout(), unknown: 0 }
     }
 
     /// How many instructions were printed as data.
@@ -31,29 +31,31 @@ impl Listing {
         self.unknown
     }
 
-    pub fn flush(&mut self, out: &mut Stdout) -> Result<()> {
-        out.write_all(self.text.as_bytes())?;
-        self.text.clear();
-        Ok(())
-    }
-
-    #[inline]
-    fn end_line(&mut self, out: &mut Stdout) -> Result<()> {
-        self.text.push('\n');
-        if self.text.len() < PIECE { Ok(()) } else { self.flush(out) }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn push_instruction(&mut self, instruction: &Instruction) {
-        self.unknown += usize::from(!instruction.print_into(&mut self.text));
+        let text = self.printer.text(instruction);
+        self.unknown += usize::from(text.starts_with('.'));
+        self.text.extend_from_slice(text.as_bytes());
+    }
+
+    #[inline(always)]
+    fn push_style(&mut self, style: &str) {
+        if !style.is_empty() {
+            self.text.extend_from_slice(style.as_bytes());
+        }
     }
 
     pub fn print_plain(&mut self, out: &mut Stdout, kernel: Kernel<'_>) -> Result<()> {
-        for instruction in kernel.instructions_like_objdump()? {
-            self.push_instruction(&instruction);
-            self.end_line(out)?;
-        }
-        Ok(())
+        self.text.clear();
+        kernel.instructions_like_objdump()?.fold(
+            (),
+            #[inline(always)]
+            |(), instruction| {
+                self.push_instruction(&instruction);
+                self.text.push(b'\n');
+            },
+        );
+        Ok(out.write_all(&self.text)?)
     }
 
     pub fn print(
@@ -66,16 +68,16 @@ impl Listing {
         let (instructions, Styles { name, faint, plain, .. }) =
             (kernel.instructions()?, self.styles);
         let target = object.target().map(|target| target.to_string()).unwrap_or_default();
-        write!(self.text, "{faint}; object {index}, {target}")?;
-        OwnedText::demangled(kernel.name())
-            .iter()
-            .try_for_each(|demangled| write!(self.text, ": {}", demangled.text()))?;
-        writeln!(self.text, "{plain}\n{name}{}:{plain}", kernel.name())?;
+        write!(out, "{faint}; object {index}, {target}")?;
+        if let Some(demangled) = OwnedText::demangled(kernel.name()) {
+            write!(out, ": {}", demangled.text())?;
+        }
+        writeln!(out, "{plain}\n{name}{}:{plain}", kernel.name())?;
         match instructions.clone().next().map(|first| first.role()) {
             Some(Role::Control) => self.print_terascale(out, instructions)?,
             _ => self.print_gcn(out, kernel, instructions)?,
         }
-        self.end_line(out)
+        Ok(writeln!(out)?)
     }
 
     fn print_gcn(
@@ -84,51 +86,83 @@ impl Listing {
         kernel: Kernel<'_>,
         instructions: Instructions<'_>,
     ) -> Result<()> {
-        let Styles { name, faint, mnemonic, plain } = self.styles;
-        let labels = labels(kernel, instructions.clone());
-        let word_at =
-            |address: Address| address.get().wrapping_sub(kernel.address().get()) as usize / 4;
-        for instruction in instructions {
-            if labels[word_at(instruction.address())] {
-                self.text.push_str(name);
-                self.push_label(instruction.address());
-                self.text.extend([":", plain, "\n"]);
+        let (Styles { faint, mnemonic, plain, .. }, first) = (self.styles, kernel.address().get());
+        let word_at = |address: Address| address.get().wrapping_sub(first) as usize / 4;
+        // Where each word's line starts, if it starts one, and where each branch's line ends.
+        let (mut lines, mut branches) =
+            (vec![usize::MAX; kernel.code().len().div_ceil(4)], Vec::new());
+        self.text.clear();
+        instructions.fold(
+            (),
+            #[inline(always)]
+            |(), instruction| {
+                lines[word_at(instruction.address())] = self.text.len();
+                self.push_style(faint);
+                self.push_encoding(&instruction);
+                self.push_style(mnemonic);
+                let start = self.text.len();
+                self.push_instruction(&instruction);
+                if !plain.is_empty() {
+                    self.end_style_of_mnemonic(start);
+                }
+                if let Some(target) = instruction.branch_target() {
+                    branches.push((self.text.len(), target));
+                }
+                self.text.push(b'\n');
+            },
+        );
+        let mut labels = Vec::new();
+        for (end, target) in branches {
+            if let Some(&line) = lines.get(word_at(target)).filter(|&&line| line != usize::MAX) {
+                labels.extend([(line, target), (end, target)]);
             }
-            self.text.push_str(faint);
-            push_hex(&mut self.text, instruction.address().get(), 6);
-            self.text.push(' ');
-            for word in instruction.words() {
-                self.text.push(' ');
-                self.text.push_str(hex_digits(&mut [0; 8], word));
-            }
-            self.text.push_str(
-                &"                    "
-                    [..2 + 9 * WORD_COLUMNS.saturating_sub(instruction.size().div_ceil(4))],
-            );
-            self.text.push_str(mnemonic);
-            let start = self.text.len();
-            self.push_instruction(&instruction);
-            if !plain.is_empty() {
-                self.text.insert_str(
-                    self.text[start..].find(' ').map_or(self.text.len(), |length| start + length),
-                    plain,
-                );
-            }
-            if let Some(target) = instruction
-                .branch_target()
-                .filter(|&target| labels.get(word_at(target)) == Some(&true))
-            {
-                self.text.truncate(self.text.rfind(' ').map_or(start, |space| space + 1));
-                self.push_label(target);
-            }
-            self.end_line(out)?;
         }
-        Ok(())
+        labels.sort_unstable();
+        labels.dedup();
+        self.write_labelled(out, &labels)
     }
 
-    fn push_label(&mut self, address: Address) {
-        self.text.push_str(".L");
-        push_hex(&mut self.text, address.get(), 1);
+    /// A label at the start of a line defines it, and one at the end stands for the last operand.
+    fn write_labelled(&self, out: &mut Stdout, labels: &[(usize, Address)]) -> Result<()> {
+        let (Styles { name, plain, .. }, mut done, mut label) = (self.styles, 0, Vec::new());
+        for &(place, target) in labels {
+            let (before, is_operand) = (&self.text[done..place], self.text[place] == b'\n');
+            let operand =
+                memchr::memrchr(b' ', before).filter(|_| is_operand).map(|space| space + 1);
+            out.write_all(&before[..operand.unwrap_or(before.len())])?;
+            label.clear();
+            label.extend_from_slice(b".L");
+            push_hex(&mut label, target.get(), 1);
+            if is_operand {
+                out.write_all(&label)?;
+            } else {
+                [name.as_bytes(), &label, b":", plain.as_bytes(), b"\n"]
+                    .iter()
+                    .try_for_each(|piece| out.write_all(piece))?;
+            }
+            done = place;
+        }
+        Ok(out.write_all(&self.text[done..])?)
+    }
+
+    fn end_style_of_mnemonic(&mut self, start: usize) {
+        let end = memchr::memchr(b' ', &self.text[start..])
+            .map_or(self.text.len(), |length| start + length);
+        self.text.splice(end..end, self.styles.plain.bytes());
+    }
+
+    /// The address and the words, each with the blanks after it.
+    #[inline(always)]
+    fn push_encoding(&mut self, instruction: &Instruction) {
+        push_hex(&mut self.text, instruction.address().get(), 6);
+        let words = instruction.words();
+        let blanks = 2 + 9 * WORD_COLUMNS.saturating_sub(words.len());
+        self.text.push(b' ');
+        for word in words {
+            self.text.push(b' ');
+            self.text.extend_from_slice(&hex_digits(word).to_be_bytes());
+        }
+        push_start_of(&mut self.text, [b' '; 32], blanks);
     }
 
     /// As AMD's listings have it: control flow is numbered by word, and groups and fetches in turn.
@@ -137,7 +171,7 @@ impl Listing {
         for instruction in instructions {
             self.unknown += usize::from(!instruction.is_valid());
             write!(
-                self.text,
+                out,
                 "{}{:06x}{}  ",
                 self.styles.faint,
                 instruction.address(),
@@ -145,59 +179,24 @@ impl Listing {
             )?;
             match instruction.role() {
                 Role::Control => {
-                    write!(self.text, "{control:02} {instruction}")?;
+                    write!(out, "{control:02} {instruction}")?;
                     control += 1;
                 }
                 Role::Alu { slot, ends_group, .. } => {
                     let number = if starts_group { group.to_string() } else { String::new() };
                     let text = instruction.to_string();
                     let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
-                    write!(self.text, "{number:>7}  {slot}: {mnemonic:<15} {operands}")?;
+                    write!(out, "{number:>7}  {slot}: {mnemonic:<15} {operands}")?;
                     group += usize::from(ends_group);
                     starts_group = ends_group;
                 }
                 _ => {
-                    write!(self.text, "{group:>7}  {instruction}")?;
+                    write!(out, "{group:>7}  {instruction}")?;
                     group += 1;
                 }
             }
-            self.end_line(out)?;
+            writeln!(out)?;
         }
         Ok(())
-    }
-}
-
-/// For each word of the kernel, whether an instruction starts there that a branch goes to.
-fn labels(kernel: Kernel<'_>, instructions: Instructions<'_>) -> Vec<bool> {
-    let word_at =
-        |address: Address| address.get().wrapping_sub(kernel.address().get()) as usize / 4;
-    let mut starts = vec![false; kernel.code().len().div_ceil(4)];
-    let mut targets = starts.clone();
-    for instruction in instructions {
-        starts[word_at(instruction.address())] = true;
-        if let Some(target) =
-            instruction.branch_target().and_then(|target| targets.get_mut(word_at(target)))
-        {
-            *target = true;
-        }
-    }
-    starts.iter().zip(targets).map(|(is_start, is_target)| is_start & is_target).collect()
-}
-
-#[inline]
-fn hex_digits(digits: &mut [u8; 8], word: u32) -> &str {
-    *digits =
-        std::array::from_fn(|index| b"0123456789abcdef"[(word >> (28 - 4 * index) & 15) as usize]);
-    str::from_utf8(digits).unwrap_or_default()
-}
-
-#[inline]
-fn push_hex(text: &mut String, value: u64, least_digits: usize) {
-    match u32::try_from(value) {
-        Ok(word) => text.push_str(
-            &hex_digits(&mut [0; 8], word)
-                [(word.leading_zeros() as usize / 4).min(8 - least_digits)..],
-        ),
-        Err(_) => text.push_str(&format!("{value:x}")),
     }
 }

@@ -12,6 +12,7 @@ mod extract;
 mod files;
 mod folders;
 mod grep;
+mod hex;
 mod inspect;
 mod listing;
 mod names;

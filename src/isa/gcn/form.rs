@@ -1,7 +1,7 @@
 //! How an instruction's bits map to its operands. The tables are made of these types.
 
 use super::Machine;
-use super::tables::{F, FORMS, G, GPU_SETS, P, PARTS};
+use super::tables::{FORMS, GPU_SETS, PARTS};
 use crate::target::WaveSize;
 
 /// The longest instruction: an image sample with 13 addresses.
@@ -11,13 +11,23 @@ pub(super) type Words = [u32; 5];
 #[derive(Debug)]
 pub(super) struct Opcode(pub &'static str, pub &'static [Row]);
 
-/// Some GPUs, the bits that mark the opcode on them, and the rest of its layout.
+/// The index of some GPUs, the bits that mark the opcode on them, and the rest of its layout.
 #[derive(Debug)]
-pub(super) struct Row(pub G, pub u128, pub F);
+pub(super) struct Row(pub u8, pub u128, pub FormId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FormId(pub u16);
+
+impl FormId {
+    #[inline]
+    pub fn get(self) -> &'static Form {
+        &FORMS[usize::from(self.0)]
+    }
+}
 
 impl Row {
     pub fn form(&self) -> &'static Form {
-        &FORMS[self.2 as usize]
+        self.2.get()
     }
 
     pub fn is_on(&self, machine: Machine) -> bool {
@@ -82,7 +92,7 @@ pub(super) struct Form {
     pub words: u8,
     /// The bits of the row's value that must be as it has them.
     pub mask: u128,
-    parts: &'static [P],
+    parts: &'static [u16],
     /// The lowest bit of each source field that can ask for a literal.
     pub sources: u64,
     /// The lowest of two bits that must differ.
@@ -100,7 +110,7 @@ pub(super) struct Form {
     pub is_decode_only: bool,
 }
 
-pub(super) const fn form(class: Class, words: u8, mask: u128, parts: &'static [P]) -> Form {
+pub(super) const fn form(class: Class, words: u8, mask: u128, parts: &'static [u16]) -> Form {
     Form {
         class,
         words,
@@ -161,7 +171,8 @@ impl Form {
     }
 
     /// In the order of the text.
-    pub fn parts(&self) -> impl Iterator<Item = &'static Part> + use<> {
+    #[inline]
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &'static Part> + use<> {
         self.parts.iter().map(|&part| &PARTS[part as usize])
     }
 

@@ -6,8 +6,9 @@ use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use super::Machine;
-use super::form::{Class, Row, Words};
-use super::tables::{F, GPUS, OPCODES};
+use super::form::{Class, FormId, Row, Words};
+use super::tables::{GPUS, OPCODES};
+use super::word::load;
 
 const PREFIX_SHIFT: u32 = 23;
 const PREFIXES: usize = 1 << (32 - PREFIX_SHIFT);
@@ -18,6 +19,10 @@ struct Bucket {
     first_slot: u32,
     mask: u16,
     shift: u8,
+    /// Where the first source is, if these are vector instructions.
+    source_shift: u8,
+    /// The most words that one of its instructions can have.
+    longest: u8,
 }
 
 impl Bucket {
@@ -34,8 +39,10 @@ pub(super) struct Entry {
     value: u64,
     sources: u64,
     pub row: &'static Row,
+    /// Counts the GPU's rows from 0.
+    pub number: u16,
     pub opcode: u16,
-    pub form: F,
+    pub form: FormId,
     words: u8,
     /// A vector source has a ninth bit, which is set for a register.
     has_wide_sources: bool,
@@ -48,8 +55,8 @@ pub(super) struct Entry {
 #[derive(Debug)]
 pub(super) struct Index {
     buckets: Box<[Bucket; PREFIXES]>,
-    /// Where each slot's entries start.
-    slots: Vec<u16>,
+    /// Where each slot's entries start, and where they do for a word with a plain first source.
+    slots: Vec<[u16; 2]>,
     entries: Vec<Entry>,
     has_wide_literals: bool,
 }
@@ -64,18 +71,19 @@ impl Index {
     }
 
     fn build(machine: Machine) -> Self {
-        let (mut placed, mut common) = (Vec::new(), [u32::MAX; PREFIXES]);
-        for (opcode, row) in (0..)
+        let (mut placed, mut common, mut longest) =
+            (Vec::with_capacity(1 << 13), [u32::MAX; PREFIXES], [1; PREFIXES]);
+        let all = (0..)
             .zip(&OPCODES)
-            .flat_map(|(index, opcode)| opcode.1.iter().map(move |row| (index, row)))
-            .filter(|(_, row)| row.is_on(machine))
-        {
+            .flat_map(|(index, opcode)| opcode.1.iter().map(move |row| (index, row)));
+        for (number, (opcode, row)) in (0..).zip(all.filter(|(_, row)| row.is_on(machine))) {
             let form = row.form();
             let entry = Entry {
                 mask: form.mask as u64,
                 value: (row.1 & form.mask) as u64,
                 sources: form.sources,
                 row,
+                number,
                 opcode,
                 form: row.2,
                 words: form.words,
@@ -83,6 +91,8 @@ impl Index {
                 has_more: form.mask >> 64 != 0 || form.dpp8.is_some(),
                 has_twin: form.is_true16 || form.has_short_slots,
             };
+            let may_be_wide = machine.has_wide_literals && form.words == 1;
+            let literal_words = u8::from(form.sources != 0) << u8::from(may_be_wide);
             // Every prefix that the row's mask allows.
             let (fixed, free) =
                 (entry.value as u32 >> PREFIX_SHIFT, !(entry.mask as u32) >> PREFIX_SHIFT);
@@ -90,17 +100,21 @@ impl Index {
                 (0..=free).filter(|bits| bits & !free == 0).map(|bits| (fixed | bits) as usize)
             {
                 common[prefix] &= entry.mask as u32;
+                longest[prefix] = longest[prefix].max(form.words + literal_words);
                 placed.push((prefix, entry));
             }
         }
         let mut slot_count = 0;
-        let buckets = Box::new(common.map(|mask| {
+        let buckets: Box<[Bucket; PREFIXES]> = Box::new(std::array::from_fn(|prefix| {
+            let mask = common[prefix];
             let (shift, width) = if mask == u32::MAX { (0, 0) } else { longest_run(mask) };
             slot_count += 1 << width;
             Bucket {
                 first_slot: slot_count - (1 << width),
                 mask: (1 << width) - 1,
                 shift: shift as u8,
+                source_shift: if prefix < PREFIXES / 2 { 0 } else { 32 },
+                longest: longest[prefix],
             }
         }));
         // Of two rows that match, the one with more fixed bits is the special case.
@@ -114,12 +128,40 @@ impl Index {
         let mut order: Vec<_> = placed.iter().enumerate().map(key).collect();
         order.sort_unstable();
         let mut slots = Vec::with_capacity(slot_count as usize + 1);
-        for (position, &(slot, ..)) in order.iter().enumerate() {
-            slots.resize(slot as usize + 1, position as u16);
+        for (position, &(slot, _, index)) in (0..).zip(&order) {
+            slots.resize(slot as usize + 1, [position; 2]);
+            let (prefix, entry) = &placed[usize::from(index)];
+            let [_, plain] = &mut slots[slot as usize];
+            *plain +=
+                u16::from(*plain == position && entry.needs_mark(buckets[*prefix].source_shift));
         }
-        slots.resize(slot_count as usize + 1, order.len() as u16);
+        slots.resize(slot_count as usize + 1, [order.len() as u16; 2]);
         let entries = order.iter().map(|&(.., index)| placed[usize::from(index)].1).collect();
         Self { buckets, slots, entries, has_wide_literals: machine.has_wide_literals }
+    }
+
+    /// A bound on the numbers of its entries.
+    pub fn rows(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The row and the length in words of what `code` starts with. A word that is no instruction,
+    /// or one that is cut short, has no row and a length of 1.
+    #[inline(always)]
+    pub fn at(&self, code: &[u8]) -> (Option<&Entry>, usize) {
+        let first = code
+            .first_chunk()
+            .map_or_else(|| load(code)[0].into(), |bytes| u64::from_le_bytes(*bytes));
+        match self.find(first, || load(code)) {
+            Some((entry, words)) if 4 * words <= code.len() => (Some(entry), words),
+            _ => (None, 1),
+        }
+    }
+
+    /// A bound on the length that `at` would give, from one look-up. `code` has at least a word.
+    #[inline]
+    pub fn longest_at(&self, code: &[u8]) -> usize {
+        self.buckets[usize::from(code[3]) << 1 | usize::from(code[2] >> 7)].longest.into()
     }
 
     /// The row of the instruction that starts with `first`, and its length in words. `rest` gives all
@@ -136,9 +178,10 @@ impl Index {
         rest: impl Fn() -> Words,
         is_wanted: impl Fn(&Entry) -> bool,
     ) -> Option<(&Entry, usize)> {
-        let slot = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize].slot(first as u32);
-        let candidates =
-            &self.entries[usize::from(self.slots[slot])..usize::from(self.slots[slot + 1])];
+        let bucket = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize];
+        let (slot, is_plain) = (bucket.slot(first as u32), !is_mark(first >> bucket.source_shift));
+        let candidates = &self.entries[usize::from(self.slots[slot][usize::from(is_plain)])
+            ..usize::from(self.slots[slot + 1][0])];
         let entry = candidates.iter().find(|entry| {
             first & entry.mask == entry.value
                 && is_wanted(entry)
@@ -158,7 +201,23 @@ impl Index {
     }
 }
 
+/// Whether a source field has one of the codes that mark DPP or SDWA. Their rows come first in a
+/// slot, and skipping them leaves most words one row to test.
+#[inline]
+fn is_mark(source: u64) -> bool {
+    matches!(source & 0x1ef, 0xe9 | 0xea)
+}
+
 impl Entry {
+    /// Whether it can only match a word that has such a mark at `shift`.
+    fn needs_mark(&self, shift: u8) -> bool {
+        let (mask, value) = (self.mask >> shift & 0x1ff, self.value >> shift);
+        match self.row.form().dpp8 {
+            Some(bit) => bit == shift && mask == 0x1fc && is_mark(value | 1),
+            None => mask == 0x1ff && is_mark(value),
+        }
+    }
+
     fn matches_whole(&self, words: &Words) -> bool {
         let (form, all) = (self.row.form(), low_bits(words));
         (all ^ self.row.1) & form.mask == 0

@@ -6,16 +6,18 @@
 mod constant;
 mod encode;
 mod fields;
+mod finder;
 mod form;
 mod index;
 mod named;
+mod opcode_set;
+mod operand_text;
 mod operands;
 mod pair;
 mod parse;
 mod port;
 mod print;
 mod register;
-mod search;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -23,12 +25,13 @@ pub(crate) mod tokens;
 mod word;
 
 pub(crate) use fields::LOSES_BITS;
+pub(crate) use finder::Finder;
 pub use form::Class;
 pub(crate) use form::Flow;
+pub(crate) use opcode_set::{OpcodeSet, names};
 pub(crate) use parse::{SyntaxError, mnemonics};
 pub(crate) use port::{Obstacle, Porter};
 pub(crate) use print::push_numbered;
-pub(crate) use search::{Finder, OpcodeSet, names};
 pub(crate) use word::{Walk, Word};
 
 use crate::target::{Family, Gpu, Trait, WaveSize};

@@ -184,7 +184,7 @@ fn swizzle(value: u32, machine: Machine) -> String {
         0xe000.. if machine.family >= Family::Gfx9 => format!("FFT,{and}"),
         0xc000.. if machine.family >= Family::Gfx9 => format!("ROTATE,{},{or}", xor & 1),
         0x8000..=0x80ff => format!("QUAD_PERM,{}", list(value, 2, 4)),
-        0x8000.. => return value.to_string(),
+        0x8100.. => return value.to_string(),
         _ if (and, or) == (31, 0) && xor.is_power_of_two() => format!("SWAP,{xor}"),
         _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => {
             format!("REVERSE,{}", xor + 1)

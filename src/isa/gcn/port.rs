@@ -1,13 +1,14 @@
 //! The same instruction on another GPU of its generation.
 
+use std::collections::BTreeMap;
+
 use super::Machine;
 use super::form::{Class, Form, Part, Row, takes};
-use super::index::{Index, low_bits};
+use super::index::{Entry, Index, low_bits};
 use super::operands::Held;
 use super::parse::{rows_named, split_suffix};
 use super::register::Place;
-use super::tables::OPCODES;
-use super::word::{Word, load};
+use super::word::Word;
 use crate::isa::RegisterFile;
 
 /// Each MFMA that gfx940 renamed, by its names before and after, from LLVM's VOP3PInstructions.td.
@@ -38,12 +39,14 @@ pub(crate) struct Porter {
     from: Machine,
     to: Machine,
     /// For each opcode, the rows on `to` that could stand for it.
-    rows: Vec<Option<Vec<&'static Row>>>,
+    rows: BTreeMap<u16, Vec<&'static Row>>,
+    /// For each entry of the index of `from`, whether `to` has the very same row.
+    shared: Vec<Option<bool>>,
 }
 
 impl Porter {
     pub fn new(from: Machine, to: Machine) -> Self {
-        Self { from, to, rows: vec![None; OPCODES.len()] }
+        Self { from, to, rows: BTreeMap::new(), shared: vec![None; Index::of(from).rows()] }
     }
 
     /// Calls `visit` with the offset of each instruction that cannot stay as it is, and with what it
@@ -56,22 +59,11 @@ impl Porter {
         let (index, mut offset) = (Index::of(self.from), 0);
         while offset < code.len() {
             let rest = &code[offset..];
-            let first = rest
-                .first_chunk()
-                .map_or_else(|| load(rest)[0].into(), |bytes| u64::from_le_bytes(*bytes));
-            match index.find(first, || load(rest)).filter(|(_, words)| 4 * words <= rest.len()) {
+            match index.at(rest) {
                 // One row for both means one meaning for every value of every field.
-                Some((entry, words))
-                    if entry.row.is_on(self.to)
-                        && !entry.row.form().is_decode_only
-                        && self.from.has_wide_literals == self.to.has_wide_literals
-                        && (self.to.has_accumulators_in(entry.row.form().class)
-                            || !self.from.has_accumulators_in(entry.row.form().class)) =>
-                {
-                    offset += 4 * words
-                }
+                (Some(entry), words) if self.is_shared(entry) => offset += 4 * words,
                 _ => {
-                    let old = Word::decode(self.from, rest);
+                    let old = Word::decode_with(index, self.from, rest, None);
                     match self.counterpart(&old) {
                         Ok(new) if new.words == old.words => {}
                         outcome => visit(offset, &old, outcome),
@@ -82,13 +74,25 @@ impl Porter {
         }
     }
 
+    #[inline]
+    fn is_shared(&mut self, entry: &Entry) -> bool {
+        let (from, to) = (self.from, self.to);
+        *self.shared[usize::from(entry.number)].get_or_insert_with(|| {
+            let form = entry.row.form();
+            entry.row.is_on(to)
+                && !form.is_decode_only
+                && from.has_wide_literals == to.has_wide_literals
+                && (to.has_accumulators_in(form.class) || !from.has_accumulators_in(form.class))
+        })
+    }
+
     fn counterpart(&mut self, old: &Word) -> Result<Word, Obstacle> {
         let (Some((opcode, _)), Some(form), Some(name)) = (old.known, old.form(), old.mnemonic())
         else {
             return Err(Obstacle::Unknown);
         };
         let to = self.to;
-        let rows = self.rows[usize::from(opcode)].get_or_insert_with(|| {
+        let rows = self.rows.entry(opcode).or_insert_with(|| {
             let renamed = name
                 .strip_prefix("v_mfma_")
                 .and_then(|rest| RENAMED.iter().find(|names| names.contains(&rest)));
@@ -103,38 +107,23 @@ impl Porter {
                 .chain(rows_named(base, to).into_iter().filter(|_| suffix == "_e64"))
                 .collect()
         });
-        let is_equivalent = |new: &Word| {
-            new.size() == old.size()
-                && new.operands().eq(old.operands())
-                && new.has_the_modifiers_of(old)
-                && (new.is_allowed() || !old.is_allowed())
-        };
+        if rows.is_empty() {
+            return Err(Obstacle::Lacks(name));
+        }
+        let is_equivalent = |new: &Word| new.has_the_parts_of(old) || new.means_the_same_as(old);
         let as_it_is = Word::decode(to, &old.bytes()[..old.size()]);
         // Bits that LLVM reads but never writes count only where the source has them too.
         let is_real =
             |new: &Word| new.form().is_some_and(|new| !new.is_decode_only || form.is_decode_only);
-        if as_it_is.mnemonic() == Some(name)
-            && !rows.is_empty()
-            && is_real(&as_it_is)
-            && is_equivalent(&as_it_is)
-        {
+        if as_it_is.mnemonic() == Some(name) && is_real(&as_it_is) && is_equivalent(&as_it_is) {
             return Ok(as_it_is);
         }
         let moved = rows.iter().filter_map(|row| old.in_row(row, to)).find(is_equivalent);
-        moved.ok_or(if rows.is_empty() {
-            Obstacle::Lacks(name)
-        } else {
-            Obstacle::ReadsDifferently(name)
-        })
+        moved.ok_or(Obstacle::ReadsDifferently(name))
     }
 }
 
 impl Word {
-    pub(super) fn bytes(&self) -> [u8; 20] {
-        let words = self.words.map(u32::to_le_bytes);
-        std::array::from_fn(|index| words[index / 4][index % 4])
-    }
-
     /// The same fields under another row's opcode, if that makes an instruction of that row.
     pub(super) fn in_row(&self, row: &Row, machine: Machine) -> Option<Self> {
         let (mask, mut bytes) = (row.form().mask, self.bytes());
@@ -146,6 +135,38 @@ impl Word {
             && new.size() == self.size()
             && new.is_valid())
         .then_some(new)
+    }
+
+    pub(super) fn means_the_same_as(&self, old: &Self) -> bool {
+        self.size() == old.size()
+            && self.operands().eq(old.operands())
+            && self.has_the_modifiers_of(old)
+            && (self.is_allowed() || !old.is_allowed())
+    }
+
+    /// A quick way to know that it means the same: only the opcode differs, and what is in use is
+    /// in the very same fields.
+    pub(super) fn has_the_parts_of(&self, old: &Self) -> bool {
+        let Some((own, other)) = self.form().zip(old.form()) else { return false };
+        let outline = |word: &Self, form: &Form| {
+            (
+                word.size,
+                word.machine.has_wide_literals,
+                form.words,
+                form.sources,
+                form.reads,
+                form.writes,
+            )
+        };
+        let used = |word: Self, form: &Form| {
+            form.parts().filter(move |part| word.shows(part)).map(std::ptr::from_ref)
+        };
+        !matches!(own.class, Class::Control | Class::Scalar)
+            && outline(self, own) == outline(old, other)
+            && (low_bits(&self.words) ^ low_bits(&old.words)) & !(own.mask & other.mask) == 0
+            && self.machine.has_accumulators_in(own.class)
+                == old.machine.has_accumulators_in(other.class)
+            && used(*self, own).eq(used(*old, other))
     }
 
     /// Names count too: `sc0` has the bit of `glc`, but not its meaning.

@@ -9,18 +9,20 @@ use super::register::Place;
 use super::word::Word;
 use crate::isa::{Half, Register, RegisterFile};
 
-#[inline]
+#[inline(always)]
 pub(super) fn push_decimal(out: &mut String, value: i64) {
-    fn digits(out: &mut String, value: u64) {
-        if value >= 10 {
-            digits(out, value / 10);
-        }
-        out.push(char::from(b'0' + (value % 10) as u8));
+    let digit = |value: i64| char::from(b'0' + (value as u8 & 15));
+    if !(0..1000).contains(&value) {
+        let _ = write!(out, "{value}");
+        return;
     }
-    if value < 0 {
-        out.push('-');
+    if value >= 100 {
+        out.push(digit(value / 100));
     }
-    digits(out, value.unsigned_abs());
+    if value >= 10 {
+        out.push(digit(value / 10 % 10));
+    }
+    out.push(digit(value % 10));
 }
 
 pub(super) fn push_hex(out: &mut String, value: u64) {
@@ -30,7 +32,7 @@ pub(super) fn push_hex(out: &mut String, value: u64) {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn push_numbered(out: &mut String, register: Register) {
     match register.file {
         RegisterFile::Vector => out.push('v'),
@@ -104,7 +106,7 @@ impl Word {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn shows(&self, part: &Part) -> bool {
         match part {
             Part::Number { bits, is_optional: true, .. } => bits.get(&self.words) != 0,

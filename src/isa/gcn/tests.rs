@@ -1,68 +1,88 @@
-//! The vectors in tests/gcn, which are LLVM's bytes and text. Only here can every row be counted.
+//! The vectors in tests/gcn, which are LLVM's bytes and text. Only here can every row be counted,
+//! and each fast path be compared with its plain version.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
-use super::index::Index;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::form::Row;
+use super::index::{Index, low_bits};
 use super::tables::{GPUS, OPCODES};
-use super::{Machine, Word};
+use super::word::load;
+use super::{Finder, Machine, OpcodeSet, Walk, Word};
+use crate::isa::{Instruction, Printer};
 use crate::target::{Gpu, WaveSize};
+
+fn vector_lines() -> Vec<String> {
+    let read = |generation| {
+        std::fs::read_to_string(format!(
+            "{}/tests/gcn/gfx{generation}.txt",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
+    };
+    let all: String = (6..=12).map(read).collect();
+    all.lines().filter(|line| !line.starts_with('#')).map(String::from).collect()
+}
+
+/// The GPU, the bytes, whether it has halves of registers, the direction and the text.
+fn parse_vector(line: &str) -> (Machine, Vec<u8>, bool, &str, &str) {
+    let [gpu, wave, hex, direction, text] = line.splitn(5, ' ').collect::<Vec<_>>()[..] else {
+        panic!("{line}")
+    };
+    let machine =
+        Machine::of(gpu.parse().unwrap(), WaveSize::of(wave[..2].parse().unwrap())).unwrap();
+    let bytes =
+        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
+    (machine, bytes.collect(), wave.ends_with('t'), direction, text)
+}
+
+fn names_an_accumulator(text: &str) -> bool {
+    let is_index =
+        |rest: &str| rest.starts_with(|first: char| first == '[' || first.is_ascii_digit());
+    text.split(' ').any(|word| word != "a16" && word.strip_prefix('a').is_some_and(is_index))
+}
 
 #[test]
 fn every_row_has_a_vector_and_agrees_with_it() {
     let (mut covered, mut failures) = (HashSet::new(), Vec::new());
-    for generation in 6..=12 {
-        let vectors = std::fs::read_to_string(format!(
-            "{}/tests/gcn/gfx{generation}.txt",
-            env!("CARGO_MANIFEST_DIR")
-        ))
-        .unwrap();
-        for line in vectors.lines().filter(|line| !line.starts_with('#')) {
-            let [gpu, wave, hex, direction, text] = line.splitn(5, ' ').collect::<Vec<_>>()[..]
-            else {
-                panic!("{line}")
-            };
-            let machine =
-                Machine::of(gpu.parse().unwrap(), WaveSize::of(wave[..2].parse().unwrap()))
-                    .unwrap();
-            let bytes: Vec<u8> = (0..hex.len())
-                .step_by(2)
-                .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
-                .collect();
-            let is_true16 = wave.ends_with('t');
-            let word = Word::decode_with(
-                Index::of(machine),
-                machine,
-                &[&bytes[..], &[0xff; 20]].concat(),
-                Some(is_true16),
-            );
-            if (word.text(), word.size()) != (text.into(), bytes.len()) {
-                failures.push(format!(
-                    "{line}\n  prints as {} in {} bytes",
-                    word.text(),
-                    word.size()
-                ));
-                continue;
+    for line in vector_lines() {
+        let (machine, bytes, is_true16, direction, text) = parse_vector(&line);
+        let word = Word::decode_with(
+            Index::of(machine),
+            machine,
+            &[&bytes[..], &[0xff; 20]].concat(),
+            Some(is_true16),
+        );
+        // LLVM prints the accumulator bit of memory instructions even on GPUs that lack it, but will
+        // not assemble them.
+        let is_impossible = direction != "="
+            && word.class().is_some_and(|class| !machine.has_accumulators_in(class))
+            && names_an_accumulator(text);
+        let is_right = if is_impossible { !word.is_valid() } else { word.text() == text };
+        if !is_right || word.size() != bytes.len() {
+            failures.push(format!("{line}\n  prints as {} in {} bytes", word.text(), word.size()));
+            continue;
+        }
+        let first = u64::from(word.words[0]) | u64::from(word.words[1]) << 32;
+        covered.insert(std::ptr::from_ref(
+            Index::of(machine)
+                .find_among(first, || word.words, |entry| entry.row.form().is_true16 == is_true16)
+                .unwrap()
+                .0
+                .row,
+        ));
+        match Word::parse(text, machine) {
+            Ok(parsed) if parsed.words() == word.words() => {}
+            // For this one opcode, LLVM takes the long form of a pair and checks no bank.
+            _ if text.contains("v_dual_dot2acc_f32_bf16") && bytes[3] == 0xcf => {}
+            other if direction == "=" => {
+                failures.push(format!("{line}\n  parses as {:x?}", other.map(|word| word.words)))
             }
-            let first = u64::from(word.words[0]) | u64::from(word.words[1]) << 32;
-            covered.insert(std::ptr::from_ref(
-                Index::of(machine)
-                    .find_among(
-                        first,
-                        || word.words,
-                        |entry| entry.row.form().is_true16 == is_true16,
-                    )
-                    .unwrap()
-                    .0
-                    .row,
-            ));
-            match Word::parse(text, machine) {
-                Ok(parsed) if parsed.words() == word.words() => {}
-                // For this one opcode, LLVM takes the long form of a pair and checks no bank.
-                _ if text.contains("v_dual_dot2acc_f32_bf16") && bytes[3] == 0xcf => {}
-                other if direction == "=" => failures
-                    .push(format!("{line}\n  parses as {:x?}", other.map(|word| word.words))),
-                _ => {}
-            }
+            _ => {}
         }
     }
     assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures.join("\n"));
@@ -82,4 +102,80 @@ fn the_tables_and_the_targets_have_the_same_gpus() {
             .all(|gpu| gpu.family().unwrap().is_terascale() || Machine::of(gpu, None).is_some())
     );
     assert!(OPCODES.is_sorted_by_key(|opcode| opcode.0));
+}
+
+/// The bytes of every vector, with the GPU that it is for.
+static VECTORS: LazyLock<Vec<(Machine, Vec<u8>)>> = LazyLock::new(|| {
+    let lines = vector_lines();
+    lines
+        .iter()
+        .map(|line| parse_vector(line))
+        .map(|(machine, bytes, ..)| (machine, bytes))
+        .collect()
+});
+
+/// A GPU, and code for it: vectors of its generation, some with a bit flipped, and cut anywhere.
+fn code() -> impl Strategy<Value = (Machine, Vec<u8>)> {
+    let pieces = prop::collection::vec((any::<prop::sample::Index>(), 0..400_usize), 1..150);
+    (any::<prop::sample::Index>(), pieces, 0..12_usize).prop_map(|(first, pieces, cut)| {
+        let machine = first.get(&VECTORS).0;
+        let kin: Vec<_> =
+            VECTORS.iter().filter(|(other, _)| other.family == machine.family).collect();
+        let mut code = Vec::new();
+        for (vector, bit) in pieces {
+            let mut bytes = vector.get(&kin).1.clone();
+            bytes.get_mut(bit / 8).into_iter().for_each(|byte| *byte ^= 1 << (bit % 8));
+            code.extend(bytes);
+        }
+        code.truncate(code.len().saturating_sub(cut));
+        (machine, code)
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_index_finds_what_trying_every_row_does((machine, code) in code()) {
+        let rows: Vec<_> = OPCODES.iter().flat_map(|opcode| opcode.1).filter(|row| row.is_on(machine)).collect();
+        for rest in (0..code.len()).step_by(4).take(40).map(|offset| &code[offset..]) {
+            let (index, words) = (Index::of(machine), load(rest));
+            let bits = low_bits(&words);
+            let is_match = |row: &&&Row| (bits ^ row.1) & row.form().mask == 0 && row.form().dpp8.is_none_or(|bit| matches!(bits >> bit & 3, 1 | 2));
+            let best = rows.iter().filter(is_match).min_by_key(|row| (row.form().is_true16, Reverse(row.form().mask.count_ones())));
+            let found = index.find(bits as u64, || words);
+            prop_assert_eq!(found.map(|(entry, _)| entry.form), best.map(|row| row.2));
+            prop_assert!(rest.len() < 4 || index.at(rest).1 <= index.longest_at(rest));
+        }
+    }
+
+    #[test]
+    fn the_finder_finds_what_a_walk_does((machine, code) in code(), pick: prop::sample::Index, kept in 2..30_usize) {
+        // The mnemonic of any word, whether an instruction starts there or not, or a glob from it.
+        let name = Word::decode(machine, &code[pick.index(code.len() / 4 + 1) * 4..]).mnemonic().unwrap_or("s_nop");
+        let set = OpcodeSet::named(&name.get(..kept).map_or(name.into(), |start| format!("{start}*")));
+        let walked = Walk::new(&code, machine).filter(|(_, word)| set.contains(word));
+        let (finder, walked) = (Finder::new(&set, machine), walked.map(|(offset, _)| offset).collect::<Vec<_>>());
+        prop_assert_eq!([&finder.find(&code), &finder.find_anywhere(&code)], [&walked; 2]);
+    }
+
+    #[test]
+    fn the_printer_gives_what_displaying_does((machine, code) in code()) {
+        let mut printer = Printer::new();
+        for machine in machine.in_each_wave().chain(Machine::all().filter(|other| other.family == machine.family).take(2)) {
+            for (_, word) in Walk::new(&code.repeat(2), machine) {
+                prop_assert_eq!(printer.text(&Instruction::gcn(Default::default(), word)), word.text());
+            }
+        }
+    }
+
+    #[test]
+    fn the_same_parts_have_the_same_meaning((machine, code) in code()) {
+        for sibling in Machine::all().flat_map(Machine::in_each_wave).filter(|other| (other.family, other.wave) == (machine.family, machine.wave)) {
+            for (offset, old) in Walk::new(&code, machine).take(30) {
+                let new = Word::decode(sibling, &code[offset..]);
+                prop_assert!(!new.has_the_parts_of(&old) || new.means_the_same_as(&old), "{} on {}: {}", old.text(), sibling.gpu, new.text());
+            }
+        }
+    }
 }

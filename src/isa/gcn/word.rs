@@ -1,9 +1,9 @@
 //! One instruction, and the walk from one to the next.
 
 use super::Machine;
-use super::form::{Class, Flow, Form, Part, Style, Words};
-use super::index::Index;
-use super::tables::{F, FORMS, OPCODES};
+use super::form::{Class, Flow, Form, FormId, Part, Style, Words};
+use super::index::{Entry, Index};
+use super::tables::OPCODES;
 
 /// One instruction, or one word that is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,19 +18,35 @@ pub(crate) struct Word {
     pub(super) shows_banks: bool,
     pub machine: Machine,
     /// Its index in `OPCODES`, and its form.
-    pub(super) known: Option<(u16, F)>,
+    pub(super) known: Option<(u16, FormId)>,
 }
 
 /// The first 20 bytes, with zeros for any that are missing.
 #[inline]
 pub(super) fn load(code: &[u8]) -> Words {
-    let bytes: [u8; 20] = code
-        .first_chunk()
-        .copied()
-        .unwrap_or_else(|| std::array::from_fn(|index| code.get(index).copied().unwrap_or(0)));
+    #[cold]
+    fn padded(code: &[u8]) -> [u8; 20] {
+        let mut bytes = [0; 20];
+        bytes[..code.len()].copy_from_slice(code);
+        bytes
+    }
+    let bytes = code.first_chunk().copied().unwrap_or_else(|| padded(code));
     let words = bytes.as_chunks().0;
     std::array::from_fn(|index| u32::from_le_bytes(words[index]))
 }
+
+/// For each length, ones in the words that an instruction has.
+const OWN_WORDS: [Words; 6] = {
+    const ALL: u32 = u32::MAX;
+    [
+        [0; 5],
+        [ALL, 0, 0, 0, 0],
+        [ALL, ALL, 0, 0, 0],
+        [ALL, ALL, ALL, 0, 0],
+        [ALL, ALL, ALL, ALL, 0],
+        [ALL; 5],
+    ]
+};
 
 impl Word {
     /// The instruction that `code` starts with.
@@ -39,58 +55,70 @@ impl Word {
     }
 
     /// `halves` is whether to read only gfx12's forms with halves of registers, or only those without.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decode_with(
         index: &Index,
         machine: Machine,
         code: &[u8],
         halves: Option<bool>,
     ) -> Self {
-        let words = load(code);
-        let first = u64::from(words[0]) | u64::from(words[1]) << 32;
-        let mut found = index.find(first, || words);
-        if let Some((entry, _)) = found.filter(|(entry, _)| entry.has_twin || halves == Some(true))
-        {
-            let among = |is_true16| {
-                index.find_among(first, || words, |other| other.row.form().is_true16 == is_true16)
-            };
-            let has_high_half = || {
-                entry
-                    .row
-                    .form()
-                    .parts()
-                    .flat_map(Part::slots)
-                    .any(|slot| slot.is_past_short(&words))
-            };
-            found = halves
-                .map_or_else(|| has_high_half().then(|| among(true)).flatten().or(found), among);
+        let (mut entry, mut length) = index.at(code);
+        if halves == Some(true) || entry.is_some_and(|entry| entry.has_twin) {
+            (entry, length) = choose_twin(index, code, halves).unwrap_or((entry, length));
         }
-        let found = found.filter(|(_, length)| 4 * length <= code.len());
-        let length = found.map_or(1, |(_, length)| length);
+        let (words, own) = (load(code), &OWN_WORDS[length]);
         Self {
-            words: std::array::from_fn(|index| if index < length { words[index] } else { 0 }),
+            words: std::array::from_fn(|index| words[index] & own[index]),
             size: (4 * length).min(code.len()) as u8,
             banks: 0,
             shows_banks: true,
             machine,
-            known: found.map(|(entry, _)| (entry.opcode, entry.form)),
+            known: entry.map(|entry| (entry.opcode, entry.form)),
         }
     }
 
+    /// All that its text depends on, unless it is one of the few that are too long. Never zero.
+    #[inline(always)]
+    pub fn key(&self) -> Option<[u64; 2]> {
+        let (_, form) = self.known.filter(|_| self.size <= 12)?;
+        let machine = u64::from(self.machine.column) << 1 | self.machine.wave as u64;
+        let banks = u64::from(self.banks) * u64::from(self.shows_banks);
+        let [first, second, third, ..] = self.words.map(u64::from);
+        Some([
+            first | second << 32,
+            third << 32 | (u64::from(form.0) + 1) << 16 | machine << 8 | banks,
+        ])
+    }
+
+    #[inline]
     pub fn size(&self) -> usize {
         self.size.into()
     }
 
+    #[inline]
     pub fn words(&self) -> &[u32] {
         &self.words[..self.size().div_ceil(4)]
+    }
+
+    /// Its words, and then zeros.
+    #[inline]
+    pub fn padded_words(&self) -> Words {
+        self.words
+    }
+
+    pub(super) fn bytes(&self) -> [u8; 20] {
+        let mut bytes = [0; 20];
+        bytes.copy_from_slice(self.words.map(u32::to_le_bytes).as_flattened());
+        bytes
     }
 
     pub fn mnemonic(&self) -> Option<&'static str> {
         self.known.map(|(opcode, _)| OPCODES[usize::from(opcode)].0)
     }
 
+    #[inline]
     pub(super) fn form(&self) -> Option<&'static Form> {
-        self.known.map(|(_, form)| &FORMS[form as usize])
+        self.known.map(|(_, form)| form.get())
     }
 
     pub fn class(&self) -> Option<Class> {
@@ -112,17 +140,38 @@ impl Word {
     }
 
     /// Where a branch goes, in bytes from the branch's own start.
+    #[inline(always)]
     pub fn branch_distance(&self) -> Option<i64> {
-        self.form()
-            .filter(|form| matches!(form.class, Class::Control | Class::Scalar))?
-            .parts()
-            .find_map(|part| match part {
-                Part::Number { bits, style: Style::Branch, .. } => {
-                    Some(4 + 4 * bits.signed(bits.get(&self.words)))
-                }
-                _ => None,
-            })
+        // Every branch is a SOPP or a SOPK, and its offset comes last.
+        match self.form().filter(|_| self.words[0] >> 28 == 0xb)?.parts().next_back()? {
+            Part::Number { bits, style: Style::Branch, .. } => {
+                Some(4 + 4 * bits.signed(bits.get(&self.words)))
+            }
+            _ => None,
+        }
     }
+}
+
+/// The reading that `halves` asks for or, with none, the one with halves if only that makes sense.
+fn choose_twin<'i>(
+    index: &'i Index,
+    code: &[u8],
+    halves: Option<bool>,
+) -> Option<(Option<&'i Entry>, usize)> {
+    let words = load(code);
+    let first = u64::from(words[0]) | u64::from(words[1]) << 32;
+    let among = |is_true16| {
+        let found =
+            index.find_among(first, || words, |other| other.row.form().is_true16 == is_true16);
+        found
+            .filter(|(_, length)| 4 * length <= code.len())
+            .map(|(entry, length)| (Some(entry), length))
+    };
+    if let Some(halves) = halves {
+        return among(halves).or(Some((None, 1)));
+    }
+    let mut slots = index.at(code).0?.row.form().parts().flat_map(Part::slots);
+    slots.any(|slot| slot.is_past_short(&words)).then(|| among(true))?
 }
 
 /// The instructions of some code, each with its offset.
@@ -157,7 +206,8 @@ impl<'a> Walk<'a> {
         self.labels = Some(labels.rev().collect());
     }
 
-    fn track_banks(&mut self, word: &mut Word) {
+    /// The banks in force at `word`, and whether they are shown.
+    fn track_banks(&mut self, word: Word) -> (u8, bool) {
         while self
             .labels
             .as_mut()
@@ -166,25 +216,26 @@ impl<'a> Walk<'a> {
         {
             self.shows_banks = false;
         }
-        (word.banks, word.shows_banks) = (self.banks, self.shows_banks);
+        let before = (self.banks, self.shows_banks);
         if word.mnemonic() == Some("s_set_vgpr_msb") {
             (self.banks, self.shows_banks) = (word.words[0] as u8, true);
         } else if matches!(word.flow(), Flow::MayLeave | Flow::Leaves) {
             self.shows_banks &= self.labels.is_none();
         }
+        before
     }
 }
 
 impl Iterator for Walk<'_> {
     type Item = (usize, Word);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<(usize, Word)> {
         let rest = self.code.get(self.offset..).filter(|rest| !rest.is_empty())?;
         let mut word =
             Word::decode_with(self.index, self.machine, rest, self.labels.as_ref().map(|_| false));
         if self.machine.has_wide_literals {
-            self.track_banks(&mut word);
+            (word.banks, word.shows_banks) = self.track_banks(word);
         }
         self.offset += word.size();
         Some((self.offset - word.size(), word))

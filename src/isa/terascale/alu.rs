@@ -29,7 +29,7 @@ const CLAMP: Field = bit(63);
 /// An LDS instruction scatters its offset over the bits that it has no other use for.
 const IDX_OFFSET: [Field; 6] = [bit(59), bit(44), bit(60), bit(63), bit(12), bit(25)];
 
-const SEL_LITERAL: u32 = 253;
+pub(super) const SEL_LITERAL: u32 = 253;
 const SEL_PREVIOUS_VECTOR: u32 = 254;
 /// The top four GPRs are the clause's temporaries, and count down.
 const FIRST_TEMPORARY: u32 = 124;

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 const MOST_INSTRUCTIONS: usize = Group::MOST_INSTRUCTIONS;
 const VECTOR_SLOTS: [Slot; 4] = [Slot::X, Slot::Y, Slot::Z, Slot::W];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Group {
     /// The index of its first word in the kernel.
     start: usize,
@@ -22,6 +22,10 @@ pub(crate) struct Group {
 impl Group {
     pub const MOST_INSTRUCTIONS: usize = 5;
 
+    pub(super) fn most_instructions(dialect: Dialect) -> usize {
+        if dialect == Dialect::Cayman { VECTOR_SLOTS.len() } else { MOST_INSTRUCTIONS }
+    }
+
     /// Reads the group at word `start`. `code` ends where the clause does.
     pub(super) fn read(code: &[[u8; WORD_BYTES]], start: usize, dialect: Dialect) -> Result<Self> {
         let broken = |what: &str| {
@@ -30,37 +34,49 @@ impl Group {
                 format!("{what}; the code is damaged, or for another GPU"),
             )
         };
-        let most = if dialect == Dialect::Cayman { VECTOR_SLOTS.len() } else { MOST_INSTRUCTIONS };
-        let mut group = Self {
-            start,
-            words: [0; MOST_INSTRUCTIONS],
-            length: 0,
-            literal_words: 0,
-            literals: [0; 4],
-            dialect,
-        };
-        let mut rest = code[start..].iter().map(|word| u64::from_le_bytes(*word));
+        let (mut length, mut literal_words) = (0, 0);
         loop {
-            if group.len() == most {
+            if length == Self::most_instructions(dialect) {
                 return Err(broken("an ALU group has more instructions than there are slots"));
             }
-            let word = rest.next().ok_or_else(|| broken("an ALU group runs past its clause"))?;
-            group.words[group.len()] = word;
-            group.length += 1;
-            group.literal_words =
-                group.literal_words.max(alu::literal_words(word, AluOpcode::of(word)) as u8);
+            let word = code
+                .get(start + length)
+                .ok_or_else(|| broken("an ALU group runs past its clause"))?;
+            let word = u64::from_le_bytes(*word);
+            (length, literal_words) =
+                (length + 1, literal_words.max(alu::literal_words(word, AluOpcode::of(word))));
             if LAST.is_set(word) {
                 break;
             }
         }
-        for pair in
-            group.literals.as_chunks_mut::<2>().0.iter_mut().take(group.literal_words.into())
-        {
-            let word =
-                rest.next().ok_or_else(|| broken("an ALU group's literals run past its clause"))?;
-            *pair = [word as u32, (word >> 32) as u32];
+        if start + length + literal_words > code.len() {
+            return Err(broken("an ALU group's literals run past its clause"));
         }
-        Ok(group)
+        Ok(Self::measured(code, start, length, literal_words, dialect))
+    }
+
+    /// A group whose extent is known, and lies in `code`.
+    #[inline]
+    pub(super) fn measured(
+        code: &[[u8; WORD_BYTES]],
+        start: usize,
+        length: usize,
+        literal_words: usize,
+        dialect: Dialect,
+    ) -> Self {
+        let word = |index: usize, end: usize| {
+            if index < end { u64::from_le_bytes(code[start + index]) } else { 0 }
+        };
+        let [low, high] =
+            [word(length, length + literal_words), word(length + 1, length + literal_words)];
+        Self {
+            start,
+            words: std::array::from_fn(|index| word(index, length)),
+            length: length as u8,
+            literal_words: literal_words as u8,
+            literals: [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32],
+            dialect,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -77,6 +93,7 @@ impl Group {
         (self.start + index) * WORD_BYTES
     }
 
+    #[inline]
     pub fn opcodes(&self) -> impl Iterator<Item = AluOpcode> {
         self.words[..self.len()].iter().map(|&word| AluOpcode::of(word))
     }
@@ -87,22 +104,24 @@ impl Group {
 
     /// No field names the slot. An instruction takes that of its destination's channel, unless it
     /// needs the trans unit or an earlier one has the channel.
-    pub(super) fn slots(&self) -> [Slot; MOST_INSTRUCTIONS] {
-        let mut slots = [Slot::Trans; MOST_INSTRUCTIONS];
-        let mut taken = [false; VECTOR_SLOTS.len()];
-        for (index, opcode) in self.opcodes().enumerate() {
-            let channel = DST_CHAN.get(self.words[index]) as usize;
-            let needs_trans = opcode.slots(self.dialect) == Slots::Trans || taken[channel];
-            if self.dialect == Dialect::Cayman || !needs_trans {
-                taken[channel] = true;
-                slots[index] = VECTOR_SLOTS[channel];
-            }
+    #[inline]
+    pub(super) fn slot(&self, index: usize) -> Slot {
+        let channel = DST_CHAN.get(self.words[index]);
+        let needs_trans = |word: u64| AluOpcode::of(word).slots(self.dialect) == Slots::Trans;
+        let is_taken = || {
+            self.words[..index]
+                .iter()
+                .any(|&word| DST_CHAN.get(word) == channel && !needs_trans(word))
+        };
+        match self.dialect {
+            Dialect::Evergreen if needs_trans(self.words[index]) || is_taken() => Slot::Trans,
+            _ => VECTOR_SLOTS[channel as usize],
         }
-        slots
     }
 
+    #[inline]
     pub fn instruction(&self, index: usize) -> Alu {
-        let (word, slot) = (self.words[index], self.slots()[index]);
+        let (word, slot) = (self.words[index], self.slot(index));
         Alu { word, literals: self.literals, slot, dialect: self.dialect }
     }
 }

@@ -16,6 +16,7 @@ mod group;
 mod opcode;
 mod print;
 mod reorder;
+mod skim;
 mod swap;
 mod walk;
 

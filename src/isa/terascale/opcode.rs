@@ -1,12 +1,16 @@
 //! ALU opcodes, and the slots that each may take.
 
+use std::ops::Range;
+
 use super::Dialect;
 use super::alu_table::ROWS;
 use crate::isa::field::{Field, bits};
 use crate::target::{Gpu, Trait};
 
-const OP2_INST: Field = bits(39, 49);
+pub(super) const OP2_INST: Field = bits(39, 49);
 const OP3_INST: Field = bits(45, 49);
+/// Where `OP3_INST` is in `OP2_INST`.
+const OP3_SHIFT: u32 = 6;
 /// Not all zero in an instruction with three sources.
 const OP3_MARK: Field = bits(47, 49);
 const LDS_OP: Field = bits(53, 58);
@@ -122,6 +126,42 @@ impl AluOpcode {
         })
     }
 
+    /// The values of `OP2_INST` that its words have, but for an LDS opcode, which has none of its own.
+    pub(super) fn field_values(self) -> Range<usize> {
+        let number = usize::from(self.0);
+        match self.form() {
+            Form::Op2 => number..number + 1,
+            Form::Op3 => {
+                (number - usize::from(FIRST_OP3)) << OP3_SHIFT
+                    ..(number - usize::from(FIRST_OP3) + 1) << OP3_SHIFT
+            }
+            Form::Lds => 0..0,
+        }
+    }
+
+    /// How many sources a word with this `OP2_INST` reads, if that says which instruction it is.
+    pub(super) const fn sources_by_field(field: u16, dialect: Dialect) -> Option<u8> {
+        let row = &BY_NUMBER
+            [if field < FIRST_OP3 { field } else { FIRST_OP3 + (field >> OP3_SHIFT) } as usize];
+        let slots = if matches!(dialect, Dialect::Cayman) { row.cayman } else { row.evergreen };
+        if matches!(slots, Slots::Absent) || field >> OP3_SHIFT == LDS_IDX_OP as u16 {
+            None
+        } else {
+            Some(row.sources)
+        }
+    }
+
+    /// Whether an instruction with this opcode in a vector slot could as well have `new`, whatever
+    /// else its group has.
+    #[inline]
+    pub(super) fn is_like(self, new: Self, gpu: Gpu) -> bool {
+        let slots = |opcode: Self| Dialect::of(gpu).map(|dialect| opcode.slots(dialect));
+        matches!(slots(self), Some(Slots::Any | Slots::Vector))
+            && (slots(self), self.form()) == (slots(new), new.form())
+            && self.form() == Form::Op3
+            && new.exists_on(gpu)
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         ROWS.iter().map(|row| row.opcode)
     }
@@ -184,6 +224,17 @@ impl OpcodeSet {
     #[inline]
     pub fn contains(&self, opcode: AluOpcode) -> bool {
         self.0[usize::from(opcode.0 / 64)] >> (opcode.0 % 64) & 1 != 0
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = AluOpcode> {
+        (0..).zip(self.0).flat_map(|(index, mut bits)| {
+            std::iter::from_fn(move || {
+                let lowest =
+                    (bits != 0).then(|| AluOpcode(64 * index + bits.trailing_zeros() as u16));
+                bits &= bits.wrapping_sub(1);
+                lowest
+            })
+        })
     }
 }
 

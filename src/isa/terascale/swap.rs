@@ -1,6 +1,6 @@
 //! Changing an ALU instruction's opcode and no other bit, where the hardware allows it.
 
-use super::alu::{Slot, UPDATE_EXEC_MASK, UPDATE_PRED};
+use super::alu::{Alu, Slot, UPDATE_EXEC_MASK, UPDATE_PRED};
 use super::group::Group;
 use super::opcode::{AluOpcode, Form, Kind, Slots};
 use super::reorder::{Order, SAME_ORDER, reordered};
@@ -31,6 +31,16 @@ pub(crate) fn check_same_operands(old: AluOpcode, new: AluOpcode) -> Result<(), 
 
 type PerInstruction<T> = [Option<T>; Group::MOST_INSTRUCTIONS];
 
+impl Alu {
+    /// With another opcode, if that is sure to pass every check of `swap_opcodes`.
+    #[inline]
+    pub fn plainly_swapped(self, new: AluOpcode, order: Order, gpu: Gpu) -> Option<Self> {
+        let is_plain =
+            order == SAME_ORDER && self.slot != Slot::Trans && self.opcode().is_like(new, gpu);
+        is_plain.then(|| Self { word: new.put_into(self.word), ..self })
+    }
+}
+
 /// `group` with those of the `new` opcodes that the hardware would run as meant, and the reason for
 /// leaving out each of the others.
 pub(crate) fn swap_opcodes(
@@ -42,8 +52,7 @@ pub(crate) fn swap_opcodes(
     // Some opcodes need their twins in other slots, so leaving one out can spoil the rest.
     loop {
         let mut result = *group;
-        let reorder =
-            |index: usize, order| reordered(group.words[index], group.slots()[index], order);
+        let reorder = |index: usize, order| reordered(group.words[index], group.slot(index), order);
         for (index, (opcode, order)) in
             new.into_iter().enumerate().filter_map(|(index, new)| Some((index, new?)))
         {
@@ -73,12 +82,12 @@ fn check_swap(
     opcode: AluOpcode,
     gpu: Gpu,
 ) -> Result<(), String> {
-    let (name, slot, word) = (opcode.name(), before.slots()[index], before.words[index]);
+    let (name, slot, word) = (opcode.name(), before.slot(index), before.words[index]);
     if !opcode.exists_on(gpu) {
         return Err(format!("{gpu} has no {name}"));
     }
     check_slot(after, opcode, slot)?;
-    let new_slot = after.slots()[index];
+    let new_slot = after.slot(index);
     if new_slot != slot {
         return Err(format!(
             "{name} would run in slot {new_slot} instead of slot {slot}, and the next group reads results by slot"
@@ -97,8 +106,12 @@ fn check_swap(
 fn check_slot(group: &Group, opcode: AluOpcode, slot: Slot) -> Result<(), String> {
     use Slot::{Trans, W, X, Y, Z};
     let fills = |wanted: &[Slot]| {
-        let slots = group.slots();
-        let holds = |slot: &Slot| group.opcodes().zip(slots).any(|found| found == (opcode, *slot));
+        let holds = |slot: &Slot| {
+            group
+                .opcodes()
+                .zip((0..).map(|index| group.slot(index)))
+                .any(|found| found == (opcode, *slot))
+        };
         slot != Trans && wanted.iter().all(holds)
     };
     let (is_legal, rule) = match opcode.slots(group.dialect) {
@@ -119,4 +132,27 @@ fn check_slot(group: &Group, opcode: AluOpcode, slot: Slot) -> Result<(), String
     } else {
         Err(format!("{} {rule}, and this is slot {slot}", opcode.name()))
     }
+}
+
+#[cfg(test)]
+#[test]
+fn a_plain_swap_is_what_the_full_checks_give() {
+    let mut plain = 0;
+    for (gpu, old, new) in ["cedar", "cypress", "cayman"].into_iter().flat_map(|gpu| {
+        let op3 = || AluOpcode::all().filter(|opcode| opcode.form() == Form::Op3);
+        op3().flat_map(move |old| op3().map(move |new| (gpu.parse().unwrap(), old, new)))
+    }) {
+        // The second instruction takes each channel, and so the trans slot too.
+        for channel in 0..4 {
+            let words = [0, old.put_into(channel << 61 | 1 << 31)].map(u64::to_le_bytes);
+            let group = Group::read(&words, 0, super::Dialect::of(gpu).unwrap()).unwrap();
+            if let Some(quick) = group.instruction(1).plainly_swapped(new, SAME_ORDER, gpu) {
+                let (swapped, refusals) =
+                    swap_opcodes(&group, [None, Some((new, SAME_ORDER)), None, None, None], gpu);
+                assert_eq!((swapped.instruction(1), &refusals[1]), (quick, &None));
+                plain += 1;
+            }
+        }
+    }
+    assert!(plain > 1000);
 }

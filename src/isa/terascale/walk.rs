@@ -4,8 +4,10 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use super::control::Clause;
-use super::{Alu, Control, Dialect, Fetch, Group, WORD_BYTES};
+use super::skim::{Skimmer, Stop};
+use super::{Alu, Control, Dialect, Fetch, Group, OpcodeSet, WORD_BYTES};
 use crate::error::{Error, Result};
+use crate::position::sort_by_place;
 
 /// One kernel, whose clauses are known to lie inside it and apart.
 #[derive(Clone, Debug)]
@@ -22,7 +24,7 @@ impl<'a> Code<'a> {
         let mut code =
             Self { words: bytes.as_chunks().0, dialect, control_words: 0, clauses: Vec::new() };
         code.read_control_flow()?;
-        code.clauses.sort_by_key(|clause| clause.words().start);
+        sort_by_place(&mut code.clauses, |clause| clause.words().start);
         code.clauses.dedup();
         // Were two to overlap, one word could be both an instruction and a literal.
         let mut end = code.control_words;
@@ -73,27 +75,37 @@ impl<'a> Code<'a> {
         Group::read(&self.words[..rest_of_clause.end], rest_of_clause.start, self.dialect)
     }
 
-    /// Visits each ALU group once, in address order.
-    pub fn for_each_group(&self, mut visit: impl FnMut(&Group)) -> Result<()> {
+    /// Checks every ALU group, and visits in address order at least those that have a wanted opcode.
+    /// Returns whether a word of theirs is no instruction, or one of the control flow, which could
+    /// start a clause that was not followed.
+    pub fn search(
+        &self,
+        wanted: &OpcodeSet,
+        mut visit: impl FnMut(&Group) -> Result<()>,
+    ) -> Result<bool> {
+        let skimmer = Skimmer::new(self.dialect, wanted);
+        let mut has_unknown =
+            (0..self.control_words).any(|index| self.control(index).mnemonic().is_none());
         for clause in &self.clauses {
             let Clause::Alu(mut rest) = clause.clone() else { continue };
-            while !rest.is_empty() {
-                let group = self.group(&rest)?;
-                visit(&group);
+            loop {
+                let group = match skimmer.skip(&self.words[..rest.end], rest.start) {
+                    Stop::Wanted(group) => group,
+                    Stop::At(start) if start == rest.end => break,
+                    Stop::At(start) => self
+                        .group(&(start..rest.end))
+                        .inspect(|group| has_unknown |= group.has_unknown())?,
+                };
+                visit(&group)?;
                 rest.start = group.end();
             }
         }
-        Ok(())
-    }
-
-    /// Whether a control-flow word is no instruction. It could start a clause that was not followed.
-    pub fn has_unknown_control(&self) -> bool {
-        (0..self.control_words).any(|index| self.control(index).mnemonic().is_none())
+        Ok(has_unknown)
     }
 
     /// Every instruction as a listing has them: each control-flow word, then its clause.
     pub fn into_words(self) -> Result<Words<'a>> {
-        self.for_each_group(|_| {})?;
+        self.search(&OpcodeSet::default(), |_| Ok(()))?;
         Ok(Words { code: self, next_control: 0, clause: Clause::Alu(0..0), group: None })
     }
 }

@@ -60,7 +60,7 @@ pub fn write(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Result<()> {
         let mut listed = Vec::new();
         for (row, Entry { gpus: owners, mode, vector }) in rows {
             listed.push(format!(
-                "Row({}, {:#x}, F::{})",
+                "{} {:#x} {}",
                 tables.set(gpus, owners),
                 row.value,
                 tables.form(&row.form)
@@ -78,16 +78,13 @@ pub fn write(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Result<()> {
                 vector.text
             )?;
         }
-        writeln!(opcodes, "    Opcode({name:?}, &[{}]),", listed.join(", "))?;
+        writeln!(opcodes, "    {name:?}: {};", listed.join(", "))?;
     }
     let file = |name: &str, body: String| {
         save(format!("src/isa/gcn/tables/{name}.rs"), format!("// {MARK}\n\n{body}"))
     };
     let variants = |names: &Names| names.lines(|name, source| format!("    {name} = {source};"));
-    file(
-        "opcodes",
-        format!("pub(super) static OPCODES: [Opcode; {}] = [\n{opcodes}];\n", by_name.len()),
-    )?;
+    file("opcodes", format!("opcodes! {{\n    {};\n{opcodes}}}\n", by_name.len()))?;
     file("forms", format!("table! {{\n    F, FORMS: Form;\n{}}}\n", variants(&tables.forms)))?;
     let accepts = tables.accepts.lines(|name, source| format!("const {name}: u16 = {source};"));
     file(
@@ -145,23 +142,18 @@ impl Tables {
             "gfx{}",
             owners.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join("_")
         );
-        format!(
-            "G::{}",
-            self.sets
-                .name(stem, format!("{:#x}", owners.iter().map(|index| 1 << index).sum::<u128>()))
-        )
+        self.sets.name(stem, format!("{:#x}", owners.iter().map(|index| 1 << index).sum::<u128>()))
     }
 
     fn form(&mut self, form: &Form) -> String {
         let operands = form.parts.iter().filter(|part| part.key().is_empty()).map(stem_of);
         let stem =
             [form.encoding.clone()].into_iter().chain(operands).collect::<Vec<_>>().join("_");
-        let parts: Vec<_> =
-            form.parts.iter().map(|part| format!("P::{}", self.part(part))).collect();
+        let parts: Vec<_> = form.parts.iter().map(|part| self.part(part)).collect();
         self.forms.name(
             stem,
             format!(
-                "form(Class::{}, {}, {:#x}, &[{}]){}{}",
+                "form(Class::{}, {}, {:#x}, parts![{}]){}{}",
                 form.class,
                 form.words,
                 form.mask,

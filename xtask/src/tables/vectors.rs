@@ -108,7 +108,7 @@ fn samples(probe: &Probe<'_>, found: &Found, tries: Range<u64>) -> Vec<Vector> {
                     word.with(field, random.below(u64::MAX) | 1 << 12)
                 }
                 Part::Number { field, .. } => {
-                    word.with(field, random.below(u64::MAX) >> random.below(8) * 8)
+                    word.with(field, random.below(u64::MAX) >> (random.below(8) * 8))
                 }
                 Part::Choice { field, texts, .. } => Some(random.below(field.values()))
                     .filter(|&value| texts[value as usize] != INVALID)

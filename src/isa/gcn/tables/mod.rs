@@ -5,15 +5,29 @@ use super::form::Access::*;
 use super::form::Flow::*;
 use super::form::Type::*;
 use super::form::implicit::*;
-use super::form::{Bits, Class, Form, Opcode, Part, Row, Run, Style, Width, form, slot, takes};
+use super::form::{
+    Bits, Class, Form, FormId, Opcode, Part, Row, Run, Style, Width, form, slot, takes,
+};
 use crate::target::WaveSize::*;
 
-/// An array, and an enum of its indexes. Indexes need no relocation, so the program starts sooner.
+/// An array, and an enum that names its indexes. The tables hold those as numbers, because the
+/// compiler checks an enum's value by going through all of its variants.
 macro_rules! table {
     ($index:ident, $table:ident: $item:ty; $($name:ident = $value:expr;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub(super) enum $index { $($name),* }
-        pub(super) static $table: [$item; [$($index::$name),*].len()] = [$($value),*];
+        enum $index { $($name,)* Count }
+        pub(super) static $table: [$item; $index::Count as usize] = [$($value),*];
+    };
+}
+
+macro_rules! parts {
+    ($($name:ident),*) => { &[$(P::$name as u16),*] };
+}
+
+/// Each mnemonic has rows of GPUs, the opcode's bits on them, and a form.
+macro_rules! opcodes {
+    ($count:literal; $($name:literal: $($gpus:ident $bits:literal $form:ident),*;)*) => {
+        pub(super) static OPCODES: [Opcode; $count] =
+            [$(Opcode($name, &[$(Row(G::$gpus as u8, $bits, FormId(F::$form as u16))),*])),*];
     };
 }
 

@@ -1,18 +1,12 @@
-//! Finding the instructions that have one of some opcodes.
+//! The opcodes that a mnemonic with wildcards stands for.
 
 use super::Machine;
-use super::form::{Form, Part};
-use super::index::Index;
+use super::form::{Form, Part, Row};
 use super::parse::split_suffix;
 use super::tables::OPCODES;
 use super::tokens::key;
-use super::word::{Word, load};
+use super::word::Word;
 use crate::selection::glob_matches;
-
-/// With more first words than this to look for, walking all the code is as quick.
-const MOST_FILTERS: usize = 8;
-/// Words that are tested together, which the compiler does with vector instructions.
-const BLOCK: usize = 64;
 
 /// Whether a glob stands for a mnemonic: in any of its encodings, unless the glob names one.
 pub(crate) fn names(glob: &str, mnemonic: &str) -> bool {
@@ -21,7 +15,7 @@ pub(crate) fn names(glob: &str, mnemonic: &str) -> bool {
 }
 
 /// Opcodes of any GPU.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct OpcodeSet(Vec<u16>);
 
 impl OpcodeSet {
@@ -61,16 +55,14 @@ impl OpcodeSet {
     }
 
     pub fn exists_on(&self, machine: Machine) -> bool {
-        self.0.iter().flat_map(|&index| OPCODES[usize::from(index)].1).any(|row| row.is_on(machine))
+        self.rows().any(|row| row.is_on(machine))
     }
 
     /// Fails with the index of the first word that no encoding could have, or their number if one is
     /// missing. Only the count of operands and the keys of modifiers are checked.
     pub fn check_shape(&self, words: &[&str]) -> Result<(), usize> {
-        let forms =
-            self.0.iter().flat_map(|&index| OPCODES[usize::from(index)].1).map(|row| row.form());
         let mut furthest = 0;
-        for form in forms {
+        for form in self.rows().map(Row::form) {
             match misfit(form, words) {
                 None => return Ok(()),
                 Some(index) => furthest = furthest.max(index),
@@ -79,20 +71,12 @@ impl OpcodeSet {
         Err(furthest)
     }
 
-    pub fn finder(&self, machine: Machine) -> Finder {
-        let index = Index::of(machine);
-        let rows = self
-            .0
-            .iter()
-            .flat_map(|&opcode| OPCODES[usize::from(opcode)].1)
-            .filter(|row| row.is_on(machine));
-        let mut filters: Vec<(u32, u32)> =
-            rows.map(|row| (row.form().mask as u32, (row.1 & row.form().mask) as u32)).collect();
-        filters.sort_unstable();
-        filters.dedup();
-        let mut wanted = vec![false; OPCODES.len()];
-        self.0.iter().for_each(|&opcode| wanted[usize::from(opcode)] = true);
-        Finder { index, filters, wanted }
+    pub(super) fn indexes(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|&index| index.into())
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = &'static Row> {
+        self.indexes().flat_map(|index| OPCODES[index].1)
     }
 }
 
@@ -122,55 +106,5 @@ fn misfit(form: &Form, words: &[&str]) -> Option<usize> {
         Some(words.len())
     } else {
         (count..words.len()).find(|&index| !is_modifier(words[index]))
-    }
-}
-
-/// A set of opcodes, made ready for one GPU.
-#[derive(Debug)]
-pub(crate) struct Finder {
-    index: &'static Index,
-    /// The mask and value of each first word that they can have.
-    filters: Vec<(u32, u32)>,
-    wanted: Vec<bool>,
-}
-
-impl Finder {
-    /// The offset of each instruction that is in the set.
-    pub fn find(&self, code: &[u8]) -> Vec<usize> {
-        let (mut found, mut offset, end) = (Vec::new(), 0, self.last_candidate(code));
-        while offset < end {
-            let rest = &code[offset..];
-            let first = rest
-                .first_chunk()
-                .map_or_else(|| load(rest)[0].into(), |bytes| u64::from_le_bytes(*bytes));
-            match self.index.find(first, || load(rest)).filter(|(_, words)| 4 * words <= rest.len())
-            {
-                Some((entry, words)) => {
-                    if self.wanted[usize::from(entry.opcode)] {
-                        found.push(offset);
-                    }
-                    offset += 4 * words;
-                }
-                None => offset += 4,
-            }
-        }
-        found
-    }
-
-    /// An offset past every word that looks like the start of one. Only a walk can tell a start from
-    /// a literal, but most code has no such word at all.
-    fn last_candidate(&self, code: &[u8]) -> usize {
-        if self.filters.len() > MOST_FILTERS {
-            return code.len();
-        }
-        let has = |block: &[[u8; 4]], &(mask, value): &(u32, u32)| {
-            block.iter().fold(false, |any, word| any | (u32::from_le_bytes(*word) & mask == value))
-        };
-        let last = code
-            .as_chunks()
-            .0
-            .chunks(BLOCK)
-            .rposition(|block| self.filters.iter().any(|filter| has(block, filter)));
-        last.map_or(0, |block| code.len().min(4 * BLOCK * (block + 1)))
     }
 }

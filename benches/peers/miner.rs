@@ -1,0 +1,69 @@
+//! The BFI_INT patch beside a blind scan of the kind that the old miners use.
+
+use std::hint::black_box;
+use std::ops::Range;
+use std::time::Instant;
+
+use amdpatch::{Program, Rules};
+use amdpatch_testkit::terascale::{BFI_INT, BYTE_ALIGN_INT, OP3_MASK};
+
+use crate::timing::{medians, report};
+
+/// Finds the second ".text", then tests every word against a mask. The old miners then read the
+/// code's place from a fixed offset; here it is given, so that the scan is right on any file.
+fn blind_scan(file: &mut [u8], code: Range<usize>, search: fn(&[u8]) -> Option<usize>) -> usize {
+    black_box(search(file));
+    let mut sites = 0;
+    for bytes in file[code].as_chunks_mut::<8>().0 {
+        let word = u64::from_le_bytes(*bytes);
+        if word & OP3_MASK == BYTE_ALIGN_INT << 45 {
+            *bytes = (word & !OP3_MASK | BFI_INT << 45).to_le_bytes();
+            sites += 1;
+        }
+    }
+    sites
+}
+
+/// The first real poclbm for Evergreen, with its placeholders put back.
+fn real_miner() -> Vec<u8> {
+    let list = include_str!("../../tests/corpus/samples.jsonl");
+    let line =
+        list.lines().find(|line| line.contains("poclbm") && line.contains("redwood")).unwrap();
+    let sample: serde_json::Value = serde_json::from_str(line).unwrap();
+    let path = format!("target/corpus/{}", sample["sha256"].as_str().unwrap());
+    let mut file = std::fs::read(path).expect("run `cargo xtask corpus` first");
+    amdpatch::patch(
+        &mut file,
+        &"BFI_INT => BYTE_ALIGN_INT".parse::<amdpatch::Rule>().unwrap().into(),
+    )
+    .unwrap();
+    file
+}
+
+pub fn run() {
+    let file = real_miner();
+    let object = Program::parse(&file).unwrap().objects().next().unwrap().unwrap();
+    let kernel = object.kernels().unwrap().next().unwrap();
+    let start = kernel.offset().unwrap().get() as usize;
+    let code = start..start + kernel.code().len();
+    let timed = |work: &dyn Fn(&mut Vec<u8>) -> usize| {
+        let mut copy = file.clone();
+        let start = Instant::now();
+        assert_eq!(work(black_box(&mut copy)), 236);
+        start.elapsed().as_secs_f64()
+    };
+    let times = medians(
+        5001,
+        &mut [
+            &mut || timed(&|file| amdpatch::patch(file, &Rules::bfi_int()).unwrap().rewritten()),
+            &mut || {
+                timed(&|file| {
+                    blind_scan(file, code.clone(), |file| {
+                        memchr::memmem::find_iter(file, ".text").nth(1)
+                    })
+                })
+            },
+        ],
+    );
+    report("bfi-int on poclbm, beside a blind scan", times[0], times[1], 0.5);
+}
