@@ -8,7 +8,7 @@ const OBJECTS: [(&str, &[u8]); 2] = [
     ("gfx906", include_bytes!("../../fixtures/hsa/mix-v3.co")),
 ];
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u16, u8)>, Vec<(u16, u8)>)| {
+libfuzzer_sys::fuzz_target!(|input: (u8, amdpatch_fuzz::Changes, amdpatch_fuzz::Changes)| {
     let (packing, inner, outer) = (usize::from(input.0), input.1, input.2);
     let plain = amdpatch_fuzz::changed(&bundle::plain(&OBJECTS, 8), &inner);
     let one = if packing % 4 == 0 {

@@ -9,7 +9,7 @@ const OBJECTS: [&[u8]; 5] = [
     include_bytes!("../../fixtures/hsa/shader-pal.o"),
 ];
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u16, u8)>)| {
+libfuzzer_sys::fuzz_target!(|input: (u8, amdpatch_fuzz::Changes)| {
     amdpatch_fuzz::check_reading(&amdpatch_fuzz::changed(
         OBJECTS[usize::from(input.0) % OBJECTS.len()],
         &input.1,

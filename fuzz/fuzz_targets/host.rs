@@ -8,7 +8,7 @@ const HOSTS: [&[u8]; 4] = [
     include_bytes!("../../fixtures/hip/libtwo.a"),
 ];
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u16, u8)>)| {
+libfuzzer_sys::fuzz_target!(|input: (u8, amdpatch_fuzz::Changes)| {
     // The plain library frees whole pages, so it is the one that gets its segment split.
     let host = HOSTS
         .get(usize::from(input.0) % 8)

@@ -4,7 +4,7 @@
 use amdpatch_testkit::catalyst::{self, CYPRESS, Kernel, Layout};
 use amdpatch_testkit::{amdcl2, clover};
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u16, u8)>)| {
+libfuzzer_sys::fuzz_target!(|input: (u8, amdpatch_fuzz::Changes)| {
     let file = match input.0 % 5 {
         0 => catalyst::program(
             CYPRESS,

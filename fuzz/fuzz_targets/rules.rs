@@ -10,7 +10,7 @@ const INLINE: [&[u8]; 3] = [
     b"CNDE_INT $d, $a, $b, $c => BFI_INT $d, $c, $a, $b",
 ];
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u16, u8)>)| {
+libfuzzer_sys::fuzz_target!(|input: (u8, amdpatch_fuzz::Changes)| {
     let seed = INLINE.get(usize::from(input.0) % 4).copied();
     let text = String::from_utf8_lossy(&amdpatch_fuzz::changed(seed.unwrap_or(FILE), &input.1))
         .into_owned();

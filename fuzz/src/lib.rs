@@ -62,7 +62,10 @@ pub fn check_writing(file: &[u8]) {
     }
 }
 
-/// `file` with some bytes set, each given by its offset.
+/// Offsets, each with the byte to put there.
+pub type Changes = Vec<(u16, u8)>;
+
+/// `file` with some bytes set.
 pub fn changed(file: &[u8], changes: &[(u16, u8)]) -> Vec<u8> {
     let mut bytes = file.to_vec();
     changes.iter().for_each(|&(at, value)| bytes[usize::from(at) % file.len()] = value);

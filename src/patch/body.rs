@@ -7,7 +7,7 @@ use crate::isa::{Instruction, RegisterFile, Value};
 use crate::position::Address;
 
 /// How far after an `s_getpc_b64` its additions are looked for.
-const PC_REACH: usize = 8;
+pub(super) const PC_REACH: usize = 8;
 
 #[derive(Debug)]
 pub(super) struct Body {

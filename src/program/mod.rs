@@ -54,6 +54,7 @@ pub struct Program<'a> {
     pub(crate) bytes: &'a [u8],
     tree: Arc<Tree>,
     pub(crate) options: ReadOptions,
+    observer: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
 
 impl<'a> Program<'a> {
@@ -64,7 +65,22 @@ impl<'a> Program<'a> {
 
     /// Reads a file with other than the default options.
     pub fn parse_with(bytes: &'a [u8], options: &ReadOptions) -> Result<Self> {
-        Ok(Self { bytes, tree: Arc::new(Tree::read(bytes, &options.limits)?), options: *options })
+        let tree = Arc::new(Tree::read(bytes, &options.limits)?);
+        Ok(Self { bytes, tree, options: *options, observer: None })
+    }
+
+    /// Has `observer` called with the steps done and the steps in all, as work reaches each bundle
+    /// or loose object. Calls come from any thread, and a job may go through the file more than once.
+    ///
+    /// ```
+    /// # let bytes = std::fs::read("fixtures/catalyst/sha256-cypress.bin")?;
+    /// let program = amdpatch::Program::parse(&bytes)?
+    ///     .with_progress(|done, all| eprintln!("{done} of {all}"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn with_progress(self, observer: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
+        Self { observer: Some(Arc::new(observer)), ..self }
     }
 
     /// The kind of file.

@@ -117,6 +117,7 @@ impl<'a> Program<'a> {
     }
 
     fn open(&self, index: usize, spare: &mut Vec<u8>) -> Result<Visit<'a>> {
+        self.observer.iter().for_each(|observer| observer(index, self.tree.parts.len()));
         let part = &self.tree.parts[index];
         part.inflate(self.bytes, spare, self.options.checks_hashes)
             .map_err(|error| part.locate(error, index, self.bytes, false))?;

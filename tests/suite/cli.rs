@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::process::Stdio;
 
+use amdpatch_testkit::bundle;
 use amdpatch_testkit::catalyst::{self, CYPRESS, Device, Kernel, Layout, TAHITI};
 
 use crate::support::*;
@@ -121,4 +122,70 @@ fn a_closed_pipe_is_quiet() {
         let ran = Ran::from(child.wait_with_output().unwrap());
         assert_eq!((ran.status, &*ran.stderr), (Some(0), ""));
     }
+}
+
+#[test]
+fn the_number_of_threads_changes_nothing() {
+    let object = fixture("hsa/mix-gfx1030.o");
+    let packed = |count: usize| {
+        let plain = bundle::plain(&[("gfx1030", &object)], 8 << (count % 8));
+        bundle::compressed(&plain, 3, bundle::ZSTD)
+    };
+    let bundles: Vec<_> = (0..40).map(packed).collect();
+    let file = bundle::host(&bundle::run(&bundles.iter().map(Vec::as_slice).collect::<Vec<_>>()));
+    for line in [
+        "inspect in --json",
+        "grep 'v_*' in",
+        "patch in -e 's_endpgm => s_endpgm_saved' -o out --json",
+        "retarget in --to gfx1031 -o out --json",
+    ] {
+        let [one, two, many] = [1, 2, 9].map(|threads| {
+            let sandbox = Sandbox::with(&[("in", &file), ("out", b"")]);
+            (sandbox.run(&format!("{line} --threads {threads}")).ok(), sandbox.read("out"))
+        });
+        assert!(one == two && one == many, "{line}");
+    }
+}
+
+#[test]
+fn every_command_has_examples_completions_and_a_place_in_the_man_page() {
+    let sandbox = Sandbox::with(&[]);
+    let help = sandbox.run("--help").ok();
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands: Vec<_> = (listed.take_while(|line| !line.is_empty()))
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect();
+    assert!(commands.contains(&"retarget"));
+    let pages = ["man", "bash", "zsh", "fish", "powershell"]
+        .map(|what| sandbox.run(&format!("generate {what}")).ok());
+    for command in commands {
+        assert!(
+            sandbox
+                .run(&format!("{command} --help"))
+                .ok()
+                .contains(&format!("Examples:\n  amdpatch {command}")),
+            "{command}"
+        );
+        assert!(
+            pages.iter().all(|page| page.contains(command) && page.contains("unproven")),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn no_color_wins() {
+    let sandbox = Sandbox::with(&[("in", &fixture(PATCHED))]);
+    let has_colour = |no_color: &str| {
+        let mut command = sandbox.command("disasm in");
+        command
+            .env("CLICOLOR_FORCE", "1")
+            .env("NO_COLOR", no_color)
+            .output()
+            .unwrap()
+            .stdout
+            .contains(&0x1b)
+    };
+    assert_eq!([has_colour(""), has_colour("1")], [true, false]);
 }

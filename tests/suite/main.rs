@@ -9,6 +9,8 @@ mod clover;
 mod code_objects;
 mod corpus;
 mod drivers;
+#[cfg(target_os = "linux")]
+mod hardship;
 mod hosts;
 mod libraries;
 mod miner;

@@ -9,7 +9,7 @@ use clap::{ArgGroup, Args};
 
 use crate::Refusal;
 use crate::console::{counted, shown};
-use crate::{files, names};
+use crate::{files, names, progress};
 
 #[derive(Debug, Args)]
 pub struct Input {
@@ -38,7 +38,7 @@ pub fn with_program<T>(
         program.format(),
         counted(program.bundles().count(), "bundle")
     );
-    work(&program).map_err(|error| {
+    progress::track(|advance| work(&program.with_progress(advance))).map_err(|error| {
         let is_about_input = |cause: &(dyn std::error::Error + 'static)| {
             cause.is::<amdpatch::Error>() || cause.is::<Refusal>()
         };

@@ -11,11 +11,17 @@ use crate::console;
 
 /// List the built-in rules
 #[derive(Debug, Args)]
+#[command(after_help = AFTER_HELP)]
 pub struct Builtins {
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
+
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch builtins
+  amdpatch patch kernel.bin --builtin bfi-int -o patched.bin";
 
 impl Builtins {
     pub fn run(&self) -> Result<()> {

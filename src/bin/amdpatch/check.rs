@@ -15,7 +15,7 @@ use crate::{Refusal, folders};
 /// Say whether a file's code will run on a GPU, and what stands in the way
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Example:\n  amdpatch check librocrand.so --to gfx1032\n\nExit status 0 means \"runs\". With -v, every kernel is listed."
+    after_help = "Examples:\n  amdpatch check librocrand.so --to gfx1032\n\nExit status 0 means \"runs\". With -v, every kernel is listed."
 )]
 pub struct Check {
     #[command(flatten)]

@@ -1,16 +1,21 @@
 //! Standard output, messages and the log.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::path::Path;
 
 use amdpatch::Text;
 use serde::Serialize;
 
+use crate::progress;
+
 pub type Stdout = BufWriter<StdoutLock<'static>>;
 
 /// Runs `print` on buffered standard output.
 pub fn print(print: impl FnOnce(&mut Stdout) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    if io::stdout().is_terminal() {
+        progress::hide();
+    }
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     print(&mut out)?;
     Ok(out.flush()?)
@@ -20,6 +25,22 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     print(|out| {
         serde_json::to_writer_pretty(EscapeControls(&mut *out), value).map_err(io::Error::from)?;
         Ok(writeln!(out)?)
+    })
+}
+
+/// Prints an object with one key, whose list is too long to hold. `fill` pushes its items, each of
+/// which takes one line. Nothing is printed if it fails before the first.
+pub fn print_json_list<T: Serialize>(
+    key: &str,
+    fill: impl FnOnce(&mut dyn FnMut(&T) -> anyhow::Result<()>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    print(|out| {
+        let mut opening = Some(format!("{{\"{key}\": ["));
+        fill(&mut |item| {
+            writeln!(out, "{}", opening.take().as_deref().unwrap_or(","))?;
+            Ok(serde_json::to_writer(EscapeControls(&mut *out), item).map_err(io::Error::from)?)
+        })?;
+        Ok(writeln!(out, "{}\n]}}", opening.unwrap_or_default())?)
     })
 }
 
@@ -57,6 +78,7 @@ pub fn print_written(out: &mut Stdout, path: Option<&Path>) -> anyhow::Result<()
 
 /// A line on standard error. There is nowhere to report a failure to write it.
 pub fn say(message: impl Display) {
+    progress::hide();
     let _ = writeln!(io::stderr(), "amdpatch: {message}");
 }
 
@@ -108,9 +130,4 @@ impl Styles {
             _ => Self::default(),
         }
     }
-}
-
-/// A bar on standard error, if that is a terminal. It goes away when it is dropped.
-pub fn progress(steps: u64) -> indicatif::ProgressBar {
-    indicatif::ProgressBar::new(steps).with_finish(indicatif::ProgressFinish::AndClear)
 }

@@ -12,6 +12,7 @@ use crate::console::{self, Stdout};
 
 /// List OpenCL platforms and devices; with -v, their extensions too
 #[derive(Debug, Args)]
+#[command(after_help = AFTER_HELP)]
 pub struct Devices {
     #[command(flatten)]
     offline: Offline,
@@ -19,6 +20,11 @@ pub struct Devices {
     #[arg(long)]
     json: bool,
 }
+
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch devices
+  amdpatch devices --offline --json";
 
 #[derive(Debug, Args)]
 pub struct Offline {

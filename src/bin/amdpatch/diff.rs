@@ -15,7 +15,7 @@ use crate::{Refusal, files};
 /// Show the instructions that differ between two files, kernel by kernel
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Example:\n  amdpatch diff librocrand.so librocrand.patched.so --target gfx906"
+    after_help = "Examples:\n  amdpatch diff librocrand.so librocrand.patched.so --target gfx906"
 )]
 pub struct Diff {
     /// The first file

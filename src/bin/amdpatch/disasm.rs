@@ -3,14 +3,17 @@
 use amdpatch::{Instruction, Kernel, Object, Program, Role};
 use anyhow::Result;
 use clap::Args;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::args::{self, Input, Select};
 use crate::console::{self, counted};
 use crate::listing::Listing;
+use crate::names::OwnedText;
 
 /// Print the instructions of each kernel
 #[derive(Debug, Args)]
+#[command(after_help = AFTER_HELP)]
 pub struct Disasm {
     #[command(flatten)]
     input: Input,
@@ -24,16 +27,20 @@ pub struct Disasm {
     json: bool,
 }
 
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch disasm kernel.bin --kernel search
+  amdpatch disasm librocrand.so --target gfx906 --plain";
+
 impl Disasm {
     pub fn run(&self) -> Result<()> {
         self.input.with_program(|program| {
             if self.json {
-                let mut kernels = Vec::new();
-                self.for_each_kernel(program, |index, object, kernel| {
-                    kernels.push(kernel_json(index, object, kernel)?);
-                    Ok(())
-                })?;
-                return console::print_json(&json!({ "kernels": kernels }));
+                return console::print_json_list("kernels", |push| {
+                    self.for_each_kernel(program, |index, object, kernel| {
+                        push(&kernel_json(index, object, kernel)?)
+                    })
+                });
             }
             let mut listing = Listing::new();
             console::print(|out| {
@@ -82,27 +89,41 @@ impl Disasm {
     }
 }
 
-fn kernel_json(index: usize, object: &Object<'_>, kernel: Kernel<'_>) -> Result<Value> {
-    let instruction_json = |instruction: Instruction| {
-        let mut value = json!({
-            "address": instruction.address().get(),
-            "words": instruction.words().collect::<Vec<_>>(),
-            "mnemonic": instruction.mnemonic(),
-            "text": instruction.to_string(),
-        });
-        if let Role::Alu { slot, ends_group, .. } = instruction.role() {
-            value["slot"] = slot.to_string().into();
-            value["ends_group"] = ends_group.into();
-        }
-        if let Some(target) = instruction.branch_target() {
-            value["branch_target"] = target.get().into();
-        }
-        value
-    };
-    Ok(json!({
-        "object": index,
-        "target": object.target().map(|target| target.to_string()),
-        "name": kernel.name().to_string_lossy(),
-        "instructions": kernel.instructions()?.map(instruction_json).collect::<Vec<_>>(),
-    }))
+#[derive(Debug, Serialize)]
+struct KernelJson {
+    object: usize,
+    target: Option<String>,
+    name: OwnedText,
+    #[serde(serialize_with = "list_instructions")]
+    instructions: Vec<Instruction>,
+}
+
+fn kernel_json(index: usize, object: &Object<'_>, kernel: Kernel<'_>) -> Result<KernelJson> {
+    Ok(KernelJson {
+        object: index,
+        target: object.target().map(|target| target.to_string()),
+        name: OwnedText::new(kernel.name()),
+        instructions: kernel.instructions()?.collect(),
+    })
+}
+
+fn list_instructions<S: Serializer>(all: &[Instruction], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(all.iter().map(instruction_json))
+}
+
+fn instruction_json(instruction: &Instruction) -> Value {
+    let mut value = json!({
+        "address": instruction.address().get(),
+        "words": instruction.words().collect::<Vec<_>>(),
+        "mnemonic": instruction.mnemonic(),
+        "text": instruction.to_string(),
+    });
+    if let Role::Alu { slot, ends_group, .. } = instruction.role() {
+        value["slot"] = slot.to_string().into();
+        value["ends_group"] = ends_group.into();
+    }
+    if let Some(target) = instruction.branch_target() {
+        value["branch_target"] = target.get().into();
+    }
+    value
 }

@@ -14,7 +14,7 @@ use crate::staging::Staging;
 
 /// Save each code object as a file, named by its index and target
 #[derive(Debug, Args)]
-#[command(after_help = "Example:\n  amdpatch extract librocrand.so --target gfx906 -o objects")]
+#[command(after_help = "Examples:\n  amdpatch extract librocrand.so --target gfx906 -o objects")]
 pub struct Extract {
     #[command(flatten)]
     input: Input,

@@ -1,13 +1,15 @@
 //! Commands that take a folder as well as a file.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use amdpatch::ErrorKind;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::console::{self, shown};
+use crate::console::shown;
+use crate::progress;
 
 /// The files under a folder, in order. Links are not followed, since a library usually has several.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -43,13 +45,15 @@ pub fn map<T: Send>(
         return Ok(vec![(path.to_owned(), work(path)?)]);
     }
     let files = files_in(path)?;
-    let progress = console::progress(files.len() as u64);
-    let one = |file: PathBuf| {
-        let outcome = unless_foreign(work(&file), true);
-        progress.inc(1);
-        Ok(outcome?.map(|value| (file, value)))
-    };
-    let outcomes: Vec<Result<_>> = files.into_par_iter().with_max_len(1).map(one).collect();
+    let (all, done) = (files.len(), AtomicUsize::new(0));
+    let outcomes: Vec<Result<_>> = progress::track(|advance| {
+        let one = |file: PathBuf| {
+            let outcome = unless_foreign(work(&file), true);
+            advance(done.fetch_add(1, Ordering::Relaxed) + 1, all);
+            Ok(outcome?.map(|value| (file, value)))
+        };
+        files.into_par_iter().with_max_len(1).map(one).collect()
+    });
     let found: Vec<_> =
         outcomes.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
     anyhow::ensure!(!found.is_empty(), "no file in {} holds AMD GPU code", shown(path));

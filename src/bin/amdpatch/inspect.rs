@@ -14,6 +14,7 @@ use crate::names::OwnedText;
 
 /// List a file's containers and targets; with --target or --kernel, its objects and kernels
 #[derive(Debug, Args)]
+#[command(after_help = AFTER_HELP)]
 pub struct Inspect {
     #[command(flatten)]
     input: Input,
@@ -23,6 +24,11 @@ pub struct Inspect {
     #[arg(long)]
     json: bool,
 }
+
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch inspect librocrand.so
+  amdpatch inspect librocrand.so --target gfx1030 --kernel '*philox*'";
 
 #[derive(Debug, Serialize)]
 struct FileSummary {

@@ -11,12 +11,14 @@ mod disasm;
 mod extract;
 mod files;
 mod folders;
+mod generate;
 mod grep;
 mod hex;
 mod inspect;
 mod listing;
 mod names;
 mod patch;
+mod progress;
 mod prune;
 mod replace;
 mod report;
@@ -26,7 +28,7 @@ mod staging;
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Find, read and rewrite AMD GPU machine code.
 #[derive(Debug, Parser)]
@@ -44,7 +46,8 @@ struct Cli {
 
 const AFTER_HELP: &str = "\
 Examples:
-  amdpatch inspect kernel.bin
+  amdpatch inspect librocrand.so
+  amdpatch check librocrand.so --to gfx1032
   amdpatch patch kernel.bin --builtin bfi-int -o patched.bin
 
 Exit status: 0 done; 1 a clean \"no\" (no match, a wrong count, a refused site); 2 an error.
@@ -65,6 +68,7 @@ enum Command {
     Prune(prune::Prune),
     Devices(devices::Devices),
     Build(build::Build),
+    Generate(generate::Generate),
 }
 
 /// A clean "no" that the library did not raise.
@@ -106,5 +110,6 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Prune(command) => command.run(),
         Command::Devices(command) => command.run(cli.verbose),
         Command::Build(command) => command.run(),
+        Command::Generate(command) => command.run(Cli::command()),
     }
 }

@@ -5,18 +5,19 @@ use serde::{Serialize, Serializer};
 
 /// A short name can demangle to gigabytes, by repeating its own parts.
 const LONGEST_DEMANGLED: usize = 1 << 16;
+const MOST_GROWTH: usize = 128;
 
 /// The C++ name that `name` stands for, if it is mangled.
 pub fn demangle(name: Text<'_>) -> Option<String> {
-    struct Bounded(String);
+    struct Bounded(String, usize);
     impl std::fmt::Write for Bounded {
         fn write_str(&mut self, text: &str) -> std::fmt::Result {
             self.0.push_str(text);
-            if self.0.len() > LONGEST_DEMANGLED { Err(std::fmt::Error) } else { Ok(()) }
+            if self.0.len() > self.1 { Err(std::fmt::Error) } else { Ok(()) }
         }
     }
     let mangled = Some(name.as_bytes()).filter(|name| name.starts_with(b"_Z"))?;
-    let mut text = Bounded(String::new());
+    let mut text = Bounded(String::new(), LONGEST_DEMANGLED.min(MOST_GROWTH * mangled.len()));
     cpp_demangle::Symbol::new(mangled)
         .ok()?
         .structured_demangle(&mut text, &Default::default())

@@ -13,7 +13,7 @@ use crate::console::{self, counted};
 /// Drop the code for other GPUs from a library
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Example:\n  amdpatch prune librocsparse.so --keep gfx906,gfx1030 -o librocsparse.small.so"
+    after_help = "Examples:\n  amdpatch prune librocsparse.so --keep gfx906,gfx1030 -o librocsparse.small.so"
 )]
 pub struct Prune {
     #[command(flatten)]

@@ -12,7 +12,7 @@ use crate::{console, files};
 /// Put a code object in the place of one in a file
 #[derive(Debug, Args)]
 #[command(
-    after_help = "Example:\n  amdpatch replace librocrand.so --object 3 --with new.co -o librocrand.new.so"
+    after_help = "Examples:\n  amdpatch replace librocrand.so --object 3 --with new.co -o librocrand.new.so"
 )]
 pub struct Replace {
     #[command(flatten)]

@@ -3,10 +3,8 @@
 use super::Site;
 use crate::isa::gcn::Flow;
 use crate::isa::{Instruction, Value};
+use crate::patch::body::PC_REACH;
 use crate::position::Address;
-
-/// How far before a site an `s_getpc_b64` may be that it adds to.
-const PC_REACH: usize = 8;
 
 impl Site<'_> {
     /// The index of the first of `sorted` that lies inside the site, or after.
