@@ -3,7 +3,7 @@
 use super::edit::Edits;
 use super::layout::Resources;
 use super::region::Record;
-use crate::target::{Family, Gpu, Trait};
+use crate::target::{Family, Feature, Gpu, Target, Trait};
 
 pub(super) const SIZE: usize = 64;
 const GROUP_SEGMENT_FIXED_SIZE: usize = 0;
@@ -76,20 +76,41 @@ impl Descriptor {
         self.record.u32(COMPUTE_PGM_RSRC2) >> 11 & 3 != 0 || self.record.u16(KERNARG_PRELOAD) != 0
     }
 
-    /// Says the same of the registers in the terms of `to`.
-    pub fn mend(&self, from: Gpu, to: Gpu, edits: &mut Edits) {
-        if from.has(Trait::UnifiedVgprs) == to.has(Trait::UnifiedVgprs) {
-            return;
+    /// Says the same of the registers in the terms of `to`. A version 2 kernel's header has
+    /// `COMPUTE_PGM_RSRC1` in the same place, and never a unified register file.
+    pub fn mend(&self, from: Target, to: Target, edits: &mut Edits) {
+        let (old, given) =
+            (self.record.u32(COMPUTE_PGM_RSRC1), resources(&self.record, Some(from.gpu)));
+        let mut new = old;
+        if let Some(sgprs) = given.sgprs.and_then(|sgprs| sgprs_on(sgprs, from, to)) {
+            new = new & !(0xf << 6) | (sgprs / 8 - 1) << 6;
         }
-        let given = resources(&self.record, Some(from));
-        let (vgprs, agprs) = (given.vgprs.unwrap_or(4), given.agprs.unwrap_or(0));
-        let (blocks, first_accumulator) = if to.has(Trait::UnifiedVgprs) {
-            ((vgprs + agprs).div_ceil(8), vgprs / 4 - 1)
-        } else {
-            (vgprs.max(agprs).div_ceil(4).min(64), 0)
-        };
-        let fields = [first_accumulator, self.record.u32(COMPUTE_PGM_RSRC1) & !0x3f | (blocks - 1)];
-        edits
-            .overwrite(self.start + COMPUTE_PGM_RSRC3, fields.map(u32::to_le_bytes).as_flattened());
+        if from.gpu.has(Trait::UnifiedVgprs) != to.gpu.has(Trait::UnifiedVgprs) {
+            let (vgprs, agprs) = (given.vgprs.unwrap_or(4), given.agprs.unwrap_or(0));
+            let (blocks, first_accumulator) = if to.gpu.has(Trait::UnifiedVgprs) {
+                ((vgprs + agprs).div_ceil(8), vgprs / 4 - 1)
+            } else {
+                (vgprs.max(agprs).div_ceil(4).min(64), 0)
+            };
+            new = new & !0x3f | (blocks - 1);
+            edits.overwrite(self.start + COMPUTE_PGM_RSRC3, &first_accumulator.to_le_bytes());
+        }
+        if new != old {
+            edits.overwrite(self.start + COMPUTE_PGM_RSRC1, &new.to_le_bytes());
+        }
     }
+}
+
+/// The scalar registers that a kernel needs on `to`, if that may differ. Its last few hold
+/// `xnack_mask` and `flat_scratch` where the GPU has a use for them, so it then gets one more block.
+fn sgprs_on(sgprs: u32, from: Target, to: Target) -> Option<u32> {
+    const MOST: u32 = 112;
+    let reserved = |target: Target| {
+        (
+            target.gpu.has(Trait::ArchitectedScratch),
+            target.gpu.has(Trait::Xnack) && target.xnack != Feature::Off,
+        )
+    };
+    let needs_more = reserved(to) > reserved(from) && !reserved(from).0 && sgprs < MOST;
+    to.gpu.fixed_sgprs().or(needs_more.then_some(sgprs + 8))
 }

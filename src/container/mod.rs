@@ -21,6 +21,7 @@ mod kernel_header;
 mod layout;
 #[cfg(feature = "metadata")]
 mod metadata;
+mod notes;
 mod pe;
 mod region;
 mod register_settings;

@@ -1,15 +1,14 @@
 //! Making an HSA code object name another GPU, everywhere that it names one.
 
 use goblin::elf::header::EI_ABIVERSION;
-use goblin::elf::program_header::PT_NOTE;
-use goblin::elf::section_header::SHT_NOTE;
 
 use super::code_object::{self, NT_AMDGPU_METADATA};
 use super::edit::Edits;
-use super::elf::{self, Note};
+use super::elf::Note;
 use super::elf_target::{self, NT_AMD_HSA_ISA_VERSION};
+use super::notes;
 use super::region::Region;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::limits::Limits;
 use crate::target::{Feature, Target, Trait};
 
@@ -138,65 +137,7 @@ pub(crate) fn relabel(
         edits.overwrite(file.start + EI_ABIVERSION, &[6 - 2]);
     }
 
-    let (mut appended, has_table) = (Vec::new(), elf.header.e_shoff != 0);
-    for (index, section) in
-        elf.sections.iter().enumerate().filter(|(_, section)| section.sh_type == SHT_NOTE)
-    {
-        let (old, mut new) = (elf.data(section)?, Vec::new());
-        for note in elf::notes(old) {
-            let note = note?;
-            let data = new_data(&note, target, version).unwrap_or_else(|| note.data.bytes.into());
-            let header = old.at(note.start..note.data.start).bytes;
-            new.extend(
-                [&header[..4], &(data.len() as u32).to_le_bytes(), &header[8..], &data].concat(),
-            );
-            new.resize(new.len().next_multiple_of(4), 0);
-        }
-        // Other sections follow at fixed addresses, so longer notes go to the end of the file.
-        let (size, fits) = (new.len() as u64, new.len() <= old.len());
-        let offset = if fits {
-            section.sh_offset
-        } else {
-            (file.len() + appended.len()).next_multiple_of(4) as u64
-        };
-        if !fits {
-            appended.resize(offset as usize - file.len(), 0);
-            appended.append(&mut new);
-        }
-        new.resize(old.len(), 0);
-        edits.replace(old.range(), &new);
-        let words = |values: &[u64]| {
-            values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()
-        };
-        let (flags, address) = if fits { (section.sh_flags, section.sh_addr) } else { (0, 0) };
-        if has_table {
-            edits.overwrite(
-                file.start + elf.header.e_shoff as usize + 64 * index + 8,
-                &words(&[flags, address, offset, size]),
-            );
-        }
-        for (index, segment) in elf.segments()?.iter().enumerate().filter(|(_, segment)| {
-            segment.p_type == PT_NOTE
-                && size != section.sh_size
-                && segment.file_range().contains(&(section.sh_offset as usize))
-        }) {
-            if (segment.p_offset, segment.p_filesz) != (section.sh_offset, section.sh_size) {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    "a note segment has several sections, so its notes cannot change in length",
-                )
-                .at(old.start));
-            }
-            edits.overwrite(
-                file.start + elf.header.e_phoff as usize + 56 * index + 8,
-                &words(&[offset, address, address, size, if fits { size } else { 0 }]),
-            );
-        }
-    }
-    if !appended.is_empty() {
-        edits.replace(file.range().end..file.range().end, &appended);
-    }
-    Ok(())
+    notes::rewrite(&elf, file, |note| new_data(note, target, version), edits)
 }
 
 /// The version in a version 2 kernel's own header.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::isa::gcn::{Machine, Walk, Word};
+use crate::isa::gcn::{Class, Flow, Machine, Walk, Word};
 use crate::isa::{Instruction, RegisterFile, Value};
 use crate::position::Address;
 
 /// How far after an `s_getpc_b64` its additions are looked for.
-pub(super) const PC_REACH: usize = 8;
+pub(super) const PC_REACH: usize = 256;
 
 #[derive(Debug)]
 pub(super) struct Body {
@@ -44,23 +44,45 @@ impl Body {
         self.offsets.binary_search(&address.distance_from(self.address)).ok()
     }
 
-    /// The instructions that add to the result of the `s_getpc_b64` at `index`, if it is one.
-    pub fn pc_additions(&self, index: usize) -> Option<impl Iterator<Item = usize>> {
+    /// Each instruction that reads the program counter, followed by those that add to its result.
+    pub fn pc_calculations(&self) -> impl Iterator<Item = Vec<usize>> {
+        (0..self.words.len()).filter_map(|index| match self.words[index].mnemonic()? {
+            "s_add_pc_i64" => Some(vec![index]),
+            _ => Some([index].into_iter().chain(self.pc_additions(index)?).collect()),
+        })
+    }
+
+    /// The instructions that add to the result of the `s_getpc_b64` at `index`, if it is one. They end
+    /// once it is used as an address or overwritten.
+    fn pc_additions(&self, index: usize) -> Option<impl Iterator<Item = usize>> {
         let word = Some(self.words[index])
             .filter(|word| matches!(word.mnemonic(), Some("s_getpc_b64" | "s_get_pc_i64")))?;
         let pc = word.operands().next()?.register()?;
+        let uses = move |later: usize| {
+            self.words[later].operands().filter(move |operand| {
+                operand.register().is_some_and(|register| register.overlaps(pc))
+            })
+        };
         let is_addition = move |&later: &usize| {
-            let word = self.words[later];
-            let is_arithmetic = word.mnemonic().is_some_and(|name| {
+            let is_arithmetic = self.words[later].mnemonic().is_some_and(|name| {
                 ["s_add", "s_sub", "s_sext"].iter().any(|start| name.starts_with(start))
             });
-            is_arithmetic
-                && word.operands().any(|operand| {
-                    operand.is_read
-                        && operand.register().is_some_and(|register| register.overlaps(pc))
+            is_arithmetic && uses(later).any(|operand| operand.is_read)
+        };
+        let goes_on = move |later: &usize| {
+            is_addition(later)
+                || uses(*later).all(|operand| {
+                    operand.register() != Some(pc)
+                        || (operand.is_read
+                            && self.words[*later].class() == Some(Class::Scalar)
+                            && self.words[*later].flow() == Flow::Continues)
                 })
         };
-        Some((index + 1..self.words.len().min(index + 1 + PC_REACH)).filter(is_addition))
+        Some(
+            (index + 1..self.words.len().min(index + 1 + PC_REACH))
+                .take_while(goes_on)
+                .filter(is_addition),
+        )
     }
 
     /// Where its branches go, the far ones that add to the program counter included.

@@ -136,6 +136,7 @@ impl<'a> Searcher<'a> {
             all_targets: &self.targets,
             find_targets: &|| self.survey_targets(machine),
             usage: OnceCell::new(),
+            calculations: OnceCell::new(),
             counted: OnceCell::new(),
         };
         let doubt = around.doubt();

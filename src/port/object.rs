@@ -37,6 +37,8 @@ pub(super) fn assess(
         .filter(|compiled| compiled.gpu != labelled.gpu);
     let (from, to) =
         (compiled.unwrap_or(labelled), if is_present { labelled } else { label(labelled, to) });
+    // One that was relabelled by hand still needs all else that retargeting does.
+    let is_present = is_present && compiled.is_none();
     let unproven = |cause| Reason::new(Verdict::Unproven, cause);
 
     let mut reasons: Vec<_> = from.gpu.unmodelled_on(to.gpu).into_iter().map(unproven).collect();
@@ -92,7 +94,7 @@ pub(super) fn assess(
         kernels.push(judged);
     }
     let verdict = kernels.iter().map(|kernel| kernel.verdict).fold(common, Verdict::max);
-    let assessment = Assessment { verdict, sources: vec![labelled], is_present, reasons, kernels };
+    let assessment = Assessment { verdict, sources: vec![from], is_present, reasons, kernels };
     if is_present || verdict == Verdict::Blocked || version.is_none() {
         return Ok((assessment, Change::default()));
     }
@@ -100,9 +102,9 @@ pub(super) fn assess(
     let headers: std::collections::BTreeSet<usize> =
         object.kernels()?.filter_map(|kernel| kernel.function.descriptor).collect();
     for header in headers {
-        match version {
-            Some(2) => relabel::relabel_kernel_header(header, to, &mut edits),
-            _ => Descriptor::at(object.buffer(), header).mend(from.gpu, to.gpu, &mut edits),
+        Descriptor::at(object.buffer(), header).mend(from, to, &mut edits);
+        if version == Some(2) {
+            relabel::relabel_kernel_header(header, to, &mut edits);
         }
     }
     relabel::relabel(object.buffer(), object.span.range.clone(), to, &object.limits(), &mut edits)
@@ -148,6 +150,12 @@ fn port_code(
                 if from == to { Verdict::Unproven } else { Verdict::Blocked },
                 format!("a word is no instruction of {from}"),
             ),
+            Obstacle::OtherFloats(name) => (
+                Verdict::Blocked,
+                format!(
+                    "{from} and {to} have different formats of 8-bit floats, which {name} uses"
+                ),
+            ),
             Obstacle::Lacks(name) => (Verdict::Blocked, format!("{to} has no {name}")),
             Obstacle::ReadsDifferently(name) => {
                 (Verdict::Blocked, format!("{to} has no {name} with these operands and modifiers"))
@@ -178,6 +186,8 @@ fn misfit(kernel: Kernel<'_>, from: Gpu, to: Gpu, wave: WaveSize) -> Result<Opti
             given.lds_bytes.unwrap_or(0),
             to.lds_bytes()
         )
+    } else if let Some(fixed) = to.fixed_sgprs().filter(|&fixed| given.sgprs > Some(fixed)) {
+        format!("it needs more than the {fixed} scalar registers that {to} gives")
     } else if differs(Trait::ArchitectedScratch)
         && descriptor.sets_up_scratch(!to.has(Trait::ArchitectedScratch))
     {

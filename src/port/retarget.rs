@@ -64,7 +64,10 @@ impl Port {
             let causes = assessment.causes();
             let first = causes.first().map(|(reason, kernel)| {
                 reason.cause.clone()
-                    + &kernel.map(|name| format!(", in kernel `{name}`")).unwrap_or_default()
+                    + &kernel
+                        .filter(|name| *name != "")
+                        .map(|name| format!(", in kernel `{name}`"))
+                        .unwrap_or_default()
             });
             let advice = if assessment.verdict == Verdict::Unproven {
                 "`--accept-unproven` takes the risk"

@@ -73,6 +73,7 @@ pub(super) fn parse_all(text: &str) -> Result<Vec<Line>, Mistake> {
         .split(separator)
         .filter_map(|line| Line::parse(code(line)).transpose())
         .collect::<Result<_, _>>()?;
+    lines.iter().try_for_each(Line::check_comment)?;
     let Some(first) = lines.first() else {
         return Err(Mistake {
             line: text.trim().into(),
@@ -110,10 +111,15 @@ impl Line {
             .filter(|token| token.text != "::")
             .map(|token| line.term(token))
             .collect::<Result<_, _>>()?;
-        let words: Vec<&str> = line.terms.iter().map(|term| term.token.text.as_str()).collect();
+        let words: Vec<_> =
+            line.terms.iter().map(|term| (term.token.text.as_str(), term.hole.is_some())).collect();
         match if words.is_empty() || is_terascale { Ok(()) } else { line.gcn.check_shape(&words) } {
             Ok(()) => Ok(Some(line)),
             Err(index) => Err(match line.terms.get(index) {
+                Some(term) if term.token.text.starts_with('.') => line.mistake(
+                    &term.token.span,
+                    "labels are only in listings; write `_`, or the offset that `grep` prints",
+                ),
                 Some(term) => line.mistake(
                     &term.token.span,
                     "this instruction takes no such operand or modifier",
@@ -123,6 +129,18 @@ impl Line {
                     "an operand is missing; write `_` for any, or leave all of them out",
                 ),
             }),
+        }
+    }
+
+    /// An instruction after a `;` may have been meant as the next one.
+    fn check_comment(&self) -> Result<(), Mistake> {
+        let Some((code, comment)) = self.source.split_once(';') else { return Ok(()) };
+        match Self::parse(comment.trim().into()) {
+            Ok(Some(line)) if !line.is_terascale && !line.mnemonic.text.starts_with(['*', '?']) => Err(self.mistake(
+                &(code.len()..self.source.len()),
+                "in a text of several lines `;` starts a comment; give this instruction its own line, or start the comment with `//`",
+            )),
+            _ => Ok(()),
         }
     }
 

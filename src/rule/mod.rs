@@ -1,6 +1,7 @@
 //! Rules: what to find, and what to put in its place.
 
 mod count;
+mod data_flow;
 #[cfg(feature = "rule-files")]
 mod file;
 mod line;

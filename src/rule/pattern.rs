@@ -2,11 +2,12 @@
 
 use std::str::FromStr;
 
+use super::data_flow::DataFlow;
 use super::line::{self, Line, Mistake, Term};
 use crate::error::{Error, Result};
 use crate::isa::gcn::tokens::{canonical, is_number};
-use crate::isa::gcn::{self, Machine};
-use crate::isa::{Field, Instruction, Operand};
+use crate::isa::gcn::{self, Constant, Machine};
+use crate::isa::{Field, Fields, Instruction};
 use crate::selection::caseless_glob;
 
 /// One or more instructions to look for, in assembly. docs/rules.md has the syntax.
@@ -34,19 +35,34 @@ impl FromStr for Pattern {
 /// What a match found.
 #[derive(Debug, Default)]
 pub(crate) struct Bindings<'p> {
-    captures: Vec<(&'p str, String)>,
+    captures: Vec<Capture<'p>>,
+    /// Which halves of a VOPD pair matched, if the pattern has only one.
+    pub halves: [bool; 2],
+    pub flow: DataFlow<'p>,
     /// The modifiers that the pattern did not name.
     pub other_modifiers: Vec<String>,
 }
 
+#[derive(Debug)]
+pub(crate) struct Capture<'p> {
+    name: &'p str,
+    pub text: String,
+    pub constant: Option<Constant>,
+    /// For a branch's offset, how far into the match the branch is.
+    pub branch_at: Option<usize>,
+}
+
 impl<'p> Bindings<'p> {
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.captures.iter().find(|(known, _)| *known == name).map(|(_, text)| text.as_str())
+    pub fn get(&self, name: &str) -> Option<&Capture<'p>> {
+        self.captures.iter().find(|capture| capture.name == name)
     }
 
-    fn bind(&mut self, term: &'p Term, text: &str) -> bool {
+    fn bind(&mut self, term: &'p Term, text: &str, constant: Option<Constant>) -> bool {
         let Some((before, name, after)) = term.around() else {
-            return term.token.text == text || canonical(&term.token.text) == canonical(text);
+            let wanted = &term.token.text;
+            return wanted == text
+                || canonical(wanted) == canonical(text)
+                || (is_number(text) && constant.is_some_and(|constant| constant.is(wanted)));
         };
         // A negated number is printed as `neg(1)`, and the minus of `-1` is no negation.
         let negated = text
@@ -60,9 +76,20 @@ impl<'p> Bindings<'p> {
         });
         match (inner, self.get(name)) {
             (None, _) => false,
-            (Some(inner), Some(bound)) => inner == bound,
+            (Some(inner), Some(bound)) => {
+                inner == bound.text
+                    && bound
+                        .constant
+                        .zip(constant)
+                        .is_none_or(|(one, other)| one.survives_as(other))
+            }
             (Some(inner), None) => {
-                self.captures.extend((name != "_").then(|| (name, inner.into())));
+                self.captures.extend((name != "_").then(|| Capture {
+                    name,
+                    text: inner.into(),
+                    constant,
+                    branch_at: None,
+                }));
                 true
             }
         }
@@ -94,12 +121,23 @@ impl Pattern {
         {
             return None;
         }
-        let (mut bindings, mut flow) = (Bindings::default(), DataFlow::default());
+        let (mut bindings, mut offset) = (Bindings::default(), 0);
         for (line, instruction) in self.lines.iter().zip(instructions) {
             let operands = match_line(line, instruction, &mut bindings)?;
-            if self.lines.len() > 1 && !flow.step(line, &operands, instruction) {
+            if self.lines.len() > 1 && !bindings.flow.step(line, &operands, instruction) {
                 return None;
             }
+            let target = line
+                .terms
+                .last()
+                .and_then(Term::capture)
+                .filter(|_| instruction.branch_target().is_some());
+            for capture in
+                bindings.captures.iter_mut().filter(|capture| Some(capture.name) == target)
+            {
+                capture.branch_at.get_or_insert(offset);
+            }
+            offset += instruction.size();
         }
         Some(bindings)
     }
@@ -114,106 +152,58 @@ fn match_line<'p>(
     let mut fields = instruction.fields();
     if line.is_bare() {
         bindings.other_modifiers.append(&mut fields.modifiers);
+        bindings.halves = [true; 2];
         return Some(Vec::new());
     }
-    if let (true, [operand]) = (fields.is_phrase && line.terms.len() > 1, &fields.operands[..]) {
+    let has_calls = line.terms.len() > 1 || line.terms[0].token.text.contains('(');
+    if let (true, [operand]) = (fields.is_phrase && has_calls, &fields.operands[..]) {
         // Each term has its own call, such as `vmcnt($n)`, but for the bars between a delay's.
         let terms: Vec<_> = line
             .terms
             .iter()
             .filter(|term| !matches!(term.token.text.as_str(), "|" | "&"))
             .collect();
-        let calls: Vec<_> =
+        let mut calls: Vec<_> =
             operand.text.split_inclusive(')').map(|call| call.trim_start_matches('|')).collect();
-        return (terms.len() == calls.len()
-            && terms.iter().all(|term| calls.iter().any(|call| bindings.bind(term, call))))
-        .then(Vec::new);
-    }
-    let mut choices = vec![&fields.operands[..]];
-    if let (Some(join), false) = (fields.join, line.mnemonic.text.contains("::")) {
-        let (first, second) = fields.operands.split_at(join);
-        let halves = instruction.mnemonic()?.split(" :: ").zip([first, second]);
-        choices = halves
-            .filter(|(name, _)| gcn::names(&line.mnemonic.text, name))
-            .map(|(_, operands)| operands)
-            .collect();
-    }
-    choices.into_iter().find_map(|operands| {
-        let (bound, mut modifiers) = (bindings.captures.len(), fields.modifiers.clone());
-        let is_match = line.terms.len() >= operands.len()
-            && line
-                .terms
-                .iter()
-                .zip(operands)
-                .all(|(term, operand)| bindings.bind(term, &operand.text))
-            && line.terms[operands.len()..].iter().all(|term| {
-                modifiers
-                    .iter()
-                    .position(|modifier| bindings.bind(term, modifier))
-                    .map(|found| modifiers.remove(found))
-                    .is_some()
-            });
-        if !is_match {
-            bindings.captures.truncate(bound);
-            return None;
+        for term in terms {
+            calls.remove(calls.iter().position(|call| bindings.bind(term, call, None))?);
         }
-        bindings.other_modifiers.extend(modifiers);
-        Some(operands.to_vec())
-    })
+        return calls.is_empty().then(Vec::new);
+    }
+    let Some(join) = fields.join.filter(|_| !line.mnemonic.text.contains("::")) else {
+        return match_operands(line, &fields, &fields.operands, bindings)
+            .then_some(fields.operands);
+    };
+    let (first, second) = fields.operands.split_at(join);
+    let (names, bound) = (instruction.mnemonic()?.split_once(" :: ")?, bindings.captures.len());
+    bindings.halves = [(names.0, first), (names.1, second)].map(|(name, operands)| {
+        let is_match = gcn::names(&line.mnemonic.text, name)
+            && match_operands(line, &fields, operands, bindings);
+        bindings.captures.truncate(bound);
+        is_match
+    });
+    let operands = [first, second][bindings.halves.iter().position(|&is_match| is_match)?];
+    match_operands(line, &fields, operands, bindings).then(|| operands.to_vec())
 }
 
-/// The registers that the lines so far have written, each with the name that it had.
-#[derive(Debug, Default)]
-pub(crate) struct DataFlow<'p>(Vec<(Operand, Option<&'p Term>)>);
-
-impl<'p> DataFlow<'p> {
-    /// False if this line reads a register that an earlier one overwrote under another name.
-    pub fn step(&mut self, line: &'p Line, operands: &[Field], instruction: &Instruction) -> bool {
-        let named = || {
-            line.terms
-                .iter()
-                .zip(operands)
-                .flat_map(|(term, field)| field.uses.iter().map(move |operand| (*operand, term)))
-        };
-        let is_stale = |(read, reader): (Operand, &Term)| {
-            let overlaps = |written: &Operand| {
-                written
-                    .register()
-                    .zip(read.register())
-                    .is_some_and(|(one, other)| one.overlaps(other))
-            };
-            let writer = self
-                .0
-                .iter()
-                .rev()
-                .find(|(written, _)| overlaps(written))
-                .map(|(_, writer)| writer);
-            // `_` has no name to go stale, and a register that is spelled out both times is meant.
-            let is_meant = |writer: &Option<&Term>| {
-                writer.map_or(reader.hole.is_none(), |writer| {
-                    writer.capture() == reader.capture()
-                        && writer.hole.is_some() == reader.hole.is_some()
-                })
-            };
-            read.is_read
-                && (reader.hole.is_none() || reader.capture().is_some())
-                && writer.is_some_and(|writer| !is_meant(writer))
-        };
-        if named().any(is_stale) {
-            return false;
-        }
-        // The latest entry wins, so a named one hides its unnamed twin.
-        self.0.extend(
-            instruction
-                .operands()
-                .filter(|operand| operand.is_written)
-                .map(|operand| (operand, None)),
-        );
-        self.0.extend(
-            named()
-                .filter(|(operand, _)| operand.is_written)
-                .map(|(operand, term)| (operand, Some(term))),
-        );
-        true
-    }
+fn match_operands<'p>(
+    line: &'p Line,
+    fields: &Fields,
+    operands: &[Field],
+    bindings: &mut Bindings<'p>,
+) -> bool {
+    let mut modifiers = fields.modifiers.clone();
+    let is_match = line.terms.len() >= operands.len()
+        && line
+            .terms
+            .iter()
+            .zip(operands)
+            .all(|(term, operand)| bindings.bind(term, &operand.text, operand.constant))
+        && line.terms[operands.len()..].iter().all(|term| {
+            let shown = modifiers.iter().position(|modifier| bindings.bind(term, modifier, None));
+            shown.map(|found| modifiers.remove(found)).is_some()
+                || fields.zeros.iter().any(|key| bindings.bind(term, &format!("{key}:0"), None))
+        });
+    bindings.other_modifiers.extend(modifiers.into_iter().filter(|_| is_match));
+    is_match
 }

@@ -1,11 +1,12 @@
 //! Replacements: checking them against their pattern, and making the new instructions.
 
+use super::data_flow::DataFlow;
 use super::line::{self, Line, Mistake, Term};
-use super::pattern::{Bindings, DataFlow, Pattern};
-use crate::isa::Instruction;
+use super::pattern::{Bindings, Pattern};
 use crate::isa::gcn::tokens::key;
-use crate::isa::gcn::{self, LOSES_BITS, Machine, Word};
+use crate::isa::gcn::{self, Constant, LOSES_BITS, Machine, Word};
 use crate::isa::terascale::{self, AluOpcode, Order, SAME_ORDER, check_same_operands};
+use crate::isa::{Field, Instruction};
 use crate::selection::caseless_glob;
 
 /// Modifiers that mean the same whichever operand is where.
@@ -33,11 +34,7 @@ pub(crate) struct Swap {
 impl Replacement {
     pub(super) fn parse(text: &str, pattern: &Pattern) -> Result<Self, Mistake> {
         let lines = line::parse_all(text)?;
-        let takes_operands = |line: &Line| {
-            line.is_terascale
-                || line.gcn.check_shape(&[]).is_err()
-                || line.mnemonic.text.contains("::")
-        };
+        let takes_operands = |line: &Line| line.is_terascale || line.gcn.needs_operands();
         let keeps_operands = matches!((&lines[..], &pattern.lines[..]), ([line], [_]) if line.is_bare() && takes_operands(line));
         for line in &lines {
             let fail = |span, message: &str| Err(line.mistake(span, message));
@@ -128,7 +125,7 @@ impl Replacement {
                 && !line.mnemonic.text.contains("::")
         };
         if self.keeps_operands {
-            return self.rename(&pattern.lines[0], &old[0]).map(|word| vec![word]);
+            return self.rename(&pattern.lines[0], &old[0], bindings.halves).map(|word| vec![word]);
         } else if pattern.lines.iter().zip(old).any(is_half) {
             return Err(
                 "this is half of a VOPD pair; match both halves, or replace only the mnemonic"
@@ -143,26 +140,37 @@ impl Replacement {
         for line in &self.lines {
             let word = self.assemble(line, old, bindings)?;
             let instruction = Instruction::gcn(Default::default(), word);
-            if !flow.step(line, &instruction.fields().operands, &instruction) {
+            let operands = instruction.fields().operands;
+            let offset = new.iter().map(Word::size).sum();
+            check_captures(line, &operands, bindings, word.branch_distance().map(|_| offset))?;
+            if !flow.step(line, &operands, &instruction) {
                 return Err(format!(
                     "`{instruction}` would read a register that the replacement has just overwritten under another name"
                 ));
             }
             new.push(word);
         }
-        Ok(new)
+        match flow.first_swapped(&bindings.flow) {
+            Some(register) => Err(format!(
+                "two names stand for {register}, and the replacement writes them in another order"
+            )),
+            None => Ok(new),
+        }
     }
 
-    fn rename(&self, from: &Line, old: &Word) -> Result<Word, String> {
+    fn rename(&self, from: &Line, old: &Word, matched: [bool; 2]) -> Result<Word, String> {
         let (to, name) = (self.lines[0].mnemonic.text.as_str(), old.mnemonic().unwrap_or_default());
-        let halves = name
-            .split(" :: ")
-            .map(|half| if gcn::names(&from.mnemonic.text, half) { to } else { half });
+        let halves = name.split(" :: ").zip(matched).map(|(half, is_match)| {
+            if is_match && gcn::names(&from.mnemonic.text, half) { to } else { half }
+        });
         let new = old.renamed(&if name.contains("::") && !to.contains("::") {
             halves.collect::<Vec<_>>().join(" :: ")
         } else {
             to.into()
         })?;
+        for (before, after) in old.fields().operands.iter().zip(new.fields().operands) {
+            check_value(&before.text, before.constant, after.constant)?;
+        }
         let registers = |word: &Word| {
             word.operands()
                 .filter(|operand| !operand.is_implicit)
@@ -183,7 +191,8 @@ impl Replacement {
                     if (before, after) == ("-", "") { ("neg(", ")") } else { (before, after) };
                 text.replace_range(
                     term.token.span.clone(),
-                    &[before, bindings.get(name).unwrap_or_default(), after].concat(),
+                    &[before, bindings.get(name).map_or("", |capture| &capture.text), after]
+                        .concat(),
                 );
             }
         }
@@ -218,6 +227,33 @@ impl Replacement {
             )),
             _ => Ok(word),
         }
+    }
+}
+
+/// Whether each captured operand means in a new instruction what it did. `branch_at` is how far into
+/// the replacement that is, if it is a branch.
+fn check_captures(
+    line: &Line,
+    operands: &[Field],
+    bindings: &Bindings<'_>,
+    branch_at: Option<usize>,
+) -> Result<(), String> {
+    for (term, operand) in line.terms.iter().zip(operands) {
+        let Some(capture) = term.capture().and_then(|name| bindings.get(name)) else { continue };
+        if capture.branch_at.zip(branch_at).is_some_and(|(old, new)| old != new) {
+            return Err("the branch would move but keep its offset, and so go elsewhere".into());
+        }
+        check_value(&capture.text, capture.constant, operand.constant)?;
+    }
+    Ok(())
+}
+
+fn check_value(text: &str, old: Option<Constant>, new: Option<Constant>) -> Result<(), String> {
+    match old.zip(new) {
+        Some((old, new)) if !old.survives_as(new) => Err(format!(
+            "`{text}` would have another value in the new instruction, whose operand has another width or sign"
+        )),
+        _ => Ok(()),
     }
 }
 

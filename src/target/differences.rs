@@ -6,6 +6,7 @@ use super::{Family, Gpu, Trait, WaveSize};
 const GFX10_1: &[&str] = &["gfx1010", "gfx1011", "gfx1012", "gfx1013", "gfx10-1-generic"];
 const GFX11_0: &[&str] = &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx11-generic"];
 const GFX94: &[&str] = &["gfx940", "gfx941", "gfx942", "gfx950", "gfx9-4-generic"];
+const SGPR_INIT_BUG: &[&str] = &["gfx802", "gfx805"];
 const LARGE_REGISTER_FILE: &[&str] =
     &["gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201", "gfx12-generic"];
 
@@ -13,7 +14,7 @@ const LARGE_REGISTER_FILE: &[&str] =
 #[rustfmt::skip]
 const ERRATA: &[(&str, &[&str])] = &[
     ("LDSBankCount16", &["gfx702", "gfx703", "gfx705", "gfx810"]),
-    ("SGPRInitBug", &["gfx802", "gfx805"]),
+    ("SGPRInitBug", SGPR_INIT_BUG),
     ("ImageStoreD16Bug", &["gfx810"]),
     ("ImageGather4D16Bug", &["gfx810", "gfx900", "gfx902", "gfx904", "gfx906", "gfx908", "gfx909", "gfx90c", "gfx9-generic"]),
     ("MFMAInlineLiteralBug", &["gfx908"]),
@@ -75,6 +76,11 @@ impl Gpu {
 
     pub(crate) fn is_generic(self) -> bool {
         self.name().is_some_and(|name| name.ends_with("generic"))
+    }
+
+    /// With SGPRInitBug, every kernel must ask for just this many scalar registers.
+    pub(crate) fn fixed_sgprs(self) -> Option<u32> {
+        self.is_in(SGPR_INIT_BUG).then_some(96)
     }
 
     /// Bytes of LDS that one work-group can have.

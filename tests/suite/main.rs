@@ -9,6 +9,7 @@ mod clover;
 mod code_objects;
 mod corpus;
 mod drivers;
+mod generated_code;
 #[cfg(target_os = "linux")]
 mod hardship;
 mod hosts;

@@ -96,6 +96,27 @@ fn a_library_changes_in_every_bundle_or_not_at_all() {
 }
 
 #[test]
+fn a_longer_name_takes_no_more_room() {
+    for (name, ..) in crate::hosts::HOSTS {
+        for to in ["gfx10-3-generic", "gfx1010:xnack-"] {
+            assert_eq!(targets(&retargeted(&fixture(&format!("hip/{name}")), to))[0], to, "{name}");
+        }
+    }
+    let object = fixture("hsa/mix-gfx1030.co");
+    let again = retargeted(&retargeted(&object, "gfx1010"), "gfx10-1-generic");
+    assert_eq!((again.len(), text_of(&again)), (object.len(), text_of(&object)));
+}
+
+#[test]
+fn what_was_relabelled_by_hand_gets_the_rest_of_the_work() {
+    let object = fixture("hsa/mix-gfx1030.co");
+    assert!(
+        retargeted(&with_bytes_at(&object, 48, &[0x37]), "gfx1031")
+            == retargeted(&object, "gfx1031")
+    );
+}
+
+#[test]
 fn a_folder_keeps_its_layout_and_nothing_else() {
     let sandbox = Sandbox::with(&[]);
     std::fs::create_dir_all(sandbox.path().join("in/deep")).unwrap();
@@ -218,4 +239,74 @@ fn each_descriptor_gets_the_register_fields_that_clang_gives() {
     assert_eq!(fields(&unified).len(), 6);
     assert_eq!(fields(&retargeted(&plain, "gfx90a")), fields(&unified));
     assert_eq!(fields(&retargeted(&unified, "gfx906")), fields(&plain));
+}
+
+/// llvm-mc's object for a kernel with this code and these descriptor fields.
+fn assembled(target: &str, code: &str, fields: &str) -> Vec<u8> {
+    let (gpu, xnack) =
+        target.strip_suffix(":xnack-").map_or((target, ""), |gpu| (gpu, "-mattr=-xnack"));
+    let offset =
+        if ["gfx90a", "gfx942", "gfx950"].contains(&gpu) { ".amdhsa_accum_offset 8" } else { "" };
+    let source = format!(
+        ".type k,@function\nk:\n{code}\ns_endpgm\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 16\n{offset}\n{fields}\n.end_amdhsa_kernel\n"
+    );
+    let sandbox = Sandbox::with(&[("k.s", source.as_bytes())]);
+    sandbox.tool(&format!(
+        "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={gpu} {xnack} -filetype=obj k.s -o k.o"
+    ));
+    sandbox.read("k.o")
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn operands_and_formats_that_the_gpu_lacks_are_blocked() {
+    let cases = [
+        ("gfx942", "gfx950", "v_cvt_f32_fp8 v0, v1", "8-bit floats"),
+        (
+            "gfx950",
+            "gfx942",
+            "v_mfma_f32_16x16x32_bf8_bf8 a[0:3], v[2:3], v[4:5], a[0:3]",
+            "8-bit floats",
+        ),
+        ("gfx801", "gfx803", "s_mov_b64 s[0:1], xnack_mask", "these operands"),
+        ("gfx1150", "gfx1100", "v_add_f32_e64_dpp v0, v1, s2 row_shl:1", "these operands"),
+        (
+            "gfx1150",
+            "gfx11-generic",
+            "v_cmp_lt_f32_e64_dpp s0, v1, 1.0 row_shl:1",
+            "these operands",
+        ),
+        ("gfx90a", "gfx908", "v_accvgpr_write_b32 a0, s0", "these operands"),
+        ("gfx908", "gfx90a", "image_load v[1:2], v4, s[0:7] dmask:0x3", "these operands"),
+        ("gfx908", "gfx90a", "ds_gws_init v1 gds", "these operands"),
+    ];
+    for (from, to, code, cause) in cases {
+        let object = |code| assembled(from, code, ".amdhsa_next_free_sgpr 8");
+        expect(&object(code), to, Verdict::Blocked, cause);
+        assert!(check(&object("s_nop 0"), to).verdict < Verdict::Blocked, "{from} to {to}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn each_descriptor_gets_the_scalar_registers_that_llvm_gives() {
+    let sgprs = |object: &[u8]| {
+        let object = Program::parse(object).unwrap().objects().next().unwrap().unwrap();
+        object.kernels().unwrap().next().unwrap().resources().unwrap().sgprs.unwrap()
+    };
+    let fields = |count: u32, to: &str| {
+        let scratch = if to == "gfx942" { "" } else { ".amdhsa_reserve_flat_scratch 0" };
+        format!(".amdhsa_next_free_sgpr {count}\n{scratch}")
+    };
+    for (from, to) in [("gfx803", "gfx802"), ("gfx90a:xnack-", "gfx942")] {
+        let [old, new] = [from, to].map(|gpu| assembled(gpu, "s_nop 0", &fields(14, gpu)));
+        assert_ne!(sgprs(&old), sgprs(&new));
+        assert_eq!(sgprs(&retargeted(&old, to)), sgprs(&new));
+    }
+    expect(
+        &assembled("gfx803", "s_nop 0", &fields(102, "")),
+        "gfx802",
+        Verdict::Blocked,
+        "96 scalar",
+    );
 }

@@ -36,6 +36,9 @@ fn patterns_match_what_they_say() {
         ("ds_read_b32 _, _ offset:0x11", 0),
         ("s_waitcnt vmcnt($n) lgkmcnt(0)", 1),
         ("s_waitcnt lgkmcnt(0)", 0),
+        ("s_waitcnt vmcnt(_)", 0),
+        ("s_waitcnt vmcnt(_) vmcnt(_)", 0),
+        ("s_waitcnt $all", 1),
         ("v_add_f32; v_add_f32", 1),
     ];
     cases.into_iter().for_each(|(pattern, expected)| {
@@ -47,6 +50,61 @@ fn patterns_match_what_they_say() {
             .map(|pattern| count(pattern, "gfx1201", pair)),
         [1, 1, 0]
     );
+}
+
+#[test]
+fn numbers_match_by_value() {
+    let code = "s_mov_b32 s0, -1; s_mov_b32 s0, 0xffff; s_mov_b32 s0, 0xffffff00; v_mov_b32 v0, 0.5; \
+                v_mov_b32 v0, 0x40400000; s_movk_i32 s0, 0xfff0; ds_read_b32 v0, v1";
+    let once = [
+        "s_mov_b32 _, 0xffffffff",
+        "s_mov_b32 _, -1",
+        "s_mov_b32 _, -256",
+        "v_mov_b32 _, 0.50",
+        "v_mov_b32 _, 3.0",
+        "s_movk_i32 _, -16",
+        "ds_read_b32 _, _ offset:0",
+        "ds_read_b32 _, _ offset:$n",
+    ];
+    once.into_iter().for_each(|pattern| assert_eq!(count(pattern, "v5", code), 1, "{pattern}"));
+    assert_eq!(count("v_mov_b32 _, 3", "v5", code), 0);
+}
+
+#[test]
+fn an_operand_that_no_gpu_has_is_a_mistake() {
+    let cases = [
+        ("v_mov_b32 foo, _", "no such operand"),
+        ("v_mov_b32 v999, _", "no such operand"),
+        ("v_add_f32 v0, v1, vcc_low", "no such operand"),
+        ("s_waitcnt vmcnd(_)", "no such operand"),
+        ("v_dual_mov_b32 q2, _", "no such operand"),
+        ("s_branch .L1300", "labels"),
+        ("v_mov_b32 $d, 2.0; v_not_b32 $d, $d\n", "its own line"),
+    ];
+    for (pattern, message) in cases {
+        let error = pattern.parse::<Pattern>().unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+    assert!("v_not_b32 $d, _ => v_not_b32 $d, foo".parse::<Rule>().is_err());
+    assert!("v_not_b32 $d, _ ; v_not_b32 is slow\n".parse::<Pattern>().is_ok());
+}
+
+#[test]
+fn only_the_half_that_matched_is_renamed() {
+    let pair =
+        |first, second| format!("v_dual_{first}_f32 v0, v4, v5 :: v_dual_{second}_f32 v1, v6, v7");
+    let after = |rule| text_of(&patched(&kernel_of("gfx1201", &pair("add", "add")), &rules(rule)));
+    assert_eq!(after("v_dual_add_f32 => v_dual_sub_f32"), pair("sub", "sub"));
+    assert_eq!(after("v_dual_add_f32 v1, _, _ => v_dual_sub_f32"), pair("add", "sub"));
+}
+
+/// The words are llvm-mc's, with `-mattr=+real-true16`. Without that, LLVM shows no halves here.
+#[test]
+fn a_high_half_survives_on_gfx12() {
+    let file = kernel_of("gfx1201", ".long 0xd5320800; .long 0x00020501");
+    assert!(text_of(&file).starts_with("v_add_f16_e64 v0.l, v1.h, v2.l"), "{}", text_of(&file));
+    let swapped = patched(&file, &rules("v_add_f16 $d, $a, $b => v_add_f16 $d, $b, $a"));
+    assert!(swapped == kernel_of("gfx1201", ".long 0x64010302; s_nop 0"));
 }
 
 #[test]

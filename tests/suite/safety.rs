@@ -197,7 +197,7 @@ fn registers_that_the_descriptor_does_not_give() {
         let (file, rule) = (kernel_of(gpu, old), |register| {
             rules(&format!("v_not_b32 $d, _ => v_not_b32 $d, {register}"))
         });
-        assert!(refused(&file, &rule(beyond)).to_string().contains("descriptor gives"), "{beyond}");
+        assert!(refused(&file, &rule(beyond)).to_string().contains("descriptor give"), "{beyond}");
         patched(&file, &rule(fits));
     }
     let helper = with_code_in(&fixture("hsa/mix-gfx1030.co"), "twist", "v_not_b32 v0, v20");
@@ -210,4 +210,125 @@ fn words_that_cannot_be_decoded() {
     code_twins("v5", FUSE, &format!("{NOTS}; .long 0xffffffff"), NOTS, "in doubt");
     let branch = |distance| format!("{NOTS}; s_branch {distance}; s_mov_b32 s0, 0x1234");
     code_twins("v5", FUSE, &branch(1), &branch(2), "in doubt");
+}
+
+#[track_caller]
+fn refuses(gpu: &str, code: &str, rule: &str, reason: &str) {
+    let error = refused(&kernel_of(gpu, code), &in_mix(rule));
+    assert!(error.to_string().contains(reason), "{error}");
+}
+
+#[test]
+fn a_captured_offset_belongs_to_its_branch() {
+    // Both offsets are 1, so the moved one would land on the first one's target.
+    let code = "s_cbranch_scc0 1; s_branch 1; v_mov_b32 v0, 1; v_mov_b32 v1, v0";
+    refuses("v5", code, "s_cbranch_scc0 $a; s_branch $b => s_cbranch_scc1 $b", "keep its offset");
+    patched(
+        &kernel_of("v5", code),
+        &in_mix("s_cbranch_scc0 $a; s_branch $b => s_cbranch_scc1 $a; s_branch $b"),
+    );
+}
+
+#[test]
+fn a_captured_number_keeps_its_value() {
+    let value = "another value";
+    code_twins(
+        "v5",
+        "s_mov_b32 => s_movk_i32",
+        "s_mov_b32 s0, 0x8000",
+        "s_mov_b32 s0, 0x7fff",
+        value,
+    );
+    code_twins(
+        "v5",
+        "s_cmp_lt_u32 => s_cmpk_lt_u32",
+        "s_cmp_lt_u32 s0, -1",
+        "s_cmp_lt_u32 s0, 1",
+        value,
+    );
+    let fold = "s_movk_i32 $t, $x; s_add_i32 $t, $a, $t => s_add_i32 $t, $a, $x";
+    let code = |number| format!("s_movk_i32 s0, {number}; s_add_i32 s0, s1, s0");
+    code_twins("v5", fold, &code("0xfff0"), &code("0x7ff0"), value);
+    let widen = "s_mov_b32 _, $x => v_rcp_f64 v[0:1], $x";
+    code_twins("v5", widen, "s_mov_b32 s0, 0x40400000", "s_mov_b32 s0, 2.0", value);
+}
+
+#[test]
+fn two_writes_to_one_register_keep_their_order() {
+    let swap = "v_mov_b32 $a, $x; v_mov_b32 $b, $y => v_mov_b32 $b, $y; v_mov_b32 $a, $x";
+    let code = |second| format!("v_mov_b32 v0, 1; v_mov_b32 {second}, 2");
+    code_twins("v5", swap, &code("v0"), &code("v1"), "another order");
+}
+
+#[test]
+fn an_address_calculation_may_be_spread_out() {
+    let code = |between| {
+        format!("s_getpc_b64 s[0:1]; {} s_add_u32 s0, s0, 0x100", format!("{between};").repeat(12))
+    };
+    let rule = "s_add_u32 => s_sub_u32";
+    code_twins("v5", rule, &code("s_nop 0"), &code("s_mov_b64 s[0:1], 0"), "address calculation");
+    let code = |[first, second]: [&str; 2]| {
+        format!("s_getpc_b64 s[0:1]; s_add_u32 s0, s0, 4; {first}; {second}")
+    };
+    let (carry, copy) = ("s_addc_u32 s1, s1, 0", "s_mov_b32 s2, s3");
+    code_twins(
+        "v5",
+        "s_mov_b32 => s_not_b32",
+        &code([copy, carry]),
+        &code([carry, copy]),
+        "address calculation",
+    );
+}
+
+#[test]
+fn a_clause_has_one_kind_of_access() {
+    let load = |register| format!("global_load_dword {register}, v[0:1], off");
+    let code = |lead| format!("{lead}; {}; {}", load("v0"), load("v1"));
+    for new in ["global_store_dword v[0:1], v1, off", "flat_load_dword v1, v[0:1]"] {
+        let rule = format!("{} => {new}", load("v1"));
+        code_twins("gfx1030", &rule, &code("s_clause 1"), &code("s_nop 0"), "s_clause");
+    }
+}
+
+#[test]
+fn a_delay_keeps_its_place_and_its_producer() {
+    let moved = "s_mov_b32 $a, $b; s_delay_alu $x => s_delay_alu $x; s_mov_b32 $a, $b";
+    refuses(
+        "gfx1201",
+        "s_mov_b32 s0, s1; s_delay_alu instid0(SALU_CYCLE_1); s_not_b32 s0, s0",
+        moved,
+        "s_delay_alu` counts",
+    );
+    let swap = "v_not_b32 $a, $x; v_mov_b32 $b, $y => v_mov_b32 $b, $y; v_not_b32 $a, $x";
+    let code = |wait| format!("v_not_b32 v0, 1; v_mov_b32 v1, 2; {wait}; v_bfrev_b32 v0, v0");
+    code_twins(
+        "gfx1201",
+        swap,
+        &code("s_delay_alu instid0(VALU_DEP_2)"),
+        &code("s_nop 0"),
+        "s_delay_alu` counts",
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn relocated_fields_keep_their_instructions() {
+    let object = |first: &str, second: &str| {
+        let source = format!(
+            ".type mix,@function\nmix:\ns_mov_b32 s0, {first}\ns_mov_b32 s1, {second}\ns_endpgm\n"
+        );
+        let sandbox = Sandbox::with(&[("in.s", source.as_bytes())]);
+        sandbox
+            .tool("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj in.s -o in.o");
+        sandbox.read("in.o")
+    };
+    let (relocated, plain) = (object("x@abs32@lo", "x@abs32@hi"), object("0x111", "0x222"));
+    for new in ["s_mov_b32 $b, $y; s_mov_b32 $a, $x", "s_mov_b32 $a, $x; s_not_b32 $b, $x"] {
+        twins(
+            &format!("s_mov_b32 $a, $x; s_mov_b32 $b, $y => {new}"),
+            &relocated,
+            &plain,
+            "relocation",
+        );
+    }
 }

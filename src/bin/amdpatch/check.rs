@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use amdpatch::{Assessment, Port, Reason, Target, Verdict};
+use amdpatch::{Assessment, Port, Reason, Target, Text, Verdict};
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
@@ -115,7 +115,8 @@ pub fn print(
     for (Reason { verdict, cause, count, example, .. }, kernel) in assessment.causes() {
         writeln!(out, "  {verdict}: {cause}")?;
         let place = example.map(|example| format!(" at {example}")).unwrap_or_default();
-        kernel.iter().try_for_each(|kernel| {
+        kernel.iter().try_for_each(|&kernel| {
+            let kernel = if kernel == "" { Text::new(b"code with no symbol") } else { kernel };
             writeln!(out, "    {}, first in {kernel}{place}", counted(count, "time"))
         })?;
     }

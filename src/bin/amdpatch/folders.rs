@@ -24,6 +24,11 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         .with_context(|| format!("cannot read {}", shown(folder)))
 }
 
+pub fn first_link(folder: &Path) -> Option<PathBuf> {
+    let mut entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().flatten();
+    entries.find(walkdir::DirEntry::path_is_symlink).map(walkdir::DirEntry::into_path)
+}
+
 /// `None` for a file of a folder that is none of our business.
 pub fn unless_foreign<T>(result: Result<T>, is_in_folder: bool) -> Result<Option<T>> {
     let kind = result

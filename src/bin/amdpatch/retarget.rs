@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use amdpatch::{Assessment, Port};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
@@ -69,6 +69,15 @@ impl Retarget {
     fn run_on_folder(&self, port: Port) -> Result<()> {
         let Route { file: folder, reading, .. } = &self.route;
         let output = self.output.path(folder);
+        if let Some((input, output)) =
+            folder.canonicalize().ok().zip(output.and_then(|output| output.canonicalize().ok()))
+        {
+            ensure!(
+                input == output || !output.starts_with(&input),
+                "{} is inside the input, so its files would be read too; name another folder, or remove it",
+                shown(&output)
+            );
+        }
         let staging = output.map(Staging::new).transpose()?;
         let outcomes = folders::map(folder, |path| {
             args::with_program(path, &reading.options(), |program| match port.retarget(program) {
@@ -96,6 +105,12 @@ impl Retarget {
         let goes_ahead = refused.is_empty() || (self.allow_partial && !done.is_empty());
         if let Some(staging) = staging.filter(|_| goes_ahead) {
             staging.commit(staged)?;
+            if let Some(link) = folders::first_link(folder).filter(|_| output != Some(folder)) {
+                log::warn!(
+                    "symbolic links, such as {}, are neither followed nor copied",
+                    shown(&link)
+                );
+            }
             warn_of_names(done.iter().map(|(name, assessment)| (name.as_path(), assessment)));
         }
         let written = output.filter(|_| goes_ahead);

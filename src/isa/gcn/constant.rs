@@ -54,6 +54,29 @@ impl Number {
     }
 }
 
+/// The number that an operand gives its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Constant {
+    pub(super) bits: u64,
+    pub(super) kind: Type,
+    pub(super) is_inline: bool,
+    pub(super) machine: Machine,
+}
+
+impl Constant {
+    /// Whether `text` is one way to write it.
+    pub fn is(self, text: &str) -> bool {
+        Number::parse(text).and_then(|number| self.kind.convert(number, self.machine))
+            == Some(self.bits)
+    }
+
+    /// Whether `other`, which was assembled from its text, has its value. An inline constant has the
+    /// same one in any type.
+    pub fn survives_as(self, other: Self) -> bool {
+        (self.is_inline && other.is_inline) || self.bits == other.bits
+    }
+}
+
 impl Type {
     pub fn bits(self) -> u32 {
         match self {

@@ -130,7 +130,9 @@ impl Encoder {
         if !(is_this && word.size() == 4 * length && word.is_valid()) {
             return Err((None, "these operands cannot be encoded together".into()));
         }
-        word.pair_conflict().map_or(Ok(word), |why| Err((None, why.into())))
+        word.pair_conflict()
+            .or_else(|| word.objection())
+            .map_or(Ok(word), |why| Err((None, why.into())))
     }
 
     fn allows(&self, bits: Bits, value: u64) -> bool {

@@ -1,10 +1,11 @@
 //! An instruction's operands as separate words, and the same operands under another mnemonic.
 
-use super::form::{Part, Style};
+use super::constant::Constant;
+use super::form::{Class, Part, Style, Type};
 use super::parse::{explain_absence, rows_named, split_suffix};
 use super::tokens;
 use super::word::Word;
-use crate::isa::{Field, Fields};
+use crate::isa::{Field, Fields, Value};
 
 impl Part {
     pub(super) fn is_phrase(&self) -> bool {
@@ -36,6 +37,7 @@ impl Word {
                     fields.operands.push(Field {
                         text: words.collect(),
                         uses: self.operands_of(part).collect(),
+                        constant: self.constant_in(part),
                     });
                 }
                 // This `op_sel` says no more than the operands' `.h` do.
@@ -47,7 +49,38 @@ impl Word {
                 _ => fields.modifiers.extend(words),
             }
         }
+        fields.zeros = parts()
+            .filter_map(|part| match part {
+                Part::Number { key, .. } if !key.is_empty() && !self.shows(part) => Some(*key),
+                _ => None,
+            })
+            .collect();
         fields
+    }
+
+    fn constant_in(&self, part: &'static Part) -> Option<Constant> {
+        let (kind, value) = match (part, self.operands_of(part).next()?.value) {
+            (Part::Slot(slot), value) => (slot.value, value),
+            (Part::Number { style: Style::Literal(kind), .. }, value) => (*kind, value),
+            // LLVM prints the 16 bits of `s_movk_i32` and its like with no sign, but the GPU extends it.
+            (_, Value::Immediate(number))
+                if self.class() == Some(Class::Scalar) && self.mnemonic()?.ends_with("_i32") =>
+            {
+                (Type::I32, Value::Immediate((number as i16).into()))
+            }
+            (_, value) => (Type::I32, value),
+        };
+        let bits = match value {
+            Value::Inline(bits) | Value::Literal(bits) => bits,
+            Value::Immediate(number) => (number as u32).into(),
+            _ => return None,
+        };
+        Some(Constant {
+            bits,
+            kind,
+            is_inline: matches!(value, Value::Inline(_)),
+            machine: self.machine,
+        })
     }
 
     /// The same operands and modifiers under another mnemonic, in the same encoding if it has one.
@@ -100,10 +133,17 @@ impl Word {
         if self.survives_text() { Ok(word) } else { Err(LOSES_BITS.into()) }
     }
 
-    /// Whether its text says all that matters of it. A 16-bit literal's upper half does not.
+    /// Whether its text says all that matters of it. LLVM's leaves out some modifiers' bits.
     pub fn survives_text(&self) -> bool {
         let Ok(again) = Self::parse(&self.text(), self.machine) else { return false };
-        again.operands().eq(Self { banks: 0, ..*self }.operands())
+        // These are `abs`, `op_sel` and `clamp`. Bit 14 is set or not at will for an unused source.
+        let is_long =
+            self.form().is_some_and(|form| form.words > 1 && form.own_literal().is_none());
+        let loses_modifier = is_long
+            && self.class() == Some(Class::Vector)
+            && (self.words[0] & !again.words[0]) & 0xbf00 != 0;
+        !loses_modifier
+            && again.operands().eq(Self { banks: 0, ..*self }.operands())
             && again.fields().modifiers == self.fields().modifiers
     }
 }

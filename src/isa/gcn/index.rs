@@ -9,6 +9,7 @@ use super::Machine;
 use super::form::{Class, FormId, Row, Words};
 use super::tables::{GPUS, OPCODES};
 use super::word::load;
+use crate::target::Family;
 
 const PREFIX_SHIFT: u32 = 23;
 const PREFIXES: usize = 1 << (32 - PREFIX_SHIFT);
@@ -76,6 +77,13 @@ impl Index {
         let all = (0..)
             .zip(&OPCODES)
             .flat_map(|(index, opcode)| opcode.1.iter().map(move |row| (index, row)));
+        let has_halves = |opcode: u16| {
+            machine.family >= Family::Gfx12
+                && OPCODES[usize::from(opcode)]
+                    .1
+                    .iter()
+                    .any(|row| row.is_on(machine) && row.form().is_true16)
+        };
         for (number, (opcode, row)) in (0..).zip(all.filter(|(_, row)| row.is_on(machine))) {
             let form = row.form();
             let entry = Entry {
@@ -89,7 +97,7 @@ impl Index {
                 words: form.words,
                 has_wide_sources: form.class != Class::Scalar,
                 has_more: form.mask >> 64 != 0 || form.dpp8.is_some(),
-                has_twin: form.is_true16 || form.has_short_slots,
+                has_twin: form.has_short_slots || has_halves(opcode),
             };
             let may_be_wide = machine.has_wide_literals && form.words == 1;
             let literal_words = u8::from(form.sources != 0) << u8::from(may_be_wide);

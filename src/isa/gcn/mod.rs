@@ -18,12 +18,14 @@ mod parse;
 mod port;
 mod print;
 mod register;
+mod restrictions;
 mod tables;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tokens;
 mod word;
 
+pub(crate) use constant::Constant;
 pub(crate) use fields::LOSES_BITS;
 pub(crate) use finder::Finder;
 pub use form::Class;

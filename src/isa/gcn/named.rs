@@ -77,6 +77,19 @@ fn mask_of(counters: &[(&str, Bits)]) -> u32 {
         .sum()
 }
 
+/// Whether `text` starts as a value of this style does, on some GPU.
+pub(super) fn may_name(style: Style, text: &str) -> bool {
+    let name = text.trim_start_matches(['|', '&']).split('(').next().unwrap_or_default();
+    match style {
+        Style::Waitcnt => WAITCNT[0].iter().any(|(known, _)| *known == name),
+        Style::Depctr { .. } => DEPCTR.iter().any(|(known, _)| *known == name),
+        Style::Delay => DELAY.iter().any(|(known, ..)| *known == name),
+        Style::GprIndex | Style::HardwareRegister(_) | Style::Message(_) => text.contains('('),
+        Style::Version | Style::Swizzle | Style::Lanes => true,
+        _ => false,
+    }
+}
+
 /// `None` if the value means nothing.
 pub(super) fn print(style: Style, value: u32, machine: Machine, out: &mut String) -> Option<()> {
     let start = out.len();

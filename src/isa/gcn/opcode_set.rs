@@ -1,11 +1,12 @@
 //! The opcodes that a mnemonic with wildcards stands for.
 
-use super::Machine;
 use super::form::{Form, Part, Row};
+use super::operand_text::{register, unwrapped, without_literal_mark};
 use super::parse::split_suffix;
 use super::tables::OPCODES;
-use super::tokens::key;
+use super::tokens::{is_number, key};
 use super::word::Word;
+use super::{Machine, named};
 use crate::selection::glob_matches;
 
 /// Whether a glob stands for a mnemonic: in any of its encodings, unless the glob names one.
@@ -58,9 +59,17 @@ impl OpcodeSet {
         self.rows().any(|row| row.is_on(machine))
     }
 
+    /// Whether a mnemonic alone is no instruction.
+    pub fn needs_operands(&self) -> bool {
+        let is_needed = |part: &Part| {
+            part.is_operand() && !matches!(part, Part::Number { is_optional: true, .. })
+        };
+        self.rows().all(|row| row.form().parts().any(is_needed))
+    }
+
     /// Fails with the index of the first word that no encoding could have, or their number if one is
-    /// missing. Only the count of operands and the keys of modifiers are checked.
-    pub fn check_shape(&self, words: &[&str]) -> Result<(), usize> {
+    /// missing. Each word comes with whether it has a hole, which could be anything.
+    pub fn check_shape(&self, words: &[(&str, bool)]) -> Result<(), usize> {
         let mut furthest = 0;
         for form in self.rows().map(Row::form) {
             match misfit(form, words) {
@@ -86,9 +95,35 @@ impl std::fmt::Debug for OpcodeSet {
     }
 }
 
-fn misfit(form: &Form, words: &[&str]) -> Option<usize> {
-    if form.parts().any(|part| part.is_phrase() || matches!(part, Part::Join)) {
-        return None;
+/// Whether some GPU could make sense of an operand's text. Its class and width are not checked.
+fn is_operand(part: &Part, text: &str) -> bool {
+    let is_value = || {
+        let (inner, _) = unwrapped(text);
+        let (inner, _) = without_literal_mark(inner.trim_end_matches(".l").trim_end_matches(".h"));
+        inner == "off"
+            || is_number(inner)
+            || Machine::all().any(|machine| register(inner, machine).is_ok())
+    };
+    match part {
+        Part::Slot(_) | Part::Join => is_value(),
+        Part::Number { style, .. } => {
+            is_value() || text == "|" || text == "&" || named::may_name(*style, text)
+        }
+        _ => true,
+    }
+}
+
+fn misfit(form: &Form, words: &[(&str, bool)]) -> Option<usize> {
+    if let Some(part) = form.parts().find(|part| part.is_phrase() || matches!(part, Part::Join)) {
+        // A hole may stand for the name of a call, or be inside one whose name can be checked.
+        let is_open = |&(text, has_hole): &(&str, bool)| {
+            has_hole && !(part.is_phrase() && text.contains('('))
+        };
+        let is_modifier =
+            |text: &str| !part.is_phrase() && text.contains(':') && !text.contains('[');
+        return words
+            .iter()
+            .position(|word| !is_open(word) && !is_modifier(word.0) && !is_operand(part, word.0));
     }
     let has_target = form.parts().next().is_some_and(|first| !first.is_operand())
         && form.parts().any(Part::is_operand);
@@ -102,9 +137,12 @@ fn misfit(form: &Form, words: &[&str]) -> Option<usize> {
             _ => false,
         })
     };
-    if words.len() < count {
-        Some(words.len())
-    } else {
-        (count..words.len()).find(|&index| !is_modifier(words[index]))
-    }
+    let mut operands =
+        form.parts().filter(|part| part.is_operand()).zip(usize::from(has_target)..words.len());
+    let wrong =
+        operands.find(|&(part, index)| !words[index].1 && !is_operand(part, words[index].0));
+    wrong
+        .map(|(_, index)| index)
+        .or((words.len() < count).then_some(words.len()))
+        .or_else(|| (count..words.len()).find(|&index| !is_modifier(words[index].0)))
 }

@@ -8,6 +8,7 @@ use super::index::{Entry, Index, low_bits};
 use super::operands::Held;
 use super::parse::{rows_named, split_suffix};
 use super::register::Place;
+use super::tables::OPCODES;
 use super::word::Word;
 use crate::isa::RegisterFile;
 
@@ -31,6 +32,8 @@ pub(crate) enum Obstacle {
     Unknown,
     Lacks(&'static str),
     ReadsDifferently(&'static str),
+    /// gfx940 to gfx942 have the FNUZ formats of 8-bit floats, and gfx950 has OCP's, with another bias.
+    OtherFloats(&'static str),
 }
 
 /// What is known of moving code from one machine to another. It learns as it goes.
@@ -38,6 +41,7 @@ pub(crate) enum Obstacle {
 pub(crate) struct Porter {
     from: Machine,
     to: Machine,
+    is_stricter: bool,
     /// For each opcode, the rows on `to` that could stand for it.
     rows: BTreeMap<u16, Vec<&'static Row>>,
     /// For each entry of the index of `from`, whether `to` has the very same row.
@@ -46,7 +50,13 @@ pub(crate) struct Porter {
 
 impl Porter {
     pub fn new(from: Machine, to: Machine) -> Self {
-        Self { from, to, rows: BTreeMap::new(), shared: vec![None; Index::of(from).rows()] }
+        Self {
+            from,
+            to,
+            is_stricter: to.is_stricter_than(from),
+            rows: BTreeMap::new(),
+            shared: vec![None; Index::of(from).rows()],
+        }
     }
 
     /// Calls `visit` with the offset of each instruction that cannot stay as it is, and with what it
@@ -80,6 +90,8 @@ impl Porter {
         *self.shared[usize::from(entry.number)].get_or_insert_with(|| {
             let form = entry.row.form();
             entry.row.is_on(to)
+                && !self.is_stricter
+                && !has_other_floats(OPCODES[usize::from(entry.opcode)].0, from, to)
                 && !form.is_decode_only
                 && from.has_wide_literals == to.has_wide_literals
                 && (to.has_accumulators_in(form.class) || !from.has_accumulators_in(form.class))
@@ -110,7 +122,14 @@ impl Porter {
         if rows.is_empty() {
             return Err(Obstacle::Lacks(name));
         }
-        let is_equivalent = |new: &Word| new.has_the_parts_of(old) || new.means_the_same_as(old);
+        if has_other_floats(name, self.from, to) {
+            return Err(Obstacle::OtherFloats(name));
+        }
+        let is_stricter = self.is_stricter;
+        let is_equivalent = |new: &Word| {
+            (new.has_the_parts_of(old) || new.means_the_same_as(old))
+                && (!is_stricter || new.objection().is_none() || old.objection().is_some())
+        };
         let as_it_is = Word::decode(to, &old.bytes()[..old.size()]);
         // Bits that LLVM reads but never writes count only where the source has them too.
         let is_real =
@@ -121,6 +140,12 @@ impl Porter {
         let moved = rows.iter().filter_map(|row| old.in_row(row, to)).find(is_equivalent);
         moved.ok_or(Obstacle::ReadsDifferently(name))
     }
+}
+
+fn has_other_floats(name: &str, from: Machine, to: Machine) -> bool {
+    let is_fnuz =
+        |machine: Machine| matches!(machine.gpu.name(), Some("gfx940" | "gfx941" | "gfx942"));
+    is_fnuz(from) != is_fnuz(to) && (name.contains("fp8") || name.contains("bf8"))
 }
 
 impl Word {

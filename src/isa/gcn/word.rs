@@ -1,7 +1,7 @@
 //! One instruction, and the walk from one to the next.
 
 use super::Machine;
-use super::form::{Class, Flow, Form, FormId, Part, Style, Words};
+use super::form::{Class, Flow, Form, FormId, Part, Slot, Style, Words, is_set};
 use super::index::{Entry, Index};
 use super::tables::OPCODES;
 
@@ -170,8 +170,16 @@ fn choose_twin<'i>(
     if let Some(halves) = halves {
         return among(halves).or(Some((None, 1)));
     }
-    let mut slots = index.at(code).0?.row.form().parts().flat_map(Part::slots);
-    slots.any(|slot| slot.is_past_short(&words)).then(|| among(true))?
+    let (whole, twin) = (index.at(code).0?.row.form(), among(true)?);
+    let is_shown = |bit: u8| {
+        whole.parts().any(|part| matches!(part, Part::Choice { bits, .. } if bits.each().any(|(own, _)| own == bit)))
+    };
+    let hides_half = |slot: &Slot| {
+        is_set(slot.high, &words) && !slot.has_high_in_code() && !slot.high.is_some_and(is_shown)
+    };
+    (whole.parts().flat_map(Part::slots).any(|slot| slot.is_past_short(&words))
+        || twin.0?.row.form().parts().flat_map(Part::slots).any(hides_half))
+    .then_some(twin)
 }
 
 /// The instructions of some code, each with its offset.

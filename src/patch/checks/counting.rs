@@ -96,6 +96,12 @@ fn classes(side: &[Instruction]) -> Vec<Option<Class>> {
     side.iter().map(|instruction| instruction.as_gcn()?.class()).collect()
 }
 
+/// The kinds of memory instruction that LLVM keeps out of each other's clauses.
+fn access(instruction: &Instruction) -> [bool; 5] {
+    let name = instruction.mnemonic().unwrap_or_default();
+    ["flat_", "_load", "_store", "_atomic", "_sample"].map(|part| name.contains(part))
+}
+
 pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
     // A clause whose own `s_clause` is rewritten is the rule's affair.
     let mut clauses = site
@@ -103,7 +109,8 @@ pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
         .iter()
         .filter_map(|counted| counted.clause)
         .filter(|&clause| !site.range.contains(&clause) || site.keeps(clause));
-    let is_alike = classes(site.old) == classes(site.new);
+    let is_alike = classes(site.old) == classes(site.new)
+        && site.old.iter().map(access).eq(site.new.iter().map(access));
     // Even one that matches alone counts whatever is put after it.
     let own = site.range.clone().find(|&index| {
         site.around.body.words[index].mnemonic() == Some("s_clause") && site.keeps(index)
@@ -125,8 +132,24 @@ pub(super) fn keeps_delays(site: &Site<'_>) -> Result<(), String> {
     let moves_ahead = (0..old.len())
         .any(|index| counted[index].is_ahead && new.get(index) != Some(&old[index]))
         || (counted[old.len() - 1].is_skipped && new.len() != old.len());
+    let moves_delay = site.new.iter().any(|new| {
+        new.mnemonic() == Some("s_delay_alu")
+            && !site.had(new)
+            && site.old.iter().any(|old| old.words().eq(new.words()))
+    });
+    let results = |side: &[Instruction]| {
+        let vectors = side.iter().zip(classes(side)).filter(|&(_, class)| is_vector(class));
+        vectors
+            .map(|(one, _)| one.operands().next().map(|operand| operand.value))
+            .collect::<Vec<_>>()
+    };
+    let moves_behind = || {
+        vectors(&old) != vectors(&new)
+            || (vectors(&old).len() > 1 && results(site.old) != results(site.new))
+    };
     if moves_ahead
-        || (counted.iter().any(|counted| counted.is_behind) && vectors(&old) != vectors(&new))
+        || moves_delay
+        || (counted.iter().any(|counted| counted.is_behind) && moves_behind())
     {
         return Err(
             "it would change the number or kind of instructions that an `s_delay_alu` counts"

@@ -2,7 +2,7 @@
 
 use super::Site;
 use crate::isa::gcn::Flow;
-use crate::isa::{Instruction, Value};
+use crate::isa::{Instruction, RegisterFile, Value};
 use crate::patch::body::PC_REACH;
 use crate::position::Address;
 
@@ -13,6 +13,11 @@ impl Site<'_> {
             sorted.partition_point(|&address| address < self.around.body.address_of(index))
         });
         &sorted[start..end.max(start)]
+    }
+
+    /// Whether the very same instruction was in its place.
+    pub(super) fn had(&self, new: &Instruction) -> bool {
+        self.old.iter().any(|old| old.address() == new.address() && old.words().eq(new.words()))
     }
 }
 
@@ -38,7 +43,14 @@ pub(super) fn stays_in_one_function(site: &Site<'_>) -> Result<(), String> {
 }
 
 pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), String> {
+    let has_literal = |new: &Instruction| {
+        new.operands().any(|operand| matches!(operand.value, Value::Literal(_)))
+    };
+    let is_sequence =
+        site.old.len() > 1 || site.new.iter().filter(|new| has_literal(new)).count() > 1;
     for &field in site.within(&site.around.relocated) {
+        // Placeholders look alike, so in a sequence none can be followed to another instruction.
+        let is_mixed = is_sequence && site.new.iter().any(|new| has_literal(new) && !site.had(new));
         // A literal must stay a literal, and a branch's offset a branch's.
         let holder = |side: &[Instruction]| {
             let holder = side.iter().find(|instruction| {
@@ -64,7 +76,7 @@ pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), String> {
                 others,
             ))
         };
-        if holder(site.old) != holder(site.new) {
+        if is_mixed || holder(site.old) != holder(site.new) {
             return Err(format!(
                 "a relocation fills in the field at {field:#x}, which the replacement would move or change"
             ));
@@ -74,17 +86,10 @@ pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), String> {
 }
 
 pub(super) fn keeps_branch_targets(site: &Site<'_>) -> Result<(), String> {
-    let (body, distance) =
-        (site.around.body, |instruction: &Instruction| instruction.as_gcn()?.branch_distance());
-    for (branch, target) in
-        site.new.iter().filter_map(|instruction| Some((instruction, instruction.branch_target()?)))
-    {
+    let body = site.around.body;
+    for target in site.new.iter().filter_map(Instruction::branch_target) {
         if site.old.iter().any(|old| old.branch_target() == Some(target)) {
             continue;
-        } else if site.old.iter().any(|old| distance(old) == distance(branch)) {
-            return Err(format!(
-                "the branch would move but keep its offset, and so go to {target:#x} instead"
-            ));
         }
         let is_outside = body
             .index_at(target)
@@ -101,26 +106,30 @@ pub(super) fn keeps_branch_targets(site: &Site<'_>) -> Result<(), String> {
 pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), String> {
     let body = site.around.body;
     let is_kept = |index: usize| {
-        site.new.contains(&body.instruction(index))
-            || site.new.iter().any(|new| {
-                new.address() == body.address_of(index)
-                    && new.words().eq(body.instruction(index).words())
+        site.new.iter().any(|new| new.address() == body.address_of(index) && site.had(new))
+    };
+    let writes_carry = |new: &Instruction| {
+        !site.had(new)
+            && new.operands().any(|operand| {
+                operand.is_written
+                    && operand.register().is_some_and(|register| register.file == RegisterFile::Scc)
             })
     };
-    for start in site.range.start.saturating_sub(PC_REACH)..site.range.end {
-        let is_relative = body.words[start].mnemonic() == Some("s_add_pc_i64");
-        let chain = body.pc_additions(start).map(Iterator::collect).or(is_relative.then(Vec::new));
-        let Some(chain): Option<Vec<usize>> = chain else { continue };
-        if let Some(index) = [start]
-            .into_iter()
-            .chain(chain)
-            .find(|index| site.range.contains(index) && !is_kept(*index))
-        {
+    let calculations = site.around.calculations.get_or_init(|| body.pc_calculations().collect());
+    let first = calculations.partition_point(|chain| chain[0] + PC_REACH < site.range.start);
+    for chain in calculations[first..].iter().take_while(|chain| chain[0] < site.range.end) {
+        let changed = chain.iter().find(|index| site.range.contains(index) && !is_kept(**index));
+        let is_between =
+            |[before, after]: &[usize; 2]| *before < site.range.end && site.range.start <= *after;
+        let broken = chain[1..]
+            .array_windows()
+            .find(|pair| is_between(pair) && site.new.iter().any(writes_carry));
+        if let Some(&index) = changed.or(broken.map(|[_, after]| after)) {
             return Err(format!(
-                "`{}` is part of the address calculation of the `{}` at {:#x}",
+                "it would change what `{}` does, which is part of the address calculation of the `{}` at {:#x}",
                 body.instruction(index),
-                body.words[start].mnemonic().unwrap_or_default(),
-                body.address_of(start)
+                body.words[chain[0]].mnemonic().unwrap_or_default(),
+                body.address_of(chain[0])
             ));
         }
     }

@@ -93,7 +93,7 @@ pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), String> {
         let given = given.unwrap_or(0).max(before.into());
         if u32::from(after) > given {
             return Err(format!(
-                "the replacement needs {after} {kind} registers, but the kernel's descriptor gives it {given}"
+                "the replacement needs {after} {kind} registers, but the function's own code and the kernel's descriptor give it {given}"
             ));
         }
     }

@@ -44,6 +44,7 @@ pub(super) struct Surroundings<'a> {
     pub all_targets: &'a OnceCell<Vec<Address>>,
     pub find_targets: &'a dyn Fn() -> Vec<Address>,
     pub usage: OnceCell<Usage>,
+    pub calculations: OnceCell<Vec<Vec<usize>>>,
     pub counted: OnceCell<Vec<counting::Counted>>,
 }
 

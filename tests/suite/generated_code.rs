@@ -1,0 +1,280 @@
+//! Assembling, patching and porting against LLVM's tools, on generated code.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use amdpatch::{Family, Gpu, Instruction, Port, Program, Verdict};
+use proptest::prelude::*;
+
+use crate::real_code::objdump;
+use crate::support::*;
+
+/// An object whose one kernel has this source.
+fn assembled(gpu: Gpu, source: &str) -> Vec<u8> {
+    assembled_with(gpu, "", source)
+}
+
+pub fn assembled_with(gpu: Gpu, flags: &str, source: &str) -> Vec<u8> {
+    let accumulators = if ["gfx90a", "gfx94", "gfx95", "gfx9-4"]
+        .iter()
+        .any(|start| gpu.to_string().starts_with(start))
+    {
+        ".amdhsa_accum_offset 64"
+    } else {
+        ""
+    };
+    let whole = format!(
+        ".text\n.globl k\n.type k,@function\nk:\n{source}\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 64\n.amdhsa_next_free_sgpr 64\n{accumulators}\n.end_amdhsa_kernel\n"
+    );
+    let sandbox = Sandbox::with(&[("k.s", whole.as_bytes())]);
+    sandbox.tool(&format!(
+        "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={gpu} {flags} -filetype=obj k.s -o k.o"
+    ));
+    sandbox.read("k.o")
+}
+
+/// Each gets a function of 32 bytes, so that a wrong length cannot spoil the next.
+fn spaced(instructions: &[&Vec<u8>]) -> String {
+    let function = |(index, bytes): (usize, &&Vec<u8>)| {
+        let (list, padding) = (format!("{bytes:?}"), 8 - bytes.len() / 4);
+        format!(
+            ".type f{index},@function\nf{index}:\n.byte {}\n.fill {padding}, 4, 0xbf800000\n",
+            list.trim_matches(['[', ']'])
+        )
+    };
+    format!(
+        ".fill 8, 4, 0xbf800000\n{}",
+        instructions.iter().enumerate().map(function).collect::<String>()
+    )
+}
+
+/// The bytes of each vector in tests/gcn that LLVM both reads and writes.
+fn vectors_since_gfx8() -> Vec<Vec<u8>> {
+    let read = |generation| {
+        std::fs::read_to_string(format!(
+            "{}/tests/gcn/gfx{generation}.txt",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
+    };
+    let bytes = |hex: &str| {
+        (0..hex.len())
+            .step_by(2)
+            .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+            .collect()
+    };
+    let lines: String = (8..=12).map(read).collect();
+    lines
+        .lines()
+        .filter(|line| line.contains(" = "))
+        .filter_map(|line| line.split(' ').nth(2))
+        .map(bytes)
+        .collect()
+}
+
+fn is_whole(gpu: Gpu, bytes: &[u8]) -> bool {
+    let first = amdpatch::Instructions::new(bytes, gpu, None).unwrap().next().unwrap();
+    first.is_valid() && first.size() == bytes.len()
+}
+
+/// The GPUs of each generation that LLVM can disassemble.
+fn generations() -> [Vec<Gpu>; 5] {
+    let is_in_llvm = |gpu: &Gpu| !["gfx940", "gfx941"].contains(&&*gpu.to_string());
+    [Family::Gfx8, Family::Gfx9, Family::Gfx10, Family::Gfx11, Family::Gfx12].map(|family| {
+        Gpu::all().filter(|gpu| gpu.family() == Some(family)).filter(is_in_llvm).collect()
+    })
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn where_llvm_reads_two_siblings_differently_the_bytes_never_just_run() {
+    let (all, mut missed) = (vectors_since_gfx8(), BTreeMap::new());
+    for gpus in generations() {
+        let vectors: Vec<_> =
+            all.iter().filter(|bytes| gpus.iter().any(|&gpu| is_whole(gpu, bytes))).collect();
+        let objects: Vec<_> = gpus.iter().map(|&gpu| assembled(gpu, &spaced(&vectors))).collect();
+        let texts: Vec<_> = objects.iter().map(|object| objdump(object, "")).collect();
+        for ((from, old), object) in gpus.iter().zip(&texts).zip(&objects) {
+            for (to, new) in gpus.iter().zip(&texts).filter(|(_, new)| *new != old) {
+                let port = Port::to((*to).into()).from((*from).into());
+                let assessment = port.check(&Program::parse(object).unwrap()).unwrap();
+                assert_eq!(assessment.kernels.len(), 1 + vectors.len());
+                for (index, function) in assessment.kernels.iter().enumerate().skip(1) {
+                    let [old, new] = [old, new].map(|texts| &texts[&(32 * index as u64)]);
+                    let is_real = !old.starts_with(".long")
+                        && !old.contains("/*")
+                        && is_whole(*from, vectors[index - 1]);
+                    let is_noticed = function.reencoded > 0
+                        || function.reasons.iter().any(|reason| reason.example.is_some());
+                    // An MFMA that only has another name needs no change, but its wait states differ.
+                    let operands =
+                        |text: &str| text.split_once(' ').map(|(_, rest)| rest.to_owned());
+                    let is_renamed = old.starts_with("v_mfma")
+                        && operands(old) == operands(new)
+                        && function.verdict != Verdict::Runs;
+                    if is_real && old != new && !(is_noticed || is_renamed || assessment.is_present)
+                    {
+                        missed
+                            .entry(old.clone())
+                            .or_insert_with(|| format!("{from} to {to}: {new}"));
+                    }
+                }
+            }
+        }
+    }
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+/// Each vector of a generation, and copies of it with a bit or two flipped.
+fn varied(gpus: &[Gpu]) -> Vec<Vec<u8>> {
+    let (mut state, mut all) = (1_u64, BTreeSet::new());
+    let mut below = |limit: usize| {
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 33) as usize % limit
+    };
+    for vector in
+        vectors_since_gfx8().iter().filter(|bytes| gpus.iter().any(|&gpu| is_whole(gpu, bytes)))
+    {
+        for flips in [0, 1, 1, 2, 2] {
+            let mut bytes = vector.clone();
+            (0..flips)
+                .map(|_| below(8 * vector.len()))
+                .for_each(|bit| bytes[bit / 8] ^= 1 << (bit % 8));
+            all.insert(bytes);
+        }
+    }
+    all.into_iter().collect()
+}
+
+/// llvm-mc's complaint about each line, if it has one.
+fn complaints(gpu: Gpu, lines: &[String]) -> Vec<Option<String>> {
+    let (sandbox, mut all) = (Sandbox::with(&[]), vec![None; lines.len()]);
+    for has_halves in [false, true] {
+        let own = |line: &&String| has_halves == (line.contains(".l") || line.contains(".h"));
+        let text: Vec<_> = lines
+            .iter()
+            .map(|line| Some(line).filter(own).map_or("s_nop 0", String::as_str))
+            .collect();
+        sandbox.write("in.s", text.join("\n") + "\n");
+        let mut command = std::process::Command::new("llvm-mc-22");
+        command
+            .args(["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={gpu}"), "in.s"])
+            .args(has_halves.then_some("-mattr=+real-true16"));
+        let ran = Ran::from(command.current_dir(sandbox.path()).output().unwrap());
+        assert!(ran.status.is_some(), "{gpu}: llvm-mc crashed");
+        for (place, message) in ran.stderr.lines().filter_map(|line| line.split_once(": error: ")) {
+            all[place.split(':').nth(1).unwrap().parse::<usize>().unwrap() - 1] =
+                Some(message.into());
+        }
+    }
+    all
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn what_llvms_assembler_refuses_is_neither_assembled_nor_ported() {
+    let mut missed = BTreeMap::new();
+    for gpus in generations() {
+        let all = varied(&gpus);
+        let judge = |&gpu: &Gpu| {
+            let text = |bytes: &Vec<u8>| match is_whole(gpu, bytes) {
+                true => amdpatch::Instructions::new(bytes, gpu, None)
+                    .unwrap()
+                    .next()
+                    .unwrap()
+                    .to_string(),
+                false => "no_instruction".into(),
+            };
+            let texts: Vec<_> = all.iter().map(text).collect();
+            (complaints(gpu, &texts), texts)
+        };
+        let judged: Vec<_> = gpus.iter().map(judge).collect();
+        for (&gpu, (complaints, texts)) in gpus.iter().zip(&judged) {
+            for (complaint, text) in complaints
+                .iter()
+                .zip(texts)
+                .filter_map(|(complaint, text)| Some((complaint.as_ref()?, text)))
+            {
+                // A patch has a check of its own for the constant bus.
+                if text != "no_instruction"
+                    && !complaint.contains("constant bus")
+                    && Instruction::parse(text, gpu, None).is_ok()
+                {
+                    missed
+                        .entry(format!("{:?} assembled: {complaint}: {}", gpu.family(), &text[..4]))
+                        .or_insert((0, format!("{gpu}: {text}")))
+                        .0 += 1;
+                }
+            }
+        }
+        for (&from, (old, old_texts)) in gpus.iter().zip(&judged) {
+            for (&to, (new, new_texts)) in gpus.iter().zip(&judged) {
+                let lost: Vec<_> = (0..all.len())
+                    .filter(|&index| {
+                        old[index].is_none()
+                            && new[index].is_some()
+                            && old_texts[index] == new_texts[index]
+                    })
+                    .collect();
+                if lost.is_empty() {
+                    continue;
+                }
+                let object = assembled(
+                    from,
+                    &spaced(&lost.iter().map(|&index| &all[index]).collect::<Vec<_>>()),
+                );
+                let assessment = Port::to(to.into())
+                    .from(from.into())
+                    .check(&Program::parse(&object).unwrap())
+                    .unwrap();
+                for (function, &index) in assessment.kernels.iter().skip(1).zip(&lost) {
+                    if function.reasons.iter().all(|reason| reason.example.is_none())
+                        && !assessment.is_present
+                    {
+                        missed
+                            .entry(format!(
+                                "{:?} ported: {}: {}",
+                                to.family(),
+                                new[index].as_ref().unwrap(),
+                                &old_texts[index][..4]
+                            ))
+                            .or_insert((0, format!("{from} to {to}: {}", old_texts[index])))
+                            .0 += 1;
+                    }
+                }
+            }
+        }
+    }
+    assert!(
+        missed.is_empty(),
+        "{}",
+        missed.iter().map(|miss| format!("{miss:?}\n")).collect::<String>()
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    #[ignore = "needs LLVM 22"]
+    fn a_patch_is_what_llvm_assembles_from_the_expected_text(
+        gpu in prop::sample::select(&["gfx600", "gfx704", "gfx803", "gfx90a", "gfx1030", "gfx1100", "gfx1201"][..]),
+        lines in prop::collection::vec((0..5, 0..32, prop::sample::select(&["v7", "s3", "-4", "0.5", "0x12345"][..]), 0..32), 1..30),
+    ) {
+        let (mut before, mut after) = (String::new(), String::new());
+        for (kind, d, a, b) in lines {
+            let (old, new) = match kind {
+                0 => (format!("v_xor_b32 v{d}, {a}, v{b}"), format!("v_or_b32 v{d}, {a}, v{b}")),
+                1 => (format!("v_sub_f32 v{d}, -v{b}, |s5| clamp"), format!("v_subrev_f32 v{d}, |s5|, -v{b} clamp")),
+                2 => (format!("v_not_b32 v{d}, {a}\nv_not_b32 v{d}, v{d}"), format!("v_mov_b32 v{d}, {a}\ns_nop 0")),
+                // A literal that looks like a match.
+                _ => [format!("s_mov_b32 s{d}, 0x2a000301"), format!("s_mov_b32 s{d}, 0x2a000301")].into(),
+            };
+            (before, after) = (before + &old + "\n", after + &new + "\n");
+        }
+        let texts = ["v_xor_b32 => v_or_b32", "v_sub_f32 $d, $a, $b => v_subrev_f32 $d, $b, $a", "v_not_b32 $t, $a; v_not_b32 $t, $t => v_mov_b32 $t, $a"];
+        let all: amdpatch::Rules = texts.iter().map(|text| text.parse::<amdpatch::Rule>().unwrap()).collect();
+        let [before, after] = [before, after].map(|source| assembled(gpu.parse().unwrap(), &source));
+        prop_assert!(patched(&before, &all.expect(0..)) == after);
+    }
+}
