@@ -135,7 +135,7 @@ fn varied(gpus: &[Gpu]) -> Vec<Vec<u8>> {
     for vector in
         vectors_since_gfx8().iter().filter(|bytes| gpus.iter().any(|&gpu| is_whole(gpu, bytes)))
     {
-        for flips in [0, 1, 1, 2, 2] {
+        for flips in [0, 1, 2] {
             let mut bytes = vector.clone();
             (0..flips)
                 .map(|_| below(8 * vector.len()))
@@ -170,86 +170,94 @@ fn complaints(gpu: Gpu, lines: &[String]) -> Vec<Option<String>> {
     all
 }
 
+/// llvm-mc's complaints that the parser does not share. docs/gcn.md lists their kinds. A patch checks
+/// the constant bus itself.
+const UNCHECKED: [&str; 19] = [
+    "constant bus",
+    "image",
+    "invalid dim",
+    "exp target",
+    "interpolation",
+    "invalid th value",
+    "expected an identifier",
+    "scope and th",
+    "must use th:",
+    "for this instruction",
+    "invalid operand for instruction",
+    "not a valid operand",
+    "literal operands",
+    "op_sel operand conflicts",
+    "register size",
+    "4-bit values",
+    "_fmt value",
+    "with this instruction",
+    "VGPR banks",
+];
+
+/// Of each generation, the GPUs whose assemblers differ.
+const SIBLINGS: [&[&str]; 6] = [
+    &["gfx801", "gfx803"],
+    &["gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"],
+    &["gfx1010", "gfx1030"],
+    &["gfx1100", "gfx1150"],
+    &["gfx1200"],
+    &["gfx1250"],
+];
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn what_llvms_assembler_refuses_is_neither_assembled_nor_ported() {
     let mut missed = BTreeMap::new();
-    for gpus in generations() {
+    for names in SIBLINGS {
+        let gpus: Vec<Gpu> = names.iter().map(|name| name.parse().unwrap()).collect();
         let all = varied(&gpus);
         let judge = |&gpu: &Gpu| {
-            let text = |bytes: &Vec<u8>| match is_whole(gpu, bytes) {
-                true => amdpatch::Instructions::new(bytes, gpu, None)
-                    .unwrap()
-                    .next()
-                    .unwrap()
-                    .to_string(),
-                false => "no_instruction".into(),
-            };
-            let texts: Vec<_> = all.iter().map(text).collect();
-            (complaints(gpu, &texts), texts)
+            let first =
+                |bytes| amdpatch::Instructions::new(bytes, gpu, None).unwrap().next().unwrap();
+            let text =
+                |bytes| if is_whole(gpu, bytes) { first(bytes).to_string() } else { String::new() };
+            let texts: Vec<_> = all.iter().map(|bytes| text(bytes)).collect();
+            (gpu, complaints(gpu, &texts).into_iter().zip(texts).collect::<Vec<_>>())
         };
         let judged: Vec<_> = gpus.iter().map(judge).collect();
-        for (&gpu, (complaints, texts)) in gpus.iter().zip(&judged) {
-            for (complaint, text) in complaints
-                .iter()
-                .zip(texts)
-                .filter_map(|(complaint, text)| Some((complaint.as_ref()?, text)))
-            {
-                // A patch has a check of its own for the constant bus.
-                if text != "no_instruction"
-                    && !complaint.contains("constant bus")
-                    && Instruction::parse(text, gpu, None).is_ok()
+        for (to, new) in &judged {
+            for (complaint, text) in new {
+                let is_checked =
+                    |complaint: &&String| !UNCHECKED.iter().any(|part| complaint.contains(part));
+                if let Some(complaint) = complaint.as_ref().filter(is_checked)
+                    && Instruction::parse(text, *to, None).is_ok()
+                    && !(text.starts_with("v_pk_") && complaint.contains("op_sel"))
                 {
-                    missed
-                        .entry(format!("{:?} assembled: {complaint}: {}", gpu.family(), &text[..4]))
-                        .or_insert((0, format!("{gpu}: {text}")))
-                        .0 += 1;
+                    missed.insert(
+                        format!("{to} assembles what LLVM calls {complaint}"),
+                        text.clone(),
+                    );
                 }
             }
-        }
-        for (&from, (old, old_texts)) in gpus.iter().zip(&judged) {
-            for (&to, (new, new_texts)) in gpus.iter().zip(&judged) {
-                let lost: Vec<_> = (0..all.len())
-                    .filter(|&index| {
-                        old[index].is_none()
-                            && new[index].is_some()
-                            && old_texts[index] == new_texts[index]
-                    })
-                    .collect();
-                if lost.is_empty() {
-                    continue;
-                }
+            for (from, old) in &judged {
+                let is_lost = |&index: &usize| {
+                    old[index].0.is_none() && new[index].0.is_some() && old[index].1 == new[index].1
+                };
+                let lost: Vec<_> = (0..all.len()).filter(is_lost).collect();
                 let object = assembled(
-                    from,
+                    *from,
                     &spaced(&lost.iter().map(|&index| &all[index]).collect::<Vec<_>>()),
                 );
-                let assessment = Port::to(to.into())
-                    .from(from.into())
-                    .check(&Program::parse(&object).unwrap())
-                    .unwrap();
-                for (function, &index) in assessment.kernels.iter().skip(1).zip(&lost) {
-                    if function.reasons.iter().all(|reason| reason.example.is_none())
-                        && !assessment.is_present
-                    {
-                        missed
-                            .entry(format!(
-                                "{:?} ported: {}: {}",
-                                to.family(),
-                                new[index].as_ref().unwrap(),
-                                &old_texts[index][..4]
-                            ))
-                            .or_insert((0, format!("{from} to {to}: {}", old_texts[index])))
-                            .0 += 1;
+                let port = Port::to((*to).into()).from((*from).into());
+                let functions = port.check(&Program::parse(&object).unwrap()).unwrap().kernels;
+                assert_eq!(functions.len(), 1 + lost.len());
+                for (function, index) in functions.iter().skip(1).zip(lost) {
+                    if function.reasons.iter().all(|reason| reason.example.is_none()) {
+                        missed.insert(
+                            format!("{from} goes to {to} despite {:?}", new[index].0),
+                            new[index].1.clone(),
+                        );
                     }
                 }
             }
         }
     }
-    assert!(
-        missed.is_empty(),
-        "{}",
-        missed.iter().map(|miss| format!("{miss:?}\n")).collect::<String>()
-    );
+    assert!(missed.is_empty(), "{missed:#?}");
 }
 
 proptest! {

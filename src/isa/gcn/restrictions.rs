@@ -1,7 +1,7 @@
 //! What a GPU forbids although its fields can express it. LLVM's assembler refuses each of these,
 //! but its disassembler, from which the tables come, does not.
 
-use super::form::Class;
+use super::form::{Class, Form, Part, Style};
 use super::parse::split_suffix;
 use super::{Machine, Word};
 use crate::isa::{Operand, Register, RegisterFile, Value};
@@ -13,7 +13,7 @@ struct Restriction {
     why: &'static str,
 }
 
-static RESTRICTIONS: [Restriction; 7] = [
+static RESTRICTIONS: [Restriction; 16] = [
     Restriction {
         holds_on: |machine| {
             matches!(machine.family, Family::Gfx8 | Family::Gfx9) && !machine.gpu.has(Trait::Xnack)
@@ -32,7 +32,7 @@ static RESTRICTIONS: [Restriction; 7] = [
         holds_on: |machine| machine.gpu.has(Trait::UnifiedVgprs),
         is_broken: |word, name| {
             let is_gws = name.starts_with("ds_gws");
-            (is_gws || word.class() == Some(Class::Image))
+            !name.contains("_tr_")
                 && registers(word).any(|register| {
                     is_vector(register) && register.first % 2 == 1 && (is_gws || register.count > 1)
                 })
@@ -44,7 +44,7 @@ static RESTRICTIONS: [Restriction; 7] = [
         is_broken: |word, name| {
             word.class() == Some(Class::Lds)
                 && !name.starts_with("ds_gws")
-                && word.text().ends_with(" gds")
+                && word.has_modifier(|text| text == "gds")
         },
         why: "this GPU has no global data share",
     },
@@ -79,6 +79,80 @@ static RESTRICTIONS: [Restriction; 7] = [
         },
         why: "on this GPU, the second source of a DPP instruction must be a vector register",
     },
+    Restriction {
+        holds_on: |machine| machine.family <= Family::Gfx8,
+        is_broken: |word, name| name.starts_with("flat_") && word.number("offset") != 0,
+        why: "before gfx9, a flat instruction has no offset",
+    },
+    Restriction {
+        holds_on: |machine| (Family::Gfx9..=Family::Gfx11).contains(&machine.family),
+        is_broken: |word, name| {
+            let end = if word.machine.family == Family::Gfx10 { 2048 } else { 4096 };
+            name.starts_with("flat_") && !(0..end).contains(&word.number("offset"))
+        },
+        why: "a flat instruction's offset must be from 0 to 4095, or on gfx10 to 2047",
+    },
+    Restriction {
+        holds_on: |machine| (Family::Gfx9..=Family::Gfx11).contains(&machine.family),
+        is_broken: |word, name| {
+            let is_negative = |operand: Operand| matches!(operand.value, Value::Immediate(..0));
+            word.class() == Some(Class::ScalarMemory)
+                && name.contains("buffer")
+                && (word.number("offset") < 0 || explicit(word).any(is_negative))
+        },
+        why: "a buffer's offset cannot be negative",
+    },
+    Restriction {
+        holds_on: |machine| machine.family == Family::Gfx12 && !machine.has_wide_literals,
+        is_broken: |word, _| word.has_modifier(|text| matches!(text, "nv" | "scale_offset")),
+        why: "`nv` and `scale_offset` came with gfx1250",
+    },
+    Restriction {
+        holds_on: |machine| machine.family == Family::Gfx12,
+        is_broken: |word, name| {
+            word.class() == Some(Class::Flat)
+                && name.contains("_atomic_")
+                && explicit(word).any(|operand| operand.is_written)
+                && !word.has_modifier(|text| text.ends_with("RETURN") || text.ends_with("_RT"))
+        },
+        why: "an atomic gives back a value only with th:TH_ATOMIC_RETURN",
+    },
+    Restriction {
+        holds_on: |machine| {
+            machine.family == Family::Gfx9 && machine.gpu.has(Trait::ArchitectedScratch)
+        },
+        is_broken: |word, name| {
+            name.starts_with("v_dot") && word.has_modifier(|text| text.starts_with("op_sel"))
+        },
+        why: "on this GPU, a dot product takes no op_sel",
+    },
+    Restriction {
+        holds_on: |machine| machine.family == Family::Gfx9,
+        is_broken: |word, name| {
+            let pair = || registers(word).next().zip(sources(word).nth(2)?.register());
+            name.starts_with("v_mfma")
+                && pair().is_some_and(|(result, addend)| {
+                    result.count > 4 && result != addend && result.overlaps(addend)
+                })
+        },
+        why: "the accumulator must be the destination, or lie apart from it",
+    },
+    Restriction {
+        holds_on: |_| true,
+        is_broken: |word, name| {
+            ["v_cndmask", "v_addc", "v_subb", "_co_ci_"].iter().any(|part| name.contains(part))
+                && sources(word).nth(2).and_then(|source| source.register()).is_some_and(is_vector)
+        },
+        why: "a mask of lanes cannot be in a vector register",
+    },
+    Restriction {
+        holds_on: |machine| machine.family == Family::Gfx11,
+        is_broken: |word, name| {
+            name.starts_with("s_waitcnt_")
+                && registers(word).any(|register| register.file != RegisterFile::Null)
+        },
+        why: "on this GPU, the register must be `null`",
+    },
 ];
 
 fn explicit(word: &Word) -> impl Iterator<Item = Operand> + use<> {
@@ -109,6 +183,31 @@ impl Machine {
 }
 
 impl Word {
+    fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.form().into_iter().flat_map(Form::parts).any(|part| match part {
+            Part::Choice { bits, texts, .. } => {
+                texts[bits.get(&self.words) as usize].split(' ').any(&is_wanted)
+            }
+            _ => false,
+        })
+    }
+
+    /// The value of a modifier such as `offset:16`, or 0 if it has none.
+    fn number(&self, wanted: &str) -> i64 {
+        let value = self.form().into_iter().flat_map(Form::parts).find_map(|part| match part {
+            Part::Number { key, bits, style, .. } if *key == wanted => {
+                let value = bits.get(&self.words);
+                Some(if matches!(style, Style::SignedDecimal | Style::SignedHex) {
+                    bits.signed(value)
+                } else {
+                    value as i64
+                })
+            }
+            _ => None,
+        });
+        value.unwrap_or(0)
+    }
+
     /// Why its GPU cannot run it, if it cannot.
     pub(super) fn objection(&self) -> Option<&'static str> {
         let name = self.mnemonic()?;
