@@ -19,4 +19,5 @@ libfuzzer_sys::fuzz_target!(|input: (u8, amdpatch_fuzz::Changes, amdpatch_fuzz::
     let file = amdpatch_fuzz::changed(&bundle::run(&[&one, &one]), &outer);
     amdpatch_fuzz::check_reading(&file);
     amdpatch_fuzz::check_writing(&file);
+    amdpatch_fuzz::check_porting(&file, input.0 / 8);
 });

@@ -1,6 +1,6 @@
 //! What must hold for every file, whatever its bytes.
 
-use amdpatch::{Object, Program, ReadOptions, Rewritten, Selection, Target};
+use amdpatch::{Object, Port, Program, ReadOptions, Rewritten, Selection, Target};
 
 pub fn parse(file: &[u8]) -> Option<Program<'_>> {
     let mut options = ReadOptions::default();
@@ -59,6 +59,27 @@ pub fn check_writing(file: &[u8]) {
             before.sort();
             assert!(after == before);
         }
+    }
+}
+
+/// What is retargeted reads again, and has code for the new GPU.
+pub fn check_porting(file: &[u8], choice: u8) {
+    const GPUS: [&str; 8] = [
+        "gfx900",
+        "gfx906:xnack+",
+        "gfx908",
+        "gfx942",
+        "gfx9-generic",
+        "gfx1010",
+        "gfx10-3-generic",
+        "gfx1200",
+    ];
+    let Some(program) = parse(file) else { return };
+    let to: Target = GPUS[usize::from(choice) % GPUS.len()].parse().unwrap();
+    if let Ok((assessment, output)) = Port::to(to).accept_unproven(true).retarget(&program)
+        && let Some(after) = reread(&output).filter(|_| !assessment.is_present)
+    {
+        assert!(after.iter().any(|(target, _)| target.map(Target::gpu) == Some(to.gpu())));
     }
 }
 

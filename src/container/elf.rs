@@ -19,6 +19,9 @@ use crate::position::sort_by_place;
 pub(crate) const MAGIC: &[u8] = header::ELFMAG;
 /// A kernel that starts with `amd_kernel_code_t`.
 pub(crate) const STT_AMDGPU_HSA_KERNEL: u8 = 10;
+/// Only ELF64 files are written, so these two are of that class.
+pub(super) const E_PHNUM: usize = 56;
+pub(super) const PROGRAM_HEADER_SIZE: u64 = 56;
 
 #[derive(Debug)]
 pub(crate) struct Elf<'a> {
@@ -187,6 +190,12 @@ impl<'a> Elf<'a> {
         })
     }
 
+    /// The offset of a field in a section's header.
+    pub fn section_field(&self, index: usize, field: usize) -> usize {
+        let table = self.file.start + self.header.e_shoff as usize;
+        table + index * SectionHeader::size(self.context) + field
+    }
+
     pub fn name(&self, section: &SectionHeader) -> Result<&'a [u8]> {
         let Some(names) = self.section_names else { return Ok(b"") };
         Ok(names.name_at(section.sh_name, &self.limits)?.bytes)
@@ -324,6 +333,16 @@ impl<'a> Elf<'a> {
         let name = crate::text::Text::new(symbol.name.bytes);
         section.part(symbol.entry.st_value, symbol.entry.st_size, format_args!("symbol `{name}`"))
     }
+}
+
+/// The program headers of an ELF64 file.
+pub(super) fn segment_table(segments: &[ProgramHeader]) -> Vec<u8> {
+    let fields = |segment: &ProgramHeader| {
+        let kind = u64::from(segment.p_type) | u64::from(segment.p_flags) << 32;
+        let &ProgramHeader { p_offset, p_vaddr, p_paddr, p_filesz, p_memsz, p_align, .. } = segment;
+        [kind, p_offset, p_vaddr, p_paddr, p_filesz, p_memsz, p_align]
+    };
+    segments.iter().flat_map(fields).flat_map(u64::to_le_bytes).collect()
 }
 
 /// The notes of a section or segment. AMD's tools pad them to 4 bytes, whatever the alignment says.

@@ -17,7 +17,7 @@ use goblin::elf::sym::STT_SECTION;
 use goblin::elf::{ProgramHeader, SectionHeader};
 
 use super::edit::Edits;
-use super::elf::Elf;
+use super::elf::{self, E_PHNUM, Elf, PROGRAM_HEADER_SIZE};
 use super::elf_host::{BUNDLES, RECORD_POINTER, RECORD_SIZE, RECORDS};
 use super::region::Region;
 use super::rope::Rope;
@@ -27,11 +27,8 @@ use crate::limits::Limits;
 const PAGE: u64 = 4096;
 const E_PHOFF: usize = 32;
 const E_SHOFF: usize = 40;
-const E_PHNUM: usize = 56;
 const SH_OFFSET: usize = 24;
 const SH_SIZE: usize = 32;
-const PROGRAM_HEADER_SIZE: u64 = 56;
-const SECTION_HEADER_SIZE: usize = 64;
 
 /// A field of the file that leads to the start of a bundle: `base + value` is the bundle's address.
 #[derive(Debug)]
@@ -103,12 +100,8 @@ pub(super) fn shrink(
             }
         }
     }
-    edits.overwrite(section_field(&elf, index, SH_SIZE), &(packed.len() as u64).to_le_bytes());
+    edits.overwrite(elf.section_field(index, SH_SIZE), &(packed.len() as u64).to_le_bytes());
     Ok(cut(&elf, section, packed, &mut edits)?.then_some(edits))
-}
-
-fn section_field(elf: &Elf<'_>, index: usize, field: usize) -> usize {
-    elf.file.start + elf.header.e_shoff as usize + index * SECTION_HEADER_SIZE + field
 }
 
 /// The records' own pointers, and the addends of relocations.
@@ -249,7 +242,7 @@ fn cut(
             };
         }
     }
-    let table: Vec<u8> = segments.iter().flat_map(program_header_bytes).collect();
+    let table = elf::segment_table(&segments);
     if let Some(table_at) = table_at {
         packed.pad_to((table_at - start) as usize);
         packed.push(&table);
@@ -269,23 +262,9 @@ fn cut(
         elf.sections.iter().enumerate().filter(|(_, other)| other.sh_offset >= tail)
     {
         edits.overwrite(
-            section_field(elf, index, SH_OFFSET),
+            elf.section_field(index, SH_OFFSET),
             &shifted(other.sh_offset).to_le_bytes(),
         );
     }
     Ok(true)
-}
-
-fn program_header_bytes(segment: &ProgramHeader) -> impl Iterator<Item = u8> {
-    let kind = u64::from(segment.p_type) | u64::from(segment.p_flags) << 32;
-    let fields = [
-        kind,
-        segment.p_offset,
-        segment.p_vaddr,
-        segment.p_paddr,
-        segment.p_filesz,
-        segment.p_memsz,
-        segment.p_align,
-    ];
-    fields.into_iter().flat_map(u64::to_le_bytes)
 }

@@ -7,13 +7,10 @@ use goblin::elf::program_header::{PT_GNU_STACK, PT_NOTE, PT_PHDR, ProgramHeader}
 use goblin::elf::section_header::{SHT_NOTE, SectionHeader};
 
 use super::edit::Edits;
-use super::elf::{self, Elf, Note};
+use super::elf::{self, E_PHNUM, Elf, Note, PROGRAM_HEADER_SIZE};
 use super::region::Region;
 use crate::error::{Error, ErrorKind, Result};
 
-const E_PHNUM: usize = 56;
-const SEGMENT_SIZE: u64 = 56;
-const SECTION_SIZE: usize = 64;
 const SH_FLAGS: usize = 8;
 
 /// `new_data` gives the data of each note that changes.
@@ -25,7 +22,7 @@ pub(super) fn rewrite(
 ) -> Result<()> {
     let (old_segments, table) = (elf.segments()?, elf.header.e_phoff);
     let (mut segments, mut appended) = (old_segments.clone(), Vec::new());
-    let mut table_end = table + SEGMENT_SIZE * segments.len() as u64;
+    let mut table_end = table + PROGRAM_HEADER_SIZE * segments.len() as u64;
     for (index, section) in
         elf.sections.iter().enumerate().filter(|(_, section)| section.sh_type == SHT_NOTE)
     {
@@ -51,13 +48,13 @@ pub(super) fn rewrite(
         edits.replace(old.range().end - new.len()..old.range().end, &new);
         if elf.header.e_shoff != 0 {
             let fields = [placed.sh_flags, placed.sh_addr, placed.sh_offset, placed.sh_size];
-            let at = file.start + elf.header.e_shoff as usize + SECTION_SIZE * index + SH_FLAGS;
+            let at = elf.section_field(index, SH_FLAGS);
             edits.overwrite(at, fields.map(u64::to_le_bytes).as_flattened());
         }
         follow(&mut segments, section, &placed).map_err(|error| error.at(old.start))?;
     }
     if segments != old_segments {
-        let mut bytes: Vec<u8> = segments.iter().flat_map(segment_bytes).collect();
+        let mut bytes = elf::segment_table(&segments);
         bytes.resize((table_end - table) as usize, 0);
         edits.overwrite(file.start + table as usize, &bytes);
         edits.overwrite(file.start + E_PHNUM, &(segments.len() as u16).to_le_bytes());
@@ -84,15 +81,15 @@ fn rebuilt(old: Region<'_>, new_data: impl Fn(&Note<'_>) -> Option<Vec<u8>>) -> 
 
 /// Whether `needed` bytes are now free between the program headers and the notes at `start`.
 fn make_room(segments: &mut Vec<ProgramHeader>, table: u64, start: u64, needed: u64) -> bool {
-    let gap = start.checked_sub(table + SEGMENT_SIZE * segments.len() as u64);
+    let gap = start.checked_sub(table + PROGRAM_HEADER_SIZE * segments.len() as u64);
     // A wider gap may hold something else.
-    let Some(gap) = gap.filter(|&gap| gap < SEGMENT_SIZE && !segments.is_empty()) else {
+    let Some(gap) = gap.filter(|&gap| gap < PROGRAM_HEADER_SIZE && !segments.is_empty()) else {
         return false;
     };
     match segments.iter().position(|segment| segment.p_type == PT_GNU_STACK) {
-        Some(stack) if (gap + 1..=gap + SEGMENT_SIZE).contains(&needed) => {
+        Some(stack) if (gap + 1..=gap + PROGRAM_HEADER_SIZE).contains(&needed) => {
             segments.remove(stack);
-            let size = SEGMENT_SIZE * segments.len() as u64;
+            let size = PROGRAM_HEADER_SIZE * segments.len() as u64;
             for own in segments.iter_mut().filter(|segment| segment.p_type == PT_PHDR) {
                 (own.p_filesz, own.p_memsz) = (size, size);
             }
@@ -121,13 +118,4 @@ fn follow(segments: &mut [ProgramHeader], old: &SectionHeader, new: &SectionHead
             (new.sh_size, if is_loaded { new.sh_size } else { 0 });
     }
     Ok(())
-}
-
-fn segment_bytes(segment: &ProgramHeader) -> impl Iterator<Item = u8> + use<> {
-    let ProgramHeader { p_type, p_flags, p_offset, p_vaddr, p_paddr, p_filesz, p_memsz, p_align } =
-        *segment;
-    let kind = u64::from(p_type) | u64::from(p_flags) << 32;
-    [kind, p_offset, p_vaddr, p_paddr, p_filesz, p_memsz, p_align]
-        .into_iter()
-        .flat_map(u64::to_le_bytes)
 }

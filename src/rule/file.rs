@@ -30,6 +30,8 @@ impl Rules {
     /// # Ok::<(), amdpatch::Error>(())
     /// ```
     pub fn from_toml(text: &str) -> Result<Self> {
+        // TOML takes neither a lone CR nor the no-break spaces of text copied from a web page.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
         let file = File(text.trim_start_matches('\u{feff}'));
         let root = DeTable::parse(file.0).map_err(|error| {
             file.error(error.span().unwrap_or(0..0), Text::new(error.message().as_bytes()))
@@ -170,8 +172,10 @@ impl File<'_> {
         for kernel in self.list(kernels)? {
             selection = selection.kernel(self.scalar(kernel)?);
         }
-        if let Some(name) = name {
-            rule = rule.named(self.scalar(name)?);
+        if let Some(name) =
+            name.map(|name| self.scalar(name)).transpose()?.filter(|name| !name.is_empty())
+        {
+            rule = rule.named(name);
         }
         Ok(rule
             .select(selection)

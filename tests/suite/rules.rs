@@ -164,6 +164,8 @@ fn a_rule_file_may_be_saved_in_any_way() {
     let variants = [
         FILE.into(),
         format!("\u{feff}{}", FILE.replace('\n', "\r\n")),
+        FILE.replace('\n', "\r"),
+        FILE.replace(' ', "\u{a0}"),
         FILE.replace("v_not_b32 ", "\tV_NOT_B32\t").replace("name", "Name"),
         FILE.replace("$a\n", "$a ; one\n\n// two\n# three\n").replace("version = 1", "# none\n"),
     ];

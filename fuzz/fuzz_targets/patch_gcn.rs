@@ -1,0 +1,71 @@
+//! In any GCN code, a patch changes its sites and nothing else, and a search finds what a listing has.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use amdpatch::{Pattern, Plan, Program, Rule, Rules, Selection};
+
+const OBJECTS: [&[u8]; 4] = [
+    include_bytes!("../../fixtures/hsa/mix-v5.co"),
+    include_bytes!("../../fixtures/hsa/mix-gfx90a.co"),
+    include_bytes!("../../fixtures/hsa/mix-gfx1030.o"),
+    include_bytes!("../../fixtures/hsa/mix-gfx1201.co"),
+];
+
+static RULES: LazyLock<[Rules; 8]> = LazyLock::new(|| {
+    [
+        "v_* => v_xor_b32",
+        "s_* => s_sub_u32",
+        "v_* $d, $a, $b => v_sub_f32 $d, $b, $a",
+        "v_* $d, $a, $b, $c => v_fma_f32 $d, $c, s9, $a",
+        "s_* $d, $a => s_movk_i32 $d, $a",
+        "s_*; v_* $d, $a => v_mov_b32 $d, $a",
+        "v_*; s_* $to => s_nop 1; s_branch $to",
+        "*_load_* => s_nop 0",
+    ]
+    .map(|text| Rules::from(text.parse::<Rule>().unwrap()).allow_partial(true))
+});
+static MOVES: LazyLock<Pattern> = LazyLock::new(|| "*_mov_*".parse().unwrap());
+
+fn with_code(file: &[u8], code: &[u8]) -> Vec<u8> {
+    let object = Program::parse(file).unwrap().objects().next().unwrap().unwrap();
+    let kernel = object.kernels().unwrap().next().unwrap();
+    let (mut bytes, size) = (file.to_vec(), code.len().min(kernel.code().len()));
+    bytes[kernel.offset().unwrap().get() as usize..][..size].copy_from_slice(&code[..size]);
+    bytes
+}
+
+fn check_search(program: &Program<'_>) {
+    let (object, mix) =
+        (program.objects().next().unwrap().unwrap(), Selection::all().kernel("mix"));
+    let listed = object.kernels().unwrap().next().unwrap().instructions().unwrap();
+    let moves = listed.filter(|one| one.mnemonic().is_some_and(|name| name.contains("_mov_")));
+    let found: Vec<_> = MOVES
+        .search(&object, &mix)
+        .unwrap()
+        .into_iter()
+        .flat_map(|found| found.addresses)
+        .collect();
+    assert!(moves.map(|one| one.address()).all(|address| found.contains(&address)));
+}
+
+libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
+    let choice = usize::from(input.0);
+    let before = with_code(OBJECTS[choice % 4], input.1);
+    let program = Program::parse(&before).unwrap();
+    check_search(&program);
+    amdpatch_fuzz::check_porting(&before, input.0 / 32);
+
+    let (plan, mut after) = (Plan::survey(&program, &RULES[choice / 4 % 8]).unwrap(), Vec::new());
+    if plan.write_to(&mut after).is_ok() {
+        let mut expected = before.clone();
+        for site in plan.report().sites().filter(|site| site.refusal().is_none()) {
+            let words = site.after().iter().flat_map(|one| one.words());
+            let new: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+            assert_eq!(new.len(), site.before().iter().map(|one| one.size()).sum());
+            expected[site.offset().unwrap().get() as usize..][..new.len()].copy_from_slice(&new);
+        }
+        assert!(after == expected);
+        amdpatch::diff(&program, &Program::parse(&after).unwrap(), &Selection::all()).unwrap();
+    }
+});
