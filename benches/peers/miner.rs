@@ -9,6 +9,8 @@ use amdpatch_testkit::terascale::{BFI_INT, BYTE_ALIGN_INT, OP3_MASK};
 
 use crate::timing::{medians, report};
 
+const TEXT: &[u8] = b".text";
+
 /// Finds the second ".text", then tests every word against a mask. The old miners then read the
 /// code's place from a fixed offset; here it is given, so that the scan is right on any file.
 fn blind_scan(file: &mut [u8], code: Range<usize>, search: fn(&[u8]) -> Option<usize>) -> usize {
@@ -22,6 +24,25 @@ fn blind_scan(file: &mut [u8], code: Range<usize>, search: fn(&[u8]) -> Option<u
         }
     }
     sites
+}
+
+/// The search that cgminer has.
+#[allow(unsafe_code)]
+fn with_libc(file: &[u8]) -> Option<usize> {
+    unsafe extern "C" {
+        fn memmem(haystack: *const u8, size: usize, needle: *const u8, length: usize) -> *const u8;
+    }
+    let after = |start: usize| {
+        let rest = &file[start..];
+        // SAFETY: each pointer comes with the length of its slice.
+        let found = unsafe { memmem(rest.as_ptr(), rest.len(), TEXT.as_ptr(), TEXT.len()) };
+        found.addr().checked_sub(file.as_ptr().addr())
+    };
+    after(after(0)? + 1)
+}
+
+fn with_vectors(file: &[u8]) -> Option<usize> {
+    memchr::memmem::find_iter(file, TEXT).nth(1)
 }
 
 /// The first real poclbm for Evergreen, with its placeholders put back.
@@ -46,6 +67,7 @@ pub fn run() {
     let kernel = object.kernels().unwrap().next().unwrap();
     let start = kernel.offset().unwrap().get() as usize;
     let code = start..start + kernel.code().len();
+    assert_eq!(with_libc(&file), with_vectors(&file));
     let timed = |work: &dyn Fn(&mut Vec<u8>) -> usize| {
         let mut copy = file.clone();
         let start = Instant::now();
@@ -56,14 +78,10 @@ pub fn run() {
         5001,
         &mut [
             &mut || timed(&|file| amdpatch::patch(file, &Rules::bfi_int()).unwrap().rewritten()),
-            &mut || {
-                timed(&|file| {
-                    blind_scan(file, code.clone(), |file| {
-                        memchr::memmem::find_iter(file, ".text").nth(1)
-                    })
-                })
-            },
+            &mut || timed(&|file| blind_scan(file, code.clone(), with_libc)),
+            &mut || timed(&|file| blind_scan(file, code.clone(), with_vectors)),
         ],
     );
-    report("bfi-int on poclbm, beside a blind scan", times[0], times[1], 0.5);
+    report("bfi-int, beside a scan with libc's memmem", times[0], times[1], 0.5);
+    report("the same with the memchr crate's", times[0], times[2], 0.5);
 }
