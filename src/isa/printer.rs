@@ -2,9 +2,8 @@
 
 use super::instruction::Instruction;
 
-const SLOTS: usize = 1 << 15;
-/// When this much text is kept, all of it is forgotten.
-const MOST_TEXT: usize = 1 << 22;
+const SLOTS: usize = 1 << 16;
+const BATCH: usize = 32;
 
 /// Gives the text of instructions, several times faster than displaying each. Compiled code repeats
 /// itself, so it remembers the last few megabytes.
@@ -12,54 +11,110 @@ const MOST_TEXT: usize = 1 << 22;
 /// ```
 /// use amdpatch::{Instructions, Printer};
 ///
-/// let mut printer = Printer::new();
-/// for instruction in Instructions::new(&[0, 0, 0x81, 0xbf], "gfx906".parse()?, None)? {
-///     assert_eq!(printer.text(&instruction), "s_endpgm");
-/// }
+/// let instructions = Instructions::new(&[0, 0, 0x81, 0xbf], "gfx906".parse()?, None)?;
+/// let mut listing = String::new();
+/// Printer::new().for_each(instructions, |_, text| listing.push_str(text));
+/// assert_eq!(listing, "s_endpgm");
 /// # Ok::<(), amdpatch::Error>(())
 /// ```
 pub struct Printer {
-    /// An instruction's key, then where its text is: the start above the length.
-    slots: Vec<[u64; 3]>,
+    /// For each hash, the index in `known` of the last instruction that had it.
+    slots: Box<[u16]>,
+    /// In the order that they were met, as are their texts. Code repeats in runs, so both are then
+    /// read in runs, which the CPU's caches favour.
+    known: Vec<Known>,
     texts: String,
+}
+
+#[derive(Clone, Copy)]
+struct Known {
+    key: [u64; 2],
+    start: u32,
+    end: u32,
+}
+
+struct Keyed {
+    instruction: Instruction,
+    key: Option<[u64; 2]>,
+    slot: usize,
+}
+
+impl Keyed {
+    #[inline(always)]
+    fn new(instruction: Instruction) -> Self {
+        let key = instruction.as_gcn().and_then(|word| word.key());
+        let [low, high] = key.unwrap_or_default();
+        let hash = (low ^ high.rotate_left(13)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Self { instruction, key, slot: (hash >> (64 - SLOTS.ilog2())) as usize }
+    }
 }
 
 impl Printer {
     /// One that remembers nothing yet.
     pub fn new() -> Self {
-        Self { slots: vec![[0; 3]; SLOTS], texts: String::new() }
+        Self { slots: vec![0; SLOTS].into(), known: Vec::new(), texts: String::new() }
     }
 
-    /// What [`Instruction`] displays as.
+    /// Calls `visit` with each instruction, and what it displays as.
     #[inline(always)]
-    pub fn text(&mut self, instruction: &Instruction) -> &str {
-        let key = instruction.as_gcn().and_then(|word| word.key());
-        let slot = key.map_or(0, |[low, high]| {
-            ((low ^ high.rotate_left(13)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                >> (64 - SLOTS.ilog2())) as usize
-        });
-        match self.slots[slot] {
-            [low, high, place] if key == Some([low, high]) => {
-                let start = (place >> 32) as usize;
-                &self.texts[start..start + place as u32 as usize]
+    pub fn for_each(
+        &mut self,
+        instructions: impl IntoIterator<Item = Instruction>,
+        mut visit: impl FnMut(&Instruction, &str),
+    ) {
+        let mut batch = Vec::with_capacity(BATCH);
+        instructions.into_iter().fold(
+            (),
+            #[inline(always)]
+            |(), instruction| {
+                batch.push(Keyed::new(instruction));
+                if batch.len() == BATCH {
+                    self.visit_batch(&batch, &mut visit);
+                    batch.clear();
+                }
+            },
+        );
+        self.visit_batch(&batch, &mut visit);
+    }
+
+    #[inline(never)]
+    fn visit_batch(&mut self, batch: &[Keyed], visit: &mut impl FnMut(&Instruction, &str)) {
+        // A look-up waits for memory three times. In a loop of their own, those waits overlap.
+        let first_byte = |keyed: &Keyed| {
+            let known = self.known.get(usize::from(self.slots[keyed.slot]))?;
+            self.texts.as_bytes().get(known.start as usize)
+        };
+        std::hint::black_box(batch.iter().filter_map(first_byte).fold(0, |all, byte| all | byte));
+        for keyed in batch {
+            visit(&keyed.instruction, self.text(keyed));
+        }
+    }
+
+    #[inline(always)]
+    fn text(&mut self, keyed: &Keyed) -> &str {
+        let &Keyed { key, slot, .. } = keyed;
+        match self.known.get(usize::from(self.slots[slot])) {
+            Some(&known) if key == Some(known.key) => {
+                &self.texts[known.start as usize..known.end as usize]
             }
-            _ => self.print(*instruction, slot, key),
+            _ => self.print(keyed),
         }
     }
 
     #[inline(never)]
-    fn print(&mut self, instruction: Instruction, slot: usize, key: Option<[u64; 2]>) -> &str {
-        if self.texts.len() > MOST_TEXT {
-            self.texts.clear();
-            self.slots.fill([0; 3]);
+    fn print(&mut self, &Keyed { instruction, key, slot }: &Keyed) -> &str {
+        // A slot that is out of date does no harm, since the key is compared.
+        if self.known.len() > u16::MAX.into() {
+            self.known.clear();
         }
-        let start = self.texts.len();
+        let start = self.known.last().map_or(0, |last| last.end);
+        self.texts.truncate(start as usize);
         instruction.print_into(&mut self.texts);
-        if let Some([low, high]) = key {
-            self.slots[slot] =
-                [low, high, (start as u64) << 32 | (self.texts.len() - start) as u64];
+        if let Some(key) = key {
+            self.slots[slot] = self.known.len() as u16;
+            self.known.push(Known { key, start, end: self.texts.len() as u32 });
         }
-        &self.texts[start..]
+        &self.texts[start as usize..]
     }
 }
 

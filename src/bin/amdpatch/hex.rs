@@ -2,7 +2,7 @@
 
 /// Copying a fixed length and cutting it back is quicker than copying a variable one.
 #[inline(always)]
-pub fn push_start_of<const SIZE: usize>(text: &mut Vec<u8>, bytes: [u8; SIZE], length: usize) {
+fn push_start_of<const SIZE: usize>(text: &mut Vec<u8>, bytes: [u8; SIZE], length: usize) {
     let end = text.len() + length;
     text.extend_from_slice(&bytes);
     text.truncate(end);

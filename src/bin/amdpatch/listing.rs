@@ -1,16 +1,14 @@
 //! The text of `disasm`.
 
+use std::hint::select_unpredictable;
 use std::io::Write;
 
 use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Printer, Role};
 use anyhow::Result;
 
 use crate::console::{Stdout, Styles};
-use crate::hex::{hex_digits, push_hex, push_start_of};
+use crate::hex::{hex_digits, push_hex};
 use crate::names::OwnedText;
-
-/// Most instructions have one or two words, so the text starts after that much room.
-const WORD_COLUMNS: usize = 2;
 
 #[derive(Debug)]
 pub struct Listing {
@@ -31,27 +29,14 @@ impl Listing {
         self.unknown
     }
 
-    #[inline(always)]
-    fn push_instruction(&mut self, instruction: &Instruction) {
-        let text = self.printer.text(instruction);
-        self.unknown += usize::from(text.starts_with('.'));
-        self.text.extend_from_slice(text.as_bytes());
-    }
-
-    #[inline(always)]
-    fn push_style(&mut self, style: &str) {
-        if !style.is_empty() {
-            self.text.extend_from_slice(style.as_bytes());
-        }
-    }
-
     pub fn print_plain(&mut self, out: &mut Stdout, kernel: Kernel<'_>) -> Result<()> {
         self.text.clear();
-        kernel.instructions_like_objdump()?.fold(
-            (),
+        self.printer.for_each(
+            kernel.instructions_like_objdump()?,
             #[inline(always)]
-            |(), instruction| {
-                self.push_instruction(&instruction);
+            |_, text| {
+                self.unknown += usize::from(text.starts_with('.'));
+                self.text.extend_from_slice(text.as_bytes());
                 self.text.push(b'\n');
             },
         );
@@ -86,24 +71,23 @@ impl Listing {
         kernel: Kernel<'_>,
         instructions: Instructions<'_>,
     ) -> Result<()> {
-        let (Styles { faint, mnemonic, plain, .. }, first) = (self.styles, kernel.address().get());
+        let (is_styled, first) = (!self.styles.plain.is_empty(), kernel.address().get());
         let word_at = |address: Address| address.get().wrapping_sub(first) as usize / 4;
         // Where each word's line starts, if it starts one, and where each branch's line ends.
         let (mut lines, mut branches) =
             (vec![usize::MAX; kernel.code().len().div_ceil(4)], Vec::new());
         self.text.clear();
-        instructions.fold(
-            (),
+        self.printer.for_each(
+            instructions,
             #[inline(always)]
-            |(), instruction| {
+            |instruction, text| {
                 lines[word_at(instruction.address())] = self.text.len();
-                self.push_style(faint);
-                self.push_encoding(&instruction);
-                self.push_style(mnemonic);
-                let start = self.text.len();
-                self.push_instruction(&instruction);
-                if !plain.is_empty() {
-                    self.end_style_of_mnemonic(start);
+                self.unknown += usize::from(text.starts_with('.'));
+                if !is_styled {
+                    push_encoding(&mut self.text, instruction);
+                    self.text.extend_from_slice(text.as_bytes());
+                } else {
+                    push_styled(&mut self.text, instruction, text, self.styles);
                 }
                 if let Some(target) = instruction.branch_target() {
                     branches.push((self.text.len(), target));
@@ -145,26 +129,6 @@ impl Listing {
         Ok(out.write_all(&self.text[done..])?)
     }
 
-    fn end_style_of_mnemonic(&mut self, start: usize) {
-        let end = memchr::memchr(b' ', &self.text[start..])
-            .map_or(self.text.len(), |length| start + length);
-        self.text.splice(end..end, self.styles.plain.bytes());
-    }
-
-    /// The address and the words, each with the blanks after it.
-    #[inline(always)]
-    fn push_encoding(&mut self, instruction: &Instruction) {
-        push_hex(&mut self.text, instruction.address().get(), 6);
-        let words = instruction.words();
-        let blanks = 2 + 9 * WORD_COLUMNS.saturating_sub(words.len());
-        self.text.push(b' ');
-        for word in words {
-            self.text.push(b' ');
-            self.text.extend_from_slice(&hex_digits(word).to_be_bytes());
-        }
-        push_start_of(&mut self.text, [b' '; 32], blanks);
-    }
-
     /// As AMD's listings have it: control flow is numbered by word, and groups and fetches in turn.
     fn print_terascale(&mut self, out: &mut Stdout, instructions: Instructions<'_>) -> Result<()> {
         let (mut control, mut group, mut starts_group) = (0, 0, true);
@@ -198,5 +162,31 @@ impl Listing {
             writeln!(out)?;
         }
         Ok(())
+    }
+}
+
+fn push_styled(line: &mut Vec<u8>, instruction: &Instruction, text: &str, styles: Styles) {
+    let (mnemonic, operands) = text.split_at(text.find(' ').unwrap_or(text.len()));
+    line.extend_from_slice(styles.faint.as_bytes());
+    push_encoding(line, instruction);
+    line.extend_from_slice([styles.mnemonic, mnemonic, styles.plain, operands].concat().as_bytes());
+}
+
+/// The address and the words. Most instructions have one or two, so there is always room for two.
+#[inline(always)]
+fn push_encoding(line: &mut Vec<u8>, instruction: &Instruction) {
+    push_hex(line, instruction.address().get(), 6);
+    let mut words = instruction.words();
+    let has_second = words.len() > 1;
+    let [first, second] = [(); 2].map(|()| hex_digits(words.next().unwrap_or(0)));
+    let second = select_unpredictable(has_second, second, u64::from_ne_bytes([b' '; 8]));
+    let mut columns = [b' '; 21];
+    columns[2..10].copy_from_slice(&first.to_be_bytes());
+    columns[11..19].copy_from_slice(&second.to_be_bytes());
+    line.extend_from_slice(&columns);
+    for word in words {
+        line.pop();
+        line.extend_from_slice(&hex_digits(word).to_be_bytes());
+        line.extend_from_slice(b"  ");
     }
 }

@@ -108,19 +108,17 @@ impl Finder {
     /// A bit for each word that passes a filter.
     #[inline(always)]
     fn passing(&self, words: &[[u8; 4]]) -> u32 {
-        let bits = |block: &[[u8; 4]; BLOCK], filter: &Filter| {
-            let passes =
-                |index: usize| u32::from_le_bytes(block[index]) & filter.mask == filter.value;
-            (0..BLOCK).fold(0, |all, index| all | if passes(index) { 1 << index } else { 0 })
-        };
         let mut last = [[0; 4]; BLOCK];
-        let block = words.as_array().unwrap_or_else(|| {
+        let block: &[_; BLOCK] = words.as_array().unwrap_or_else(|| {
             last[..words.len()].copy_from_slice(words);
             &last
         });
         let mut all = 0;
         for filter in &self.filters {
-            all |= bits(block, filter);
+            // An iterator's `fold` is not inlined here, and so is not built for AVX2.
+            for (index, word) in block.iter().enumerate() {
+                all |= u32::from(u32::from_le_bytes(*word) & filter.mask == filter.value) << index;
+            }
         }
         all & u32::MAX >> (BLOCK - words.len())
     }

@@ -85,6 +85,8 @@ pub(super) mod implicit {
     pub const FLAT_SCRATCH: u8 = 32;
 }
 
+const MOST_PARTS: usize = 16;
+
 #[derive(Debug)]
 pub(super) struct Form {
     pub class: Class,
@@ -92,7 +94,11 @@ pub(super) struct Form {
     pub words: u8,
     /// The bits of the row's value that must be as it has them.
     pub mask: u128,
-    parts: &'static [u16],
+    /// Held in place: with pointers, the loader would have to rewrite the table at each start.
+    parts: [u16; MOST_PARTS],
+    part_count: u8,
+    /// Whether its last part is a branch's offset.
+    pub is_branch: bool,
     /// The lowest bit of each source field that can ask for a literal.
     pub sources: u64,
     /// The lowest of two bits that must differ.
@@ -110,12 +116,16 @@ pub(super) struct Form {
     pub is_decode_only: bool,
 }
 
-pub(super) const fn form(class: Class, words: u8, mask: u128, parts: &'static [u16]) -> Form {
+pub(super) const fn form(class: Class, words: u8, mask: u128, list: &[u16]) -> Form {
+    let mut parts = [0; MOST_PARTS];
+    parts.split_at_mut(list.len()).0.copy_from_slice(list);
     Form {
         class,
         words,
         mask,
         parts,
+        part_count: list.len() as u8,
+        is_branch: matches!(list, [.., last] if matches!(PARTS[*last as usize], Part::Number { style: Style::Branch, .. })),
         sources: 0,
         dpp8: None,
         reads: 0,
@@ -172,8 +182,8 @@ impl Form {
 
     /// In the order of the text.
     #[inline]
-    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &'static Part> + use<> {
-        self.parts.iter().map(|&part| &PARTS[part as usize])
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &'static Part> {
+        self.parts[..self.part_count.into()].iter().map(|&part| &PARTS[part as usize])
     }
 
     /// The field of a literal that is part of the encoding. A source that asks for one shares it.

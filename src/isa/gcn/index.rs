@@ -2,7 +2,6 @@
 //!
 //! The top 9 bits pick a bucket, which says where the rest of the opcode is. That picks a few rows.
 
-use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use super::Machine;
@@ -77,39 +76,19 @@ impl Index {
         let all = (0..)
             .zip(&OPCODES)
             .flat_map(|(index, opcode)| opcode.1.iter().map(move |row| (index, row)));
-        let has_halves = |opcode: u16| {
-            machine.family >= Family::Gfx12
-                && OPCODES[usize::from(opcode)]
-                    .1
-                    .iter()
-                    .any(|row| row.is_on(machine) && row.form().is_true16)
-        };
         for (number, (opcode, row)) in (0..).zip(all.filter(|(_, row)| row.is_on(machine))) {
             let form = row.form();
-            let entry = Entry {
-                mask: form.mask as u64,
-                value: (row.1 & form.mask) as u64,
-                sources: form.sources,
-                row,
-                number,
-                opcode,
-                form: row.2,
-                words: form.words,
-                has_wide_sources: form.class != Class::Scalar,
-                has_more: form.mask >> 64 != 0 || form.dpp8.is_some(),
-                has_twin: form.has_short_slots || has_halves(opcode),
-            };
             let may_be_wide = machine.has_wide_literals && form.words == 1;
             let literal_words = u8::from(form.sources != 0) << u8::from(may_be_wide);
             // Every prefix that the row's mask allows.
             let (fixed, free) =
-                (entry.value as u32 >> PREFIX_SHIFT, !(entry.mask as u32) >> PREFIX_SHIFT);
+                ((row.1 & form.mask) as u32 >> PREFIX_SHIFT, !(form.mask as u32) >> PREFIX_SHIFT);
             for prefix in
                 (0..=free).filter(|bits| bits & !free == 0).map(|bits| (fixed | bits) as usize)
             {
-                common[prefix] &= entry.mask as u32;
+                common[prefix] &= form.mask as u32;
                 longest[prefix] = longest[prefix].max(form.words + literal_words);
-                placed.push((prefix, entry));
+                placed.push((prefix as u16, number, opcode, row));
             }
         }
         let mut slot_count = 0;
@@ -126,25 +105,30 @@ impl Index {
             }
         }));
         // Of two rows that match, the one with more fixed bits is the special case.
-        let key = |(index, (prefix, entry)): (usize, &(usize, Entry))| {
-            (
-                buckets[*prefix].slot(entry.value as u32) as u32,
-                (entry.row.form().is_true16, Reverse(entry.row.form().mask.count_ones() as u8)),
-                index as u16,
-            )
+        let key = |(&(prefix, _, _, row), index): (&(u16, u16, u16, &Row), u64)| {
+            let form = row.form();
+            let slot = buckets[usize::from(prefix)].slot((row.1 & form.mask) as u32) as u64;
+            slot << 32
+                | u64::from(form.is_true16) << 24
+                | u64::from(form.mask.count_zeros()) << 16
+                | index
         };
-        let mut order: Vec<_> = placed.iter().enumerate().map(key).collect();
+        let mut order: Vec<u64> = placed.iter().zip(0..).map(key).collect();
         order.sort_unstable();
         let mut slots = Vec::with_capacity(slot_count as usize + 1);
-        for (position, &(slot, _, index)) in (0..).zip(&order) {
-            slots.resize(slot as usize + 1, [position; 2]);
-            let (prefix, entry) = &placed[usize::from(index)];
-            let [_, plain] = &mut slots[slot as usize];
-            *plain +=
-                u16::from(*plain == position && entry.needs_mark(buckets[*prefix].source_shift));
+        let mut entries = Vec::with_capacity(order.len());
+        for (position, key) in (0..).zip(order) {
+            let (slot, (prefix, number, opcode, row)) =
+                ((key >> 32) as usize, placed[usize::from(key as u16)]);
+            let entry = Entry::new(number, opcode, row, machine);
+            slots.resize(slot + 1, [position; 2]);
+            let [_, plain] = &mut slots[slot];
+            *plain += u16::from(
+                *plain == position && entry.needs_mark(buckets[usize::from(prefix)].source_shift),
+            );
+            entries.push(entry);
         }
-        slots.resize(slot_count as usize + 1, [order.len() as u16; 2]);
-        let entries = order.iter().map(|&(.., index)| placed[usize::from(index)].1).collect();
+        slots.resize(slot_count as usize + 1, [entries.len() as u16; 2]);
         Self { buckets, slots, entries, has_wide_literals: machine.has_wide_literals }
     }
 
@@ -217,6 +201,25 @@ fn is_mark(source: u64) -> bool {
 }
 
 impl Entry {
+    fn new(number: u16, opcode: u16, row: &'static Row, machine: Machine) -> Self {
+        let (form, rows) = (row.form(), OPCODES[usize::from(opcode)].1);
+        let has_halves = machine.family >= Family::Gfx12
+            && rows.iter().any(|row| row.is_on(machine) && row.form().is_true16);
+        Self {
+            mask: form.mask as u64,
+            value: (row.1 & form.mask) as u64,
+            sources: form.sources,
+            words: form.words,
+            has_wide_sources: form.class != Class::Scalar,
+            row,
+            number,
+            opcode,
+            form: row.2,
+            has_more: form.mask >> 64 != 0 || form.dpp8.is_some(),
+            has_twin: form.has_short_slots || has_halves,
+        }
+    }
+
     /// Whether it can only match a word that has such a mark at `shift`.
     fn needs_mark(&self, shift: u8) -> bool {
         let (mask, value) = (self.mask >> shift & 0x1ff, self.value >> shift);

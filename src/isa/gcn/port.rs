@@ -183,7 +183,7 @@ impl Word {
                 form.writes,
             )
         };
-        let used = |word: Self, form: &Form| {
+        let used = |word: Self, form: &'static Form| {
             form.parts().filter(move |part| word.shows(part)).map(std::ptr::from_ref)
         };
         !matches!(own.class, Class::Control | Class::Scalar)

@@ -165,9 +165,7 @@ proptest! {
     fn the_printer_gives_what_displaying_does((machine, code) in code()) {
         let mut printer = Printer::new();
         for machine in machine.in_each_wave().chain(Machine::all().filter(|other| other.family == machine.family).take(2)) {
-            for (_, word) in Walk::new(&code.repeat(2), machine) {
-                prop_assert_eq!(printer.text(&Instruction::gcn(Default::default(), word)), word.text());
-            }
+            check_printer(&mut printer, &code.repeat(2), machine);
         }
     }
 
@@ -180,4 +178,25 @@ proptest! {
             }
         }
     }
+}
+
+fn check_printer(printer: &mut Printer, code: &[u8], machine: Machine) {
+    let all =
+        || Walk::new(code, machine).map(|(_, word)| Instruction::gcn(Default::default(), word));
+    let mut printed = Vec::new();
+    printer.for_each(all(), |&instruction, text| printed.push((instruction, text.to_owned())));
+    assert!(
+        printed.into_iter().eq(all().map(|instruction| (instruction, instruction.to_string())))
+    );
+}
+
+#[test]
+fn a_printer_that_is_full_starts_again() {
+    let moves = (0..70_000).flat_map(|number| [0xbe80_00ff, number, 0xbe80_00ff, number / 2]);
+    let code: Vec<u8> = moves.flat_map(u32::to_le_bytes).collect();
+    check_printer(
+        &mut Printer::new(),
+        &code,
+        Machine::of("gfx906".parse().unwrap(), None).unwrap(),
+    );
 }

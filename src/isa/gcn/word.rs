@@ -30,7 +30,10 @@ pub(super) fn load(code: &[u8]) -> Words {
         bytes[..code.len()].copy_from_slice(code);
         bytes
     }
-    let bytes = code.first_chunk().copied().unwrap_or_else(|| padded(code));
+    let bytes = match code.first_chunk() {
+        Some(bytes) => bytes,
+        None => &padded(code),
+    };
     let words = bytes.as_chunks().0;
     std::array::from_fn(|index| u32::from_le_bytes(words[index]))
 }
@@ -142,8 +145,7 @@ impl Word {
     /// Where a branch goes, in bytes from the branch's own start.
     #[inline(always)]
     pub fn branch_distance(&self) -> Option<i64> {
-        // Every branch is a SOPP or a SOPK, and its offset comes last.
-        match self.form().filter(|_| self.words[0] >> 28 == 0xb)?.parts().next_back()? {
+        match self.form().filter(|form| form.is_branch)?.parts().next_back()? {
             Part::Number { bits, style: Style::Branch, .. } => {
                 Some(4 + 4 * bits.signed(bits.get(&self.words)))
             }
