@@ -96,10 +96,10 @@ fn classes(side: &[Instruction]) -> Vec<Option<Class>> {
     side.iter().map(|instruction| instruction.as_gcn()?.class()).collect()
 }
 
-/// The kinds of memory instruction that LLVM keeps out of each other's clauses.
-fn access(instruction: &Instruction) -> [bool; 5] {
+/// Whether it starts a clause, or is of a kind that LLVM keeps out of other kinds' clauses.
+fn role(instruction: &Instruction) -> [bool; 6] {
     let name = instruction.mnemonic().unwrap_or_default();
-    ["flat_", "_load", "_store", "_atomic", "_sample"].map(|part| name.contains(part))
+    ["s_clause", "flat_", "_load", "_store", "_atomic", "_sample"].map(|part| name.contains(part))
 }
 
 pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
@@ -110,7 +110,7 @@ pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
         .filter_map(|counted| counted.clause)
         .filter(|&clause| !site.range.contains(&clause) || site.keeps(clause));
     let is_alike = classes(site.old) == classes(site.new)
-        && site.old.iter().map(access).eq(site.new.iter().map(access));
+        && site.old.iter().map(role).eq(site.new.iter().map(role));
     // Even one that matches alone counts whatever is put after it.
     let own = site.range.clone().find(|&index| {
         site.around.body.words[index].mnemonic() == Some("s_clause") && site.keeps(index)
