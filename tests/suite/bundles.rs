@@ -197,3 +197,63 @@ proptest! {
         position(&output, &one);
     }
 }
+
+#[test]
+fn a_bundle_keeps_its_alignment_wherever_it_lies() {
+    let [one, other] = ["gfx1030", "gfx1201"].map(object);
+    for alignment in [8, 256, 4096] {
+        let both = bundle::plain(&[("gfx1030", &one), ("gfx1201", &other)], alignment);
+        let kept = bundle::plain(&[("gfx1201", &other)], alignment);
+        let output = pruned(&bundle::archive(&[("odd", b"x"), ("in", &both)]), &["gfx1201"]);
+        assert!(output.unwrap() == bundle::archive(&[("odd", b"x"), ("in", &kept)]), "{alignment}");
+    }
+}
+
+#[test]
+fn errors_say_where_they_are() {
+    let (plain, packed) = (two(), bundle::compressed(&two(), 3, ZSTD));
+    let offset = |bundle: &[u8], at: usize, new: &[u8]| {
+        let file = bundle::run(&[&[0], &with_bytes_at(bundle, at, new)]);
+        let file = bundle::archive(&[("in", &[&plain, &file[..]].concat())]);
+        let error = pruned(&file, &["gfx1030"]).unwrap_err();
+        assert!(
+            error.to_string().contains("bundle 1") && !error.to_string().contains("inflated"),
+            "{error}"
+        );
+        error.offset().unwrap() as usize - (8 + 60 + plain.len() + 4096)
+    };
+    assert_eq!(offset(&packed, 4, &[4]), 4);
+    assert_eq!(offset(&packed, 6, &[2]), 6);
+    assert_eq!(offset(&packed, 24, &[0; 8]), 24);
+    assert_eq!(offset(&plain, 29, &[1]), 24);
+    assert_eq!(offset(&plain, 4096 + 8, &[9]), 4096 + 8);
+}
+
+#[test]
+fn a_wrong_size_is_said_to_be_too_small_or_too_large() {
+    let size = two().len();
+    for (version, at, method, claimed, message) in [
+        (2, 12, ZLIB, size + 1, "it holds less"),
+        (2, 12, ZLIB, size - 1, "it holds more"),
+        (1, 8, ZLIB, size + 1, "it has another size"),
+        (2, 12, ZSTD, size + 1, &format!("it holds {size}")),
+    ] {
+        let packed = bundle::compressed(&two(), version, method);
+        let error = read_error(&with_bytes_at(&packed, at, &(claimed as u32).to_le_bytes()));
+        assert!(error.to_string().contains(message), "{error}");
+    }
+    for (method, name) in [(ZLIB, "zlib"), (ZSTD, "zstd")] {
+        let sandbox = Sandbox::with(&[("in", &bundle::compressed(&two(), 2, method))]);
+        assert_eq!(sandbox.run("inspect in --json").json()["bundles"][0]["compression"], name);
+    }
+}
+
+#[test]
+fn a_lone_bundle_still_fills_its_section() {
+    for version in [2, 3] {
+        let packed = bundle::compressed(&two(), version, ZSTD);
+        let output = replaced(&bundle::host(&packed), 0, &object("stripped")).unwrap();
+        let size = Program::parse(&output).unwrap().bundles().next().unwrap().size();
+        assert!(size == packed.len() as u64 && objects(&output)[0].1 == object("stripped"));
+    }
+}

@@ -131,8 +131,9 @@ fn a_file_with_no_amd_code_says_what_it_has() {
         writer.section(section, SHT_PROGBITS, &fixture("hsa/mix-v5.co"));
         writer.finish(0, 62, 0)
     };
+    let bitcode = bundle::plain(&[("gfx900", b"BC\xc0\xde")], 1);
     let cases = [
-        (elf_with(".rodata"), "no GPU code"),
+        (elf_with(".rodata"), "no GPU code: it has no `.hip_fatbin`"),
         (bundle::host(&[0; 99]), "is empty"),
         (elf_with(".nv_fatbin"), "NVIDIA"),
         (Writer::new(true).finish(51, 190, 0), "NVIDIA"),
@@ -142,7 +143,10 @@ fn a_file_with_no_amd_code_says_what_it_has() {
             "no GPU code in any member",
         ),
         (bundle::archive(&[("a.o", &elf_with(".nv_fatbin"))]), "NVIDIA"),
-        (bundle::plain(&[("gfx900", b"BC\xc0\xde")], 1), "no AMD machine code"),
+        (bundle::plain(&[("gfx900", b"BC\xc0\xde")], 1), "no AMD machine code, only bitcode"),
+        (with_bytes_at(&bitcode, position(&bitcode, b"-amdgcn"), b"-nvptx6"), "only NVIDIA"),
+        (elf_with(".llvm.offloading"), "input for a linker"),
+        (elf_with("__CLANG_OFFLOAD_BUNDLE__hip"), "input for a linker"),
     ];
     for (file, message) in cases {
         let error = read_error(&file);
@@ -161,4 +165,22 @@ fn a_cut_file_is_an_error_and_never_a_shorter_list() {
     }
     let archive = fixture("hip/libtwo.a");
     assert_eq!(read_error(&archive[..archive.len() - 9]).kind(), ErrorKind::Malformed);
+}
+
+#[test]
+#[ignore = "needs GNU objcopy"]
+fn a_big_coff_object_is_read() {
+    let sandbox = Sandbox::with(&[("in", &fixture("hip/first.obj"))]);
+    sandbox.tool("objcopy -O pe-bigobj-x86-64 in out");
+    assert!(sandbox.read("out").starts_with(&[0, 0, 0xff, 0xff]));
+    assert!(objects(&sandbox.read("out")) == objects(&sandbox.read("in")));
+}
+
+#[test]
+fn the_bundles_that_do_not_change_are_carried_over() {
+    let [one, other] = ["gfx1030", "gfx1201"].map(|gpu| fixture(&format!("hsa/mix-{gpu}.co")));
+    let both = bundle::plain(&[("gfx1030", &one), ("gfx1201", &other)], 4096);
+    let file = bundle::host(&bundle::run(&[&bundle::plain(&[("gfx1030", &one)], 4096), &both]));
+    let output = pruned(&file, &["gfx1030"]).unwrap();
+    assert!(output.len() < file.len() && objects(&output) == objects(&file)[..2]);
 }

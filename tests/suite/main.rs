@@ -1,6 +1,7 @@
 //! The tests, as one program so that they link once.
 
 mod adapter;
+mod archives;
 mod assembly;
 mod bundles;
 mod catalyst;
@@ -8,18 +9,24 @@ mod cli;
 mod clover;
 mod code_objects;
 mod corpus;
+mod differences;
 mod drivers;
+mod formats;
+mod functions;
 mod generated_code;
 #[cfg(target_os = "linux")]
 mod hardship;
 mod hosts;
 mod libraries;
+mod llvm;
 mod miner;
 mod porting;
 mod properties;
 mod real_code;
+mod resources;
 mod rules;
 mod safety;
+mod shrinking;
 mod support;
 mod swaps;
 mod terascale;

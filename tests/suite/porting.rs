@@ -3,6 +3,7 @@
 use amdpatch::{Assessment, Port, Program, Verdict};
 
 use crate::assembly::*;
+use crate::llvm::*;
 use crate::support::*;
 
 fn check(file: &[u8], to: &str) -> Assessment {
@@ -136,16 +137,6 @@ fn a_folder_keeps_its_layout_and_nothing_else() {
     assert_eq!(std::fs::read_dir(sandbox.path().join("out")).unwrap().count(), 1);
 }
 
-/// Compiles a kernel that needs no scratch memory.
-fn compiled(clang: &str, flags: &str, body: &str) -> Vec<u8> {
-    let source = format!(
-        "typedef float f4 __attribute__((ext_vector_type(4))); typedef short s4 __attribute__((ext_vector_type(4))); kernel {body}"
-    );
-    let sandbox = Sandbox::with(&[("k.cl", source.as_bytes())]);
-    sandbox.tool(&format!("{clang} -B/usr/lib/llvm-22/bin -target amdgcn-amd-amdhsa -w -nogpulib -O2 {flags} k.cl -o k.co"));
-    sandbox.read("k.co")
-}
-
 const PLAIN: &str = "void k(global int *data) { data[0] = 1; }";
 
 #[test]
@@ -154,6 +145,7 @@ fn every_version_gets_the_labels_that_clang_gives() {
     for (clang, version, from, to) in [
         ("clang-14", 2, "gfx900:xnack-", "gfx902:xnack-"),
         ("clang-14", 3, "gfx900:xnack+", "gfx904:xnack+"),
+        ("clang-14", 3, "gfx900:xnack-", "gfx904:xnack-"),
         ("clang-22", 4, "gfx900", "gfx90c"),
         ("clang-22", 6, "gfx1101", "gfx1103"),
     ] {
@@ -241,22 +233,6 @@ fn each_descriptor_gets_the_register_fields_that_clang_gives() {
     assert_eq!(fields(&retargeted(&unified, "gfx906")), fields(&plain));
 }
 
-/// llvm-mc's object for a kernel with this code and these descriptor fields.
-fn assembled(target: &str, code: &str, fields: &str) -> Vec<u8> {
-    let (gpu, xnack) =
-        target.strip_suffix(":xnack-").map_or((target, ""), |gpu| (gpu, "-mattr=-xnack"));
-    let offset =
-        if ["gfx90a", "gfx942", "gfx950"].contains(&gpu) { ".amdhsa_accum_offset 8" } else { "" };
-    let source = format!(
-        ".type k,@function\nk:\n{code}\ns_endpgm\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 16\n{offset}\n{fields}\n.end_amdhsa_kernel\n"
-    );
-    let sandbox = Sandbox::with(&[("k.s", source.as_bytes())]);
-    sandbox.tool(&format!(
-        "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={gpu} {xnack} -filetype=obj k.s -o k.o"
-    ));
-    sandbox.read("k.o")
-}
-
 #[test]
 #[ignore = "needs LLVM 22"]
 fn operands_and_formats_that_the_gpu_lacks_are_blocked() {
@@ -281,7 +257,7 @@ fn operands_and_formats_that_the_gpu_lacks_are_blocked() {
         ("gfx908", "gfx90a", "ds_gws_init v1 gds", "these operands"),
     ];
     for (from, to, code, cause) in cases {
-        let object = |code| assembled(from, code, ".amdhsa_next_free_sgpr 8");
+        let object = |code| assembled(from, code, "");
         expect(&object(code), to, Verdict::Blocked, cause);
         assert!(check(&object("s_nop 0"), to).verdict < Verdict::Blocked, "{from} to {to}");
     }
@@ -290,18 +266,29 @@ fn operands_and_formats_that_the_gpu_lacks_are_blocked() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn each_descriptor_gets_the_scalar_registers_that_llvm_gives() {
-    let sgprs = |object: &[u8]| {
-        let object = Program::parse(object).unwrap().objects().next().unwrap().unwrap();
-        object.kernels().unwrap().next().unwrap().resources().unwrap().sgprs.unwrap()
-    };
+    let sgprs = |object: &[u8]| resources_of(object).sgprs.unwrap();
     let fields = |count: u32, to: &str| {
         let scratch = if to == "gfx942" { "" } else { ".amdhsa_reserve_flat_scratch 0" };
         format!(".amdhsa_next_free_sgpr {count}\n{scratch}")
     };
-    for (from, to) in [("gfx803", "gfx802"), ("gfx90a:xnack-", "gfx942")] {
-        let [old, new] = [from, to].map(|gpu| assembled(gpu, "s_nop 0", &fields(14, gpu)));
+    for (from, to) in
+        [("gfx803", "gfx802"), ("gfx90a:xnack-", "gfx942"), ("gfx803", "gfx801:xnack+")]
+    {
+        let [old, new] = [from, to]
+            .map(|gpu| assembled(gpu.trim_end_matches(":xnack+"), "s_nop 0", &fields(14, gpu)));
         assert_ne!(sgprs(&old), sgprs(&new));
-        assert_eq!(sgprs(&retargeted(&old, to)), sgprs(&new));
+        assert_eq!(resources_of(&retargeted(&old, to)), resources_of(&new));
+    }
+    for (from, to, count) in [
+        ("gfx900", "gfx906", 12),
+        ("gfx801", "gfx803", 10),
+        ("gfx942", "gfx950", 10),
+        ("gfx900:xnack-", "gfx906:xnack-", 14),
+    ] {
+        let [old, new] = [from, to].map(|gpu| {
+            assembled(gpu, "s_nop 0", &fields(count, if from == "gfx942" { from } else { gpu }))
+        });
+        assert_eq!(sgprs(&retargeted(&old, to)), sgprs(&new), "{from}");
     }
     expect(
         &assembled("gfx803", "s_nop 0", &fields(102, "")),
@@ -309,4 +296,61 @@ fn each_descriptor_gets_the_scalar_registers_that_llvm_gives() {
         Verdict::Blocked,
         "96 scalar",
     );
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn what_a_kernel_starts_with_must_be_the_same() {
+    let (scratch, ids) = ("set up scratch", "work-item ids or preloaded");
+    for (from, to, field, cause) in [
+        ("gfx942", "gfx90a", "enable_private_segment 1", scratch),
+        ("gfx90a", "gfx942", "user_sgpr_private_segment_buffer 1", scratch),
+        ("gfx90a", "gfx942", "user_sgpr_flat_scratch_init 1", scratch),
+        ("gfx906", "gfx90a", "system_vgpr_workitem_id 1", ids),
+        ("gfx906", "gfx90a", "system_vgpr_workitem_id 2", ids),
+        ("gfx90a", "gfx906", "user_sgpr_kernarg_preload_length 1", ids),
+    ] {
+        let object = |field: &str| assembled(from, "", &format!(".amdhsa_{field}"));
+        expect(&object(field), to, Verdict::Blocked, cause);
+        assert!(check(&object("user_sgpr_dispatch_ptr 1"), to).verdict < Verdict::Blocked);
+    }
+    // 1024 work-items of 96 registers fit four of gfx1150's SIMDs, but not two.
+    for (mode, verdict) in [(0, Verdict::Blocked), (1, Verdict::Runs)] {
+        let fields = format!(
+            ".amdhsa_next_free_vgpr 96\n.amdhsa_wavefront_size32 1\n.amdhsa_workgroup_processor_mode {mode}"
+        );
+        expect(&assembled("gfx1151", "", &fields), "gfx1150", verdict, "");
+    }
+}
+
+#[test]
+fn a_format_must_be_able_to_name_the_target() {
+    expect(&fixture("hsa/shader-pal.o"), "gfx1101", Verdict::Unproven, "only HSA code objects");
+    expect(&fixture("hsa/mix-v2.co"), "gfx908", Verdict::Blocked, "version 2 code object cannot");
+    for version in [2, 3, 4] {
+        let moved = retargeted(&fixture(&format!("hsa/mix-v{version}.co")), "gfx90c:xnack-");
+        assert_eq!(targets(&moved), ["gfx90c:xnack-"]);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn longer_notes_find_a_place_that_every_reader_finds() {
+    let [old, new] = ["gfx1030", "gfx10-3-generic"]
+        .map(|gpu| compiled("clang-22", &format!("-mcpu={gpu} -c"), PLAIN));
+    let notes = |file: &[u8]| {
+        let sandbox = Sandbox::with(&[("in", file)]);
+        let text = sandbox.tool("llvm-readelf-22 --notes in");
+        text[text.find("Owner").unwrap()..].to_string()
+    };
+    let without_sections =
+        |file: &[u8]| with_bytes_at(&with_bytes_at(file, 40, &[0; 8]), 60, &[0; 4]);
+    assert_eq!(notes(&retargeted(&old, "gfx10-3-generic")), notes(&new));
+    for (flags, grows) in [("", false), ("-z nognustack", true)] {
+        let before = linked(&old, flags);
+        let after = retargeted(&before, "gfx10-3-generic");
+        assert_eq!(after.len() > before.len(), grows);
+        assert_eq!([notes(&after), notes(&without_sections(&after))], [notes(&new), notes(&new)]);
+        crate::shrinking::assert_loadable(&after);
+    }
 }

@@ -332,3 +332,121 @@ fn relocated_fields_keep_their_instructions() {
         );
     }
 }
+
+#[track_caller]
+fn accepts(gpu: &str, code: &str, rule: &str) {
+    patched(&kernel_of(gpu, code), &in_mix(rule));
+}
+
+#[test]
+fn a_far_branch_may_go_backwards_or_be_one_instruction() {
+    let back = |distance| {
+        format!(
+            "{NOTS}; s_getpc_b64 s[0:1]; s_sub_u32 s0, s0, {distance}; s_subb_u32 s1, s1, 0; s_setpc_b64 s[0:1]"
+        )
+    };
+    code_twins("v5", FUSE, &back(8), &back(12), "branch lands inside");
+    let gfx1250 = with_bytes_at(&fixture("hsa/mix-gfx1201.co"), 48, &[0x49]);
+    let jump =
+        |distance| with_code_in(&gfx1250, "mix", &format!("s_add_pc_i64 {distance}; {NOTS}"));
+    twins(FUSE, &jump(4), &jump(8), "branch lands inside");
+    let error = refused(&jump(4), &in_mix("s_add_pc_i64 4 => s_add_pc_i64 8"));
+    assert!(error.to_string().contains("address calculation"), "{error}");
+}
+
+#[test]
+fn a_new_branch_lands_on_an_instruction_of_its_function() {
+    let code = "s_barrier; s_sleep 1; s_sleep 2; s_sleep 3";
+    let rule = |new: &str| format!("s_barrier; s_sleep 1; s_sleep 2 => {new}");
+    for new in ["s_branch 2", "s_branch 0; s_mov_b32 s0, 0x1234", "s_nop 1; s_branch 65534"] {
+        accepts("v5", code, &rule(new));
+    }
+    let words = code_of(&kernel_of("v5", code), "mix").len() / 4;
+    accepts("v5", code, &rule(&format!("s_branch {}", words - 2)));
+    for new in
+        ["s_branch 1; s_mov_b32 s0, 0x1234", &format!("s_branch {}", words - 1), "s_branch 65534"]
+    {
+        refuses("v5", code, &rule(new), "no instruction of this function");
+    }
+    // One that was there already may leave the function.
+    accepts("v5", "s_cbranch_scc0 999", "s_cbranch_scc0 => s_cbranch_scc1");
+}
+
+#[test]
+fn an_address_calculation_may_be_matched_if_it_stays() {
+    let code = "s_sleep 1; s_getpc_b64 s[0:1]; s_add_u32 s0, s0, 64; s_sleep 2; s_addc_u32 s1, s1, 0; s_sleep 3";
+    accepts(
+        "v5",
+        code,
+        "s_add_u32 s0, s0, 64; s_sleep 2 => s_add_u32 s0, s0, 64; s_mov_b32 s2, s3",
+    );
+    for (sleep, is_safe) in [(1, true), (2, false), (3, true)] {
+        let plan = amdpatch::Plan::new(
+            &Program::parse(&kernel_of("v5", code)).unwrap(),
+            &in_mix(&format!("s_sleep {sleep} => s_not_b32 s2, s3")),
+        )
+        .map(drop);
+        assert_eq!(plan.is_ok(), is_safe, "{sleep}");
+    }
+}
+
+#[test]
+fn a_clause_may_change_with_its_own_count() {
+    let (first, second) = ("s_load_dword s0, s[4:5], 0x4", "s_load_dword s1, s[4:5], 0x8");
+    let code = format!("s_clause 0x1; {first}; {second}");
+    accepts("gfx1030", &code, &format!("{second} => s_load_dword s2, s[4:5], 0x8"));
+    accepts("gfx1030", &code, &format!("{code} => s_load_dwordx2 s[0:1], s[4:5], 0x4"));
+    refuses("gfx1030", &code, &format!("{code} => s_clause 0x1; {first}"), "s_clause");
+    let lone = "s_sleep 1; s_clause 0x1";
+    refuses(
+        "gfx1030",
+        &format!("{lone}; {first}; {second}"),
+        &format!("{lone} => s_clause 0x1; s_sleep 1"),
+        "s_clause",
+    );
+}
+
+#[test]
+fn a_delay_counts_each_kind_on_its_own() {
+    let code = |back| {
+        format!(
+            "v_exp_f32 v0, v1; v_not_b32 v2, v1; v_log_f32 v1, v1; v_mov_b32 v1, 1; s_delay_alu instid0(TRANS32_DEP_{back}); v_mov_b32 v1, v0"
+        )
+    };
+    code_twins("gfx1201", "v_not_b32 => v_sqrt_f32", &code(2), &code(1), "s_delay_alu");
+    accepts("gfx1201", &code(2), "v_not_b32 $d, $a => v_bfrev_b32 v3, $a");
+
+    let code =
+        |delay: &str| format!("s_delay_alu {delay}; s_mov_b32 s0, 0x1234; s_sleep 1; s_sleep 2");
+    let (split, vector) = ("s_mov_b32 => s_movk_i32", "s_sleep 1 => v_nop");
+    let second = |skip| format!("instskip({skip}) | instid1(SALU_CYCLE_1)");
+    code_twins(
+        "gfx1201",
+        split,
+        &code(&second("NEXT")),
+        &code("instid0(SALU_CYCLE_1)"),
+        "s_delay_alu",
+    );
+    code_twins(
+        "gfx1201",
+        vector,
+        &code(&second("NEXT")),
+        &code("instid0(SALU_CYCLE_1) | instskip(NEXT)"),
+        "s_delay_alu",
+    );
+    code_twins(
+        "gfx1201",
+        "s_mov_b32 _, _ => v_mov_b32 v0, 0x1234",
+        &code("instid0(SALU_CYCLE_1)"),
+        &code("0"),
+        "s_delay_alu",
+    );
+}
+
+#[test]
+fn a_lane_number_in_m0_is_not_on_the_constant_bus() {
+    let code = "v_writelane_b32 v0, s0, 1";
+    accepts("v5", code, "v_writelane_b32 $d, $a, _ => v_writelane_b32 $d, $a, m0");
+    refuses("v5", code, "v_writelane_b32 $d, $a, _ => v_writelane_b32 $d, $a, s1", "constant bus");
+    refuses("v5", code, "v_writelane_b32 $d, $a, _ => v_add_f32_e64 $d, $a, m0", "constant bus");
+}

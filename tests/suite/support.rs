@@ -47,6 +47,12 @@ pub fn code_of(file: &[u8], name: &str) -> Vec<u8> {
     object.kernels().unwrap().find(|kernel| kernel.name() == name).unwrap().code().to_vec()
 }
 
+/// What the first kernel asks for.
+pub fn resources_of(file: &[u8]) -> amdpatch::Resources {
+    let object = Program::parse(file).unwrap().objects().next().unwrap().unwrap();
+    object.kernels().unwrap().next().unwrap().resources().unwrap()
+}
+
 pub fn instructions(file: &[u8]) -> Vec<Instruction> {
     let mut all = Vec::new();
     for object in Program::parse(file).unwrap().objects() {

@@ -1,0 +1,186 @@
+//! What a loader needs of a pruned ELF file, as goblin reads it.
+
+use amdpatch::Program;
+use goblin::elf::header::ET_REL;
+use goblin::elf::program_header::{PT_LOAD, PT_PHDR};
+use goblin::elf::section_header::{SHT_DYNSYM, SHT_NOBITS, SHT_RELA, SHT_SYMTAB};
+use goblin::elf::{Elf, ProgramHeader, SectionHeader};
+
+use crate::support::*;
+
+fn loads<'a>(elf: &'a Elf<'_>) -> impl Iterator<Item = &'a ProgramHeader> {
+    elf.program_headers.iter().filter(|segment| segment.p_type == PT_LOAD)
+}
+
+fn holder<'a>(elf: &'a Elf<'_>, address: u64, size: u64) -> &'a ProgramHeader {
+    let holds = |load: &&ProgramHeader| {
+        load.p_vaddr <= address && address + size <= load.vm_range().end as u64
+    };
+    loads(elf).find(holds).unwrap_or_else(|| panic!("nothing loads {address:#x}"))
+}
+
+/// The file offset of the bytes that are loaded at `address`.
+fn offset_of(elf: &Elf<'_>, address: u64, size: u64) -> u64 {
+    let load = holder(elf, address, size);
+    assert!(address + size <= load.p_vaddr + load.p_filesz);
+    address - load.p_vaddr + load.p_offset
+}
+
+fn named<'a>(elf: &'a Elf<'_>, name: &str) -> (usize, &'a SectionHeader) {
+    let is_it = |section: &SectionHeader| elf.shdr_strtab.get_at(section.sh_name) == Some(name);
+    elf.section_headers.iter().enumerate().find(|(_, section)| is_it(section)).unwrap()
+}
+
+/// The segments are in order, and put each section and table at its address.
+pub fn assert_loadable(file: &[u8]) {
+    let (elf, mut end) = (Elf::parse(file).unwrap(), 0);
+    for load in loads(&elf) {
+        assert!(load.p_vaddr >= end && load.p_paddr == load.p_vaddr, "{load:?}");
+        assert!(load.p_filesz <= load.p_memsz && load.file_range().end <= file.len(), "{load:?}");
+        assert_eq!(load.p_offset % load.p_align, load.p_vaddr % load.p_align);
+        end = load.p_vaddr + load.p_memsz;
+    }
+    for segment in
+        elf.program_headers.iter().filter(|segment| segment.p_filesz.min(segment.p_memsz) > 0)
+    {
+        assert_eq!(offset_of(&elf, segment.p_vaddr, segment.p_filesz), segment.p_offset);
+        if segment.p_type == PT_PHDR {
+            let size = 56 * u64::from(elf.header.e_phnum);
+            assert_eq!(
+                [segment.p_offset, segment.p_filesz, segment.p_memsz],
+                [elf.header.e_phoff, size, size]
+            );
+        }
+    }
+    for section in elf.section_headers.iter().filter(|section| section.sh_type != SHT_NOBITS) {
+        assert_eq!(section.sh_offset % section.sh_addralign.max(1), 0);
+        if section.is_alloc() && elf.header.e_type != ET_REL {
+            assert_eq!(offset_of(&elf, section.sh_addr, section.sh_size), section.sh_offset);
+        }
+    }
+}
+
+/// The file offset of the bundle that each record will point at, once it is relocated.
+fn registered(file: &[u8]) -> Vec<u64> {
+    let elf = Elf::parse(file).unwrap();
+    let ((index, records), (_, bundles)) =
+        (named(&elf, ".hipFatBinSegment"), named(&elf, ".hip_fatbin"));
+    let pointer = |at: u64| {
+        let stored = file[(records.sh_offset + at) as usize..].first_chunk().unwrap();
+        let mut tables = elf.shdr_relocs.iter().filter(|(table, _)| {
+            elf.header.e_type != ET_REL || elf.section_headers[*table].sh_info as usize == index
+        });
+        let relocation = tables
+            .find_map(|(_, table)| table.iter().find(|one| one.r_offset == records.sh_addr + at));
+        relocation.map_or(u64::from_le_bytes(*stored), |one| {
+            let symbols = if elf.header.e_type == ET_REL { &elf.syms } else { &elf.dynsyms };
+            symbols.get(one.r_sym).unwrap().st_value + one.r_addend.unwrap() as u64
+        })
+    };
+    (8..records.sh_size)
+        .step_by(24)
+        .map(|at| pointer(at) - bundles.sh_addr + bundles.sh_offset)
+        .collect()
+}
+
+/// Nothing but the bundles has moved in memory or changed, and all that led to one still does.
+pub fn assert_shrunk(before: &[u8], after: &[u8]) {
+    assert!(after.len() < before.len());
+    assert_loadable(after);
+    let [old, new] = [before, after].map(|file| Elf::parse(file).unwrap());
+    let ((index, section), (records, _)) =
+        (named(&new, ".hip_fatbin"), named(&new, ".hipFatBinSegment"));
+    for (at, (one, other)) in old.section_headers.iter().zip(&new.section_headers).enumerate() {
+        assert_eq!(one.sh_addr, other.sh_addr);
+        let has_addresses =
+            matches!(one.sh_type, SHT_RELA | SHT_SYMTAB | SHT_DYNSYM) || at == records;
+        if let Some((was, is)) = one.file_range().zip(other.file_range()).filter(|_| at != index) {
+            assert!(was.len() == is.len() && (has_addresses || before[was] == after[is]));
+        }
+        if one.is_alloc() && old.header.e_type != ET_REL {
+            let flags = |elf| holder(elf, other.sh_addr, other.sh_size).p_flags;
+            assert_eq!(flags(&old), flags(&new));
+        }
+    }
+    let others = |elf: &Elf<'_>| {
+        let others = elf.program_headers.iter().filter(|segment| segment.p_type != PT_LOAD);
+        others.map(|one| (one.p_type, one.p_flags, one.p_align)).collect::<Vec<_>>()
+    };
+    assert_eq!(others(&old), others(&new));
+    let program = Program::parse(after).unwrap();
+    let bundles: Vec<_> = program.bundles().map(|one| (one.offset().get(), one.size())).collect();
+    assert_eq!(registered(after), Vec::from_iter(bundles.iter().map(|&(offset, _)| offset)));
+    // They are as close together as whole pages allow.
+    let mut end = section.sh_offset;
+    for &(offset, size) in &bundles {
+        assert_eq!(offset - section.sh_offset, (end - section.sh_offset).next_multiple_of(4096));
+        end = offset + size;
+    }
+    assert_eq!(end, section.sh_offset + section.sh_size);
+    for (one, other) in old.syms.iter().zip(&new.syms).chain(old.dynsyms.iter().zip(&new.dynsyms)) {
+        if one.st_shndx == index && one.st_size > 0 {
+            assert!(
+                bundles.contains(&(
+                    other.st_value - section.sh_addr + section.sh_offset,
+                    other.st_size
+                ))
+            );
+        } else {
+            assert_eq!(one, other);
+        }
+    }
+}
+
+#[test]
+fn a_library_loads_as_it_did_however_often_it_is_pruned() {
+    let mut file = fixture("hip/libtwo.so");
+    assert_loadable(&file);
+    for keep in [&["gfx906", "gfx1030"][..], &["gfx1030"]] {
+        let output = pruned(&file, keep).unwrap();
+        assert_shrunk(&file, &output);
+        // GNU strip keeps the program headers only at the start of a segment.
+        let elf = Elf::parse(&output).unwrap();
+        assert!(loads(&elf).any(|load| load.p_offset == elf.header.e_phoff));
+        file = output;
+    }
+}
+
+#[test]
+fn an_object_links_as_it_did() {
+    let archive = fixture("hip/libtwo.a");
+    let first = |archive: &[u8]| {
+        crate::archives::members(archive)
+            .into_iter()
+            .find(|member| member.1.starts_with(b"\x7fELF"))
+            .unwrap()
+            .1
+            .to_vec()
+    };
+    assert_shrunk(&first(&archive), &first(&pruned(&archive, &["gfx1030"]).unwrap()));
+}
+
+#[test]
+fn a_layout_that_no_linker_writes_keeps_its_length() {
+    let file = fixture("hip/libtwo.so");
+    let section = named(&Elf::parse(&file).unwrap(), ".hip_fatbin").1.clone();
+    let (start, end) = (section.sh_offset, section.sh_offset + section.sh_size);
+    let field = |segment: usize, at: usize, value: u64| {
+        with_bytes_at(&file, 64 + 56 * segment + at, &value.to_le_bytes())
+    };
+    let stack_over = |from: u64, to: u64| {
+        with_bytes_at(&field(7, 8, from), 64 + 56 * 7 + 32, &(to - from).to_le_bytes())
+    };
+    for (changed, shrinks) in [
+        (field(1, 0, 4), false),
+        (field(1, 8, start + 8), false),
+        (field(1, 32, end - 8), false),
+        (field(1, 40, 8), false),
+        (stack_over(end - 1, end), false),
+        (stack_over(start, start + 1), false),
+        (stack_over(end, end + 1), true),
+        (stack_over(start - 1, start), true),
+    ] {
+        let output = pruned(&changed, &["gfx1030"]).unwrap();
+        assert_eq!((output.len() < file.len(), targets(&output).len()), (shrinks, 2));
+    }
+}
