@@ -90,6 +90,12 @@ fn new_data(note: &Note<'_>, target: Target, version: Option<u8>) -> Option<Vec<
             ]
             .concat(),
         ),
+        // With no `+xnack` to say it, the name does so by its stepping.
+        (b"AMD", NT_AMD_HSA_ISA_NAME) if !data.contains(&b'+') => {
+            let ([major, minor, stepping], start) =
+                (isa_version(target)?, memchr::memmem::find(data, b"gfx")?);
+            Some([&data[..start], format!("gfx{major}{minor}{stepping:x}").as_bytes()].concat())
+        }
         (b"AMD", NT_AMD_HSA_ISA_NAME) => Some(renamed(data, target, version)),
         (b"AMDGPU", NT_AMDGPU_METADATA) => {
             let (string, name) = target_string(note.data)?;
@@ -143,10 +149,11 @@ pub(crate) fn relabel(
 /// The version in a version 2 kernel's own header.
 pub(crate) fn relabel_kernel_header(header: usize, target: Target, edits: &mut Edits) {
     const MACHINE_VERSION: usize = 10;
-    isa_version(target).into_iter().for_each(|version| {
-        edits.overwrite(
-            header + MACHINE_VERSION,
-            version.map(|part| (part as u16).to_le_bytes()).as_flattened(),
-        )
-    });
+    let Some([major, minor, stepping]) = isa_version(target) else { return };
+    // Only in the notes does an odd stepping of gfx9 stand for xnack.
+    let version = [major, minor, if major == 9 { stepping & !1 } else { stepping }];
+    edits.overwrite(
+        header + MACHINE_VERSION,
+        version.map(|part| (part as u16).to_le_bytes()).as_flattened(),
+    );
 }

@@ -146,6 +146,8 @@ fn every_version_gets_the_labels_that_clang_gives() {
         ("clang-14", 2, "gfx900:xnack-", "gfx902:xnack-"),
         ("clang-14", 3, "gfx900:xnack+", "gfx904:xnack+"),
         ("clang-14", 3, "gfx900:xnack-", "gfx904:xnack-"),
+        ("clang-14", 2, "gfx900:xnack+", "gfx902:xnack+"),
+        ("clang-14", 2, "gfx900:xnack-", "gfx90c:xnack-"),
         ("clang-22", 4, "gfx900", "gfx90c"),
         ("clang-22", 6, "gfx1101", "gfx1103"),
     ] {
@@ -153,6 +155,13 @@ fn every_version_gets_the_labels_that_clang_gives() {
             compiled(clang, &format!("-mcpu={gpu} -mcode-object-version={version}"), PLAIN)
         });
         assert!(retargeted(&old, to) == new, "{from}");
+    }
+    for (clang, version) in [("clang-14", 3), ("clang-22", 5)] {
+        let to = "gfx906:sramecc+:xnack-";
+        let [old, new] = ["gfx908:sramecc+:xnack-", to].map(|gpu| {
+            compiled(clang, &format!("-mcpu={gpu} -mcode-object-version={version}"), PLAIN)
+        });
+        assert_eq!(retargeted(&old, to)[48..52], new[48..52]);
     }
     for (from, to) in
         [("gfx900", "gfx9-generic"), ("gfx10-3-generic", "gfx1031"), ("gfx906", "gfx906:xnack+")]
@@ -163,7 +172,7 @@ fn every_version_gets_the_labels_that_clang_gives() {
         let sandbox = Sandbox::with(&[("ours", &written(&output)), ("theirs", &new)]);
         let read = |name| {
             sandbox.tool(&format!("llvm-readelf-22 --notes {name}"))
-                + &format!("{:?}", &sandbox.read(name)[48..52])
+                + &format!("{:?}", [7..9, 48..52].map(|field| sandbox.read(name)[field].to_vec()))
         };
         assert!(assessment.is_present || read("ours") == read("theirs"), "{}", read("ours"));
     }
