@@ -94,3 +94,10 @@ fn every_dialect_is_pruned_to_what_llvm_ar_would_write() {
         assert!(pruned(&before, &["gfx1030"]).unwrap() == written(), "{format} {threshold}");
     }
 }
+
+#[test]
+fn a_dll_gets_the_same_checksum_in_an_archive() {
+    let dll = fixture("hip/two.dll");
+    let output = pruned(&bundle::archive(&[("two.dll", &dll)]), &["gfx1030"]).unwrap();
+    assert!(members(&output)[0].1 == pruned(&dll, &["gfx1030"]).unwrap());
+}

@@ -113,6 +113,22 @@ fn a_bare_image_has_an_object_for_each_device() {
 }
 
 #[test]
+fn notes_count_only_for_their_own_encoding_and_under_their_own_name() {
+    let code = placeholder_code();
+    let file = image_of_encodings(&[
+        (9, &[(KEY_GPRS, 7)], &code),
+        (9, &[], IL),
+        (15, &[(KEY_GPRS, 2)], &code),
+    ]);
+    assert_eq!(
+        (targets(&Program::parse(&file).unwrap()).len(), resources_of(&file).gprs),
+        (2, Some(7))
+    );
+    let foreign = with_bytes_at(&file, position(&file, b"ATI CAL"), b"X");
+    assert_eq!(resources_of(&foreign).gprs, Some(2));
+}
+
+#[test]
 fn an_unrecorded_gpu_is_never_guessed() {
     let file = image_of_encodings(&[(13, &[(KEY_GPRS, 1)], &placeholder_code())]);
     assert_eq!(targets(&Program::parse(&file).unwrap()), [None]);

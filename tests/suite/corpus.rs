@@ -149,7 +149,13 @@ fn clover_kernels_are_where_the_list_says() {
 #[test]
 #[ignore = "needs the real files: cargo xtask corpus"]
 fn amdcl2_and_hsa_kernels_are_where_the_list_says() {
-    check_kernel_offsets("amdcl2", 23);
+    for object in check_kernel_offsets("amdcl2", 23) {
+        assert!(
+            object["producer"].as_str().unwrap().starts_with("AMD-COMP-LIB"),
+            "{}",
+            object["producer"]
+        );
+    }
     check_kernel_offsets("hsa", 32);
     let [(sample, bundle)] = &samples("bundle")[..] else { panic!("the list has one bundle") };
     assert_eq!(Value::from(targets(bundle)), sample["targets"]);

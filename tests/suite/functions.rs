@@ -75,6 +75,14 @@ fn a_kernel_that_only_the_dynamic_table_has_is_found() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn what_is_only_declared_is_no_kernel() {
+    let source =
+        function("a", "s_endpgm") + &descriptor("a") + ".data\n.type b.kd,@object\n.quad b.kd";
+    assert_eq!(listed(&object_from(HSA, "gfx900", &source)), "a 4");
+}
+
+#[test]
 fn an_old_kernel_outside_the_code_is_damage() {
     let file = fixture("hsa/mix-v2.co");
     let elf = goblin::elf::Elf::parse(&file).unwrap();

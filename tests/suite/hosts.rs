@@ -122,6 +122,13 @@ fn a_dll_keeps_its_length_and_says_so() {
         assert_eq!(file[optional_header + 64..][..4], (sum + file.len() as u32).to_le_bytes());
     }
     assert_eq!(sandbox.read("out").len(), file.len());
+    let bundles = |file: &[u8]| -> u64 {
+        Program::parse(file).unwrap().bundles().map(|bundle| bundle.size()).sum()
+    };
+    assert_eq!(
+        sandbox.run("prune in --keep gfx1030 -o out --json").json()["zeroed"],
+        bundles(&file) - bundles(&sandbox.read("out"))
+    );
 }
 
 #[test]

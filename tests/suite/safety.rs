@@ -331,6 +331,14 @@ fn relocated_fields_keep_their_instructions() {
             "relocation",
         );
     }
+    // In a sequence, the one literal may not even go to another register.
+    let [relocated, plain] = ["x@abs32@lo", "0x111"].map(|literal| object(literal, "0"));
+    let rule = |new: &str| format!("s_mov_b32 $a, $x; s_mov_b32 $b, 0 => {new}");
+    twins(&rule("s_mov_b32 $b, $x; s_mov_b32 $a, 0"), &relocated, &plain, "relocation");
+    assert!(patched(&relocated, &in_mix(&rule("s_mov_b32 $a, $x; s_mov_b32 $b, 1"))) != relocated);
+    // On its own it may.
+    assert!(patched(&relocated, &in_mix("s_mov_b32 s0, $x => s_not_b32 s1, $x")) != relocated);
+    twins("s_mov_b32 s0, _ => s_mov_b32 s0, 1", &relocated, &plain, "relocation");
 }
 
 #[track_caller]

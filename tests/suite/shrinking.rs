@@ -117,13 +117,15 @@ pub fn assert_shrunk(before: &[u8], after: &[u8]) {
         end = offset + size;
     }
     assert_eq!(end, section.sh_offset + section.sh_size);
+    let starts = registered(before);
     for (one, other) in old.syms.iter().zip(&new.syms).chain(old.dynsyms.iter().zip(&new.dynsyms)) {
-        if one.st_shndx == index && one.st_size > 0 {
-            assert!(
-                bundles.contains(&(
-                    other.st_value - section.sh_addr + section.sh_offset,
-                    other.st_size
-                ))
+        let offset = |value: u64| value - section.sh_addr + section.sh_offset;
+        let bundle =
+            starts.iter().position(|&start| one.st_shndx == index && start == offset(one.st_value));
+        if let Some((start, size)) = bundle.map(|bundle| bundles[bundle]) {
+            assert_eq!(
+                (offset(other.st_value), other.st_size),
+                (start, if one.st_size > 0 { size } else { 0 })
             );
         } else {
             assert_eq!(one, other);
@@ -182,5 +184,36 @@ fn a_layout_that_no_linker_writes_keeps_its_length() {
     ] {
         let output = pruned(&changed, &["gfx1030"]).unwrap();
         assert_eq!((output.len() < file.len(), targets(&output).len()), (shrinks, 2));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn symbols_follow_their_bundles_however_they_are_linked() {
+    let (kept, large) =
+        (fixture("hsa/mix-gfx1030.co"), [fixture("hsa/mix-gfx1201.co"), vec![0; 100_000]].concat());
+    let bundle = amdpatch_testkit::bundle::plain(&[("gfx1030", &kept), ("gfx1201", &large)], 4096);
+    let unit = |name: &str| {
+        format!(
+            ".section .hip_fatbin,\"a\"\n.p2align 12\n.globl {name}\n{name}:\n{name}_label:\n.incbin \"bundle\"\n.size {name}, . - {name}
+            .section .hipFatBinSegment,\"aw\"\n.p2align 3\n.long 0x48495046, 1\n.quad {name}, 0\n"
+        )
+    };
+    let rest = ".text\n.globl _start\n_start: ret\n.data\n.quad _start\n.bss\n.zero 9000\n";
+    let source = unit("first") + &unit("second") + rest;
+    let sandbox = Sandbox::with(&[("in.s", source.as_bytes()), ("bundle", &bundle)]);
+    sandbox.tool("llvm-mc-22 -triple=x86_64-linux -filetype=obj in.s -o in.o");
+    for flags in ["-r", "-shared", "-shared -z max-page-size=65536", "-static", "-static --omagic"]
+    {
+        sandbox.tool(&format!("ld.lld-22 {flags} in.o -o linked"));
+        let file = sandbox.read("linked");
+        let output = pruned(&file, &["gfx1030"]).unwrap();
+        assert_shrunk(&file, &output);
+        // Old kernels of Linux take a program's headers to be as far into memory as into the file.
+        let elf = Elf::parse(&output).unwrap();
+        let first = loads(&elf).next().filter(|_| flags == "-static");
+        assert!(
+            first.is_none_or(|load| load.file_range().contains(&(elf.header.e_phoff as usize)))
+        );
     }
 }
