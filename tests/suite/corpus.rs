@@ -1,6 +1,6 @@
 //! Real program binaries. `cargo xtask corpus` gets them.
 
-use amdpatch::{ErrorKind, Program, Role};
+use amdpatch::{ErrorKind, Plan, Program, Role};
 use amdpatch_testkit::interpreter::Machine;
 use amdpatch_testkit::terascale::{BFI_INT, BYTE_ALIGN_INT};
 use serde_json::Value;
@@ -219,4 +219,33 @@ fn aiter_is_ported_as_the_peer_ports_it() {
             Sha256::digest(sandbox.read("text")).iter().map(|byte| format!("{byte:02x}")).collect();
         assert_eq!(found, hash, "{path}");
     }
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn each_relocation_of_an_amdcl2_program_guards_a_site() {
+    let mut total = 0;
+    for (_, file) in samples("amdcl2") {
+        let inner = memchr::memmem::find(&file[1..], b"\x7fELF").map(|at| &file[1 + at..]);
+        let inner = inner.and_then(|inner| goblin::elf::Elf::parse(inner).ok());
+        let relocations: usize = inner.map_or(0, |elf| {
+            let is_of_code = |table: usize| {
+                elf.shdr_strtab.get_at(elf.section_headers[table].sh_name) == Some(".rela.hsatext")
+            };
+            elf.shdr_relocs
+                .iter()
+                .filter(|(table, _)| is_of_code(*table))
+                .map(|(_, table)| table.len())
+                .sum()
+        });
+        let rules = rules("s_mov_b32 $d, _ => s_mov_b32 $d, 0").expect(0..);
+        let plan = Plan::survey(&Program::parse(&file).unwrap(), &rules).unwrap();
+        let guarded = plan
+            .report()
+            .sites()
+            .filter(|site| site.refusal().is_some_and(|reason| reason.contains("a relocation")));
+        assert_eq!(guarded.count(), relocations);
+        total += relocations;
+    }
+    assert!(total > 0);
 }

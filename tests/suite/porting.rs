@@ -157,11 +157,12 @@ fn every_version_gets_the_labels_that_clang_gives() {
         assert!(retargeted(&old, to) == new, "{from}");
     }
     for (clang, version) in [("clang-14", 3), ("clang-22", 5)] {
-        let to = "gfx906:sramecc+:xnack-";
-        let [old, new] = ["gfx908:sramecc+:xnack-", to].map(|gpu| {
-            compiled(clang, &format!("-mcpu={gpu} -mcode-object-version={version}"), PLAIN)
-        });
-        assert_eq!(retargeted(&old, to)[48..52], new[48..52]);
+        for to in ["gfx906:sramecc+:xnack-", "gfx900:xnack-"] {
+            let [old, new] = ["gfx908:sramecc+:xnack-", to].map(|gpu| {
+                compiled(clang, &format!("-mcpu={gpu} -mcode-object-version={version}"), PLAIN)
+            });
+            assert_eq!(retargeted(&old, to)[48..52], new[48..52]);
+        }
     }
     for (from, to) in
         [("gfx900", "gfx9-generic"), ("gfx10-3-generic", "gfx1031"), ("gfx906", "gfx906:xnack+")]

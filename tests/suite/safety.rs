@@ -338,7 +338,14 @@ fn relocated_fields_keep_their_instructions() {
     assert!(patched(&relocated, &in_mix(&rule("s_mov_b32 $a, $x; s_mov_b32 $b, 1"))) != relocated);
     // On its own it may.
     assert!(patched(&relocated, &in_mix("s_mov_b32 s0, $x => s_not_b32 s1, $x")) != relocated);
-    twins("s_mov_b32 s0, _ => s_mov_b32 s0, 1", &relocated, &plain, "relocation");
+    for value in ["1", "0x1234"] {
+        twins(
+            &format!("s_mov_b32 s0, _ => s_mov_b32 s0, {value}"),
+            &relocated,
+            &plain,
+            "relocation",
+        );
+    }
 }
 
 #[track_caller]
@@ -457,4 +464,19 @@ fn a_lane_number_in_m0_is_not_on_the_constant_bus() {
     accepts("v5", code, "v_writelane_b32 $d, $a, _ => v_writelane_b32 $d, $a, m0");
     refuses("v5", code, "v_writelane_b32 $d, $a, _ => v_writelane_b32 $d, $a, s1", "constant bus");
     refuses("v5", code, "v_writelane_b32 $d, $a, _ => v_add_f32_e64 $d, $a, m0", "constant bus");
+}
+
+#[test]
+fn an_address_calculation_lasts_until_its_result_is_used_or_lost() {
+    let rule = "s_add_u32 s0, s0, 64 => s_add_u32 s0, s0, 32";
+    let code = |between: &str| format!("s_getpc_b64 s[0:1]; {between}; s_add_u32 s0, s0, 64");
+    for (goes_on, ends) in [
+        ("s_mov_b64 s[2:3], s[0:1]", "s_mov_b64 s[0:1], s[2:3]"),
+        ("s_load_dword s2, s[4:5], 0x0", "s_load_dword s2, s[0:1], 0x0"),
+        ("s_cmp_eq_u64 s[0:1], 0", "s_swappc_b64 s[2:3], s[0:1]"),
+    ] {
+        code_twins("v5", rule, &code(goes_on), &code(ends), "address calculation");
+    }
+    accepts("v5", "s_getpc_b64 s[0:1]; s_and_b32 s2, s0, 3", "s_and_b32 => s_or_b32");
+    accepts("v5", "s_getpc_b64 s[2:3]; s_add_u32 s0, s0, 64", rule);
 }

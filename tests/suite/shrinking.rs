@@ -74,7 +74,8 @@ fn registered(file: &[u8]) -> Vec<u64> {
             .find_map(|(_, table)| table.iter().find(|one| one.r_offset == records.sh_addr + at));
         relocation.map_or(u64::from_le_bytes(*stored), |one| {
             let symbols = if elf.header.e_type == ET_REL { &elf.syms } else { &elf.dynsyms };
-            symbols.get(one.r_sym).unwrap().st_value + one.r_addend.unwrap() as u64
+            (if one.r_sym == 0 { 0 } else { symbols.get(one.r_sym).unwrap().st_value })
+                + one.r_addend.unwrap() as u64
         })
     };
     (8..records.sh_size)
@@ -199,19 +200,31 @@ fn symbols_follow_their_bundles_however_they_are_linked() {
             .section .hipFatBinSegment,\"aw\"\n.p2align 3\n.long 0x48495046, 1\n.quad {name}, 0\n"
         )
     };
-    let rest = ".text\n.globl _start\n_start: ret\n.data\n.quad _start\n.bss\n.zero 9000\n";
+    let rest = ".text\n.globl _start\n_start: ret\n.data\n.quad _start\n.bss\n.zero 9000\n.section .later,\"a\"\n.long 1\n";
+    let script = "SECTIONS { .text : { *(.text .later) } :all .data : { *(.data) } .hipFatBinSegment : { *(.hipFatBinSegment) } .hip_fatbin : { *(.hip_fatbin) } .bss : { *(.bss) } } PHDRS { all PT_LOAD; }";
     let source = unit("first") + &unit("second") + rest;
-    let sandbox = Sandbox::with(&[("in.s", source.as_bytes()), ("bundle", &bundle)]);
+    let sandbox = Sandbox::with(&[
+        ("in.s", source.as_bytes()),
+        ("bundle", &bundle),
+        ("bss-next", script.as_bytes()),
+    ]);
     sandbox.tool("llvm-mc-22 -triple=x86_64-linux -filetype=obj in.s -o in.o");
-    for flags in ["-r", "-shared", "-shared -z max-page-size=65536", "-static", "-static --omagic"]
-    {
+    for flags in [
+        "-r",
+        "-shared",
+        "-shared -z max-page-size=65536",
+        "-static",
+        "-static --omagic",
+        "-pie --dynamic-linker=loader",
+        "-T bss-next",
+    ] {
         sandbox.tool(&format!("ld.lld-22 {flags} in.o -o linked"));
         let file = sandbox.read("linked");
         let output = pruned(&file, &["gfx1030"]).unwrap();
         assert_shrunk(&file, &output);
         // Old kernels of Linux take a program's headers to be as far into memory as into the file.
         let elf = Elf::parse(&output).unwrap();
-        let first = loads(&elf).next().filter(|_| flags == "-static");
+        let first = loads(&elf).next().filter(|_| flags == "-static" || flags.starts_with("-pie"));
         assert!(
             first.is_none_or(|load| load.file_range().contains(&(elf.header.e_phoff as usize)))
         );
