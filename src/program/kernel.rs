@@ -64,7 +64,7 @@ impl<'a> Kernel<'a> {
 
     /// Its instructions as `llvm-objdump-22 -d` reads them, for comparing with that. It takes
     /// gfx12's halves of registers for data or for wrong registers, and forgets gfx1250's banks at
-    /// each label; otherwise they are [`instructions`](Self::instructions).
+    /// labels, branches and data; otherwise they are [`instructions`](Self::instructions).
     pub fn instructions_like_objdump(&self) -> Result<Instructions<'a>> {
         Ok(self.instructions()?.like_objdump(self.offsets_among(&self.object.layout()?.labels)))
     }

@@ -131,13 +131,15 @@ fn relocations_guard_their_fields_in_every_container() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn a_label_ends_the_banks_that_llvm_objdump_shows() {
-    let code = "s_set_vgpr_msb 0x40\nv_mov_b32 v0, 0\nlabel:\nv_mov_b32 v1, 0";
-    let sandbox = Sandbox::with(&[("in", &assembled("gfx1250", code, ""))]);
-    let banked = |listing: String| listing.matches("/*v25").count();
-    assert_eq!(banked(sandbox.tool("llvm-objdump-22 -d in")), 1);
-    assert_eq!(
-        [banked(sandbox.run("disasm --plain in").ok()), banked(sandbox.run("disasm in").ok())],
-        [1, 2]
-    );
+fn a_label_a_branch_or_data_ends_the_banks_that_llvm_objdump_shows() {
+    for between in ["label:", "s_cbranch_scc0 0", ".long 0xffffffff"] {
+        let code = format!("s_set_vgpr_msb 0x40\nv_mov_b32 v0, 0\n{between}\nv_mov_b32 v1, 0");
+        let sandbox = Sandbox::with(&[("in", &assembled("gfx1250", &code, ""))]);
+        let banked = |listing: String| listing.matches("/*v25").count();
+        assert_eq!(banked(sandbox.tool("llvm-objdump-22 -d in")), 1);
+        assert_eq!(
+            [banked(sandbox.run("disasm --plain in").ok()), banked(sandbox.run("disasm in").ok())],
+            [1, 2]
+        );
+    }
 }

@@ -39,14 +39,21 @@ fn decoded(object: &[u8], like_objdump: bool) -> Vec<Instruction> {
 /// Prints the lines that differ by their mnemonics, and fails if there are any.
 fn check_against_objdump(object: &[u8]) {
     let (mut theirs, mut causes) = (objdump(object, ""), BTreeMap::new());
+    let elf = goblin::elf::Elf::parse(object).unwrap();
+    let labels: HashSet<_> = elf
+        .syms
+        .iter()
+        .map(|symbol| (elf.strtab.get_at(symbol.st_name), symbol.st_value))
+        .collect();
     for instruction in decoded(object, true) {
         let (ours, llvm) = (
             instruction.to_string(),
             theirs.remove(&instruction.address().get()).unwrap_or_default(),
         );
-        let is_labelled = instruction.branch_target().is_some()
-            && llvm.split(' ').next() == instruction.mnemonic()
-            && llvm.contains("label");
+        let is_labelled = instruction.branch_target().is_some_and(|target| {
+            llvm.split(' ').next() == instruction.mnemonic()
+                && labels.contains(&(llvm.rsplit(' ').next(), target.get()))
+        });
         if ours != llvm && !is_labelled && !(llvm.is_empty() && PADDING.contains(&&*ours)) {
             causes
                 .entry((instruction.mnemonic(), llvm.split(' ').next().map(String::from)))
@@ -86,7 +93,7 @@ pub fn check_real_code(objects: impl IntoIterator<Item = (String, Vec<u8>)>) {
         check_against_objdump(&object);
         let gpu = target.parse::<amdpatch::Target>().unwrap().gpu();
         let mut fresh = decoded(&object, false);
-        fresh.retain(|one| seen.insert((gpu.family(), bytes_of(one))));
+        fresh.retain(|one| one.is_valid() && seen.insert((gpu.family(), bytes_of(one))));
         check_round_trip(gpu, &fresh);
     }
 }
@@ -99,7 +106,16 @@ fn check_round_trip(gpu: Gpu, instructions: &[Instruction]) {
             if has_halves == (text.contains(".l") || text.contains(".h")) {
                 let new = Instruction::parse(&text, gpu, None)
                     .unwrap_or_else(|error| panic!("{gpu}: {error}"));
-                if bytes_of(&new) != bytes_of(old) {
+                // AITER has these, and llvm-mc refuses their `op_sel` on a scalar source.
+                let is_refused = gpu.to_string() == "gfx1250"
+                    && text.starts_with("v_pk_")
+                    && text.contains(" s[");
+                if is_refused {
+                    let bytes = bytes_of(old);
+                    let unbanked =
+                        amdpatch::Instructions::new(&bytes, gpu, None).unwrap().next().unwrap();
+                    assert_eq!(new.to_string(), unbanked.to_string());
+                } else if bytes_of(&new) != bytes_of(old) {
                     source += &format!("{text}\n");
                     ours.extend(bytes_of(&new));
                 }

@@ -211,7 +211,7 @@ impl<'a> Walk<'a> {
     }
 
     /// With llvm-objdump's blind spots: it knows no halves of registers on gfx12, and forgets
-    /// gfx1250's banks at each label and branch.
+    /// gfx1250's banks at each label, branch and word that is no instruction.
     pub fn like_objdump(&mut self, labels: impl DoubleEndedIterator<Item = usize>) {
         self.labels = Some(labels.rev().collect());
     }
@@ -229,7 +229,7 @@ impl<'a> Walk<'a> {
         let before = (self.banks, self.shows_banks);
         if word.mnemonic() == Some("s_set_vgpr_msb") {
             (self.banks, self.shows_banks) = (word.words[0] as u8, true);
-        } else if matches!(word.flow(), Flow::MayLeave | Flow::Leaves) {
+        } else if word.known.is_none() || matches!(word.flow(), Flow::MayLeave | Flow::Leaves) {
             self.shows_banks &= self.labels.is_none();
         }
         before
