@@ -123,3 +123,17 @@ impl From<Edits> for Change {
         Self { edits, ..Self::default() }
     }
 }
+
+#[cfg(test)]
+#[test]
+fn edits_apply_in_any_order_unless_they_overlap() {
+    let applied = |list: &[(Range<usize>, &str)]| {
+        let mut edits = Edits::default();
+        list.iter().for_each(|(old, new)| edits.replace(old.clone(), new.as_bytes()));
+        let bytes = edits.to_rope(0..6)?.slices(b"abcdef").flatten().copied().collect();
+        String::from_utf8(bytes).ok()
+    };
+    assert_eq!(applied(&[(3..4, "D"), (2..3, "C"), (2..2, "+")]).unwrap(), "ab+CDef");
+    assert_eq!(applied(&[(1..3, "X"), (2..4, "Y")]), None);
+    assert_eq!(applied(&[(5..7, "X")]), None);
+}
