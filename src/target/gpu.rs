@@ -129,16 +129,9 @@ impl Gpu {
 
     /// The GPU of an LLVM name, codename or product name, whatever its case and punctuation.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let letters = |text: &str| -> String {
-            let kept = text.chars().filter(|c| !matches!(c, ' ' | '-' | '_'));
-            kept.map(|c| c.to_ascii_lowercase()).collect()
-        };
-        let wanted = letters(name);
-        let wanted = ["amd", "radeon", "instinct"]
-            .iter()
-            .fold(&*wanted, |rest, brand| rest.trim_start_matches(brand));
-        let by_alias = GPUS.iter().find(|row| row.name == name || row.aliases.contains(&wanted));
-        let row = by_alias.or_else(|| GPUS.iter().find(|row| letters(row.name) == wanted))?;
+        let wanted = bare_name(name);
+        let by_alias = GPUS.iter().find(|row| row.name == name || row.aliases.contains(&&*wanted));
+        let row = by_alias.or_else(|| GPUS.iter().find(|row| bare_name(row.name) == wanted))?;
         Some(Self(row.number))
     }
 
@@ -164,6 +157,30 @@ impl Gpu {
     fn row(self) -> Option<&'static Row> {
         GPUS.get(self.index())
     }
+}
+
+/// A name as the table of aliases has it: in lower case, with no brand, spaces or punctuation.
+fn bare_name(name: &str) -> String {
+    let letters = name.replace([' ', '-', '_'], "").to_ascii_lowercase();
+    let mut rest = letters.as_str();
+    for brand in ["amd", "radeon", "instinct"] {
+        rest = rest.trim_start_matches(brand);
+    }
+    rest.trim_end_matches("graphics").to_owned()
+}
+
+/// The names that `wrong` may be a slip for. A product with another number is another chip, so it is
+/// never among them.
+fn names_like(wrong: &str) -> Vec<&'static str> {
+    let number = |name: &str| name.matches(char::is_numeric).collect::<String>();
+    let mut names = Vec::new();
+    for row in GPUS {
+        if wrong.starts_with('g') || number(row.name) == number(wrong) {
+            names.push(row.name);
+        }
+        names.extend(row.aliases.iter().filter(|alias| number(alias) == number(wrong)));
+    }
+    names
 }
 
 /// The GPUs for which `is_one` holds, in words. A whole family is named once.
@@ -212,8 +229,8 @@ impl FromStr for Gpu {
     fn from_str(name: &str) -> Result<Self> {
         let number = name.strip_prefix("unknown-0x").and_then(|n| u8::from_str_radix(n, 16).ok());
         number.map(Self).or_else(|| Self::named(name)).ok_or_else(|| {
-            let names = GPUS.iter().flat_map(|row| row.aliases.iter().copied().chain([row.name]));
-            let mut advice = suggestion(name, names);
+            let wrong = bare_name(name);
+            let mut advice = suggestion(&wrong, names_like(&wrong));
             if advice.is_empty() {
                 advice = "; name it as LLVM does, like cypress, gfx803 or gfx90a:xnack-".into();
             }

@@ -19,6 +19,7 @@ mod hardship;
 mod hosts;
 mod libraries;
 mod llvm;
+mod messages;
 mod miner;
 mod porting;
 mod properties;
