@@ -65,12 +65,23 @@ impl PartialEq<&str> for Text<'_> {
     }
 }
 
-/// Two indented lines: `line`, and carets under the bytes of `span`.
+/// Two indented lines: `line`, and carets under the bytes of `span`. Of a long line, only what is
+/// around the start of `span` is shown.
 pub(crate) fn pointing_at(line: &str, span: Range<usize>) -> String {
+    const REACH: usize = 120;
+    let start = line.floor_char_boundary(span.start.saturating_sub(REACH));
+    let end = line.floor_char_boundary(span.start + REACH);
     let shown = |part: &str| Text::new(part.replace('\t', " ").as_bytes()).to_string();
-    let (before, marked) =
-        (shown(&line[..span.start]).chars().count(), shown(&line[span]).chars().count());
-    format!("  {}\n  {:before$}{}", shown(line.trim_end()), "", "^".repeat(marked.max(1)))
+    let opening = if start > 0 { "..." } else { "" };
+    let closing = if end < line.len() { "..." } else { "" };
+    let indent = opening.len() + shown(&line[start..span.start]).chars().count();
+    let marked = shown(&line[span.start..span.end.min(end)]).chars().count();
+    format!(
+        "  {opening}{}{closing}\n  {}{}",
+        shown(line[start..end].trim_end()),
+        " ".repeat(indent),
+        "^".repeat(marked.max(1))
+    )
 }
 
 /// "; did you mean a or b?" with the names nearest to `wrong`, or nothing if none is near.

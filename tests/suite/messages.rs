@@ -1,6 +1,6 @@
 //! What errors and reports say.
 
-use amdpatch::Gpu;
+use amdpatch::{Gpu, Instruction, Pattern, Rules};
 
 #[test]
 fn a_gpu_is_known_by_its_product_and_never_taken_for_another_chip() {
@@ -19,4 +19,18 @@ fn a_gpu_is_known_by_its_product_and_never_taken_for_another_chip() {
     }
     assert!(complaint("6700 XT").contains("did you mean rx6700xt?"));
     assert!(complaint("gfx1203").contains("did you mean gfx1"));
+}
+
+#[test]
+fn a_mistake_far_along_a_line_is_pointed_at() {
+    let blanks = " ".repeat(70_000);
+    let file = format!("[[rule]]\nmatch = 's_nop 0'\nreplace = {blanks}'s_nop $x'");
+    let error = Rules::from_toml(&file).unwrap_err().to_string();
+    assert!(error.starts_with("line 3, column 70018: ") && error.len() < 500, "{error}");
+    let [.., line, carets] = error.lines().collect::<Vec<_>>()[..] else { panic!("{error}") };
+    assert_eq!(line.find("$x"), carets.find("^^"));
+
+    let text = format!("s_mov_b32 s0, {blanks}nonsense");
+    assert!(text.parse::<Pattern>().unwrap_err().to_string().ends_with(" ^^^^^^^^"));
+    assert!(Instruction::parse(&text, "gfx900".parse().unwrap(), None).is_err());
 }
