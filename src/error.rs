@@ -68,9 +68,20 @@ impl ErrorKind {
 /// assert_eq!(error.kind(), amdpatch::ErrorKind::UnknownFormat);
 /// assert_eq!(error.offset(), Some(0));
 /// ```
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Details>);
+
+/// This is what `?` in `main` and `unwrap` print, so it reads as the message does.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())?;
+        match &self.0.source {
+            Some(source) => write!(f, ": {source}"),
+            None => Ok(()),
+        }
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("{place}{message}")]

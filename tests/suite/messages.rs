@@ -2,6 +2,8 @@
 
 use amdpatch::{Gpu, Instruction, Pattern, Rules};
 
+use crate::support::*;
+
 #[test]
 fn a_gpu_is_known_by_its_product_and_never_taken_for_another_chip() {
     for (product, gpu) in [
@@ -33,4 +35,10 @@ fn a_mistake_far_along_a_line_is_pointed_at() {
     let text = format!("s_mov_b32 s0, {blanks}nonsense");
     assert!(text.parse::<Pattern>().unwrap_err().to_string().ends_with(" ^^^^^^^^"));
     assert!(Instruction::parse(&text, "gfx900".parse().unwrap(), None).is_err());
+}
+
+#[test]
+fn an_error_reads_well_when_main_returns_it() {
+    let error = read_error(&fixture("hsa/mix-v5.co")[..500]);
+    assert_eq!(format!("{error:?}"), format!("Malformed: {error}"));
 }
