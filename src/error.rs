@@ -61,6 +61,27 @@ impl ErrorKind {
     }
 }
 
+/// What could get past a failure. The message says the same in words; this lets a program add the name
+/// of its own setting or command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Name the GPU in [`ReadOptions::assume`](crate::ReadOptions::assume).
+    AssumeTarget,
+    /// Raise the field of [`Limits`](crate::Limits) that has this name.
+    RaiseLimit(&'static str),
+    /// Take the risk with [`Port::accept_unproven`](crate::Port::accept_unproven).
+    AcceptUnproven,
+    /// See every cause with [`Port::check`](crate::Port::check).
+    Check,
+    /// Make code for the GPU with [`Port::retarget`](crate::Port::retarget).
+    Retarget,
+    /// Find the object among [`Program::objects`](crate::Program::objects).
+    ListObjects,
+    /// Take the object out of its container with [`Object::bytes`](crate::Object::bytes).
+    Extract,
+}
+
 /// A failure, with its kind and its place in the input.
 ///
 /// ```
@@ -91,6 +112,7 @@ struct Details {
     message: String,
     source: Option<std::io::Error>,
     opencl_code: Option<i32>,
+    remedy: Option<Remedy>,
 }
 
 #[derive(Debug, Default)]
@@ -121,6 +143,7 @@ impl Error {
             message,
             source: None,
             opencl_code: None,
+            remedy: None,
         }))
     }
 
@@ -139,6 +162,11 @@ impl Error {
     #[cfg(feature = "opencl")]
     pub(crate) fn with_opencl_code(mut self, code: i32) -> Self {
         self.0.opencl_code = Some(code);
+        self
+    }
+
+    pub(crate) fn with_remedy(mut self, remedy: Remedy) -> Self {
+        self.0.remedy = Some(remedy);
         self
     }
 
@@ -162,6 +190,11 @@ impl Error {
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    /// What could get past the failure, if this crate has something for it.
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.0.remedy
     }
 
     /// The containers that lead to the failure, outermost first, in words meant for people.

@@ -47,7 +47,7 @@ mod target;
 mod text;
 
 pub use container::{Compression, Format, Resources};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Remedy, Result};
 pub use isa::{
     Class, Half, Instruction, Instructions, Operand, Printer, Register, RegisterFile, Role, Slot,
     Value,

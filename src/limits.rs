@@ -1,6 +1,6 @@
 //! Every limit on input, in one place.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Remedy, Result};
 
 /// Padding can make a small bundle inflate to any multiple of its size.
 const FREELY_INFLATED: u64 = 256 << 20;
@@ -83,12 +83,14 @@ impl Limits {
     }
 }
 
-fn check(what: &str, count: u64, name: &str, limit: u64, offset: usize) -> Result<()> {
+fn check(what: &str, count: u64, name: &'static str, limit: u64, offset: usize) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
     let message = format!(
-        "{count} {what} is past the limit of {limit}; if the file is sound, raise `{name}` (--limit {name}=N)"
+        "{count} {what} is past the limit of {limit}; if the file is sound, raise `{name}`"
     );
-    Err(Error::new(ErrorKind::LimitExceeded, message).at(offset))
+    Err(Error::new(ErrorKind::LimitExceeded, message)
+        .at(offset)
+        .with_remedy(Remedy::RaiseLimit(name)))
 }

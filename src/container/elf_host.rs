@@ -20,7 +20,7 @@ pub(super) const RECORD_POINTER: usize = 8;
 pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
     let elf = Elf::parse(file, limits)?;
     if elf.sections.is_empty() {
-        let message = "this ELF file has no section table, so any GPU code in it cannot be found; give it before `--strip-sections`";
+        let message = "this ELF file has no section table, so any GPU code in it cannot be found; give a copy that still has its sections";
         return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start));
     }
     let mut found = elf.data_of_all(BUNDLES)?;

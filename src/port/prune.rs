@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::container::{Change, Fit, Format, is_unlinked};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::program::{Object, Program, Rewritten};
 use crate::target::Target;
 
@@ -113,5 +113,11 @@ fn nothing_for(target: Target, first: &Object<'_>, offered: &[Option<Target>]) -
         "{holder} has nothing for {target}, so its kernels could not run there; it has code for {}",
         names.join(", ")
     );
+    let family = target.gpu().family();
+    if offered.iter().flatten().any(|other| other.gpu().family() == family) {
+        let message = format!("{message}; retarget one of those to {target} first");
+        return Error::new(ErrorKind::Refused, message).with_remedy(Remedy::Retarget);
+    }
+    let message = format!("{message}; none is of its generation, so none can be retargeted to it");
     Error::new(ErrorKind::Refused, message)
 }

@@ -1,7 +1,7 @@
 //! Putting another code object in the place of one.
 
 use crate::container::{Change, Edits, Fit, Format, is_unlinked};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::program::{Object, Program, Rewritten};
 use crate::target::{Feature, Target};
 
@@ -46,10 +46,8 @@ fn object_at<'a>(program: &Program<'a>, index: usize) -> Result<Object<'a>> {
         }
         count += 1;
     }
-    let message = format!(
-        "there is no object {index}: the file has {count}, counted from 0; `inspect --target` lists them"
-    );
-    Err(Error::new(ErrorKind::InvalidArgument, message))
+    let message = format!("there is no object {index}: the file has {count}, counted from 0");
+    Err(Error::new(ErrorKind::InvalidArgument, message).with_remedy(Remedy::ListObjects))
 }
 
 fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
@@ -58,10 +56,10 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
     let wanted = if old.entry_id().is_some() { Format::Hsa } else { parse(old.bytes())?.format() };
     if replacement.format() != wanted {
         let message = format!(
-            "the replacement must be one {wanted} code object, but its format is {}; `extract` takes objects out",
+            "the replacement must be one {wanted} code object, but its format is {}; take the object out of it",
             replacement.format()
         );
-        return Err(Error::new(ErrorKind::InvalidArgument, message));
+        return Err(Error::new(ErrorKind::InvalidArgument, message).with_remedy(Remedy::Extract));
     }
     if wanted == Format::Hsa && is_unlinked(new) && !is_unlinked(old.bytes()) {
         return Err(Error::new(

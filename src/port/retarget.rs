@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::object::{assess, label};
 use super::verdict::{Assessment, Verdict};
 use crate::container::{Change, Fit};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::program::{Object, Program, Rewritten};
 use crate::target::Target;
 
@@ -61,28 +61,7 @@ impl Port {
         };
         let (assessment, output) = self.pass(program, source, true)?;
         if !self.allows(assessment.verdict) {
-            let causes = assessment.causes();
-            let first = causes.first().map(|(reason, kernel)| {
-                reason.cause.clone()
-                    + &kernel
-                        .filter(|name| *name != "")
-                        .map(|name| format!(", in kernel `{name}`"))
-                        .unwrap_or_default()
-            });
-            let advice = if assessment.verdict == Verdict::Unproven {
-                "`--accept-unproven` takes the risk"
-            } else {
-                "`check` lists every cause"
-            };
-            return Err(Error::new(
-                ErrorKind::Refused,
-                format!(
-                    "{} for {}: {}; {advice}",
-                    assessment.verdict,
-                    self.to,
-                    first.unwrap_or_default()
-                ),
-            ));
+            return Err(self.refusal(&assessment));
         }
         if output.is_unchanged() && !assessment.is_present {
             return Err(Error::new(
@@ -91,6 +70,21 @@ impl Port {
             ));
         }
         Ok((assessment, output))
+    }
+
+    fn refusal(&self, assessment: &Assessment) -> Error {
+        let mut message = format!("{} for {}", assessment.verdict, self.to);
+        if let Some((reason, kernel)) = assessment.causes().first() {
+            message += &format!(": {}", reason.cause);
+            if let Some(name) = kernel.filter(|name| *name != "") {
+                message += &format!(", in kernel `{name}`");
+            }
+        }
+        let remedy = match assessment.verdict {
+            Verdict::Unproven => Remedy::AcceptUnproven,
+            _ => Remedy::Check,
+        };
+        Error::new(ErrorKind::Refused, message).with_remedy(remedy)
     }
 
     fn allows(&self, verdict: Verdict) -> bool {

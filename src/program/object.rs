@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Kernel, Program};
 use crate::container::{Layout, ObjectSpan, Part};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::limits::Limits;
 use crate::position::FileOffset;
 use crate::selection::Selection;
@@ -124,8 +124,10 @@ impl Object<'_> {
 
     pub(crate) fn known_target(&self) -> Result<Target> {
         self.target().ok_or_else(|| {
-            let message = "the file does not say which GPU it is for; name the GPU with `--assume`";
-            self.locate(Error::new(ErrorKind::UnknownTarget, message).at(self.span.range.start))
+            let message = "the file does not say which GPU it is for; name the GPU to assume";
+            let error =
+                Error::new(ErrorKind::UnknownTarget, message).with_remedy(Remedy::AssumeTarget);
+            self.locate(error.at(self.span.range.start))
         })
     }
 }

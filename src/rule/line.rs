@@ -118,7 +118,7 @@ impl Line {
             Err(index) => Err(match line.terms.get(index) {
                 Some(term) if term.token.text.starts_with('.') => line.mistake(
                     &term.token.span,
-                    "labels are only in listings; write `_`, or the offset that `grep` prints",
+                    "labels are only in listings; write `_`, or the branch's offset in words",
                 ),
                 Some(term) => line.mistake(
                     &term.token.span,

@@ -1,6 +1,6 @@
 //! What errors and reports say.
 
-use amdpatch::{Gpu, Instruction, Pattern, Rules};
+use amdpatch::{Gpu, Instruction, Pattern, Port, Program, ReadOptions, Rules};
 
 use crate::support::*;
 
@@ -41,4 +41,58 @@ fn a_mistake_far_along_a_line_is_pointed_at() {
 fn an_error_reads_well_when_main_returns_it() {
     let error = read_error(&fixture("hsa/mix-v5.co")[..500]);
     assert_eq!(format!("{error:?}"), format!("Malformed: {error}"));
+}
+
+#[test]
+fn only_the_command_names_its_flags() {
+    let (object, library) = (fixture("hsa/mix-gfx1030.co"), fixture("hip/libtwo.so"));
+    let nameless = with_bytes_at(&object, 48, &[0]);
+    let parse = |file| Program::parse(file).unwrap();
+    let port = |to: &str| Port::to(to.parse().unwrap());
+    let mut options = ReadOptions::default();
+    options.limits.table_entries = 1;
+    let sandbox =
+        Sandbox::with(&[("object", &object), ("library", &library), ("nameless", &nameless)]);
+    for (error, line, advice) in [
+        (
+            port("gfx1030").check(&parse(&nameless)).unwrap_err(),
+            "check nameless --to gfx1030",
+            "--assume",
+        ),
+        (
+            Program::parse_with(&object, &options).unwrap_err(),
+            "inspect object --limit table_entries=1",
+            "--limit table_entries=N",
+        ),
+        (
+            port("gfx1010").retarget(&parse(&object)).unwrap_err(),
+            "retarget object --to gfx1010 -o out",
+            "--accept-unproven",
+        ),
+        (
+            port("gfx900").retarget(&parse(&object)).unwrap_err(),
+            "retarget object --to gfx900 -o out",
+            "`check`",
+        ),
+        (
+            replaced(&library, 9, &object).unwrap_err(),
+            "replace library --object 9 --with object -o out",
+            "`inspect",
+        ),
+        (
+            replaced(&library, 0, &library).unwrap_err(),
+            "replace library --object 0 --with library -o out",
+            "`extract`",
+        ),
+        (
+            pruned(&library, &["gfx1032"]).unwrap_err(),
+            "prune library --keep gfx1032 -o out",
+            "`amdpatch retarget`",
+        ),
+    ] {
+        let message = error.to_string();
+        assert!(!message.contains(advice) && !message.contains("--"), "{message}");
+        let said = sandbox.run(line).stderr;
+        assert!(said.contains(&message) && said.contains(advice), "{said}");
+    }
 }

@@ -24,11 +24,14 @@ mod replace;
 mod report;
 mod retarget;
 mod staging;
+mod status;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::status::Refusal;
 
 /// Find, read and rewrite AMD GPU machine code.
 #[derive(Debug, Parser)]
@@ -71,11 +74,6 @@ enum Command {
     Generate(generate::Generate),
 }
 
-/// A clean "no" that the library did not raise.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Refusal(String);
-
 fn main() -> ExitCode {
     let cli = Cli::parse();
     console::start_log(cli.verbose);
@@ -85,7 +83,11 @@ fn main() -> ExitCode {
     }
     let is_refusal = error.is::<Refusal>()
         || error.downcast_ref::<amdpatch::Error>().is_some_and(|error| error.kind().is_refusal());
-    console::say(format_args!("{}{error:#}", if is_refusal { "" } else { "error: " }));
+    console::say(format_args!(
+        "{}{}",
+        if is_refusal { "" } else { "error: " },
+        status::describe(&error)
+    ));
     ExitCode::from(if is_refusal { 1 } else { 2 })
 }
 

@@ -81,7 +81,9 @@ impl Retarget {
         let staging = output.map(Staging::new).transpose()?;
         let outcomes = folders::map(folder, |path| {
             args::with_program(path, &reading.options(), |program| match port.retarget(program) {
-                Err(error) if error.kind().is_refusal() => Ok(Err(error.to_string())),
+                Err(error) if error.kind().is_refusal() => {
+                    Ok(Err(crate::status::describe(&error.into())))
+                }
                 outcome => {
                     let (assessment, new) = outcome?;
                     let staged = staging
