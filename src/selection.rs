@@ -49,6 +49,14 @@ impl Selection {
         self
     }
 
+    /// A kernel's name for a message: its alias, if it has one.
+    pub(crate) fn readable_name(&self, name: Text<'_>) -> String {
+        match self.alias.and_then(|alias| alias(name)) {
+            Some(alias) => Text::new(alias.as_bytes()).to_string(),
+            None => name.to_string(),
+        }
+    }
+
     pub(crate) fn on_any_target(&self) -> Self {
         Self { targets: Vec::new(), ..self.clone() }
     }

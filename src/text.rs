@@ -65,6 +65,11 @@ impl PartialEq<&str> for Text<'_> {
     }
 }
 
+/// "1 site", "2 sites".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Two indented lines: `line`, and carets under the bytes of `span`. Of a long line, only what is
 /// around the start of `span` is shown.
 pub(crate) fn pointing_at(line: &str, span: Range<usize>) -> String {

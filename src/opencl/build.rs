@@ -13,6 +13,7 @@ use crate::patch::{Plan, Report};
 use crate::program::Program as Binary;
 use crate::rule::Rules;
 use crate::selection::Selection;
+use crate::text::counted;
 
 /// Which way a [`Build`] went.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,8 +39,9 @@ impl Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Plain => f.write_str("built, with no rules to apply"),
-            Self::Patched { sites: 1 } => f.write_str("patched at 1 site, and reloaded"),
-            Self::Patched { sites } => write!(f, "patched at {sites} sites, and reloaded"),
+            Self::Patched { sites } => {
+                write!(f, "patched at {}, and reloaded", counted(*sites, "site"))
+            }
             Self::Fallback { reason } => {
                 write!(f, "built with the fallback options, because: {reason}")
             }

@@ -12,6 +12,7 @@ use crate::isa::terascale::Dialect;
 use crate::program::{Object, Program, Rewritten};
 use crate::rule::{Rule, Rules};
 use crate::target::Target;
+use crate::text::counted;
 
 /// Every change that some rules would make to a file. Making a plan changes nothing.
 ///
@@ -174,14 +175,17 @@ fn miscount(
     }
     Some(if *sites > 0 {
         let message = format!(
-            "rule `{name}` has {sites} sites, but expects {expected}; check the kernels and the count"
+            "rule `{name}` has {}, but expects {expected}; check the kernels and the count",
+            counted(*sites, "site")
         );
         (ErrorKind::WrongCount, message)
     } else if searched {
-        let message = format!(
-            "rule `{name}` matches nothing; the file may be patched already, or built without the placeholder"
-        );
-        (ErrorKind::NoMatch, message)
+        let hint = if rule.seeks_placeholder() {
+            "the file may be patched already, or built without the placeholder"
+        } else {
+            "compare its pattern with a listing of the code"
+        };
+        (ErrorKind::NoMatch, format!("rule `{name}` matches nothing; {hint}"))
     } else if targets.iter().any(|&target| rule.applies_to(target)) {
         let wanted = if rules.selection.is_all() { &rule.selection } else { &rules.selection };
         (
@@ -204,11 +208,11 @@ fn refusal(report: &Report, rules: &Rules) -> Option<(ErrorKind, String)> {
     }
     let (site, reason) = report.sites().find_map(|site| Some((site, site.refusal()?)))?;
     let message = format!(
-        "{} of {} sites cannot be rewritten; the first is `{}` in kernel `{}` at {:#x}: {reason}",
+        "{} of {} cannot be rewritten; the first is `{}` in kernel `{}` at {:#x}: {reason}",
         report.refused(),
-        report.refused() + report.rewritten(),
+        counted(report.refused() + report.rewritten(), "site"),
         site.before().first()?,
-        site.kernel(),
+        rules.selection.readable_name(site.kernel()),
         site.address(),
     );
     Some((ErrorKind::Refused, message))

@@ -39,9 +39,14 @@ impl Report {
         &self.tallies
     }
 
-    /// The number of sites that are rewritten.
+    /// The number of sites that are rewritten, the [`unchanged`](Self::unchanged) ones included.
     pub fn rewritten(&self) -> usize {
         self.tallies.iter().map(Tally::sites).sum::<usize>() - self.refused()
+    }
+
+    /// The number of sites whose replacement has the bytes that they had.
+    pub fn unchanged(&self) -> usize {
+        self.sites().filter(Site::is_unchanged).count()
     }
 
     /// The number of sites that are refused.
@@ -203,6 +208,12 @@ impl<'a> Site<'a> {
     /// The instructions that replace them. There are none at a refused site.
     pub fn after(&self) -> &'a [Instruction] {
         self.record.after.as_ref().map_or(&[], |range| &self.kernel.instructions[range.clone()])
+    }
+
+    /// Whether its replacement has the bytes that it had.
+    pub fn is_unchanged(&self) -> bool {
+        let words = |side: &'a [Instruction]| side.iter().flat_map(Instruction::words);
+        words(self.before()).eq(words(self.after()))
     }
 
     /// How a rewrite changes the class of instruction, or the registers that are written, if it does.

@@ -133,6 +133,12 @@ impl Rule {
         self.selection.has_target(Some(target)) && exists()
     }
 
+    /// Whether it looks for the instruction that a miner's `amd_bytealign` stands for.
+    pub(crate) fn seeks_placeholder(&self) -> bool {
+        let sought = &self.pattern.lines[0].mnemonic.text;
+        BUILTINS.iter().any(|(_, placeholder, ..)| placeholder.eq_ignore_ascii_case(sought))
+    }
+
     /// The GPUs that it is for, in words.
     pub fn describe_targets(&self) -> String {
         describe_gpus(|gpu| self.applies_to(gpu.into()))

@@ -1,7 +1,9 @@
 //! What errors and reports say.
 
 use amdpatch::{Gpu, Instruction, Pattern, Port, Program, ReadOptions, Rules};
+use amdpatch_testkit::catalyst::{self, Kernel, Layout};
 
+use crate::assembly::*;
 use crate::support::*;
 
 #[test]
@@ -94,5 +96,37 @@ fn only_the_command_names_its_flags() {
         assert!(!message.contains(advice) && !message.contains("--"), "{message}");
         let said = sandbox.run(line).stderr;
         assert!(said.contains(&message) && said.contains(advice), "{said}");
+    }
+}
+
+#[test]
+fn a_count_of_one_is_singular_and_a_hint_fits_its_rule() {
+    let file = kernel_of("v5", "s_sleep 1");
+    let complaint = |rules: Rules| refused(&file, &rules).to_string();
+    assert!(complaint(rules("s_sleep 1 => s_sleep 2").expect(2)).contains("has 1 site, but"));
+    assert!(complaint(rules("s_sleep 1 => s_mov_b32 s0, 0x1234")).contains("1 of 1 site cannot"));
+    assert!(!complaint(rules("s_sleep 9 => s_sleep 2")).contains("placeholder"));
+    let patched_already = refused(&fixture("catalyst/sha256-cypress.bin"), &Rules::bfi_int());
+    assert!(patched_already.to_string().contains("placeholder"));
+}
+
+#[test]
+fn a_site_that_keeps_its_bytes_is_said_to() {
+    let sandbox = Sandbox::with(&[("in", &kernel_of("v5", "s_sleep 1; s_sleep 2"))]);
+    let line = "patch in -e 's_sleep _ => s_sleep 2' --dry-run";
+    let text = sandbox.run(line).ok();
+    assert!(text.contains("s_sleep 2  unchanged") && text.contains("1 site unchanged"), "{text}");
+    let report = sandbox.run(&format!("{line} --json")).json();
+    assert_eq!([&report["rewritten"], &report["unchanged"]], [2, 1]);
+    assert_eq!([0, 1].map(|index| report["sites"][index]["unchanged"].clone()), [false, true]);
+}
+
+#[test]
+fn reports_demangle_kernels() {
+    let kernel = Kernel::new("_Z6searchPj", placeholder_code());
+    let file = catalyst::program(catalyst::CYPRESS, &[kernel], &Layout::default());
+    let sandbox = Sandbox::with(&[("in", &file)]);
+    for line in ["patch in --builtin bfi-int -o out", "diff in out"] {
+        assert!(sandbox.run(line).stdout.contains("search(unsigned int*)"), "{line}");
     }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::args::{Reading, Select};
 use crate::console::{self, Stdout, counted, shown};
-use crate::{Refusal, files};
+use crate::{Refusal, files, names};
 
 /// Show the instructions that differ between two files, kernel by kernel
 #[derive(Debug, Args)]
@@ -78,7 +78,10 @@ fn print(out: &mut Stdout, difference: &Difference) -> Result<()> {
         .collect();
     places.dedup();
     write!(out, "{}", places.join(" and "))?;
-    difference.kernel.iter().try_for_each(|name| write!(out, ": {}", Text::new(name)))?;
+    difference
+        .kernel
+        .iter()
+        .try_for_each(|name| write!(out, ": {}", names::readable(Text::new(name))))?;
     match (difference.first, difference.second) {
         (_, None) => writeln!(out, ": only in the first file")?,
         (None, _) => writeln!(out, ": only in the second file")?,

@@ -25,6 +25,14 @@ pub fn demangle(name: Text<'_>) -> Option<String> {
     Some(text.0)
 }
 
+/// A name as a report shows it: demangled, and safe on a terminal.
+pub fn readable(name: Text<'_>) -> String {
+    match demangle(name) {
+        Some(demangled) => Text::new(demangled.as_bytes()).to_string(),
+        None => name.to_string(),
+    }
+}
+
 #[derive(Debug)]
 pub struct OwnedText(Box<[u8]>);
 

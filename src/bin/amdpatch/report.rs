@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::console::{Stdout, counted};
+use crate::names;
 
 fn joined(instructions: &[Instruction]) -> String {
     instructions.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
@@ -16,11 +17,18 @@ pub fn print(out: &mut Stdout, report: &Report) -> Result<()> {
     let mut heading = None;
     for site in report.sites() {
         if heading.replace((site.object(), site.kernel())) != heading {
-            writeln!(out, "{} (object {}, {}):", site.kernel(), site.object(), site.target())?;
+            writeln!(
+                out,
+                "{} (object {}, {}):",
+                names::readable(site.kernel()),
+                site.object(),
+                site.target()
+            )?;
         }
         write!(out, "  {:06x}  {}", site.address(), joined(site.before()))?;
         match site.refusal() {
             Some(reason) => writeln!(out, "  refused: {reason}")?,
+            None if site.is_unchanged() => writeln!(out, "  unchanged")?,
             None => writeln!(out, "  =>  {}", joined(site.after()))?,
         }
         site.warning()
@@ -33,6 +41,14 @@ pub fn print(out: &mut Stdout, report: &Report) -> Result<()> {
             0 => writeln!(out)?,
             refused => writeln!(out, ", {refused} refused")?,
         }
+    }
+    let unchanged = report.unchanged();
+    if unchanged > 0 {
+        writeln!(
+            out,
+            "{} unchanged: the replacement has the same bytes",
+            counted(unchanged, "site")
+        )?;
     }
     Ok(())
 }
@@ -50,6 +66,7 @@ pub fn json(report: &Report) -> Value {
             "after": site.refusal().is_none().then(|| joined(site.after())),
             "refusal": site.refusal(),
             "warning": site.warning(),
+            "unchanged": site.is_unchanged(),
         })
     };
     let tally_json = |tally: &Tally| {
@@ -63,6 +80,7 @@ pub fn json(report: &Report) -> Value {
     json!({
         "rewritten": report.rewritten(),
         "refused": report.refused(),
+        "unchanged": report.unchanged(),
         "rules": report.tallies().iter().map(tally_json).collect::<Vec<_>>(),
         "sites": report.sites().map(site_json).collect::<Vec<_>>(),
     })
