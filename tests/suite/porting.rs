@@ -6,7 +6,7 @@ use crate::assembly::*;
 use crate::llvm::*;
 use crate::support::*;
 
-fn check(file: &[u8], to: &str) -> Assessment {
+pub fn check(file: &[u8], to: &str) -> Assessment {
     Port::to(to.parse().unwrap()).check(&Program::parse(file).unwrap()).unwrap()
 }
 
@@ -21,7 +21,7 @@ pub fn retargeted(file: &[u8], to: &str) -> Vec<u8> {
 }
 
 #[track_caller]
-fn expect(file: &[u8], to: &str, verdict: Verdict, cause: &str) {
+pub fn expect(file: &[u8], to: &str, verdict: Verdict, cause: &str) {
     let assessment = check(file, to);
     let causes = format!("{:?}", assessment.causes());
     assert!(
@@ -137,7 +137,17 @@ fn a_folder_keeps_its_layout_and_nothing_else() {
     assert_eq!(std::fs::read_dir(sandbox.path().join("out")).unwrap().count(), 1);
 }
 
-const PLAIN: &str = "void k(global int *data) { data[0] = 1; }";
+/// The notes as llvm-readelf prints them.
+pub fn notes(file: &[u8]) -> String {
+    let text = Sandbox::with(&[("in", file)]).tool("llvm-readelf-22 --notes in");
+    text[text.find("Owner").unwrap()..].to_string()
+}
+
+fn without_sections(file: &[u8]) -> Vec<u8> {
+    with_bytes_at(&with_bytes_at(file, 40, &[0; 8]), 60, &[0; 4])
+}
+
+pub const PLAIN: &str = "void k(global int *data) { data[0] = 1; }";
 
 #[test]
 #[ignore = "needs LLVM 22 and clang 14"]
@@ -348,13 +358,6 @@ fn a_format_must_be_able_to_name_the_target() {
 fn longer_notes_find_a_place_that_every_reader_finds() {
     let [old, new] = ["gfx1030", "gfx10-3-generic"]
         .map(|gpu| compiled("clang-22", &format!("-mcpu={gpu} -c"), PLAIN));
-    let notes = |file: &[u8]| {
-        let sandbox = Sandbox::with(&[("in", file)]);
-        let text = sandbox.tool("llvm-readelf-22 --notes in");
-        text[text.find("Owner").unwrap()..].to_string()
-    };
-    let without_sections =
-        |file: &[u8]| with_bytes_at(&with_bytes_at(file, 40, &[0; 8]), 60, &[0; 4]);
     assert_eq!(notes(&retargeted(&old, "gfx10-3-generic")), notes(&new));
     for (flags, grows) in [("", false), ("-z nognustack", true)] {
         let before = linked(&old, flags);
@@ -362,5 +365,22 @@ fn longer_notes_find_a_place_that_every_reader_finds() {
         assert_eq!(after.len() > before.len(), grows);
         assert_eq!([notes(&after), notes(&without_sections(&after))], [notes(&new), notes(&new)]);
         crate::shrinking::assert_loadable(&after);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_build_id_moves_with_the_notes_before_it() {
+    for (from, to) in [("gfx1030", "gfx10-3-generic"), ("gfx10-3-generic", "gfx1031")] {
+        for flags in ["--build-id=0x1234abcd", "--build-id=0x1234abcd -z nognustack"] {
+            let [old, new] = [from, to]
+                .map(|gpu| linked(&compiled("clang-22", &format!("-mcpu={gpu} -c"), PLAIN), flags));
+            let port = Port::to(to.parse().unwrap()).from(from.parse().unwrap());
+            let moved = written(&port.retarget(&Program::parse(&old).unwrap()).unwrap().1);
+            assert!(notes(&new).contains("Build ID: 1234abcd"));
+            assert_eq!(notes(&moved), notes(&new));
+            assert_eq!(notes(&without_sections(&moved)), notes(&without_sections(&new)));
+            crate::shrinking::assert_loadable(&moved);
+        }
     }
 }
