@@ -10,7 +10,7 @@ use super::notes;
 use super::region::Region;
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::target::{Feature, Target, Trait};
+use crate::target::{Feature, Gpu, Target, Trait};
 
 const E_FLAGS: usize = 48;
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
@@ -33,7 +33,7 @@ pub(crate) fn obstacle(version: Option<u8>, target: Target) -> Option<String> {
     }
 }
 
-/// `name` with its target, which is its last part, replaced.
+/// `name`, a triple or a bundle's id, with its target replaced.
 pub(crate) fn renamed(name: &[u8], target: Target, version: Option<u8>) -> Vec<u8> {
     let start = memchr::memmem::find(name, b"gfx").unwrap_or(name.len());
     // Before version 4, features are spelled `+xnack` or not at all.
@@ -44,7 +44,31 @@ pub(crate) fn renamed(name: &[u8], target: Target, version: Option<u8>) -> Vec<u
     } else {
         [target.gpu().to_string().as_bytes(), features].concat()
     };
-    [&name[..start], &new].concat()
+    [with_subarch(&name[..start], target.gpu()), new].concat()
+}
+
+/// After LLVM 22 a triple may name the GPU too, as its subarchitecture: `amdgpu10.30-amd-amdhsa`.
+fn with_subarch(triple: &[u8], gpu: Gpu) -> Vec<u8> {
+    const ARCH: &[u8] = b"amdgpu";
+    let Some(arch) = memchr::memmem::find(triple, ARCH) else { return triple.to_vec() };
+    let (before, rest) = triple.split_at(arch + ARCH.len());
+    match memchr::memchr(b'-', rest) {
+        Some(end) if end > 0 => [before, subarch(gpu).as_bytes(), &rest[end..]].concat(),
+        _ => triple.to_vec(),
+    }
+}
+
+/// `9.0a` for gfx90a, `10.3` for gfx10-3-generic, and `11` for gfx11-generic.
+fn subarch(gpu: Gpu) -> String {
+    let name = gpu.to_string();
+    let version = name.trim_start_matches("gfx");
+    match version.strip_suffix("-generic") {
+        Some(family) => family.replace('-', "."),
+        None => {
+            let (major, rest) = version.split_at(version.len().saturating_sub(2));
+            format!("{major}.{rest}")
+        }
+    }
 }
 
 fn isa_version(target: Target) -> Option<[u32; 3]> {
@@ -70,13 +94,17 @@ fn target_string(data: Region<'_>) -> Option<(std::ops::Range<usize>, &[u8])> {
         _ => return None,
     };
     let end = at + header + usize::from(length);
-    Some((at..end, data.bytes.get(at + header..end).filter(|text| text.starts_with(b"amdgcn-"))?))
+    let text = data.bytes.get(at + header..end)?;
+    (text.starts_with(b"amdgcn-") || text.starts_with(b"amdgpu")).then_some((at..end, text))
 }
 
 /// The target that the metadata names. One who edits `e_flags` by hand leaves this as it was.
 pub(crate) fn compiled_for(buffer: &[u8], notes: &[std::ops::Range<usize>]) -> Option<Target> {
     let (_, name) = target_string(Region::of(buffer, notes.first()?.clone()))?;
-    str::from_utf8(&name[memchr::memmem::find(name, b"gfx")?..]).ok()?.parse().ok()
+    let name = str::from_utf8(&name[memchr::memmem::find(name, b"gfx")?..]).ok()?;
+    // gfx1250 may be named with an xnack that it cannot turn off.
+    let gpu = name.split(':').next()?;
+    name.parse().or_else(|_| gpu.parse()).ok()
 }
 
 fn new_data(note: &Note<'_>, target: Target, version: Option<u8>) -> Option<Vec<u8>> {

@@ -31,3 +31,4 @@ mod shrinking;
 mod support;
 mod swaps;
 mod terascale;
+mod verdicts;

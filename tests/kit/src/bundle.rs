@@ -11,10 +11,16 @@ pub const ZSTD: usize = 1;
 
 /// A bundle with an empty host entry, then an entry for each target and its data.
 pub fn plain(entries: &[(&str, &[u8])], alignment: usize) -> Vec<u8> {
-    let devices =
-        entries.iter().map(|&(target, data)| (format!("hipv4-amdgcn-amd-amdhsa--{target}"), data));
-    let all: Vec<_> =
-        [("host-x86_64-unknown-linux-gnu-".into(), &[][..])].into_iter().chain(devices).collect();
+    let ids: Vec<_> =
+        entries.iter().map(|(target, _)| format!("hipv4-amdgcn-amd-amdhsa--{target}")).collect();
+    let named: Vec<_> =
+        ids.iter().zip(entries).map(|(id, &(_, data))| (id.as_str(), data)).collect();
+    with_ids(&named, alignment)
+}
+
+/// The same, with each entry's whole id given.
+pub fn with_ids(entries: &[(&str, &[u8])], alignment: usize) -> Vec<u8> {
+    let all = [&[("host-x86_64-unknown-linux-gnu-", &[][..])], entries].concat();
     let mut header = [b"__CLANG_OFFLOAD_BUNDLE__", &pack(&[(8, all.len())])[..]].concat();
     let mut file = vec![0; header.len() + all.iter().map(|(id, _)| 24 + id.len()).sum::<usize>()];
     for (id, data) in all {
