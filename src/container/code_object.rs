@@ -3,24 +3,25 @@
 //! ```text
 //! version 2, Mesa    a kernel is a symbol of type 10, and starts with a 256-byte header
 //! version 3 on       a kernel is a descriptor, <name>.kd, which holds the distance to its code
-//! PAL, no runtime    a kernel is a global function
+//! no runtime         a kernel is a global function
+//! PAL                a kernel is a global function, or the entry point of a stage
 //! ```
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use goblin::elf::header::{EM_AMDGPU, ET_REL};
+use goblin::elf::header::{EI_OSABI, EM_AMDGPU, ET_REL};
 use goblin::elf::section_header::{SHN_ABS, SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
 use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, Sym};
 
 use super::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};
 use super::functions::{self, Kind, Start};
-use super::layout::{Function, Layout, ObjectSpan};
+use super::layout::{self, Function, Layout, ObjectSpan};
 use super::region::{Region, check_disjoint};
-use super::{descriptor, dynamic, elf_target, register_settings};
+use super::{descriptor, dynamic, elf_target, pal, register_settings};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
-use crate::target::Gpu;
+use crate::target::{Gpu, Target};
 use crate::text::Text;
 
 pub(super) const NT_AMDGPU_METADATA: u32 = 32;
@@ -36,9 +37,12 @@ pub(super) fn is_code_object(data: Region<'_>) -> bool {
 pub(super) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let header = elf::read_header(file)?;
     let version = elf_target::version(&header, file)?;
-    let noted =
-        if version == Some(2) { elf_target::from_note(&parse(file, limits)?)? } else { None };
-    let target = noted.or_else(|| elf_target::from_flags(header.e_flags, version));
+    let flagged = elf_target::from_flags(header.e_flags, version);
+    let target = match (version, flagged) {
+        (Some(2), _) => elf_target::from_note(&parse(file, limits)?)?.or(flagged),
+        (None, None) => pal::noted_gpu(&parse(file, limits)?)?.map(Target::from),
+        _ => flagged,
+    };
     Ok(ObjectSpan { range: file.range(), target, version, entry: None, layout: Default::default() })
 }
 
@@ -126,6 +130,20 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
     let has_marked_kernels = version.is_some()
         || symbols.iter().any(|symbol| symbol.entry.st_type() == STT_AMDGPU_HSA_KERNEL);
 
+    let is_pal = elf.header.e_ident[EI_OSABI] == elf_target::OS_ABI_PAL;
+    let mut metadata = elf.notes(b"AMDGPU", NT_AMDGPU_METADATA)?;
+    let mut entry_points = HashSet::new();
+    if is_pal {
+        metadata.extend(elf.notes(b"AMDGPU", pal::NT_OLD_MESSAGE_PACK)?);
+        for &note in &metadata {
+            entry_points
+                .extend(layout::described_in(note, gpu)?.into_iter().map(|stage| stage.name));
+        }
+    }
+    let is_entry_point = |name: &[u8]| {
+        is_pal && (entry_points.contains(name) || pal::Stage::with_entry_point(name).is_some())
+    };
+
     let code_sections =
         elf.sections.iter().enumerate().filter(|(_, section)| section.is_executable());
     let mut starts: BTreeMap<usize, Vec<Start<'_>>> =
@@ -140,6 +158,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             .filter(|_| version >= Some(3) && symbol.entry.st_shndx != 0);
         let kind = match symbol.entry.st_type() {
             STT_AMDGPU_HSA_KERNEL if version < Some(3) => Some(Kind::KernelWithHeader),
+            STT_FUNC if is_entry_point(symbol.name.bytes) => Some(Kind::Kernel),
             STT_FUNC
                 if !has_marked_kernels
                     && is_global
@@ -197,9 +216,16 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         });
     }
     labels.sort_unstable();
+    let legacy = if is_pal { pal::Settings::of_legacy_note(&elf)? } else { None };
     let mut sections = Vec::new();
     for (index, mut starts) in starts {
-        if version.is_none() {
+        if let Some(settings) = &legacy {
+            for start in &mut starts {
+                if let Some(stage) = pal::Stage::with_entry_point(start.name.bytes) {
+                    start.resources = settings.resources(stage, gpu);
+                }
+            }
+        } else if version.is_none() {
             register_settings::assign(&elf, &mut starts)?;
         }
         sections.push((elf.data(&elf.sections[index])?, elf.sections[index].sh_addr, starts));
@@ -210,10 +236,9 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
     for (data, address, starts) in sections {
         functions.extend(functions::divide(data, address, starts, elf.is_wide())?);
     }
-    let metadata =
-        elf.notes(b"AMDGPU", NT_AMDGPU_METADATA)?.into_iter().map(Region::range).collect();
     Ok(Layout {
-        metadata,
+        metadata: metadata.into_iter().map(Region::range).collect(),
+        gpu,
         labels,
         relocated: elf.relocated_code()?,
         ..Layout::new(functions, elf.compiler()?)

@@ -52,6 +52,10 @@ pub(super) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
 /// The target in a version 2 note. Its numbers are not quite those of today's names.
 pub(super) fn from_note(elf: &Elf<'_>) -> Result<Option<Target>> {
     let Some(note) = elf.notes(b"AMD", NT_AMD_HSA_ISA_VERSION)?.pop() else { return Ok(None) };
+    from_version_note(note)
+}
+
+pub(super) fn from_version_note(note: Region<'_>) -> Result<Option<Target>> {
     let note = note.record::<16>(0, "the ISA version note")?;
     Ok(from_isa_version([note.u32(4), note.u32(8), note.u32(12)]))
 }

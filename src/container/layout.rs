@@ -1,6 +1,5 @@
 //! What every format's reader returns. All ranges are offsets in the outermost buffer.
 
-#[cfg(feature = "metadata")]
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -9,7 +8,7 @@ use super::code_object;
 use super::region::Region;
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::target::Target;
+use crate::target::{Gpu, Target};
 
 /// Where one code object lies, and what it is for.
 #[derive(Clone, Debug)]
@@ -61,8 +60,29 @@ pub(crate) struct Layout {
     pub producer: Option<Range<usize>>,
     /// The MessagePack notes.
     pub metadata: Vec<Range<usize>>,
-    #[cfg(feature = "metadata")]
-    pub(super) described: OnceLock<HashMap<Box<[u8]>, Resources>>,
+    pub(super) gpu: Option<Gpu>,
+    pub(super) described: OnceLock<HashMap<Box<[u8]>, Described>>,
+}
+
+/// What the metadata says of one kernel.
+#[derive(Debug, Default)]
+pub(crate) struct Described {
+    pub name: Box<[u8]>,
+    pub resources: Resources,
+    /// The work-items of a group, if the kernel runs with one size only.
+    pub required_work_group: Option<u32>,
+    /// The big-endian digits of its largest work-group.
+    pub work_group_field: Option<Range<usize>>,
+    /// The size of each argument that the host passes.
+    pub argument_sizes: Vec<u32>,
+}
+
+#[cfg(feature = "metadata")]
+pub(super) use super::metadata::kernels as described_in;
+
+#[cfg(not(feature = "metadata"))]
+pub(super) fn described_in(_note: Region<'_>, _gpu: Option<Gpu>) -> Result<Vec<Described>> {
+    Ok(Vec::new())
 }
 
 impl Layout {
@@ -79,22 +99,30 @@ impl Layout {
         self.functions.get(self.first_kernel?)
     }
 
+    pub fn described(&self, function: &Function, buffer: &[u8]) -> Result<Option<&Described>> {
+        if function.is_helper {
+            return Ok(None);
+        }
+        let by_name = try_once(&self.described, || {
+            let mut by_name = HashMap::new();
+            for note in &self.metadata {
+                for kernel in described_in(Region::of(buffer, note.clone()), self.gpu)? {
+                    by_name.insert(kernel.name.clone(), kernel);
+                }
+            }
+            Ok(by_name)
+        })?;
+        Ok(by_name.get(&buffer[function.name.clone()]))
+    }
+
     /// The metadata has exact register counts, where a descriptor has only blocks. For the rest the
     /// descriptor comes first, since it is what the GPU reads.
-    #[cfg(feature = "metadata")]
     pub fn resources(&self, function: &Function, buffer: &[u8]) -> Result<Resources> {
         let own = function.resources;
-        if function.is_helper {
+        let Some(Described { resources: exact, .. }) = self.described(function, buffer)? else {
             return Ok(own);
-        }
-        let described = try_once(&self.described, || {
-            let each = self
-                .metadata
-                .iter()
-                .map(|note| super::metadata::resources(Region::of(buffer, note.clone())));
-            Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-        })?;
-        Ok(described.get(&buffer[function.name.clone()]).map_or(own, |exact| Resources {
+        };
+        Ok(Resources {
             vgprs: exact.vgprs.or(own.vgprs),
             sgprs: exact.sgprs.or(own.sgprs),
             agprs: exact.agprs,
@@ -103,12 +131,7 @@ impl Layout {
             scratch_bytes: own.scratch_bytes.or(exact.scratch_bytes),
             wave_size: own.wave_size.or(exact.wave_size),
             ..own
-        }))
-    }
-
-    #[cfg(not(feature = "metadata"))]
-    pub fn resources(&self, function: &Function, _buffer: &[u8]) -> Result<Resources> {
-        Ok(function.resources)
+        })
     }
 }
 

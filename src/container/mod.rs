@@ -22,6 +22,7 @@ mod layout;
 #[cfg(feature = "metadata")]
 mod metadata;
 mod notes;
+mod pal;
 mod pe;
 mod region;
 mod register_settings;
@@ -36,7 +37,7 @@ pub(crate) use edit::{Change, Edits};
 pub(crate) use elf::is_unlinked;
 pub use format::Format;
 pub use layout::Resources;
-pub(crate) use layout::{Function, Layout, ObjectSpan};
+pub(crate) use layout::{Described, Function, Layout, ObjectSpan};
 pub(crate) use rope::Rope;
 pub(crate) use tree::{Opened, Part, Tree};
 pub(crate) use write_back::{Fit, NewPart};

@@ -1,7 +1,7 @@
 //! One kernel of an object.
 
 use super::Object;
-use crate::container::{Descriptor, Function, Resources};
+use crate::container::{Described, Descriptor, Function, Resources};
 use crate::error::{Error, Result};
 use crate::isa::Instructions;
 use crate::isa::gcn::Machine;
@@ -78,6 +78,12 @@ impl<'a> Kernel<'a> {
         let [start, end] =
             [code.start, code.end].map(|bound| all.partition_point(|&offset| offset < bound));
         all[start..end].iter().map(move |offset| offset - code.start)
+    }
+
+    /// What the metadata says of it.
+    pub(crate) fn described(&self) -> Result<Option<&'a Described>> {
+        let described = self.object.layout()?.described(self.function, self.object.buffer());
+        described.map_err(|error| self.object.locate(error))
     }
 
     pub(crate) fn descriptor(&self) -> Option<Descriptor> {

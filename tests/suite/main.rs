@@ -21,6 +21,7 @@ mod libraries;
 mod llvm;
 mod messages;
 mod miner;
+mod pal;
 mod porting;
 mod properties;
 mod real_code;

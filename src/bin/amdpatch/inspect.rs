@@ -77,6 +77,8 @@ struct KernelSummary {
     size: usize,
     #[serde(flatten, serialize_with = "as_map")]
     resources: Vec<(&'static str, u32)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    largest_work_group: Option<u32>,
 }
 
 fn as_name<S: Serializer>(target: &Option<Target>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -187,6 +189,7 @@ fn summarise_kernel(kernel: Kernel<'_>) -> amdpatch::Result<KernelSummary> {
         offset: kernel.offset().map(|offset| offset.get()),
         size: kernel.code().len(),
         resources: resources.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+        largest_work_group: used.largest_work_group,
     })
 }
 
