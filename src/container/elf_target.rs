@@ -44,6 +44,10 @@ pub(super) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
         Some(3) => {
             Target { gpu, xnack: one_bit(8, Trait::Xnack), sramecc: one_bit(9, Trait::Sramecc) }
         }
+        // Compilers disagree on whether to mark a mode that cannot be turned off.
+        Some(4..) if gpu.always_has_xnack() && two_bits(8) == Feature::On => {
+            Target { gpu, xnack: Feature::Any, sramecc: two_bits(10) }
+        }
         Some(4..) => Target { gpu, xnack: two_bits(8), sramecc: two_bits(10) },
         _ => gpu.into(),
     })

@@ -1,5 +1,6 @@
 //! Making an HSA code object name another GPU, everywhere that it names one.
 
+use byteorder::{BigEndian, ByteOrder};
 use goblin::elf::header::EI_ABIVERSION;
 
 use super::code_object::{self, NT_AMDGPU_METADATA};
@@ -107,7 +108,12 @@ pub(crate) fn compiled_for(buffer: &[u8], notes: &[std::ops::Range<usize>]) -> O
     name.parse().or_else(|_| gpu.parse()).ok()
 }
 
-fn new_data(note: &Note<'_>, target: Target, version: Option<u8>) -> Option<Vec<u8>> {
+fn new_data(
+    note: &Note<'_>,
+    target: Target,
+    version: Option<u8>,
+    work_groups: &[WorkGroupLimit],
+) -> Option<Vec<u8>> {
     let data = note.data.bytes;
     match (note.name, note.kind) {
         (b"AMD", NT_AMD_HSA_ISA_VERSION) => Some(
@@ -126,23 +132,53 @@ fn new_data(note: &Note<'_>, target: Target, version: Option<u8>) -> Option<Vec<
         }
         (b"AMD", NT_AMD_HSA_ISA_NAME) => Some(renamed(data, target, version)),
         (b"AMDGPU", NT_AMDGPU_METADATA) => {
-            let (string, name) = target_string(note.data)?;
-            let name = renamed(name, target, version);
-            let header = if name.len() < 32 {
-                vec![0xa0 | name.len() as u8]
-            } else {
-                vec![0xd9, u8::try_from(name.len()).ok()?]
-            };
-            Some([&data[..string.start], &header, &name, &data[string.end..]].concat())
+            Some(new_metadata(note.data, target, version, work_groups))
         }
         _ => None,
     }
+}
+
+/// A lower value for a kernel's `.max_flat_workgroup_size`.
+#[derive(Clone, Debug)]
+pub(crate) struct WorkGroupLimit {
+    /// Its big-endian digits in the metadata.
+    pub field: std::ops::Range<usize>,
+    pub work_items: u32,
+}
+
+fn new_metadata(
+    old: Region<'_>,
+    target: Target,
+    version: Option<u8>,
+    work_groups: &[WorkGroupLimit],
+) -> Vec<u8> {
+    let mut new = old.bytes.to_vec();
+    for WorkGroupLimit { field, work_items } in work_groups {
+        if old.range().contains(&field.start) {
+            BigEndian::write_uint(
+                &mut new[field.start - old.start..],
+                (*work_items).into(),
+                field.len(),
+            );
+        }
+    }
+    if let Some((string, name)) = target_string(old) {
+        let name = renamed(name, target, version);
+        let header = match u8::try_from(name.len()) {
+            Ok(length @ ..32) => vec![0xa0 | length],
+            Ok(length) => vec![0xd9, length],
+            Err(_) => [&[0xda], &(name.len() as u16).to_be_bytes()[..]].concat(),
+        };
+        new.splice(string, [header, name].concat());
+    }
+    new
 }
 
 pub(crate) fn relabel(
     buffer: &[u8],
     object: std::ops::Range<usize>,
     target: Target,
+    work_groups: &[WorkGroupLimit],
     limits: &Limits,
     edits: &mut Edits,
 ) -> Result<()> {
@@ -171,7 +207,7 @@ pub(crate) fn relabel(
         edits.overwrite(file.start + EI_ABIVERSION, &[6 - 2]);
     }
 
-    notes::rewrite(&elf, file, |note| new_data(note, target, version), edits)
+    notes::rewrite(&elf, file, |note| new_data(note, target, version, work_groups), edits)
 }
 
 /// The version in a version 2 kernel's own header.

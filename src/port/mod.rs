@@ -1,9 +1,13 @@
 //! Changes to whole objects: which GPUs a file is for.
 
+mod behaviour;
 mod object;
 mod prune;
 mod replace;
+mod resources;
 mod retarget;
+mod route;
+mod source;
 mod verdict;
 
 pub use prune::{Pruned, prune};

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::object::{assess, label};
-use super::verdict::{Assessment, Verdict};
+use super::object::assess;
+use super::route::Route;
+use super::source::{self, Choice, Source};
+use super::verdict::{Assessment, Reason, Verdict};
 use crate::container::{Change, Fit};
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::program::{Object, Program, Rewritten};
-use crate::target::Target;
+use crate::program::{Program, Rewritten, Visit};
+use crate::target::{Feature, Gpu, Target};
 
 /// A move to another GPU.
 ///
@@ -91,158 +93,170 @@ impl Port {
         verdict == Verdict::Runs || (verdict == Verdict::Unproven && self.accepts_unproven)
     }
 
-    /// The sources worth judging, nearest first. `None` stands for having none.
-    fn candidates(&self, program: &Program<'_>) -> Result<Vec<Option<Target>>> {
-        if self.to.gpu().family().is_none() {
+    /// The sources worth judging, nearest first.
+    fn candidates(&self, program: &Program<'_>) -> Result<Vec<Source>> {
+        let to = self.to.gpu();
+        if to.family().is_none() {
             return Err(Error::new(
                 ErrorKind::InvalidArgument,
                 format!("nothing is known of {}", self.to),
             ));
-        } else if self.from.is_some() {
-            return Ok(vec![self.from]);
+        } else if let Some(from) = self.from {
+            return Ok(vec![Source::Asked(from)]);
         }
-        let (lacking, _) = program.rewrite(program.parts(), Fit::InPlace, |visit| {
-            let is_lacking = self.present(&visit.objects).is_none();
-            visit
-                .objects
-                .iter()
-                .map(|object| {
-                    Ok((is_lacking.then_some(object.known_target()?.gpu()), Change::default()))
-                })
-                .collect()
+        let (offers, _) = program.rewrite_parts(program.parts(), Fit::InPlace, |bundle| {
+            Ok((self.offer(bundle)?, Vec::new()))
         })?;
-        let kin: BTreeSet<_> = lacking
-            .into_iter()
-            .flatten()
-            .filter(|gpu| gpu.family() == self.to.gpu().family())
-            .collect();
+        let kin: BTreeSet<Gpu> = offers.iter().flat_map(|offer| &offer.kin).copied().collect();
         let mut kin = Vec::from_iter(kin);
-        kin.sort_by_key(|gpu| {
-            (gpu.unmodelled_on(self.to.gpu()).len(), gpu.distance_to(self.to.gpu()))
-        });
-        Ok(if kin.is_empty() {
-            vec![None]
-        } else {
-            kin.into_iter().map(|gpu| Some(gpu.into())).collect()
-        })
+        kin.sort_by_key(|gpu| (gpu.unmodelled_on(to).len(), gpu.distance_to(to)));
+        let mut sources: Vec<_> = kin.into_iter().map(|gpu| Source::Tried(gpu.into())).collect();
+        if sources.is_empty() || offers.iter().any(|offer| offer.has_portable_code) {
+            sources.push(Source::None);
+        }
+        Ok(sources)
     }
 
-    fn best(&self, program: &Program<'_>) -> Result<(Option<Target>, Assessment)> {
-        let mut best: Option<(Option<Target>, Assessment)> = None;
-        for source in self.candidates(program)? {
-            // They come with the fewest differences first, so a later one can only be better than "blocked".
-            if best.as_ref().is_none_or(|(_, best)| best.verdict == Verdict::Blocked) {
-                let (assessment, _) = self.pass(program, source, false)?;
-                best = best
-                    .filter(|(_, best)| best.verdict <= assessment.verdict)
-                    .or(Some((source, assessment)));
+    fn offer(&self, bundle: &Visit<'_>) -> Result<Offer> {
+        let mut offer = Offer::default();
+        let is_lacking = source::loaded_on(self.to, &bundle.objects).is_empty();
+        for object in &bundle.objects {
+            let gpu = object.known_target()?.gpu();
+            if is_lacking && gpu.family() == self.to.gpu().family() {
+                offer.kin.push(gpu);
             }
         }
-        Ok(best.unwrap_or_default())
+        offer.has_portable_code = is_lacking && bundle.has_portable_code();
+        Ok(offer)
     }
 
-    /// The objects that the runtime would load on the GPU, if there are any.
-    fn present(&self, objects: &[Object<'_>]) -> Option<BTreeSet<usize>> {
-        let offered: Vec<_> = objects.iter().map(Object::target).collect();
-        Some(self.to.modes().flat_map(|mode| mode.choose_from(&offered)).collect())
-            .filter(|chosen: &BTreeSet<_>| !chosen.is_empty())
+    /// The first source with the best verdict.
+    fn best(&self, program: &Program<'_>) -> Result<(Source, Assessment)> {
+        let mut best: Option<(Source, Assessment)> = None;
+        for source in self.candidates(program)? {
+            let to_beat = best.as_ref().map(|(_, assessment)| assessment.verdict);
+            if to_beat.is_some_and(|verdict| verdict <= self.at_best(source)) {
+                continue;
+            }
+            let (assessment, _) = self.pass(program, source, false)?;
+            if to_beat.is_none_or(|verdict| assessment.verdict < verdict) {
+                best = Some((source, assessment));
+            }
+        }
+        Ok(best.unwrap_or((Source::None, Assessment::default())))
+    }
+
+    /// The best verdict that a source could get, whatever its code is.
+    fn at_best(&self, source: Source) -> Verdict {
+        match source {
+            Source::Tried(from) if from.gpu().unmodelled_on(self.to.gpu()).is_empty() => {
+                Verdict::Runs
+            }
+            _ => Verdict::Unproven,
+        }
     }
 
     fn pass<'a>(
         &self,
         program: &Program<'a>,
-        source: Option<Target>,
+        source: Source,
         makes_changes: bool,
     ) -> Result<(Assessment, Rewritten<'a>)> {
-        let (each, output) = program.rewrite(program.parts(), Fit::InPlace, |visit| {
-            let mut outcomes: Vec<(Option<Assessment>, Change)> =
-                visit.objects.iter().map(|_| Default::default()).collect();
-            match self.choose(&visit.objects, source) {
-                Ok((chosen, is_present)) => {
-                    for index in chosen {
-                        let (assessment, change) =
-                            assess(&visit.objects[index], 0, self.to, is_present)?;
-                        let change = if makes_changes && self.allows(assessment.verdict) {
-                            change
-                        } else {
-                            Change::default()
-                        };
-                        outcomes[index] = (Some(assessment), change);
-                    }
-                }
-                Err(cause) => outcomes
-                    .iter_mut()
-                    .take(1)
-                    .for_each(|first| first.0 = Some(Assessment::blocked(cause.clone()))),
+        let (bundles, output) = program.rewrite_parts(program.parts(), Fit::InPlace, |bundle| {
+            let (assessment, mut changes) = self.assess_bundle(bundle, source)?;
+            if !(makes_changes && self.allows(assessment.verdict)) {
+                changes.clear();
             }
-            Ok(outcomes)
+            Ok(((assessment, bundle.objects.len()), changes))
         })?;
-        let mut whole = Assessment { is_present: true, ..Assessment::default() };
-        for (index, mut assessment) in each
-            .into_iter()
-            .enumerate()
-            .filter_map(|(index, assessment)| Some((index, assessment?)))
-        {
-            assessment.kernels.iter_mut().for_each(|kernel| kernel.object = index);
-            whole.is_present &= assessment.is_present;
+        let mut whole = Assessment::of_nothing();
+        let mut objects_before = 0;
+        for (mut assessment, objects) in bundles {
+            for kernel in &mut assessment.kernels {
+                kernel.object += objects_before;
+            }
             whole.add(assessment);
+            objects_before += objects;
+        }
+        if objects_before == 0 && whole.reasons.is_empty() {
+            return Err(program.no_machine_code());
         }
         Ok((whole, output))
     }
 
-    /// The objects of one bundle to judge, and whether they are for the GPU already.
-    fn choose(
+    /// Its verdict, and a change for each of its objects.
+    fn assess_bundle(
         &self,
-        objects: &[Object<'_>],
-        source: Option<Target>,
-    ) -> Result<(BTreeSet<usize>, bool), String> {
-        let offered: Vec<(usize, Target)> = objects
-            .iter()
-            .enumerate()
-            .filter_map(|(index, object)| Some((index, object.target()?)))
-            .collect();
-        let is_own = |chosen: &BTreeSet<usize>| {
-            offered
-                .iter()
-                .any(|(index, target)| chosen.contains(index) && target.gpu() == self.to.gpu())
+        bundle: &Visit<'_>,
+        source: Source,
+    ) -> Result<(Assessment, Vec<Change>)> {
+        let mut whole = Assessment::of_nothing();
+        let mut changes = vec![Change::default(); bundle.objects.len()];
+        let compiles = format!("the runtime compiles the file's SPIR-V for {}", self.to);
+        let (chosen, is_loaded) = match source::choose(bundle, source, self.to) {
+            Choice::Loaded(chosen) => (chosen, true),
+            Choice::Retargeted(chosen) => (chosen, false),
+            Choice::Compiled => {
+                let cause = format!("{compiles}, so there is no machine code to judge");
+                whole.add_reason(Reason::new(Verdict::Unproven, cause));
+                return Ok((whole, changes));
+            }
+            Choice::Blocked(cause) => {
+                whole.add(Assessment::of(vec![Reason::new(Verdict::Blocked, cause)], Vec::new()));
+                return Ok((whole, changes));
+            }
         };
-        // A source that is asked for may replace a generic object, but a bundle has room for one of each target.
-        if let Some(present) =
-            self.present(objects).filter(|present| self.from.is_none() || is_own(present))
-        {
-            return Ok((present, true));
-        }
-        let mut sources: Vec<_> = offered
-            .iter()
-            .filter(|(_, target)| source.is_some_and(|source| source.agrees_with(*target)))
-            .collect();
-        let names =
-            || offered.iter().map(|(_, target)| target.to_string()).collect::<Vec<_>>().join(", ");
-        match source {
-            Some(source) if sources.is_empty() => {
-                return Err(format!("a bundle has no code for {source}, only for {}", names()));
+        let mut routes = Vec::new();
+        for index in chosen {
+            let route = Route::of(&bundle.objects[index], self.to, is_loaded)?;
+            let (mut assessment, change) = assess(&bundle.objects[index], &route)?;
+            for kernel in &mut assessment.kernels {
+                kernel.object = index;
             }
-            Some(source) if source.gpu().family() == self.to.gpu().family() => {}
-            _ => {
-                let from = source.map_or_else(names, |source| source.to_string());
-                return Err(format!(
-                    "code cannot move between generations, and {} is not in that of {from}",
-                    self.to
-                ));
-            }
+            whole.add(assessment);
+            changes[index] = change;
+            routes.push(route);
         }
-        // Of feature variants that would get one label, take the one that was built for it.
-        sources.sort_by_key(|(_, target)| {
-            !Target { gpu: self.to.gpu(), ..*target }.agrees_with(self.to)
-        });
-        let mut labels = BTreeSet::new();
-        Ok((
-            sources
-                .into_iter()
-                .filter(|(_, target)| labels.insert(label(*target, self.to)))
-                .map(|(index, _)| *index)
-                .collect(),
-            false,
-        ))
+        self.note_needed_modes(&routes, &mut whole);
+        if !is_loaded && bundle.has_portable_code() {
+            whole.caveats.push(format!("without retargeting, {compiles}"));
+        }
+        Ok((whole, changes))
     }
+
+    /// Says so if the code is for only one setting of a feature that the caller left open.
+    fn note_needed_modes(&self, routes: &[Route], assessment: &mut Assessment) {
+        let labels: Vec<Target> = routes.iter().map(|route| route.to).collect();
+        let sentence = |feature: &str, mode: Feature| {
+            format!(
+                "it loads only with {feature} {}",
+                if mode == Feature::On { "on" } else { "off" }
+            )
+        };
+        // Before version 4, code that runs with either setting is marked xnack+ too.
+        let is_exact = routes.iter().all(|route| route.version >= Some(4));
+        match source::needed_mode(self.to, &labels, Target::xnack) {
+            Some(Feature::On) if is_exact => {
+                let cause = format!(
+                    "{}, which is not the default; if the GPU is set so, ask for {}",
+                    sentence("xnack", Feature::On),
+                    Target { xnack: Feature::On, ..self.to }
+                );
+                assessment.add_reason(Reason::new(Verdict::Unproven, cause));
+            }
+            Some(mode) => assessment.caveats.push(sentence("xnack", mode)),
+            None => {}
+        }
+        if let Some(mode) = source::needed_mode(self.to, &labels, Target::sramecc) {
+            assessment.caveats.push(sentence("sramecc", mode));
+        }
+    }
+}
+
+/// What a bundle with nothing for the GPU has instead.
+#[derive(Debug, Default)]
+struct Offer {
+    /// The GPUs of its generation.
+    kin: Vec<Gpu>,
+    has_portable_code: bool,
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use crate::isa::gcn::Word;
+use crate::position::Address;
 use crate::target::Target;
 use crate::text::Text;
 
@@ -42,6 +44,11 @@ impl Reason {
     pub(super) fn new(verdict: Verdict, cause: String) -> Self {
         Self { verdict, cause, count: 1, example: None }
     }
+
+    /// The same cause with its first instruction, which is yet to be counted.
+    pub(super) fn first_at(self, address: Address, word: &Word) -> Self {
+        Self { count: 0, example: Some(format!("{address:#x}: {}", word.text())), ..self }
+    }
 }
 
 /// The verdict on one kernel or helper.
@@ -56,10 +63,20 @@ pub struct KernelVerdict {
     pub reasons: Vec<Reason>,
     /// How many of its instructions get another encoding.
     pub reencoded: usize,
-    pub(super) name: Box<[u8]>,
+    name: Box<[u8]>,
 }
 
 impl KernelVerdict {
+    pub(super) fn named(name: Text<'_>) -> Self {
+        Self {
+            object: 0,
+            verdict: Verdict::Runs,
+            reasons: Vec::new(),
+            reencoded: 0,
+            name: name.as_bytes().into(),
+        }
+    }
+
     /// Its name.
     pub fn name(&self) -> Text<'_> {
         Text::new(&self.name)
@@ -80,6 +97,20 @@ pub struct Assessment {
     pub reasons: Vec<Reason>,
     /// Each kernel and helper of those targets.
     pub kernels: Vec<KernelVerdict>,
+    /// What to know besides the verdict, such as a mode of the GPU that the code needs.
+    pub caveats: Vec<String>,
+}
+
+fn worst(reasons: &[Reason]) -> Verdict {
+    reasons.iter().map(|reason| reason.verdict).max().unwrap_or_default()
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, others: Vec<T>) {
+    for other in others {
+        if !list.contains(&other) {
+            list.push(other);
+        }
+    }
 }
 
 impl Assessment {
@@ -99,30 +130,39 @@ impl Assessment {
         causes.into_values().collect()
     }
 
-    pub(super) fn add(&mut self, other: Self) {
-        self.verdict = self.verdict.max(other.verdict);
-        self.sources.extend(
-            other
-                .sources
-                .into_iter()
-                .filter(|source| !self.sources.contains(source))
-                .collect::<Vec<_>>(),
-        );
-        self.reasons.extend(
-            other
-                .reasons
-                .into_iter()
-                .filter(|reason| !self.reasons.contains(reason))
-                .collect::<Vec<_>>(),
-        );
-        self.kernels.extend(other.kernels);
+    /// The verdicts that follow from the kernels' own reasons and from those that hold for all.
+    pub(super) fn of(reasons: Vec<Reason>, kernels: Vec<KernelVerdict>) -> Self {
+        let mut assessment = Self { kernels, ..Self::default() };
+        for kernel in &mut assessment.kernels {
+            kernel.verdict = worst(&kernel.reasons);
+            assessment.verdict = assessment.verdict.max(kernel.verdict);
+        }
+        for reason in reasons {
+            assessment.add_reason(reason);
+        }
+        assessment
     }
 
-    pub(super) fn blocked(cause: String) -> Self {
-        Self {
-            verdict: Verdict::Blocked,
-            reasons: vec![Reason::new(Verdict::Blocked, cause)],
-            ..Self::default()
+    /// Adds a reason that holds for every kernel.
+    pub(super) fn add_reason(&mut self, reason: Reason) {
+        self.verdict = self.verdict.max(reason.verdict);
+        for kernel in &mut self.kernels {
+            kernel.verdict = kernel.verdict.max(reason.verdict);
         }
+        self.reasons.push(reason);
+    }
+
+    /// The start of a sum, to which each part of a file is added.
+    pub(super) fn of_nothing() -> Self {
+        Self { is_present: true, ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.verdict = self.verdict.max(other.verdict);
+        self.is_present &= other.is_present;
+        add_new(&mut self.sources, other.sources);
+        add_new(&mut self.reasons, other.reasons);
+        add_new(&mut self.caveats, other.caveats);
+        self.kernels.extend(other.kernels);
     }
 }

@@ -12,6 +12,7 @@ pub use bundle::Bundle;
 pub use kernel::Kernel;
 pub use object::Object;
 pub use rewritten::Rewritten;
+pub(crate) use visit::Visit;
 
 use crate::container::{Format, Tree};
 use crate::error::Result;

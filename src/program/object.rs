@@ -87,8 +87,14 @@ impl Object<'_> {
         }))
     }
 
-    fn functions(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
+    /// Its kernels and helpers, in file order. Names for the same code are next to each other.
+    pub(crate) fn functions(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
         Ok(self.layout()?.functions.iter().map(|function| Kernel::new(self, function)))
+    }
+
+    /// The index of its entry in its bundle.
+    pub(crate) fn entry_index(&self) -> Option<usize> {
+        self.span.entry.as_ref().map(|&(index, _)| index)
     }
 
     /// The bytes that the offsets in its tables refer to.

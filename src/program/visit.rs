@@ -76,10 +76,27 @@ impl<'a> Program<'a> {
         fit: Fit,
         work: impl Fn(&Visit<'a>) -> Result<Vec<(T, Change)>> + Sync,
     ) -> Result<(Vec<T>, Rewritten<'a>)> {
+        let (each, output) = self.rewrite_parts(parts, fit, |visit| {
+            Ok::<(Vec<T>, Vec<Change>), _>(work(visit)?.into_iter().unzip())
+        })?;
+        let all: Vec<T> = each.into_iter().flatten().collect();
+        if all.is_empty() {
+            return Err(self.no_machine_code());
+        }
+        Ok((all, output))
+    }
+
+    /// `work` gives one result for a part, and a change for each of its objects or for none.
+    pub(crate) fn rewrite_parts<T: Send>(
+        &self,
+        parts: Range<usize>,
+        fit: Fit,
+        work: impl Fn(&Visit<'a>) -> Result<(T, Vec<Change>)> + Sync,
+    ) -> Result<(Vec<T>, Rewritten<'a>)> {
         let outcomes = parallel::map(parts.len(), |spare: &mut Vec<u8>, index| {
             let index = parts.start + index;
             let (part, visit) = (&self.tree.parts[index], self.open(index, spare)?);
-            let (results, changes): (Vec<T>, Vec<Change>) = work(&visit)?.into_iter().unzip();
+            let (result, changes) = work(&visit)?;
             let is_changed = !changes.iter().all(Change::is_none);
             let new = is_changed
                 .then(|| part.rewrite(visit.buffer(), &visit.opened, changes))
@@ -89,31 +106,32 @@ impl<'a> Program<'a> {
             if let Some(buffer) = visit.inflated.and_then(Arc::into_inner) {
                 *spare = buffer;
             }
-            Ok((results, new.map_err(|error| part.locate(error, index, self.bytes, false))?))
+            Ok((result, new.map_err(|error| part.locate(error, index, self.bytes, false))?))
         })?;
-        let (mut all, mut changed, mut freed) = (Vec::new(), BTreeMap::<usize, NewPart>::new(), 0);
-        for (index, (results, new)) in parts.zip(outcomes) {
-            all.extend(results);
+        let mut all = Vec::new();
+        let mut changed = BTreeMap::<usize, NewPart>::new();
+        let mut freed = 0;
+        for (index, (result, new)) in parts.zip(outcomes) {
+            all.push(result);
             if let Some(new) = new {
                 let old = &self.tree.parts[index];
                 freed += old.range.len().saturating_sub(new.size(old));
                 changed.insert(index, new);
             }
         }
-        if all.is_empty() {
-            let first = self.open(0, &mut Vec::new())?;
-            let what = if first.opened.has_nvidia_code(first.buffer()) {
-                "NVIDIA GPU code"
-            } else {
-                "bitcode, SPIR-V or nothing"
-            };
-            let message = format!("this file's bundles hold no AMD machine code, only {what}");
-            return Err(
-                Error::new(ErrorKind::NoGpuCode, message).at(self.tree.parts[0].range.start)
-            );
-        }
         let edits = self.tree.assemble(self.bytes, changed, fit, &self.options.limits)?;
         Ok((all, Rewritten { input: self.bytes, edits, freed }))
+    }
+
+    /// The error for a file whose bundles hold no object.
+    pub(crate) fn no_machine_code(&self) -> Error {
+        let what = match self.open(0, &mut Vec::new()) {
+            Ok(first) if first.opened.has_nvidia_code(first.buffer()) => "NVIDIA GPU code",
+            Ok(_) => "bitcode, SPIR-V or nothing",
+            Err(error) => return error,
+        };
+        let message = format!("this file's bundles hold no AMD machine code, only {what}");
+        Error::new(ErrorKind::NoGpuCode, message).at(self.tree.parts[0].range.start)
     }
 
     fn open(&self, index: usize, spare: &mut Vec<u8>) -> Result<Visit<'a>> {

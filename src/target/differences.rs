@@ -6,6 +6,7 @@ use super::{Family, Gpu, Trait, WaveSize};
 const GFX10_1: &[&str] = &["gfx1010", "gfx1011", "gfx1012", "gfx1013", "gfx10-1-generic"];
 const GFX11_0: &[&str] = &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx11-generic"];
 const GFX94: &[&str] = &["gfx940", "gfx941", "gfx942", "gfx950", "gfx9-4-generic"];
+const POINT_SAMPLE_ACCEL: &[&str] = &["gfx1150", "gfx1151", "gfx1152"];
 const SGPR_INIT_BUG: &[&str] = &["gfx802", "gfx805"];
 const LARGE_REGISTER_FILE: &[&str] =
     &["gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201", "gfx12-generic"];
@@ -36,7 +37,7 @@ const ERRATA: &[(&str, &[&str])] = &[
     ("PrivEnabledTrap2NopBug", GFX11_0),
     ("VALUTransUseHazard", GFX11_0),
     ("UserSGPRInit16Bug", &["gfx1100", "gfx1102", "gfx11-generic"]),
-    ("PointSampleAccel", &["gfx1150", "gfx1151", "gfx1152"]),
+    ("PointSampleAccel", POINT_SAMPLE_ACCEL),
     ("RequiredExportPriority", &["gfx1150", "gfx1151", "gfx1152", "gfx1153", "gfx11-generic"]),
     ("WaitsBeforeSystemScopeStores", &["gfx1200", "gfx1201", "gfx12-generic"]),
     ("SetregVGPRMSBFixup", &["gfx1250"]),
@@ -44,14 +45,14 @@ const ERRATA: &[(&str, &[&str])] = &[
 
 /// Things that differ between a GPU of the list and one that is not.
 #[rustfmt::skip]
-const HABITS: &[(&str, &[&str])] = &[
+const MODELS: &[(&str, &[&str])] = &[
     ("cache policy and memory model", &["gfx90a"]),
     ("cache policy and memory model", GFX94),
     ("cache policy and memory model", &["gfx940", "gfx941"]),
     ("cache policy and memory model", &["gfx1250", "gfx1251"]),
     ("wait states", &["gfx90a"]),
     ("wait states", GFX94),
-    ("wait states", &["gfx950", "gfx9-4-generic"]),
+    ("wait states", &["gfx950"]),
     ("wait states", &["gfx1250", "gfx1251"]),
 ];
 
@@ -62,16 +63,44 @@ impl Gpu {
 
     /// What code for `self` was not built to cope with on `other`, in words.
     pub(crate) fn unmodelled_on(self, other: Self) -> Vec<String> {
-        let errata = ERRATA.iter().filter(|(_, gpus)| other.is_in(gpus) && !self.is_in(gpus));
-        let habits = HABITS.iter().filter(|(_, gpus)| other.is_in(gpus) != self.is_in(gpus));
-        let errata = errata.map(|(name, _)| {
-            format!("{other} has the erratum or hazard {name}, which {self} lacks")
-        });
-        let mut all: Vec<_> = errata
-            .chain(habits.map(|(what, _)| format!("{self} and {other} differ in {what}")))
-            .collect();
+        let mut all = Vec::new();
+        for (name, gpus) in ERRATA {
+            if other.is_in(gpus) && !self.is_in(gpus) {
+                all.push(format!("{other} has the erratum or hazard {name}, which {self} lacks"));
+            }
+        }
+        // On its own members, what generic code meets depends on its instructions.
+        if self != other && other.generic() != Some(self) {
+            for (what, gpus) in MODELS {
+                let mut members = other.members().into_iter();
+                if let Some(member) = members.find(|member| member.is_in(gpus) != self.is_in(gpus))
+                {
+                    all.push(format!("{self} and {member} differ in {what}"));
+                }
+            }
+        }
         all.dedup();
         all
+    }
+
+    /// Whether it has gfx10.1's faults in the offsets of flat and scratch instructions and branches.
+    pub(crate) fn has_offset_bugs(self) -> bool {
+        self.is_in(GFX10_1)
+    }
+
+    /// Whether a sample may be turned into a plain load, and so return out of order.
+    pub(crate) fn accelerates_point_samples(self) -> bool {
+        self.is_in(POINT_SAMPLE_ACCEL)
+    }
+
+    /// Whether an MFMA needs gfx950's wait states. LLVM 22 gives gfx9-4-generic those of gfx942.
+    pub(crate) fn has_gfx950_wait_states(self) -> bool {
+        self.is_in(&["gfx950"])
+    }
+
+    /// Whether it replays loads whatever the code's label says.
+    pub(crate) fn always_has_xnack(self) -> bool {
+        self.has(Trait::Vgprs1024)
     }
 
     pub(crate) fn is_generic(self) -> bool {

@@ -146,6 +146,14 @@ impl Gpu {
         Self::named(GENERICS.iter().find(|(_, members)| members.contains(&name))?.0)
     }
 
+    /// The GPUs that a generic target stands for. Any other stands for itself.
+    pub(crate) fn members(self) -> Vec<Self> {
+        match GENERICS.iter().find(|(generic, _)| self.name() == Some(generic)) {
+            Some((_, members)) => members.iter().filter_map(|name| Self::named(name)).collect(),
+            None => vec![self],
+        }
+    }
+
     pub(crate) fn has(self, wanted: Trait) -> bool {
         self.row().is_some_and(|row| row.traits.contains(&wanted))
     }

@@ -93,6 +93,16 @@ impl Target {
             && self.sramecc.agrees_with(other.sramecc)
     }
 
+    /// The same GPU, with each feature that it leaves open set as `other` has it.
+    pub(crate) fn narrowed_by(self, other: Self) -> Self {
+        let narrowed = |own, other| if own == Feature::Any { other } else { own };
+        Self {
+            xnack: narrowed(self.xnack, other.xnack),
+            sramecc: narrowed(self.sramecc, other.sramecc),
+            ..self
+        }
+    }
+
     /// Each way that a device of this target can be set up.
     pub(crate) fn modes(self) -> impl Iterator<Item = Self> {
         let settings = move |feature, needed| match feature {

@@ -120,6 +120,9 @@ pub fn print(
             writeln!(out, "    {}, first in {kernel}{place}", counted(count, "time"))
         })?;
     }
+    for caveat in &assessment.caveats {
+        writeln!(out, "  caveat: {caveat}")?;
+    }
     for kernel in assessment.kernels.iter().filter(|_| lists_kernels) {
         writeln!(out, "  {:<8} {} (object {})", kernel.verdict, kernel.name(), kernel.object)?;
         kernel.reasons.iter().try_for_each(|reason| {
@@ -146,6 +149,7 @@ pub fn to_json(path: &Path, assessment: &Assessment) -> Value {
         "sources": assessment.sources.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "present": assessment.is_present,
         "reasons": assessment.causes().iter().map(|(cause, _)| reason(cause)).collect::<Vec<_>>(),
+        "caveats": assessment.caveats,
         "kernels": kernels.collect::<Vec<_>>(),
     })
 }

@@ -5,6 +5,7 @@
 
 mod constant;
 mod encode;
+mod errata;
 mod fields;
 mod finder;
 mod form;
@@ -26,6 +27,7 @@ pub(crate) mod tokens;
 mod word;
 
 pub(crate) use constant::Constant;
+pub(crate) use errata::Erratum;
 pub(crate) use fields::LOSES_BITS;
 pub(crate) use finder::Finder;
 pub use form::Class;

@@ -47,6 +47,13 @@ impl OpcodeSet {
         )
     }
 
+    pub fn named_any(globs: &[&str]) -> Self {
+        let mut opcodes: Vec<u16> = globs.iter().flat_map(|glob| Self::named(glob).0).collect();
+        opcodes.sort_unstable();
+        opcodes.dedup();
+        Self(opcodes)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -183,7 +183,7 @@ impl Machine {
 }
 
 impl Word {
-    fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+    pub(super) fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.form().into_iter().flat_map(Form::parts).any(|part| match part {
             Part::Choice { bits, texts, .. } => {
                 texts[bits.get(&self.words) as usize].split(' ').any(&is_wanted)
@@ -193,7 +193,7 @@ impl Word {
     }
 
     /// The value of a modifier such as `offset:16`, or 0 if it has none.
-    fn number(&self, wanted: &str) -> i64 {
+    pub(super) fn number(&self, wanted: &str) -> i64 {
         let value = self.form().into_iter().flat_map(Form::parts).find_map(|part| match part {
             Part::Number { key, bits, style, .. } if *key == wanted => {
                 let value = bits.get(&self.words);
