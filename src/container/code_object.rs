@@ -150,6 +150,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         code_sections.map(|(index, _)| (index, Vec::new())).collect();
     let relocated = relocated_addresses(&elf)?;
     let mut labels = Vec::new();
+    let mut global_labels = Vec::new();
     for symbol in &symbols {
         let is_global = symbol.entry.st_bind() != STB_LOCAL;
         let kernel_name = symbol
@@ -189,10 +190,17 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             }
             _ => {}
         }
-        let label = place.filter(|(index, _)| kind.is_none() && starts.contains_key(index));
-        labels.extend(label.map(|(index, offset)| {
-            file.start.saturating_add(elf.sections[index].sh_offset.saturating_add(offset) as usize)
-        }));
+        if let (None, Some((index, offset))) = (kind, place)
+            && starts.contains_key(&index)
+        {
+            let label = file
+                .start
+                .saturating_add(elf.sections[index].sh_offset.saturating_add(offset) as usize);
+            labels.push(label);
+            if is_global {
+                global_labels.push(label);
+            }
+        }
         let Some(name) = kernel_name else { continue };
         let (index, offset) = place.ok_or_else(|| lost("descriptor"))?;
         let data = elf.data(&elf.sections[index])?;
@@ -216,6 +224,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         });
     }
     labels.sort_unstable();
+    global_labels.sort_unstable();
     let legacy = if is_pal { pal::Settings::of_legacy_note(&elf)? } else { None };
     let mut sections = Vec::new();
     for (index, mut starts) in starts {
@@ -240,6 +249,7 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         metadata: metadata.into_iter().map(Region::range).collect(),
         gpu,
         labels,
+        global_labels,
         relocated: elf.relocated_code()?,
         ..Layout::new(functions, elf.compiler()?)
     })

@@ -53,6 +53,9 @@ pub(crate) struct Descriptor {
 }
 
 impl Descriptor {
+    /// How far into its code a kernel starts once its arguments have been preloaded.
+    pub const PRELOADED_ENTRY: usize = 256;
+
     /// `start` is one that a reader has checked.
     pub fn at(buffer: &[u8], start: usize) -> Self {
         Self { start, record: Record(std::array::from_fn(|index| buffer[start + index])) }
@@ -73,7 +76,11 @@ impl Descriptor {
 
     /// From gfx90a on, the Y and Z ids share a register with X, and arguments can be preloaded.
     pub fn needs_unified_start(&self) -> bool {
-        self.record.u32(COMPUTE_PGM_RSRC2) >> 11 & 3 != 0 || self.record.u16(KERNARG_PRELOAD) != 0
+        self.record.u32(COMPUTE_PGM_RSRC2) >> 11 & 3 != 0 || self.preloads_arguments()
+    }
+
+    pub fn preloads_arguments(&self) -> bool {
+        self.record.u16(KERNARG_PRELOAD) != 0
     }
 
     /// Says the same of the registers in the terms of `to`. A version 2 kernel's header has

@@ -55,6 +55,8 @@ pub(crate) struct Layout {
     pub relocated: Vec<usize>,
     /// The offset of each symbol in code that is no function, in order.
     pub labels: Vec<usize>,
+    /// Those of them that other objects can refer to.
+    pub global_labels: Vec<usize>,
     pub(super) first_kernel: Option<usize>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,

@@ -103,6 +103,13 @@ impl Register {
             && halves_meet
     }
 
+    pub(crate) fn covers(self, other: Self) -> bool {
+        self.file == other.file
+            && self.first <= other.first
+            && other.end() <= self.end()
+            && (self.half.is_none() || self.half == other.half)
+    }
+
     pub(crate) fn end(self) -> u16 {
         self.first + self.count
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::isa::gcn::{Class, Flow, Machine, Walk, Word};
-use crate::isa::{Instruction, RegisterFile, Value};
+use crate::isa::{Instruction, Register, RegisterFile, Value};
 use crate::position::Address;
 
 /// How far after an `s_getpc_b64` its additions are looked for.
@@ -85,7 +85,36 @@ impl Body {
         )
     }
 
-    /// Where its branches go, the far ones that add to the program counter included.
+    /// Whether what a register holds before the instruction at `index` may be read. Only straight
+    /// code is followed, and a vector register is never wholly overwritten.
+    pub fn may_read(&self, index: usize, register: Register) -> bool {
+        let is_vector = matches!(register.file, RegisterFile::Vector | RegisterFile::Accumulator);
+        for word in self.words[index..].iter().take(PC_REACH) {
+            let mut is_overwritten = false;
+            for operand in word.operands() {
+                let Some(used) = operand.register().filter(|used| used.overlaps(register)) else {
+                    continue;
+                };
+                if operand.is_read
+                    || is_vector
+                    || (word.keeps_destination() && !operand.is_implicit)
+                {
+                    return true;
+                }
+                is_overwritten |= used.covers(register);
+            }
+            if word.hidden_reads().iter().any(|read| read.overlaps(register)) {
+                return true;
+            } else if is_overwritten || word.mnemonic() == Some("s_endpgm") {
+                return false;
+            } else if word.flow() != Flow::Continues {
+                return true;
+            }
+        }
+        true
+    }
+
+    /// Where its branches go, and the addresses that it takes by adding to the program counter.
     pub fn targets(&self) -> impl Iterator<Item = Address> {
         let constant = |word: Word| {
             word.operands().find_map(|operand| match operand.value {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::body::Body;
-use super::checks::{self, Surroundings};
+use super::checks::{self, Replacement, Surroundings};
+use super::jumps::{Jumps, Linkage};
 use super::report::KernelSites;
 use crate::container::Resources;
 use crate::error::{Error, ErrorKind, Result};
@@ -23,6 +24,7 @@ pub(super) struct Searcher<'a> {
     /// By rule, then by wave size.
     memories: Vec<[Option<Memory>; 2]>,
     targets: OnceCell<Vec<Address>>,
+    entries: OnceCell<Vec<Address>>,
     /// The least that any kernel is given, and whether there is a helper.
     shared: OnceCell<(Resources, bool)>,
 }
@@ -36,7 +38,7 @@ struct Match<'r> {
 
 /// What a rule makes of some instructions, wherever they are.
 struct Rewrite {
-    new: Result<Vec<Word>, String>,
+    new: Result<Replacement, String>,
     warning: Option<String>,
 }
 
@@ -47,8 +49,13 @@ impl Rewrite {
             words.iter().map(|&word| Instruction::gcn(Address::default(), word)).collect::<Vec<_>>()
         };
         let before = unplaced(old);
-        let new = rule.replacement.build(&rule.pattern, old, &rule.pattern.matches(&before)?);
-        let warning = new.as_ref().ok().and_then(|new| checks::warning(&before, &unplaced(new)));
+        let words = rule.replacement.build(&rule.pattern, old, &rule.pattern.matches(&before)?);
+        let new = words.and_then(|words| match rule.check_dependencies(old, &words) {
+            Ok(reordered) => Ok(Replacement { words, reordered }),
+            Err(broken) => Err(broken.to_string()),
+        });
+        let warning =
+            new.as_ref().ok().and_then(|new| checks::warning(&before, &unplaced(&new.words)));
         Some(Rc::new(Self { new, warning }))
     }
 }
@@ -78,6 +85,7 @@ impl<'a> Searcher<'a> {
             object,
             memories: (0..rules).map(|_| Default::default()).collect(),
             targets: OnceCell::new(),
+            entries: OnceCell::new(),
             shared: OnceCell::new(),
         }
     }
@@ -127,25 +135,31 @@ impl<'a> Searcher<'a> {
         }
 
         let &(least, has_helpers) = self.shared.get_or_init(|| self.survey_kernels());
+        let relocated = kernel.relocated()?;
+        let linkage = self.linkage(kernel, &relocated);
         let around = Surroundings {
             body,
             target: sites.target,
             given: if kernel.is_helper() { least } else { given_to(kernel) },
             shares_registers: has_helpers,
-            relocated: kernel.relocated()?,
+            linkage,
+            jumps: Jumps::of(body, linkage),
+            claimed: matches.iter().map(|found| found.range.clone()).collect(),
             all_targets: &self.targets,
             find_targets: &|| self.survey_targets(machine),
             usage: OnceCell::new(),
             calculations: OnceCell::new(),
             counted: OnceCell::new(),
+            indexed: OnceCell::new(),
         };
         let doubt = around.doubt();
         for Match { range, index, rewrite, .. } in matches {
             let old = body.instructions(range.clone());
-            match doubt
-                .clone()
-                .map_or_else(|| around.approve(range, &old, rewrite.new.clone()?), Err)
-            {
+            let approved = match (&doubt, &rewrite.new) {
+                (Some(reason), _) | (None, Err(reason)) => Err(reason.clone()),
+                (None, Ok(new)) => around.approve(range, &old, new),
+            };
+            match approved {
                 Ok(new) => sites.push(index, &old, Ok(&new), rewrite.warning.clone()),
                 Err(reason) => sites.push(index, &old, Err(&reason), None),
             }
@@ -166,16 +180,31 @@ impl<'a> Searcher<'a> {
         (given.unwrap_or_default(), self.object.helpers().into_iter().flatten().next().is_some())
     }
 
+    fn linkage<'s>(&'s self, function: Kernel<'_>, relocated: &'s [Address]) -> Linkage<'s> {
+        Linkage {
+            // Only a descriptor says for certain that the hardware starts it, and no caller does.
+            returns: function.descriptor().is_none(),
+            entries: self.entries.get_or_init(|| self.survey_entries()),
+            relocated,
+        }
+    }
+
+    fn survey_entries(&self) -> Vec<Address> {
+        let functions = self.object.functions().into_iter().flatten();
+        let mut entries: Vec<_> = functions.flat_map(|function| function.other_entries()).collect();
+        entries.sort_unstable();
+        entries
+    }
+
     fn survey_targets(&self, machine: Machine) -> Vec<Address> {
-        let all = Selection::all();
-        let bodies = self
-            .object
-            .select(&all)
-            .into_iter()
-            .flatten()
-            .map(|function| Body::decode(function.code(), function.address(), machine));
-        let mut targets: Vec<_> =
-            bodies.flat_map(|body| body.targets().collect::<Vec<_>>()).collect();
+        let mut targets = Vec::new();
+        for function in self.object.select(&Selection::all()).into_iter().flatten() {
+            let body = Body::decode(function.code(), function.address(), machine);
+            let relocated = function.relocated().unwrap_or_default();
+            let jumps = Jumps::of(&body, self.linkage(function, &relocated));
+            targets.extend(body.targets());
+            targets.extend(jumps.targets.iter().map(|&(_, target)| target));
+        }
         targets.sort_unstable();
         targets
     }

@@ -4,6 +4,7 @@ mod body;
 mod checks;
 mod diff;
 mod gcn;
+mod jumps;
 mod plan;
 mod report;
 mod search;

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::isa::Instructions;
 use crate::isa::gcn::Machine;
 use crate::position::{Address, FileOffset};
-use crate::target::WaveSize;
+use crate::target::{Trait, WaveSize};
 use crate::text::Text;
 
 /// One kernel of an [`Object`], or a helper function that kernels call.
@@ -101,6 +101,22 @@ impl<'a> Kernel<'a> {
             .offsets_among(&self.object.layout()?.relocated)
             .map(|offset| self.address().plus(offset))
             .collect())
+    }
+
+    /// Where it can be entered other than at its start: at a global label, and where firmware that
+    /// preloads arguments starts it.
+    pub(crate) fn other_entries(&self) -> Vec<Address> {
+        let labels = self.object.layout().map_or(&[][..], |layout| &layout.global_labels);
+        let mut offsets: Vec<usize> = self.offsets_among(labels).collect();
+        // gfx1250's firmware always preloads, so its kernels have one entry.
+        let has_prologue =
+            self.object.target().is_some_and(|target| target.gpu().has(Trait::UnifiedVgprs));
+        if has_prologue
+            && self.descriptor().is_some_and(|descriptor| descriptor.preloads_arguments())
+        {
+            offsets.push(Descriptor::PRELOADED_ENTRY);
+        }
+        offsets.into_iter().map(|offset| self.address().plus(offset)).collect()
     }
 
     /// A helper runs in the wave size of the kernels that call it.

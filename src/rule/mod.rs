@@ -2,6 +2,7 @@
 
 mod count;
 mod data_flow;
+mod dependencies;
 #[cfg(feature = "rule-files")]
 mod file;
 mod line;
@@ -12,13 +13,15 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 pub use count::Count;
+use dependencies::{Broken, Sides};
 use line::Mistake;
 pub use pattern::Pattern;
 use replacement::Replacement;
 pub(crate) use replacement::Swap;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::isa::gcn::Machine;
+use crate::isa::Register;
+use crate::isa::gcn::{Machine, Word};
 use crate::selection::Selection;
 use crate::target::Family::{self, *};
 use crate::target::{Target, TargetFilter, describe_gpus};
@@ -131,6 +134,21 @@ impl Rule {
             _ => false,
         };
         self.selection.has_target(Some(target)) && exists()
+    }
+
+    /// Fails if putting `new` in the place of `old` breaks a dependency that the rule does not show.
+    /// Gives the registers that end up with another value, and so must not be read afterwards.
+    pub(crate) fn check_dependencies(
+        &self,
+        old: &[Word],
+        new: &[Word],
+    ) -> Result<Vec<Register>, Broken> {
+        if old.len() == 1 && new.len() == 1 {
+            return Ok(Vec::new());
+        }
+        let sides = Sides::new(&self.pattern.lines, old, &self.replacement.lines, new);
+        sides.check()?;
+        Ok(sides.reordered_writes())
     }
 
     /// Whether it looks for the instruction that a miner's `amd_bytealign` stands for.

@@ -9,6 +9,7 @@ mod cli;
 mod clover;
 mod code_objects;
 mod corpus;
+mod dependencies;
 mod differences;
 mod drivers;
 mod formats;
@@ -17,6 +18,7 @@ mod generated_code;
 #[cfg(target_os = "linux")]
 mod hardship;
 mod hosts;
+mod jumps;
 mod libraries;
 mod llvm;
 mod messages;

@@ -5,24 +5,24 @@ use amdpatch::{ErrorKind, Program};
 use crate::assembly::*;
 use crate::support::*;
 
-fn in_mix(rule: &str) -> amdpatch::Rules {
+pub fn in_mix(rule: &str) -> amdpatch::Rules {
     rules(rule).select(amdpatch::Selection::all().kernel("mix"))
 }
 
 #[track_caller]
-fn twins(rule: &str, unsafe_file: &[u8], safe_file: &[u8], reason: &str) {
+pub fn twins(rule: &str, unsafe_file: &[u8], safe_file: &[u8], reason: &str) {
     let error = refused(unsafe_file, &in_mix(rule));
     assert!(error.kind() == ErrorKind::Refused && error.to_string().contains(reason), "{error}");
     assert!(patched(safe_file, &in_mix(rule)) != safe_file);
 }
 
 #[track_caller]
-fn code_twins(gpu: &str, rule: &str, unsafe_code: &str, safe_code: &str, reason: &str) {
+pub fn code_twins(gpu: &str, rule: &str, unsafe_code: &str, safe_code: &str, reason: &str) {
     twins(rule, &kernel_of(gpu, unsafe_code), &kernel_of(gpu, safe_code), reason);
 }
 
-const FUSE: &str = "v_not_b32 $t, $a; v_not_b32 $t, $t => v_mov_b32 $t, $a";
-const NOTS: &str = "v_not_b32 v0, v1; v_not_b32 v0, v0";
+pub const FUSE: &str = "v_not_b32 $t, $a; v_not_b32 $t, $t => v_mov_b32 $t, $a";
+pub const NOTS: &str = "v_not_b32 v0, v1; v_not_b32 v0, v0";
 
 #[test]
 fn a_branch_into_the_match() {
@@ -213,7 +213,7 @@ fn words_that_cannot_be_decoded() {
 }
 
 #[track_caller]
-fn refuses(gpu: &str, code: &str, rule: &str, reason: &str) {
+pub fn refuses(gpu: &str, code: &str, rule: &str, reason: &str) {
     let error = refused(&kernel_of(gpu, code), &in_mix(rule));
     assert!(error.to_string().contains(reason), "{error}");
 }
@@ -349,7 +349,7 @@ fn relocated_fields_keep_their_instructions() {
 }
 
 #[track_caller]
-fn accepts(gpu: &str, code: &str, rule: &str) {
+pub fn accepts(gpu: &str, code: &str, rule: &str) {
     patched(&kernel_of(gpu, code), &in_mix(rule));
 }
 
@@ -479,4 +479,69 @@ fn an_address_calculation_lasts_until_its_result_is_used_or_lost() {
     }
     accepts("v5", "s_getpc_b64 s[0:1]; s_and_b32 s2, s0, 3", "s_and_b32 => s_or_b32");
     accepts("v5", "s_getpc_b64 s[2:3]; s_add_u32 s0, s0, 64", rule);
+}
+
+#[test]
+fn a_new_clause_takes_in_one_kind_of_instruction() {
+    let load = |register| format!("global_load_dword v{register}, v[2:3], off");
+    let code =
+        |lead: &str, third: &str| format!("{lead}; {}; {}; {third}; {}", load(0), load(1), load(1));
+    for (lead, rule) in
+        [("s_clause 1", "s_clause 1 => s_clause 3"), ("s_nop 0", "s_nop 0 => s_clause 3")]
+    {
+        for third in
+            ["v_mov_b32 v0, 0", "s_load_dword s0, s[4:5], 0", "global_store_dword v[2:3], v0, off"]
+        {
+            code_twins("gfx1030", rule, &code(lead, third), &code(lead, &load(0)), "would take in");
+        }
+    }
+    accepts("gfx1030", &code("s_clause 3", &load(0)), "s_clause 3 => s_clause 1");
+
+    // Each rule alone is safe.
+    let file = kernel_of("gfx1030", &code("s_clause 1", &load(3)));
+    let both = ["s_clause 1 => s_clause 3".to_owned(), format!("{} => v_mov_b32 v3, 0", load(3))];
+    let both = amdpatch::Rules::from_iter(both.iter().map(|rule| rule.parse().unwrap()));
+    assert!(refused(&file, &both).to_string().contains("rewritten too"));
+}
+
+#[test]
+fn an_offset_that_the_gpu_gets_wrong_is_not_added() {
+    let as_gfx1010 = |file: &[u8]| with_bytes_at(file, 48, &[0x33]);
+    for (code, rule, erratum) in [
+        (
+            "flat_load_dword v0, v[2:3]",
+            "flat_load_dword $d, $a => flat_load_dword $d, $a offset:16",
+            "FlatSegmentOffsetBug",
+        ),
+        (
+            "global_load_dword v0, v[2:3], off offset:16",
+            "global_load_dword $d, $a, off offset:16 => flat_load_dword $d, $a offset:16",
+            "FlatSegmentOffsetBug",
+        ),
+        (
+            "scratch_load_dword v0, v2, off",
+            "scratch_load_dword $d, $a, off => scratch_load_dword $d, $a, off offset:-3",
+            "NegativeUnaligned",
+        ),
+    ] {
+        let file = kernel_of("gfx1030", code);
+        twins(rule, &as_gfx1010(&file), &file, erratum);
+    }
+    let had_one = as_gfx1010(&kernel_of("gfx1030", "flat_load_dword v0, v[2:3] offset:16"));
+    patched(&had_one, &in_mix("flat_load_dword => flat_load_ubyte"));
+    let rule = "scratch_load_dword $d, off, $s => scratch_load_dword $d, off, $s offset:-4";
+    let code = "scratch_load_dword v0, off, s2";
+    twins(rule, &kernel_of("v5", code), &kernel_of("gfx1030", code), "NegativeScratchOffsetBug");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_branch_of_0x3f_words_is_not_added_on_gfx1010() {
+    let [buggy, sound] = ["gfx1010", "gfx1030"].map(|gpu| {
+        crate::llvm::assembled(gpu, &format!("s_sleep 1\n{}", "s_nop 0\n".repeat(70)), "")
+    });
+    assert!(
+        refused(&buggy, &rules("s_sleep 1 => s_branch 63")).to_string().contains("Offset3fBug")
+    );
+    patched(&sound, &rules("s_sleep 1 => s_branch 63"));
 }

@@ -47,19 +47,24 @@ impl Word {
         }
     }
 
+    /// Its `offset:` modifier, or 0.
+    pub fn offset(&self) -> i64 {
+        self.number("offset")
+    }
+
     pub fn has_flat_offset(&self) -> bool {
-        self.mnemonic().is_some_and(|name| name.starts_with("flat_")) && self.number("offset") != 0
+        self.mnemonic().is_some_and(|name| name.starts_with("flat_")) && self.offset() != 0
     }
 
     pub fn has_negative_unaligned_scratch_offset(&self) -> bool {
-        self.is_scratch() && self.number("offset") % 4 < 0
+        self.is_scratch() && self.offset() % 4 < 0
     }
 
     fn has_negative_offset_from_scalar(&self) -> bool {
         let is_scalar = |operand: Operand| {
             operand.register().is_some_and(|register| register.file == RegisterFile::Scalar)
         };
-        self.is_scratch() && self.number("offset") < 0 && self.operands().any(is_scalar)
+        self.is_scratch() && self.offset() < 0 && self.operands().any(is_scalar)
     }
 
     fn is_scratch(&self) -> bool {

@@ -4,6 +4,7 @@
 //! parsing and encoding.
 
 mod constant;
+mod effects;
 mod encode;
 mod errata;
 mod fields;

@@ -18,11 +18,16 @@ pub(in crate::patch) struct Counted {
     is_behind: bool,
 }
 
-fn is_vector(class: Option<Class>) -> bool {
+pub(super) fn is_vector(class: Option<Class>) -> bool {
     matches!(
         class,
         Some(Class::Vector | Class::Transcendental | Class::Matrix | Class::Interpolation)
     )
+}
+
+/// How many instructions an `s_clause` takes in.
+fn clause_length(clause: &Word) -> usize {
+    (clause.words()[0] as usize & 63) + 1
 }
 
 fn survey(body: &Body) -> Vec<Counted> {
@@ -41,7 +46,7 @@ fn survey(body: &Body) -> Vec<Counted> {
             Some("s_clause") => all
                 .iter_mut()
                 .skip(index + 1)
-                .take((immediate & 63) + 1)
+                .take(clause_length(word))
                 .for_each(|counted| counted.clause = Some(index)),
             Some("s_delay_alu") => {
                 let delays = [
@@ -81,8 +86,12 @@ fn survey(body: &Body) -> Vec<Counted> {
 }
 
 impl Site<'_> {
+    fn all_counted(&self) -> &[Counted] {
+        self.around.counted.get_or_init(|| survey(self.around.body))
+    }
+
     fn counted(&self) -> &[Counted] {
-        &self.around.counted.get_or_init(|| survey(self.around.body))[self.range.clone()]
+        &self.all_counted()[self.range.clone()]
     }
 
     fn keeps(&self, index: usize) -> bool {
@@ -103,7 +112,7 @@ fn role(instruction: &Instruction) -> [bool; 6] {
 }
 
 pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
-    // A clause whose own `s_clause` is rewritten is the rule's affair.
+    // A clause whose own `s_clause` is rewritten is checked as a new one.
     let mut clauses = site
         .counted()
         .iter()
@@ -122,6 +131,53 @@ pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
         )),
         _ => Ok(()),
     }
+}
+
+pub(super) fn new_clauses_have_one_kind(site: &Site<'_>) -> Result<(), String> {
+    for (position, new) in site.new.iter().enumerate() {
+        if let Some(clause) = new.as_gcn().filter(|word| word.mnemonic() == Some("s_clause"))
+            && !site.had(new)
+            && let Some(stranger) =
+                first_stranger(site, &site.new[position + 1..], clause_length(clause))
+        {
+            return Err(format!("the new `{new}` would take in {stranger}"));
+        }
+    }
+    Ok(())
+}
+
+/// What does not belong in a clause of `length` that starts with `own`, the rest of the replacement.
+fn first_stranger(site: &Site<'_>, own: &[Instruction], length: usize) -> Option<String> {
+    let body = site.around.body;
+    let beyond = site.range.end..site.range.end + length.saturating_sub(own.len());
+    if beyond.end > body.words.len() {
+        return Some("the end of the function".into());
+    }
+    let was_inside = |index: usize| {
+        site.all_counted()[index].clause.is_some_and(|clause| site.range.contains(&clause))
+    };
+    if own.is_empty() && beyond.clone().all(was_inside) {
+        return None;
+    }
+    if let Some(index) =
+        beyond.clone().find(|&index| !was_inside(index) && site.around.is_claimed(index))
+    {
+        return Some(format!("`{}`, which is rewritten too", body.instruction(index)));
+    }
+    let members = [&own[..length.min(own.len())], &body.instructions(beyond)].concat();
+    let kind = |member: &Instruction| (member.as_gcn().and_then(Word::class), role(member));
+    for (position, member) in members.iter().enumerate() {
+        // LLVM lets `s_nop` stand between two instructions of a clause.
+        let is_filler = member.mnemonic() == Some("s_nop") && (1..length - 1).contains(&position);
+        let has_clauses =
+            !matches!(kind(member).0, Some(Class::Control | Class::Scalar | Class::Export));
+        if !(is_filler || (has_clauses && kind(member) == kind(&members[0]))) {
+            return Some(format!(
+                "`{member}`, but a clause has one kind of memory or vector instruction"
+            ));
+        }
+    }
+    None
 }
 
 pub(super) fn keeps_delays(site: &Site<'_>) -> Result<(), String> {

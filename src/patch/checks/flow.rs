@@ -19,18 +19,50 @@ impl Site<'_> {
     pub(super) fn had(&self, new: &Instruction) -> bool {
         self.old.iter().any(|old| old.address() == new.address() && old.words().eq(new.words()))
     }
+
+    /// Whether the instruction at `index` of the function stays as and where it is.
+    fn keeps_in_place(&self, index: usize) -> bool {
+        let address = self.around.body.address_of(index);
+        self.new.iter().any(|new| new.address() == address && self.had(new))
+    }
+
+    /// Whether an instruction that is new writes SCC.
+    fn writes_carry(&self) -> bool {
+        let mut operands =
+            self.new.iter().filter(|new| !self.had(new)).flat_map(Instruction::operands);
+        operands.any(|operand| {
+            operand.is_written
+                && operand.register().is_some_and(|register| register.file == RegisterFile::Scc)
+        })
+    }
 }
 
 pub(super) fn no_branch_lands_inside(site: &Site<'_>) -> Result<(), String> {
-    let targets = if site.old.len() > 1 {
-        site.within(site.around.all_targets.get_or_init(site.around.find_targets))
-    } else {
-        &[]
-    };
-    targets
-        .iter()
-        .find(|&&target| target != site.old[0].address())
-        .map_or(Ok(()), |target| Err(format!("a branch lands inside the match, at {target:#x}")))
+    if site.old.len() == 1 {
+        return Ok(());
+    }
+    let inside =
+        |sorted| site.within(sorted).iter().find(|&&target| target != site.old[0].address());
+    if let Some(target) = inside(site.around.all_targets.get_or_init(site.around.find_targets)) {
+        return Err(format!("a branch lands inside the match, at {target:#x}"));
+    }
+    match inside(site.around.linkage.entries) {
+        Some(entry) => Err(format!(
+            "the code has a second entry inside the match, at {entry:#x}: a global label, or the start after preloaded arguments"
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn no_jump_may_land_inside(site: &Site<'_>) -> Result<(), String> {
+    match site.around.jumps.unknown.first() {
+        Some(&jump) if site.old.len() > 1 => Err(format!(
+            "the targets of the `{}` at {:#x} are not known, so it may be that this branch lands inside the match",
+            site.around.body.instruction(jump),
+            site.around.body.address_of(jump)
+        )),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn stays_in_one_function(site: &Site<'_>) -> Result<(), String> {
@@ -48,7 +80,7 @@ pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), String> {
     };
     let is_sequence =
         site.old.len() > 1 || site.new.iter().filter(|new| has_literal(new)).count() > 1;
-    for &field in site.within(&site.around.relocated) {
+    for &field in site.within(site.around.linkage.relocated) {
         // Placeholders look alike, so in a sequence none can be followed to another instruction.
         let is_mixed = is_sequence && site.new.iter().any(|new| has_literal(new) && !site.had(new));
         // A literal must stay a literal, and a branch's offset a branch's.
@@ -105,25 +137,15 @@ pub(super) fn keeps_branch_targets(site: &Site<'_>) -> Result<(), String> {
 
 pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), String> {
     let body = site.around.body;
-    let is_kept = |index: usize| {
-        site.new.iter().any(|new| new.address() == body.address_of(index) && site.had(new))
-    };
-    let writes_carry = |new: &Instruction| {
-        !site.had(new)
-            && new.operands().any(|operand| {
-                operand.is_written
-                    && operand.register().is_some_and(|register| register.file == RegisterFile::Scc)
-            })
-    };
     let calculations = site.around.calculations.get_or_init(|| body.pc_calculations().collect());
     let first = calculations.partition_point(|chain| chain[0] + PC_REACH < site.range.start);
     for chain in calculations[first..].iter().take_while(|chain| chain[0] < site.range.end) {
-        let changed = chain.iter().find(|index| site.range.contains(index) && !is_kept(**index));
+        let changed =
+            chain.iter().find(|index| site.range.contains(index) && !site.keeps_in_place(**index));
         let is_between =
             |[before, after]: &[usize; 2]| *before < site.range.end && site.range.start <= *after;
-        let broken = chain[1..]
-            .array_windows()
-            .find(|pair| is_between(pair) && site.new.iter().any(writes_carry));
+        let broken =
+            chain[1..].array_windows().find(|pair| is_between(pair) && site.writes_carry());
         if let Some(&index) = changed.or(broken.map(|[_, after]| after)) {
             return Err(format!(
                 "it would change what `{}` does, which is part of the address calculation of the `{}` at {:#x}",
@@ -134,4 +156,20 @@ pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+pub(super) fn keeps_jump_addresses(site: &Site<'_>) -> Result<(), String> {
+    let (body, jumps) = (site.around.body, &site.around.jumps);
+    let changed =
+        jumps.computing.range(site.range.clone()).find(|&(&index, _)| !site.keeps_in_place(index));
+    let broken = jumps.carrying.range(site.range.clone()).find(|_| site.writes_carry());
+    match changed.or(broken) {
+        Some((&index, &jump)) => Err(format!(
+            "changing `{}` would change the address calculation of the `{}` at {:#x}",
+            body.instruction(index),
+            body.instruction(jump),
+            body.address_of(jump)
+        )),
+        None => Ok(()),
+    }
 }

@@ -1,8 +1,8 @@
 //! Checks on what the GPU and the kernel allow an instruction to use.
 
 use super::Site;
-use crate::isa::gcn::Word;
-use crate::isa::{Class, RegisterFile, Value};
+use crate::isa::gcn::{Erratum, Word};
+use crate::isa::{Class, Instruction, RegisterFile, Value};
 use crate::patch::body::Usage;
 use crate::target::{Family, Feature, Trait};
 
@@ -54,7 +54,7 @@ pub(super) fn fits_the_constant_bus(site: &Site<'_>) -> Result<(), String> {
 
 pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), String> {
     let (around, gpu) = (site.around, site.around.target.gpu());
-    let words = |side: &[crate::isa::Instruction]| {
+    let words = |side: &[Instruction]| {
         side.iter().filter_map(|instruction| instruction.as_gcn().copied()).collect::<Vec<Word>>()
     };
     // Most rewrites use only what they replace.
@@ -94,6 +94,26 @@ pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), String> {
         if u32::from(after) > given {
             return Err(format!(
                 "the replacement needs {after} {kind} registers, but the function's own code and the kernel's descriptor give it {given}"
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn meets_no_new_erratum(site: &Site<'_>) -> Result<(), String> {
+    let errata = |side: &[Instruction]| -> Vec<(Word, Erratum)> {
+        let words = side.iter().filter_map(Instruction::as_gcn);
+        words.filter_map(|&word| Some((word, word.erratum()?))).collect()
+    };
+    let old = errata(site.old);
+    for (word, erratum) in errata(site.new) {
+        // Where the match met it in the same way, its author may have known that it does no harm.
+        if !old.iter().any(|(before, met)| *met == erratum && before.offset() == word.offset()) {
+            return Err(format!(
+                "{} {}, and `{}` has one",
+                word.machine.gpu,
+                erratum.effect(),
+                word.text()
             ));
         }
     }

@@ -5,29 +5,37 @@
 mod counting;
 mod flow;
 mod limits;
+mod registers;
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::body::{Body, Usage};
+use super::jumps::{Jumps, Linkage};
 use crate::container::Resources;
 use crate::isa::gcn::Word;
-use crate::isa::{Instruction, RegisterFile};
+use crate::isa::{Instruction, Register, RegisterFile};
 use crate::position::Address;
 use crate::target::Target;
 
 type Check = fn(&Site<'_>) -> Result<(), String>;
 
-const CHECKS: [Check; 9] = [
+const CHECKS: [Check; 15] = [
     flow::no_branch_lands_inside,
     flow::stays_in_one_function,
+    flow::no_jump_may_land_inside,
     flow::keeps_relocations,
     flow::keeps_branch_targets,
     flow::keeps_pc_arithmetic,
+    flow::keeps_jump_addresses,
     counting::keeps_clauses,
+    counting::new_clauses_have_one_kind,
     counting::keeps_delays,
     limits::fits_the_constant_bus,
     limits::has_its_registers,
+    limits::meets_no_new_erratum,
+    registers::keeps_results_that_are_read,
+    registers::keeps_indexed_operands,
 ];
 
 /// What is known of a function and its surroundings. The dearer facts are found when first needed.
@@ -38,14 +46,25 @@ pub(super) struct Surroundings<'a> {
     pub given: Resources,
     /// Whether other functions run with the same registers.
     pub shares_registers: bool,
-    /// The address of each field that a relocation fills in, in order.
-    pub relocated: Vec<Address>,
+    pub linkage: Linkage<'a>,
+    pub jumps: Jumps,
+    /// The instructions of each site, in order.
+    pub claimed: Vec<Range<usize>>,
     /// Where every branch of the object goes, in order.
     pub all_targets: &'a OnceCell<Vec<Address>>,
     pub find_targets: &'a dyn Fn() -> Vec<Address>,
     pub usage: OnceCell<Usage>,
     pub calculations: OnceCell<Vec<Vec<usize>>>,
     pub counted: OnceCell<Vec<counting::Counted>>,
+    pub indexed: OnceCell<Vec<bool>>,
+}
+
+/// What a rule makes of some instructions.
+#[derive(Debug)]
+pub(super) struct Replacement {
+    pub words: Vec<Word>,
+    /// The registers that it leaves with another value, because it writes them in another order.
+    pub reordered: Vec<Register>,
 }
 
 /// Some instructions of a function, and what would take their place, padding included.
@@ -54,9 +73,16 @@ struct Site<'a> {
     range: Range<usize>,
     old: &'a [Instruction],
     new: &'a [Instruction],
+    reordered: &'a [Register],
 }
 
 impl Surroundings<'_> {
+    /// Whether the instruction at `index` is part of a site.
+    fn is_claimed(&self, index: usize) -> bool {
+        let next = self.claimed.partition_point(|site| site.end <= index);
+        self.claimed.get(next).is_some_and(|site| site.contains(&index))
+    }
+
     /// Why no site of the function is safe, if its instructions' boundaries are in doubt.
     pub fn doubt(&self) -> Option<String> {
         let body = self.body;
@@ -67,8 +93,13 @@ impl Surroundings<'_> {
                 self.target.gpu()
             )
         });
-        let mut targets =
+        let branches =
             (0..body.words.len()).filter_map(|index| body.instruction(index).branch_target());
+        let far = self.jumps.targets.iter().map(|&(_, target)| target);
+        let later = self.linkage.entries.partition_point(|&entry| entry < body.address);
+        let entries =
+            self.linkage.entries[later..].iter().copied().take_while(|&entry| body.contains(entry));
+        let mut targets = branches.chain(far).chain(entries);
         let stray = || {
             targets
                 .find(|&target| body.contains(target) && body.index_at(target).is_none())
@@ -84,8 +115,9 @@ impl Surroundings<'_> {
         &self,
         range: Range<usize>,
         old: &[Instruction],
-        mut new: Vec<Word>,
+        replacement: &Replacement,
     ) -> Result<Vec<Instruction>, String> {
+        let mut new = replacement.words.clone();
         let (room, size) = (
             old.iter().map(Instruction::size).sum::<usize>(),
             new.iter().map(Word::size).sum::<usize>(),
@@ -106,9 +138,10 @@ impl Surroundings<'_> {
             Instruction::gcn(address, word)
         };
         let new: Vec<_> = new.into_iter().map(place).collect();
-        CHECKS.iter().try_for_each(|check| {
-            check(&Site { around: self, range: range.clone(), old, new: &new })
-        })?;
+        let site = Site { around: self, range, old, new: &new, reordered: &replacement.reordered };
+        for check in CHECKS {
+            check(&site)?;
+        }
         Ok(new)
     }
 }

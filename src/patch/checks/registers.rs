@@ -1,0 +1,65 @@
+//! Checks on registers that the code around a site reads or selects.
+
+use super::Site;
+use super::counting::is_vector;
+use crate::isa::gcn::Flow;
+use crate::isa::{Instruction, Operand};
+use crate::patch::body::Body;
+
+pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), String> {
+    let is_last = site.range.end == site.around.body.words.len();
+    let may_branch =
+        site.new.iter().filter_map(Instruction::as_gcn).any(|word| word.flow() != Flow::Continues);
+    for &register in site.reordered {
+        let is_read_inside = site.new.iter().flat_map(Instruction::operands).any(|operand| {
+            operand.is_read && operand.register().is_some_and(|read| read.overlaps(register))
+        });
+        if is_last
+            || may_branch
+            || is_read_inside
+            || site.around.body.may_read(site.range.end, register)
+        {
+            return Err(format!(
+                "two instructions write {register}, which may be read afterwards, and the replacement has them in another order"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// For each instruction, whether an `s_set_gpr_idx_on` may be in force.
+fn survey_indexing(body: &Body) -> Vec<bool> {
+    let mut indexed = Vec::with_capacity(body.words.len());
+    let mut is_on = false;
+    for word in &body.words {
+        // Compilers turn it off again at once. If a branch comes first, it may be on anywhere.
+        if is_on && word.flow() != Flow::Continues {
+            return vec![true; body.words.len()];
+        }
+        indexed.push(is_on);
+        match word.mnemonic() {
+            Some("s_set_gpr_idx_on") => is_on = true,
+            Some("s_set_gpr_idx_off") => is_on = false,
+            _ => {}
+        }
+    }
+    indexed
+}
+
+/// In that mode, M0 is added to the registers at some places in each vector instruction.
+pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), String> {
+    let indexed = site.around.indexed.get_or_init(|| survey_indexing(site.around.body));
+    let vector_operands = |side: &[Instruction]| -> Vec<Vec<Operand>> {
+        let vectors =
+            side.iter().filter_map(Instruction::as_gcn).filter(|word| is_vector(word.class()));
+        vectors
+            .map(|word| word.operands().filter(|operand| !operand.is_implicit).collect())
+            .collect()
+    };
+    if indexed[site.range.clone()].contains(&true)
+        && vector_operands(site.old) != vector_operands(site.new)
+    {
+        return Err("an `s_set_gpr_idx_on` is in force, so the register that an operand means depends on its place; replace only the mnemonic".into());
+    }
+    Ok(())
+}
