@@ -170,29 +170,23 @@ fn complaints(gpu: Gpu, lines: &[String]) -> Vec<Option<String>> {
     all
 }
 
-/// llvm-mc's complaints that the parser does not share. docs/gcn.md lists their kinds. A patch checks
-/// the constant bus itself.
-const UNCHECKED: [&str; 19] = [
-    "constant bus",
-    "image",
-    "invalid dim",
-    "exp target",
-    "interpolation",
-    "invalid th value",
-    "expected an identifier",
-    "scope and th",
-    "must use th:",
-    "for this instruction",
-    "invalid operand for instruction",
-    "not a valid operand",
-    "literal operands",
-    "op_sel operand conflicts",
-    "register size",
-    "4-bit values",
-    "_fmt value",
-    "with this instruction",
-    "VGPR banks",
-];
+/// Whether the parser may take what llvm-mc complains of. docs/gcn.md lists the kinds.
+fn is_excused(complaint: &str, text: &str) -> bool {
+    // A patch checks the constant bus itself, and ROCm's compiler emits pairs that share a register.
+    let is_checked_elsewhere =
+        complaint.contains("constant bus") || complaint.contains("VGPR banks");
+    // The instruction is sound, but llvm-mc reads it in another spelling than the one that it prints.
+    let is_spelling = match complaint {
+        "not a valid operand." => {
+            text.contains("op_sel") || text.contains("_fp8_sdwa") || text.contains("_bf8_sdwa")
+        }
+        "invalid operand for instruction" => {
+            text.contains("0x") && (text.contains("_f64") || text.contains("_bf16"))
+        }
+        _ => complaint.starts_with("op_sel operand conflicts"),
+    };
+    is_checked_elsewhere || is_spelling
+}
 
 /// Of each generation, the GPUs whose assemblers differ.
 const SIBLINGS: [&[&str]; 6] = [
@@ -222,11 +216,9 @@ fn what_llvms_assembler_refuses_is_neither_assembled_nor_ported() {
         let judged: Vec<_> = gpus.iter().map(judge).collect();
         for (to, new) in &judged {
             for (complaint, text) in new {
-                let is_checked =
-                    |complaint: &&String| !UNCHECKED.iter().any(|part| complaint.contains(part));
-                if let Some(complaint) = complaint.as_ref().filter(is_checked)
+                if let Some(complaint) = complaint
+                    && !is_excused(complaint, text)
                     && Instruction::parse(text, *to, None).is_ok()
-                    && !(text.starts_with("v_pk_") && complaint.contains("op_sel"))
                 {
                     missed.insert(
                         format!("{to} assembles what LLVM calls {complaint}"),
@@ -254,6 +246,38 @@ fn what_llvms_assembler_refuses_is_neither_assembled_nor_ported() {
                         );
                     }
                 }
+            }
+        }
+    }
+    assert!(missed.is_empty(), "{missed:#?}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_special_register_is_taken_only_where_llvms_assembler_takes_it() {
+    let operands = ["src_lds_direct", "null", "m0", "exec_hi", "src_scc", "s4", "a4", "0xc400"];
+    let mut missed = BTreeMap::new();
+    for name in ["gfx803", "gfx906", "gfx942", "gfx1030", "gfx1100", "gfx1250"] {
+        let gpu: Gpu = name.parse().unwrap();
+        let mut by_mnemonic = BTreeMap::new();
+        for bytes in vectors_since_gfx8().iter().filter(|bytes| is_whole(gpu, bytes)) {
+            let first = amdpatch::Instructions::new(bytes, gpu, None).unwrap().next().unwrap();
+            if let Ok(parsed) = Instruction::parse(&first.to_string(), gpu, None) {
+                by_mnemonic.insert(parsed.mnemonic().unwrap().split(" :: ").next(), parsed);
+            }
+        }
+        let mut texts = Vec::new();
+        for instruction in by_mnemonic.values() {
+            for index in 0..instruction.operands().count() {
+                let changed =
+                    operands.iter().filter_map(|text| instruction.with_operand(index, text).ok());
+                texts.extend(changed.map(|changed| changed.to_string()));
+            }
+        }
+        assert!(texts.len() > 1000);
+        for (complaint, text) in complaints(gpu, &texts).into_iter().zip(texts) {
+            if let Some(complaint) = complaint.filter(|complaint| !is_excused(complaint, &text)) {
+                missed.insert(format!("{gpu}: {complaint}"), text);
             }
         }
     }

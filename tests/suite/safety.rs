@@ -545,3 +545,37 @@ fn a_branch_of_0x3f_words_is_not_added_on_gfx1010() {
     );
     patched(&sound, &rules("s_sleep 1 => s_branch 63"));
 }
+
+/// llvm-mc refuses each of the first, and takes each of the second.
+#[test]
+fn a_replacement_that_the_assembler_refuses() {
+    for (old, wrong, right, reason) in [
+        (
+            "v_add_f32_e64 v0, v1, v2",
+            "v_add_f32_e64 $d, v1, src_lds_direct",
+            "v_add_f32_e64 $d, src_lds_direct, v1",
+            "lds_direct",
+        ),
+        (
+            "v_add_f32_e64 v0, v1, v2",
+            "v_subrev_f32_e64 $d, src_lds_direct, v1",
+            "v_sub_f32_e64 $d, src_lds_direct, v1",
+            "lds_direct",
+        ),
+        (
+            "v_add_f32_e64 v0, v1, v2",
+            "v_add_u16_e64 $d, v1, 0xc400",
+            "v_add_u16_e32 $d, 0xc400, v1",
+            "no literal",
+        ),
+        (
+            "v_add_f32_e64 v0, v1, v2",
+            "image_atomic_add $d, v1, s[0:7] dmask:0x2",
+            "image_atomic_add $d, v1, s[0:7] dmask:0x1",
+            "dmask",
+        ),
+    ] {
+        refuses("v5", old, &format!("v_add_f32_e64 $d, _, _ => {wrong}"), reason);
+        accepts("v5", old, &format!("v_add_f32_e64 $d, _, _ => {right}"));
+    }
+}

@@ -315,9 +315,7 @@ impl Encoder {
         forced: Option<usize>,
     ) -> Result<(u16, Option<u8>, u16), Why> {
         let (kind, machine) = (slot.value, self.machine);
-        let may_be_float = kind.has_inline_floats()
-            || matches!(number, Number::Float(_))
-            || slot.takes & takes::LITERAL == 0;
+        let may_be_float = kind.has_inline_floats() || matches!(number, Number::Float(_));
         let inline =
             kind.convert(number, machine).and_then(|value| kind.inline_code(value, machine));
         if let Some(code) = inline.filter(|&code| forced.is_none() && (code < 240 || may_be_float))

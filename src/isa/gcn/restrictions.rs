@@ -3,7 +3,7 @@
 
 use super::form::{Class, Form, Part, Style};
 use super::parse::split_suffix;
-use super::{Machine, Word};
+use super::{Machine, Word, image, operand_classes};
 use crate::isa::{Operand, Register, RegisterFile, Value};
 use crate::target::{Family, Trait};
 
@@ -13,7 +13,7 @@ struct Restriction {
     why: &'static str,
 }
 
-static RESTRICTIONS: [Restriction; 16] = [
+static RESTRICTIONS: [Restriction; 26] = [
     Restriction {
         holds_on: |machine| {
             matches!(machine.family, Family::Gfx8 | Family::Gfx9) && !machine.gpu.has(Trait::Xnack)
@@ -153,7 +153,118 @@ static RESTRICTIONS: [Restriction; 16] = [
         },
         why: "on this GPU, the register must be `null`",
     },
+    Restriction {
+        holds_on: |_| true,
+        is_broken: |word, name| {
+            (word.class() == Some(Class::Export) || name.starts_with("v_interp_mov"))
+                && word.text().contains("invalid_")
+        },
+        why: "this GPU has no such export target or parameter",
+    },
+    Restriction {
+        holds_on: |_| true,
+        is_broken: |word, name| {
+            (name.contains("interp") || name.ends_with("_param_load")) && attribute(word) > Some(32)
+        },
+        why: "attributes end at attr32",
+    },
+    Restriction {
+        holds_on: |_| true,
+        is_broken: |word, name| {
+            let is_wide = |operand: Operand| matches!(operand.value, Value::Immediate(16..));
+            name.starts_with("s_set_gpr_idx_") && explicit(word).any(is_wide)
+        },
+        why: "an indexing mode has four bits",
+    },
+    Restriction {
+        holds_on: |machine| machine.family == Family::Gfx12,
+        is_broken: |word, _| {
+            let has = |wanted: &str| word.has_modifier(|text| text == wanted);
+            word.has_modifier(|text| text.starts_with("th:") && text.contains("0x"))
+                || (has("th:TH_ATOMIC_NT_RETURN") && has("scope:SCOPE_SYS"))
+        },
+        why: "this `th` is reserved, or does not go with this scope",
+    },
+    Restriction {
+        holds_on: |machine| machine.has_wide_literals,
+        is_broken: |word, name| {
+            word.has_modifier(|text| text == "scale_offset") && !has_index(word, name)
+        },
+        why: "`scale_offset` needs a register that is an index from a base address",
+    },
+    Restriction {
+        holds_on: |machine| machine.has_wide_literals,
+        is_broken: |word, name| {
+            matches!(name, "v_pk_add_f32" | "v_pk_mul_f32" | "v_pk_fma_f32")
+                && picks_half_of_scalar(word)
+        },
+        why: "on this GPU, op_sel and op_sel_hi must be 0 for a scalar register",
+    },
+    Restriction {
+        holds_on: |_| true,
+        is_broken: |word, name| {
+            name.starts_with("v_movrels") && !word.register_at(1).is_some_and(is_vector)
+        },
+        why: "the source must be a vector register",
+    },
+    Restriction {
+        holds_on: |_| true,
+        is_broken: |word, name| {
+            name.starts_with("v_mac_")
+                && name.ends_with("_sdwa")
+                && !word.has_modifier(|text| text == "dst_sel:DWORD")
+        },
+        why: "a destination that is added to needs dst_sel:DWORD",
+    },
+    Restriction {
+        holds_on: |machine| machine.family < Family::Gfx8,
+        is_broken: |word, name| {
+            name == "v_cvt_f32_f16_e64"
+                && sources(word).any(|source| matches!(source.value, Value::Inline(_)))
+        },
+        why: "before gfx8, there are no 16-bit inline constants",
+    },
+    Restriction {
+        holds_on: |machine| machine.has_wide_literals,
+        is_broken: |word, _| {
+            word.has_modifier(|text| {
+                text.starts_with("matrix_") && text.contains("_fmt:") && !text.contains("MATRIX_")
+            })
+        },
+        why: "this format of a matrix is reserved",
+    },
 ];
+
+/// The number in `attr12.x`.
+fn attribute(word: &Word) -> Option<u8> {
+    let fields = word.fields().operands;
+    fields.iter().find_map(|field| field.text.strip_prefix("attr")?.split('.').next()?.parse().ok())
+}
+
+fn has_index(word: &Word, name: &str) -> bool {
+    let operands = word.fields().operands;
+    let has_base = registers(word).any(|register| !is_vector(register));
+    if word.class() == Some(Class::ScalarMemory) {
+        !name.contains("buffer")
+    } else if name.starts_with("scratch_") {
+        let address = usize::from(name.starts_with("scratch_load"));
+        operands.get(address).is_some_and(|field| field.text != "off")
+    } else {
+        has_base && registers(word).any(is_vector) && !name.contains("addtid")
+    }
+}
+
+fn picks_half_of_scalar(word: &Word) -> bool {
+    let bit = |key: &str, source: usize| {
+        word.modifier(key)
+            .map(|list| list.trim_matches(['[', ']']).split(',').nth(source) == Some("1"))
+    };
+    sources(word).enumerate().any(|(index, source)| {
+        let is_scalar = source.register().is_some_and(|register| !is_vector(register));
+        is_scalar
+            && (bit("op_sel", index).unwrap_or(false) || bit("op_sel_hi", index).unwrap_or(true))
+    })
+}
 
 fn explicit(word: &Word) -> impl Iterator<Item = Operand> + use<> {
     word.operands().filter(|operand| !operand.is_implicit)
@@ -192,6 +303,14 @@ impl Word {
         })
     }
 
+    /// What follows the colon of a modifier, if the text has that modifier.
+    pub(super) fn modifier(&self, key: &str) -> Option<String> {
+        let modifiers = self.fields().modifiers;
+        modifiers
+            .iter()
+            .find_map(|text| Some(text.strip_prefix(key)?.strip_prefix(':')?.to_uppercase()))
+    }
+
     /// The value of a modifier such as `offset:16`, or 0 if it has none.
     pub(super) fn number(&self, wanted: &str) -> i64 {
         let value = self.form().into_iter().flat_map(Form::parts).find_map(|part| match part {
@@ -214,6 +333,9 @@ impl Word {
         let broken = RESTRICTIONS
             .iter()
             .find(|rule| (rule.holds_on)(self.machine) && (rule.is_broken)(self, name));
-        broken.map(|rule| rule.why)
+        broken
+            .map(|rule| rule.why)
+            .or_else(|| operand_classes::misplaced(self))
+            .or_else(|| image::mismatch(self))
     }
 }

@@ -77,8 +77,8 @@ fn every_row_has_a_vector_and_agrees_with_it() {
         ));
         match Word::parse(text, machine) {
             Ok(parsed) if parsed.words() == word.words() => {}
-            // llvm-mc calls these an error on gfx1200, but gives their bytes all the same.
-            Err(error) if error.message.contains("came with gfx1250") => {}
+            // llvm-mc calls these an error, but gives their bytes all the same.
+            Err(error) if error.message.contains("`scale_offset`") => {}
             // For this one opcode, LLVM takes the long form of a pair and checks no bank.
             _ if text.contains("v_dual_dot2acc_f32_bf16") && bytes[3] == 0xcf => {}
             other if direction == "=" => {
