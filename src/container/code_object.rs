@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use goblin::elf::header::{EI_OSABI, EM_AMDGPU, ET_REL};
 use goblin::elf::section_header::{SHN_ABS, SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
-use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, Sym};
+use goblin::elf::sym::{STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, Sym};
 
 use super::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};
 use super::functions::{self, Kind, Start};
@@ -120,6 +120,14 @@ fn placed_symbols<'a>(elf: &Elf<'a>) -> Result<Vec<Symbol<'a>>> {
         symbols.extend(dynamic.named()?);
     }
     Ok(symbols)
+}
+
+/// The compiler's own, such as `__hip_cuid_1f` and `llvm.used`, differ from one build to the next.
+fn is_variable(symbol: &Symbol<'_>) -> bool {
+    let name = symbol.name.bytes;
+    symbol.entry.st_type() == STT_OBJECT
+        && symbol.entry.st_bind() == STB_GLOBAL
+        && !(name.starts_with(b"__") || name.starts_with(b"llvm.") || name.ends_with(b".kd"))
 }
 
 pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Result<Layout> {
@@ -250,6 +258,11 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         gpu,
         labels,
         global_labels,
+        variables: symbols
+            .iter()
+            .filter(|symbol| is_variable(symbol))
+            .map(|symbol| symbol.name.range())
+            .collect(),
         relocated: elf.relocated_code()?,
         ..Layout::new(functions, elf.compiler()?)
     })

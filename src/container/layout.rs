@@ -57,6 +57,8 @@ pub(crate) struct Layout {
     pub labels: Vec<usize>,
     /// Those of them that other objects can refer to.
     pub global_labels: Vec<usize>,
+    /// The name of each global variable of the program's own.
+    pub variables: Vec<Range<usize>>,
     pub(super) first_kernel: Option<usize>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,

@@ -1,12 +1,16 @@
 //! Putting another code object in the place of one.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::container::{Change, Edits, Fit, Format, is_unlinked};
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::program::{Object, Program, Rewritten};
+use crate::program::{Kernel, Object, Program, Rewritten};
 use crate::target::{Feature, Target};
+use crate::text::Text;
 
 /// Puts `new` in the place of the object at `index`, counting from 0 in file order. It must be a code
-/// object for the same target, though it may leave open a feature that the old one sets.
+/// object for the same target, though it may leave open a feature that the old one sets. The host goes
+/// on using the old one's kernels and variables, so it must have those too, with the same arguments.
 ///
 /// ```
 /// # let bytes = std::fs::read("fixtures/hip/libtwo.so")?;
@@ -67,7 +71,8 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
             "the replacement is not linked, so no runtime could load it; link it with `ld.lld -shared`",
         ));
     }
-    let (found, wanted) = (object_at(&replacement, 0)?.known_target()?, old.known_target()?);
+    let replacement = object_at(&replacement, 0)?;
+    let (found, wanted) = (replacement.known_target()?, old.known_target()?);
     let covers =
         |feature: fn(Target) -> Feature| [feature(wanted), Feature::Any].contains(&feature(found));
     if found.gpu() != wanted.gpu() || !covers(Target::xnack) || !covers(Target::sramecc) {
@@ -76,5 +81,43 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
         );
         return Err(Error::new(ErrorKind::WrongTarget, message));
     }
+    keeps_kernels(old, &replacement)?;
+    keeps_variables(old, &replacement)
+}
+
+fn keeps_kernels(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
+    let by_name: HashMap<Text<'_>, Kernel<'_>> =
+        new.kernels()?.map(|kernel| (kernel.name(), kernel)).collect();
+    for kernel in old.kernels()? {
+        let name = kernel.name();
+        let Some(successor) = by_name.get(&name) else {
+            let message = format!(
+                "the replacement lacks the kernel `{name}`, which the host still launches; build it from a source that has every kernel"
+            );
+            return Err(Error::new(ErrorKind::Refused, message));
+        };
+        if let Some((before, after)) = kernel.described()?.zip(successor.described()?)
+            && before.argument_sizes != after.argument_sizes
+        {
+            let message = format!(
+                "the host passes kernel `{name}` arguments of {:?} bytes, but the replacement's takes {:?}; keep its parameters",
+                before.argument_sizes, after.argument_sizes
+            );
+            return Err(Error::new(ErrorKind::Refused, message));
+        }
+    }
     Ok(())
+}
+
+fn keeps_variables(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
+    let kept: HashSet<Text<'_>> = new.variables()?.collect();
+    match old.variables()?.find(|name| !kept.contains(name)) {
+        Some(name) => {
+            let message = format!(
+                "the replacement lacks the variable `{name}`, which the host may look up; build it from a source that has it"
+            );
+            Err(Error::new(ErrorKind::Refused, message))
+        }
+        None => Ok(()),
+    }
 }

@@ -92,6 +92,11 @@ impl Object<'_> {
         Ok(self.layout()?.functions.iter().map(|function| Kernel::new(self, function)))
     }
 
+    /// The names of the variables that a host can look up in it.
+    pub(crate) fn variables(&self) -> Result<impl Iterator<Item = Text<'_>>> {
+        Ok(self.layout()?.variables.iter().map(|name| Text::new(&self.buffer()[name.clone()])))
+    }
+
     /// The index of its entry in its bundle.
     pub(crate) fn entry_index(&self) -> Option<usize> {
         self.span.entry.as_ref().map(|&(index, _)| index)

@@ -27,6 +27,7 @@ mod pal;
 mod porting;
 mod properties;
 mod real_code;
+mod replacing;
 mod resources;
 mod rules;
 mod safety;
