@@ -59,9 +59,8 @@ pub(super) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, u
 
 /// Fails if an entry for an AMD GPU holds none of the other things that clang puts in one.
 pub(super) fn check_other_entry(id: &[u8], data: Region<'_>) -> Result<()> {
-    let is_known = [&b"BC\xc0\xde"[..], b"\xde\xc0\x17\x0b", b"!<arch>\n"]
-        .iter()
-        .any(|magic| data.bytes.starts_with(magic));
+    let is_known =
+        [&b"BC\xc0\xde"[..], b"\xde\xc0\x17\x0b"].iter().any(|magic| data.bytes.starts_with(magic));
     let is_for_amd =
         [&b"-amdgcn-"[..], b"-amdgpu"].iter().any(|arch| memchr::memmem::find(id, arch).is_some());
     if is_known || data.len() == 0 || id.ends_with(b"spirv") || !is_for_amd {

@@ -43,7 +43,14 @@ pub(super) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         (None, None) => pal::noted_gpu(&parse(file, limits)?)?.map(Target::from),
         _ => flagged,
     };
-    Ok(ObjectSpan { range: file.range(), target, version, entry: None, layout: Default::default() })
+    Ok(ObjectSpan {
+        range: file.range(),
+        target,
+        version,
+        entry: None,
+        member: None,
+        layout: Default::default(),
+    })
 }
 
 pub(super) fn parse<'a>(file: Region<'a>, limits: &Limits) -> Result<Elf<'a>> {

@@ -19,12 +19,21 @@ pub(crate) struct ObjectSpan {
     pub version: Option<u8>,
     /// Its index and id in a bundle.
     pub entry: Option<(usize, Range<usize>)>,
+    /// Its name in the archive that is that entry, if it is in one.
+    pub member: Option<Range<usize>>,
     pub(super) layout: Arc<OnceLock<Layout>>,
 }
 
 impl ObjectSpan {
     pub(super) fn read(range: Range<usize>, target: Option<Target>, layout: Layout) -> Self {
-        Self { range, target, version: None, entry: None, layout: Arc::new(layout.into()) }
+        Self {
+            range,
+            target,
+            version: None,
+            entry: None,
+            member: None,
+            layout: Arc::new(layout.into()),
+        }
     }
 
     /// Only an AMDGPU ELF file is left unread at first, since a library may have thousands.

@@ -209,16 +209,12 @@ impl Part {
         let (entries, _) = bundle::read(self.contents(buffer), limits)?;
         let mut objects = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
-            let data = Region::of(buffer, entry.data.clone());
-            if code_object::is_code_object(data) {
-                let within = |error: Error| {
-                    error.within(format_args!("entry `{}`", Text::new(&buffer[entry.id.clone()])))
-                };
-                let object = code_object::span(data, limits).map_err(within)?;
-                objects.push(ObjectSpan { entry: Some((index, entry.id.clone())), ..object });
-            } else {
-                bundle::check_other_entry(&buffer[entry.id.clone()], data)?;
-            }
+            let id = &buffer[entry.id.clone()];
+            let found = objects_in_entry(id, Region::of(buffer, entry.data.clone()), limits)?;
+            let entry = Some((index, entry.id.clone()));
+            objects.extend(
+                found.into_iter().map(|object| ObjectSpan { entry: entry.clone(), ..object }),
+            );
         }
         sort_by_place(&mut objects, |object| object.range.start);
         Ok(Opened { objects, entries })
@@ -255,6 +251,27 @@ impl Part {
             None => error,
         }
     }
+}
+
+/// An entry is one code object, an archive of them for a linker, or no machine code of AMD's.
+fn objects_in_entry(id: &[u8], data: Region<'_>, limits: &Limits) -> Result<Vec<ObjectSpan>> {
+    let within = |error: Error| error.within(format_args!("entry `{}`", Text::new(id)));
+    if code_object::is_code_object(data) {
+        return Ok(vec![code_object::span(data, limits).map_err(within)?]);
+    } else if !data.bytes.starts_with(archive::MAGIC) {
+        bundle::check_other_entry(id, data)?;
+        return Ok(Vec::new());
+    }
+    let mut objects = Vec::new();
+    for member in archive::members(data, limits).map_err(within)? {
+        if !member.is_table && code_object::is_code_object(member.data) {
+            let object = code_object::span(member.data, limits).map_err(|error| {
+                within(error.within(format_args!("member `{}`", Text::new(member.name.bytes))))
+            })?;
+            objects.push(ObjectSpan { member: Some(member.name.range()), ..object });
+        }
+    }
+    Ok(objects)
 }
 
 impl Opened {

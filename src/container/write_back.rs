@@ -56,7 +56,13 @@ impl Edits {
 
 impl Part {
     /// `changes` has one for each object of `opened`. `buffer` is the one that it was opened on.
-    pub fn rewrite(&self, buffer: &[u8], opened: &Opened, changes: Vec<Change>) -> Result<NewPart> {
+    pub fn rewrite(
+        &self,
+        buffer: &[u8],
+        opened: &Opened,
+        changes: Vec<Change>,
+        limits: &Limits,
+    ) -> Result<NewPart> {
         let contents = self.contents(buffer).range();
         let id_range =
             |object: &ObjectSpan| object.entry.as_ref().map_or(0..0, |(_, id)| id.clone());
@@ -67,16 +73,21 @@ impl Part {
         });
         let rope = if keeps_layout || !self.is_bundle() {
             let mut edits = Edits::default();
+            // The members of an archive share one id.
+            let mut ids = BTreeMap::new();
             for (change, object) in changes.into_iter().zip(&opened.objects) {
                 edits.append(change.edits);
-                change.id.iter().for_each(|id| edits.replace(id_range(object), id));
+                ids.extend(change.id.map(|id| (id_range(object).start, id)));
+            }
+            for (start, id) in ids {
+                edits.overwrite(start, &id);
             }
             if keeps_layout && self.packing.is_none() {
                 return Ok(NewPart::Edited(edits));
             }
             edits.rope(contents)?
         } else {
-            rebuild_bundle(buffer, contents.start, opened, changes)?
+            rebuild_bundle(buffer, contents.start, opened, changes, limits)?
         };
         let room = self.room.unwrap_or(usize::MAX);
         let rope = match self.packing {
@@ -110,23 +121,44 @@ fn rebuild_bundle(
     start: usize,
     opened: &Opened,
     changes: Vec<Change>,
+    limits: &Limits,
 ) -> Result<Rope> {
-    let mut by_entry = vec![Change::default(); opened.entries.len()];
-    for (object, change) in opened.objects.iter().zip(changes) {
+    let mut by_entry = vec![Vec::new(); opened.entries.len()];
+    for (object, change) in opened.objects.iter().zip(&changes) {
         if let Some((index, _)) = object.entry {
-            by_entry[index] = change;
+            by_entry[index].push((object, change));
         }
     }
     let mut entries = Vec::new();
-    for (entry, change) in
-        opened.entries.iter().zip(&by_entry).filter(|(_, change)| !change.is_dropped)
-    {
-        entries.push((
-            change.id.as_deref().unwrap_or(&buffer[entry.id.clone()]),
-            change.edits.rope(entry.data.clone())?,
-        ));
+    for (entry, objects) in opened.entries.iter().zip(by_entry) {
+        if objects.iter().any(|(_, change)| change.is_dropped) {
+            continue;
+        }
+        let id = objects.iter().find_map(|(_, change)| change.id.as_deref());
+        let data = rebuild_entry(Region::of(buffer, entry.data.clone()), &objects, limits)?;
+        entries.push((id.unwrap_or(&buffer[entry.id.clone()]), data));
     }
     Ok(bundle::write(&entries, bundle::alignment(start, &opened.entries)))
+}
+
+fn rebuild_entry(
+    data: Region<'_>,
+    objects: &[(&ObjectSpan, &Change)],
+    limits: &Limits,
+) -> Result<Rope> {
+    match objects {
+        _ if objects.iter().all(|(_, change)| change.edits.is_empty()) => {
+            Ok(Rope::of_input(data.range()))
+        }
+        [(object, change)] if object.member.is_none() => change.edits.rope(data.range()),
+        _ => {
+            let mut members = BTreeMap::new();
+            for (object, change) in objects {
+                members.insert(object.range.start, change.edits.rope(object.range.clone())?);
+            }
+            archive::resize(data, members, limits)?.rope(data.range())
+        }
+    }
 }
 
 impl Tree {

@@ -83,11 +83,15 @@ pub fn prune<'a>(program: &Program<'a>, keep: &[Target]) -> Result<Pruned<'a>> {
             }
             chosen.extend(for_target);
         }
-        let change = |(index, object): (usize, &Object<'_>)| {
-            let is_dropped = !chosen.contains(&index) && object.entry_id().is_some();
+        // The members of an archive share an entry, which stays or goes as a whole.
+        let kept: BTreeSet<_> =
+            chosen.iter().map(|&index| visit.objects[index].entry_index()).collect();
+        let change = |object: &Object<'_>| {
+            let is_dropped =
+                object.entry_index().is_some() && !kept.contains(&object.entry_index());
             (is_dropped, Change { is_dropped, ..Change::default() })
         };
-        Ok(visit.objects.iter().enumerate().map(change).collect())
+        Ok(visit.objects.iter().map(change).collect())
     })?;
     let dropped = are_dropped.iter().filter(|&&is_dropped| is_dropped).count();
     let has_moved_headers = output.size() < program.bytes.len() as u64

@@ -56,7 +56,12 @@ impl Object<'_> {
 
     /// The name of the archive member that holds it.
     pub fn member(&self) -> Option<Text<'_>> {
-        self.holder().member_name.clone().map(|name| Text::new(&self.program.bytes[name]))
+        match self.span.member.clone() {
+            Some(name) => Some(Text::new(&self.buffer()[name])),
+            None => {
+                self.holder().member_name.clone().map(|name| Text::new(&self.program.bytes[name]))
+            }
+        }
     }
 
     /// The driver or compiler that made it, in that tool's own words.

@@ -99,7 +99,7 @@ impl<'a> Program<'a> {
             let (result, changes) = work(&visit)?;
             let is_changed = !changes.iter().all(Change::is_none);
             let new = is_changed
-                .then(|| part.rewrite(visit.buffer(), &visit.opened, changes))
+                .then(|| part.rewrite(visit.buffer(), &visit.opened, changes, &self.options.limits))
                 .transpose();
             // Mapping fresh pages for each bundle would cost as much as inflating it.
             drop(visit.objects);

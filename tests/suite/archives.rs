@@ -101,3 +101,29 @@ fn a_dll_gets_the_same_checksum_in_an_archive() {
     let output = pruned(&bundle::archive(&[("two.dll", &dll)]), &["gfx1030"]).unwrap();
     assert!(members(&output)[0].1 == pruned(&dll, &["gfx1030"]).unwrap());
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn an_archive_in_a_bundles_entry_is_listed_and_written_back() {
+    let bundled = |gpu: &str| {
+        let object = |name: &str| {
+            crate::llvm::compiled(
+                "clang-22",
+                &format!("-mcpu={gpu} -c"),
+                &format!("void {name}(global int *p) {{ *p = 1; }}"),
+            )
+        };
+        let sandbox = Sandbox::with(&[("a.o", &object("a")), ("b.o", &object("b"))]);
+        sandbox.tool("llvm-ar-22 rcsD lib.a a.o b.o");
+        bundle::plain(&[(gpu, &sandbox.read("lib.a")), ("gfx906", &fixture("hsa/mix-v5.co"))], 4096)
+    };
+    let file = bundled("gfx1030");
+    let listed = Sandbox::with(&[("in", &file)]).run("inspect in --json").json();
+    assert_eq!([0, 1].map(|index| listed["objects"][index]["member"].clone()), ["a.o", "b.o"]);
+    assert_eq!(targets(&pruned(&file, &["gfx1030"]).unwrap()), ["gfx1030"; 2]);
+    let without = pruned(&file, &["gfx906"]).unwrap();
+    assert!(!without.windows(7).any(|bytes| bytes == b"!<arch>"));
+    assert!(crate::porting::retargeted(&file, "gfx1031") == bundled("gfx1031"));
+    let longer = crate::porting::retargeted(&file, "gfx10-3-generic");
+    assert_eq!(targets(&longer)[..2], ["gfx10-3-generic"; 2]);
+}
