@@ -53,7 +53,7 @@ pub use isa::{
     Value,
 };
 pub use limits::Limits;
-pub use patch::{Difference, Matches, Place, Plan, Report, Site, Tally, diff, patch};
+pub use patch::{Difference, Matches, Place, Plan, Report, Setting, Site, Tally, diff, patch};
 pub use port::{Assessment, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};
 pub use program::{Bundle, Kernel, Object, Program, ReadOptions, Rewritten};

@@ -57,10 +57,6 @@ impl Selection {
         }
     }
 
-    pub(crate) fn on_any_target(&self) -> Self {
-        Self { targets: Vec::new(), ..self.clone() }
-    }
-
     /// Whether a kernel is selected here, by its name or by the alias that `outer` gives it.
     pub(crate) fn has_kernel_within(&self, name: Text<'_>, outer: &Self) -> bool {
         self.has_kernel(name)

@@ -1,13 +1,18 @@
 //! A kernel descriptor: the 64 bytes at `<name>.kd` in a code object of version 3 or later.
 
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
 use super::edit::Edits;
+use super::kernel_header;
 use super::layout::Resources;
-use super::region::Record;
+use super::region::{Record, Region};
 use crate::target::{Family, Feature, Gpu, Target, Trait};
 
 pub(super) const SIZE: usize = 64;
 const GROUP_SEGMENT_FIXED_SIZE: usize = 0;
 const PRIVATE_SEGMENT_FIXED_SIZE: usize = 4;
+const KERNARG_SIZE: usize = 8;
 pub(super) const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
 const COMPUTE_PGM_RSRC3: usize = 44;
 const COMPUTE_PGM_RSRC1: usize = 48;
@@ -43,6 +48,41 @@ pub(super) fn resources(descriptor: &Record<SIZE>, gpu: Option<Gpu>) -> Resource
         wave_size: Some(if is_wave32 || has(Trait::Vgprs1024) { 32 } else { 64 }),
         ..Resources::default()
     }
+}
+
+/// A 32-bit word of a descriptor, or of the older header, by its offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct DescriptorWord(usize);
+
+impl Display for DescriptorWord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            KERNARG_SIZE => f.write_str("kernarg_size"),
+            COMPUTE_PGM_RSRC1 => f.write_str("compute_pgm_rsrc1"),
+            COMPUTE_PGM_RSRC2 => f.write_str("compute_pgm_rsrc2"),
+            COMPUTE_PGM_RSRC3 => f.write_str("compute_pgm_rsrc3"),
+            KERNEL_CODE_PROPERTIES => f.write_str("kernel_code_properties"),
+            offset => write!(f, "descriptor_at_{offset}"),
+        }
+    }
+}
+
+/// The words that say how a kernel starts. `start` is that of a descriptor, or of the older header. Left
+/// out are the sizes that `Resources` has, the versions, and the distance to the code.
+pub(crate) fn descriptor_words(
+    buffer: &[u8],
+    start: usize,
+    version: Option<u8>,
+) -> BTreeMap<DescriptorWord, u32> {
+    let size = if version >= Some(3) { SIZE } else { kernel_header::SIZE };
+    let mut words = BTreeMap::new();
+    for (offset, word) in Region::whole(&buffer[start..start + size]).records::<4>() {
+        let is_kernarg_size = offset == KERNARG_SIZE && size == SIZE;
+        if is_kernarg_size || offset >= KERNEL_CODE_ENTRY_BYTE_OFFSET + 8 {
+            words.insert(DescriptorWord(offset), word.u32(0));
+        }
+    }
+    words
 }
 
 /// The fields that matter in a move to another GPU. `amd_kernel_code_t` has them at the same places.

@@ -32,7 +32,7 @@ mod tree;
 mod write_back;
 
 pub use compressed::Compression;
-pub(crate) use descriptor::Descriptor;
+pub(crate) use descriptor::{Descriptor, DescriptorWord, descriptor_words};
 pub(crate) use edit::{Change, Edits};
 pub(crate) use elf::is_unlinked;
 pub use format::Format;

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 
-use crate::error::Result;
+use super::settings::{self, Setting};
+use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Instruction;
 use crate::parallel;
 use crate::program::{Kernel, Object, Program};
@@ -32,9 +33,12 @@ pub struct Difference {
     pub kernel: Option<Box<[u8]>>,
     /// Runs of instructions in the first file, each with those that the second has instead.
     pub changes: Vec<(Vec<Instruction>, Vec<Instruction>)>,
+    /// What the kernel's descriptor or metadata sets differently.
+    pub settings: Vec<Setting>,
 }
 
-/// Pairs bundles by their order, objects by target, and functions by name.
+/// Pairs bundles by their order, objects by target, and functions by name. Fails if neither file has
+/// anything that is selected.
 ///
 /// ```
 /// use amdpatch::{Program, Selection};
@@ -51,56 +55,96 @@ pub fn diff(
     selection: &Selection,
 ) -> Result<Vec<Difference>> {
     let parts = parallel::map(first.parts().len().max(second.parts().len()), |(), part| {
-        let (old, new) = (first.objects_of(part)?, second.objects_of(part)?);
-        let mut pairs = pair_up(old.iter().map(Object::target), new.iter().map(Object::target));
-        // One object on each side that is left over has been retargeted.
-        if let (Some(lost), Some(&(None, found)), true) = (
-            pairs.iter().position(|pair| pair.1.is_none()),
-            pairs.last(),
-            pairs.len() == old.len() + 1 && old.len() == new.len(),
-        ) {
-            pairs[lost].1 = found;
-            pairs.pop();
-        }
-        let mut differences = Vec::new();
-        for (one, other) in pairs {
-            let place = |objects: &[Object<'_>], index: Option<usize>| {
-                index.map(|object| Place { object, target: objects[object].target() })
-            };
-            let whole = Difference {
-                first: place(&old, one),
-                second: place(&new, other),
-                kernel: None,
-                changes: Vec::new(),
-            };
-            if [whole.first, whole.second]
-                .iter()
-                .flatten()
-                .any(|place| selection.has_target(place.target))
+        diff_part(&first.objects_of(part)?, &second.objects_of(part)?, selection)
+    })?;
+    if !selection.is_all() && !parts.iter().any(|part| part.has_selected) {
+        return Err(Error::new(
+            ErrorKind::NoMatch,
+            format!("there are no {selection} in either file"),
+        ));
+    }
+    let mut all = Vec::new();
+    let mut objects_before = [0, 0];
+    for part in parts {
+        for mut difference in part.differences {
+            for (place, before) in
+                [&mut difference.first, &mut difference.second].into_iter().zip(objects_before)
             {
-                match one.zip(other) {
-                    Some((one, other)) => {
-                        differences.extend(diff_objects(&old[one], &new[other], selection, whole)?)
-                    }
-                    None => differences.push(whole),
+                if let Some(place) = place {
+                    place.object += before;
                 }
             }
+            all.push(difference);
         }
-        Ok((old.len(), new.len(), differences))
-    })?;
-    let (mut all, mut before) = (Vec::new(), (0, 0));
-    for (old, new, differences) in parts {
-        let moved = |place: Option<Place>, by: usize| {
-            place.map(|place| Place { object: place.object + by, ..place })
-        };
-        all.extend(differences.into_iter().map(|one| Difference {
-            first: moved(one.first, before.0),
-            second: moved(one.second, before.1),
-            ..one
-        }));
-        before = (before.0 + old, before.1 + new);
+        objects_before[0] += part.objects[0];
+        objects_before[1] += part.objects[1];
     }
     Ok(all)
+}
+
+/// How one bundle differs. Its objects count from its own first.
+struct Part {
+    /// How many objects it has in each file.
+    objects: [usize; 2],
+    has_selected: bool,
+    differences: Vec<Difference>,
+}
+
+fn diff_part(old: &[Object<'_>], new: &[Object<'_>], selection: &Selection) -> Result<Part> {
+    let mut part =
+        Part { objects: [old.len(), new.len()], has_selected: false, differences: Vec::new() };
+    for (one, other) in pair_objects(old, new) {
+        let place = |objects: &[Object<'_>], object: usize| Place {
+            object,
+            target: objects[object].target(),
+        };
+        let whole = Difference {
+            first: one.map(|index| place(old, index)),
+            second: other.map(|index| place(new, index)),
+            kernel: None,
+            changes: Vec::new(),
+            settings: Vec::new(),
+        };
+        let pair = [one.map(|index| &old[index]), other.map(|index| &new[index])];
+        if !is_selected(pair, selection)? {
+            continue;
+        }
+        part.has_selected = true;
+        match pair {
+            [Some(one), Some(other)] => {
+                part.differences.extend(diff_objects(one, other, selection, whole)?)
+            }
+            _ => part.differences.push(whole),
+        }
+    }
+    Ok(part)
+}
+
+fn pair_objects(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<(Option<usize>, Option<usize>)> {
+    let mut pairs = pair_up(old.iter().map(Object::target), new.iter().map(Object::target));
+    // One object on each side that is left over has been retargeted.
+    if old.len() == new.len()
+        && pairs.len() == old.len() + 1
+        && let Some(lost) = pairs.iter().position(|pair| pair.1.is_none())
+        && let Some((_, found)) = pairs.pop()
+    {
+        pairs[lost].1 = found;
+    }
+    pairs
+}
+
+fn is_selected(pair: [Option<&Object<'_>>; 2], selection: &Selection) -> Result<bool> {
+    if !pair.iter().flatten().any(|object| selection.has_target(object.target())) {
+        return Ok(false);
+    } else if selection.kernels.is_empty() {
+        return Ok(true);
+    }
+    for object in pair.into_iter().flatten() {
+        if object.functions()?.any(|function| selection.has_kernel(function.name())) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The indexes of items with equal keys, in the order of the first list, and then what is left of the second.
@@ -130,24 +174,37 @@ fn diff_objects(
     if old.bytes() == new.bytes() {
         return Ok(Vec::new());
     }
-    let any_target = selection.on_any_target();
-    let (old, new): (Vec<_>, Vec<_>) =
-        (old.select(&any_target)?.collect(), new.select(&any_target)?.collect());
+    let is_wanted = |function: &Kernel<'_>| selection.has_kernel(function.name());
+    let old: Vec<_> = old.functions()?.filter(is_wanted).collect();
+    let new: Vec<_> = new.functions()?.filter(is_wanted).collect();
     let mut differences = Vec::new();
+    let mut compared_code = None;
     for (one, other) in pair_up(old.iter().map(Kernel::name), new.iter().map(Kernel::name)) {
         let (one, other) = (one.map(|index| old[index]), other.map(|index| new[index]));
-        if one.map(|kernel| kernel.code()) != other.map(|kernel| kernel.code()) {
-            differences.push(Difference {
-                first: one.and(whole.first),
-                second: other.and(whole.second),
-                kernel: one.or(other).map(|kernel| kernel.name().as_bytes().into()),
-                changes: one
-                    .zip(other)
-                    .map_or(Ok(Vec::new()), |(one, other)| changes(one, other))?,
-            });
+        let mut difference = Difference {
+            first: one.and(whole.first),
+            second: other.and(whole.second),
+            kernel: one.or(other).map(|kernel| kernel.name().as_bytes().into()),
+            ..whole.clone()
+        };
+        if let Some((one, other)) = one.zip(other) {
+            // Code with several names is compared once, but each name has a descriptor of its own.
+            let code = Some([one, other].map(|kernel| kernel.function.code.clone()));
+            let differs_in_code = code != compared_code && one.code() != other.code();
+            compared_code = code;
+            if differs_in_code {
+                difference.changes = changes(one, other)?;
+            }
+            difference.settings = settings::changed(one, other)?;
+            if !differs_in_code && difference.settings.is_empty() {
+                continue;
+            }
         }
+        differences.push(difference);
     }
-    differences.extend((differences.is_empty() && any_target.is_all()).then_some(whole));
+    if differences.is_empty() && selection.kernels.is_empty() {
+        differences.push(whole);
+    }
     Ok(differences)
 }
 

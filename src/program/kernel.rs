@@ -1,7 +1,9 @@
 //! One kernel of an object.
 
+use std::collections::BTreeMap;
+
 use super::Object;
-use crate::container::{Described, Descriptor, Function, Resources};
+use crate::container::{self, Described, Descriptor, DescriptorWord, Function, Resources};
 use crate::error::{Error, Result};
 use crate::isa::Instructions;
 use crate::isa::gcn::Machine;
@@ -88,6 +90,17 @@ impl<'a> Kernel<'a> {
 
     pub(crate) fn descriptor(&self) -> Option<Descriptor> {
         self.function.descriptor.map(|start| Descriptor::at(self.object.buffer(), start))
+    }
+
+    pub(crate) fn descriptor_words(&self) -> BTreeMap<DescriptorWord, u32> {
+        match self.function.descriptor {
+            Some(start) => container::descriptor_words(
+                self.object.buffer(),
+                start,
+                self.object.code_object_version(),
+            ),
+            None => BTreeMap::new(),
+        }
     }
 
     /// `None` unless it is GCN code that this release decodes.

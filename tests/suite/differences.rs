@@ -142,3 +142,43 @@ fn a_patch_that_moves_nothing_copies_nothing() {
         assert!(file.as_ptr() == start && file != fixture(name));
     }
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_descriptors_changes_are_always_shown() {
+    let object = |field: &str| crate::llvm::assembled("gfx1030", "s_nop 1", field);
+    for (before, after, setting) in [
+        ("group_segment_fixed_size 0", "group_segment_fixed_size 1024", "+ lds 1024"),
+        ("wavefront_size32 0", "wavefront_size32 1", "+ wave 32"),
+        ("kernarg_size 8", "kernarg_size 16", "- kernarg_size 8"),
+        ("float_denorm_mode_32 0", "float_denorm_mode_32 3", "+ compute_pgm_rsrc1"),
+        ("user_sgpr_dispatch_ptr 0", "user_sgpr_dispatch_ptr 1", "+ kernel_code_properties"),
+    ] {
+        let [a, b] = [before, after].map(|field| object(&format!(".amdhsa_{field}")));
+        let c = patched(&b, &rules("s_nop 1 => s_nop 2"));
+        let sandbox = Sandbox::with(&[("a", &a), ("b", &b), ("c", &c)]);
+        for line in ["diff a b --kernel k", "diff a b", "diff a c"] {
+            let text = sandbox.run(line).fails(1, "differ").stdout;
+            assert!(text.contains(setting), "{line}: {text}");
+        }
+        let report: serde_json::Value =
+            serde_json::from_str(&sandbox.run("diff a b --kernel k --json").stdout).unwrap();
+        assert!(
+            report["same"] == false && report["differences"][0]["settings"][0]["name"].is_string()
+        );
+    }
+}
+
+#[test]
+fn a_selection_of_nothing_is_not_the_same() {
+    let file = fixture("hip/libtwo.so");
+    let sandbox = Sandbox::with(&[("a", &file), ("b", &pruned(&file, &["gfx1030"]).unwrap())]);
+    for line in [
+        "diff a a --kernel nothing",
+        "diff a b --kernel nothing --json",
+        "diff a a --target gfx803",
+    ] {
+        assert_eq!(sandbox.run(line).fails(1, "there are no kernels").stdout, "");
+    }
+    sandbox.run("diff a b --target gfx1030 --kernel *").ok();
+}

@@ -50,7 +50,11 @@ impl Diff {
                 differences.iter().try_for_each(|difference| print(out, difference))
             })?;
         }
-        match differences.iter().map(|difference| difference.changes.len()).sum() {
+        match differences
+            .iter()
+            .map(|difference| (difference.changes.len() + difference.settings.len()).max(1))
+            .sum()
+        {
             _ if is_same => Ok(()),
             _ if differences.is_empty() => {
                 Err(Refusal("the files differ, but only outside their code objects".into()).into())
@@ -85,8 +89,17 @@ fn print(out: &mut Stdout, difference: &Difference) -> Result<()> {
     match (difference.first, difference.second) {
         (_, None) => writeln!(out, ": only in the first file")?,
         (None, _) => writeln!(out, ": only in the second file")?,
-        _ if difference.changes.is_empty() => writeln!(out, ": differs, but in no instruction")?,
+        _ if difference.changes.is_empty() && difference.settings.is_empty() => {
+            writeln!(out, ": differs, but in no instruction")?
+        }
         _ => writeln!(out)?,
+    }
+    for setting in &difference.settings {
+        for (sign, value) in [('-', setting.before), ('+', setting.after)] {
+            if let Some(value) = value {
+                writeln!(out, "{sign} {} {value} ({value:#x})", setting.name)?;
+            }
+        }
     }
     for (old, new) in &difference.changes {
         for (sign, instruction) in
@@ -111,6 +124,7 @@ fn difference_json(difference: &Difference) -> Value {
         "first": place(difference.first),
         "second": place(difference.second),
         "kernel": difference.kernel.as_deref().map(String::from_utf8_lossy),
+        "settings": difference.settings.iter().map(|setting| json!({ "name": setting.name, "before": setting.before, "after": setting.after })).collect::<Vec<_>>(),
         "changes": difference.changes.iter().map(|(old, new)| json!({ "before": run(old), "after": run(new) })).collect::<Vec<_>>(),
     })
 }
