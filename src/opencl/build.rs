@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use cl3::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 
-use super::cache::Entry;
-use super::load::parse_for;
-use super::{Context, Device, Program};
+use super::cache::{self, Entry};
+use super::fallback::Fallback;
+use super::load::{code_of, parse_for};
+use super::{Context, Device, Program, includes};
 use crate::error::{Error, ErrorKind, Result};
 use crate::patch::{Plan, Report};
-use crate::program::Program as Binary;
 use crate::rule::Rules;
-use crate::selection::Selection;
 use crate::text::counted;
 
 /// Which way a [`Build`] went.
@@ -132,7 +131,7 @@ impl Build {
     }
 
     /// Sets the options to build with when the patched program cannot be had. They replace the
-    /// others, and must give a kernel with no placeholder.
+    /// others, and must give a kernel with no placeholder: the build fails if they are seen not to.
     #[must_use]
     pub fn fallback_options(mut self, options: impl Into<String>) -> Self {
         self.fallback_options = Some(options.into());
@@ -163,36 +162,75 @@ impl Build {
     pub fn run(&self, context: &Context, device: &Device) -> Result<Built> {
         self.check()?;
         let entry = self.cache_entry(device)?;
-        match entry
-            .as_ref()
-            .and_then(Entry::read)
-            .map(|(route, binary)| self.reload(context, device, route, binary))
-        {
-            Some(Ok(built)) => return Ok(built),
-            Some(Err(error)) => {
-                log::warn!("rebuilding, because the cached binary does not load: {error}")
-            }
-            None => {}
-        }
-        let (built, would_recur) = match (&self.rules, &self.fallback_options) {
-            (None, _) => (self.build_plain(context, device, &self.options, Route::Plain)?, true),
-            (Some(rules), None) => (self.build_patched(context, device, rules)?, true),
-            (Some(rules), Some(options)) => match self.build_patched(context, device, rules) {
-                Ok(built) => (built, true),
+        if let Some((route, binary)) = entry.as_ref().and_then(|entry| self.cached(entry, device)) {
+            match self.reload(context, device, route, binary) {
+                Ok(built) => return Ok(built),
                 Err(error) => {
-                    log::debug!("falling back: {error}");
-                    let route = Route::Fallback { reason: error.to_string() };
-                    (
-                        self.build_plain(context, device, options, route)?,
-                        error.kind() != ErrorKind::Driver,
-                    )
+                    log::warn!("rebuilding, because the cached binary does not load: {error}")
                 }
-            },
+            }
+        }
+        let (built, would_recur) = match &self.rules {
+            None => (self.build_plain(context, device, &self.options, Route::Plain)?, true),
+            Some(rules) => self.build_patched_or_fallback(context, device, rules)?,
         };
-        if let Some(entry) = entry.filter(|_| would_recur) {
+        if let Some(entry) = entry
+            && would_recur
+        {
+            let is_suspect = self.is_suspect(device, &built.route, &built.binary);
+            let entry = if is_suspect { entry.of_compared_fallback() } else { entry };
             entry.write(&built.route, &built.binary);
         }
         Ok(built)
+    }
+
+    /// A fallback that may have the placeholder counts only if it was compared with the first build.
+    fn cached(&self, entry: &Entry, device: &Device) -> Option<(Route, Vec<u8>)> {
+        match entry.read() {
+            Some((route, binary)) if !self.is_suspect(device, &route, &binary) => {
+                Some((route, binary))
+            }
+            _ => entry.of_compared_fallback().read(),
+        }
+    }
+
+    fn is_suspect(&self, device: &Device, route: &Route, binary: &[u8]) -> bool {
+        matches!(route, Route::Fallback { .. })
+            && self.fallback(device).is_some_and(|fallback| fallback.is_suspect(binary))
+    }
+
+    fn fallback<'a>(&'a self, device: &'a Device) -> Option<Fallback<'a>> {
+        Some(Fallback {
+            device,
+            rules: self.rules.as_ref()?,
+            first_options: &self.options,
+            options: self.fallback_options.as_ref()?,
+        })
+    }
+
+    /// Also says whether another run would go the same way, which a driver's fault may not.
+    fn build_patched_or_fallback(
+        &self,
+        context: &Context,
+        device: &Device,
+        rules: &Rules,
+    ) -> Result<(Built, bool)> {
+        let compiled = context.compile(device, &self.source, &self.options);
+        let (first, error) = match compiled.and_then(|program| program.binary(device)) {
+            Ok(first) => match self.patch(context, device, rules, &first) {
+                Ok(built) => return Ok((built, true)),
+                Err(error) => (Some(first), error),
+            },
+            Err(error) => (None, error),
+        };
+        let Some(fallback) = self.fallback(device) else { return Err(error) };
+        log::debug!("falling back: {error}");
+        let route = Route::Fallback { reason: error.to_string() };
+        let built = self.build_plain(context, device, fallback.options, route)?;
+        fallback
+            .check(first.as_deref(), &built.binary)
+            .map_err(|refusal| Error::new(refusal.kind(), format!("{error}; and {refusal}")))?;
+        Ok((built, error.kind() != ErrorKind::Driver))
     }
 
     /// Fails if the source or the options could not work on any device. It needs no driver.
@@ -231,9 +269,14 @@ impl Build {
         })
     }
 
-    fn build_patched(&self, context: &Context, device: &Device, rules: &Rules) -> Result<Built> {
-        let unpatched = context.compile(device, &self.source, &self.options)?.binary(device)?;
-        let parsed = parse_for(device, &unpatched)?;
+    fn patch(
+        &self,
+        context: &Context,
+        device: &Device,
+        rules: &Rules,
+        unpatched: &[u8],
+    ) -> Result<Built> {
+        let parsed = parse_for(device, unpatched)?;
         let plan = Plan::new(&parsed, rules)?;
         // Even a rule that expects "0.." must have looked, or a placeholder could be left.
         if !plan.searched_any {
@@ -294,15 +337,16 @@ impl Build {
 
     fn cache_entry(&self, device: &Device) -> Result<Option<Entry>> {
         let Some(folder) = &self.cache else { return Ok(None) };
-        if self.included.is_none() && self.includes_files() {
+        let environment = cache::environment();
+        if self.included.is_none() && self.includes_files(&environment) {
             log::warn!(
-                "not caching, because the source includes files that the cache's key does not cover"
+                "not caching, because the build includes files that the cache's key does not cover; give their contents as included"
             );
             return Ok(None);
         }
         let platform = device.id.platform()?;
         let description = [
-            env!("CARGO_PKG_VERSION"),
+            cache::KEY_VERSION,
             &platform.info(CL_PLATFORM_NAME)?.text(),
             &platform.info(CL_PLATFORM_VERSION)?.text(),
             device.name(),
@@ -314,28 +358,12 @@ impl Build {
         ]
         .map(|text| text.as_bytes().to_vec());
         let included = self.included.as_deref().unwrap_or_default();
-        Ok(Some(Entry::new(
-            folder,
-            description.iter().map(Vec::as_slice).chain([&self.source, included]),
-        )))
+        let parts = description.iter().map(Vec::as_slice).chain([&self.source, included]);
+        Ok(Some(Entry::new(folder, parts.chain(environment.iter().map(String::as_bytes)))))
     }
 
-    /// The preprocessor has too many spellings of a directive to parse here, so any use of the
-    /// word counts, even in a comment.
-    fn includes_files(&self) -> bool {
-        let source =
-            String::from_utf8_lossy(&self.source).replace("\\\r\n", "").replace("\\\n", "");
-        let mut words = source.split(|character: char| !character.is_ascii_alphanumeric());
-        let mut options = self.fallback_options.iter().chain([&self.options]);
-        words.any(|word| matches!(word, "include" | "import" | "embed"))
-            || options.any(|options| options.contains("-include") || options.contains("-imacros"))
+    fn includes_files(&self, environment: &[String]) -> bool {
+        let mut options = self.fallback_options.iter().chain([&self.options]).chain(environment);
+        includes::in_source(&self.source) || options.any(|options| includes::in_options(options))
     }
-}
-
-fn code_of(binary: &Binary<'_>) -> Result<Vec<Vec<u8>>> {
-    let mut code = Vec::new();
-    for object in binary.objects() {
-        code.extend(object?.select(&Selection::all())?.map(|kernel| kernel.code().to_vec()));
-    }
-    Ok(code)
 }

@@ -14,6 +14,37 @@ use super::Route;
 const MAGIC: &[u8] = b"AMDPATCH";
 const FORMAT_VERSION: u32 = 1;
 
+/// The first part of each key. Entries must outlast the release that wrote them, so it stays as it is.
+pub(super) const KEY_VERSION: &str = "0.1.0";
+
+/// The variables by which a driver changes how it compiles: AMD's, Clover's, PoCL's and Oclgrind's.
+const DRIVER_VARIABLES: [&str; 18] = [
+    "AMD_OCL_BUILD_OPTIONS",
+    "AMD_OCL_BUILD_OPTIONS_APPEND",
+    "AMD_OCL_LINK_OPTIONS",
+    "AMD_OCL_LINK_OPTIONS_APPEND",
+    "AMD_OCL_SC_LIB",
+    "AMD_OCL_SUBST_OBJFILE",
+    "AMD_COMGR_DRIVER_OPTIONS_APPEND",
+    "GPU_ENABLE_LC",
+    "GPU_ENABLE_WAVE32_MODE",
+    "GPU_ENABLE_WGP_MODE",
+    "CLOVER_EXTRA_BUILD_OPTIONS",
+    "CLOVER_EXTRA_COMPILE_OPTIONS",
+    "CLOVER_EXTRA_LINK_OPTIONS",
+    "CLOVER_DEVICE_CLC_VERSION_OVERRIDE",
+    "POCL_EXTRA_BUILD_FLAGS",
+    "POCL_KERNELLIB_NAME",
+    "POCL_LLVM_CPU_NAME",
+    "OCLGRIND_BUILD_OPTIONS",
+];
+
+/// `NAME=VALUE` for each of those that is set.
+pub(super) fn environment() -> Vec<String> {
+    let setting = |name: &&str| Some(format!("{name}={}", std::env::var_os(name)?.display()));
+    DRIVER_VARIABLES.iter().filter_map(setting).collect()
+}
+
 type Hash = [u8; 32];
 
 #[derive(Debug)]
@@ -30,6 +61,14 @@ impl Entry {
         let key: Hash = key_parts.fold(Sha256::new(), hash_part).finalize().into();
         let name: String = key.iter().map(|byte| format!("{byte:02x}")).collect();
         Self { path: folder.join(name).with_extension("amdpatch"), key }
+    }
+
+    /// The entry for a fallback that was compared with the first build. One under the usual key may not have been.
+    pub fn of_compared_fallback(&self) -> Self {
+        Self::new(
+            self.path.parent().unwrap_or(Path::new("")),
+            [&self.key[..], b"compared"].into_iter(),
+        )
     }
 
     fn header(&self) -> Vec<u8> {

@@ -8,6 +8,7 @@ use super::{Context, Device, Program};
 use crate::container::Format;
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::{Program as Binary, ReadOptions};
+use crate::selection::Selection;
 use crate::target::{Gpu, Target};
 use crate::text::Text;
 
@@ -65,7 +66,7 @@ fn build(program: Program, device: &Device, options: &str) -> Result<Program> {
         .with_opencl_code(code))
 }
 
-/// Parses a binary, and fails unless it is for the device's GPU. A device whose name we do not
+/// Parses a binary, and fails unless it is for the device's GPU or its generic target. A device whose name we do not
 /// know passes, so the binary must have come from it.
 pub(super) fn parse_for<'a>(device: &Device, bytes: &'a [u8]) -> Result<Binary<'a>> {
     let options = ReadOptions { assume: device.target(), ..ReadOptions::default() };
@@ -85,9 +86,8 @@ pub(super) fn parse_for<'a>(device: &Device, bytes: &'a [u8]) -> Result<Binary<'
         let object = object?;
         object.kernels().map(drop)?;
         let found = object.known_target()?;
-        if !(found.agrees_with(wanted)
-            || binary.format() == Format::Clover && stands_in(found, wanted))
-        {
+        let is_loadable = !wanted.choose_from(&[Some(found)]).is_empty();
+        if !(is_loadable || binary.format() == Format::Clover && stands_in(found, wanted)) {
             let message = format!(
                 "the binary is for {found}, but {} is {wanted}; build it for this device",
                 device.shown()
@@ -103,4 +103,12 @@ fn stands_in(found: Target, device: Target) -> bool {
     MESA_STAND_INS
         .iter()
         .any(|(older, newer)| is(found, older) && newer.iter().any(|name| is(device, name)))
+}
+
+pub(super) fn code_of(binary: &Binary<'_>) -> Result<Vec<Vec<u8>>> {
+    let mut code = Vec::new();
+    for object in binary.objects() {
+        code.extend(object?.select(&Selection::all())?.map(|kernel| kernel.code().to_vec()));
+    }
+    Ok(code)
 }

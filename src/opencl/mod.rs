@@ -30,7 +30,9 @@ mod build;
 mod cache;
 mod device;
 mod driver;
+mod fallback;
 mod fetch;
+mod includes;
 mod load;
 
 pub use build::{Build, Built, Route};

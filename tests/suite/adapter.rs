@@ -264,6 +264,10 @@ fn the_cache_key_covers_everything_that_changes_the_binary() {
         ("kernel 2", true),
         ("kernel\n # include \"a.h\"", false),
         ("kernel\n%:/**/incl\\\r\nude <a>", false),
+        ("kernel // Results include a nonce.\n/*\n#include <a>\n*/ int import;", true),
+        ("kernel \"/*\"\n#include <a>\n// */", false),
+        ("kernel\n#error don't\n??=include <a>", false),
+        ("kernel\n#if __has_include(<a>)", false),
     ] {
         std::fs::write(sandbox.path().join("k.cl"), source).unwrap();
         assert_eq!([(); 2].map(|()| is_cached(&sandbox, "--device 0", "")), [false, is_kept]);
@@ -305,4 +309,61 @@ fn a_cache_entry_has_format_1_and_is_rebuilt_if_damaged() {
                 && sandbox.read("out") == served("cypress", "Alpha")
         );
     }
+}
+
+#[test]
+#[ignore = "needs the OpenCL ICD loader"]
+fn included_files_that_are_named_join_the_key() {
+    let sandbox = Sandbox::with(&[("k.cl", b"kernel\n#include \"a.h\"")]);
+    for header in ["one", "two"] {
+        sandbox.write("a.h", header);
+        assert_eq!(
+            [(); 2].map(|()| is_cached(&sandbox, "--device 0 --included a.h", "")),
+            [false, true]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the OpenCL ICD loader"]
+fn options_in_the_environment_join_the_key() {
+    let sandbox = sandbox();
+    let is_cached_with = |name: &str, value: &str| {
+        let mut command = sandbox.command(&format!("{PATCH} --device 0 --cache cache --json"));
+        let output = on_driver(&mut command, sandbox.path(), "").env(name, value).output();
+        Ran::from(output.unwrap()).json()["cached"] == true
+    };
+    assert_eq!(["1", "2"].map(|value| is_cached_with("UNRELATED", value)), [false, true]);
+    for name in [
+        "AMD_OCL_BUILD_OPTIONS",
+        "AMD_OCL_BUILD_OPTIONS_APPEND",
+        "AMD_OCL_LINK_OPTIONS",
+        "CLOVER_EXTRA_BUILD_OPTIONS",
+    ] {
+        let values = ["-O1", "-O1", "-O2", "-include a.h", "-include a.h"];
+        assert_eq!(
+            values.map(|value| is_cached_with(name, value)),
+            [false, true, false, false, false]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the OpenCL ICD loader"]
+fn a_generic_object_loads_on_its_members() {
+    let sandbox = sandbox();
+    if !is_own_process(|command| on_driver(command, sandbox.path(), "is-gfx1103")) {
+        return;
+    }
+    let device = Device::at(0, Scope::Present).unwrap();
+    let context = Context::new(&device).unwrap();
+    let load = |wanted: &str| {
+        let (_, object) = objects(&fixture("hip/libtwo.so"))
+            .into_iter()
+            .find(|(target, _)| target == wanted)
+            .unwrap();
+        context.load(&device, &object, "").map(drop).map_err(|error| error.kind())
+    };
+    assert_eq!(load("gfx11-generic"), Ok(()));
+    assert_eq!(load("gfx1030"), Err(ErrorKind::WrongTarget));
 }

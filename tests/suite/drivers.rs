@@ -170,3 +170,34 @@ fn the_gcn_placeholder_is_patched_and_reloaded() {
         assert!(listing.contains("v_bfi_b32") && !listing.contains("v_alignbyte_b32"));
     }
 }
+
+#[test]
+#[ignore = "needs Mesa's Clover and its DRM shim: .ci/install"]
+fn a_fallback_that_still_builds_the_placeholder_is_an_error() {
+    let source = "
+kernel void select_bits(global uint *data) {
+#ifdef BFI_INT
+    data[0] = __builtin_amdgcn_alignbyte(data[1], data[2], data[3]);
+#else
+    data[0] = bitselect(data[3], data[2], data[1]);
+#endif
+    data[4] = __builtin_amdgcn_alignbyte(data[5], data[6], data[7]);
+}";
+    let sandbox = Sandbox::with(&[("k.cl", source.as_bytes())]);
+    // The first fails by its count, and the second is for other GPUs.
+    for rules in ["--builtin bfi-gcn --expect 9", "--builtin bfi-int"] {
+        let build = |fallback: &str| {
+            let line = format!(
+                "build k.cl --device 0 {rules} --options '-D BFI_INT' --fallback-options '{fallback}' --cache cache -o out --json"
+            );
+            Ran::from(on_clover(&mut sandbox.command(&line), "polaris10").output().unwrap())
+        };
+        for wrong in ["-D BFI_INT=0", "-DBFI_INT -D OTHER"] {
+            build(wrong).fails(2, "still build the placeholder");
+        }
+        for is_cached in [false, true] {
+            let report = build("-D OTHER").json();
+            assert!(report["route"] == "fallback" && report["cached"] == is_cached, "{report}");
+        }
+    }
+}

@@ -37,6 +37,9 @@ pub struct Build {
     /// Keep built binaries in this folder, and reuse them
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
+    /// A file that the source includes, so that the cache notices when it changes; may be repeated
+    #[arg(long, value_name = "FILE", requires = "cache")]
+    included: Vec<PathBuf>,
     /// The file to write the binary to
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
@@ -63,6 +66,9 @@ impl Build {
         }
         build = self.fallback_options.iter().fold(build, opencl::Build::fallback_options);
         build = self.cache.iter().fold(build, opencl::Build::cache);
+        for path in &self.included {
+            build = build.included(&*files::read(path)?);
+        }
         build.check().with_context(|| shown(&self.source).to_string())?;
 
         let device = Device::at(self.device, self.offline.scope())?;

@@ -24,7 +24,7 @@ static PLATFORMS: LazyLock<[Platform; 2]> =
 
 static DEVICES: LazyLock<[Device; 5]> = LazyLock::new(|| {
     [
-        (0, "Cypress", 4),
+        (0, if has_quirk("is-gfx1103") { "gfx1103" } else { "Cypress" }, 4),
         (0, "Tahiti", 4),
         (0, "Cayman", 4),
         (0, "Odd\x1b", 2 | 8 | 1 << 40),
