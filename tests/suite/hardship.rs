@@ -6,20 +6,12 @@ use std::process::Command;
 
 use amdpatch_testkit::bundle::{self, ZLIB, ZSTD};
 use amdpatch_testkit::catalyst::{self, CYPRESS, Kernel, Layout};
-use amdpatch_testkit::elf::{SHT_PROGBITS, Symbol, Writer, pack};
+use amdpatch_testkit::elf::{Symbol, Writer, pack};
 
 use crate::support::*;
 
 const UNPATCHED: &str = "catalyst/sha256-cypress.unpatched.bin";
 const PATCH: &str = "patch in --builtin bfi-int --in-place";
-
-/// The command, started by a shell that has run `setup`.
-fn after(setup: &str, sandbox: &Sandbox, line: &str) -> Command {
-    let (inner, mut command) = (sandbox.command(line), Command::new("sh"));
-    command.arg("-c").arg(format!("{setup}; exec \"$0\" \"$@\""));
-    command.arg(inner.get_program()).args(inner.get_args()).current_dir(sandbox.path());
-    command
-}
 
 /// Runs each command with 1 GiB of memory and 10 s of processor time.
 fn capped(file: &[u8]) -> impl Iterator<Item = Ran> {
@@ -34,7 +26,7 @@ fn capped(file: &[u8]) -> impl Iterator<Item = Ran> {
     ];
     lines.into_iter().map(move |line| {
         let line = format!("{line} --threads 2");
-        after("ulimit -v 1048576; ulimit -t 10", &sandbox, &line).output().unwrap().into()
+        sandbox.after("ulimit -v 1048576; ulimit -t 10", &line).output().unwrap().into()
     })
 }
 
@@ -91,7 +83,7 @@ fn data_that_inflates_enormously_is_refused() {
 fn object(symbols: impl Iterator<Item = (Vec<u8>, usize)>) -> Vec<u8> {
     let mut writer = Writer::new(true);
     let code = 0xbf80_0000_u32.to_le_bytes().repeat(1 << 18);
-    let section = writer.section(".text", SHT_PROGBITS, &code);
+    let section = writer.code(&code);
     let symbol = |(name, value)| Symbol { name, section, value, size: code.len() - value };
     writer.symbols(&symbols.map(symbol).collect::<Vec<_>>());
     writer.finish(64, 224, 0x2c)
@@ -164,7 +156,7 @@ fn assert_untouched(sandbox: &Sandbox) {
 fn a_full_disk_leaves_the_original_whole() {
     let sandbox = Sandbox::with(&[("in", &fixture(UNPATCHED))]);
     for line in [PATCH, "patch in --builtin bfi-int -o out"] {
-        Ran::from(after("trap '' XFSZ; ulimit -f 4", &sandbox, line).output().unwrap())
+        Ran::from(sandbox.after("trap '' XFSZ; ulimit -f 4", line).output().unwrap())
             .fails(2, "cannot write");
         assert_untouched(&sandbox);
     }
@@ -175,7 +167,7 @@ fn a_full_disk_leaves_the_original_whole() {
 #[test]
 fn a_kill_leaves_the_original_whole() {
     let sandbox = Sandbox::with(&[("in", &fixture(UNPATCHED))]);
-    let output = after("ulimit -c 0; ulimit -f 4", &sandbox, PATCH).output().unwrap();
+    let output = sandbox.after("ulimit -c 0; ulimit -f 4", PATCH).output().unwrap();
     assert!(output.status.signal().is_some());
     assert!(sandbox.read("in") == fixture(UNPATCHED));
     sandbox.run(PATCH).ok();

@@ -12,6 +12,7 @@ mod corpus;
 mod dependencies;
 mod differences;
 mod drivers;
+mod finishing;
 mod formats;
 mod functions;
 mod generated_code;

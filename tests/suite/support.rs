@@ -123,6 +123,15 @@ impl Sandbox {
         command
     }
 
+    /// The command, started by a shell that has run `setup`.
+    pub fn after(&self, setup: &str, line: &str) -> Command {
+        let inner = self.command(line);
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(format!("{setup}; exec \"$0\" \"$@\""));
+        command.arg(inner.get_program()).args(inner.get_args()).current_dir(self.path());
+        command
+    }
+
     pub fn run(&self, line: &str) -> Ran {
         self.command(line).output().unwrap().into()
     }
@@ -255,7 +264,9 @@ pub fn library(name: &str) -> Vec<u8> {
 
 impl Sandbox {
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        std::fs::write(self.path().join(name), bytes).unwrap();
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
     }
 
     /// Runs another program, which must succeed without a warning. The line is split at spaces.

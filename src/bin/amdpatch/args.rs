@@ -7,8 +7,8 @@ use amdpatch::{Count, Limits, Program, ReadOptions, Rule, Rules, Selection, Targ
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args};
 
-use crate::Refusal;
 use crate::console::{counted, shown};
+use crate::status::Refusal;
 use crate::{files, names, progress};
 
 #[derive(Debug, Args)]

@@ -1,17 +1,18 @@
 //! `amdpatch build`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use amdpatch::opencl::{self, Built, Context, Device, Route};
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::args::{RuleArgs, Select};
-use crate::console::{self, shown};
+use crate::console::{self, Stdout, shown};
 use crate::devices::Offline;
-use crate::{files, report};
+use crate::report::{self, ReportJson};
+use crate::{files, json};
 
 /// Compile OpenCL C with the driver for one device; with rules, patch and reload it
 #[derive(Debug, Args)]
@@ -76,36 +77,52 @@ impl Build {
             .run(&Context::new(&device)?, &device)
             .with_context(|| shown(&self.source).to_string())?;
         files::write(&self.output, None, |file| Ok(file.write_all(built.binary())?))?;
-        if self.json {
-            return console::print_json(&self.to_json(&built, &device));
-        }
-        console::print(|out| {
-            built.report().map_or(Ok(()), |report| report::print(out, report))?;
-            writeln!(
-                out,
-                "{}{}",
-                if built.is_from_cache() { "from the cache: " } else { "" },
-                built.route()
-            )?;
-            Ok(writeln!(out, "wrote {}, {} bytes", shown(&self.output), built.binary().len())?)
-        })
+        console::report(|out| {
+            if self.json {
+                json::print(out, &self.to_json(&built, &device))
+            } else {
+                self.print(out, &built)
+            }
+        });
+        Ok(())
     }
 
-    fn to_json(&self, built: &Built, device: &Device) -> Value {
+    fn print(&self, out: &mut Stdout, built: &Built) -> io::Result<()> {
+        if let Some(report) = built.report() {
+            report::print(out, report)?;
+        }
+        let origin = if built.is_from_cache() { "from the cache: " } else { "" };
+        writeln!(out, "{origin}{}", built.route())?;
+        writeln!(out, "wrote {}, {} bytes", shown(&self.output), built.binary().len())
+    }
+
+    fn to_json<'a>(&self, built: &'a Built, device: &Device) -> BuildJson<'a> {
         let (route, rewritten, reason) = match built.route() {
             Route::Patched { sites, .. } => ("patched", *sites, None),
-            Route::Fallback { reason, .. } => ("fallback", 0, Some(reason)),
+            Route::Fallback { reason, .. } => ("fallback", 0, Some(reason.as_str())),
             _ => ("plain", 0, None),
         };
-        json!({
-            "device": self.device,
-            "target": device.target().map(|target| target.to_string()),
-            "size": built.binary().len(),
-            "route": route,
-            "rewritten": rewritten,
-            "reason": reason,
-            "cached": built.is_from_cache(),
-            "report": built.report().map(report::json),
-        })
+        BuildJson {
+            device: self.device,
+            target: device.target().map(|target| target.to_string()),
+            size: built.binary().len(),
+            route,
+            rewritten,
+            reason,
+            cached: built.is_from_cache(),
+            report: built.report().map(report::to_json),
+        }
     }
+}
+
+#[derive(Serialize)]
+struct BuildJson<'a> {
+    device: usize,
+    target: Option<String>,
+    size: usize,
+    route: &'static str,
+    rewritten: usize,
+    reason: Option<&'a str>,
+    cached: bool,
+    report: Option<ReportJson<'a>>,
 }

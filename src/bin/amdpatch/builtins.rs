@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use crate::console;
+use crate::{console, json};
 
 /// List the built-in rules
 #[derive(Debug, Args)]
@@ -27,9 +27,9 @@ impl Builtins {
     pub fn run(&self) -> Result<()> {
         if self.json {
             let rules: Vec<_> = Rule::builtins().map(|rule| json!({ "name": rule.name(), "rule": rule.to_string(), "targets": rule.describe_targets() })).collect();
-            return console::print_json(&json!({ "builtins": rules }));
+            return console::list(|out| Ok(json::print(out, &json!({ "builtins": rules }))?));
         }
-        console::print(|out| {
+        console::list(|out| {
             Ok(Rule::builtins().try_for_each(|rule| {
                 writeln!(out, "{:<10} {rule}, on {}", rule.name(), rule.describe_targets())
             })?)

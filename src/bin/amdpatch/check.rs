@@ -1,16 +1,20 @@
 //! `amdpatch check`
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use amdpatch::{Assessment, Port, Reason, Target, Text, Verdict};
+use amdpatch::{Assessment, KernelVerdict, Port, Reason, Target, Text, Verdict};
 use anyhow::Result;
 use clap::Args;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{self, Reading};
 use crate::console::{self, Stdout, counted, shown};
-use crate::{Refusal, folders};
+use crate::folders;
+use crate::json::{self, Stream};
+use crate::status::Refusal;
 
 /// Say whether a file's code will run on a GPU, and what stands in the way
 #[derive(Debug, Args)]
@@ -55,21 +59,21 @@ impl Check {
         })?;
         let verdict =
             files.iter().map(|(_, assessment)| assessment.verdict).max().unwrap_or_default();
-        match &files[..] {
-            [(path, assessment)] if self.json && path == file => {
-                console::print_json(&to_json(path, assessment))?
+        console::report(|out| {
+            if !self.json {
+                for (path, assessment) in &files {
+                    print(out, path, assessment, *to, verbose)?;
+                }
+                return Ok(());
             }
-            _ if self.json => {
-                let each: Vec<_> =
-                    files.iter().map(|(path, assessment)| to_json(path, assessment)).collect();
-                console::print_json(&json!({ "verdict": verdict.to_string(), "files": each }))?;
+            if let [(path, assessment)] = &files[..]
+                && path == file
+            {
+                return json::print(out, &to_json(path, assessment));
             }
-            _ => console::print(|out| {
-                files
-                    .iter()
-                    .try_for_each(|(path, assessment)| print(out, path, assessment, *to, verbose))
-            })?,
-        }
+            let each = files.iter().map(|(path, assessment)| to_json(path, assessment));
+            json::print(out, &FolderJson { verdict: verdict.to_string(), files: Stream::new(each) })
+        });
         let count = files.iter().filter(|(_, assessment)| assessment.verdict == verdict).count();
         match verdict {
             Verdict::Runs => Ok(()),
@@ -89,7 +93,7 @@ pub fn print(
     assessment: &Assessment,
     to: Target,
     lists_kernels: bool,
-) -> Result<()> {
+) -> io::Result<()> {
     let sources = assessment.sources.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     write!(out, "{}: {} on {to}", shown(path), assessment.verdict)?;
     match (assessment.is_present, sources.is_empty()) {
@@ -114,11 +118,11 @@ pub fn print(
     }
     for (Reason { verdict, cause, count, example, .. }, kernel) in assessment.causes() {
         writeln!(out, "  {verdict}: {cause}")?;
-        let place = example.map(|example| format!(" at {example}")).unwrap_or_default();
-        kernel.iter().try_for_each(|&kernel| {
-            let kernel = if kernel == "" { Text::new(b"code with no symbol") } else { kernel };
-            writeln!(out, "    {}, first in {kernel}{place}", counted(count, "time"))
-        })?;
+        if let Some(kernel) = kernel {
+            let name = if kernel == "" { Text::new(b"code with no symbol") } else { kernel };
+            let place = example.map(|example| format!(" at {example}")).unwrap_or_default();
+            writeln!(out, "    {}, first in {name}{place}", counted(count, "time"))?;
+        }
     }
     for caveat in &assessment.caveats {
         writeln!(out, "  caveat: {caveat}")?;
@@ -132,24 +136,50 @@ pub fn print(
     Ok(())
 }
 
-pub fn to_json(path: &Path, assessment: &Assessment) -> Value {
-    let reason = |reason: &Reason| json!({ "verdict": reason.verdict.to_string(), "cause": reason.cause, "count": reason.count, "example": reason.example });
-    let kernels = assessment.kernels.iter().map(|kernel| {
-        json!({
-            "object": kernel.object,
-            "name": kernel.name().to_string_lossy(),
-            "verdict": kernel.verdict.to_string(),
-            "reencoded": kernel.reencoded,
-            "reasons": kernel.reasons.iter().map(reason).collect::<Vec<_>>(),
-        })
-    });
+#[derive(Serialize)]
+struct FolderJson<'a> {
+    verdict: String,
+    files: Stream<'a, FileJson<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct FileJson<'a> {
+    file: Cow<'a, str>,
+    verdict: String,
+    sources: Vec<String>,
+    present: bool,
+    reasons: Vec<Value>,
+    caveats: &'a [String],
+    kernels: Stream<'a, Value>,
+}
+
+pub fn to_json<'a>(path: &'a Path, assessment: &'a Assessment) -> FileJson<'a> {
+    FileJson {
+        file: path.to_string_lossy(),
+        verdict: assessment.verdict.to_string(),
+        sources: assessment.sources.iter().map(ToString::to_string).collect(),
+        present: assessment.is_present,
+        reasons: assessment.causes().iter().map(|(cause, _)| reason_json(cause)).collect(),
+        caveats: &assessment.caveats,
+        kernels: Stream::new(assessment.kernels.iter().map(kernel_json)),
+    }
+}
+
+fn kernel_json(kernel: &KernelVerdict) -> Value {
     json!({
-        "file": path.to_string_lossy(),
-        "verdict": assessment.verdict.to_string(),
-        "sources": assessment.sources.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "present": assessment.is_present,
-        "reasons": assessment.causes().iter().map(|(cause, _)| reason(cause)).collect::<Vec<_>>(),
-        "caveats": assessment.caveats,
-        "kernels": kernels.collect::<Vec<_>>(),
+        "object": kernel.object,
+        "name": kernel.name().to_string_lossy(),
+        "verdict": kernel.verdict.to_string(),
+        "reencoded": kernel.reencoded,
+        "reasons": kernel.reasons.iter().map(reason_json).collect::<Vec<_>>(),
+    })
+}
+
+fn reason_json(reason: &Reason) -> Value {
+    json!({
+        "verdict": reason.verdict.to_string(),
+        "cause": reason.cause,
+        "count": reason.count,
+        "example": reason.example,
     })
 }

@@ -1,79 +1,64 @@
 //! Standard output, messages and the log.
+//!
+//! A *listing*, such as that of `disasm`, is a command's whole job. A *report* tells of what a command
+//! found or wrote, and the exit status does not depend on whether it could be printed.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use amdpatch::Text;
-use serde::Serialize;
 
 use crate::progress;
 
-pub type Stdout = BufWriter<StdoutLock<'static>>;
+pub type Stdout = BufWriter<Box<dyn Write>>;
 
-/// Runs `print` on buffered standard output.
-pub fn print(print: impl FnOnce(&mut Stdout) -> anyhow::Result<()>) -> anyhow::Result<()> {
+static IS_REPORT_LOST: AtomicBool = AtomicBool::new(false);
+
+fn open() -> Stdout {
     if io::stdout().is_terminal() {
         progress::hide();
     }
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    print(&mut out)?;
-    Ok(out.flush()?)
+    BufWriter::with_capacity(1 << 16, Box::new(io::stdout().lock()))
 }
 
-pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    print(|out| {
-        serde_json::to_writer_pretty(EscapeControls(&mut *out), value).map_err(io::Error::from)?;
-        Ok(writeln!(out)?)
-    })
+/// Prints a listing. A reader that has seen enough, such as `head`, is no failure.
+pub fn list(print: impl FnOnce(&mut Stdout) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut out = open();
+    let Err(error) = print(&mut out).and_then(|()| Ok(out.flush()?)) else { return Ok(()) };
+    if error.is::<amdpatch::Error>() {
+        return Err(error);
+    }
+    match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+        Some(io::ErrorKind::BrokenPipe) => Ok(()),
+        Some(_) => Err(error.context("cannot write to standard output")),
+        None => Err(error),
+    }
 }
 
-/// Prints an object with one key, whose list is too long to hold. `fill` pushes its items, each of
-/// which takes one line. Nothing is printed if it fails before the first.
-pub fn print_json_list<T: Serialize>(
-    key: &str,
-    fill: impl FnOnce(&mut dyn FnMut(&T) -> anyhow::Result<()>) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    print(|out| {
-        let mut opening = Some(format!("{{\"{key}\": ["));
-        fill(&mut |item| {
-            writeln!(out, "{}", opening.take().as_deref().unwrap_or(","))?;
-            Ok(serde_json::to_writer(EscapeControls(&mut *out), item).map_err(io::Error::from)?)
-        })?;
-        Ok(writeln!(out, "{}\n]}}", opening.unwrap_or_default())?)
-    })
-}
-
-/// JSON may hold DEL and the C1 controls as they are, but a terminal would act on them.
-struct EscapeControls<W>(W);
-
-impl<W: Write> Write for EscapeControls<W> {
-    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
-        let mut rest = json;
-        while let Some(at) = memchr::memchr2(0x7f, 0xc2, rest) {
-            self.0.write_all(&rest[..at])?;
-            rest = match &rest[at..] {
-                [code @ 0x7f, after @ ..] | [0xc2, code @ 0x80..=0x9f, after @ ..] => {
-                    write!(self.0, "\\u{code:04x}")?;
-                    after
-                }
-                other => {
-                    self.0.write_all(&other[..1])?;
-                    &other[1..]
-                }
-            };
+/// Prints a report, or the next part of one.
+pub fn report(print: impl FnOnce(&mut Stdout) -> io::Result<()>) {
+    if is_report_lost() {
+        return;
+    }
+    let mut out = open();
+    if let Err(error) = print(&mut out).and_then(|()| out.flush()) {
+        IS_REPORT_LOST.store(true, Ordering::Relaxed);
+        if error.kind() != io::ErrorKind::BrokenPipe {
+            log::warn!("the report could not be printed: {error}");
         }
-        self.0.write_all(rest).map(|()| json.len())
     }
+}
 
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
+/// Whether printing the report has failed, so that no more of it need be made.
+pub fn is_report_lost() -> bool {
+    IS_REPORT_LOST.load(Ordering::Relaxed)
 }
 
 /// The last line of a command that writes a file.
-pub fn print_written(out: &mut Stdout, path: Option<&Path>) -> anyhow::Result<()> {
-    Ok(writeln!(out, "wrote {}", path.map_or(Text::new(b"nothing"), shown))?)
+pub fn print_written(out: &mut Stdout, path: Option<&Path>) -> io::Result<()> {
+    writeln!(out, "wrote {}", path.map_or(Text::new(b"nothing"), shown))
 }
 
 /// A line on standard error. There is nowhere to report a failure to write it.

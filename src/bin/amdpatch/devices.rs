@@ -9,6 +9,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::console::{self, Stdout};
+use crate::json;
 
 /// List OpenCL platforms and devices; with -v, their extensions too
 #[derive(Debug, Args)]
@@ -46,9 +47,9 @@ impl Devices {
         if self.json {
             let platforms: Vec<_> =
                 platforms.iter().map(|platform| platform_json(platform, &mut indexes)).collect();
-            return console::print_json(&json!({ "platforms": platforms }));
+            return console::list(|out| Ok(json::print(out, &json!({ "platforms": platforms }))?));
         }
-        console::print(|out| {
+        console::list(|out| {
             platforms
                 .iter()
                 .try_for_each(|platform| print_platform(out, platform, &mut indexes, verbose))

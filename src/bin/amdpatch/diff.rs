@@ -1,16 +1,20 @@
 //! `amdpatch diff`
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use amdpatch::{Difference, Instruction, Place, Program, Text};
-use anyhow::{Context, Result};
+use amdpatch::{Difference, Instruction, Place, Program, Setting, Text};
+use anyhow::{Context, Result, bail};
 use clap::Args;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{Reading, Select};
 use crate::console::{self, Stdout, counted, shown};
-use crate::{Refusal, files, names};
+use crate::json::{self, Stream};
+use crate::status::Refusal;
+use crate::{files, names};
 
 /// Show the instructions that differ between two files, kernel by kernel
 #[derive(Debug, Args)]
@@ -41,38 +45,34 @@ impl Diff {
         let differences =
             amdpatch::diff(&parse(&a, &self.a)?, &parse(&b, &self.b)?, &self.select.selection())?;
         let is_same = differences.is_empty() && (!self.select.is_everything() || *a == *b);
-        if self.json {
-            console::print_json(
-                &json!({ "same": is_same, "differences": differences.iter().map(difference_json).collect::<Vec<_>>() }),
-            )?;
-        } else {
-            console::print(|out| {
-                differences.iter().try_for_each(|difference| print(out, difference))
-            })?;
-        }
-        match differences
-            .iter()
-            .map(|difference| (difference.changes.len() + difference.settings.len()).max(1))
-            .sum()
-        {
-            _ if is_same => Ok(()),
-            _ if differences.is_empty() => {
-                Err(Refusal("the files differ, but only outside their code objects".into()).into())
+        console::report(|out| {
+            if self.json {
+                let differences = Stream::new(differences.iter().map(difference_json));
+                return json::print(out, &DiffJson { same: is_same, differences });
             }
-            changes => Err(Refusal(format!(
-                "the files differ, with {}",
-                counted(changes, "changed place")
-            ))
-            .into()),
+            differences.iter().try_for_each(|difference| print(out, difference))
+        });
+        if is_same {
+            return Ok(());
         }
+        if differences.is_empty() {
+            bail!(Refusal("the files differ, but only outside their code objects".into()));
+        }
+        let places = differences.iter().map(changed_places).sum();
+        bail!(Refusal(format!("the files differ, with {}", counted(places, "changed place"))))
     }
+}
+
+/// A kernel or object that only one file has counts as one place.
+fn changed_places(difference: &Difference) -> usize {
+    (difference.changes.len() + difference.settings.len()).max(1)
 }
 
 fn target_name(place: Place) -> Option<String> {
     place.target.map(|target| target.to_string())
 }
 
-fn print(out: &mut Stdout, difference: &Difference) -> Result<()> {
+fn print(out: &mut Stdout, difference: &Difference) -> io::Result<()> {
     let mut places: Vec<_> = [difference.first, difference.second]
         .into_iter()
         .flatten()
@@ -111,20 +111,58 @@ fn print(out: &mut Stdout, difference: &Difference) -> Result<()> {
     Ok(())
 }
 
-fn difference_json(difference: &Difference) -> Value {
-    let place = |place: Option<Place>| {
-        place.map(|place| json!({ "object": place.object, "target": target_name(place) }))
-    };
-    let run = |run: &[Instruction]| {
-        run.iter()
-            .map(|one| json!({ "address": one.address().get(), "text": one.to_string() }))
-            .collect::<Vec<_>>()
-    };
-    json!({
-        "first": place(difference.first),
-        "second": place(difference.second),
-        "kernel": difference.kernel.as_deref().map(String::from_utf8_lossy),
-        "settings": difference.settings.iter().map(|setting| json!({ "name": setting.name, "before": setting.before, "after": setting.after })).collect::<Vec<_>>(),
-        "changes": difference.changes.iter().map(|(old, new)| json!({ "before": run(old), "after": run(new) })).collect::<Vec<_>>(),
-    })
+#[derive(Serialize)]
+struct DiffJson<'a> {
+    same: bool,
+    differences: Stream<'a, DifferenceJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DifferenceJson<'a> {
+    first: Option<Value>,
+    second: Option<Value>,
+    kernel: Option<Cow<'a, str>>,
+    settings: Vec<Value>,
+    changes: Stream<'a, ChangeJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ChangeJson<'a> {
+    before: Stream<'a, InstructionJson>,
+    after: Stream<'a, InstructionJson>,
+}
+
+#[derive(Serialize)]
+struct InstructionJson {
+    address: u64,
+    text: String,
+}
+
+fn difference_json(difference: &Difference) -> DifferenceJson<'_> {
+    let changes = difference.changes.iter();
+    DifferenceJson {
+        first: difference.first.map(place_json),
+        second: difference.second.map(place_json),
+        kernel: difference.kernel.as_deref().map(String::from_utf8_lossy),
+        settings: difference.settings.iter().map(setting_json).collect(),
+        changes: Stream::new(changes.map(|(old, new)| ChangeJson {
+            before: instructions_json(old),
+            after: instructions_json(new),
+        })),
+    }
+}
+
+fn place_json(place: Place) -> Value {
+    json!({ "object": place.object, "target": target_name(place) })
+}
+
+fn setting_json(setting: &Setting) -> Value {
+    json!({ "name": setting.name, "before": setting.before, "after": setting.after })
+}
+
+fn instructions_json(instructions: &[Instruction]) -> Stream<'_, InstructionJson> {
+    Stream::new(instructions.iter().map(|instruction| InstructionJson {
+        address: instruction.address().get(),
+        text: instruction.to_string(),
+    }))
 }

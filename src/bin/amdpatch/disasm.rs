@@ -1,5 +1,7 @@
 //! `amdpatch disasm`
 
+use std::io::Write;
+
 use amdpatch::{Instruction, Kernel, Object, Program, Role};
 use anyhow::Result;
 use clap::Args;
@@ -7,7 +9,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::args::{self, Input, Select};
-use crate::console::{self, counted};
+use crate::console::{self, Stdout, counted};
+use crate::json;
 use crate::listing::Listing;
 use crate::names::OwnedText;
 
@@ -35,34 +38,41 @@ Examples:
 impl Disasm {
     pub fn run(&self) -> Result<()> {
         self.input.with_program(|program| {
-            if self.json {
-                return console::print_json_list("kernels", |push| {
-                    self.for_each_kernel(program, |index, object, kernel| {
-                        push(&kernel_json(index, object, kernel)?)
-                    })
-                });
-            }
-            let mut listing = Listing::new();
-            console::print(|out| {
-                self.for_each_kernel(program, |index, object, kernel| {
-                    if self.plain {
-                        listing.print_plain(out, kernel)
-                    } else {
-                        listing.print(out, index, object, kernel)
-                    }
-                })
-            })?;
-            let unknown = listing.unknown();
-            if unknown > 0 {
-                let why = if self.plain {
-                    ", as llvm-objdump does"
+            console::list(|out| {
+                if self.json {
+                    self.print_json(out, program)
                 } else {
-                    ": no instruction of this GPU"
-                };
-                log::warn!("{} printed as .long{why}", counted(unknown, "word"));
-            }
-            Ok(())
+                    self.print_text(out, program)
+                }
+            })
         })
+    }
+
+    fn print_json(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
+        json::print_list(out, "kernels", |push| {
+            self.for_each_kernel(program, |index, object, kernel| {
+                push(&kernel_json(index, object, kernel)?)
+            })
+        })
+    }
+
+    fn print_text(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
+        let mut listing = Listing::new();
+        self.for_each_kernel(program, |index, object, kernel| {
+            if self.plain {
+                listing.print_plain(out, kernel)
+            } else {
+                listing.print(out, index, object, kernel)
+            }
+        })?;
+        out.flush()?;
+        let unknown = listing.unknown();
+        if unknown > 0 {
+            let why =
+                if self.plain { ", as llvm-objdump does" } else { ": no instruction of this GPU" };
+            log::warn!("{} printed as .long{why}", counted(unknown, "word"));
+        }
+        Ok(())
     }
 
     fn for_each_kernel(

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::args::{self, Input, Select};
 use crate::console::{self, counted, shown};
+use crate::json;
 use crate::staging::Staging;
 
 /// Save each code object as a file, named by its index and target
@@ -61,17 +62,18 @@ impl Extract {
             }
             self.select.check_found(!files.is_empty())?;
             staging.commit(files)?;
-            if self.json {
-                return console::print_json(&json!({ "objects": listed }));
-            }
-            console::print(|out| {
-                Ok(writeln!(
+            console::report(|out| {
+                if self.json {
+                    return json::print(out, &json!({ "objects": listed }));
+                }
+                writeln!(
                     out,
                     "wrote {} to {}",
                     counted(listed.len(), "object"),
                     shown(&self.output)
-                )?)
-            })
+                )
+            });
+            Ok(())
         })
     }
 

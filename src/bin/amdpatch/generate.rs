@@ -34,7 +34,7 @@ enum What {
 impl Generate {
     pub fn run(&self, mut cli: Command) -> Result<()> {
         let shell = match self.what {
-            What::Man => return console::print(|out| Ok(out.write_all(&manual(cli)?)?)),
+            What::Man => return console::list(|out| Ok(out.write_all(&manual(cli)?)?)),
             What::Bash => Shell::Bash,
             What::Zsh => Shell::Zsh,
             What::Fish => Shell::Fish,
@@ -43,7 +43,7 @@ impl Generate {
         // It would panic on a closed pipe.
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut cli, "amdpatch", &mut script);
-        console::print(|out| Ok(out.write_all(&script)?))
+        console::list(|out| Ok(out.write_all(&script)?))
     }
 }
 

@@ -1,17 +1,20 @@
 //! `amdpatch grep`
 
-use std::fmt::Write as _;
-use std::io::Write as _;
+use std::cell::Cell;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use amdpatch::{Address, Instruction, Matches, Object, Pattern, Program};
-use anyhow::Result;
+use amdpatch::{Object, Pattern, Selection};
+use anyhow::{Result, bail};
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::args::{self, Reading, Select};
-use crate::console::{self, Styles, shown};
-use crate::{Refusal, folders};
+use crate::console::{self, Stdout, Styles, shown};
+use crate::excerpt::{Excerpt, MatchJson, Window};
+use crate::folders;
+use crate::json::{self, Stream};
+use crate::status::Refusal;
 
 /// Find instructions
 #[derive(Debug, Args)]
@@ -54,172 +57,142 @@ struct Found {
     count: usize,
     /// For each kernel, what follows the object's index.
     texts: Vec<String>,
-    values: Vec<Value>,
+    /// In place of `texts`, for JSON.
+    excerpts: Vec<Excerpt>,
     is_skipped: bool,
+}
+
+#[derive(Debug)]
+struct SearchedFile {
+    path: PathBuf,
+    count: usize,
+    objects: Vec<Found>,
 }
 
 impl Grep {
     pub fn run(&self) -> Result<()> {
         let pattern: Pattern = self.pattern.parse()?;
-        let is_alone = matches!(&self.paths[..], [path] if !path.is_dir());
-        let (mut total, mut listed) = (0, Vec::new());
-        for given in &self.paths {
-            for path in if given.is_dir() { folders::files_in(given)? } else { vec![given.clone()] }
-            {
-                let searched = args::with_program(&path, &self.reading.options(), |program| {
-                    self.search(program, &pattern)
-                });
-                let Some(objects) = folders::unless_foreign(searched, path != *given)? else {
-                    continue;
-                };
-                args::warn_of_skipped(
-                    &path,
-                    objects.iter().filter(|found| found.is_skipped).count(),
-                );
-                let count: usize = objects.iter().map(|found| found.count).sum();
-                total += count;
-                if self.json {
-                    listed.push(file_json(&path, count, objects, self.count));
-                } else {
-                    self.print(
-                        if is_alone { String::new() } else { format!("{}:", shown(&path)) },
-                        count,
-                        &objects,
-                    )?;
+        let total = Cell::new(0);
+        let add_up = |file: &SearchedFile| total.set(total.get() + file.count);
+        if let [path] = &self.paths[..]
+            && !path.is_dir()
+        {
+            let file = self.search(path, &pattern)?;
+            add_up(&file);
+            self.report(&mut [file].into_iter(), true, &total);
+        } else {
+            let mut all = Vec::new();
+            for given in &self.paths {
+                let is_folder = given.is_dir();
+                let paths = if is_folder { folders::files_in(given)? } else { vec![given.clone()] };
+                for path in paths {
+                    all.extend(folders::unless_foreign(self.search(&path, &pattern), is_folder)?);
                 }
             }
+            self.report(&mut all.into_iter().inspect(add_up), false, &total);
         }
-        if self.json {
-            console::print_json(&json!({ "count": total, "files": listed }))?;
+        if total.get() == 0 {
+            bail!(Refusal("nothing matches".into()));
         }
-        if total == 0 { Err(Refusal("nothing matches".into()).into()) } else { Ok(()) }
-    }
-
-    fn search(&self, program: &Program<'_>, pattern: &Pattern) -> Result<Vec<Found>> {
-        let (selection, styles) = (
-            self.select.selection(),
-            if self.count { Styles::default() } else { Styles::for_stdout() },
-        );
-        Ok(program.map_objects(|object| {
-            if object.has_unknown_instructions() {
-                return Ok(Found {
-                    is_skipped: selection.has_target(object.target()),
-                    ..Found::default()
-                });
-            }
-            let all = pattern.search(object, &selection)?;
-            let mut found = Found {
-                count: all.iter().map(|matches| matches.addresses.len()).sum(),
-                ..Found::default()
-            };
-            for matches in all.iter().filter(|_| !self.count) {
-                self.describe(object, matches, pattern.instructions(), styles, &mut found)?;
-            }
-            Ok(found)
-        })?)
-    }
-
-    fn describe(
-        &self,
-        object: &Object<'_>,
-        matches: &Matches<'_>,
-        length: usize,
-        styles: Styles,
-        found: &mut Found,
-    ) -> amdpatch::Result<()> {
-        let (kernel, Styles { name, faint, plain, .. }) = (matches.kernel, styles);
-        let instructions: Vec<Instruction> = kernel.instructions()?.collect();
-        let mut wanted = matches.addresses.iter().peekable();
-        let starts: Vec<usize> = (0..instructions.len())
-            .filter(|&index| wanted.next_if_eq(&&instructions[index].address()).is_some())
-            .collect();
-        let [before, after] =
-            [self.before_context, self.after_context].map(|lines| lines.unwrap_or(self.context));
-        let around = |start: usize| {
-            start.saturating_sub(before)
-                ..instructions.len().min((start + length).saturating_add(after))
-        };
-        let target = object.target().map(|target| target.to_string()).unwrap_or_default();
-        if self.json {
-            let texts = |range: std::ops::Range<usize>| {
-                instructions[range].iter().map(ToString::to_string).collect::<Vec<_>>()
-            };
-            let offset = |address: Address| {
-                kernel
-                    .offset()
-                    .map(|offset| offset.get() + address.get().wrapping_sub(kernel.address().get()))
-            };
-            found.values.extend(starts.iter().map(|&start| {
-                json!({
-                    "target": target,
-                    "kernel": kernel.name().to_string_lossy(),
-                    "address": instructions[start].address().get(),
-                    "offset": offset(instructions[start].address()),
-                    "text": texts(start..start + length).join("; "),
-                    "before": texts(around(start).start..start),
-                    "after": texts(start + length..around(start).end),
-                })
-            }));
-            return Ok(());
-        }
-        let (mut text, mut shown_to) =
-            (format!("{target}): {name}{}{plain}\n", kernel.name()), None);
-        for &start in &starts {
-            if before + after > 0 && shown_to.is_some_and(|end| end < around(start).start) {
-                text.push_str("  --\n");
-            }
-            for (index, instruction) in instructions
-                .iter()
-                .enumerate()
-                .take(around(start).end)
-                .skip(around(start).start.max(shown_to.unwrap_or(0)))
-            {
-                let is_match = starts[..starts.partition_point(|&start| start <= index)]
-                    .last()
-                    .is_some_and(|start| index < start + length);
-                let _ = write!(
-                    text,
-                    "  {faint}{:06x}{}",
-                    instruction.address(),
-                    if is_match { [plain, ": "].concat() } else { "- ".into() }
-                );
-                instruction.print_into(&mut text);
-                text.extend([plain, "\n"]);
-            }
-            shown_to = Some(around(start).end);
-        }
-        found.texts.push(text);
         Ok(())
     }
 
-    fn print(&self, file: String, count: usize, objects: &[Found]) -> Result<()> {
-        console::print(|out| {
-            if self.count {
-                return Ok(writeln!(out, "{file}{count}")?);
+    fn search(&self, path: &Path, pattern: &Pattern) -> Result<SearchedFile> {
+        let selection = self.select.selection();
+        let styles = Styles::for_stdout();
+        let objects = args::with_program(path, &self.reading.options(), |program| {
+            Ok(program
+                .map_objects(|object| self.search_object(object, pattern, &selection, styles))?)
+        })?;
+        args::warn_of_skipped(path, objects.iter().filter(|found| found.is_skipped).count());
+        let count = objects.iter().map(|found| found.count).sum();
+        Ok(SearchedFile { path: path.to_owned(), count, objects })
+    }
+
+    fn search_object(
+        &self,
+        object: &Object<'_>,
+        pattern: &Pattern,
+        selection: &Selection,
+        styles: Styles,
+    ) -> amdpatch::Result<Found> {
+        let mut found = Found::default();
+        if object.has_unknown_instructions() {
+            found.is_skipped = selection.has_target(object.target());
+            return Ok(found);
+        }
+        let window = Window {
+            before: self.before_context.unwrap_or(self.context),
+            length: pattern.instructions(),
+            after: self.after_context.unwrap_or(self.context),
+        };
+        for matches in pattern.search(object, selection)? {
+            found.count += matches.addresses.len();
+            if self.count || console::is_report_lost() {
+                continue;
             }
-            let mut kernels = objects
-                .iter()
-                .enumerate()
-                .flat_map(|(index, found)| found.texts.iter().map(move |text| (index, text)));
-            Ok(kernels.try_for_each(|(index, text)| {
-                write!(
-                    out,
-                    "{file}{}object {index} ({text}",
-                    if file.is_empty() { "" } else { " " }
-                )
-            })?)
-        })
+            let excerpt = Excerpt::new(object.target(), &matches, window)?;
+            if self.json {
+                found.excerpts.push(excerpt);
+            } else {
+                found.texts.push(excerpt.to_text(styles));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Prints each file as it is searched. `total` is complete after the last.
+    fn report(
+        &self,
+        files: &mut dyn Iterator<Item = SearchedFile>,
+        is_alone: bool,
+        total: &Cell<usize>,
+    ) {
+        if self.json {
+            let files = Stream::new(files.map(|file| self.file_json(file)));
+            console::report(|out| json::print(out, &GrepJson { files, count: total }));
+        }
+        // If the JSON could not be printed, the files that are left still decide the exit status.
+        for file in files {
+            console::report(|out| self.print(out, &file, is_alone));
+        }
+    }
+
+    fn print(&self, out: &mut Stdout, file: &SearchedFile, is_alone: bool) -> io::Result<()> {
+        let name = if is_alone { String::new() } else { format!("{}:", shown(&file.path)) };
+        if self.count {
+            return writeln!(out, "{name}{}", file.count);
+        }
+        let space = if is_alone { "" } else { " " };
+        for (index, found) in file.objects.iter().enumerate() {
+            for text in &found.texts {
+                write!(out, "{name}{space}object {index} {text}")?;
+            }
+        }
+        Ok(())
+    }
+
+    fn file_json(&self, file: SearchedFile) -> FileJson {
+        let matches = file.objects.into_iter().enumerate().flat_map(|(index, found)| {
+            found.excerpts.into_iter().flat_map(move |excerpt| excerpt.into_json(index))
+        });
+        FileJson {
+            file: file.path.to_string_lossy().into_owned(),
+            count: file.count,
+            matches: if self.count { None } else { Some(Stream::new(matches)) },
+        }
     }
 }
 
-fn file_json(path: &Path, count: usize, objects: Vec<Found>, only_counts: bool) -> Value {
-    let numbered = |(index, found): (usize, Found)| {
-        found.values.into_iter().map(move |mut value| {
-            value["object"] = index.into();
-            value
-        })
-    };
-    let matches = (!only_counts)
-        .then(|| objects.into_iter().enumerate().flat_map(numbered).collect::<Vec<_>>());
-    json!({ "file": path.to_string_lossy(), "count": count, "matches": matches })
+#[derive(Serialize)]
+struct GrepJson<'a> {
+    files: Stream<'a, FileJson>,
+    count: &'a Cell<usize>,
+}
+
+#[derive(Serialize)]
+struct FileJson {
+    file: String,
+    count: usize,
+    matches: Option<Stream<'static, MatchJson>>,
 }

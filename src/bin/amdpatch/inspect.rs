@@ -10,6 +10,7 @@ use serde::{Serialize, Serializer};
 
 use crate::args::{Input, Select};
 use crate::console::{self, Stdout, counted};
+use crate::json;
 use crate::names::OwnedText;
 
 /// List a file's containers and targets; with --target or --kernel, its objects and kernels
@@ -117,9 +118,9 @@ impl Inspect {
                 objects,
             };
             if self.json {
-                return console::print_json(&file);
+                return console::list(|out| Ok(json::print(out, &file)?));
             }
-            console::print(|out| {
+            console::list(|out| {
                 print_containers(out, program, &file)?;
                 if lists_kernels {
                     file.objects.iter().try_for_each(|object| print_object(out, object))

@@ -8,6 +8,7 @@ mod console;
 mod devices;
 mod diff;
 mod disasm;
+mod excerpt;
 mod extract;
 mod files;
 mod folders;
@@ -15,6 +16,7 @@ mod generate;
 mod grep;
 mod hex;
 mod inspect;
+mod json;
 mod listing;
 mod names;
 mod patch;
@@ -26,12 +28,9 @@ mod retarget;
 mod staging;
 mod status;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-use crate::status::Refusal;
 
 /// Find, read and rewrite AMD GPU machine code.
 #[derive(Debug, Parser)]
@@ -77,18 +76,7 @@ enum Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     console::start_log(cli.verbose);
-    let Err(error) = run(cli) else { return ExitCode::SUCCESS };
-    if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
-    let is_refusal = error.is::<Refusal>()
-        || error.downcast_ref::<amdpatch::Error>().is_some_and(|error| error.kind().is_refusal());
-    console::say(format_args!(
-        "{}{}",
-        if is_refusal { "" } else { "error: " },
-        status::describe(&error)
-    ));
-    ExitCode::from(if is_refusal { 1 } else { 2 })
+    status::finish(run(cli))
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {

@@ -3,10 +3,12 @@
 use amdpatch::Plan;
 use anyhow::Result;
 use clap::Args;
+use serde::Serialize;
 
 use crate::args::{self, Input, Output, RuleArgs, Select};
 use crate::console::{self, counted};
-use crate::report;
+use crate::json;
+use crate::report::{self, ReportJson};
 
 /// Rewrite instructions by rule: all of them, or none
 #[derive(Debug, Args)]
@@ -51,20 +53,27 @@ impl Patch {
                     .write(&self.input.file, breaks_signature, |file| plan.write_to(file))?,
                 Err(_) => None,
             };
-            let printed = if self.json {
-                let mut value = report::json(plan.report());
-                value["written"] = written.is_some().into();
-                value["error"] = verdict.as_ref().err().map(ToString::to_string).into();
-                console::print_json(&value)
-            } else {
-                console::print(|out| {
-                    report::print(out, plan.report())?;
-                    console::print_written(out, written)
-                })
-            };
-            verdict?;
-            // The exit status says whether the file was written, whatever became of the report.
-            if written.is_some() { Ok(()) } else { printed }
+            console::report(|out| {
+                if self.json {
+                    let whole = PatchJson {
+                        report: report::to_json(plan.report()),
+                        written: written.is_some(),
+                        error: verdict.as_ref().err().map(ToString::to_string),
+                    };
+                    return json::print(out, &whole);
+                }
+                report::print(out, plan.report())?;
+                console::print_written(out, written)
+            });
+            Ok(verdict?)
         })
     }
+}
+
+#[derive(Serialize)]
+struct PatchJson<'a> {
+    #[serde(flatten)]
+    report: ReportJson<'a>,
+    written: bool,
+    error: Option<String>,
 }

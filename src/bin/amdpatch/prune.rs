@@ -1,14 +1,15 @@
 //! `amdpatch prune`
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use amdpatch::{Format, Target};
+use amdpatch::{Format, Pruned, Target};
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::args::{Input, Output};
-use crate::console::{self, counted};
+use crate::console::{self, Stdout, counted};
+use crate::json;
 
 /// Drop the code for other GPUs from a library
 #[derive(Debug, Args)]
@@ -37,49 +38,43 @@ impl Prune {
             let written = self
                 .output
                 .write(&self.input.file, breaks_signature, |file| output.write_to(file))?;
-            if self.json {
-                return console::print_json(&json!({
-                    "kept": pruned.kept(),
-                    "dropped": pruned.dropped(),
-                    "size": output.size(),
-                    "saved": pruned.saved_bytes(),
-                    "zeroed": pruned.zeroed_bytes(),
-                    "written": written.is_some(),
-                }));
-            }
-            console::print(|out| {
-                writeln!(
-                    out,
-                    "kept {}, dropped {}",
-                    counted(pruned.kept(), "object"),
-                    pruned.dropped()
-                )?;
-                writeln!(
-                    out,
-                    "saved {} bytes; the file has {}",
-                    pruned.saved_bytes(),
-                    output.size()
-                )?;
-                if pruned.saved_bytes() == 0 && pruned.zeroed_bytes() > 0 {
-                    let which = if matches!(program.format(), Format::Pe | Format::Coff) {
-                        "a Windows file"
-                    } else {
-                        "this file"
-                    };
-                    writeln!(
-                        out,
-                        "{which} keeps its length: {} freed bytes are zeroed, and compress away",
-                        pruned.zeroed_bytes()
-                    )?;
+            console::report(|out| {
+                if self.json {
+                    return json::print(out, &to_json(&pruned, written.is_some()));
                 }
-                if pruned.has_moved_headers() {
-                    writeln!(
-                        out,
-                        "if the file needs strip or patchelf, run them before pruning, not after"
-                    )?;
-                }
+                print(out, &pruned, program.format())?;
                 console::print_written(out, written)
-            })
+            });
+            Ok(())
         })
     }
+}
+
+fn to_json(pruned: &Pruned<'_>, is_written: bool) -> Value {
+    json!({
+        "kept": pruned.kept(),
+        "dropped": pruned.dropped(),
+        "size": pruned.output().size(),
+        "saved": pruned.saved_bytes(),
+        "zeroed": pruned.zeroed_bytes(),
+        "written": is_written,
+    })
+}
+
+fn print(out: &mut Stdout, pruned: &Pruned<'_>, format: Format) -> io::Result<()> {
+    writeln!(out, "kept {}, dropped {}", counted(pruned.kept(), "object"), pruned.dropped())?;
+    writeln!(out, "saved {} bytes; the file has {}", pruned.saved_bytes(), pruned.output().size())?;
+    if pruned.saved_bytes() == 0 && pruned.zeroed_bytes() > 0 {
+        let is_windows = matches!(format, Format::Pe | Format::Coff);
+        writeln!(
+            out,
+            "{} keeps its length: {} freed bytes are zeroed, and compress away",
+            if is_windows { "a Windows file" } else { "this file" },
+            pruned.zeroed_bytes()
+        )?;
+    }
+    if pruned.has_moved_headers() {
+        writeln!(out, "if the file needs strip or patchelf, run them before pruning, not after")?;
+    }
+    Ok(())
 }

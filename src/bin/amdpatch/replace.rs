@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::args::{Input, Output};
-use crate::{console, files};
+use crate::{console, files, json};
 
 /// Put a code object in the place of one in a file
 #[derive(Debug, Args)]
@@ -36,11 +36,22 @@ impl Replace {
         self.input.with_program(|program| {
             let output = amdpatch::replace(program, self.object, &new)?;
             let is_changed = !output.is_unchanged();
-            let written = self.output.write(&self.input.file, is_changed && program.is_signed(), |file| output.write_to(file))?;
-            if self.json {
-                return console::print_json(&json!({ "changed": is_changed, "size": output.size(), "written": written.is_some() }));
-            }
-            console::print(|out| console::print_written(out, written))
+            let written =
+                self.output.write(&self.input.file, is_changed && program.is_signed(), |file| {
+                    output.write_to(file)
+                })?;
+            console::report(|out| {
+                if !self.json {
+                    return console::print_written(out, written);
+                }
+                let value = json!({
+                    "changed": is_changed,
+                    "size": output.size(),
+                    "written": written.is_some(),
+                });
+                json::print(out, &value)
+            });
+            Ok(())
         })
     }
 }

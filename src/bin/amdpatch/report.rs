@@ -1,19 +1,20 @@
 //! Printing the report of a patch.
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::io::{self, Write};
 
 use amdpatch::{Instruction, Report, Site, Tally};
-use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::console::{Stdout, counted};
+use crate::json::Stream;
 use crate::names;
 
 fn joined(instructions: &[Instruction]) -> String {
     instructions.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }
 
-pub fn print(out: &mut Stdout, report: &Report) -> Result<()> {
+pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
     let mut heading = None;
     for site in report.sites() {
         if heading.replace((site.object(), site.kernel())) != heading {
@@ -53,35 +54,69 @@ pub fn print(out: &mut Stdout, report: &Report) -> Result<()> {
     Ok(())
 }
 
-pub fn json(report: &Report) -> Value {
-    let site_json = |site: Site<'_>| {
-        json!({
-            "rule": site.rule(),
-            "object": site.object(),
-            "target": site.target().to_string(),
-            "kernel": site.kernel().to_string_lossy(),
-            "address": site.address().get(),
-            "offset": site.offset().map(|offset| offset.get()),
-            "before": joined(site.before()),
-            "after": site.refusal().is_none().then(|| joined(site.after())),
-            "refusal": site.refusal(),
-            "warning": site.warning(),
-            "unchanged": site.is_unchanged(),
-        })
-    };
-    let tally_json = |tally: &Tally| {
-        json!({
-            "name": tally.rule(),
-            "expect": tally.expected().to_string(),
-            "sites": tally.sites(),
-            "refused": tally.refused(),
-        })
-    };
-    json!({
-        "rewritten": report.rewritten(),
-        "refused": report.refused(),
-        "unchanged": report.unchanged(),
-        "rules": report.tallies().iter().map(tally_json).collect::<Vec<_>>(),
-        "sites": report.sites().map(site_json).collect::<Vec<_>>(),
-    })
+#[derive(Serialize)]
+pub struct ReportJson<'a> {
+    rewritten: usize,
+    refused: usize,
+    unchanged: usize,
+    rules: Vec<RuleJson<'a>>,
+    sites: Stream<'a, SiteJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct RuleJson<'a> {
+    name: &'a str,
+    expect: String,
+    sites: usize,
+    refused: usize,
+}
+
+#[derive(Serialize)]
+struct SiteJson<'a> {
+    rule: &'a str,
+    object: usize,
+    target: String,
+    kernel: Cow<'a, str>,
+    address: u64,
+    offset: Option<u64>,
+    before: String,
+    after: Option<String>,
+    refusal: Option<&'a str>,
+    warning: Option<&'a str>,
+    unchanged: bool,
+}
+
+pub fn to_json(report: &Report) -> ReportJson<'_> {
+    ReportJson {
+        rewritten: report.rewritten(),
+        refused: report.refused(),
+        unchanged: report.unchanged(),
+        rules: report.tallies().iter().map(rule_json).collect(),
+        sites: Stream::new(report.sites().map(site_json)),
+    }
+}
+
+fn rule_json(tally: &Tally) -> RuleJson<'_> {
+    RuleJson {
+        name: tally.rule(),
+        expect: tally.expected().to_string(),
+        sites: tally.sites(),
+        refused: tally.refused(),
+    }
+}
+
+fn site_json(site: Site<'_>) -> SiteJson<'_> {
+    SiteJson {
+        rule: site.rule(),
+        object: site.object(),
+        target: site.target().to_string(),
+        kernel: site.kernel().to_string_lossy(),
+        address: site.address().get(),
+        offset: site.offset().map(|offset| offset.get()),
+        before: joined(site.before()),
+        after: site.refusal().is_none().then(|| joined(site.after())),
+        refusal: site.refusal(),
+        warning: site.warning(),
+        unchanged: site.is_unchanged(),
+    }
 }

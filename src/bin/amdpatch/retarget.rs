@@ -6,13 +6,16 @@ use std::path::Path;
 use amdpatch::{Assessment, Port};
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::args::{self, Output};
 use crate::check::{self, Route};
 use crate::console::{self, counted, shown};
+use crate::folders;
+use crate::json::{self, Stream};
 use crate::staging::Staging;
-use crate::{Refusal, folders};
+use crate::status::Refusal;
 
 /// Make a file's code load on another GPU of its generation, where `check` allows it
 #[derive(Debug, Args)]
@@ -54,15 +57,15 @@ impl Retarget {
             warn_of_names(
                 written.and_then(Path::file_name).map(|name| (Path::new(name), &assessment)),
             );
-            if self.json {
-                let mut value = check::to_json(file, &assessment);
-                value["written"] = written.is_some().into();
-                return console::print_json(&value);
-            }
-            console::print(|out| {
-                check::print(out, file, &assessment, *to, false)
-                    .and_then(|()| console::print_written(out, written))
-            })
+            console::report(|out| {
+                if self.json {
+                    let assessment = check::to_json(file, &assessment);
+                    return json::print(out, &FileJson { assessment, written: written.is_some() });
+                }
+                check::print(out, file, &assessment, *to, false)?;
+                console::print_written(out, written)
+            });
+            Ok(())
         })
     }
 
@@ -116,30 +119,26 @@ impl Retarget {
             warn_of_names(done.iter().map(|(name, assessment)| (name.as_path(), assessment)));
         }
         let written = output.filter(|_| goes_ahead);
-        if self.json {
-            let files: Vec<_> =
-                done.iter().map(|(name, assessment)| check::to_json(name, assessment)).collect();
-            let refused: Vec<_> = refused
-                .iter()
-                .map(|(name, why)| json!({ "file": name.to_string_lossy(), "reason": why }))
-                .collect();
-            console::print_json(
-                &json!({ "written": written.is_some(), "files": files, "refused": refused }),
-            )?;
-        } else {
-            console::print(|out| {
-                refused
+        console::report(|out| {
+            if self.json {
+                let files = done.iter().map(|(name, assessment)| check::to_json(name, assessment));
+                let refused = refused
                     .iter()
-                    .try_for_each(|(name, why)| writeln!(out, "{}: {why}", shown(name)))?;
-                writeln!(
-                    out,
-                    "{} can be retargeted, and {} cannot",
-                    counted(done.len(), "file"),
-                    refused.len()
-                )?;
-                console::print_written(out, written)
-            })?;
-        }
+                    .map(|(name, why)| json!({ "file": name.to_string_lossy(), "reason": why }));
+                let folder = FolderJson {
+                    written: written.is_some(),
+                    files: Stream::new(files),
+                    refused: refused.collect(),
+                };
+                return json::print(out, &folder);
+            }
+            for (name, why) in &refused {
+                writeln!(out, "{}: {why}", shown(name))?;
+            }
+            let possible = counted(done.len(), "file");
+            writeln!(out, "{possible} can be retargeted, and {} cannot", refused.len())?;
+            console::print_written(out, written)
+        });
         let advice = if done.is_empty() { "" } else { "; --allow-partial leaves them out" };
         if goes_ahead {
             Ok(())
@@ -147,6 +146,20 @@ impl Retarget {
             Err(Refusal(format!("{} refused{advice}", counted(refused.len(), "file"))).into())
         }
     }
+}
+
+#[derive(Serialize)]
+struct FileJson<'a> {
+    #[serde(flatten)]
+    assessment: check::FileJson<'a>,
+    written: bool,
+}
+
+#[derive(Serialize)]
+struct FolderJson<'a> {
+    written: bool,
+    files: Stream<'a, check::FileJson<'a>>,
+    refused: Vec<Value>,
 }
 
 /// Tensile and AITER find kernels by the GPU in a file's name.

@@ -1,11 +1,34 @@
 //! How a run ends: its last message and its exit status.
 
+use std::process::ExitCode;
+
 use amdpatch::Remedy;
+
+use crate::console;
 
 /// A clean "no" that the library did not raise.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Refusal(pub String);
+
+/// Says why a command failed, if it did, and gives its exit status.
+pub fn finish(outcome: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if is_refusal(&error) {
+        console::say(describe(&error));
+        ExitCode::from(1)
+    } else {
+        console::say(format_args!("error: {}", describe(&error)));
+        ExitCode::from(2)
+    }
+}
+
+fn is_refusal(error: &anyhow::Error) -> bool {
+    match error.downcast_ref::<amdpatch::Error>() {
+        Some(error) => error.kind().is_refusal(),
+        None => error.is::<Refusal>(),
+    }
+}
 
 /// An error with its causes, and the flag or command for the remedy that the library names.
 pub fn describe(error: &anyhow::Error) -> String {

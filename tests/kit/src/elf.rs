@@ -3,6 +3,8 @@
 pub const SHT_PROGBITS: u32 = 1;
 const SHT_SYMTAB: u32 = 2;
 const SHT_STRTAB: u32 = 3;
+const SHF_ALLOC: usize = 2;
+const SHF_EXECINSTR: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Symbol {
@@ -16,6 +18,7 @@ pub struct Symbol {
 struct Section {
     name: &'static str,
     kind: u32,
+    flags: usize,
     offset: usize,
     size: usize,
     link: usize,
@@ -32,7 +35,7 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(wide: bool) -> Self {
-        let null = Section { name: "", kind: 0, offset: 0, size: 0, link: 0 };
+        let null = Section { name: "", kind: 0, flags: 0, offset: 0, size: 0, link: 0 };
         Self {
             bytes: vec![0; if wide { 64 } else { 52 }],
             wide,
@@ -50,8 +53,15 @@ impl Writer {
     /// Appends a section, and returns its index.
     pub fn section(&mut self, name: &'static str, kind: u32, data: &[u8]) -> u16 {
         let offset = self.append(data);
-        self.sections.push(Section { name, kind, offset, size: data.len(), link: 0 });
+        self.sections.push(Section { name, kind, flags: 0, offset, size: data.len(), link: 0 });
         self.sections.len() as u16 - 1
+    }
+
+    /// Appends a `.text` section that is loaded at address 0, and returns its index.
+    pub fn code(&mut self, data: &[u8]) -> u16 {
+        let index = self.section(".text", SHT_PROGBITS, data);
+        self.sections[usize::from(index)].flags = SHF_ALLOC | SHF_EXECINSTR;
+        index
     }
 
     pub fn segment(&mut self, kind: u32, offset: usize, size: usize) {
@@ -88,7 +98,8 @@ impl Writer {
         let (sections_at, mut name) = (self.bytes.len(), 0);
         for section in self.sections.clone() {
             let entry_size = if section.kind == SHT_SYMTAB { 8 + 2 * word } else { 0 };
-            self.append(&pack(&[(4, name), (4, section.kind as usize), (word, 0), (word, 0)]));
+            self.append(&pack(&[(4, name), (4, section.kind as usize)]));
+            self.append(&pack(&[(word, section.flags), (word, 0)]));
             self.append(&pack(&[(word, section.offset), (word, section.size), (4, section.link)]));
             self.append(&pack(&[(4, 0), (word, 0), (word, entry_size)]));
             name += section.name.len() + 1;

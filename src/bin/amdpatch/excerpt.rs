@@ -1,0 +1,143 @@
+//! The matches in one kernel with the instructions around them, kept after its bundle is dropped.
+
+use std::fmt::Write as _;
+
+use amdpatch::{Address, FileOffset, Instruction, Matches, Target};
+use serde::Serialize;
+
+use crate::console::Styles;
+use crate::names::OwnedText;
+
+/// How many instructions a match has, and how many are shown on each side of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub before: usize,
+    pub length: usize,
+    pub after: usize,
+}
+
+#[derive(Debug)]
+pub struct Excerpt {
+    target: String,
+    kernel: OwnedText,
+    kernel_address: Address,
+    kernel_offset: Option<FileOffset>,
+    window: Window,
+    /// Those that are in the window of some match.
+    instructions: Vec<Instruction>,
+    /// The index in `instructions` at which each match starts.
+    starts: Vec<usize>,
+    /// The index of each instruction that follows some that are left out.
+    gaps: Vec<usize>,
+}
+
+#[derive(Serialize)]
+pub struct MatchJson {
+    target: String,
+    kernel: String,
+    address: u64,
+    offset: Option<u64>,
+    text: String,
+    before: Vec<String>,
+    after: Vec<String>,
+    object: usize,
+}
+
+impl Excerpt {
+    pub fn new(
+        target: Option<Target>,
+        matches: &Matches<'_>,
+        window: Window,
+    ) -> amdpatch::Result<Self> {
+        let kernel = matches.kernel;
+        let mut excerpt = Self {
+            target: target.map(|target| target.to_string()).unwrap_or_default(),
+            kernel: OwnedText::new(kernel.name()),
+            kernel_address: kernel.address(),
+            kernel_offset: kernel.offset(),
+            window,
+            instructions: Vec::new(),
+            starts: Vec::with_capacity(matches.addresses.len()),
+            gaps: Vec::new(),
+        };
+        let all: Vec<Instruction> = kernel.instructions()?.collect();
+        let mut wanted = matches.addresses.iter().peekable();
+        let mut kept_to = 0;
+        for (start, instruction) in all.iter().enumerate() {
+            if wanted.next_if_eq(&&instruction.address()).is_none() {
+                continue;
+            }
+            let from = start.saturating_sub(window.before).max(kept_to);
+            let to = window.end(start).min(all.len());
+            if from > kept_to && !excerpt.instructions.is_empty() {
+                excerpt.gaps.push(excerpt.instructions.len());
+            }
+            excerpt.instructions.extend_from_slice(&all[from..to]);
+            excerpt.starts.push(excerpt.instructions.len() - (to - start));
+            kept_to = to;
+        }
+        excerpt.instructions.shrink_to_fit();
+        Ok(excerpt)
+    }
+
+    /// The lines that follow the object's index.
+    pub fn to_text(&self, styles: Styles) -> String {
+        let Styles { name, faint, plain, .. } = styles;
+        let kernel = self.kernel.text();
+        let mut text = format!("({}): {name}{kernel}{plain}\n", self.target);
+        let has_context = self.window.before > 0 || self.window.after > 0;
+        let mut starts = self.starts.iter().peekable();
+        let mut gaps = self.gaps.iter().peekable();
+        let mut match_end = 0;
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            if gaps.next_if_eq(&&index).is_some() && has_context {
+                text.push_str("  --\n");
+            }
+            if starts.next_if_eq(&&index).is_some() {
+                match_end = index + self.window.length;
+            }
+            let _ = write!(text, "  {faint}{:06x}", instruction.address());
+            if index < match_end {
+                text.extend([plain, ": "]);
+            } else {
+                text.push_str("- ");
+            }
+            instruction.print_into(&mut text);
+            text.extend([plain, "\n"]);
+        }
+        text
+    }
+
+    pub fn into_json(self, object: usize) -> impl Iterator<Item = MatchJson> {
+        (0..self.starts.len()).map(move |index| self.match_json(self.starts[index], object))
+    }
+
+    fn match_json(&self, start: usize, object: usize) -> MatchJson {
+        let first = start.saturating_sub(self.window.before);
+        let end = start + self.window.length;
+        let last = self.window.end(start).min(self.instructions.len());
+        let address = self.instructions[start].address().get();
+        let distance = address.wrapping_sub(self.kernel_address.get());
+        MatchJson {
+            target: self.target.clone(),
+            kernel: self.kernel.text().to_string_lossy().into_owned(),
+            address,
+            offset: self.kernel_offset.map(|offset| offset.get() + distance),
+            text: texts(&self.instructions[start..end]).join("; "),
+            before: texts(&self.instructions[first..start]),
+            after: texts(&self.instructions[end..last]),
+            object,
+        }
+    }
+}
+
+impl Window {
+    /// The index that follows the context of a match at `start`.
+    fn end(self, start: usize) -> usize {
+        (start + self.length).saturating_add(self.after)
+    }
+}
+
+fn texts(instructions: &[Instruction]) -> Vec<String> {
+    instructions.iter().map(ToString::to_string).collect()
+}

@@ -1,0 +1,70 @@
+//! Printing JSON as it is made, so that a long list is never held whole.
+
+use std::cell::RefCell;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+
+use crate::console::Stdout;
+
+/// A list whose items are made one at a time, while it is printed. It can be printed once.
+pub struct Stream<'a, T>(RefCell<Box<dyn Iterator<Item = T> + 'a>>);
+
+impl<'a, T> Stream<'a, T> {
+    pub fn new(items: impl Iterator<Item = T> + 'a) -> Self {
+        Self(RefCell::new(Box::new(items)))
+    }
+}
+
+impl<T: Serialize> Serialize for Stream<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(&mut *self.0.borrow_mut())
+    }
+}
+
+pub fn print(out: &mut Stdout, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(EscapeControls(&mut *out), value)?;
+    writeln!(out)
+}
+
+/// Prints an object with one key, whose list comes from work that can fail. `fill` pushes its items,
+/// each of which takes one line. Nothing is printed if it fails before the first.
+pub fn print_list<T: Serialize>(
+    out: &mut Stdout,
+    key: &str,
+    fill: impl FnOnce(&mut dyn FnMut(&T) -> anyhow::Result<()>) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut opening = Some(format!("{{\"{key}\": ["));
+    fill(&mut |item| {
+        writeln!(out, "{}", opening.take().as_deref().unwrap_or(","))?;
+        Ok(serde_json::to_writer(EscapeControls(&mut *out), item).map_err(io::Error::from)?)
+    })?;
+    Ok(writeln!(out, "{}\n]}}", opening.unwrap_or_default())?)
+}
+
+/// JSON may hold DEL and the C1 controls as they are, but a terminal would act on them.
+struct EscapeControls<W>(W);
+
+impl<W: Write> Write for EscapeControls<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        let mut rest = json;
+        while let Some(at) = memchr::memchr2(0x7f, 0xc2, rest) {
+            self.0.write_all(&rest[..at])?;
+            rest = match &rest[at..] {
+                [code @ 0x7f, after @ ..] | [0xc2, code @ 0x80..=0x9f, after @ ..] => {
+                    write!(self.0, "\\u{code:04x}")?;
+                    after
+                }
+                other => {
+                    self.0.write_all(&other[..1])?;
+                    &other[1..]
+                }
+            };
+        }
+        self.0.write_all(rest).map(|()| json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
