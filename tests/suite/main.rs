@@ -37,3 +37,4 @@ mod support;
 mod swaps;
 mod terascale;
 mod verdicts;
+mod writing;

@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use amdpatch::{Count, Limits, Program, ReadOptions, Rule, Rules, Selection, Target, TargetFilter};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgGroup, Args};
 
 use crate::console::{counted, shown};
+use crate::files::{self, Original, OutputFile};
 use crate::status::Refusal;
-use crate::{files, names, progress};
+use crate::{names, progress};
 
 #[derive(Debug, Args)]
 pub struct Input {
@@ -142,10 +143,14 @@ impl RuleArgs {
         self.builtins.is_empty() && self.inline.is_empty() && self.files.is_empty()
     }
 
+    pub fn files(&self) -> Vec<&Path> {
+        self.files.iter().map(PathBuf::as_path).collect()
+    }
+
     pub fn rules(&self, select: &Select) -> Result<Rules> {
         let mut rules = self.builtins.clone();
         for path in &self.files {
-            let bytes = files::read(path)?;
+            let bytes = files::read_text(path)?;
             let text = str::from_utf8(&bytes)
                 .context("it is not UTF-8; if it is UTF-16, save it as UTF-8");
             rules.extend(
@@ -193,20 +198,39 @@ impl Output {
         (!self.dry_run).then(|| self.output.as_deref().unwrap_or(input))
     }
 
-    /// Writes the file unless this is a dry run, and returns its path if it did.
-    pub fn write<'a>(
-        &'a self,
-        input: &'a Path,
+    /// Checks where the result is to go, before `input` is read.
+    pub fn prepare<'a>(&'a self, input: &'a Path, other_inputs: &[&Path]) -> Result<Writer<'a>> {
+        let Some(path) = self.path(input) else { return Ok(Writer(None)) };
+        let original = Original::at(input)?;
+        ensure!(!input.is_dir(), "cannot read {}: it is a folder; name a file in it", shown(input));
+        ensure!(
+            original.is_file() || path != input,
+            "{} is a pipe or a device, which cannot be changed in place; name a file with -o",
+            shown(input)
+        );
+        Ok(Writer(Some((path, OutputFile::new(path, Some(&original), other_inputs)?))))
+    }
+}
+
+/// The file that a command writes, or none in a dry run.
+#[derive(Debug)]
+pub struct Writer<'a>(Option<(&'a Path, OutputFile)>);
+
+impl<'a> Writer<'a> {
+    /// Returns the path that it wrote, if any.
+    pub fn write(
+        self,
         breaks_signature: bool,
         fill: impl FnOnce(&mut dyn Write) -> amdpatch::Result<()>,
     ) -> Result<Option<&'a Path>> {
-        let path = self.path(input);
-        if let Some(path) = path {
-            files::write(path, Some(input), |file| Ok(fill(file)?))?;
+        let mut written = None;
+        if let Some((path, file)) = self.0 {
+            file.write(|file| Ok(fill(file)?))?;
+            written = Some(path);
         }
         if breaks_signature {
             log::warn!("the file's signature no longer holds after this change; sign it again");
         }
-        Ok(path)
+        Ok(written)
     }
 }

@@ -11,8 +11,9 @@ use serde::Serialize;
 use crate::args::{RuleArgs, Select};
 use crate::console::{self, Stdout, shown};
 use crate::devices::Offline;
+use crate::files::{self, OutputFile};
+use crate::json;
 use crate::report::{self, ReportJson};
-use crate::{files, json};
 
 /// Compile OpenCL C with the driver for one device; with rules, patch and reload it
 #[derive(Debug, Args)]
@@ -60,7 +61,11 @@ impl Build {
             self.select.is_everything() || !self.rules.is_empty(),
             "--target and --kernel select what rules patch; give a rule"
         );
-        let source = files::read(&self.source)?;
+        let mut inputs = self.rules.files();
+        inputs.push(&self.source);
+        inputs.extend(self.included.iter().map(PathBuf::as_path));
+        let output = OutputFile::new(&self.output, None, &inputs)?;
+        let source = files::read_text(&self.source)?;
         let mut build = opencl::Build::new(&*source).options(&self.options);
         if !self.rules.is_empty() {
             build = build.rules(self.rules.rules(&self.select)?);
@@ -68,7 +73,7 @@ impl Build {
         build = self.fallback_options.iter().fold(build, opencl::Build::fallback_options);
         build = self.cache.iter().fold(build, opencl::Build::cache);
         for path in &self.included {
-            build = build.included(&*files::read(path)?);
+            build = build.included(&*files::read_text(path)?);
         }
         build.check().with_context(|| shown(&self.source).to_string())?;
 
@@ -76,7 +81,7 @@ impl Build {
         let built = build
             .run(&Context::new(&device)?, &device)
             .with_context(|| shown(&self.source).to_string())?;
-        files::write(&self.output, None, |file| Ok(file.write_all(built.binary())?))?;
+        output.write(|file| Ok(file.write_all(built.binary())?))?;
         console::report(|out| {
             if self.json {
                 json::print(out, &self.to_json(&built, &device))

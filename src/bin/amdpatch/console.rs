@@ -15,8 +15,18 @@ use crate::progress;
 pub type Stdout = BufWriter<Box<dyn Write>>;
 
 static IS_REPORT_LOST: AtomicBool = AtomicBool::new(false);
+static IS_OUTPUT_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Leaves standard output to the file that is written there.
+pub fn report_on_standard_error() {
+    IS_OUTPUT_TAKEN.store(true, Ordering::Relaxed);
+}
 
 fn open() -> Stdout {
+    if IS_OUTPUT_TAKEN.load(Ordering::Relaxed) {
+        progress::hide();
+        return BufWriter::new(Box::new(io::stderr()));
+    }
     if io::stdout().is_terminal() {
         progress::hide();
     }

@@ -1,17 +1,17 @@
 //! `amdpatch extract`
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use amdpatch::{Object, Selection};
+use amdpatch::{Object, Program, Selection};
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::args::{self, Input, Select};
 use crate::console::{self, counted, shown};
+use crate::files::{Draft, OutputFolder};
 use crate::json;
-use crate::staging::Staging;
 
 /// Save each code object as a file, named by its index and target
 #[derive(Debug, Args)]
@@ -29,52 +29,67 @@ pub struct Extract {
     json: bool,
 }
 
+/// An object's index is known only when the bundles before it have been opened.
+struct Unnumbered {
+    draft: Result<Draft>,
+    target: Option<String>,
+    size: usize,
+}
+
+#[derive(Serialize)]
+struct Extracted {
+    objects: Vec<SavedObject>,
+}
+
+#[derive(Serialize)]
+struct SavedObject {
+    index: usize,
+    target: Option<String>,
+    size: usize,
+    file: String,
+}
+
 impl Extract {
     pub fn run(&self) -> Result<()> {
+        let folder = OutputFolder::new(&self.output, &self.input.file)?;
         let mut options = self.input.reading.options();
         options.checks_hashes = true;
-        args::with_program(&self.input.file, &options, |program| {
-            let (staging, selection) = (Staging::new(&self.output)?, self.select.selection());
-            // An object's index is known only when the bundles before it have been opened.
-            let staged = program.map_objects(|object| {
-                let stage = || {
-                    (
-                        staging.stage(None, |file| Ok(file.write_all(object.bytes())?)),
-                        object.target(),
-                        object.bytes().len(),
-                    )
-                };
-                Ok(self.is_selected(object, &selection)?.then(stage))
-            })?;
-            let width = staged.len().saturating_sub(1).to_string().len();
-            let (mut files, mut listed) = (Vec::new(), Vec::new());
-            for (index, (file, target, size)) in
-                staged.into_iter().enumerate().filter_map(|(index, staged)| Some((index, staged?)))
-            {
-                let target = target.map(|target| target.to_string());
-                let name = format!(
-                    "{index:0width$}-{}.co",
-                    target.as_deref().unwrap_or("unknown").replace(':', "_")
-                );
-                listed
-                    .push(json!({ "index": index, "target": target, "size": size, "file": name }));
-                files.push((file?, PathBuf::from(name)));
+        let objects =
+            args::with_program(&self.input.file, &options, |program| self.save(program, folder))?;
+        console::report(|out| {
+            if self.json {
+                return json::print(out, &Extracted { objects });
             }
-            self.select.check_found(!files.is_empty())?;
-            staging.commit(files)?;
-            console::report(|out| {
-                if self.json {
-                    return json::print(out, &json!({ "objects": listed }));
-                }
-                writeln!(
-                    out,
-                    "wrote {} to {}",
-                    counted(listed.len(), "object"),
-                    shown(&self.output)
-                )
-            });
-            Ok(())
-        })
+            writeln!(out, "wrote {} to {}", counted(objects.len(), "object"), shown(&self.output))
+        });
+        Ok(())
+    }
+
+    fn save(&self, program: &Program<'_>, folder: OutputFolder) -> Result<Vec<SavedObject>> {
+        let selection = self.select.selection();
+        let all = program.map_objects(|object| {
+            if !self.is_selected(object, &selection)? {
+                return Ok(None);
+            }
+            Ok(Some(Unnumbered {
+                draft: folder.draft(object.bytes()),
+                target: object.target().map(|target| target.to_string()),
+                size: object.bytes().len(),
+            }))
+        })?;
+        let width = all.len().saturating_sub(1).to_string().len();
+        let mut staged = Vec::new();
+        let mut saved = Vec::new();
+        for (index, object) in all.into_iter().enumerate() {
+            let Some(Unnumbered { draft, target, size }) = object else { continue };
+            let gpu = target.as_deref().unwrap_or("unknown").replace(':', "_");
+            let file = format!("{index:0width$}-{gpu}.co");
+            staged.push(folder.stage_draft(draft?, Path::new(&file))?);
+            saved.push(SavedObject { index, target, size, file });
+        }
+        self.select.check_found(!saved.is_empty())?;
+        folder.commit(staged)?;
+        Ok(saved)
     }
 
     fn is_selected(&self, object: &Object<'_>, selection: &Selection) -> amdpatch::Result<bool> {

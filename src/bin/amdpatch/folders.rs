@@ -9,13 +9,14 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::console::shown;
-use crate::progress;
+use crate::{files, progress};
 
 /// The files under a folder, in order. Links are not followed, since a library usually has several.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = WalkDir::new(folder)
         .sort_by_file_name()
         .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || !files::is_temporary(entry.file_name()))
         .filter(|entry| entry.as_ref().ok().is_none_or(|entry| entry.file_type().is_file()));
     let paths: walkdir::Result<_> =
         entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect();

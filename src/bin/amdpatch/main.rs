@@ -25,7 +25,6 @@ mod prune;
 mod replace;
 mod report;
 mod retarget;
-mod staging;
 mod status;
 
 use std::process::ExitCode;

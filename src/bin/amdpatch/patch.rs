@@ -40,6 +40,7 @@ bfi-int also rewrites a kernel's real uses of amd_bytealign. --kernel and --expe
 
 impl Patch {
     pub fn run(&self) -> Result<()> {
+        let writer = self.output.prepare(&self.input.file, &self.rules.files())?;
         let rules = self.rules.rules(&self.select)?.allow_partial(self.allow_partial);
         self.input.with_program(|program| {
             let plan = Plan::survey(program, &rules)?;
@@ -48,9 +49,7 @@ impl Patch {
             let verdict = plan.check();
             let breaks_signature = program.is_signed() && plan.report().rewritten() > 0;
             let written = match verdict {
-                Ok(()) => self
-                    .output
-                    .write(&self.input.file, breaks_signature, |file| plan.write_to(file))?,
+                Ok(()) => writer.write(breaks_signature, |file| plan.write_to(file))?,
                 Err(_) => None,
             };
             console::report(|out| {

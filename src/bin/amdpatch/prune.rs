@@ -31,13 +31,12 @@ pub struct Prune {
 
 impl Prune {
     pub fn run(&self) -> Result<()> {
+        let writer = self.output.prepare(&self.input.file, &[])?;
         self.input.with_program(|program| {
             let pruned = amdpatch::prune(program, &self.keep)?;
             let output = pruned.output();
             let breaks_signature = program.is_signed() && !output.is_unchanged();
-            let written = self
-                .output
-                .write(&self.input.file, breaks_signature, |file| output.write_to(file))?;
+            let written = writer.write(breaks_signature, |file| output.write_to(file))?;
             console::report(|out| {
                 if self.json {
                     return json::print(out, &to_json(&pruned, written.is_some()));

@@ -32,14 +32,13 @@ pub struct Replace {
 
 impl Replace {
     pub fn run(&self) -> Result<()> {
+        let writer = self.output.prepare(&self.input.file, &[&self.with])?;
         let new = files::read(&self.with)?;
         self.input.with_program(|program| {
             let output = amdpatch::replace(program, self.object, &new)?;
             let is_changed = !output.is_unchanged();
-            let written =
-                self.output.write(&self.input.file, is_changed && program.is_signed(), |file| {
-                    output.write_to(file)
-                })?;
+            let breaks_signature = is_changed && program.is_signed();
+            let written = writer.write(breaks_signature, |file| output.write_to(file))?;
             console::report(|out| {
                 if !self.json {
                     return console::print_written(out, written);

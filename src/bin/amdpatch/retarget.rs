@@ -1,21 +1,21 @@
 //! `amdpatch retarget`
 
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use amdpatch::{Assessment, Port};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{self, Output};
 use crate::check::{self, Route};
-use crate::console::{self, counted, shown};
+use crate::console::{self, Stdout, counted, shown};
+use crate::files::{Original, OutputFolder, Staged};
 use crate::folders;
 use crate::json::{self, Stream};
-use crate::staging::Staging;
-use crate::status::Refusal;
+use crate::status::{self, Refusal};
 
 /// Make a file's code load on another GPU of its generation, where `check` allows it
 #[derive(Debug, Args)]
@@ -41,22 +41,42 @@ Examples:
   amdpatch retarget librocrand.so --from gfx1030 --to gfx1032 -o librocrand.gfx1032.so
   amdpatch retarget hsa/gfx942 --to gfx90a --accept-unproven --allow-partial -o hsa/gfx90a";
 
+/// What became of one file of a folder.
+enum Outcome {
+    Retargeted {
+        assessment: Assessment,
+        /// There is none in a dry run.
+        staged: Option<Result<Staged>>,
+        breaks_signature: bool,
+    },
+    Refused(String),
+}
+
+/// The files of a folder, by their paths in it.
+#[derive(Default)]
+struct FolderReport {
+    retargeted: Vec<(PathBuf, Assessment)>,
+    /// With the reason for each.
+    refused: Vec<(PathBuf, String)>,
+    signed: Vec<PathBuf>,
+}
+
 impl Retarget {
     pub fn run(&self) -> Result<()> {
-        let (Route { file, to, reading, .. }, port) =
-            (&self.route, self.route.port().accept_unproven(self.accept_unproven));
-        if file.is_dir() {
-            return self.run_on_folder(port);
-        }
+        let port = self.route.port().accept_unproven(self.accept_unproven);
+        if self.route.file.is_dir() { self.run_on_folder(port) } else { self.run_on_file(port) }
+    }
+
+    fn run_on_file(&self, port: Port) -> Result<()> {
+        let Route { file, to, reading, .. } = &self.route;
+        let writer = self.output.prepare(file, &[])?;
         args::with_program(file, &reading.options(), |program| {
             let (assessment, output) = port.retarget(program)?;
-            let written =
-                self.output.write(file, program.is_signed() && !output.is_unchanged(), |file| {
-                    output.write_to(file)
-                })?;
-            warn_of_names(
-                written.and_then(Path::file_name).map(|name| (Path::new(name), &assessment)),
-            );
+            let breaks_signature = program.is_signed() && !output.is_unchanged();
+            let written = writer.write(breaks_signature, |file| output.write_to(file))?;
+            if let Some(name) = written.and_then(Path::file_name) {
+                warn_of_names([(Path::new(name), &assessment)]);
+            }
             console::report(|out| {
                 if self.json {
                     let assessment = check::to_json(file, &assessment);
@@ -70,81 +90,103 @@ impl Retarget {
     }
 
     fn run_on_folder(&self, port: Port) -> Result<()> {
-        let Route { file: folder, reading, .. } = &self.route;
-        let output = self.output.path(folder);
-        if let Some((input, output)) =
-            folder.canonicalize().ok().zip(output.and_then(|output| output.canonicalize().ok()))
-        {
-            ensure!(
-                input == output || !output.starts_with(&input),
-                "{} is inside the input, so its files would be read too; name another folder, or remove it",
-                shown(&output)
-            );
-        }
-        let staging = output.map(Staging::new).transpose()?;
-        let outcomes = folders::map(folder, |path| {
-            args::with_program(path, &reading.options(), |program| match port.retarget(program) {
-                Err(error) if error.kind().is_refusal() => {
-                    Ok(Err(crate::status::describe(&error.into())))
-                }
-                outcome => {
-                    let (assessment, new) = outcome?;
-                    let staged = staging
-                        .as_ref()
-                        .map(|staging| staging.stage(Some(path), |file| Ok(new.write_to(file)?)));
-                    Ok(Ok((assessment, staged.transpose()?)))
-                }
-            })
-        })?;
-        let (mut done, mut staged, mut refused) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, outcome) in outcomes {
-            let name = path.strip_prefix(folder)?.to_owned();
+        let input = &self.route.file;
+        let path = self.output.path(input);
+        let output = path.map(|path| OutputFolder::new(path, input)).transpose()?;
+        let outcomes = folders::map(input, |file| self.retarget_one(file, port, output.as_ref()))?;
+
+        let mut report = FolderReport::default();
+        let mut files = Vec::new();
+        for (file, outcome) in outcomes {
+            let name = file.strip_prefix(input)?.to_owned();
             match outcome {
-                Ok((assessment, file)) => {
-                    staged.extend(file.map(|file| (file, name.clone())));
-                    done.push((name, assessment));
+                Outcome::Refused(reason) => report.refused.push((name, reason)),
+                Outcome::Retargeted { assessment, staged, breaks_signature } => {
+                    files.extend(staged.transpose()?);
+                    if breaks_signature {
+                        report.signed.push(name.clone());
+                    }
+                    report.retargeted.push((name, assessment));
                 }
-                Err(why) => refused.push((name, why)),
             }
         }
-        let goes_ahead = refused.is_empty() || (self.allow_partial && !done.is_empty());
-        if let Some(staging) = staging.filter(|_| goes_ahead) {
-            staging.commit(staged)?;
-            if let Some(link) = folders::first_link(folder).filter(|_| output != Some(folder)) {
-                log::warn!(
-                    "symbolic links, such as {}, are neither followed nor copied",
-                    shown(&link)
-                );
+
+        let has_any = !report.retargeted.is_empty();
+        let goes_ahead = report.refused.is_empty() || (self.allow_partial && has_any);
+        if goes_ahead && let Some(output) = output {
+            output.commit(files)?;
+            report.warn();
+            if path != Some(input)
+                && let Some(link) = folders::first_link(input)
+            {
+                let link = shown(&link);
+                log::warn!("symbolic links, such as {link}, are neither followed nor copied");
             }
-            warn_of_names(done.iter().map(|(name, assessment)| (name.as_path(), assessment)));
         }
-        let written = output.filter(|_| goes_ahead);
+        let written = if goes_ahead { path } else { None };
         console::report(|out| {
             if self.json {
-                let files = done.iter().map(|(name, assessment)| check::to_json(name, assessment));
-                let refused = refused
-                    .iter()
-                    .map(|(name, why)| json!({ "file": name.to_string_lossy(), "reason": why }));
-                let folder = FolderJson {
-                    written: written.is_some(),
-                    files: Stream::new(files),
-                    refused: refused.collect(),
-                };
-                return json::print(out, &folder);
+                json::print(out, &report.to_json(written.is_some()))
+            } else {
+                report.print(out, written)
             }
-            for (name, why) in &refused {
-                writeln!(out, "{}: {why}", shown(name))?;
-            }
-            let possible = counted(done.len(), "file");
-            writeln!(out, "{possible} can be retargeted, and {} cannot", refused.len())?;
-            console::print_written(out, written)
         });
-        let advice = if done.is_empty() { "" } else { "; --allow-partial leaves them out" };
-        if goes_ahead {
-            Ok(())
-        } else {
-            Err(Refusal(format!("{} refused{advice}", counted(refused.len(), "file"))).into())
+        if !goes_ahead {
+            let advice = if has_any { "; --allow-partial leaves them out" } else { "" };
+            bail!(Refusal(format!("{} refused{advice}", counted(report.refused.len(), "file"))));
         }
+        Ok(())
+    }
+
+    fn retarget_one(
+        &self,
+        file: &Path,
+        port: Port,
+        output: Option<&OutputFolder>,
+    ) -> Result<Outcome> {
+        let name = file.strip_prefix(&self.route.file)?;
+        let original = Original::at(file)?;
+        args::with_program(file, &self.route.reading.options(), |program| {
+            let (assessment, new) = match port.retarget(program) {
+                Err(error) if error.kind().is_refusal() => {
+                    return Ok(Outcome::Refused(status::describe(&error.into())));
+                }
+                other => other?,
+            };
+            let staged =
+                output.map(|output| output.stage(name, &original, |file| Ok(new.write_to(file)?)));
+            let breaks_signature = program.is_signed() && !new.is_unchanged();
+            Ok(Outcome::Retargeted { assessment, staged, breaks_signature })
+        })
+    }
+}
+
+impl FolderReport {
+    fn warn(&self) {
+        for name in &self.signed {
+            let name = shown(name);
+            log::warn!("the signature of {name} no longer holds after this change; sign it again");
+        }
+        warn_of_names(self.retargeted.iter().map(|(name, assessment)| (&**name, assessment)));
+    }
+
+    fn print(&self, out: &mut Stdout, written: Option<&Path>) -> io::Result<()> {
+        for (name, reason) in &self.refused {
+            writeln!(out, "{}: {reason}", shown(name))?;
+        }
+        let possible = counted(self.retargeted.len(), "file");
+        writeln!(out, "{possible} can be retargeted, and {} cannot", self.refused.len())?;
+        console::print_written(out, written)
+    }
+
+    fn to_json(&self, written: bool) -> FolderJson<'_> {
+        let files =
+            self.retargeted.iter().map(|(name, assessment)| check::to_json(name, assessment));
+        let mut refused = Vec::new();
+        for (name, reason) in &self.refused {
+            refused.push(json!({ "file": name.to_string_lossy(), "reason": reason }));
+        }
+        FolderJson { written, files: Stream::new(files), refused }
     }
 }
 

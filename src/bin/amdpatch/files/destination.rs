@@ -1,0 +1,112 @@
+//! Where a path really leads, and what is there now.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::platform;
+use crate::console::shown;
+
+/// An input, as it was before it was read.
+#[derive(Clone, Debug)]
+pub struct Original {
+    /// With every link resolved. A pipe has no such path.
+    real_path: Option<PathBuf>,
+    metadata: Metadata,
+}
+
+impl Original {
+    pub fn at(path: &Path) -> Result<Self> {
+        let metadata =
+            fs::metadata(path).with_context(|| format!("cannot read {}", shown(path)))?;
+        Ok(Self { real_path: path.canonicalize().ok(), metadata })
+    }
+
+    /// Whether it is an ordinary file, and not a pipe or a device.
+    pub fn is_file(&self) -> bool {
+        self.metadata.is_file()
+    }
+}
+
+/// An ordinary file that is to be made or replaced.
+#[derive(Debug)]
+pub struct Destination {
+    /// As the user knows it, for messages.
+    pub name: PathBuf,
+    /// With every link resolved, so that links stay as they are.
+    pub path: PathBuf,
+    /// The file that is there now.
+    pub existing: Option<Metadata>,
+    /// The input, whose mode a new file takes.
+    pub model: Option<Metadata>,
+    /// Whether this is the input itself.
+    pub is_in_place: bool,
+}
+
+impl Destination {
+    pub fn new(name: &Path, input: Option<&Original>) -> Result<Self> {
+        let path = resolve(name)?;
+        let existing = match fs::metadata(name) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            other => Some(other?),
+        };
+        if let Some(existing) = &existing {
+            ensure!(!existing.is_dir(), "it is a folder");
+            ensure!(existing.is_file(), "it is a pipe or a device");
+        }
+        let input = input.filter(|input| input.is_file());
+        Ok(Self {
+            name: name.to_owned(),
+            is_in_place: input.is_some_and(|input| input.real_path.as_ref() == Some(&path)),
+            model: input.map(|input| input.metadata.clone()),
+            path,
+            existing,
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Fails if this would replace one of `inputs`, other than by an edit in place.
+    pub fn check_is_not_among(&self, inputs: &[&Path]) -> Result<()> {
+        for input in inputs {
+            let is_input = input.canonicalize().is_ok_and(|input| input == self.path);
+            ensure!(self.is_in_place || !is_input, "it is an input; name another output");
+        }
+        Ok(())
+    }
+
+    /// Fails if an edit in place would undo what another program has done since the file was read.
+    pub fn check_is_unchanged(&self) -> Result<()> {
+        let Some(then) = self.model.as_ref().filter(|_| self.is_in_place) else { return Ok(()) };
+        let now = fs::metadata(&self.path)?;
+        ensure!(
+            platform::identity(&now) == platform::identity(then)
+                && now.len() == then.len()
+                && now.modified().ok() == then.modified().ok(),
+            "another program changed it meanwhile; run the command again"
+        );
+        Ok(())
+    }
+}
+
+/// The absolute path with every link followed, even where its end does not exist yet.
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let missing = match path.canonicalize() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => error,
+        other => return other,
+    };
+    let path = std::path::absolute(path)?;
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Err(missing) };
+    match fs::read_link(folder.join(name)) {
+        Ok(target) => resolve(&folder.join(target)),
+        Err(_) => Ok(resolve(folder)?.join(name)),
+    }
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", shown(path))
+}

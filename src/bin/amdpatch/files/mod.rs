@@ -1,0 +1,23 @@
+//! Reading input files, and the one way in which every command writes.
+//!
+//! ```text
+//! Original      an input, as it was before it was read
+//! Destination   where a path really leads, and what is there now
+//! Transaction   writes each file beside its destination, then moves all of them into place or none
+//! ```
+
+mod commit;
+mod destination;
+mod output;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(not(unix), path = "portable.rs")]
+mod platform;
+mod read;
+mod temporary;
+mod transaction;
+
+pub use destination::Original;
+pub use output::{OutputFile, OutputFolder};
+pub use read::{read, read_text};
+pub use temporary::is_temporary;
+pub use transaction::{Draft, Staged};

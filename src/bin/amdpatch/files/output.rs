@@ -1,0 +1,152 @@
+//! What `-o` can name: one file, a pipe or a device, or a folder of files.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf, is_separator};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::destination::{Destination, Original, cannot_write, resolve};
+use super::platform;
+use super::transaction::{Draft, Staged, Transaction};
+use crate::console::{self, shown};
+
+/// One file to write. It is made before the input is read, so that a mistake is refused at once.
+#[derive(Debug)]
+pub struct OutputFile {
+    name: PathBuf,
+    kind: Kind,
+}
+
+#[derive(Debug)]
+enum Kind {
+    File(Box<Destination>),
+    StandardOutput,
+    /// A pipe or a device, which a rename would destroy.
+    Stream,
+}
+
+impl OutputFile {
+    /// The file may be `input`, whose mode a new file takes, but none of `other_inputs`.
+    pub fn new(name: &Path, input: Option<&Original>, other_inputs: &[&Path]) -> Result<Self> {
+        let kind = Kind::of(name, input, other_inputs).with_context(|| cannot_write(name))?;
+        if matches!(kind, Kind::StandardOutput) {
+            console::report_on_standard_error();
+        }
+        Ok(Self { name: name.to_owned(), kind })
+    }
+
+    /// Replaces the file with what `fill` writes, or leaves it as it was.
+    pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let mut stream: Box<dyn Write> = match self.kind {
+            Kind::File(destination) => {
+                let transaction = Transaction::new();
+                let staged = transaction.stage(*destination, fill)?;
+                return transaction.commit(vec![staged]);
+            }
+            Kind::StandardOutput => Box::new(io::stdout().lock()),
+            Kind::Stream => {
+                let opened = File::options().write(true).open(&self.name);
+                Box::new(opened.with_context(|| cannot_write(&self.name))?)
+            }
+        };
+        fill(&mut stream).with_context(|| cannot_write(&self.name))?;
+        stream.flush().with_context(|| cannot_write(&self.name))
+    }
+}
+
+impl Kind {
+    fn of(name: &Path, input: Option<&Original>, other_inputs: &[&Path]) -> Result<Self> {
+        let existing = fs::metadata(name).ok();
+        if is_spelled_as_folder(name) || existing.as_ref().is_some_and(fs::Metadata::is_dir) {
+            bail!("it names a folder; add a file's name");
+        }
+        let is_standard_output = existing.as_ref().is_some_and(platform::is_standard_output);
+        if existing.is_some_and(|existing| !existing.is_file()) {
+            return Ok(if is_standard_output { Self::StandardOutput } else { Self::Stream });
+        }
+        let destination = Destination::new(name, input)?;
+        destination.check_is_not_among(other_inputs)?;
+        if is_standard_output && !destination.is_in_place {
+            return Ok(Self::StandardOutput);
+        }
+        ensure!(destination.folder().is_dir(), "its folder does not exist");
+        Ok(Self::File(Box::new(destination)))
+    }
+}
+
+/// `Path` itself passes over a final `/` or `/.`.
+fn is_spelled_as_folder(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    matches!(text.rsplit(is_separator).next(), Some("" | "."))
+}
+
+/// A folder that gets all of its new files, or none. It is made if it does not exist.
+#[derive(Debug)]
+pub struct OutputFolder {
+    name: PathBuf,
+    /// With every link resolved.
+    path: PathBuf,
+    /// The file or folder that is read, which no output may replace or join.
+    protected: Option<PathBuf>,
+    transaction: Transaction,
+}
+
+impl OutputFolder {
+    pub fn new(name: &Path, input: &Path) -> Result<Self> {
+        let path = resolve(name).with_context(|| cannot_write(name))?;
+        ensure!(path.is_dir() || !path.exists(), "{} is not a folder", shown(name));
+        let mut protected = input.canonicalize().ok();
+        if let Some(input) = &protected
+            && path.starts_with(input)
+        {
+            ensure!(
+                path == *input || !path.exists(),
+                "{} is inside the input, so its files would be read too; name another folder, or remove it",
+                shown(name)
+            );
+            // The user has asked for output in the input's tree.
+            protected = None;
+        }
+        Ok(Self { name: name.to_owned(), path, protected, transaction: Transaction::new() })
+    }
+
+    /// Writes the file that `commit` will put at `relative`. A new one takes the mode of `input`.
+    pub fn stage(
+        &self,
+        relative: &Path,
+        input: &Original,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<Staged> {
+        let name = self.name.join(relative);
+        let destination =
+            self.destination(&name, Some(input)).with_context(|| cannot_write(&name))?;
+        self.transaction.stage(destination, fill)
+    }
+
+    /// Writes a file whose name `stage_draft` will give.
+    pub fn draft(&self, bytes: &[u8]) -> Result<Draft> {
+        self.transaction.draft(&self.path, bytes).with_context(|| cannot_write(&self.name))
+    }
+
+    pub fn stage_draft(&self, draft: Draft, relative: &Path) -> Result<Staged> {
+        let name = self.name.join(relative);
+        let destination = self.destination(&name, None).with_context(|| cannot_write(&name))?;
+        self.transaction.stage_draft(draft, destination)
+    }
+
+    pub fn commit(self, files: Vec<Staged>) -> Result<()> {
+        self.transaction.commit(files)
+    }
+
+    fn destination(&self, name: &Path, input: Option<&Original>) -> Result<Destination> {
+        let destination = Destination::new(name, input)?;
+        if let Some(protected) = &self.protected {
+            ensure!(
+                !destination.path.starts_with(protected),
+                "that would change the input; name another folder"
+            );
+        }
+        Ok(destination)
+    }
+}

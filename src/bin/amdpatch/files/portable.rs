@@ -1,0 +1,46 @@
+//! What the standard library alone can do of `unix.rs`, for other systems.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::Path;
+
+pub fn identity(file: &Metadata) -> impl PartialEq {
+    file.created().ok()
+}
+
+pub fn has_other_links(_file: &Metadata) -> bool {
+    false
+}
+
+pub fn is_standard_output(_file: &Metadata) -> bool {
+    false
+}
+
+pub fn most_open_files() -> u64 {
+    u64::MAX
+}
+
+pub fn create_named(path: &Path, _is_private: bool) -> io::Result<File> {
+    File::create_new(path)
+}
+
+pub fn create_unnamed(_folder: &Path, _is_private: bool) -> Option<File> {
+    None
+}
+
+pub fn give_name(_file: &File, _name: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn copy_mode(model: &Metadata, file: &File) -> io::Result<()> {
+    file.set_permissions(model.permissions())
+}
+
+pub fn copy_metadata(_path: &Path, old: &Metadata, file: &File) -> io::Result<Vec<String>> {
+    copy_mode(old, file)?;
+    Ok(Vec::new())
+}
+
+pub fn on_interruption(_handle: fn(&dyn Fn())) -> io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! The temporary files that have a name, which must not outlive the process.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use tempfile::TempPath;
+
+use super::platform;
+
+const PREFIX: &str = ".amdpatch-";
+
+static TEMPORARIES: Mutex<Temporaries> =
+    Mutex::new(Temporaries { names: Vec::new(), is_committed: false });
+
+/// Whether a file is a run's unfinished output, which is nobody's input.
+pub fn is_temporary(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(PREFIX.as_bytes())
+}
+
+/// Has `make` create a file under a new name in `folder`. Dropping the name removes the file.
+pub fn make_temporary<T>(
+    folder: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<(T, TempPath)> {
+    Ok(tempfile::Builder::new().prefix(PREFIX).make_in(folder, make)?.into_parts())
+}
+
+/// What a signal such as Ctrl-C must know. While it is locked, the signal waits.
+#[derive(Debug)]
+pub struct Temporaries {
+    names: Vec<TempPath>,
+    pub is_committed: bool,
+}
+
+impl Temporaries {
+    pub fn lock() -> MutexGuard<'static, Self> {
+        static WATCHING: Once = Once::new();
+        WATCHING.call_once(|| {
+            if let Err(error) = platform::on_interruption(handle_interruption) {
+                log::warn!("an interruption may leave temporary files: {error}");
+            }
+        });
+        TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// As `make_temporary`, for a file that `remove_all` removes.
+    pub fn add<T>(
+        &mut self,
+        folder: &Path,
+        make: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<(T, PathBuf)> {
+        let (made, name) = make_temporary(folder, make)?;
+        let path = name.to_path_buf();
+        self.names.push(name);
+        Ok((made, path))
+    }
+
+    /// Removes those that have not been renamed.
+    pub fn remove_all(&mut self) {
+        self.names.clear();
+    }
+}
+
+fn handle_interruption(terminate: &dyn Fn()) {
+    let mut temporaries = Temporaries::lock();
+    temporaries.remove_all();
+    if temporaries.is_committed {
+        // Only the report is left, and the exit status says what was written.
+        std::process::exit(0);
+    }
+    terminate();
+}
