@@ -51,6 +51,8 @@ pub enum ErrorKind {
     NotBuilt,
     /// The driver built the program, but gives a binary of 0 bytes.
     EmptyBinary,
+    /// The file is a code object's debug information, without its code.
+    DebugOnly,
 }
 
 impl ErrorKind {

@@ -46,7 +46,7 @@ mod selection;
 mod target;
 mod text;
 
-pub use container::{Compression, Format, Resources};
+pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use isa::{
     Class, Half, Instruction, Instructions, Operand, Printer, Register, RegisterFile, Role, Slot,

@@ -10,7 +10,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use goblin::elf::header::{EI_OSABI, EM_AMDGPU, ET_REL};
-use goblin::elf::section_header::{SHN_ABS, SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
+use goblin::elf::section_header::{SHN_ABS, SHT_DYNSYM, SHT_NOBITS, SHT_RELA, SHT_SYMTAB};
 use goblin::elf::sym::{STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, Sym};
 
 use super::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};
@@ -18,7 +18,7 @@ use super::functions::{self, Kind, Start};
 use super::layout::{self, Function, Layout, ObjectSpan};
 use super::region::{Region, check_disjoint};
 use super::{descriptor, dynamic, elf_target, pal, register_settings};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
 use crate::target::{Gpu, Target};
@@ -51,6 +51,18 @@ pub(super) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         member: None,
         layout: Default::default(),
     })
+}
+
+/// Fails for what `objcopy --only-keep-debug` leaves: the tables, with no bytes in any loaded section.
+pub(super) fn check_is_not_debug_only(file: Region<'_>, limits: &Limits) -> Result<()> {
+    let elf = Elf::parse(file, limits)?;
+    let mut code = elf.sections.iter().filter(|section| section.is_executable()).peekable();
+    if code.peek().is_some() && code.all(|section| section.sh_type == SHT_NOBITS) {
+        let message =
+            "this file has only a code object's debug information; give the object itself";
+        return Err(Error::new(ErrorKind::DebugOnly, message).at(file.start));
+    }
+    Ok(())
 }
 
 pub(super) fn parse<'a>(file: Region<'a>, limits: &Limits) -> Result<Elf<'a>> {

@@ -28,6 +28,7 @@ mod region;
 mod register_settings;
 pub(crate) mod relabel;
 mod rope;
+mod traces;
 mod tree;
 mod write_back;
 
@@ -39,5 +40,6 @@ pub use format::Format;
 pub use layout::Resources;
 pub(crate) use layout::{Described, Function, Layout, ObjectSpan};
 pub(crate) use rope::Rope;
+pub use traces::may_hold_gpu_code;
 pub(crate) use tree::{Opened, Part, Tree};
 pub(crate) use write_back::{Fit, NewPart};

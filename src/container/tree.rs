@@ -125,6 +125,9 @@ impl Tree {
             Format::Amdcl2 => self.parts.push(lone(vec![amdcl2::object(file, limits)?])),
             Format::Clover => self.parts.push(lone(vec![clover::object(file, limits)?])),
             Format::Hsa | Format::Pal | Format::Amdgpu => {
+                if name.is_none() {
+                    code_object::check_is_not_debug_only(file, limits)?;
+                }
                 let object = code_object::span(file, limits)?;
                 object.layout(file, limits)?;
                 self.parts.push(lone(vec![object]));

@@ -13,6 +13,7 @@ mod dependencies;
 mod differences;
 mod drivers;
 mod finishing;
+mod folders;
 mod formats;
 mod functions;
 mod generated_code;

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use amdpatch::{Assessment, KernelVerdict, Port, Reason, Target, Text, Verdict};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{self, Reading};
 use crate::console::{self, Stdout, counted, shown};
-use crate::folders;
+use crate::folders::{self, Unread};
 use crate::json::{self, Stream};
 use crate::status::Refusal;
 
@@ -51,39 +51,57 @@ impl Route {
 
 impl Check {
     pub fn run(&self, verbose: bool) -> Result<()> {
-        let Route { file, to, reading, .. } = &self.route;
-        let files = folders::map(file, |path| {
-            args::with_program(path, &reading.options(), |program| {
-                Ok(self.route.port().check(program)?)
-            })
-        })?;
-        let verdict =
-            files.iter().map(|(_, assessment)| assessment.verdict).max().unwrap_or_default();
-        console::report(|out| {
-            if !self.json {
-                for (path, assessment) in &files {
-                    print(out, path, assessment, *to, verbose)?;
-                }
-                return Ok(());
-            }
-            if let [(path, assessment)] = &files[..]
-                && path == file
-            {
-                return json::print(out, &to_json(path, assessment));
-            }
-            let each = files.iter().map(|(path, assessment)| to_json(path, assessment));
-            json::print(out, &FolderJson { verdict: verdict.to_string(), files: Stream::new(each) })
-        });
-        let count = files.iter().filter(|(_, assessment)| assessment.verdict == verdict).count();
-        match verdict {
-            Verdict::Runs => Ok(()),
-            _ if file.is_dir() => Err(Refusal(format!(
-                "{verdict} for {to}: {count} of {}",
-                counted(files.len(), "file")
-            ))
-            .into()),
-            _ => Err(Refusal(format!("{verdict} for {to}")).into()),
+        let Route { file, to, .. } = &self.route;
+        if file.is_dir() {
+            return self.run_on_folder(verbose);
         }
+        let assessment = self.assess(file)?;
+        console::report(|out| {
+            if self.json {
+                json::print(out, &to_json(file, &assessment))
+            } else {
+                print(out, file, &assessment, *to, verbose)
+            }
+        });
+        if assessment.verdict != Verdict::Runs {
+            bail!(Refusal(format!("{} for {to}", assessment.verdict)));
+        }
+        Ok(())
+    }
+
+    fn run_on_folder(&self, verbose: bool) -> Result<()> {
+        let Route { file: folder, to, .. } = &self.route;
+        let (files, unread) = folders::map(folder, |path| self.assess(path))?;
+        let verdicts = files.iter().map(|(_, assessment)| assessment.verdict);
+        let mut verdict = verdicts.clone().max().unwrap_or_default();
+        let is_complete = unread.check();
+        if is_complete.is_err() {
+            verdict = verdict.max(Verdict::Unproven);
+        }
+        console::report(|out| {
+            if self.json {
+                let each = files.iter().map(|(path, assessment)| to_json(path, assessment));
+                let verdict = verdict.to_string();
+                return json::print(out, &FolderJson { verdict, files: Stream::new(each), unread });
+            }
+            for (path, assessment) in &files {
+                print(out, path, assessment, *to, verbose)?;
+            }
+            Ok(())
+        });
+        is_complete?;
+        if verdict != Verdict::Runs {
+            let count = verdicts.filter(|&one| one == verdict).count();
+            let all = counted(files.len(), "file");
+            bail!(Refusal(format!("{verdict} for {to}: {count} of {all}")));
+        }
+        Ok(())
+    }
+
+    fn assess(&self, path: &Path) -> Result<Assessment> {
+        args::with_program(path, &self.route.reading.options(), |program| {
+            Ok(self.route.port().check(program)?)
+        })
     }
 }
 
@@ -140,6 +158,7 @@ pub fn print(
 struct FolderJson<'a> {
     verdict: String,
     files: Stream<'a, FileJson<'a>>,
+    unread: Unread,
 }
 
 #[derive(Serialize)]

@@ -1,6 +1,6 @@
 //! `amdpatch grep`
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::args::{self, Reading, Select};
 use crate::console::{self, Stdout, Styles, shown};
 use crate::excerpt::{Excerpt, MatchJson, Window};
-use crate::folders;
+use crate::folders::{self, Unread};
 use crate::json::{self, Stream};
 use crate::status::Refusal;
 
@@ -73,24 +73,22 @@ impl Grep {
     pub fn run(&self) -> Result<()> {
         let pattern: Pattern = self.pattern.parse()?;
         let total = Cell::new(0);
+        let unread = RefCell::new(Unread::default());
         let add_up = |file: &SearchedFile| total.set(total.get() + file.count);
         if let [path] = &self.paths[..]
             && !path.is_dir()
         {
             let file = self.search(path, &pattern)?;
             add_up(&file);
-            self.report(&mut [file].into_iter(), true, &total);
+            self.report(&mut [file].into_iter(), true, &total, &unread);
         } else {
-            let mut all = Vec::new();
-            for given in &self.paths {
-                let is_folder = given.is_dir();
-                let paths = if is_folder { folders::files_in(given)? } else { vec![given.clone()] };
-                for path in paths {
-                    all.extend(folders::unless_foreign(self.search(&path, &pattern), is_folder)?);
-                }
-            }
-            self.report(&mut all.into_iter().inspect(add_up), false, &total);
+            let all = folders::expand(&self.paths, &mut unread.borrow_mut());
+            let searched = all.iter().filter_map(|file| {
+                unread.borrow_mut().sift(file, self.search(&file.path, &pattern))
+            });
+            self.report(&mut searched.inspect(add_up), false, &total, &unread);
         }
+        unread.into_inner().check()?;
         if total.get() == 0 {
             bail!(Refusal("nothing matches".into()));
         }
@@ -141,16 +139,17 @@ impl Grep {
         Ok(found)
     }
 
-    /// Prints each file as it is searched. `total` is complete after the last.
+    /// Prints each file as it is searched. `total` and `unread` are complete after the last.
     fn report(
         &self,
         files: &mut dyn Iterator<Item = SearchedFile>,
         is_alone: bool,
         total: &Cell<usize>,
+        unread: &RefCell<Unread>,
     ) {
         if self.json {
             let files = Stream::new(files.map(|file| self.file_json(file)));
-            console::report(|out| json::print(out, &GrepJson { files, count: total }));
+            console::report(|out| json::print(out, &GrepJson { files, count: total, unread }));
         }
         // If the JSON could not be printed, the files that are left still decide the exit status.
         for file in files {
@@ -188,6 +187,7 @@ impl Grep {
 struct GrepJson<'a> {
     files: Stream<'a, FileJson>,
     count: &'a Cell<usize>,
+    unread: &'a RefCell<Unread>,
 }
 
 #[derive(Serialize)]

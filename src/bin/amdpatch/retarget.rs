@@ -13,7 +13,7 @@ use crate::args::{self, Output};
 use crate::check::{self, Route};
 use crate::console::{self, Stdout, counted, shown};
 use crate::files::{Original, OutputFolder, Staged};
-use crate::folders;
+use crate::folders::{self, Unread};
 use crate::json::{self, Stream};
 use crate::status::{self, Refusal};
 
@@ -59,6 +59,7 @@ struct FolderReport {
     /// With the reason for each.
     refused: Vec<(PathBuf, String)>,
     signed: Vec<PathBuf>,
+    unread: Unread,
 }
 
 impl Retarget {
@@ -93,9 +94,10 @@ impl Retarget {
         let input = &self.route.file;
         let path = self.output.path(input);
         let output = path.map(|path| OutputFolder::new(path, input)).transpose()?;
-        let outcomes = folders::map(input, |file| self.retarget_one(file, port, output.as_ref()))?;
+        let (outcomes, unread) =
+            folders::map(input, |file| self.retarget_one(file, port, output.as_ref()))?;
 
-        let mut report = FolderReport::default();
+        let mut report = FolderReport { unread, ..FolderReport::default() };
         let mut files = Vec::new();
         for (file, outcome) in outcomes {
             let name = file.strip_prefix(input)?.to_owned();
@@ -112,7 +114,8 @@ impl Retarget {
         }
 
         let has_any = !report.retargeted.is_empty();
-        let goes_ahead = report.refused.is_empty() || (self.allow_partial && has_any);
+        let is_allowed = report.refused.is_empty() || (self.allow_partial && has_any);
+        let goes_ahead = is_allowed && report.unread.check().is_ok();
         if goes_ahead && let Some(output) = output {
             output.commit(files)?;
             report.warn();
@@ -131,7 +134,8 @@ impl Retarget {
                 report.print(out, written)
             }
         });
-        if !goes_ahead {
+        report.unread.check()?;
+        if !is_allowed {
             let advice = if has_any { "; --allow-partial leaves them out" } else { "" };
             bail!(Refusal(format!("{} refused{advice}", counted(report.refused.len(), "file"))));
         }
@@ -186,7 +190,7 @@ impl FolderReport {
         for (name, reason) in &self.refused {
             refused.push(json!({ "file": name.to_string_lossy(), "reason": reason }));
         }
-        FolderJson { written, files: Stream::new(files), refused }
+        FolderJson { written, files: Stream::new(files), refused, unread: &self.unread }
     }
 }
 
@@ -202,6 +206,7 @@ struct FolderJson<'a> {
     written: bool,
     files: Stream<'a, check::FileJson<'a>>,
     refused: Vec<Value>,
+    unread: &'a Unread,
 }
 
 /// Tensile and AITER find kernels by the GPU in a file's name.

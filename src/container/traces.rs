@@ -1,0 +1,45 @@
+//! Signs of GPU code in a file whose tables cannot be read.
+
+use goblin::elf::header::EM_AMDGPU;
+use memchr::memmem;
+
+use super::region::Region;
+use super::{amdcl2, bundle, cal, catalyst, compressed, elf};
+
+/// The section that holds bundles, cut to the 8 bytes that a DLL has for it, and the call that
+/// registers them. An ELF library names that call near its start, so a truncated one still does.
+const NAMES: [&[u8]; 3] = [bundle::MAGIC, b".hip_fat", b"__hipRegisterFatBinary"];
+const E_MACHINE: usize = 18;
+
+/// Whether a file shows any sign of AMD GPU code, whatever state its tables are in. This tells a
+/// damaged file that matters from one that does not, when [`Program::parse`](crate::Program::parse)
+/// has failed. It searches all of the bytes, and a sign is no proof.
+///
+/// ```
+/// # let library = std::fs::read("fixtures/hip/libtwo.so")?;
+/// let truncated = &library[..library.len() / 2];
+/// assert!(amdpatch::Program::parse(truncated).is_err());
+/// assert!(amdpatch::may_hold_gpu_code(truncated));
+/// assert!(!amdpatch::may_hold_gpu_code(b"!<arch>\nan archive that was cut short"));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn may_hold_gpu_code(file: &[u8]) -> bool {
+    NAMES.iter().any(|name| memmem::find(file, name).is_some())
+        || file.starts_with(compressed::MAGIC)
+        || memmem::find_iter(file, compressed::MAGIC).any(|at| is_compressed_bundle(&file[at..]))
+        || memmem::find_iter(file, elf::MAGIC).any(|at| is_for_amd_gpu(&file[at..]))
+}
+
+/// Four letters alone also occur by chance, so a small version and method must follow.
+fn is_compressed_bundle(bytes: &[u8]) -> bool {
+    let header = Region::whole(bytes).record::<8>(0, "");
+    header.is_ok_and(|header| header.u16(4) < 0x100 && header.u16(6) < 0x100)
+}
+
+fn is_for_amd_gpu(elf: &[u8]) -> bool {
+    let Ok(header) = Region::whole(elf).record::<20>(0, "") else { return false };
+    let machine = header.u16(E_MACHINE);
+    [EM_AMDGPU, cal::MACHINE].contains(&machine)
+        || amdcl2::MACHINES.contains(&machine)
+        || catalyst::GPU_MACHINES.contains(&machine)
+}
