@@ -42,6 +42,19 @@ fn patch_writes_the_output_and_keeps_the_input() {
 }
 
 #[test]
+fn keep_size_moves_no_code() {
+    let sandbox =
+        Sandbox::with(&[("in", &fixture(UNPATCHED)), ("a", &fixture("hsa/mix-gfx1030.o"))]);
+    sandbox.run("patch in --builtin bfi-int --keep-size -o out").ok();
+    assert!(sandbox.read("out") == fixture(PATCHED));
+    sandbox.run("patch a -e 's_endpgm => s_nop 0; s_endpgm' --keep-size -o out").fails(1, "bytes");
+    sandbox.run("check a --to gfx900 --keep-size").fails(1, "blocked");
+    sandbox.run("check a --to gfx1031 --keep-size").ok();
+    sandbox.run("retarget a --to gfx1031 --keep-size -o out").ok();
+    assert_eq!(instructions(&sandbox.read("out")).len(), instructions(&sandbox.read("a")).len());
+}
+
+#[test]
 fn a_failure_writes_nothing() {
     let cases: [(Vec<u8>, &str, i32, &str); 9] = [
         (fixture(PATCHED), "", 1, "patched already"),

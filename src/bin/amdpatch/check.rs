@@ -39,6 +39,9 @@ pub struct Route {
     /// The target whose code to start from; the default is the best one
     #[arg(long, value_name = "S")]
     from: Option<Target>,
+    /// Only relabel and re-encode, so that no code moves; this release never does more
+    #[arg(long)]
+    keep_size: bool,
     #[command(flatten)]
     pub reading: Reading,
 }

@@ -25,6 +25,9 @@ pub struct Patch {
     /// Skip the sites that are refused, instead of writing nothing
     #[arg(long)]
     allow_partial: bool,
+    /// Move no code and give no kernel more registers; this release never does either
+    #[arg(long)]
+    keep_size: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
