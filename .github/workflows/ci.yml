@@ -12,6 +12,8 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - run: git config --global --add safe.directory "$PWD"
       - run: cargo xtask corpus
       - run: .ci/run

@@ -39,7 +39,7 @@ fn sandbox() -> Sandbox {
     Sandbox::with(&[("k.cl", SOURCE.as_bytes())])
 }
 
-fn run(sandbox: &Sandbox, line: &str, quirks: &str) -> Ran {
+pub fn run(sandbox: &Sandbox, line: &str, quirks: &str) -> Ran {
     let ran = on_driver(&mut sandbox.command(line), sandbox.path(), quirks).output().unwrap();
     clean_journal(sandbox.path());
     ran.into()

@@ -12,6 +12,7 @@ mod corpus;
 mod dependencies;
 mod differences;
 mod drivers;
+#[cfg(target_os = "linux")]
 mod finishing;
 mod folders;
 mod formats;
@@ -29,6 +30,7 @@ mod pal;
 mod porting;
 mod properties;
 mod real_code;
+mod released;
 mod replacing;
 mod resources;
 mod rules;
@@ -38,4 +40,5 @@ mod support;
 mod swaps;
 mod terascale;
 mod verdicts;
+#[cfg(target_os = "linux")]
 mod writing;
