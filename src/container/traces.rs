@@ -16,8 +16,8 @@ const E_MACHINE: usize = 18;
 /// has failed. It searches all of the bytes, and a sign is no proof.
 ///
 /// ```
-/// # let library = std::fs::read("fixtures/hip/libtwo.so")?;
-/// let truncated = &library[..library.len() / 2];
+/// # let whole = std::fs::read("fixtures/hip/libtwo.so")?;
+/// let truncated = &whole[..whole.len() / 2];
 /// assert!(amdpatch::Program::parse(truncated).is_err());
 /// assert!(amdpatch::may_hold_gpu_code(truncated));
 /// assert!(!amdpatch::may_hold_gpu_code(b"!<arch>\nan archive that was cut short"));

@@ -157,6 +157,18 @@ impl Dependency<'_> {
     }
 }
 
+/// The ways in which a new instruction can stand for an old one, closest first.
+const LIKENESSES: [fn(&Word, &Word) -> bool; 4] = [
+    |one, other| one.words() == other.words(),
+    |one, other| one.mnemonic() == other.mnemonic() && result(one) == result(other),
+    |one, other| result(one).is_some() && result(one) == result(other),
+    |one, other| one.mnemonic() == other.mnemonic(),
+];
+
+fn result(word: &Word) -> Option<Register> {
+    word.operands().find(|operand| operand.is_written)?.register()
+}
+
 /// The two sides of a rule at one site.
 #[derive(Debug)]
 pub(crate) struct Sides<'r> {
@@ -173,15 +185,8 @@ impl<'r> Sides<'r> {
         replacement: &'r [Line],
         new: &[Word],
     ) -> Self {
-        let result = |word: &Word| word.operands().find(|operand| operand.is_written)?.register();
-        let likenesses: [&dyn Fn(&Word, &Word) -> bool; 4] = [
-            &|one, other| one.words() == other.words(),
-            &|one, other| one.mnemonic() == other.mnemonic() && result(one) == result(other),
-            &|one, other| result(one).is_some() && result(one) == result(other),
-            &|one, other| one.mnemonic() == other.mnemonic(),
-        ];
         let mut successors = vec![None; old.len()];
-        for is_like in likenesses {
+        for is_like in LIKENESSES {
             for (index, word) in old.iter().enumerate() {
                 let is_free = |&other: &usize| !successors.contains(&Some(other));
                 let found =

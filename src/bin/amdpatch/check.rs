@@ -148,7 +148,10 @@ pub fn print(
     for caveat in &assessment.caveats {
         writeln!(out, "  caveat: {caveat}")?;
     }
-    for kernel in assessment.kernels.iter().filter(|_| lists_kernels) {
+    if !lists_kernels {
+        return Ok(());
+    }
+    for kernel in &assessment.kernels {
         writeln!(out, "  {:<8} {} (object {})", kernel.verdict, kernel.name(), kernel.object)?;
         kernel.reasons.iter().try_for_each(|reason| {
             writeln!(out, "             {} ({})", reason.cause, reason.count)

@@ -43,13 +43,15 @@ Examples:
 
 /// What became of one file of a folder.
 enum Outcome {
-    Retargeted {
-        assessment: Assessment,
-        /// There is none in a dry run.
-        staged: Option<Result<Staged>>,
-        breaks_signature: bool,
-    },
+    Retargeted(Box<Retargeted>),
     Refused(String),
+}
+
+struct Retargeted {
+    assessment: Assessment,
+    /// There is none in a dry run. A failure to write ends the run, unlike a failure to read.
+    staged: Option<Result<Staged>>,
+    breaks_signature: bool,
 }
 
 /// The files of a folder, by their paths in it.
@@ -103,7 +105,8 @@ impl Retarget {
             let name = file.strip_prefix(input)?.to_owned();
             match outcome {
                 Outcome::Refused(reason) => report.refused.push((name, reason)),
-                Outcome::Retargeted { assessment, staged, breaks_signature } => {
+                Outcome::Retargeted(retargeted) => {
+                    let Retargeted { assessment, staged, breaks_signature } = *retargeted;
                     files.extend(staged.transpose()?);
                     if breaks_signature {
                         report.signed.push(name.clone());
@@ -160,7 +163,7 @@ impl Retarget {
             let staged =
                 output.map(|output| output.stage(name, &original, |file| Ok(new.write_to(file)?)));
             let breaks_signature = program.is_signed() && !new.is_unchanged();
-            Ok(Outcome::Retargeted { assessment, staged, breaks_signature })
+            Ok(Outcome::Retargeted(Box::new(Retargeted { assessment, staged, breaks_signature })))
         })
     }
 }

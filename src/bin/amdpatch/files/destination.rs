@@ -81,7 +81,10 @@ impl Destination {
 
     /// Fails if an edit in place would undo what another program has done since the file was read.
     pub fn check_is_unchanged(&self) -> Result<()> {
-        let Some(then) = self.model.as_ref().filter(|_| self.is_in_place) else { return Ok(()) };
+        let then = match &self.model {
+            Some(model) if self.is_in_place => model,
+            _ => return Ok(()),
+        };
         let now = fs::metadata(&self.path)?;
         ensure!(
             platform::identity(&now) == platform::identity(then)
