@@ -65,10 +65,12 @@ impl Transaction {
             fill(file)?;
             if let Some(existing) = &destination.existing {
                 lost = platform::copy_metadata(&destination.path, existing, file)?;
-                // Or else a power cut could leave neither the old bytes nor the new.
-                file.sync_all()?;
             } else if let Some(model) = &destination.model {
                 platform::copy_mode(model, file)?;
+            }
+            // A power cut must not take both the input and the result. Other output can be made again.
+            if destination.is_in_place {
+                file.sync_all()?;
             }
             Ok(())
         });
