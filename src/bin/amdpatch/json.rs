@@ -48,7 +48,8 @@ struct EscapeControls<W>(W);
 impl<W: Write> Write for EscapeControls<W> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
         let mut rest = json;
-        while let Some(at) = memchr::memchr2(0x7f, 0xc2, rest) {
+        // The pieces are too short for memchr to pay.
+        while let Some(at) = rest.iter().position(|byte| matches!(byte, 0x7f | 0xc2)) {
             self.0.write_all(&rest[..at])?;
             rest = match &rest[at..] {
                 [code @ 0x7f, after @ ..] | [0xc2, code @ 0x80..=0x9f, after @ ..] => {
