@@ -1,5 +1,6 @@
 //! A decoded GCN function, with what the safety checks need to know of it.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::isa::gcn::{Class, Flow, Machine, Walk, Word};
@@ -8,6 +9,9 @@ use crate::position::Address;
 
 /// How far after an `s_getpc_b64` its additions are looked for.
 pub(super) const PC_REACH: usize = 256;
+
+/// How many instructions `find_reader` looks at, so that each site takes a bounded time.
+const READER_REACH: usize = 1024;
 
 #[derive(Debug)]
 pub(super) struct Body {
@@ -114,6 +118,37 @@ impl Body {
         true
     }
 
+    /// An instruction of this function that reads what a scalar register holds before the one at
+    /// `index`. Unlike `may_read`, it follows branches, and gives only a read that it has seen.
+    pub fn find_reader(&self, index: usize, register: Register) -> Option<usize> {
+        let mut places = vec![index];
+        let mut seen = HashSet::new();
+        while let Some(place) = places.pop() {
+            if place >= self.words.len() || seen.len() == READER_REACH || !seen.insert(place) {
+                continue;
+            }
+            let word = self.words[place];
+            let mut is_overwritten = word.flow() == Flow::Calls;
+            for operand in word.operands() {
+                let Some(used) = operand.register() else { continue };
+                if operand.is_read && used.overlaps(register) {
+                    return Some(place);
+                }
+                is_overwritten |= operand.is_written && used.covers(register);
+            }
+            if is_overwritten {
+                continue;
+            }
+            if let Some(target) = self.instruction(place).branch_target() {
+                places.extend(self.index_at(target));
+            }
+            if word.flow() != Flow::Leaves {
+                places.push(place + 1);
+            }
+        }
+        None
+    }
+
     /// Where its branches go, and the addresses that it takes by adding to the program counter.
     pub fn targets(&self) -> impl Iterator<Item = Address> {
         let constant = |word: Word| {
@@ -134,9 +169,22 @@ impl Body {
                 }),
             };
             self.instruction(index).branch_target().or_else(|| {
-                Some(Address(self.address_of(index + 1).get().wrapping_add_signed(far()?)))
+                let distance = self.tensile_distance(index).or_else(far)?;
+                Some(Address(self.address_of(index + 1).get().wrapping_add_signed(distance)))
             })
         })
+    }
+
+    /// Tensile follows an `s_getpc_b64` with `s_add_i32 REGISTER, LABEL, 4`, which is the distance.
+    fn tensile_distance(&self, index: usize) -> Option<i64> {
+        let next = self.words.get(index + 1)?;
+        let is_pair = matches!(self.words[index].mnemonic()?, "s_getpc_b64" | "s_get_pc_i64")
+            && matches!(next.mnemonic()?, "s_add_i32" | "s_add_co_i32");
+        if !is_pair {
+            return None;
+        }
+        let term = |place| Some(i64::from(next.constant_at(place)? as i32));
+        Some(term(1)? + term(2)?)
     }
 }
 

@@ -6,10 +6,11 @@
 //! the jump out of the object.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
 use super::body::Body;
 use crate::isa::gcn::{Class, Flow, Word};
-use crate::isa::{Register, RegisterFile, Value};
+use crate::isa::{Register, RegisterFile};
 use crate::position::Address;
 
 /// In LLVM's calling convention, the caller's return address is in this pair, and a callee keeps the
@@ -42,8 +43,8 @@ pub(super) struct Jumps {
     leaving: BTreeSet<usize>,
     /// Each instruction that computes a jump's address, with that jump.
     pub computing: BTreeMap<usize, usize>,
-    /// Each instruction that lies between a carry of such a computation and its use, with the jump.
-    pub carrying: BTreeMap<usize, usize>,
+    /// Each instruction across which a location holds a part of such a computation, with the jump.
+    holding: BTreeMap<usize, Vec<(Location, usize)>>,
 }
 
 impl Jumps {
@@ -65,6 +66,19 @@ impl Jumps {
         }
         graph.find_computations(&all, &mut jumps);
         jumps
+    }
+
+    /// An instruction of `range` and a jump, if `word` in that place would overwrite a part of the
+    /// jump's address.
+    pub fn overwritten_by(&self, word: &Word, range: Range<usize>) -> Option<(usize, usize)> {
+        for (&index, held) in self.holding.range(range) {
+            for &(location, jump) in held {
+                if location.is_written_by(word, false) {
+                    return Some((index, jump));
+                }
+            }
+        }
+        None
     }
 }
 
@@ -96,7 +110,7 @@ impl Location {
     /// knows the callees to leave alone.
     fn is_written_by(self, word: &Word, is_for_call: bool) -> bool {
         if word.mnemonic() == Some("v_writelane_b32")
-            && constant_at(word, 2).is_some_and(|lane| Some(lane) != self.lane)
+            && word.constant_at(2).is_some_and(|lane| Some(lane) != self.lane)
         {
             return false;
         }
@@ -124,24 +138,17 @@ impl Location {
                     source.register.first + self.register.first - word.register_at(0)?.first;
                 Some(Self::low_half(Register { first, ..source.register }))
             }
-            "v_readlane_b32" => Some(Self { lane: Some(constant_at(word, 2)?), ..source }),
-            "v_writelane_b32" => constant_at(word, 2).and(Some(source)),
+            "v_readlane_b32" => Some(Self { lane: Some(word.constant_at(2)?), ..source }),
+            "v_writelane_b32" => word.constant_at(2).and(Some(source)),
             _ => None,
         }
-    }
-}
-
-fn constant_at(word: &Word, index: usize) -> Option<u64> {
-    match word.operands().nth(index)?.value {
-        Value::Inline(bits) | Value::Literal(bits) => Some(bits),
-        _ => None,
     }
 }
 
 /// The register and the constant, if it adds one to the other.
 fn addition(word: &Word) -> Option<(Register, i32)> {
     let operands = |register: usize, constant: usize| {
-        Some((word.register_at(register)?, constant_at(word, constant)? as i32))
+        Some((word.register_at(register)?, word.constant_at(constant)? as i32))
     };
     match word.mnemonic()? {
         "s_add_u32" | "s_add_i32" | "s_add_co_u32" | "s_add_co_i32" | "s_add_nc_u64" => {
@@ -260,7 +267,7 @@ impl<'a> Graph<'a> {
                     location: Location::low_half(register),
                     addend: 0,
                 });
-            } else if let Some(distance) = constant_at(word, 0)
+            } else if let Some(distance) = word.constant_at(0)
                 && word.mnemonic() == Some("s_add_pc_i64")
                 && !self.is_relocated(jump)
             {
@@ -337,7 +344,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Follows all that goes into each jump's address, as far as scalar arithmetic makes it.
+    /// Follows all that goes into each jump's address, as far as copies and scalar arithmetic make it.
     fn find_computations(&self, all: &[usize], jumps: &mut Jumps) {
         let landing: BTreeSet<usize> = jumps.targets.iter().map(|&(jump, _)| jump).collect();
         let mut traces = Vec::new();
@@ -364,9 +371,7 @@ impl<'a> Graph<'a> {
                 continue;
             }
             let pass = |index: usize| {
-                if trace.location.register.file == RegisterFile::Scc {
-                    jumps.carrying.insert(index, trace.jump);
-                }
+                jumps.holding.entry(index).or_default().push((trace.location, trace.jump));
             };
             for stop in self.walk(trace, &mut visited, pass) {
                 match stop {
@@ -376,6 +381,9 @@ impl<'a> Graph<'a> {
                         let locations = match trace.location.copied_by(word) {
                             Some(location) => vec![location],
                             None if word.class() == Some(Class::Scalar) => inputs(word),
+                            None if is_vector_copy(word) => {
+                                Vec::from_iter(word.register_at(1).map(Location::low_half))
+                            }
                             None => Vec::new(),
                         };
                         traces.extend(locations.into_iter().map(|location| Trace {
@@ -413,6 +421,10 @@ fn address_register(word: &Word) -> Option<Register> {
         "s_swappc_b64" | "s_swap_pc_i64" => word.register_at(1),
         _ => None,
     }
+}
+
+fn is_vector_copy(word: &Word) -> bool {
+    matches!(word.mnemonic(), Some("v_readfirstlane_b32" | "v_mov_b32_e32" | "v_mov_b32_e64"))
 }
 
 /// What a scalar instruction computes its result from.

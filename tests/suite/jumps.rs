@@ -47,7 +47,7 @@ fn a_jump_whose_targets_are_unknown_refuses_every_sequence_of_its_function() {
         ("gfx906", "s_setpc_b64 s[0:1]"),
         ("gfx906", "s_setpc_b64 s[30:31]"),
         ("gfx906", "s_load_dwordx2 s[0:1], s[4:5], 0; s_setpc_b64 s[0:1]"),
-        ("gfx906", "v_readfirstlane_b32 s0, v0; s_swappc_b64 s[2:3], s[0:1]"),
+        ("gfx906", "v_readfirstlane_b32 s0, v2; s_swappc_b64 s[2:3], s[0:1]"),
         ("gfx906", "s_getpc_b64 s[0:1]; s_cselect_b64 s[0:1], s[0:1], s[2:3]; s_setpc_b64 s[0:1]"),
         (
             "gfx906",
@@ -145,12 +145,31 @@ fn all_that_goes_into_a_jumps_address_stays() {
         "s_add_u32 => s_sub_u32",
         "s_addc_u32 => s_subb_u32",
         "s_sleep 1 => s_not_b32 s7, s7",
+        "s_brev_b32 $d, $s => s_brev_b32 s6, $s",
+        "s_sleep 2 => s_mov_b32 s2, 0",
     ] {
         refuses(&file, rule, "address calculation");
     }
     for rule in ["s_brev_b32 => s_not_b32", "s_sleep 2 => s_not_b32 s7, s7"] {
         patched(&file, &rules(rule));
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn an_offset_is_followed_through_a_vector_register() {
+    let code = "v_mov_b32 v2, 8; v_readfirstlane_b32 s2, v2; s_getpc_b64 s[0:1]; s_add_u32 s0, s0, s2; s_setpc_b64 s[0:1]";
+    refuses(&kernel("gfx906", code), "v_mov_b32 $d, 8 => v_mov_b32 $d, 12", "address calculation");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn tensiles_far_branch_may_leave_its_function() {
+    let file = |other: String| {
+        kernel("gfx906", &format!("{TENSILE}; .type other,@function; other: {other}"))
+    };
+    refuses(&file(nots(".Lfar:")), FUSE, "a branch lands inside the match");
+    patched(&file(format!(".Lfar: {}", nots(""))), &rules(FUSE));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 
 use super::form::{Class, Flow};
 use super::word::Word;
-use crate::isa::{Register, RegisterFile};
+use crate::isa::{Register, RegisterFile, Value};
 use crate::target::Family;
 
 /// More than any file has.
@@ -47,16 +47,38 @@ impl Word {
         self.operands().filter(|operand| !operand.is_implicit).nth(index)?.register()
     }
 
+    /// The bits of the operand at this place, if it is a number.
+    pub fn constant_at(&self, index: usize) -> Option<u64> {
+        match self.operands().nth(index)?.value {
+            Value::Inline(bits) | Value::Literal(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
     /// Whether what its destination held still matters afterwards.
     pub fn keeps_destination(&self) -> bool {
         let is_partial =
             |modifier: &str| matches!(modifier, "dst_unused:UNUSED_PRESERVE" | "tfe" | "lwe");
         let fills_register = self.has_modifier(|modifier| modifier == "dst_sel:DWORD");
         KEEPING.iter().any(|start| self.name().starts_with(start))
-            || self.name().ends_with("_dpp")
+            || (self.name().ends_with("_dpp") && !self.writes_every_lane())
             || (self.has_modifier(is_partial) && !fills_register)
             || self.loads_half_a_register()
             || self.has_narrow_result()
+    }
+
+    /// With `bound_ctrl`, a DPP lane that has no source gets 0, and only the masks leave lanes out.
+    fn writes_every_lane(&self) -> bool {
+        let wanted = ["bound_ctrl:1", "row_mask:0xf", "bank_mask:0xf"];
+        wanted.iter().all(|&wanted| self.has_modifier(|modifier| modifier == wanted))
+    }
+
+    /// LLVM has every DPP instruction read its destination, even where none of the old value stays.
+    /// The dot products may add to theirs.
+    pub fn ignores_old_destination(&self) -> bool {
+        self.name().ends_with("_dpp")
+            && !self.name().starts_with("v_dot")
+            && !self.keeps_destination()
     }
 
     /// From gfx9 on, a 16-bit result may leave the other half of its register as it was.
@@ -90,6 +112,10 @@ impl Word {
             reads.extend(
                 self.register_at(1).map(|first| Register { count: MOST_IMAGE_ADDRESSES, ..first }),
             );
+        }
+        // STATUS, and gfx12's STATE_PRIV, have SCC and whether VCC and EXEC are zero.
+        if self.name().starts_with("s_getreg") && self.text().contains("_STAT") {
+            reads.extend([RegisterFile::Scc, RegisterFile::Vcc, RegisterFile::Exec].map(whole));
         }
         if self.has_modifier(|modifier| modifier == "gds") {
             reads.push(whole(RegisterFile::M0));

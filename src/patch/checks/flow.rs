@@ -160,11 +160,13 @@ pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), String> {
 
 pub(super) fn keeps_jump_addresses(site: &Site<'_>) -> Result<(), String> {
     let (body, jumps) = (site.around.body, &site.around.jumps);
-    let changed =
-        jumps.computing.range(site.range.clone()).find(|&(&index, _)| !site.keeps_in_place(index));
-    let broken = jumps.carrying.range(site.range.clone()).find(|_| site.writes_carry());
-    match changed.or(broken) {
-        Some((&index, &jump)) => Err(format!(
+    let mut computing = jumps.computing.range(site.range.clone());
+    let changed = computing.find(|&(&index, _)| !site.keeps_in_place(index));
+    let mut new_words =
+        site.new.iter().filter(|new| !site.had(new)).filter_map(Instruction::as_gcn);
+    let overwritten = new_words.find_map(|word| jumps.overwritten_by(word, site.range.clone()));
+    match changed.map(|(&index, &jump)| (index, jump)).or(overwritten) {
+        Some((index, jump)) => Err(format!(
             "changing `{}` would change the address calculation of the `{}` at {:#x}",
             body.instruction(index),
             body.instruction(jump),
