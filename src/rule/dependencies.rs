@@ -34,14 +34,24 @@ enum Name<'r> {
 struct Use<'r> {
     register: Register,
     name: Name<'r>,
+    /// Whether it is a destination whose old value stays in part, and that is not a source as well.
+    is_kept: bool,
 }
 
 impl Use<'_> {
+    /// The register that both use.
+    fn overlap(self, other: Self) -> Option<Register> {
+        let narrower = if self.register.count <= other.register.count { self } else { other };
+        self.register.overlaps(other.register).then_some(narrower.register)
+    }
+
+    fn has_name_of(self, other: Self) -> bool {
+        self.name == other.name && self.name != Name::None
+    }
+
     /// The register that both use, unless the rule shows that they do.
     fn hidden_overlap(self, other: Self) -> Option<Register> {
-        let is_shown = self.name == other.name && self.name != Name::None;
-        let narrower = if self.register.count <= other.register.count { self } else { other };
-        (self.register.overlaps(other.register) && !is_shown).then_some(narrower.register)
+        if self.has_name_of(other) { None } else { self.overlap(other) }
     }
 }
 
@@ -51,6 +61,12 @@ struct Step<'r> {
     word: Word,
     reads: Vec<Use<'r>>,
     writes: Vec<Use<'r>>,
+}
+
+/// Whether an operand after the first reads the register.
+fn is_source(word: &Word, register: Register) -> bool {
+    let mut sources = word.operands().skip(1).filter(|operand| operand.is_read);
+    sources.any(|operand| operand.register().is_some_and(|source| source.overlaps(register)))
 }
 
 impl<'r> Step<'r> {
@@ -67,11 +83,17 @@ impl<'r> Step<'r> {
             for operand in &field.uses {
                 let Some(register) = operand.register() else { continue };
                 let keeps_lanes = is_masked && register.file == RegisterFile::Vector;
-                if operand.is_read || (index == 0 && (keeps_destination || keeps_lanes)) {
-                    step.reads.push(Use { register, name });
+                let is_result = index == 0 && operand.is_written;
+                let keeps = index == 0 && (keeps_destination || keeps_lanes);
+                let is_read = operand.is_read && !(is_result && word.ignores_old_destination());
+                let is_kept = is_result
+                    && (keeps || is_read || register.half.is_some())
+                    && !is_source(&word, register);
+                if is_read || keeps {
+                    step.reads.push(Use { register, name, is_kept });
                 }
                 if operand.is_written {
-                    step.writes.push(Use { register, name });
+                    step.writes.push(Use { register, name, is_kept });
                 }
             }
         }
@@ -90,7 +112,19 @@ impl<'r> Step<'r> {
     }
 
     fn reads(&self, register: Register) -> bool {
+        let keeps = |write: &Use<'_>| write.is_kept && write.register.overlaps(register);
         self.reads.iter().any(|read| read.register.overlaps(register))
+            || self.writes.iter().any(keeps)
+    }
+
+    /// The register of which it keeps a part, if `write` has set all of it. A shared name shows that
+    /// both have one destination, but not that the first value still matters.
+    fn keeps_of(&self, write: Use<'_>) -> Option<Register> {
+        if write.is_kept || write.register.half.is_some() {
+            return None;
+        }
+        let mut kept = self.writes.iter().filter(|own| own.is_kept);
+        kept.find_map(|&own| write.overlap(own))
     }
 
     fn writes(&self, register: Register) -> bool {
@@ -108,7 +142,7 @@ impl<'r> Step<'r> {
 fn add_unnamed(uses: &mut Vec<Use<'_>>, registers: impl IntoIterator<Item = Register>) {
     for register in registers {
         if uses.iter().all(|known| known.register != register) {
-            uses.push(Use { register, name: Name::None });
+            uses.push(Use { register, name: Name::None, is_kept: false });
         }
     }
 }
@@ -131,6 +165,9 @@ struct Dependency<'r> {
     reader: usize,
     register: Register,
     written_as: Name<'r>,
+    /// Whether the reader only keeps a destination that the rule gives the writer's name, or the
+    /// other half of it. A replacement may well make such a dependency, but must not lose one.
+    is_only_kept: bool,
 }
 
 /// Each pair of a writer and a reader, whichever comes first.
@@ -139,9 +176,27 @@ fn dependencies<'r>(steps: &[Step<'r>]) -> Vec<Dependency<'r>> {
     for (writer, writing) in steps.iter().enumerate() {
         for (reader, reading) in steps.iter().enumerate().filter(|&(reader, _)| reader != writer) {
             for &write in &writing.writes {
-                for register in reading.reads.iter().filter_map(|&read| write.hidden_overlap(read))
-                {
-                    found.push(Dependency { writer, reader, register, written_as: write.name });
+                let written_as = write.name;
+                for &read in &reading.reads {
+                    if let Some(register) = write.hidden_overlap(read) {
+                        let is_only_kept = false;
+                        found.push(Dependency {
+                            writer,
+                            reader,
+                            register,
+                            written_as,
+                            is_only_kept,
+                        });
+                    }
+                }
+                if let Some(register) = reading.keeps_of(write) {
+                    found.push(Dependency {
+                        writer,
+                        reader,
+                        register,
+                        written_as,
+                        is_only_kept: true,
+                    });
                 }
             }
         }
@@ -212,7 +267,10 @@ impl<'r> Sides<'r> {
             self.check_survives(dependency)?;
         }
         for dependency in dependencies(&self.new) {
-            if dependency.flows(&self.new) && self.is_accidental(&dependency, &before) {
+            if !dependency.is_only_kept
+                && dependency.flows(&self.new)
+                && self.is_accidental(&dependency, &before)
+            {
                 return Err(self.gained(dependency.reader, dependency.register, dependency.writer));
             }
         }
@@ -225,7 +283,7 @@ impl<'r> Sides<'r> {
         let reader = self.successors[old.reader].filter(|&new| self.new[new].reads(register));
         if old.reader < old.writer {
             return match writer.zip(reader) {
-                Some((writer, reader)) if writer < reader => {
+                Some((writer, reader)) if writer < reader && !old.is_only_kept => {
                     Err(self.gained(reader, register, writer))
                 }
                 _ => Ok(()),
@@ -234,14 +292,16 @@ impl<'r> Sides<'r> {
         if !old.flows(&self.old) {
             return Ok(());
         }
-        // With no one step for the reader, any step that is new may do its work.
-        let is_new_reader =
-            |&index: &usize| self.new[index].reads(register) && self.predecessor(index).is_none();
+        // With no one step for the reader, any step that has newly come to read it may do its work.
+        let is_new_reader = |&index: &usize| {
+            self.new[index].reads(register)
+                && self.predecessor(index).is_none_or(|old| !self.old[old].reads(register))
+        };
         let Some(reader) = reader.or_else(|| (0..self.new.len()).find(is_new_reader)) else {
             return Ok(());
         };
         let is_fed = match writer {
-            Some(writer) => writer < reader,
+            Some(writer) => writer < reader && !self.is_cut_off(old, writer, reader),
             None => self.new[..reader].iter().any(|step| step.writes(register)),
         };
         if is_fed {
@@ -252,6 +312,16 @@ impl<'r> Sides<'r> {
             register,
             writer: self.old[old.writer].word.text(),
         })
+    }
+
+    /// Whether both ends of a dependency stay as they are, but another value is now put between them.
+    fn is_cut_off(&self, old: &Dependency<'_>, writer: usize, reader: usize) -> bool {
+        let stays =
+            |old: usize, new: usize| self.old[old].word.words() == self.new[new].word.words();
+        let overwrites = |step: &Step<'_>| step.replaces(old.register) && !step.reads(old.register);
+        stays(old.writer, writer)
+            && stays(old.reader, reader)
+            && self.new[writer + 1..reader].iter().any(overwrites)
     }
 
     /// Whether a dependency of the replacement is one that the match lacks, and that the rule did not

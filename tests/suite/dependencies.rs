@@ -43,6 +43,7 @@ fn a_hidden_read_keeps_its_side_of_the_write() {
         ("v5", "s_mov_b32 m0, s4", "s_mov_b32 s5, s4", "v_mov_b32 v0, src_lds_direct"),
         ("v5", "s_mov_b32 m0, s4", "s_mov_b32 s5, s4", "ds_write_b32 v0, v1 gds"),
         ("v5", "v_mov_b32 v2, 0", "v_mov_b32 v0, 0", "image_store v3, v1, s[0:7] dmask:0x1"),
+        ("v5", "s_cmp_eq_u32 s0, s1", "s_mov_b32 s0, s1", "s_getreg_b32 s2, hwreg(HW_REG_STATUS)"),
         ("gfx1030", "s_denorm_mode 3", "s_sleep 3", "v_add_f32 v0, v1, v2"),
         ("gfx1030", "v_mov_b32 v3, 0", "v_mov_b32 v1, 0", "v_movrels_b32 v0, v2"),
         ("gfx1030", "v_movreld_b32 v2, v0", "v_movreld_b32 v4, v0", "v_mov_b32 v1, v3"),
@@ -102,6 +103,106 @@ fn a_destination_that_is_kept_is_read() {
             &format!("v_mov_b32 $a, $b; {last} => {last}"),
         );
     }
+}
+
+#[test]
+fn a_kept_destination_is_read_however_the_rule_is_written() {
+    let set = "s_mov_b32 s0, s4; s_bitset1_b32 s0, s5";
+    for rule in [
+        "s_mov_b32 $a, $b; s_bitset1_b32 $c, $d => s_bitset0_b32 $c, $d",
+        "s_mov_b32 $a, $b; s_bitset1_b32 $a, $d => s_bitset1_b32 $a, $d",
+        "s_mov_b32 s0, s4; s_bitset1_b32 s0, s5 => s_bitset1_b32 s0, s5",
+    ] {
+        refuses("v5", set, rule, "reads s0");
+    }
+    accepts("v5", set, "s_mov_b32 $a, $b; s_bitset1_b32 $a, $d => s_or_b32 $a, $b, 8");
+
+    let half = |first| format!("v_mov_b32 {first}, v1; v_cvt_f16_f32 v0.l, v2");
+    let rule = "v_mov_b32 $a, $b; v_cvt_f16_f32 $c, $d => v_cvt_f16_f32 $c, $d";
+    code_twins("gfx1201", rule, &half("v0"), &half("v3"), "reads v0");
+
+    let moved = "v_mov_b32_dpp $a, $b row_shr:1 row_mask:0xf bank_mask:0xf";
+    let code = "v_mov_b32 v0, 0; v_mov_b32_dpp v0, v1 row_shr:1";
+    let dropped = format!("v_mov_b32 $a, 0; {moved} => {moved}");
+    refuses("v5", code, &dropped, "reads v0");
+    accepts("v5", code, &format!("{dropped} bound_ctrl:1"));
+    for (mnemonic, rows) in
+        [("v_add_f32", "0x3"), ("v_fmac_f32", "0xf"), ("v_dot2c_f32_f16", "0xf")]
+    {
+        let line = format!(
+            "{mnemonic}_dpp v0, v1, v2 row_shr:1 row_mask:{rows} bank_mask:0xf bound_ctrl:1"
+        );
+        let code = format!("v_mov_b32 v0, 0; {line}");
+        refuses("gfx1030", &code, &format!("{code} => {line}"), "reads v0");
+    }
+}
+
+#[test]
+fn a_rule_may_build_on_a_kept_destination() {
+    for (gpu, code, rule) in [
+        (
+            "v5",
+            "v_mad_f32 v0, v1, v2, v3",
+            "v_mad_f32 $d, $a, $b, $c => v_mov_b32 $d, $c; v_mac_f32 $d, $a, $b",
+        ),
+        (
+            "v5",
+            "v_mov_b32 v0, v3; v_mac_f32 v0, v1, v2",
+            "v_mov_b32 $d, $c; v_mac_f32 $d, $a, $b => v_mad_f32 $d, $a, $b, $c",
+        ),
+        (
+            "v5",
+            "s_bitset1_b32 s0, 1; s_bitset1_b32 s0, 2",
+            "s_bitset1_b32 $a, 1; s_bitset1_b32 $a, 2 => s_bitset1_b32 $a, 2; s_bitset1_b32 $a, 1",
+        ),
+        (
+            "gfx1030",
+            "v_mul_f16 v0, v1, v2; v_add_f16 v0, v0, v3",
+            "v_mul_f16 $t, $a, $b; v_add_f16 $t, $t, $c => v_fma_f16 $t, $a, $b, $c",
+        ),
+        (
+            "gfx1201",
+            "v_mov_b16 v0.l, v1.l; v_mov_b16 v0.h, v2.l",
+            "v_mov_b16 $a, $b; v_mov_b16 $c, $d => v_mov_b16 $c, $d; v_mov_b16 $a, $b",
+        ),
+    ] {
+        accepts(gpu, code, rule);
+    }
+}
+
+#[test]
+fn nothing_comes_between_a_hidden_write_and_its_read() {
+    let (add, carry) = ("s_add_u32 s0, s0, s2", "s_addc_u32 s1, s1, s3");
+    let code = format!("{add}; {carry}; s_nop 0");
+    refuses("v5", &code, &format!("{code} => {add}; s_cmp_eq_u32 s4, 0; {carry}"), "reads scc");
+    accepts("v5", &code, &format!("{code} => {add}; s_mov_b32 s4, 0; {carry}"));
+
+    let (one, two, read) = ("s_mov_b32 m0, s1", "s_mov_b32 m0, s2", "s_movrels_b32 s0, s4");
+    let code = format!("{one}; {two}; {read}");
+    refuses("v5", &code, &format!("{code} => {two}; {one}; {read}"), "reads m0");
+    accepts("v5", &code, &format!("{code} => {two}; {read}"));
+}
+
+#[test]
+fn scc_is_not_changed_as_a_by_product_while_it_is_needed() {
+    let code = |middle: &str, rest: &str| format!("s_cmp_eq_u32 s2, 0; {middle}; {rest}");
+    let (multiply, shift) = ("s_mul_i32 s0, s1, 2", "s_lshl_b32 s0, s1, 1");
+    let dead = "s_cmp_eq_u32 s3, 1; s_cbranch_scc1 0";
+    for live in ["s_cbranch_scc1 0", "s_branch 1; s_endpgm; s_cselect_b32 s3, 1, 0"] {
+        for (old, rule) in [
+            (multiply, format!("{multiply} => {shift}")),
+            (multiply, format!("s_cmp_eq_u32 $a, 0; {multiply} => s_cmp_eq_u32 $a, 0; {shift}")),
+            (shift, format!("{shift} => {multiply}")),
+        ] {
+            code_twins("v5", &rule, &code(old, live), &code(old, dead), "scc, which the");
+        }
+    }
+    // A compare is there to set it.
+    accepts(
+        "v5",
+        &code(multiply, "s_cbranch_scc1 0"),
+        &format!("{multiply} => s_cmp_eq_u32 s1, 2"),
+    );
 }
 
 #[test]

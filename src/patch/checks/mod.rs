@@ -20,7 +20,7 @@ use crate::target::Target;
 
 type Check = fn(&Site<'_>) -> Result<(), String>;
 
-const CHECKS: [Check; 15] = [
+const CHECKS: [Check; 16] = [
     flow::no_branch_lands_inside,
     flow::stays_in_one_function,
     flow::no_jump_may_land_inside,
@@ -36,6 +36,7 @@ const CHECKS: [Check; 15] = [
     limits::meets_no_new_erratum,
     registers::keeps_results_that_are_read,
     registers::keeps_indexed_operands,
+    registers::keeps_scc_that_is_read,
 ];
 
 /// What is known of a function and its surroundings. The dearer facts are found when first needed.

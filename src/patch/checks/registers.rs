@@ -3,7 +3,7 @@
 use super::Site;
 use super::counting::is_vector;
 use crate::isa::gcn::Flow;
-use crate::isa::{Instruction, Operand};
+use crate::isa::{Instruction, Operand, Register, RegisterFile};
 use crate::patch::body::Body;
 
 pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), String> {
@@ -25,6 +25,52 @@ pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), String>
         }
     }
     Ok(())
+}
+
+const SCC: Register = Register { file: RegisterFile::Scc, first: 0, count: 1, half: None };
+
+fn writes(instruction: &Instruction, register: Register) -> bool {
+    let mut written = instruction.operands().filter(|operand| operand.is_written);
+    written.any(|operand| operand.register().is_some_and(|own| own.overlaps(register)))
+}
+
+/// The destination that its text names. For an instruction that has one, SCC is only a by-product.
+fn named_result(instruction: &Instruction) -> Option<Register> {
+    instruction.operands().find(|operand| operand.is_written && !operand.is_implicit)?.register()
+}
+
+/// `s_mul_i32` leaves SCC alone, and `s_lshl_b32` sets it. A rule between them shows neither.
+pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), String> {
+    let is_in = |side: &[Instruction], one: &Instruction| {
+        side.iter().any(|other| other.words().eq(one.words()))
+    };
+    let old = site.old.iter().rfind(|old| writes(old, SCC));
+    let new = site.new.iter().rfind(|new| writes(new, SCC));
+    let change = match (old, new) {
+        (_, Some(new))
+            if named_result(new).is_some()
+                && !is_in(site.old, new)
+                && old.is_none_or(|old| is_in(site.new, old)) =>
+        {
+            format!("`{new}` would also write scc")
+        }
+        (Some(old), None)
+            if named_result(old)
+                .is_some_and(|result| site.new.iter().any(|new| writes(new, result))) =>
+        {
+            format!("`{old}` also wrote scc")
+        }
+        _ => return Ok(()),
+    };
+    let body = site.around.body;
+    match body.find_reader(site.range.end, SCC) {
+        Some(reader) => Err(format!(
+            "{change}, which the `{}` at {:#x} reads",
+            body.instruction(reader),
+            body.address_of(reader)
+        )),
+        None => Ok(()),
+    }
 }
 
 /// For each instruction, whether an `s_set_gpr_idx_on` may be in force.
