@@ -99,9 +99,14 @@ fn target_string(data: Region<'_>) -> Option<(std::ops::Range<usize>, &[u8])> {
     (text.starts_with(b"amdgcn-") || text.starts_with(b"amdgpu")).then_some((at..end, text))
 }
 
-/// The target that the metadata names. One who edits `e_flags` by hand leaves this as it was.
+/// The target that the metadata names.
 pub(crate) fn compiled_for(buffer: &[u8], notes: &[std::ops::Range<usize>]) -> Option<Target> {
     let (_, name) = target_string(Region::of(buffer, notes.first()?.clone()))?;
+    target_in(name)
+}
+
+/// The target that a triple or a bundle's id ends with.
+pub(crate) fn target_in(name: &[u8]) -> Option<Target> {
     let name = str::from_utf8(&name[memchr::memmem::find(name, b"gfx")?..]).ok()?;
     // gfx1250 may be named with an xnack that it cannot turn off.
     let gpu = name.split(':').next()?;

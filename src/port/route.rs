@@ -40,13 +40,15 @@ impl Route {
     /// `is_loaded` says that the runtime would load the object on `asked` as it is.
     pub fn of(object: &Object<'_>, asked: Target, is_loaded: bool) -> Result<Self> {
         let labelled = object.known_target()?;
-        let compiled = relabel::compiled_for(object.buffer(), &object.layout()?.metadata);
-        let from = match compiled {
+        let from = match object.compiled_for()? {
             Some(compiled) if compiled.gpu == labelled.gpu => compiled.narrowed_by(labelled),
             Some(compiled) => compiled,
             None => labelled,
         };
-        let to = if is_loaded { labelled } else { label(labelled, asked) };
+        let to = match object.offered_target() {
+            Some(offered) if is_loaded => labelled.narrowed_by(offered),
+            _ => label(labelled, asked),
+        };
         let device = |gpu| Target { gpu, ..asked.narrowed_by(to) };
         Ok(Self {
             labelled,

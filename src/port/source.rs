@@ -30,8 +30,17 @@ pub(super) enum Choice {
 
 /// The objects that the runtime would load on `to`, in any of its modes.
 pub(super) fn loaded_on(to: Target, objects: &[Object<'_>]) -> BTreeSet<usize> {
-    let offered: Vec<_> = objects.iter().map(Object::target).collect();
-    to.modes().flat_map(|mode| mode.choose_from(&offered)).collect()
+    let offered: Vec<_> = objects.iter().map(Object::offered_target).collect();
+    let mut loaded = BTreeSet::new();
+    for mode in to.modes() {
+        // HIP chooses by the bundle's ids, and then the loader checks the object's own label.
+        for index in mode.choose_from(&offered) {
+            if !mode.choose_from(&[objects[index].target()]).is_empty() {
+                loaded.insert(index);
+            }
+        }
+    }
+    loaded
 }
 
 pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target) -> Choice {

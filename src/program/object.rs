@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use super::{Kernel, Program};
-use crate::container::{Layout, ObjectSpan, Part};
+use crate::container::{Layout, ObjectSpan, Part, relabel};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::limits::Limits;
 use crate::position::FileOffset;
@@ -100,6 +100,22 @@ impl Object<'_> {
     /// The names of the variables that a host can look up in it.
     pub(crate) fn variables(&self) -> Result<impl Iterator<Item = Text<'_>>> {
         Ok(self.layout()?.variables.iter().map(|name| Text::new(&self.buffer()[name.clone()])))
+    }
+
+    /// The target that the runtime chooses it by. From version 4 on that is the one in its bundle
+    /// id, which an edit by hand can leave at odds with the object's own.
+    pub(crate) fn offered_target(&self) -> Option<Target> {
+        match self.entry_id() {
+            Some(id) if self.code_object_version() >= Some(4) => {
+                relabel::target_in(id.as_bytes()).or(self.target())
+            }
+            _ => self.target(),
+        }
+    }
+
+    /// The target that its metadata names. An edit of `e_flags` by hand leaves that as it was.
+    pub(crate) fn compiled_for(&self) -> Result<Option<Target>> {
+        Ok(relabel::compiled_for(self.buffer(), &self.layout()?.metadata))
     }
 
     /// The index of its entry in its bundle.

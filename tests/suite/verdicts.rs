@@ -197,6 +197,29 @@ fn edited_flags_get_the_verdict_of_the_unedited_file() {
 }
 
 #[test]
+fn a_bundle_is_loaded_only_if_its_id_and_its_object_agree() {
+    let object = fixture("hsa/mix-gfx1030.co");
+    let flagged = with_bytes_at(&object, 48, &[0x37]);
+    for (id, object, to) in [("gfx1030", &flagged, "gfx1031"), ("gfx1031", &object, "gfx1030")] {
+        let file = bundle::plain(&[(id, object)], 4096);
+        assert!(!check(&file, to).is_present && !check(&file, id).is_present);
+        let moved = retargeted(&file, to);
+        let entry = Program::parse(&moved).unwrap().objects().next().unwrap().unwrap();
+        assert_eq!(entry.entry_id().unwrap(), &*format!("hipv4-amdgcn-amd-amdhsa--{to}"));
+        assert!(check(&moved, to).is_present);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_bundle_id_may_ask_for_a_mode_that_its_object_leaves_open() {
+    let file = bundle::plain(&[("gfx90a:xnack+", &object("gfx90a", "s_nop 0"))], 4096);
+    expect(&file, "gfx90a", Verdict::Unproven, "only with xnack on");
+    assert!(check(&file, "gfx90a:xnack+").is_present);
+    assert!(!check(&file, "gfx90a:xnack-").is_present);
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
 fn gfx1250_always_has_xnack() {
     let object = object("gfx1250", "s_nop 0");
