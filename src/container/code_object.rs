@@ -141,12 +141,15 @@ fn placed_symbols<'a>(elf: &Elf<'a>) -> Result<Vec<Symbol<'a>>> {
     Ok(symbols)
 }
 
-/// The compiler's own, such as `__hip_cuid_1f` and `llvm.used`, differ from one build to the next.
-fn is_variable(symbol: &Symbol<'_>) -> bool {
+/// The compiler's own variables, such as `__hip_cuid_1f` and `llvm.used`, differ from one build to the next.
+fn is_export(symbol: &Symbol<'_>) -> bool {
     let name = symbol.name.bytes;
+    if name.ends_with(b".kd") {
+        return symbol.entry.st_bind() != STB_LOCAL;
+    }
     symbol.entry.st_type() == STT_OBJECT
         && symbol.entry.st_bind() == STB_GLOBAL
-        && !(name.starts_with(b"__") || name.starts_with(b"llvm.") || name.ends_with(b".kd"))
+        && !(name.starts_with(b"__") || name.starts_with(b"llvm."))
 }
 
 pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Result<Layout> {
@@ -277,9 +280,9 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
         gpu,
         labels,
         global_labels,
-        variables: symbols
+        exports: symbols
             .iter()
-            .filter(|symbol| is_variable(symbol))
+            .filter(|symbol| is_export(symbol))
             .map(|symbol| symbol.name.range())
             .collect(),
         relocated: elf.relocated_code()?,

@@ -66,8 +66,8 @@ pub(crate) struct Layout {
     pub labels: Vec<usize>,
     /// Those of them that other objects can refer to.
     pub global_labels: Vec<usize>,
-    /// The name of each global variable of the program's own.
-    pub variables: Vec<Range<usize>>,
+    /// The name of each global descriptor, and of each global variable of the program's own.
+    pub exports: Vec<Range<usize>>,
     pub(super) first_kernel: Option<usize>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,
@@ -81,6 +81,8 @@ pub(crate) struct Layout {
 #[derive(Debug, Default)]
 pub(crate) struct Described {
     pub name: Box<[u8]>,
+    /// The name that the host launches it by, which may differ from its symbol's.
+    pub launch_name: Box<[u8]>,
     pub resources: Resources,
     /// The work-items of a group, if the kernel runs with one size only.
     pub required_work_group: Option<u32>,
@@ -88,6 +90,8 @@ pub(crate) struct Described {
     pub work_group_field: Option<Range<usize>>,
     /// The size of each argument that the host passes.
     pub argument_sizes: Vec<u32>,
+    /// Where each of them lies among the arguments.
+    pub argument_offsets: Vec<u32>,
 }
 
 #[cfg(feature = "metadata")]

@@ -64,14 +64,17 @@ pub(super) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<Describe
 fn hsa_kernel(kernel: &ValueRef<'_>, note: Region<'_>) -> Option<Described> {
     let symbol = text(get(kernel, ".symbol")?)?;
     let mut argument_sizes = Vec::new();
+    let mut argument_offsets = Vec::new();
     for argument in items(kernel, ".args") {
         let kind = get(argument, ".value_kind").and_then(text).unwrap_or_default();
         if !kind.starts_with(b"hidden_") {
             argument_sizes.extend(number(argument, ".size"));
+            argument_offsets.extend(number(argument, ".offset"));
         }
     }
     Some(Described {
         name: symbol.strip_suffix(b".kd").unwrap_or(symbol).into(),
+        launch_name: get(kernel, ".name").and_then(text).unwrap_or_default().into(),
         resources: Resources {
             vgprs: number(kernel, ".vgpr_count"),
             sgprs: number(kernel, ".sgpr_count"),
@@ -85,6 +88,7 @@ fn hsa_kernel(kernel: &ValueRef<'_>, note: Region<'_>) -> Option<Described> {
         required_work_group: work_items(kernel, ".reqd_workgroup_size"),
         work_group_field: work_group_field(kernel, note),
         argument_sizes,
+        argument_offsets,
     })
 }
 

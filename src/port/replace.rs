@@ -81,8 +81,17 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
         );
         return Err(Error::new(ErrorKind::WrongTarget, message));
     }
+    let old_source = old.compiled_for()?.unwrap_or(wanted).gpu();
+    if let Some(source) = replacement.compiled_for()?
+        && ![wanted.gpu(), old_source].contains(&source.gpu())
+    {
+        let message = format!(
+            "the replacement is labelled {found}, but its metadata says that it was compiled for {source}; retarget it to {wanted} first"
+        );
+        return Err(Error::new(ErrorKind::WrongTarget, message).with_remedy(Remedy::Retarget));
+    }
     keeps_kernels(old, &replacement)?;
-    keeps_variables(old, &replacement)
+    keeps_exports(old, &replacement)
 }
 
 fn keeps_kernels(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
@@ -96,28 +105,50 @@ fn keeps_kernels(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
             );
             return Err(Error::new(ErrorKind::Refused, message));
         };
-        if let Some((before, after)) = kernel.described()?.zip(successor.described()?)
-            && before.argument_sizes != after.argument_sizes
-        {
-            let message = format!(
-                "the host passes kernel `{name}` arguments of {:?} bytes, but the replacement's takes {:?}; keep its parameters",
-                before.argument_sizes, after.argument_sizes
-            );
-            return Err(Error::new(ErrorKind::Refused, message));
-        }
+        keeps_description(kernel, *successor, new)?;
     }
     Ok(())
 }
 
-fn keeps_variables(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
-    let kept: HashSet<Text<'_>> = new.variables()?.collect();
-    match old.variables()?.find(|name| !kept.contains(name)) {
-        Some(name) => {
-            let message = format!(
-                "the replacement lacks the variable `{name}`, which the host may look up; build it from a source that has it"
-            );
-            Err(Error::new(ErrorKind::Refused, message))
-        }
-        None => Ok(()),
-    }
+/// The runtime finds a kernel, and lays out its arguments, by the metadata.
+fn keeps_description(old: Kernel<'_>, new: Kernel<'_>, replacement: &Object<'_>) -> Result<()> {
+    let Some(before) = old.described()? else { return Ok(()) };
+    let name = old.name();
+    let message = match new.described()? {
+        // Version 2 has its metadata as YAML, which we do not read.
+        None if replacement.code_object_version() == Some(2) => return Ok(()),
+        None => format!(
+            "the replacement's metadata lacks the kernel `{name}`, so the runtime cannot launch it; add it to `.amdgpu_metadata`"
+        ),
+        Some(after) if before.launch_name != after.launch_name => format!(
+            "the host launches `{}`, but the replacement's metadata names that kernel `{}`; keep its `.name`",
+            Text::new(&before.launch_name),
+            Text::new(&after.launch_name)
+        ),
+        Some(after) if before.argument_sizes != after.argument_sizes => format!(
+            "the host passes kernel `{name}` arguments of {:?} bytes, but the replacement's takes {:?}; keep its parameters",
+            before.argument_sizes, after.argument_sizes
+        ),
+        Some(after) if before.argument_offsets != after.argument_offsets => format!(
+            "the host passes kernel `{name}` arguments at offsets {:?}, but the replacement's takes them at {:?}; keep its parameters",
+            before.argument_offsets, after.argument_offsets
+        ),
+        Some(_) => return Ok(()),
+    };
+    Err(Error::new(ErrorKind::Refused, message))
+}
+
+fn keeps_exports(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
+    let kept: HashSet<Text<'_>> = new.exports()?.collect();
+    let Some(name) = old.exports()?.find(|name| !kept.contains(name)) else { return Ok(()) };
+    let message = if name.as_bytes().ends_with(b".kd") {
+        format!(
+            "the replacement does not export `{name}`, so the runtime cannot find that kernel; make it global, and not hidden"
+        )
+    } else {
+        format!(
+            "the replacement lacks the variable `{name}`, which the host may look up; build it from a source that has it"
+        )
+    };
+    Err(Error::new(ErrorKind::Refused, message))
 }

@@ -97,9 +97,9 @@ impl Object<'_> {
         Ok(self.layout()?.functions.iter().map(|function| Kernel::new(self, function)))
     }
 
-    /// The names of the variables that a host can look up in it.
-    pub(crate) fn variables(&self) -> Result<impl Iterator<Item = Text<'_>>> {
-        Ok(self.layout()?.variables.iter().map(|name| Text::new(&self.buffer()[name.clone()])))
+    /// The names of the descriptors and variables that a host can look up in it.
+    pub(crate) fn exports(&self) -> Result<impl Iterator<Item = Text<'_>>> {
+        Ok(self.layout()?.exports.iter().map(|name| Text::new(&self.buffer()[name.clone()])))
     }
 
     /// The target that the runtime chooses it by. From version 4 on that is the one in its bundle
