@@ -1,6 +1,5 @@
 //! What a kernel's descriptor and metadata set, compared between two files.
 
-use crate::container::Resources;
 use crate::error::Result;
 use crate::program::Kernel;
 
@@ -16,8 +15,10 @@ pub struct Setting {
     pub after: Option<u32>,
 }
 
-fn by_name(resources: Resources) -> [(&'static str, Option<u32>); 9] {
-    [
+fn by_name(kernel: Kernel<'_>) -> Result<[(&'static str, Option<u32>); 10]> {
+    let resources = kernel.resources()?;
+    let required = kernel.described()?.and_then(|described| described.required_work_group);
+    Ok([
         ("gprs", resources.gprs),
         ("stack", resources.stack_entries),
         ("vgprs", resources.vgprs),
@@ -27,14 +28,13 @@ fn by_name(resources: Resources) -> [(&'static str, Option<u32>); 9] {
         ("scratch", resources.scratch_bytes),
         ("wave", resources.wave_size),
         ("largest_work_group", resources.largest_work_group),
-    ]
+        ("required_work_group", required),
+    ])
 }
 
 pub(super) fn changed(old: Kernel<'_>, new: Kernel<'_>) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
-    for ((name, before), (_, after)) in
-        by_name(old.resources()?).into_iter().zip(by_name(new.resources()?))
-    {
+    for ((name, before), (_, after)) in by_name(old)?.into_iter().zip(by_name(new)?) {
         if before != after {
             settings.push(Setting { name: name.into(), before, after });
         }

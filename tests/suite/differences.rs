@@ -6,6 +6,7 @@ use amdpatch_testkit::catalyst::CYPRESS;
 use amdpatch_testkit::terascale::{BFI_INT, LAST, op3};
 
 use crate::assembly::*;
+use crate::llvm::compiled;
 use crate::support::*;
 
 fn joined(run: &[Instruction]) -> String {
@@ -167,6 +168,17 @@ fn a_descriptors_changes_are_always_shown() {
             report["same"] == false && report["differences"][0]["settings"][0]["name"].is_string()
         );
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_required_work_group_is_a_setting() {
+    let [a, b] =
+        ["amdgpu_flat_work_group_size(1, 64)", "reqd_work_group_size(64, 1, 1)"].map(|size| {
+            compiled("clang-22", "-mcpu=gfx1030", &format!("__attribute__(({size})) void k() {{}}"))
+        });
+    let sandbox = Sandbox::with(&[("a", &a), ("b", &b)]);
+    assert!(sandbox.run("diff a b").fails(1, "differ").stdout.contains("+ required_work_group"));
 }
 
 #[test]
