@@ -229,9 +229,23 @@ fn a_signal_that_was_ignored_stays_so() {
 
 #[test]
 fn what_a_killed_run_left_is_not_input() {
-    let sandbox = with_objects(&["in/a", "in/.amdpatch-1", "in/.amdpatch-2/0"]);
+    let sandbox = with_objects(&[
+        "in/a",
+        "in/.amdpatch-notes.co",
+        "in/.amdpatch-x1Y2z3",
+        "in/.amdpatch-4aB5cD/0",
+    ]);
     let report = sandbox.run("check in --to gfx1031 --json").json();
-    assert_eq!(report["files"].as_array().unwrap().len(), 1);
+    assert_eq!(report["files"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn an_output_folder_may_be_named_through_a_missing_one() {
+    let sandbox = with_objects(&["in/a", "in/in/a"]);
+    sandbox.run("retarget in --to gfx1031 -o new/../out").ok();
+    assert_eq!(targets(&sandbox.read("out/a")), ["gfx1031"]);
+    assert!(!sandbox.path().join("new").exists());
+    assert_refused(&sandbox, "retarget in --to gfx1031 -o new/..", "would change the input");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -97,7 +97,7 @@ impl Destination {
 }
 
 /// The absolute path with every link followed, even where its end does not exist yet.
-pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+fn resolve(path: &Path) -> io::Result<PathBuf> {
     let missing = match path.canonicalize() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => error,
         other => return other,
@@ -108,6 +108,21 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
         Ok(target) => resolve(&folder.join(target)),
         Err(_) => Ok(resolve(folder)?.join(name)),
     }
+}
+
+/// As `resolve`, for a folder that will be made. Like `mkdir -p`, it takes `missing/..`.
+pub fn resolve_folder(path: &Path) -> io::Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for component in std::path::absolute(path)?.components() {
+        match component {
+            Component::Normal(name) => resolved = resolve(&resolved.join(name))?,
+            Component::ParentDir => {
+                resolved.pop();
+            }
+            root => resolved.push(root),
+        }
+    }
+    Ok(resolved)
 }
 
 pub fn cannot_write(path: &Path) -> String {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::destination::{Destination, Original, cannot_write, resolve};
+use super::destination::{Destination, Original, cannot_write, resolve_folder};
 use super::platform;
 use super::transaction::{Draft, Staged, Transaction};
 use crate::console::{self, shown};
@@ -94,7 +94,7 @@ pub struct OutputFolder {
 
 impl OutputFolder {
     pub fn new(name: &Path, input: &Path) -> Result<Self> {
-        let path = resolve(name).with_context(|| cannot_write(name))?;
+        let path = resolve_folder(name).with_context(|| cannot_write(name))?;
         ensure!(path.is_dir() || !path.exists(), "{} is not a folder", shown(name));
         let mut protected = input.canonicalize().ok();
         if let Some(input) = &protected
@@ -118,10 +118,7 @@ impl OutputFolder {
         input: &Original,
         fill: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<Staged> {
-        let name = self.name.join(relative);
-        let destination =
-            self.destination(&name, Some(input)).with_context(|| cannot_write(&name))?;
-        self.transaction.stage(destination, fill)
+        self.transaction.stage(self.destination(relative, Some(input))?, fill)
     }
 
     /// Writes a file whose name `stage_draft` will give.
@@ -130,23 +127,24 @@ impl OutputFolder {
     }
 
     pub fn stage_draft(&self, draft: Draft, relative: &Path) -> Result<Staged> {
-        let name = self.name.join(relative);
-        let destination = self.destination(&name, None).with_context(|| cannot_write(&name))?;
-        self.transaction.stage_draft(draft, destination)
+        self.transaction.stage_draft(draft, self.destination(relative, None)?)
     }
 
     pub fn commit(self, files: Vec<Staged>) -> Result<()> {
         self.transaction.commit(files)
     }
 
-    fn destination(&self, name: &Path, input: Option<&Original>) -> Result<Destination> {
-        let destination = Destination::new(name, input)?;
+    fn destination(&self, relative: &Path, input: Option<&Original>) -> Result<Destination> {
+        let name = self.name.join(relative);
+        let destination = Destination::new(&self.path.join(relative), input)
+            .with_context(|| cannot_write(&name))?;
         if let Some(protected) = &self.protected {
             ensure!(
                 !destination.path.starts_with(protected),
-                "that would change the input; name another folder"
+                "{}: that would change the input; name another folder",
+                cannot_write(&name)
             );
         }
-        Ok(destination)
+        Ok(Destination { name, ..destination })
     }
 }

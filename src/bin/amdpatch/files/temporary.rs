@@ -10,13 +10,15 @@ use tempfile::TempPath;
 use super::platform;
 
 const PREFIX: &str = ".amdpatch-";
+const RANDOM_CHARACTERS: usize = 6;
 
 static TEMPORARIES: Mutex<Temporaries> =
     Mutex::new(Temporaries { names: Vec::new(), is_committed: false });
 
 /// Whether a file is a run's unfinished output, which is nobody's input.
 pub fn is_temporary(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(PREFIX.as_bytes())
+    let Some(rest) = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes()) else { return false };
+    rest.len() == RANDOM_CHARACTERS && rest.iter().all(u8::is_ascii_alphanumeric)
 }
 
 /// Has `make` create a file under a new name in `folder`. Dropping the name removes the file.
@@ -24,7 +26,9 @@ pub fn make_temporary<T>(
     folder: &Path,
     make: impl FnMut(&Path) -> io::Result<T>,
 ) -> io::Result<(T, TempPath)> {
-    Ok(tempfile::Builder::new().prefix(PREFIX).make_in(folder, make)?.into_parts())
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(PREFIX).rand_bytes(RANDOM_CHARACTERS);
+    Ok(builder.make_in(folder, make)?.into_parts())
 }
 
 /// What a signal such as Ctrl-C must know. While it is locked, the signal waits.
