@@ -147,7 +147,7 @@ fn varied(gpus: &[Gpu]) -> Vec<Vec<u8>> {
 }
 
 /// llvm-mc's complaint about each line, if it has one.
-fn complaints(gpu: Gpu, lines: &[String]) -> Vec<Option<String>> {
+pub fn complaints(gpu: Gpu, lines: &[String]) -> Vec<Option<String>> {
     let (sandbox, mut all) = (Sandbox::with(&[]), vec![None; lines.len()]);
     for has_halves in [false, true] {
         let own = |line: &&String| has_halves == (line.contains(".l") || line.contains(".h"));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use amdpatch::{Gpu, Instruction, Program, Selection};
 
 use crate::assembly::*;
-use crate::generated_code::assembled_with;
+use crate::generated_code::{assembled_with, complaints};
 use crate::libraries::{BITSANDBYTES, BITSANDBYTES_DLL, ROCRAND, unbundled_by_llvm};
 use crate::porting::retargeted;
 use crate::support::*;
@@ -102,23 +102,25 @@ pub fn check_real_code(objects: impl IntoIterator<Item = (String, Vec<u8>)>) {
 fn check_round_trip(gpu: Gpu, instructions: &[Instruction]) {
     for has_halves in [false, true] {
         let (mut source, mut ours) = (String::new(), Vec::new());
+        let mut refused = Vec::new();
         for (old, text) in instructions.iter().map(|one| (one, one.to_string())) {
-            if has_halves == (text.contains(".l") || text.contains(".h")) {
-                let new = Instruction::parse(&text, gpu, None)
-                    .unwrap_or_else(|error| panic!("{gpu}: {error}"));
-                // AITER has these, and llvm-mc refuses their `op_sel` on a scalar source.
-                let is_refused = gpu.to_string() == "gfx1250"
-                    && text.starts_with("v_pk_")
-                    && text.contains(" s[");
-                if is_refused {
-                    let bytes = bytes_of(old);
-                    let unbanked =
-                        amdpatch::Instructions::new(&bytes, gpu, None).unwrap().next().unwrap();
-                    assert_eq!(new.to_string(), unbanked.to_string());
-                } else if bytes_of(&new) != bytes_of(old) {
+            if has_halves != (text.contains(".l") || text.contains(".h")) {
+                continue;
+            }
+            match Instruction::parse(&text, gpu, None) {
+                Ok(new) if bytes_of(&new) == bytes_of(old) => {}
+                Ok(new) => {
                     source += &format!("{text}\n");
                     ours.extend(bytes_of(&new));
                 }
+                // AITER has these for gfx1250, and llvm-mc refuses their `op_sel` on a scalar source.
+                Err(_) if text.starts_with("v_pk_") && text.contains(" s[") => refused.push(text),
+                Err(error) => panic!("{gpu}: {error}"),
+            }
+        }
+        if !refused.is_empty() {
+            for (text, complaint) in refused.iter().zip(complaints(gpu, &refused)) {
+                assert_eq!(complaint.as_deref(), Some("invalid op_sel operand"), "{gpu}: {text}");
             }
         }
         let flags = if has_halves { "-mattr=+real-true16" } else { "" };
