@@ -53,7 +53,8 @@ fn other_half(from: Target, device: Target) -> Option<Reason> {
 }
 
 fn matrix_waits(from: Target, device: Target) -> Option<Reason> {
-    let (from, device) = (from.gpu, device.gpu);
+    let from = from.gpu;
+    let device = device.gpu;
     let differs = from.has_gfx950_wait_states() != device.has_gfx950_wait_states();
     let cause =
         format!("its MFMA instructions have the wait states of {from}, and {device} needs others");
@@ -62,7 +63,8 @@ fn matrix_waits(from: Target, device: Target) -> Option<Reason> {
 
 fn flat_offset(from: Target, device: Target) -> Option<Reason> {
     let effect = Erratum::FlatSegmentOffset.effect();
-    let (from, device) = (from.gpu, device.gpu);
+    let from = from.gpu;
+    let device = device.gpu;
     match (from.has_offset_bugs(), device.has_offset_bugs()) {
         (false, true) => Some(Reason::new(Verdict::Blocked, format!("{device} {effect}"))),
         (true, false) => {
@@ -79,7 +81,8 @@ fn scratch_offset(from: Target, device: Target) -> Option<Reason> {
 }
 
 fn point_samples(from: Target, device: Target) -> Option<Reason> {
-    let (from, device) = (from.gpu, device.gpu);
+    let from = from.gpu;
+    let device = device.gpu;
     let cause = format!(
         "on {device} a sample may return out of order (PointSampleAccel), which code for {from} does not wait for"
     );

@@ -71,7 +71,8 @@ impl Judge<'_> {
     /// `aliases` share their code, but have a descriptor each.
     fn function(&mut self, aliases: &[Kernel<'_>]) -> Result<KernelVerdict> {
         let kernel = aliases[0];
-        let (from, to) = (self.route.from.gpu, self.route.to.gpu);
+        let from = self.route.from.gpu;
+        let to = self.route.to.gpu;
         let mut judged = KernelVerdict::named(kernel.name());
         let wave = kernel.wave_size()?;
         let Some((old, new)) = Machine::of(from, wave).zip(Machine::of(to, wave)) else {

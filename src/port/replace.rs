@@ -72,7 +72,8 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
         ));
     }
     let replacement = object_at(&replacement, 0)?;
-    let (found, wanted) = (replacement.known_target()?, old.known_target()?);
+    let found = replacement.known_target()?;
+    let wanted = old.known_target()?;
     let covers =
         |feature: fn(Target) -> Feature| [feature(wanted), Feature::Any].contains(&feature(found));
     if found.gpu() != wanted.gpu() || !covers(Target::xnack) || !covers(Target::sramecc) {

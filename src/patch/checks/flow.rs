@@ -159,7 +159,8 @@ pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), String> {
 }
 
 pub(super) fn keeps_jump_addresses(site: &Site<'_>) -> Result<(), String> {
-    let (body, jumps) = (site.around.body, &site.around.jumps);
+    let body = site.around.body;
+    let jumps = &site.around.jumps;
     let mut computing = jumps.computing.range(site.range.clone());
     let changed = computing.find(|&(&index, _)| !site.keeps_in_place(index));
     let mut new_words =
