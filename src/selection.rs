@@ -124,7 +124,9 @@ pub(crate) fn caseless_glob(glob: &str) -> impl Fn(&str) -> bool {
 
 pub(crate) fn glob_matches(glob: &[u8], text: &[u8]) -> bool {
     // Only the latest `*` ever needs to take more, so there is no deep backtracking.
-    let (mut in_glob, mut in_text, mut retry) = (0, 0, None);
+    let mut in_glob = 0;
+    let mut in_text = 0;
+    let mut retry = None;
     while in_text < text.len() {
         match (glob.get(in_glob), retry) {
             (Some(b'*'), _) => {

@@ -34,7 +34,8 @@ fn number(text: &[u8]) -> Option<u64> {
 
 pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Member<'a>>> {
     let mut rest = file.rest(MAGIC.len() as u64, "the archive")?;
-    let (mut members, mut long_names) = (Vec::new(), Region { bytes: &[], start: file.start });
+    let mut members = Vec::new();
+    let mut long_names = Region { bytes: &[], start: file.start };
     let mut total = 0;
     while rest.len() > 0 {
         let header = rest.take(HEADER_SIZE, "a member's header")?;
@@ -77,7 +78,9 @@ pub(super) fn resize(
     limits: &Limits,
 ) -> Result<Edits> {
     let members = members(file, limits)?;
-    let (mut edits, mut moved, mut next) = (Edits::default(), BTreeMap::new(), MAGIC.len());
+    let mut edits = Edits::default();
+    let mut moved = BTreeMap::new();
+    let mut next = MAGIC.len();
     for member in &members {
         moved.insert((member.header.start - file.start) as u64, next as u64);
         let name_size = member.data.start - member.header.range().end;

@@ -36,7 +36,8 @@ pub(super) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, u
     let mut rest = bundle.rest(MAGIC.len() as u64, "the header")?;
     let count = rest.take_u64("the number of entries")?;
     limits.check_table("entries in a bundle", count, bundle.start + MAGIC.len())?;
-    let (mut entries, mut used) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut used = Vec::new();
     for _ in 0..count {
         let record = rest.take(24, "the table of entries")?.record::<24>(0, "an entry")?;
         let id = rest.take(record.u64(16), "an entry's id")?;

@@ -119,8 +119,10 @@ fn read_segments<'a>(elf: &Elf<'a>) -> Result<(Dictionary<'a>, Vec<Region<'a>>)>
         let mut rest = elf.file.part(segment.p_offset, segment.p_filesz, what)?;
         while rest.len() >= DICTIONARY_ENTRY_SIZE {
             let mut entry = rest.take(DICTIONARY_ENTRY_SIZE as u64, what)?;
-            let (device, _kind) = (entry.take_u32(what)?, entry.take_u32(what)?);
-            let (offset, size) = (entry.take_u32(what)?, entry.take_u32(what)?);
+            let device = entry.take_u32(what)?;
+            let _kind = entry.take_u32(what)?;
+            let offset = entry.take_u32(what)?;
+            let size = entry.take_u32(what)?;
             dictionary.push((device, elf.file.part(offset.into(), size.into(), "an encoding")?));
         }
     }
@@ -140,7 +142,8 @@ fn read_resources(segment: Region<'_>, resources: &mut Resources) -> Result<()> 
             continue;
         }
         while note.data.len() >= 8 {
-            let (key, value) = (note.data.take_u32("a key")?, note.data.take_u32("a value")?);
+            let key = note.data.take_u32("a key")?;
+            let value = note.data.take_u32("a value")?;
             let field = match key {
                 0x8000_0080 => &mut resources.gprs,
                 0x8000_0082 => &mut resources.lds_bytes,

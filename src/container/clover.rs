@@ -53,7 +53,8 @@ pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         .ok_or_else(|| Error::malformed(file.start, "the table of kernels is damaged"))?;
     let mut sections = Vec::new();
     for _ in 0..rest.take_u32("the section count")? {
-        let (id, kind) = (rest.take_u32("a section")?, rest.take_u32("a section")?);
+        let id = rest.take_u32("a section")?;
+        let kind = rest.take_u32("a section")?;
         rest.take_u32("a section")?;
         sections.push(Section { id, kind, data: take_list(&mut rest, 1, "a section")? });
         limits.check_table("sections", sections.len() as u64, rest.start)?;

@@ -120,7 +120,8 @@ impl<'e, 'a> Places<'e, 'a> {
 
 /// The symbols that have a place. Names are long, so reading them is most of the work.
 fn placed_symbols<'a>(elf: &Elf<'a>) -> Result<Vec<Symbol<'a>>> {
-    let (mut full, mut dynamic) = (elf.symbol_table(SHT_SYMTAB)?, elf.symbol_table(SHT_DYNSYM)?);
+    let mut full = elf.symbol_table(SHT_SYMTAB)?;
+    let mut dynamic = elf.symbol_table(SHT_DYNSYM)?;
     let is_placed = |entry: &Sym| {
         entry.st_shndx != 0 && (entry.st_shndx != SHN_ABS as usize || entry.st_type() != STT_NOTYPE)
     };
@@ -220,7 +221,8 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             }
             _ => {}
         }
-        if let (None, Some((index, offset))) = (kind, place)
+        if kind.is_none()
+            && let Some((index, offset)) = place
             && starts.contains_key(&index)
         {
             let label = file

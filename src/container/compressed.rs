@@ -54,7 +54,8 @@ impl Packing {
         };
         let start = rest.record::<8>(0, what)?;
         let mut fields = rest.rest(8, what)?;
-        let (version, method) = (start.u16(4), start.u16(6));
+        let version = start.u16(4);
+        let method = start.u16(6);
         let (total, inflated_size) = match version {
             1 => (None, fields.take_u32(what)?.into()),
             2 => (Some(fields.take_u32(what)?.into()), fields.take_u32(what)?.into()),
@@ -163,7 +164,10 @@ impl Packing {
         let skipped = size
             .checked_sub(packed.len() + SKIPPABLE_HEADER_SIZE)
             .and_then(|size| u32::try_from(size).ok());
-        if let (Some(skipped), Compression::Zstd, 2..) = (skipped, self.method, self.version) {
+        if self.method == Compression::Zstd
+            && self.version >= 2
+            && let Some(skipped) = skipped
+        {
             let width = if self.version == 2 { 4 } else { 8 };
             packed[8..8 + width].copy_from_slice(&(size as u64).to_le_bytes()[..width]);
             packed.extend([SKIPPABLE_MAGIC, skipped].map(u32::to_le_bytes).as_flattened());

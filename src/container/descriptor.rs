@@ -126,14 +126,15 @@ impl Descriptor {
     /// Says the same of the registers in the terms of `to`. A version 2 kernel's header has
     /// `COMPUTE_PGM_RSRC1` in the same place, and never a unified register file.
     pub fn mend(&self, from: Target, to: Target, edits: &mut Edits) {
-        let (old, given) =
-            (self.record.u32(COMPUTE_PGM_RSRC1), resources(&self.record, Some(from.gpu)));
+        let old = self.record.u32(COMPUTE_PGM_RSRC1);
+        let given = resources(&self.record, Some(from.gpu));
         let mut new = old;
         if let Some(sgprs) = given.sgprs.and_then(|sgprs| sgprs_on(sgprs, from, to)) {
             new = new & !(0xf << 6) | (sgprs / 8 - 1) << 6;
         }
         if from.gpu.has(Trait::UnifiedVgprs) != to.gpu.has(Trait::UnifiedVgprs) {
-            let (vgprs, agprs) = (given.vgprs.unwrap_or(4), given.agprs.unwrap_or(0));
+            let vgprs = given.vgprs.unwrap_or(4);
+            let agprs = given.agprs.unwrap_or(0);
             let (blocks, first_accumulator) = if to.gpu.has(Trait::UnifiedVgprs) {
                 ((vgprs + agprs).div_ceil(8), vgprs / 4 - 1)
             } else {

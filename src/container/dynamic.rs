@@ -23,7 +23,9 @@ pub(super) fn sections_from_segments(elf: &Elf<'_>) -> Result<Vec<SectionHeader>
                 (SHT_PROGBITS, SHF_ALLOC | if segment.is_executable() { SHF_EXECINSTR } else { 0 })
             }
         };
-        let (sh_addr, sh_offset, sh_size) = (segment.p_vaddr, segment.p_offset, segment.p_filesz);
+        let sh_addr = segment.p_vaddr;
+        let sh_offset = segment.p_offset;
+        let sh_size = segment.p_filesz;
         sections.push(SectionHeader {
             sh_type,
             sh_flags: flags.into(),

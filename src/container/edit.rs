@@ -73,7 +73,8 @@ impl Edits {
         let mut sorted: Vec<_> = self.list.iter().collect();
         // An insertion goes before an edit that starts at the same place.
         sort_by_place(&mut sorted, |(old, _)| old.start << 1 | usize::from(!old.is_empty()));
-        let (mut rope, mut done) = (Rope::default(), range.start);
+        let mut rope = Rope::default();
+        let mut done = range.start;
         for (old, new) in sorted {
             if old.start < done || old.end > range.end {
                 return None;

@@ -50,7 +50,8 @@ impl<'a> SymbolTable<'a> {
     /// The entries that have a name.
     pub fn named(self) -> Result<Vec<Symbol<'a>>> {
         let Self { entries, names, limits } = self;
-        let (mut symbols, mut total) = (Vec::with_capacity(entries.len()), 0);
+        let mut symbols = Vec::with_capacity(entries.len());
+        let mut total = 0;
         let stored = names.len() + entries.len() * sym32::SIZEOF_SYM;
         for entry in entries {
             // Catalyst 15.11 writes no null symbol, and puts a real name at offset 0.
@@ -126,8 +127,8 @@ impl<'a> Elf<'a> {
         if names != 0 {
             let section = elf.section(names as usize, file.start)?;
             let table = file.part(section.sh_offset, section.sh_size, "the section name table")?;
-            let (mut total, stored) =
-                (0, table.len() + elf.sections.len() * SectionHeader::size(context));
+            let mut total = 0;
+            let stored = table.len() + elf.sections.len() * SectionHeader::size(context);
             for name in elf.sections.iter().filter_map(|section| table.bytes.get(section.sh_name..))
             {
                 total += memchr::memchr(0, name).unwrap_or(name.len());
@@ -295,7 +296,8 @@ impl<'a> Elf<'a> {
         }
         sort_by_place(&mut tables, |(_, data)| data.start);
         check_disjoint(tables.iter().map(|(_, data)| *data), "relocation tables")?;
-        let (word, mut fields) = (self.context.size(), Vec::new());
+        let word = self.context.size();
+        let mut fields = Vec::new();
         for (table, data) in tables {
             let own = self
                 .sections

@@ -47,11 +47,10 @@ pub(super) fn shrink(
     limits: &Limits,
 ) -> Result<Option<Edits>> {
     let elf = Elf::parse(file, limits)?;
-    let (Some((index, data)), 1, true) =
-        (elf.first_named(BUNDLES)?, elf.data_of_all(BUNDLES)?.len(), elf.is_wide())
-    else {
+    let Some((index, data)) = elf.first_named(BUNDLES)? else { return Ok(None) };
+    if elf.data_of_all(BUNDLES)?.len() != 1 || !elf.is_wide() {
         return Ok(None);
-    };
+    }
     let section = &elf.sections[index];
     // In an object file, a symbol's value counts from its section.
     let address = if elf.header.e_type == ET_REL { 0 } else { section.sh_addr };
@@ -64,7 +63,8 @@ pub(super) fn shrink(
         .map(|pointer| pointer.bundle)
         .collect();
 
-    let (mut packed, mut moved) = (Rope::default(), BTreeMap::new());
+    let mut packed = Rope::default();
+    let mut moved = BTreeMap::new();
     for (old, new) in bundles {
         let offset = old.start - data.start;
         // Only code could lead to a bundle that has no record, so it stays where it is.
@@ -155,7 +155,8 @@ fn cut(
     mut packed: Rope,
     edits: &mut Edits,
 ) -> Result<bool> {
-    let (start, section_end) = (section.sh_offset, section.sh_offset + section.sh_size);
+    let start = section.sh_offset;
+    let section_end = section.sh_offset + section.sh_size;
     let mut segments = elf.segments()?;
     let end_of = |segment: &ProgramHeader| segment.p_offset.saturating_add(segment.p_filesz);
     let holders: Vec<usize> = (0..segments.len())
@@ -214,8 +215,8 @@ fn cut(
         let whole = segments[index].clone();
         let from = |offset: u64, size: u64| {
             let skipped = offset - whole.p_offset;
-            let (p_vaddr, p_paddr) =
-                (whole.p_vaddr.wrapping_add(skipped), whole.p_paddr.wrapping_add(skipped));
+            let p_vaddr = whole.p_vaddr.wrapping_add(skipped);
+            let p_paddr = whole.p_paddr.wrapping_add(skipped);
             ProgramHeader {
                 p_offset: shifted(offset),
                 p_vaddr,

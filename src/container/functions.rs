@@ -59,7 +59,8 @@ pub(super) fn divide(
             ..Function::kernel(0..0, code.range(), address_of(code), Resources::default())
         })
     };
-    let (mut functions, mut covered) = (Vec::with_capacity(starts.len()), section.start);
+    let mut functions = Vec::with_capacity(starts.len());
+    let mut covered = section.start;
     let mut places = starts.chunk_by(|a, b| a.offset == b.offset).peekable();
     while let Some(aliases) = places.next() {
         let first = aliases[0];
@@ -114,6 +115,7 @@ pub(super) fn divide(
 fn without_padding(gap: Region<'_>) -> Option<Region<'_>> {
     let words = gap.bytes.as_chunks::<4>().0;
     let is_code = |word: &[u8; 4]| !PADDING.contains(&u32::from_le_bytes(*word));
-    let (first, last) = (words.iter().position(is_code)?, words.iter().rposition(is_code)?);
+    let first = words.iter().position(is_code)?;
+    let last = words.iter().rposition(is_code)?;
     Some(gap.at(gap.start + 4 * first..gap.start + 4 * (last + 1)))
 }

@@ -59,7 +59,8 @@ pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<V
     };
     let mut table = file.part(table, u64::from(count) * SECTION_SIZE, "the table of sections")?;
     limits.check_table("sections", count.into(), table.start)?;
-    let (mut names, mut found) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut found = Vec::new();
     while table.len() > 0 {
         let section = table.take(SECTION_SIZE, "a section")?;
         let mut name = section.bytes[..8].split(|&byte| byte == 0).next().unwrap_or_default();

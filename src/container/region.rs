@@ -69,7 +69,8 @@ impl<'a> Region<'a> {
             let offset = usize::try_from(offset).unwrap_or(usize::MAX);
             return Err(Error::malformed(self.start.saturating_add(offset), message));
         }
-        let (offset, size) = (offset as usize, size as usize);
+        let offset = offset as usize;
+        let size = size as usize;
         Ok(Self { bytes: &self.bytes[offset..offset + size], start: self.start + offset })
     }
 

@@ -131,8 +131,8 @@ fn new_data(
         ),
         // With no `+xnack` to say it, the name does so by its stepping.
         (b"AMD", NT_AMD_HSA_ISA_NAME) if !data.contains(&b'+') => {
-            let ([major, minor, stepping], start) =
-                (isa_version(target)?, memchr::memmem::find(data, b"gfx")?);
+            let [major, minor, stepping] = isa_version(target)?;
+            let start = memchr::memmem::find(data, b"gfx")?;
             Some([&data[..start], format!("gfx{major}{minor}{stepping:x}").as_bytes()].concat())
         }
         (b"AMD", NT_AMD_HSA_ISA_NAME) => Some(renamed(data, target, version)),
@@ -189,7 +189,8 @@ pub(crate) fn relabel(
 ) -> Result<()> {
     let file = Region::of(buffer, object);
     let elf = code_object::parse(file, limits)?;
-    let (version, gpu) = (elf_target::version(&elf.header, file)?, target.gpu());
+    let version = elf_target::version(&elf.header, file)?;
+    let gpu = target.gpu();
     let two_bits = |feature, needed| {
         if gpu.has(needed) || gpu.has(Trait::Vgprs1024) { feature as u32 + 1 } else { 0 }
     };

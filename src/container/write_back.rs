@@ -170,7 +170,8 @@ impl Tree {
         fit: Fit,
         limits: &Limits,
     ) -> Result<Edits> {
-        let (mut all, mut resized) = (Edits::default(), BTreeMap::new());
+        let mut all = Edits::default();
+        let mut resized = BTreeMap::new();
         for member in self.members.iter().rev() {
             let changed = new.split_off(&member.parts.start);
             if changed.is_empty() {

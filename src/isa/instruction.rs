@@ -128,8 +128,8 @@ impl Instruction {
         let words = match self.word {
             Word::Gcn(word) => word.padded_words(),
             Word::TeraScale(word) => {
-                let (first, second) =
-                    (word.encoding()[0], word.encoding().get(1).copied().unwrap_or(0));
+                let first = word.encoding()[0];
+                let second = word.encoding().get(1).copied().unwrap_or(0);
                 [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32, 0]
             }
         };

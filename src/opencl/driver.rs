@@ -287,7 +287,8 @@ impl Context {
     }
 
     pub(super) fn program_from_binary(&self, device: DeviceId, binary: &[u8]) -> Result<Program> {
-        let (bytes, mut status) = (binary.as_ptr(), CL_SUCCESS);
+        let bytes = binary.as_ptr();
+        let mut status = CL_SUCCESS;
         let handle = create!(clCreateProgramWithBinary(
             self.as_raw(),
             1,
@@ -338,7 +339,8 @@ impl Program {
         let mut buffers: Vec<Vec<u8>> = sizes.iter().map(|&size| vec![0; size.max(1)]).collect();
         let mut slots: Vec<*mut u8> =
             buffers.iter_mut().map(|buffer| buffer.as_mut_ptr()).collect();
-        let (name, room) = (cl3::program::CL_PROGRAM_BINARIES, size_of_val(&slots[..]));
+        let name = cl3::program::CL_PROGRAM_BINARIES;
+        let room = size_of_val(&slots[..]);
         call!(clGetProgramInfo(self.as_raw(), name, room, slots.as_mut_ptr().cast(), null_mut()))?;
         Ok(buffers)
     }

@@ -180,7 +180,8 @@ fn diff_objects(
     let mut differences = Vec::new();
     let mut compared_code = None;
     for (one, other) in pair_up(old.iter().map(Kernel::name), new.iter().map(Kernel::name)) {
-        let (one, other) = (one.map(|index| old[index]), other.map(|index| new[index]));
+        let one = one.map(|index| old[index]);
+        let other = other.map(|index| new[index]);
         let mut difference = Difference {
             first: one.and(whole.first),
             second: other.and(whole.second),
@@ -211,36 +212,53 @@ fn diff_objects(
 /// Code of one length is compared place by place. Otherwise all between the first and the last change is one.
 fn changes(old: Kernel<'_>, new: Kernel<'_>) -> Result<Vec<(Vec<Instruction>, Vec<Instruction>)>> {
     let is_aligned = old.code().len() == new.code().len();
-    let (old, new): (Vec<_>, Vec<_>) =
-        (old.instructions()?.collect(), new.instructions()?.collect());
+    let old: Vec<_> = old.instructions()?.collect();
+    let new: Vec<_> = new.instructions()?.collect();
     // A TeraScale literal is not among an instruction's words.
     let is_same = |(one, other): &(&Instruction, &Instruction)| {
         one.word == other.word
             || (one.words().eq(other.words()) && one.to_string() == other.to_string())
     };
-    let size = |run: &[Instruction]| run.iter().map(Instruction::size).sum::<usize>();
-    let (mut old, mut new, mut changes) = (&old[..], &new[..], Vec::new());
+    let mut old = &old[..];
+    let mut new = &new[..];
+    let mut changes = Vec::new();
     loop {
         let same = old.iter().zip(new).take_while(is_same).count();
-        (old, new) = (&old[same..], &new[same..]);
+        old = &old[same..];
+        new = &new[same..];
         if old.is_empty() && new.is_empty() {
             return Ok(changes);
         }
-        let (mut taken, mut sizes) = ((0, 0), (0, 0));
-        while is_aligned && (sizes.0 != sizes.1 || taken == (0, 0)) {
-            match (old.get(taken.0), new.get(taken.1)) {
-                (Some(one), other) if sizes.0 <= sizes.1 || other.is_none() => {
-                    (taken.0, sizes.0) = (taken.0 + 1, sizes.0 + size(&[*one]))
-                }
-                (_, Some(other)) => (taken.1, sizes.1) = (taken.1 + 1, sizes.1 + other.size()),
-                _ => break,
-            }
-        }
-        if !is_aligned {
+        let (old_count, new_count) = if is_aligned {
+            counts_to_common_boundary(old, new)
+        } else {
             let same = old.iter().rev().zip(new.iter().rev()).take_while(is_same).count();
-            taken = (old.len() - same, new.len() - same);
-        }
-        changes.push((old[..taken.0].to_vec(), new[..taken.1].to_vec()));
-        (old, new) = (&old[taken.0..], &new[taken.1..]);
+            (old.len() - same, new.len() - same)
+        };
+        changes.push((old[..old_count].to_vec(), new[..new_count].to_vec()));
+        old = &old[old_count..];
+        new = &new[new_count..];
     }
+}
+
+/// How many instructions of each run pass before both are at the same offset again.
+fn counts_to_common_boundary(old: &[Instruction], new: &[Instruction]) -> (usize, usize) {
+    let mut old_count = 0;
+    let mut new_count = 0;
+    let mut old_size = 0;
+    let mut new_size = 0;
+    while old_size != new_size || old_count + new_count == 0 {
+        if let Some(instruction) = old.get(old_count)
+            && (old_size <= new_size || new_count == new.len())
+        {
+            old_count += 1;
+            old_size += instruction.size();
+        } else if let Some(instruction) = new.get(new_count) {
+            new_count += 1;
+            new_size += instruction.size();
+        } else {
+            break;
+        }
+    }
+    (old_count, new_count)
 }

@@ -98,7 +98,8 @@ impl<'a> Searcher<'a> {
         rules: &[(usize, &Rule)],
         sites: &mut KernelSites,
     ) -> Result<()> {
-        let (body, mut matches) = (OnceCell::new(), Vec::new());
+        let body = OnceCell::new();
+        let mut matches = Vec::new();
         for &(index, rule) in rules {
             let memory =
                 self.memories[index][machine.wave as usize].get_or_insert_with(|| Memory {
@@ -227,8 +228,8 @@ fn verify(kernel: Kernel<'_>, machine: Machine, body: &Body, sites: &KernelSites
         let size = instruction.size();
         code[offset_of(instruction)..][..size].copy_from_slice(&instruction.bytes()[..size]);
     }
-    let (mut planned, mut old) =
-        (sites.replacements().peekable(), body.offsets.iter().zip(&body.words));
+    let mut planned = sites.replacements().peekable();
+    let mut old = body.offsets.iter().zip(&body.words);
     for (offset, word) in Walk::new(&code, machine) {
         let new = planned
             .next_if(|instruction| offset_of(instruction) <= offset)

@@ -42,7 +42,8 @@ impl Pattern {
         object: &'a Object<'_>,
         selection: &Selection,
     ) -> Result<Vec<Matches<'a>>> {
-        let (mut all, mut finders) = (Vec::new(), [None, None]);
+        let mut all = Vec::new();
+        let mut finders = [None, None];
         for kernel in object.select(selection)? {
             let addresses = match kernel.machine()? {
                 Some(machine) => {

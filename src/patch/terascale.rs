@@ -57,11 +57,14 @@ fn add_group(
     rules: &[(usize, &Rule)],
     sites: &mut KernelSites,
 ) -> Result<()> {
-    let (start, gpu, first_site) = (sites.address, sites.target.gpu(), sites.records.len());
+    let start = sites.address;
+    let gpu = sites.target.gpu();
+    let first_site = sites.records.len();
     let placed = |index: usize, alu| {
         [Instruction::terascale(start.plus(group.offset(index)), Word::Alu(alu))]
     };
-    let (mut swaps, mut is_plain) = ([None; Group::MOST_INSTRUCTIONS], true);
+    let mut swaps = [None; Group::MOST_INSTRUCTIONS];
+    let mut is_plain = true;
     for (index, opcode) in
         group.opcodes().enumerate().filter(|&(_, opcode)| wanted.contains(opcode))
     {

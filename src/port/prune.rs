@@ -76,8 +76,9 @@ pub fn prune<'a>(program: &Program<'a>, keep: &[Target]) -> Result<Pruned<'a>> {
         for &target in keep {
             let for_target: Vec<_> =
                 target.modes().flat_map(|mode| mode.choose_from(&offered)).collect();
-            if let (true, Some(first)) =
-                (for_target.is_empty() && !visit.has_portable_code(), visit.objects.first())
+            if for_target.is_empty()
+                && !visit.has_portable_code()
+                && let Some(first) = visit.objects.first()
             {
                 return Err(nothing_for(target, first, &offered));
             }

@@ -22,7 +22,8 @@ use crate::text::Text;
 pub fn replace<'a>(program: &Program<'a>, index: usize, new: &[u8]) -> Result<Rewritten<'a>> {
     let old = object_at(program, index)?;
     check(program, &old, new)?;
-    let (part, range) = (old.part, old.span.range.clone());
+    let part = old.part;
+    let range = old.span.range.clone();
     drop(old);
     let (_, output) = program.rewrite(part..part + 1, Fit::InPlace, |visit| {
         let position = visit

@@ -17,7 +17,8 @@ use crate::target::{Feature, Gpu, Target};
 /// use amdpatch::{Port, Program, Verdict};
 ///
 /// # let bytes = std::fs::read("fixtures/hip/libtwo.so")?;
-/// let (program, port) = (Program::parse(&bytes)?, Port::to("gfx1032".parse()?));
+/// let program = Program::parse(&bytes)?;
+/// let port = Port::to("gfx1032".parse()?);
 /// assert_eq!(port.check(&program)?.verdict, Verdict::Runs);
 /// let (_, output) = port.retarget(&program)?;
 /// output.write_to(&mut Vec::new())?;

@@ -95,7 +95,8 @@ impl<'a> Program<'a> {
     ) -> Result<(Vec<T>, Rewritten<'a>)> {
         let outcomes = parallel::map(parts.len(), |spare: &mut Vec<u8>, index| {
             let index = parts.start + index;
-            let (part, visit) = (&self.tree.parts[index], self.open(index, spare)?);
+            let part = &self.tree.parts[index];
+            let visit = self.open(index, spare)?;
             let (result, changes) = work(&visit)?;
             let is_changed = !changes.iter().all(Change::is_none);
             let new = is_changed

@@ -68,8 +68,8 @@ impl File<'_> {
         let start = before.rfind('\n').map_or(0, |end| end + 1);
         let line = self.0[start..before.len() + rest.find('\n').unwrap_or(rest.len())]
             .trim_end_matches('\r');
-        let (number, column) =
-            (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
+        let number = before.matches('\n').count() + 1;
+        let column = before[start..].chars().count() + 1;
         let marked = line.floor_char_boundary(before.len() - start)
             ..line.floor_char_boundary(span.end.max(before.len()) - start);
         Error::new(
@@ -82,7 +82,8 @@ impl File<'_> {
     fn mistake(&self, value: &Value<'_>, mistake: Mistake) -> Error {
         let text = &self.0[value.span()];
         let is_whole = |&at: &usize| {
-            let (before, after) = (&text[..at], &text[at + mistake.line.len()..]);
+            let before = &text[..at];
+            let after = &text[at + mistake.line.len()..];
             before.trim_end_matches([' ', '\t']).ends_with(['\n', '"', '\'', ';'])
                 && after
                     .trim_start_matches([' ', '\t'])

@@ -34,7 +34,8 @@ pub(crate) struct Term {
 impl Term {
     /// The text before the hole, the hole, and the text after it.
     pub fn around(&self) -> Option<(&str, &str, &str)> {
-        let (text, hole) = (&self.token.text, self.hole.clone()?);
+        let text = &self.token.text;
+        let hole = self.hole.clone()?;
         Some((&text[..hole.start], &text[hole.clone()], &text[hole.end..]))
     }
 

@@ -121,7 +121,8 @@ impl Pattern {
         {
             return None;
         }
-        let (mut bindings, mut offset) = (Bindings::default(), 0);
+        let mut bindings = Bindings::default();
+        let mut offset = 0;
         for (line, instruction) in self.lines.iter().zip(instructions) {
             let operands = match_line(line, instruction, &mut bindings)?;
             if self.lines.len() > 1 && !bindings.flow.step(line, &operands, instruction) {
@@ -156,7 +157,10 @@ fn match_line<'p>(
         return Some(Vec::new());
     }
     let has_calls = line.terms.len() > 1 || line.terms[0].token.text.contains('(');
-    if let (true, [operand]) = (fields.is_phrase && has_calls, &fields.operands[..]) {
+    if fields.is_phrase
+        && has_calls
+        && let [operand] = &fields.operands[..]
+    {
         // Each term has its own call, such as `vmcnt($n)`, but for the bars between a delay's.
         let terms: Vec<_> = line
             .terms
@@ -175,7 +179,8 @@ fn match_line<'p>(
             .then_some(fields.operands);
     };
     let (first, second) = fields.operands.split_at(join);
-    let (names, bound) = (instruction.mnemonic()?.split_once(" :: ")?, bindings.captures.len());
+    let names = instruction.mnemonic()?.split_once(" :: ")?;
+    let bound = bindings.captures.len();
     bindings.halves = [(names.0, first), (names.1, second)].map(|(name, operands)| {
         let is_match = gcn::names(&line.mnemonic.text, name)
             && match_operands(line, &fields, operands, bindings);

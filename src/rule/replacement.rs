@@ -84,11 +84,11 @@ impl Replacement {
 
     /// `None` if it is for GCN.
     pub(super) fn swap(&self, pattern: &Pattern) -> Result<Option<Swap>, Mistake> {
-        let ([from], [to @ Line { is_terascale: true, .. }]) =
-            (&pattern.lines[..], &self.lines[..])
-        else {
+        let [from] = &pattern.lines[..] else { return Ok(None) };
+        let [to] = &self.lines[..] else { return Ok(None) };
+        if !to.is_terascale {
             return Ok(None);
-        };
+        }
         let not_alu = |line: &Line| {
             line.mistake(
                 &line.mnemonic.span,
@@ -136,7 +136,8 @@ impl Replacement {
         } else if !old.iter().all(Word::survives_text) {
             return Err(LOSES_BITS.into());
         }
-        let (mut new, mut flow) = (Vec::new(), DataFlow::default());
+        let mut new = Vec::new();
+        let mut flow = DataFlow::default();
         for line in &self.lines {
             let word = self.assemble(line, old, bindings)?;
             let instruction = Instruction::gcn(Default::default(), word);
@@ -159,7 +160,8 @@ impl Replacement {
     }
 
     fn rename(&self, from: &Line, old: &Word, matched: [bool; 2]) -> Result<Word, String> {
-        let (to, name) = (self.lines[0].mnemonic.text.as_str(), old.mnemonic().unwrap_or_default());
+        let to = self.lines[0].mnemonic.text.as_str();
+        let name = old.mnemonic().unwrap_or_default();
         let halves = name.split(" :: ").zip(matched).map(|(half, is_match)| {
             if is_match && gcn::names(&from.mnemonic.text, half) { to } else { half }
         });
@@ -278,7 +280,9 @@ fn check_assembles(line: &Line) -> Result<(), Mistake> {
 fn source_order(from: &Line, to: &Line, operands: usize) -> Option<Order> {
     let texts =
         |line: &Line| line.terms.iter().map(|term| term.token.text.clone()).collect::<Vec<_>>();
-    let (from, to, mut order) = (texts(from), texts(to), SAME_ORDER);
+    let from = texts(from);
+    let to = texts(to);
+    let mut order = SAME_ORDER;
     if from == to {
         return Some(order);
     }

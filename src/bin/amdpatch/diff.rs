@@ -37,7 +37,8 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(&self) -> Result<()> {
-        let (a, b) = (files::read(&self.a)?, files::read(&self.b)?);
+        let a = files::read(&self.a)?;
+        let b = files::read(&self.b)?;
         let parse = |bytes, path: &PathBuf| {
             Program::parse_with(bytes, &self.reading.options())
                 .with_context(|| shown(path).to_string())

@@ -81,7 +81,8 @@ impl Disasm {
         mut visit: impl FnMut(usize, &Object<'_>, Kernel<'_>) -> Result<()>,
     ) -> Result<()> {
         let selection = self.select.selection();
-        let (mut found_any, mut skipped) = (false, 0);
+        let mut found_any = false;
+        let mut skipped = 0;
         for (index, object) in program.objects().enumerate() {
             let object = object?;
             // A library's other objects are still worth reading.

@@ -49,7 +49,8 @@ impl Generate {
 
 /// One page, with a section for each command.
 fn manual(cli: Command) -> Result<Vec<u8>> {
-    let (mut cli, mut page) = (cli.disable_help_subcommand(true), Vec::new());
+    let mut cli = cli.disable_help_subcommand(true);
+    let mut page = Vec::new();
     cli.build();
     let man = Man::new(cli.clone());
     man.render_title(&mut page)?;

@@ -228,7 +228,8 @@ fn target_name(target: Option<Target>) -> String {
 }
 
 fn print_targets(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
-    let (mut targets, mut total) = (BTreeMap::<_, [usize; 4]>::new(), [0; 4]);
+    let mut targets = BTreeMap::<_, [usize; 4]>::new();
+    let mut total = [0; 4];
     for object in objects {
         for sums in [targets.entry(object.target).or_default(), &mut total] {
             sums.iter_mut()
@@ -249,7 +250,8 @@ fn print_targets(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
 }
 
 fn print_object(out: &mut Stdout, object: &ObjectSummary) -> Result<()> {
-    let (target, kernels) = (target_name(object.target), counted(object.kernel_count, "kernel"));
+    let target = target_name(object.target);
+    let kernels = counted(object.kernel_count, "kernel");
     write!(out, "\nobject {}: {target}, {} bytes, {kernels}", object.index, object.size)?;
     object
         .code_object_version

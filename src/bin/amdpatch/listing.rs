@@ -50,8 +50,8 @@ impl Listing {
         object: &Object<'_>,
         kernel: Kernel<'_>,
     ) -> Result<()> {
-        let (instructions, Styles { name, faint, plain, .. }) =
-            (kernel.instructions()?, self.styles);
+        let instructions = kernel.instructions()?;
+        let Styles { name, faint, plain, .. } = self.styles;
         let target = object.target().map(|target| target.to_string()).unwrap_or_default();
         write!(out, "{faint}; object {index}, {target}")?;
         if let Some(demangled) = OwnedText::demangled(kernel.name()) {
@@ -71,11 +71,12 @@ impl Listing {
         kernel: Kernel<'_>,
         instructions: Instructions<'_>,
     ) -> Result<()> {
-        let (is_styled, first) = (!self.styles.plain.is_empty(), kernel.address().get());
+        let is_styled = !self.styles.plain.is_empty();
+        let first = kernel.address().get();
         let word_at = |address: Address| address.get().wrapping_sub(first) as usize / 4;
         // Where each word's line starts, if it starts one, and where each branch's line ends.
-        let (mut lines, mut branches) =
-            (vec![usize::MAX; kernel.code().len().div_ceil(4)], Vec::new());
+        let mut lines = vec![usize::MAX; kernel.code().len().div_ceil(4)];
+        let mut branches = Vec::new();
         self.text.clear();
         self.printer.for_each(
             instructions,
@@ -108,9 +109,12 @@ impl Listing {
 
     /// A label at the start of a line defines it, and one at the end stands for the last operand.
     fn write_labelled(&self, out: &mut Stdout, labels: &[(usize, Address)]) -> Result<()> {
-        let (Styles { name, plain, .. }, mut done, mut label) = (self.styles, 0, Vec::new());
+        let Styles { name, plain, .. } = self.styles;
+        let mut done = 0;
+        let mut label = Vec::new();
         for &(place, target) in labels {
-            let (before, is_operand) = (&self.text[done..place], self.text[place] == b'\n');
+            let before = &self.text[done..place];
+            let is_operand = self.text[place] == b'\n';
             let operand =
                 memchr::memrchr(b' ', before).filter(|_| is_operand).map(|space| space + 1);
             out.write_all(&before[..operand.unwrap_or(before.len())])?;
@@ -131,7 +135,9 @@ impl Listing {
 
     /// As AMD's listings have it: control flow is numbered by word, and groups and fetches in turn.
     fn print_terascale(&mut self, out: &mut Stdout, instructions: Instructions<'_>) -> Result<()> {
-        let (mut control, mut group, mut starts_group) = (0, 0, true);
+        let mut control = 0;
+        let mut group = 0;
+        let mut starts_group = true;
         for instruction in instructions {
             self.unknown += usize::from(!instruction.is_valid());
             write!(

@@ -140,7 +140,8 @@ impl Encoder {
     }
 
     fn set_bit(&mut self, bit: u8, is_on: bool) -> Result<(), Why> {
-        let (word, mask) = (usize::from(bit / 32), 1 << (bit % 32));
+        let word = usize::from(bit / 32);
+        let mask = 1 << (bit % 32);
         if self.taken[word] & mask != 0 && (self.words[word] & mask != 0) != is_on {
             return Err(CONFLICT);
         }
@@ -314,7 +315,8 @@ impl Encoder {
         number: Number,
         forced: Option<usize>,
     ) -> Result<(u16, Option<u8>, u16), Why> {
-        let (kind, machine) = (slot.value, self.machine);
+        let kind = slot.value;
+        let machine = self.machine;
         let may_be_float = kind.has_inline_floats() || matches!(number, Number::Float(_));
         let inline =
             kind.convert(number, machine).and_then(|value| kind.inline_code(value, machine));
@@ -437,8 +439,8 @@ impl Encoder {
 
 /// Whether `given` is the value that is never printed, such as `op_sel:[0,0]` or `op_sel_hi:[1,1]`.
 fn spells_default(given: &str, example: &str, value: usize) -> bool {
-    let (given, digit) =
-        (canonical(&given[key(given).len() + 1..]), if value == 0 { "0" } else { "1" });
+    let given = canonical(&given[key(given).len() + 1..]);
+    let digit = if value == 0 { "0" } else { "1" };
     given.trim_matches(['[', ']']).split(',').all(|item| item == digit)
         && given.matches(',').count() <= example.matches(',').count() + 1
 }
@@ -459,9 +461,9 @@ fn refusal(slot: &Slot, kind: u16) -> &'static str {
 impl Word {
     /// The same bits, but for those of one operand, counted as the text has them.
     pub fn with_operand(&self, index: usize, text: &str) -> Result<Self, String> {
-        let (Some((_, id)), Some(form)) = (self.known, self.form()) else {
-            return Err("this is no instruction".into());
-        };
+        let unknown = "this is no instruction";
+        let (_, id) = self.known.ok_or(unknown)?;
+        let form = self.form().ok_or(unknown)?;
         let operands = || form.parts().filter(|part| part.is_operand());
         let part = operands()
             .nth(index)

@@ -21,7 +21,8 @@ impl Part {
 
 impl Word {
     pub fn fields(&self) -> Fields {
-        let (mut fields, unbanked) = (Fields::default(), Self { banks: 0, ..*self });
+        let mut fields = Fields::default();
+        let unbanked = Self { banks: 0, ..*self };
         let parts = || self.form().into_iter().flat_map(|form| form.parts());
         for (index, part) in parts().enumerate().filter(|(_, part)| self.shows(part)) {
             let mut text = String::new();

@@ -82,7 +82,8 @@ impl Finder {
     pub(super) fn find_anywhere(&self, code: &[u8]) -> Vec<usize> {
         let words = code.as_chunks().0;
         // `next` is a word where an instruction is known to start.
-        let (mut found, mut next) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut next = 0;
         for (block, words) in words.chunks(BLOCK).enumerate() {
             let mut passing = self.passing(words);
             while passing != 0 {
@@ -129,7 +130,8 @@ impl Finder {
     fn sure_start(&self, code: &[u8], known: usize, candidate: usize) -> usize {
         let mut start = candidate.max(known);
         for earlier in (known..candidate).rev() {
-            let (rest, distance) = (&code[4 * earlier..], start - earlier);
+            let rest = &code[4 * earlier..];
+            let distance = start - earlier;
             if distance >= LONGEST {
                 break;
             } else if self.index.longest_at(rest) > distance && self.index.at(rest).1 > distance {

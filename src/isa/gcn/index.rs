@@ -71,8 +71,9 @@ impl Index {
     }
 
     fn build(machine: Machine) -> Self {
-        let (mut placed, mut common, mut longest) =
-            (Vec::with_capacity(1 << 13), [u32::MAX; PREFIXES], [1; PREFIXES]);
+        let mut placed = Vec::with_capacity(1 << 13);
+        let mut common = [u32::MAX; PREFIXES];
+        let mut longest = [1; PREFIXES];
         let all = (0..)
             .zip(&OPCODES)
             .flat_map(|(index, opcode)| opcode.1.iter().map(move |row| (index, row)));
@@ -81,8 +82,8 @@ impl Index {
             let may_be_wide = machine.has_wide_literals && form.words == 1;
             let literal_words = u8::from(form.sources != 0) << u8::from(may_be_wide);
             // Every prefix that the row's mask allows.
-            let (fixed, free) =
-                ((row.1 & form.mask) as u32 >> PREFIX_SHIFT, !(form.mask as u32) >> PREFIX_SHIFT);
+            let fixed = (row.1 & form.mask) as u32 >> PREFIX_SHIFT;
+            let free = !(form.mask as u32) >> PREFIX_SHIFT;
             for prefix in
                 (0..=free).filter(|bits| bits & !free == 0).map(|bits| (fixed | bits) as usize)
             {
@@ -118,8 +119,8 @@ impl Index {
         let mut slots = Vec::with_capacity(slot_count as usize + 1);
         let mut entries = Vec::with_capacity(order.len());
         for (position, key) in (0..).zip(order) {
-            let (slot, (prefix, number, opcode, row)) =
-                ((key >> 32) as usize, placed[usize::from(key as u16)]);
+            let slot = (key >> 32) as usize;
+            let (prefix, number, opcode, row) = placed[usize::from(key as u16)];
             let entry = Entry::new(number, opcode, row, machine);
             slots.resize(slot + 1, [position; 2]);
             let [_, plain] = &mut slots[slot];
@@ -171,7 +172,8 @@ impl Index {
         is_wanted: impl Fn(&Entry) -> bool,
     ) -> Option<(&Entry, usize)> {
         let bucket = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize];
-        let (slot, is_plain) = (bucket.slot(first as u32), !is_mark(first >> bucket.source_shift));
+        let slot = bucket.slot(first as u32);
+        let is_plain = !is_mark(first >> bucket.source_shift);
         let candidates = &self.entries[usize::from(self.slots[slot][usize::from(is_plain)])
             ..usize::from(self.slots[slot + 1][0])];
         let entry = candidates.iter().find(|entry| {
@@ -202,7 +204,8 @@ fn is_mark(source: u64) -> bool {
 
 impl Entry {
     fn new(number: u16, opcode: u16, row: &'static Row, machine: Machine) -> Self {
-        let (form, rows) = (row.form(), OPCODES[usize::from(opcode)].1);
+        let form = row.form();
+        let rows = OPCODES[usize::from(opcode)].1;
         let has_halves = machine.family >= Family::Gfx12
             && rows.iter().any(|row| row.is_on(machine) && row.form().is_true16);
         Self {
@@ -222,7 +225,8 @@ impl Entry {
 
     /// Whether it can only match a word that has such a mark at `shift`.
     fn needs_mark(&self, shift: u8) -> bool {
-        let (mask, value) = (self.mask >> shift & 0x1ff, self.value >> shift);
+        let mask = self.mask >> shift & 0x1ff;
+        let value = self.value >> shift;
         match self.row.form().dpp8 {
             Some(bit) => bit == shift && mask == 0x1fc && is_mark(value | 1),
             None => mask == 0x1ff && is_mark(value),
@@ -230,7 +234,8 @@ impl Entry {
     }
 
     fn matches_whole(&self, words: &Words) -> bool {
-        let (form, all) = (self.row.form(), low_bits(words));
+        let form = self.row.form();
+        let all = low_bits(words);
         (all ^ self.row.1) & form.mask == 0
             && form.dpp8.is_none_or(|bit| matches!(all >> bit & 3, 1 | 2))
     }

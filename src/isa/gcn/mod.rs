@@ -61,8 +61,8 @@ impl Machine {
         let name = gpu
             .name()
             .map(|name| if matches!(name, "gfx940" | "gfx941") { "gfx942" } else { name })?;
-        let (column, family) =
-            (tables::GPUS.iter().position(|known| *known == name)?, gpu.family()?);
+        let column = tables::GPUS.iter().position(|known| *known == name)?;
+        let family = gpu.family()?;
         let is_gfx1250 = gpu.has(Trait::Vgprs1024);
         let wave = match wave {
             _ if family < Family::Gfx10 => WaveSize::Wave64,

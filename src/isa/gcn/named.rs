@@ -152,7 +152,9 @@ pub(super) fn print(style: Style, value: u32, machine: Machine, out: &mut String
         Style::Lanes => write!(out, "[{}]", list(value, 3, 8)).ok()?,
         Style::Swizzle => out.push_str(&swizzle(value, machine)),
         Style::HardwareRegister(names) => {
-            let (id, offset, width) = (value & 63, value >> 6 & 31, (value >> 11) + 1);
+            let id = value & 63;
+            let offset = value >> 6 & 31;
+            let width = (value >> 11) + 1;
             let name = names
                 .iter()
                 .find(|(known, _)| u32::from(*known) == id)
@@ -191,7 +193,9 @@ fn list(value: u32, width: u32, count: u32) -> String {
 }
 
 fn swizzle(value: u32, machine: Machine) -> String {
-    let (and, or, xor) = (value & 31, value >> 5 & 31, value >> 10 & 31);
+    let and = value & 31;
+    let or = value >> 5 & 31;
+    let xor = value >> 10 & 31;
     let group = 32 - and;
     let mode = match value {
         0xe000.. if machine.family >= Family::Gfx9 => format!("FFT,{and}"),

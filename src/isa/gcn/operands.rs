@@ -21,10 +21,8 @@ impl Word {
     /// `None` if the field has a code that means nothing.
     #[inline]
     pub(super) fn held(&self, slot: &Slot) -> Option<Held> {
-        let (width, code) = (
-            slot.width_in(&self.words, self.machine),
-            slot.code.get(&self.words) as u16 ^ slot.flip,
-        );
+        let width = slot.width_in(&self.words, self.machine);
+        let code = slot.code.get(&self.words) as u16 ^ slot.flip;
         if width == 0 {
             return Some(Held::Off);
         }

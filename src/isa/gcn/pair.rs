@@ -11,8 +11,8 @@ impl Word {
     pub(super) fn pair_conflict(&self) -> Option<&'static str> {
         let form = self.form()?;
         let join = form.parts().position(|part| matches!(part, Part::Join))?;
-        let (first, second) =
-            (self.half(form.parts().take(join)), self.half(form.parts().skip(join + 1)));
+        let first = self.half(form.parts().take(join));
+        let second = self.half(form.parts().skip(join + 1));
         if first[0].zip(second[0]).is_some_and(|(one, other)| one.overlaps(other)) {
             return Some("the two halves must write different registers");
         }
@@ -23,7 +23,8 @@ impl Word {
         }
         let is_long = form.words == 3 && form.own_literal().is_none();
         let clashes = |(index, banks): (usize, u16)| {
-            let (Some(one), Some(other)) = (first[index], second[index]) else { return false };
+            let Some(one) = first[index] else { return false };
+            let Some(other) = second[index] else { return false };
             let shares_bank = (one.first..one.end())
                 .any(|a| (other.first..other.end()).any(|b| a % banks == b % banks));
             // From gfx12 on, both may read the very same register.

@@ -66,7 +66,8 @@ impl Porter {
         code: &[u8],
         mut visit: impl FnMut(usize, &Word, Result<Word, Obstacle>),
     ) {
-        let (index, mut offset) = (Index::of(self.from), 0);
+        let index = Index::of(self.from);
+        let mut offset = 0;
         while offset < code.len() {
             let rest = &code[offset..];
             match index.at(rest) {
@@ -86,7 +87,8 @@ impl Porter {
 
     #[inline]
     fn is_shared(&mut self, entry: &Entry) -> bool {
-        let (from, to) = (self.from, self.to);
+        let from = self.from;
+        let to = self.to;
         *self.shared[usize::from(entry.number)].get_or_insert_with(|| {
             let form = entry.row.form();
             entry.row.is_on(to)
@@ -99,10 +101,9 @@ impl Porter {
     }
 
     fn counterpart(&mut self, old: &Word) -> Result<Word, Obstacle> {
-        let (Some((opcode, _)), Some(form), Some(name)) = (old.known, old.form(), old.mnemonic())
-        else {
-            return Err(Obstacle::Unknown);
-        };
+        let (opcode, _) = old.known.ok_or(Obstacle::Unknown)?;
+        let form = old.form().ok_or(Obstacle::Unknown)?;
+        let name = old.mnemonic().ok_or(Obstacle::Unknown)?;
         let to = self.to;
         let rows = self.rows.entry(opcode).or_insert_with(|| {
             let renamed = name
@@ -151,7 +152,8 @@ fn has_other_floats(name: &str, from: Machine, to: Machine) -> bool {
 impl Word {
     /// The same fields under another row's opcode, if that makes an instruction of that row.
     pub(super) fn in_row(&self, row: &Row, machine: Machine) -> Option<Self> {
-        let (mask, mut bytes) = (row.form().mask, self.bytes());
+        let mask = row.form().mask;
+        let mut bytes = self.bytes();
         bytes[..16].copy_from_slice(
             &(low_bits(&self.words) & !(self.form()?.mask | mask) | row.1 & mask).to_le_bytes(),
         );

@@ -81,7 +81,8 @@ impl Word {
 
     #[inline]
     fn print_instruction(&self, out: &mut String) -> Option<()> {
-        let (form, name) = (self.form()?, self.mnemonic()?);
+        let form = self.form()?;
+        let name = self.mnemonic()?;
         let (first, second) =
             if name.starts_with("v_dual") { name.split_at(name.find(' ')?) } else { (name, "") };
         out.push_str(first);

@@ -48,7 +48,8 @@ fn names_an_accumulator(text: &str) -> bool {
 
 #[test]
 fn every_row_has_a_vector_and_agrees_with_it() {
-    let (mut covered, mut failures) = (HashSet::new(), Vec::new());
+    let mut covered = HashSet::new();
+    let mut failures = Vec::new();
     for line in vector_lines() {
         let (machine, bytes, is_true16, direction, text) = parse_vector(&line);
         let word = Word::decode_with(
@@ -141,7 +142,8 @@ proptest! {
     fn the_index_finds_what_trying_every_row_does((machine, code) in code()) {
         let rows: Vec<_> = OPCODES.iter().flat_map(|opcode| opcode.1).filter(|row| row.is_on(machine)).collect();
         for rest in (0..code.len()).step_by(4).take(40).map(|offset| &code[offset..]) {
-            let (index, words) = (Index::of(machine), load(rest));
+            let index = Index::of(machine);
+            let words = load(rest);
             let bits = low_bits(&words);
             let is_match = |row: &&&Row| (bits ^ row.1) & row.form().mask == 0 && row.form().dpp8.is_none_or(|bit| matches!(bits >> bit & 3, 1 | 2));
             let best = rows.iter().filter(is_match).min_by_key(|row| (row.form().is_true16, Reverse(row.form().mask.count_ones())));
@@ -157,7 +159,8 @@ proptest! {
         let name = Word::decode(machine, &code[pick.index(code.len() / 4 + 1) * 4..]).mnemonic().unwrap_or("s_nop");
         let set = OpcodeSet::named(&name.get(..kept).map_or(name.into(), |start| format!("{start}*")));
         let walked = Walk::new(&code, machine).filter(|(_, word)| set.contains(word));
-        let (finder, walked) = (Finder::new(&set, machine), walked.map(|(offset, _)| offset).collect::<Vec<_>>());
+        let finder = Finder::new(&set, machine);
+        let walked = walked.map(|(offset, _)| offset).collect::<Vec<_>>();
         prop_assert_eq!([&finder.find(&code), &finder.find_anywhere(&code)], [&walked; 2]);
     }
 

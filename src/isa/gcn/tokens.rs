@@ -15,7 +15,9 @@ pub(crate) struct Token {
 
 /// Commas only separate, as spaces do. Comments are dropped.
 pub(crate) fn split(line: &str) -> Vec<Token> {
-    let (mut tokens, mut depth, mut is_open) = (Vec::<Token>::new(), 0, false);
+    let mut tokens = Vec::<Token>::new();
+    let mut depth = 0;
+    let mut is_open = false;
     let mut characters = line.char_indices();
     while let Some((at, character)) = characters.next() {
         let rest = &line[at..];

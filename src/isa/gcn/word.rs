@@ -69,7 +69,8 @@ impl Word {
         if halves == Some(true) || entry.is_some_and(|entry| entry.has_twin) {
             (entry, length) = choose_twin(index, code, halves).unwrap_or((entry, length));
         }
-        let (words, own) = (load(code), &OWN_WORDS[length]);
+        let words = load(code);
+        let own = &OWN_WORDS[length];
         Self {
             words: std::array::from_fn(|index| words[index] & own[index]),
             size: (4 * length).min(code.len()) as u8,
@@ -172,7 +173,8 @@ fn choose_twin<'i>(
     if let Some(halves) = halves {
         return among(halves).or(Some((None, 1)));
     }
-    let (whole, twin) = (index.at(code).0?.row.form(), among(true)?);
+    let whole = index.at(code).0?.row.form();
+    let twin = among(true)?;
     let is_shown = |bit: u8| {
         whole.parts().any(|part| matches!(part, Part::Choice { bits, .. } if bits.each().any(|(own, _)| own == bit)))
     };

@@ -122,7 +122,8 @@ impl Alu {
         let negated = form != Form::Lds && SRC_NEG.is_set(source);
         let bar = if form == Form::Op2 && SRC_ABS[index].is_set(self.word) { "|" } else { "" };
         write!(f, "{}{bar}", if negated { "-" } else { "" })?;
-        let (select, channel) = (SRC_SEL.get(source), SRC_CHAN.get(source) as usize);
+        let select = SRC_SEL.get(source);
+        let channel = SRC_CHAN.get(source) as usize;
         if select == SEL_LITERAL {
             return write!(f, "{:#010x}{bar}", self.literals[channel]);
         }

@@ -220,7 +220,8 @@ impl Control {
                 2 => (32, ""),
                 _ => (32, "+AL"),
             };
-            let (bank, start) = (bank.get(self.word), 16 * address.get(self.word));
+            let bank = bank.get(self.word);
+            let start = 16 * address.get(self.word);
             write!(f, " KCACHE{}(CB{bank}:{start}-{}{looped})", first + index, start + length - 1)?;
         }
         Ok(())
@@ -265,8 +266,9 @@ impl Control {
 
     fn write_output(self, f: &mut fmt::Formatter<'_>, shape: Shape) -> fmt::Result {
         let word = self.word;
-        let (kind, base, index) =
-            (TYPE.get(word) as usize, ARRAY_BASE.get(word), INDEX_GPR.get(word));
+        let kind = TYPE.get(word) as usize;
+        let base = ARRAY_BASE.get(word);
+        let index = INDEX_GPR.get(word);
         let indexed = kind & 1 != 0;
         match shape {
             Shape::Export => write!(f, " {}{base}", ["PIX", "POS", "PARAM", "TYPE3_"][kind])?,

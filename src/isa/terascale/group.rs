@@ -34,7 +34,8 @@ impl Group {
                 format!("{what}; the code is damaged, or for another GPU"),
             )
         };
-        let (mut length, mut literal_words) = (0, 0);
+        let mut length = 0;
+        let mut literal_words = 0;
         loop {
             if length == Self::most_instructions(dialect) {
                 return Err(broken("an ALU group has more instructions than there are slots"));
@@ -67,8 +68,8 @@ impl Group {
         let word = |index: usize, end: usize| {
             if index < end { u64::from_le_bytes(code[start + index]) } else { 0 }
         };
-        let [low, high] =
-            [word(length, length + literal_words), word(length + 1, length + literal_words)];
+        let low = word(length, length + literal_words);
+        let high = word(length + 1, length + literal_words);
         Self {
             start,
             words: std::array::from_fn(|index| word(index, length)),
@@ -121,7 +122,8 @@ impl Group {
 
     #[inline]
     pub fn instruction(&self, index: usize) -> Alu {
-        let (word, slot) = (self.words[index], self.slot(index));
+        let word = self.words[index];
+        let slot = self.slot(index);
         Alu { word, literals: self.literals, slot, dialect: self.dialect }
     }
 }

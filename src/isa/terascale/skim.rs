@@ -22,7 +22,8 @@ type Classes = [u8; OP2_INST.values()];
 static CLASSES: [Classes; 2] = [classes(Dialect::Evergreen), classes(Dialect::Cayman)];
 
 const fn classes(dialect: Dialect) -> Classes {
-    let (mut classes, mut field) = ([UNUSUAL; OP2_INST.values()], 0);
+    let mut classes = [UNUSUAL; OP2_INST.values()];
+    let mut field = 0;
     while field < classes.len() {
         if let Some(sources) = AluOpcode::sources_by_field(field as u16, dialect) {
             classes[field] = sources;
@@ -60,7 +61,10 @@ impl Skimmer {
     #[inline]
     pub fn skip(&self, code: &[[u8; WORD_BYTES]], mut start: usize) -> Stop {
         let most = Group::most_instructions(self.dialect);
-        let (mut next, mut classes, mut literals, mut upper_literals) = (start, 0, 0, 0);
+        let mut next = start;
+        let mut classes = 0;
+        let mut literals = 0;
+        let mut upper_literals = 0;
         while let Some(word) = code.get(next).map(|bytes| u64::from_le_bytes(*bytes)) {
             let class = self.classes[OP2_INST.get(word) as usize];
             // Adding all ones carries out of a field unless it is zero.
@@ -70,8 +74,8 @@ impl Skimmer {
                 (classes | class, literals | own, upper_literals | own & word >> 2);
             next += 1;
             if LAST.is_set(word) {
-                let (length, literal_words) =
-                    (next - start, usize::from(literals != 0) + usize::from(upper_literals != 0));
+                let length = next - start;
+                let literal_words = usize::from(literals != 0) + usize::from(upper_literals != 0);
                 next += literal_words;
                 if classes & UNUSUAL != 0 || length > most || next > code.len() {
                     break;
@@ -119,7 +123,8 @@ mod tests {
         fn it_stops_where_reading_each_group_would(code in vec(word(), 0..24), is_cayman: bool, wanted in 0..200_usize) {
             let dialect = if is_cayman { Dialect::Cayman } else { Dialect::Evergreen };
             let wanted: OpcodeSet = AluOpcode::all().skip(wanted).take(3).collect();
-            let (is_lds, mut start) = (|opcode: AluOpcode| opcode.form() == Form::Lds, 0);
+            let is_lds = |opcode: AluOpcode| opcode.form() == Form::Lds;
+            let mut start = 0;
             let expected = loop {
                 match Group::read(&code, start, dialect) {
                     Ok(group) if group.has_unknown() || group.opcodes().any(is_lds) => break Stop::At(start),

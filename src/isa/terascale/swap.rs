@@ -23,7 +23,8 @@ pub(crate) fn check_same_operands(old: AluOpcode, new: AluOpcode) -> Result<(), 
     }
     let describe = |opcode: AluOpcode| {
         let (sources, is_wide, writes) = shape(opcode);
-        let (bits, plural) = (if is_wide { 64 } else { 32 }, if sources == 1 { "" } else { "s" });
+        let bits = if is_wide { 64 } else { 32 };
+        let plural = if sources == 1 { "" } else { "s" };
         format!("{} reads {sources} {bits}-bit source{plural} and writes {writes}", opcode.name())
     };
     Err(format!("{}, but {}", describe(old), describe(new)))
@@ -82,7 +83,9 @@ fn check_swap(
     opcode: AluOpcode,
     gpu: Gpu,
 ) -> Result<(), String> {
-    let (name, slot, word) = (opcode.name(), before.slot(index), before.words[index]);
+    let name = opcode.name();
+    let slot = before.slot(index);
+    let word = before.words[index];
     if !opcode.exists_on(gpu) {
         return Err(format!("{gpu} has no {name}"));
     }

@@ -39,7 +39,8 @@ impl<'a> Code<'a> {
 
     fn read_control_flow(&mut self) -> Result<()> {
         // Subroutines follow the end of the main program.
-        let (mut furthest_target, mut main_has_ended) = (0, false);
+        let mut furthest_target = 0;
+        let mut main_has_ended = false;
         for index in 0..self.words.len() {
             let control = self.control(index);
             if let Some(clause) = control.clause() {

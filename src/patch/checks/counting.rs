@@ -36,8 +36,8 @@ fn survey(body: &Body) -> Vec<Counted> {
     let indexes = |wanted: &dyn Fn(Option<Class>) -> bool| {
         (0..count).filter(|&index| wanted(body.words[index].class())).collect::<Vec<_>>()
     };
-    let (vectors, slow) =
-        (indexes(&is_vector), indexes(&|class| class == Some(Class::Transcendental)));
+    let vectors = indexes(&is_vector);
+    let slow = indexes(&|class| class == Some(Class::Transcendental));
     // For each instruction, the earliest that a delay before it looks back to.
     let mut reach: Vec<usize> = (0..=count).collect();
     for (index, word) in body.words.iter().enumerate() {
@@ -181,7 +181,9 @@ fn first_stranger(site: &Site<'_>, own: &[Instruction], length: usize) -> Option
 }
 
 pub(super) fn keeps_delays(site: &Site<'_>) -> Result<(), String> {
-    let (counted, old, new) = (site.counted(), classes(site.old), classes(site.new));
+    let counted = site.counted();
+    let old = classes(site.old);
+    let new = classes(site.new);
     let vectors = |classes: &[Option<Class>]| {
         classes.iter().copied().filter(|&class| is_vector(class)).collect::<Vec<_>>()
     };

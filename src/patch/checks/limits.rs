@@ -53,7 +53,8 @@ pub(super) fn fits_the_constant_bus(site: &Site<'_>) -> Result<(), String> {
 }
 
 pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), String> {
-    let (around, gpu) = (site.around, site.around.target.gpu());
+    let around = site.around;
+    let gpu = site.around.target.gpu();
     let words = |side: &[Instruction]| {
         side.iter().filter_map(|instruction| instruction.as_gcn().copied()).collect::<Vec<Word>>()
     };

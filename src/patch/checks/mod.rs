@@ -119,10 +119,8 @@ impl Surroundings<'_> {
         replacement: &Replacement,
     ) -> Result<Vec<Instruction>, String> {
         let mut new = replacement.words.clone();
-        let (room, size) = (
-            old.iter().map(Instruction::size).sum::<usize>(),
-            new.iter().map(Word::size).sum::<usize>(),
-        );
+        let room = old.iter().map(Instruction::size).sum::<usize>();
+        let size = new.iter().map(Word::size).sum::<usize>();
         if size > room {
             return Err(format!(
                 "the replacement takes {size} bytes, but the match has only {room}"

@@ -103,7 +103,8 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
         other => return other,
     };
     let path = std::path::absolute(path)?;
-    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Err(missing) };
+    let Some(folder) = path.parent() else { return Err(missing) };
+    let Some(name) = path.file_name() else { return Err(missing) };
     match fs::read_link(folder.join(name)) {
         Ok(target) => resolve(&folder.join(target)),
         Err(_) => Ok(resolve(folder)?.join(name)),
