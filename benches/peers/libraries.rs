@@ -23,8 +23,10 @@ fn scratch() -> tempfile::TempDir {
 
 /// For each of two generations, the object of librocsparse that has the most code.
 pub fn one_object() {
-    let (bytes, folder) = (std::fs::read(library(ROCSPARSE)).unwrap(), scratch());
-    let (program, folder) = (Program::parse(&bytes).unwrap(), folder.path());
+    let bytes = std::fs::read(library(ROCSPARSE)).unwrap();
+    let folder = scratch();
+    let program = Program::parse(&bytes).unwrap();
+    let folder = folder.path();
     for gpu in ["gfx90a", "gfx1030"] {
         let selection = Selection::all().target(gpu.parse().unwrap());
         let code = |object: &amdpatch::Object<'_>| -> usize {
@@ -68,8 +70,11 @@ pub fn one_object() {
 }
 
 pub fn whole_plugin() {
-    let (path, folder) = (library(PLUGIN), scratch());
-    let (bytes, path, folder) = (std::fs::read(&path).unwrap(), path.display(), folder.path());
+    let path = library(PLUGIN);
+    let folder = scratch();
+    let bytes = std::fs::read(&path).unwrap();
+    let path = path.display();
+    let folder = folder.path();
     let mut frames = String::new();
     for (index, bundle) in Program::parse(&bytes).unwrap().bundles().enumerate() {
         const HEADER: usize = 32;
@@ -129,8 +134,10 @@ pub fn whole_plugin() {
 }
 
 pub fn prune() {
-    let (path, folder) = (library(ROCSPARSE), scratch());
-    let (path, folder) = (path.display(), folder.path());
+    let path = library(ROCSPARSE);
+    let folder = scratch();
+    let path = path.display();
+    let folder = folder.path();
     let times = medians(
         3,
         &mut [&mut || run(folder, "cp", &format!("'{path}' copy")), &mut || {
@@ -144,7 +151,8 @@ pub fn aiter() {
     let source = Path::new("target/aiter/hsa/gfx942")
         .canonicalize()
         .expect("run `cargo xtask corpus` first");
-    let (source, folder) = (source.display(), scratch());
+    let source = source.display();
+    let folder = scratch();
     let retarget =
         format!("retarget '{source}' --to gfx90a --accept-unproven --allow-partial -o out");
     let peer =

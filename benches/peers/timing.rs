@@ -57,7 +57,9 @@ pub fn report(work: &str, ours: f64, peer: f64, needed: f64) {
         ..1.0 => format!("{:.1} ms", seconds * 1e3),
         _ => format!("{seconds:.2} s"),
     };
-    let (ratio, ours, peer) = (peer / ours, shown(ours), shown(peer));
+    let ratio = peer / ours;
+    let ours = shown(ours);
+    let peer = shown(peer);
     let verdict = if ratio >= needed { "met" } else { "MISSED" };
     println!(
         "  {work:<44} {ours:>9}, peer {peer:>9}: {ratio:>6.2} times as fast, target {needed}, {verdict}"

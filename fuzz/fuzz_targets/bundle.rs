@@ -9,7 +9,9 @@ const OBJECTS: [(&str, &[u8]); 2] = [
 ];
 
 libfuzzer_sys::fuzz_target!(|input: (u8, amdpatch_fuzz::Changes, amdpatch_fuzz::Changes)| {
-    let (packing, inner, outer) = (usize::from(input.0), input.1, input.2);
+    let packing = usize::from(input.0);
+    let inner = input.1;
+    let outer = input.2;
     let plain = amdpatch_fuzz::changed(&bundle::plain(&OBJECTS, 8), &inner);
     let one = if packing % 4 == 0 {
         plain

@@ -5,7 +5,8 @@ use amdpatch::{Gpu, Instruction, Instructions};
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
     let gpus: Vec<_> = Gpu::all().filter(|gpu| gpu.to_string().starts_with("gfx")).collect();
-    let (gpu, code) = (gpus[usize::from(input.0) % gpus.len()], &input.1[..input.1.len().min(64)]);
+    let gpu = gpus[usize::from(input.0) % gpus.len()];
+    let code = &input.1[..input.1.len().min(64)];
     let mut rest = code;
     for instruction in Instructions::new(code, gpu, None).unwrap() {
         let bytes: Vec<u8> =

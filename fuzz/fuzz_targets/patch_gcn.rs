@@ -30,14 +30,15 @@ static MOVES: LazyLock<Pattern> = LazyLock::new(|| "*_mov_*".parse().unwrap());
 fn with_code(file: &[u8], code: &[u8]) -> Vec<u8> {
     let object = Program::parse(file).unwrap().objects().next().unwrap().unwrap();
     let kernel = object.kernels().unwrap().next().unwrap();
-    let (mut bytes, size) = (file.to_vec(), code.len().min(kernel.code().len()));
+    let mut bytes = file.to_vec();
+    let size = code.len().min(kernel.code().len());
     bytes[kernel.offset().unwrap().get() as usize..][..size].copy_from_slice(&code[..size]);
     bytes
 }
 
 fn check_search(program: &Program<'_>) {
-    let (object, mix) =
-        (program.objects().next().unwrap().unwrap(), Selection::all().kernel("mix"));
+    let object = program.objects().next().unwrap().unwrap();
+    let mix = Selection::all().kernel("mix");
     let listed = object.kernels().unwrap().next().unwrap().instructions().unwrap();
     let moves = listed.filter(|one| one.mnemonic().is_some_and(|name| name.contains("_mov_")));
     let found: Vec<_> = MOVES
@@ -56,7 +57,8 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
     check_search(&program);
     amdpatch_fuzz::check_porting(&before, input.0 / 32);
 
-    let (plan, mut after) = (Plan::survey(&program, &RULES[choice / 4 % 8]).unwrap(), Vec::new());
+    let plan = Plan::survey(&program, &RULES[choice / 4 % 8]).unwrap();
+    let mut after = Vec::new();
     if plan.write_to(&mut after).is_ok() {
         let mut expected = before.clone();
         for site in plan.report().sites().filter(|site| site.refusal().is_none()) {

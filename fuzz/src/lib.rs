@@ -43,7 +43,8 @@ fn reread(output: &Rewritten<'_>) -> Option<Vec<(Option<Target>, Vec<u8>)>> {
 
 /// Pruning keeps whole objects, and replacing changes just one.
 pub fn check_writing(file: &[u8]) {
-    let (Some(program), Some(mut before)) = (parse(file), objects(file)) else { return };
+    let Some(program) = parse(file) else { return };
+    let Some(mut before) = objects(file) else { return };
     if let Some(Ok(pruned)) = before[0].0.map(|target| amdpatch::prune(&program, &[target]))
         && let Some(after) = reread(pruned.output())
     {

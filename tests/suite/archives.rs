@@ -7,7 +7,8 @@ use crate::support::*;
 
 /// The offset of each member's header, and its data.
 pub fn members(archive: &[u8]) -> Vec<(usize, &[u8])> {
-    let (mut all, mut at) = (Vec::new(), 8);
+    let mut all = Vec::new();
+    let mut at = 8;
     while at < archive.len() {
         let size: usize =
             str::from_utf8(&archive[at + 48..at + 58]).unwrap().trim().parse().unwrap();
@@ -67,7 +68,8 @@ fn a_damaged_member_is_not_passed_over() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_dialect_is_pruned_to_what_llvm_ar_would_write() {
-    let (names, archive) = (["a-long-name-for-first.o", "second.o"], fixture("hip/libtwo.a"));
+    let names = ["a-long-name-for-first.o", "second.o"];
+    let archive = fixture("hip/libtwo.a");
     for (format, threshold) in [
         ("gnu", ""),
         ("gnu", "SYM64_THRESHOLD=0"),

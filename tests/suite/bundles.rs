@@ -50,7 +50,8 @@ fn magic_numbers_inside_data_mean_nothing() {
 
 #[test]
 fn a_wrong_header_is_named() {
-    let (plain, packed) = (two(), bundle::compressed(&two(), 3, ZSTD));
+    let plain = two();
+    let packed = bundle::compressed(&two(), 3, ZSTD);
     let size = |size: usize| (size as u64).to_le_bytes();
     let mut cases = vec![
         (with_bytes_at(&packed, 4, &[4]), ErrorKind::Unsupported, "header version 4"),
@@ -211,7 +212,8 @@ fn a_bundle_keeps_its_alignment_wherever_it_lies() {
 
 #[test]
 fn errors_say_where_they_are() {
-    let (plain, packed) = (two(), bundle::compressed(&two(), 3, ZSTD));
+    let plain = two();
+    let packed = bundle::compressed(&two(), 3, ZSTD);
     let offset = |bundle: &[u8], at: usize, new: &[u8]| {
         let file = bundle::run(&[&[0], &with_bytes_at(bundle, at, new)]);
         let file = bundle::archive(&[("in", &[&plain, &file[..]].concat())]);

@@ -55,7 +55,8 @@ fn every_kernel_is_found_with_its_resources() {
             );
             assert_eq!(found.offset().unwrap().get() as usize, position(&file, &kernel.code));
         }
-        let (first, second) = (found[0].resources().unwrap(), found[1].resources().unwrap());
+        let first = found[0].resources().unwrap();
+        let second = found[1].resources().unwrap();
         assert_eq!(
             (first.gprs, first.stack_entries, first.lds_bytes, first.vgprs),
             (Some(9), Some(2), Some(512), None)
@@ -97,7 +98,8 @@ fn a_copy_of_the_kernel_in_the_source_or_the_il_is_left_alone() {
 
 #[test]
 fn a_bare_image_has_an_object_for_each_device() {
-    let (info, code) = (&[(KEY_GPRS, 1)][..], &placeholder_code()[..]);
+    let info = &[(KEY_GPRS, 1)][..];
+    let code = &placeholder_code()[..];
     let file = image_of_encodings(&[
         (10, &[], IL),
         (CYPRESS.encoding, info, code),

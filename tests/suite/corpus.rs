@@ -127,8 +127,8 @@ fn check_kernel_offsets(format: &str, files: usize) -> Vec<Value> {
         let report = Sandbox::with(&[("in", &file)]).run("inspect in --json").json();
         let object = &report["objects"][0];
         assert!(sample["target"].is_null() || sample["target"] == object["target"], "{sample}");
-        let (found, listed) =
-            (object["kernels"].as_array().unwrap(), sample["kernels"].as_array().unwrap());
+        let found = object["kernels"].as_array().unwrap();
+        let listed = sample["kernels"].as_array().unwrap();
         assert_eq!(found.len(), listed.len(), "{sample}");
         for kernel in listed {
             let found = found.iter().find(|found| found["name"] == kernel["name"]).unwrap();

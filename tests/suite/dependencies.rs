@@ -172,12 +172,15 @@ fn a_rule_may_build_on_a_kept_destination() {
 
 #[test]
 fn nothing_comes_between_a_hidden_write_and_its_read() {
-    let (add, carry) = ("s_add_u32 s0, s0, s2", "s_addc_u32 s1, s1, s3");
+    let add = "s_add_u32 s0, s0, s2";
+    let carry = "s_addc_u32 s1, s1, s3";
     let code = format!("{add}; {carry}; s_nop 0");
     refuses("v5", &code, &format!("{code} => {add}; s_cmp_eq_u32 s4, 0; {carry}"), "reads scc");
     accepts("v5", &code, &format!("{code} => {add}; s_mov_b32 s4, 0; {carry}"));
 
-    let (one, two, read) = ("s_mov_b32 m0, s1", "s_mov_b32 m0, s2", "s_movrels_b32 s0, s4");
+    let one = "s_mov_b32 m0, s1";
+    let two = "s_mov_b32 m0, s2";
+    let read = "s_movrels_b32 s0, s4";
     let code = format!("{one}; {two}; {read}");
     refuses("v5", &code, &format!("{code} => {two}; {one}; {read}"), "reads m0");
     accepts("v5", &code, &format!("{code} => {two}; {read}"));
@@ -186,7 +189,8 @@ fn nothing_comes_between_a_hidden_write_and_its_read() {
 #[test]
 fn scc_is_not_changed_as_a_by_product_while_it_is_needed() {
     let code = |middle: &str, rest: &str| format!("s_cmp_eq_u32 s2, 0; {middle}; {rest}");
-    let (multiply, shift) = ("s_mul_i32 s0, s1, 2", "s_lshl_b32 s0, s1, 1");
+    let multiply = "s_mul_i32 s0, s1, 2";
+    let shift = "s_lshl_b32 s0, s1, 1";
     let dead = "s_cmp_eq_u32 s3, 1; s_cbranch_scc1 0";
     for live in ["s_cbranch_scc1 0", "s_branch 1; s_endpgm; s_cselect_b32 s3, 1, 0"] {
         for (old, rule) in [
@@ -255,9 +259,11 @@ fn a_call_may_read_any_register() {
 
 #[test]
 fn an_indexed_operand_keeps_its_place() {
-    let (on, off, copy) =
-        ("s_set_gpr_idx_on s0, gpr_idx(SRC0)", "s_set_gpr_idx_off", "v_mov_b32 v0, v1");
-    let (inside, after) = (format!("{on}; {copy}; {off}"), format!("{on}; {off}; {copy}"));
+    let on = "s_set_gpr_idx_on s0, gpr_idx(SRC0)";
+    let off = "s_set_gpr_idx_off";
+    let copy = "v_mov_b32 v0, v1";
+    let inside = format!("{on}; {copy}; {off}");
+    let after = format!("{on}; {off}; {copy}");
     code_twins("v5", "v_mov_b32 $d, $s => v_or_b32 $d, 0, $s", &inside, &after, "s_set_gpr_idx_on");
     accepts("v5", &inside, "v_mov_b32 => v_not_b32");
 }

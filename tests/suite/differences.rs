@@ -25,7 +25,8 @@ fn changes(first: &[u8], second: &[u8]) -> Vec<String> {
 
 #[test]
 fn a_change_runs_until_both_sides_are_in_step_again() {
-    let (long, other) = ("s_mov_b32 s0, 0x1234", "s_mov_b32 s1, 0x1234");
+    let long = "s_mov_b32 s0, 0x1234";
+    let other = "s_mov_b32 s1, 0x1234";
     let old = kernel_of(
         "v5",
         &format!("s_barrier; {long}; s_nop 1; s_barrier; s_nop 2; {long}; s_nop 3"),

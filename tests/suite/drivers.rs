@@ -39,7 +39,8 @@ fn on_pocl(command: &mut Command) -> &mut Command {
 
 /// ROCm is from a newer Debian, so it needs that release's loader and libraries.
 fn run_on_rocm(sandbox: &Sandbox, line: &str) -> Ran {
-    let (libraries, inner) = (unpacked("rocm"), sandbox.command(line));
+    let libraries = unpacked("rocm");
+    let inner = sandbox.command(line);
     let mut command = Command::new(format!("{libraries}/ld-linux-x86-64.so.2"));
     command.args(["--library-path", &libraries]).arg(inner.get_program()).args(inner.get_args());
     command.env("OCL_ICD_VENDORS", format!("{libraries}/libamdocl64.so"));

@@ -35,7 +35,8 @@ pub fn assembled_with(gpu: Gpu, flags: &str, source: &str) -> Vec<u8> {
 /// Each gets a function of 32 bytes, so that a wrong length cannot spoil the next.
 fn spaced(instructions: &[&Vec<u8>]) -> String {
     let function = |(index, bytes): (usize, &&Vec<u8>)| {
-        let (list, padding) = (format!("{bytes:?}"), 8 - bytes.len() / 4);
+        let list = format!("{bytes:?}");
+        let padding = 8 - bytes.len() / 4;
         format!(
             ".type f{index},@function\nf{index}:\n.byte {}\n.fill {padding}, 4, 0xbf800000\n",
             list.trim_matches(['[', ']'])
@@ -87,7 +88,8 @@ fn generations() -> [Vec<Gpu>; 5] {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn where_llvm_reads_two_siblings_differently_the_bytes_never_just_run() {
-    let (all, mut missed) = (vectors_since_gfx8(), BTreeMap::new());
+    let all = vectors_since_gfx8();
+    let mut missed = BTreeMap::new();
     for gpus in generations() {
         let vectors: Vec<_> =
             all.iter().filter(|bytes| gpus.iter().any(|&gpu| is_whole(gpu, bytes))).collect();
@@ -126,7 +128,8 @@ fn where_llvm_reads_two_siblings_differently_the_bytes_never_just_run() {
 
 /// Each vector of a generation, and copies of it with a bit or two flipped.
 fn varied(gpus: &[Gpu]) -> Vec<Vec<u8>> {
-    let (mut state, mut all) = (1_u64, BTreeSet::new());
+    let mut state = 1_u64;
+    let mut all = BTreeSet::new();
     let mut below = |limit: usize| {
         state =
             state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -148,7 +151,8 @@ fn varied(gpus: &[Gpu]) -> Vec<Vec<u8>> {
 
 /// llvm-mc's complaint about each line, if it has one.
 pub fn complaints(gpu: Gpu, lines: &[String]) -> Vec<Option<String>> {
-    let (sandbox, mut all) = (Sandbox::with(&[]), vec![None; lines.len()]);
+    let sandbox = Sandbox::with(&[]);
+    let mut all = vec![None; lines.len()];
     for has_halves in [false, true] {
         let own = |line: &&String| has_halves == (line.contains(".l") || line.contains(".h"));
         let text: Vec<_> = lines
@@ -293,7 +297,8 @@ proptest! {
         gpu in prop::sample::select(&["gfx600", "gfx704", "gfx803", "gfx90a", "gfx1030", "gfx1100", "gfx1201"][..]),
         lines in prop::collection::vec((0..5, 0..32, prop::sample::select(&["v7", "s3", "-4", "0.5", "0x12345"][..]), 0..32), 1..30),
     ) {
-        let (mut before, mut after) = (String::new(), String::new());
+        let mut before = String::new();
+        let mut after = String::new();
         for (kind, d, a, b) in lines {
             let (old, new) = match kind {
                 0 => (format!("v_xor_b32 v{d}, {a}, v{b}"), format!("v_or_b32 v{d}, {a}, v{b}")),

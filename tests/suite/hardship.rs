@@ -118,9 +118,10 @@ fn names_that_share_their_bytes_are_refused() {
 #[test]
 fn bundle_entries_that_overlap_are_refused() {
     let entries = vec![("gfx1030", &[][..]); 20_000];
-    let (mut file, object) = (bundle::plain(&entries, 8), object([(b"f".into(), 0)].into_iter()));
-    let (first, stride) =
-        (position(&file, b"hipv4") - 24, 24 + "hipv4-amdgcn-amd-amdhsa--gfx1030".len());
+    let mut file = bundle::plain(&entries, 8);
+    let object = object([(b"f".into(), 0)].into_iter());
+    let first = position(&file, b"hipv4") - 24;
+    let stride = 24 + "hipv4-amdgcn-amd-amdhsa--gfx1030".len();
     let place = pack(&[(8, file.len()), (8, object.len())]);
     for entry in file[first..].chunks_exact_mut(stride).take(entries.len()) {
         entry[..16].copy_from_slice(&place);
@@ -175,7 +176,8 @@ fn a_kill_leaves_the_original_whole() {
 
 #[test]
 fn a_read_only_folder_leaves_the_original_whole() {
-    let (sandbox, tools) = (Sandbox::with(&[("in", &fixture(UNPATCHED))]), Sandbox::with(&[]));
+    let sandbox = Sandbox::with(&[("in", &fixture(UNPATCHED))]);
+    let tools = Sandbox::with(&[]);
     let set_mode = |sandbox: &Sandbox, mode| {
         std::fs::set_permissions(sandbox.path(), PermissionsExt::from_mode(mode)).unwrap()
     };

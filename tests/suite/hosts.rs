@@ -91,8 +91,8 @@ fn prune_keeps_what_the_runtime_would_choose() {
             error.kind() == ErrorKind::Refused && error.to_string().contains("nothing for gfx1031")
         );
     }
-    let [own, generic] =
-        [fixture("hsa/mix-gfx1201.co"), with_bytes_at(&fixture("hsa/mix-gfx1201.co"), 48, &[0x59])];
+    let own = fixture("hsa/mix-gfx1201.co");
+    let generic = with_bytes_at(&fixture("hsa/mix-gfx1201.co"), 48, &[0x59]);
     let both = bundle::plain(&[("gfx12-generic", &generic), ("gfx1201", &own)], 8);
     assert_eq!(targets(&pruned(&both, &["gfx1201"]).unwrap()), ["gfx1201"]);
 }

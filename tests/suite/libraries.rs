@@ -187,7 +187,8 @@ fn a_pruned_library_is_small_and_registers_exactly_the_kept_objects() {
         let sandbox = Sandbox::with(&[("in", &file)]);
         let saved =
             sandbox.run(&format!("prune in --keep {gpu} -o out --json")).json()["saved"].clone();
-        let (output, kept) = (sandbox.read("out"), objects_for(&file, gpu));
+        let output = sandbox.read("out");
+        let kept = objects_for(&file, gpu);
         assert_eq!(saved, file.len() - output.len());
         let bundles = |file| {
             Program::parse(file)

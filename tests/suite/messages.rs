@@ -47,7 +47,8 @@ fn an_error_reads_well_when_main_returns_it() {
 
 #[test]
 fn only_the_command_names_its_flags() {
-    let (object, library) = (fixture("hsa/mix-gfx1030.co"), fixture("hip/libtwo.so"));
+    let object = fixture("hsa/mix-gfx1030.co");
+    let library = fixture("hip/libtwo.so");
     let nameless = with_bytes_at(&object, 48, &[0]);
     let parse = |file| Program::parse(file).unwrap();
     let port = |to: &str| Port::to(to.parse().unwrap());

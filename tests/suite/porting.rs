@@ -33,7 +33,8 @@ pub fn expect(file: &[u8], to: &str, verdict: Verdict, cause: &str) {
 
 #[test]
 fn each_verdict_has_its_reason() {
-    let (gfx1030, gfx90a) = (fixture("hsa/mix-gfx1030.co"), |code| kernel_of("gfx90a", code));
+    let gfx1030 = fixture("hsa/mix-gfx1030.co");
+    let gfx90a = |code| kernel_of("gfx90a", code);
     expect(&gfx1030, "navi22", Verdict::Runs, "");
     expect(&gfx1030, "gfx1010", Verdict::Unproven, "LdsBranchVmemWARHazard");
     expect(&gfx1030, "gfx1100", Verdict::Blocked, "between generations");
@@ -321,7 +322,8 @@ fn each_descriptor_gets_the_scalar_registers_that_llvm_gives() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn what_a_kernel_starts_with_must_be_the_same() {
-    let (scratch, ids) = ("set up scratch", "work-item ids or preloaded");
+    let scratch = "set up scratch";
+    let ids = "work-item ids or preloaded";
     for (from, to, field, cause) in [
         ("gfx942", "gfx90a", "enable_private_segment 1", scratch),
         ("gfx90a", "gfx942", "user_sgpr_private_segment_buffer 1", scratch),

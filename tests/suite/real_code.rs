@@ -38,7 +38,8 @@ fn decoded(object: &[u8], like_objdump: bool) -> Vec<Instruction> {
 
 /// Prints the lines that differ by their mnemonics, and fails if there are any.
 fn check_against_objdump(object: &[u8]) {
-    let (mut theirs, mut causes) = (objdump(object, ""), BTreeMap::new());
+    let mut theirs = objdump(object, "");
+    let mut causes = BTreeMap::new();
     let elf = goblin::elf::Elf::parse(object).unwrap();
     let labels: HashSet<_> = elf
         .syms
@@ -46,10 +47,8 @@ fn check_against_objdump(object: &[u8]) {
         .map(|symbol| (elf.strtab.get_at(symbol.st_name), symbol.st_value))
         .collect();
     for instruction in decoded(object, true) {
-        let (ours, llvm) = (
-            instruction.to_string(),
-            theirs.remove(&instruction.address().get()).unwrap_or_default(),
-        );
+        let ours = instruction.to_string();
+        let llvm = theirs.remove(&instruction.address().get()).unwrap_or_default();
         let is_labelled = instruction.branch_target().is_some_and(|target| {
             llvm.split(' ').next() == instruction.mnemonic()
                 && labels.contains(&(llvm.rsplit(' ').next(), target.get()))
@@ -101,7 +100,8 @@ pub fn check_real_code(objects: impl IntoIterator<Item = (String, Vec<u8>)>) {
 /// Text gives the original bytes again, unless it loses bits in LLVM's hands too.
 fn check_round_trip(gpu: Gpu, instructions: &[Instruction]) {
     for has_halves in [false, true] {
-        let (mut source, mut ours) = (String::new(), Vec::new());
+        let mut source = String::new();
+        let mut ours = Vec::new();
         let mut refused = Vec::new();
         for (old, text) in instructions.iter().map(|one| (one, one.to_string())) {
             if has_halves != (text.contains(".l") || text.contains(".h")) {
@@ -156,7 +156,8 @@ fn a_swap_changes_exactly_the_matched_instructions() {
     ] {
         let sandbox = Sandbox::with(&[("in", &library(name))]);
         sandbox.run(&format!("patch in -e 'v_xor_b32 => v_or_b32' --target {gpus} -o out")).ok();
-        let (before, after) = (objects(&sandbox.read("in")), objects(&sandbox.read("out")));
+        let before = objects(&sandbox.read("in"));
+        let after = objects(&sandbox.read("out"));
         assert!(
             unbundled_by_llvm(&sandbox.read("out"))
                 == after.iter().map(|(_, bytes)| bytes.clone()).collect()

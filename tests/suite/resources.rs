@@ -56,7 +56,8 @@ fn mesa_objects_have_the_counts_in_llvms_comments() {
         // clang adds a callable copy of each kernel, and on r600 those cannot use local memory.
         sandbox.tool("llvm-extract-22 --func=small --func=large --rglob=.* k.bc -o kernels.bc");
         sandbox.tool("llc-22 kernels.bc -filetype=obj -o k.o");
-        let (file, listing) = (sandbox.read("k.o"), sandbox.tool("llc-22 kernels.bc -o -"));
+        let file = sandbox.read("k.o");
+        let listing = sandbox.tool("llc-22 kernels.bc -o -");
         let object = Program::parse(&file).unwrap().objects().next().unwrap().unwrap();
         let [small, large] =
             [0, 1].map(|index| object.kernels().unwrap().nth(index).unwrap().resources().unwrap());

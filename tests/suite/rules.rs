@@ -8,7 +8,8 @@ use crate::assembly::*;
 use crate::support::*;
 
 fn count(pattern: &str, gpu: &str, code: &str) -> usize {
-    let (pattern, file): (Pattern, _) = (pattern.parse().unwrap(), kernel_of(gpu, code));
+    let pattern: Pattern = pattern.parse().unwrap();
+    let file = kernel_of(gpu, code);
     let object = Program::parse(&file).unwrap().objects().next().unwrap().unwrap();
     pattern
         .search(&object, &Selection::all().kernel("mix"))

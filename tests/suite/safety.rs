@@ -194,9 +194,8 @@ fn registers_that_the_descriptor_does_not_give() {
         ("v5", "v_not_b32 v0, v1", "s32", "s41"),
         ("gfx1030", "v_not_b32 v0, v1", "v7", "v8"),
     ] {
-        let (file, rule) = (kernel_of(gpu, old), |register| {
-            rules(&format!("v_not_b32 $d, _ => v_not_b32 $d, {register}"))
-        });
+        let file = kernel_of(gpu, old);
+        let rule = |register| rules(&format!("v_not_b32 $d, _ => v_not_b32 $d, {register}"));
         assert!(refused(&file, &rule(beyond)).to_string().contains("descriptor give"), "{beyond}");
         patched(&file, &rule(fits));
     }
@@ -270,7 +269,8 @@ fn an_address_calculation_may_be_spread_out() {
     let code = |[first, second]: [&str; 2]| {
         format!("s_getpc_b64 s[0:1]; s_add_u32 s0, s0, 4; {first}; {second}")
     };
-    let (carry, copy) = ("s_addc_u32 s1, s1, 0", "s_mov_b32 s2, s3");
+    let carry = "s_addc_u32 s1, s1, 0";
+    let copy = "s_mov_b32 s2, s3";
     code_twins(
         "v5",
         "s_mov_b32 => s_not_b32",
@@ -322,7 +322,8 @@ fn relocated_fields_keep_their_instructions() {
             .tool("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj in.s -o in.o");
         sandbox.read("in.o")
     };
-    let (relocated, plain) = (object("x@abs32@lo", "x@abs32@hi"), object("0x111", "0x222"));
+    let relocated = object("x@abs32@lo", "x@abs32@hi");
+    let plain = object("0x111", "0x222");
     for new in ["s_mov_b32 $b, $y; s_mov_b32 $a, $x", "s_mov_b32 $a, $x; s_not_b32 $b, $x"] {
         twins(
             &format!("s_mov_b32 $a, $x; s_mov_b32 $b, $y => {new}"),
@@ -407,7 +408,8 @@ fn an_address_calculation_may_be_matched_if_it_stays() {
 
 #[test]
 fn a_clause_may_change_with_its_own_count() {
-    let (first, second) = ("s_load_dword s0, s[4:5], 0x4", "s_load_dword s1, s[4:5], 0x8");
+    let first = "s_load_dword s0, s[4:5], 0x4";
+    let second = "s_load_dword s1, s[4:5], 0x8";
     let code = format!("s_clause 0x1; {first}; {second}");
     accepts("gfx1030", &code, &format!("{second} => s_load_dword s2, s[4:5], 0x8"));
     accepts("gfx1030", &code, &format!("{code} => s_load_dwordx2 s[0:1], s[4:5], 0x4"));
@@ -433,7 +435,8 @@ fn a_delay_counts_each_kind_on_its_own() {
 
     let code =
         |delay: &str| format!("s_delay_alu {delay}; s_mov_b32 s0, 0x1234; s_sleep 1; s_sleep 2");
-    let (split, vector) = ("s_mov_b32 => s_movk_i32", "s_sleep 1 => v_nop");
+    let split = "s_mov_b32 => s_movk_i32";
+    let vector = "s_sleep 1 => v_nop";
     let second = |skip| format!("instskip({skip}) | instid1(SALU_CYCLE_1)");
     code_twins(
         "gfx1201",

@@ -33,7 +33,8 @@ fn named<'a>(elf: &'a Elf<'_>, name: &str) -> (usize, &'a SectionHeader) {
 
 /// The segments are in order, and put each section and table at its address.
 pub fn assert_loadable(file: &[u8]) {
-    let (elf, mut end) = (Elf::parse(file).unwrap(), 0);
+    let elf = Elf::parse(file).unwrap();
+    let mut end = 0;
     for load in loads(&elf) {
         assert!(load.p_vaddr >= end && load.p_paddr == load.p_vaddr, "{load:?}");
         assert!(load.p_filesz <= load.p_memsz && load.file_range().end <= file.len(), "{load:?}");
@@ -63,8 +64,8 @@ pub fn assert_loadable(file: &[u8]) {
 /// The file offset of the bundle that each record will point at, once it is relocated.
 fn registered(file: &[u8]) -> Vec<u64> {
     let elf = Elf::parse(file).unwrap();
-    let ((index, records), (_, bundles)) =
-        (named(&elf, ".hipFatBinSegment"), named(&elf, ".hip_fatbin"));
+    let (index, records) = named(&elf, ".hipFatBinSegment");
+    let (_, bundles) = named(&elf, ".hip_fatbin");
     let pointer = |at: u64| {
         let stored = file[(records.sh_offset + at) as usize..].first_chunk().unwrap();
         let mut tables = elf.shdr_relocs.iter().filter(|(table, _)| {
@@ -89,8 +90,8 @@ pub fn assert_shrunk(before: &[u8], after: &[u8]) {
     assert!(after.len() < before.len());
     assert_loadable(after);
     let [old, new] = [before, after].map(|file| Elf::parse(file).unwrap());
-    let ((index, section), (records, _)) =
-        (named(&new, ".hip_fatbin"), named(&new, ".hipFatBinSegment"));
+    let (index, section) = named(&new, ".hip_fatbin");
+    let (records, _) = named(&new, ".hipFatBinSegment");
     for (at, (one, other)) in old.section_headers.iter().zip(&new.section_headers).enumerate() {
         assert_eq!(one.sh_addr, other.sh_addr);
         let has_addresses =
@@ -166,7 +167,8 @@ fn an_object_links_as_it_did() {
 fn a_layout_that_no_linker_writes_keeps_its_length() {
     let file = fixture("hip/libtwo.so");
     let section = named(&Elf::parse(&file).unwrap(), ".hip_fatbin").1.clone();
-    let (start, end) = (section.sh_offset, section.sh_offset + section.sh_size);
+    let start = section.sh_offset;
+    let end = section.sh_offset + section.sh_size;
     let field = |segment: usize, at: usize, value: u64| {
         with_bytes_at(&file, 64 + 56 * segment + at, &value.to_le_bytes())
     };
@@ -191,8 +193,8 @@ fn a_layout_that_no_linker_writes_keeps_its_length() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn symbols_follow_their_bundles_however_they_are_linked() {
-    let (kept, large) =
-        (fixture("hsa/mix-gfx1030.co"), [fixture("hsa/mix-gfx1201.co"), vec![0; 100_000]].concat());
+    let kept = fixture("hsa/mix-gfx1030.co");
+    let large = [fixture("hsa/mix-gfx1201.co"), vec![0; 100_000]].concat();
     let bundle = amdpatch_testkit::bundle::plain(&[("gfx1030", &kept), ("gfx1201", &large)], 4096);
     let unit = |name: &str| {
         format!(

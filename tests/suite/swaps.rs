@@ -78,8 +78,8 @@ fn an_instruction_stays_in_its_slot() {
         "MULLO_INT => ADD_INT",
         "would run in slot x instead of slot t",
     );
-    let (with_sum, with_product) =
-        (group(&[(ADD, 0), (ADD_INT, 0)]), group(&[(ADD, 0), (MULLO_INT, 0)]));
+    let with_sum = group(&[(ADD, 0), (ADD_INT, 0)]);
+    let with_product = group(&[(ADD, 0), (MULLO_INT, 0)]);
     gives(CYPRESS, &with_sum, "ADD_INT => MULLO_INT", &with_product);
     gives(CYPRESS, &with_product, "MULLO_INT => ADD_INT", &with_sum);
 }
@@ -117,7 +117,8 @@ fn a_predicate_update_is_not_dropped() {
 #[test]
 fn one_refused_site_stops_the_rest_unless_partial_is_allowed() {
     let clause = |first| group(&[(ADD_INT, 0), (first, 0)]);
-    let (file, rules) = (with_clause(CYPRESS, &clause(ADD_INT)), rules("ADD_INT => MULLO_INT"));
+    let file = with_clause(CYPRESS, &clause(ADD_INT));
+    let rules = rules("ADD_INT => MULLO_INT");
     let plan = Plan::survey(&Program::parse(&file).unwrap(), &rules).unwrap();
     assert_eq!((plan.report().rewritten(), plan.report().refused()), (1, 1));
     let mut output = Vec::new();

@@ -13,7 +13,9 @@ fn texts(file: &[u8]) -> Vec<String> {
 /// A compiler reads PV.x only after a group that used slot x, and PS only after one that used t.
 /// Returns how many reads there were.
 pub fn check_slots_against_their_readers(instructions: &[Instruction]) -> usize {
-    let (mut previous, mut current, mut reads) = (Vec::new(), Vec::new(), 0);
+    let mut previous = Vec::new();
+    let mut current = Vec::new();
+    let mut reads = 0;
     for instruction in instructions {
         let Role::Alu { slot, ends_group, .. } = instruction.role() else { continue };
         let names = [
@@ -196,7 +198,9 @@ fn the_highest_channel_decides_how_many_literals_follow() {
 #[test]
 fn only_clauses_that_the_control_flow_reaches_are_code() {
     let site = op3(BYTE_ALIGN_INT, 0, [0; 3]) | LAST;
-    let (prefix, call, back) = (12 << 58 | 7, control(0x12, 4), control(0x14, 0));
+    let prefix = 12 << 58 | 7;
+    let call = control(0x12, 4);
+    let back = control(0x14, 0);
     // Word 7 is in no clause: ALU_EXTENDED has none. Word 9 is a subroutine's, and word 8 runs twice.
     let words = [
         prefix,
@@ -224,7 +228,8 @@ fn cayman_has_no_end_of_program_bit() {
 
 #[test]
 fn damaged_code_is_an_error_at_its_word() {
-    let (open, last) = (op2(ADD, 0, [0, 0]), op2(ADD, 0, [LITERAL, 0]) | LAST);
+    let open = op2(ADD, 0, [0, 0]);
+    let last = op2(ADD, 0, [LITERAL, 0]) | LAST;
     let cases: [(&[u64], usize, &str); 7] = [
         (&[alu_clause(2, 2), EVERGREEN_END, last], 0, "outside its kernel"),
         (&[0, 0], 0, "has no end"),

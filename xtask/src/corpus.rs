@@ -13,7 +13,8 @@ pub fn unpack(clones: &Path) -> Result<()> {
         let sample: Value = serde_json::from_str(line)?;
         let text =
             |key: &str| sample[key].as_str().with_context(|| format!("a sample has no {key}"));
-        let (repository, expected) = (text("repo")?, text("sha256")?);
+        let repository = text("repo")?;
+        let expected = text("sha256")?;
         let clone = clone(clones, repository)?;
         let bytes = run(
             "git --git-dir",

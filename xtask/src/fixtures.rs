@@ -33,7 +33,8 @@ pub fn generate() -> Result<()> {
 
 /// LLVM's object file, and its listing with encodings.
 fn compile(source: &str, device: Device, scratch: &Path) -> Result<(Vec<u8>, String)> {
-    let (gpu, bitcode) = (device.name, scratch.join("kernels.bc"));
+    let gpu = device.name;
+    let bitcode = scratch.join("kernels.bc");
     let clang = format!(
         "clang-22 -target r600 -mcpu={gpu} -nogpulib -O2 -c -emit-llvm fixtures/kernels/{source}.cl -o"
     );
@@ -60,8 +61,8 @@ fn kernels(object: &[u8]) -> Result<Vec<Kernel>> {
     // Three pairs of register and value for each: SQ_PGM_RESOURCES_LS, DB_SHADER_CONTROL, SQ_LDS_ALLOC.
     let settings = section(".AMDGPU.config")?.as_chunks::<4>().0.chunks(6);
     let kernel = |(symbol, settings): (&goblin::elf::Sym, &[[u8; 4]])| {
-        let (resources, lds_words) =
-            (u32::from_le_bytes(settings[1]), u32::from_le_bytes(settings[5]));
+        let resources = u32::from_le_bytes(settings[1]);
+        let lds_words = u32::from_le_bytes(settings[5]);
         let code = &section(".text")?[symbol.st_value as usize..][..symbol.st_size as usize];
         let program_info = vec![
             (KEY_GPRS, resources & 0xff),

@@ -98,7 +98,8 @@ pub fn program(device: Device, kernels: &[Kernel], layout: &Layout) -> Vec<u8> {
         elf.section(".comment", SHT_PROGBITS, format!("{options}@(#) {DRIVER}").as_bytes());
     let name = b"__OpenCL_compile_options".into();
     let mut symbols = vec![Symbol { name, section: comment, value: 0, size: options.len() }];
-    let (mut rodata, mut text) = (Vec::new(), Vec::new());
+    let mut rodata = Vec::new();
+    let mut text = Vec::new();
     for kernel in kernels {
         let mut add = |suffix: &[u8], section: u16, contents: &mut Vec<u8>, data: &[u8]| {
             let name = [b"__OpenCL_", &kernel.name[..], suffix].concat();

@@ -69,9 +69,11 @@ impl Writer {
     }
 
     pub fn symbols(&mut self, symbols: &[Symbol]) {
-        let (mut table, mut names) = (vec![0; if self.wide { 24 } else { 16 }], vec![0]);
+        let mut table = vec![0; if self.wide { 24 } else { 16 }];
+        let mut names = vec![0];
         for symbol in symbols {
-            let (name, section) = ((4, names.len()), (2, symbol.section.into()));
+            let name = (4, names.len());
+            let section = (2, symbol.section.into());
             let local_function = (2, 2);
             table.extend(pack(&if self.wide {
                 [name, local_function, section, (8, symbol.value), (8, symbol.size)]
@@ -95,7 +97,8 @@ impl Writer {
         for [kind, offset, size] in self.segments.clone() {
             self.append(&pack(&[kind, offset, 0, 0, size, 0, 0, 0].map(|value| (4, value))));
         }
-        let (sections_at, mut name) = (self.bytes.len(), 0);
+        let sections_at = self.bytes.len();
+        let mut name = 0;
         for section in self.sections.clone() {
             let entry_size = if section.kind == SHT_SYMTAB { 8 + 2 * word } else { 0 };
             self.append(&pack(&[(4, name), (4, section.kind as usize)]));

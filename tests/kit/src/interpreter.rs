@@ -89,8 +89,8 @@ impl Machine {
 
     fn store(&mut self, word: u64) {
         assert!(matches!(field(word, 4, 6), 2 | 20), "only STORE_RAW and STORE_DWORD run");
-        let (first, values) =
-            (self.register(field(word, 23, 7))[0], *self.register(field(word, 15, 7)));
+        let first = self.register(field(word, 23, 7))[0];
+        let values = *self.register(field(word, 15, 7));
         for channel in (0..4).filter(|channel| field(word, 44 + channel, 1) == 1 && !self.is_off) {
             self.memory.insert(first + channel, values[channel as usize]);
         }
@@ -102,12 +102,14 @@ impl Machine {
             let length =
                 1 + words.iter().position(|&word| field(word, 31, 1) == 1).expect("a group ends");
             let (group, literals) = words.split_at(length);
-            let (mut results, mut writes, mut literal_words) = ([None; 5], Vec::new(), 0);
+            let mut results = [None; 5];
+            let mut writes = Vec::new();
+            let mut literal_words = 0;
             for &word in group {
                 let has_three = field(word, 47, 3) != 0;
                 let mut source = |low: u32| {
-                    let (select, channel) =
-                        (field(word, low, 9), field(word, low + 10, 2) as usize);
+                    let select = field(word, low, 9);
+                    let channel = field(word, low + 10, 2) as usize;
                     assert_eq!(
                         field(word, low + 9, 1) | field(word, low + 12, 1),
                         0,
@@ -150,8 +152,8 @@ impl Machine {
             0..128 => self.register(select)[channel],
             128..192 => {
                 let window = (select - 128) / 32;
-                let (bank, line) =
-                    (field(control, 22 + 4 * window, 4), field(control, 34 + 8 * window, 8));
+                let bank = field(control, 22 + 4 * window, 4);
+                let line = field(control, 34 + 8 * window, 8);
                 let entry = (16 * line + select % 32) as usize;
                 self.constants[bank as usize].get(4 * entry + channel).copied().unwrap_or(0)
             }

@@ -44,7 +44,8 @@ pub fn bytes(words: &[u64]) -> Vec<u8> {
 
 /// A kernel that runs each of these ALU clauses, then stops at the word `end`.
 pub fn kernel(clauses: &[&[u64]], end: u64) -> Vec<u8> {
-    let (mut words, mut address) = (Vec::new(), clauses.len() + 1);
+    let mut words = Vec::new();
+    let mut address = clauses.len() + 1;
     for clause in clauses {
         words.push(alu_clause(address, clause.len()));
         address += clause.len();

@@ -54,7 +54,8 @@ pub fn write(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Result<()> {
     entries
         .iter()
         .for_each(|(row, entry)| by_name.entry(&row.name).or_default().push((row, entry)));
-    let (mut opcodes, mut vectors) = (String::new(), BTreeMap::<u8, String>::new());
+    let mut opcodes = String::new();
+    let mut vectors = BTreeMap::<u8, String>::new();
     for (name, rows) in &mut by_name {
         rows.sort_by_key(|(_, entry)| entry.gpus.iter().min());
         let mut listed = Vec::new();
@@ -65,10 +66,8 @@ pub fn write(gpus: &[String], entries: &BTreeMap<Row, Entry>) -> Result<()> {
                 row.value,
                 tables.form(&row.form)
             ));
-            let (gpu, hex) = (
-                &gpus[owners[0]],
-                vector.bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
-            );
+            let gpu = &gpus[owners[0]];
+            let hex = vector.bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
             writeln!(
                 vectors.entry(generation(gpu)).or_default(),
                 "{gpu} {}{} {hex} {} {}",

@@ -17,7 +17,8 @@ pub type Tables = HashMap<(String, String, Vec<(u8, String)>), Vec<String>>;
 
 impl Survey<'_> {
     pub fn plain_operand(&self, index: usize) -> Result<Part> {
-        let (flips, text) = (&self.operands[index].texts, &self.base.line.operands[index]);
+        let flips = &self.operands[index].texts;
+        let text = &self.base.line.operands[index];
         let field = Field::of(flips.iter().map(|(bit, _)| *bit));
         let text_at = |field: &Field, value| {
             self.same(self.word.with(field, value)).map(|other| other.line.operands[index].clone())

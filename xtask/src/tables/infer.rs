@@ -42,10 +42,8 @@ pub fn rows(llvm: &Llvm, gpu: &str) -> Result<Vec<Found>> {
 
 /// A hash of how a GPU reads each opcode, and each of the first values of a scalar's immediate.
 pub fn fingerprint(llvm: &Llvm, gpu: &str) -> u64 {
-    let (probe, mut hasher) = (
-        llvm.probe(gpu, Mode::wave(if generation(gpu) < 10 { 64 } else { 32 })),
-        DefaultHasher::new(),
-    );
+    let probe = llvm.probe(gpu, Mode::wave(if generation(gpu) < 10 { 64 } else { 32 }));
+    let mut hasher = DefaultHasher::new();
     probe.generation.hash(&mut hasher);
     for (index, opcode) in
         (0..).zip(&llvm.opcodes).filter(|(_, opcode)| !opcode.is_pseudo && probe.generation >= 8)
@@ -84,7 +82,8 @@ fn explore(probe: &Probe<'_>, other_wave: Option<&Probe<'_>>, mode: Mode) -> Res
     });
     let mut seeds = VecDeque::from(seeds);
 
-    let (mut found, mut tables) = (Vec::new(), Tables::new());
+    let mut found = Vec::new();
+    let mut tables = Tables::new();
     let mut covered: HashMap<_, Vec<(u128, u128)>> = HashMap::new();
     while let Some((opcode, word)) = seeds.pop_front() {
         let Some(decoded) = probe.decode(opcode, word, 0) else { continue };
@@ -147,8 +146,8 @@ fn survey_from_good_start<'a>(probe: &'a Probe<'a>, word: Word, decoded: Decoded
         Some(word.with(&Field::of(control..control + 9), 0x150))
     } else if first.base.line.is_image() {
         // LLVM sizes the data only if the dimension fits the addresses that are encoded.
-        let (dmask, shape) =
-            (field("dmask"), Field::of(field("dim").bits().chain(field("a16").bits())));
+        let dmask = field("dmask");
+        let shape = Field::of(field("dim").bits().chain(field("a16").bits()));
         let channels = if first.base.line.name.contains("cmpswap") { 3 } else { 1 };
         let data = |word| first.same(word).map(|other| other.line.operands[0].clone());
         let merit = |&word: &Word| {
@@ -180,7 +179,8 @@ fn survey_from_good_start<'a>(probe: &'a Probe<'a>, word: Word, decoded: Decoded
 }
 
 fn describe(survey: &Survey<'_>, twin: Option<&Decoded>, tables: &mut Tables) -> Result<Row> {
-    let (line, opcode) = (&survey.base.line, survey.opcode());
+    let line = &survey.base.line;
+    let opcode = survey.opcode();
     let mut parts = Vec::new();
     for index in 0..line.operands.len() {
         parts.extend(Some(Part::Join).filter(|_| line.join == Some(index)));
@@ -196,7 +196,8 @@ fn describe(survey: &Survey<'_>, twin: Option<&Decoded>, tables: &mut Tables) ->
     parts.extend(survey.modifier_parts(tables)?);
     parts.sort_by_key(|part| part.key() != "target");
 
-    let (mut fixed, mut rest) = (survey.fixed.clone(), String::new());
+    let mut fixed = survey.fixed.clone();
+    let mut rest = String::new();
     // The source field that marks DPP8 is 0xe9, or 0xea for `fi:1`.
     if let Some(Part::Number { field, .. }) = parts.iter().find(|part| part.key() == "dpp8") {
         let low = field.0[0].0 - 40;

@@ -89,7 +89,8 @@ impl Line {
                 format!("{before}{after}")
             };
         }
-        let (mut tokens, mut depth) = (vec![(String::new(), false)], 0);
+        let mut tokens = vec![(String::new(), false)];
+        let mut depth = 0;
         for character in plain.chars() {
             depth += i32::from(matches!(character, '(' | '['))
                 - i32::from(matches!(character, ')' | ']'));
@@ -188,7 +189,8 @@ impl Register {
                 let base = [VECTOR, VECTOR | ACCUMULATOR, 0]["vas".find(&text[..1])?];
                 let range = text[1..].trim_matches(['[', ']']);
                 let (first, last) = range.split_once(':').unwrap_or((range, range));
-                let (first, last): (u16, u16) = (first.parse().ok()?, last.parse().ok()?);
+                let first: u16 = first.parse().ok()?;
+                let last: u16 = last.parse().ok()?;
                 plain(base + first, (last - first + 1) as u8)
             }
             _ => number(text).filter(|value| (-16..=64).contains(value)).and_then(|value| {

@@ -42,7 +42,8 @@ struct Entry {
 
 pub fn generate() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let (llvm, gpus) = (Llvm::build(scratch.path())?, gpus()?);
+    let llvm = Llvm::build(scratch.path())?;
+    let gpus = gpus()?;
     // Most GPUs have the instructions of an earlier one, and need no survey of their own.
     let prints: Vec<u64> = gpus.par_iter().map(|gpu| infer::fingerprint(&llvm, gpu)).collect();
     let firsts: BTreeMap<u64, &String> = prints.iter().copied().zip(&gpus).rev().collect();
@@ -68,7 +69,8 @@ pub fn generate() -> Result<()> {
 fn confirmed_rows(llvm: &Llvm, gpu: &str) -> Result<Vec<Confirmed>> {
     let found = infer::rows(llvm, gpu)?;
     let vectors = vectors::for_rows(llvm, gpu, &found)?;
-    let (mut rows, mut seen) = (Vec::new(), HashSet::new());
+    let mut rows = Vec::new();
+    let mut seen = HashSet::new();
     for (Found { mut row, mode, is_canonical, .. }, vector) in found.into_iter().zip(vectors) {
         row.form.is_decode_only = !vector.as_ref().is_some_and(|vector| vector.assembles);
         // With no disassembler, only the assembler can say what a GPU has. With one, some words with

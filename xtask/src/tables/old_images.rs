@@ -39,7 +39,8 @@ pub fn rows(gpu: &str, gfx8: &[Confirmed]) -> Result<Vec<Confirmed>> {
     let assembled =
         vectors::assemble(gpu, Mode::wave(64), candidates.iter().map(|(_, text)| text.as_str()))?;
     let confirm = |((row, text), bytes): ((Row, String), Option<Vec<u8>>)| {
-        let (bytes, mut word) = (bytes?, Word::default());
+        let bytes = bytes?;
+        let mut word = Word::default();
         word.0[..bytes.len()].copy_from_slice(&bytes);
         Some(Confirmed {
             row: Row { value: word.low() & row.form.mask, ..row },

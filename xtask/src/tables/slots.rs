@@ -43,7 +43,8 @@ impl Survey<'_> {
 
     /// `None` if the operand is in no register field. `other_wave` is the same word in the other wave size.
     pub fn slot(&self, index: usize, other_wave: Option<&Decoded>) -> Option<Slot> {
-        let (seen, register) = (&self.operands[index], self.register(&self.base, index)?);
+        let seen = &self.operands[index];
+        let register = self.register(&self.base, index)?;
         let is_source = self.type_index(index).is_some() && self.own_literal_type(index).is_none();
         if register.width == 0 && !is_source {
             return None;
@@ -130,7 +131,8 @@ impl Survey<'_> {
     }
 
     fn access(&self, index: usize) -> &'static str {
-        let (opcode, holders) = (self.opcode(), &self.operands[index].holders);
+        let opcode = self.opcode();
+        let holders = &self.operands[index].holders;
         if holders.is_empty() {
             // The VCC that a short encoding implies: a result comes before the sources.
             let is_result = index + 2 < self.operands.len() || index == 0 && opcode.defs > 0;

@@ -135,7 +135,8 @@ impl<'a> Survey<'a> {
                     .filter(|&at| other.operands.get(at) != Some(&self.base.operands[at]))
                     .collect();
             }
-            let (old, new) = (self.register(&self.base, index), self.register(other, index));
+            let old = self.register(&self.base, index);
+            let new = self.register(other, index);
             let is_named = old.is_some_and(|old| old.width > 0 || old.is_off());
             if !old.zip(new).is_some_and(|(old, new)| seen.record(bit, old, new)) && is_named {
                 return false;
