@@ -12,7 +12,10 @@ const STARTS: [&str; 12] = [
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {
     let text = format!("{}{}", STARTS[usize::from(input.0) % STARTS.len()], input.1);
-    for gpu in ["gfx600", "gfx90a", "gfx1100", "gfx1250"].into_iter().filter(|_| text.len() < 200) {
+    if text.len() >= 200 {
+        return;
+    }
+    for gpu in ["gfx600", "gfx90a", "gfx1100", "gfx1250"] {
         match Instruction::parse(&text, gpu.parse().unwrap(), None) {
             Ok(instruction) => assert!(
                 instruction.is_valid()

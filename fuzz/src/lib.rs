@@ -16,11 +16,10 @@ pub fn check_reading(file: &[u8]) {
         for function in object.select(&Selection::all()).into_iter().flatten() {
             assert!(!function.name().to_string().contains(char::is_control));
             let _ = function.resources();
-            if let Some(offset) = function
-                .offset()
-                .map(|offset| offset.get() as usize)
-                .filter(|_| !function.code().is_empty())
+            if !function.code().is_empty()
+                && let Some(offset) = function.offset()
             {
+                let offset = offset.get() as usize;
                 assert!(offset >= end && file[offset..].starts_with(function.code()));
                 end = offset + function.code().len();
             }
@@ -78,7 +77,8 @@ pub fn check_porting(file: &[u8], choice: u8) {
     let Some(program) = parse(file) else { return };
     let to: Target = GPUS[usize::from(choice) % GPUS.len()].parse().unwrap();
     if let Ok((assessment, output)) = Port::to(to).accept_unproven(true).retarget(&program)
-        && let Some(after) = reread(&output).filter(|_| !assessment.is_present)
+        && let Some(after) = reread(&output)
+        && !assessment.is_present
     {
         assert!(after.iter().any(|(target, _)| target.map(Target::gpu) == Some(to.gpu())));
     }

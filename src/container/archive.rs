@@ -32,6 +32,16 @@ fn number(text: &[u8]) -> Option<u64> {
     str::from_utf8(text).ok()?.trim().parse().ok()
 }
 
+fn member_size(header: Region<'_>) -> Result<u64> {
+    if header.bytes.ends_with(b"`\n")
+        && let Some(size) = number(&header.bytes[SIZE_FIELD])
+    {
+        return Ok(size);
+    }
+    let message = "a member's header should start here; the archive is damaged";
+    Err(Error::malformed(header.start, message))
+}
+
 pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Member<'a>>> {
     let mut rest = file.rest(MAGIC.len() as u64, "the archive")?;
     let mut members = Vec::new();
@@ -39,13 +49,7 @@ pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Membe
     let mut total = 0;
     while rest.len() > 0 {
         let header = rest.take(HEADER_SIZE, "a member's header")?;
-        let size = number(&header.bytes[SIZE_FIELD]).filter(|_| header.bytes.ends_with(b"`\n"));
-        let size = size.ok_or_else(|| {
-            Error::malformed(
-                header.start,
-                "a member's header should start here; the archive is damaged",
-            )
-        })?;
+        let size = member_size(header)?;
         let mut data = rest.take(size, "a member")?;
         rest.take((size % 2).min(rest.len() as u64), "padding")?;
 
@@ -64,7 +68,9 @@ pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Membe
         limits.check_names(total, file.len(), name.start)?;
         let is_table = (long_name.is_none() && name.bytes.starts_with(b"/"))
             || name.bytes.starts_with(b"__.SYMDEF");
-        name = name.between(b"", b"/").filter(|_| !is_table).unwrap_or(name);
+        if !is_table && let Some(without_slash) = name.between(b"", b"/") {
+            name = without_slash;
+        }
         members.push(Member { header, name, data, is_table });
         limits.check_table("members", members.len() as u64, header.start)?;
     }

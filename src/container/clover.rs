@@ -77,7 +77,10 @@ pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         return Err(Error::new(ErrorKind::NoGpuCode, message).at(code.start));
     }
     let elf = Elf::parse(code, limits)?;
-    let gpu = Gpu::numbered(elf.header.e_flags as u8).filter(|_| elf.header.e_machine == EM_AMDGPU);
+    let gpu = match elf.header.e_machine {
+        EM_AMDGPU => Gpu::numbered(elf.header.e_flags as u8),
+        _ => None,
+    };
     let is_terascale =
         !elf.is_wide() || gpu.and_then(Gpu::family).is_some_and(Family::is_terascale);
     let kind = if section.kind == TEXT_EXECUTABLE && !is_terascale {

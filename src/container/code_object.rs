@@ -184,10 +184,6 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
     let mut global_labels = Vec::new();
     for symbol in &symbols {
         let is_global = symbol.entry.st_bind() != STB_LOCAL;
-        let kernel_name = symbol
-            .name
-            .between(b"", b".kd")
-            .filter(|_| version >= Some(3) && symbol.entry.st_shndx != 0);
         let kind = match symbol.entry.st_type() {
             STT_AMDGPU_HSA_KERNEL if version < Some(3) => Some(Kind::KernelWithHeader),
             STT_FUNC if is_entry_point(symbol.name.bytes) => Some(Kind::Kernel),
@@ -233,7 +229,10 @@ pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
                 global_labels.push(label);
             }
         }
-        let Some(name) = kernel_name else { continue };
+        if version < Some(3) || symbol.entry.st_shndx == 0 {
+            continue;
+        }
+        let Some(name) = symbol.name.between(b"", b".kd") else { continue };
         let (index, offset) = place.ok_or_else(|| lost("descriptor"))?;
         let data = elf.data(&elf.sections[index])?;
         let record = data.record::<{ descriptor::SIZE }>(offset, "a kernel descriptor")?;

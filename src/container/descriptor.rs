@@ -31,9 +31,12 @@ pub(super) fn resources(descriptor: &Record<SIZE>, gpu: Option<Gpu>) -> Resource
         4 << (u32::from(is_wave32) + u32::from(has(Trait::UnifiedVgprs) || has(Trait::Vgprs1024)));
     let registers = ((blocks & 0x3f) + 1) * vgpr_block;
     let first_accumulator = (4 * ((descriptor.u32(COMPUTE_PGM_RSRC3) & 0x3f) + 1)).min(registers);
-    let (vgprs, agprs) = match has(Trait::UnifiedVgprs) {
-        true => (first_accumulator, Some(registers - first_accumulator)),
-        false => (registers, Some(registers).filter(|_| gpu.and_then(Gpu::name) == Some("gfx908"))),
+    let (vgprs, agprs) = if has(Trait::UnifiedVgprs) {
+        (first_accumulator, Some(registers - first_accumulator))
+    } else if gpu.and_then(Gpu::name) == Some("gfx908") {
+        (registers, Some(registers))
+    } else {
+        (registers, None)
     };
     Resources {
         vgprs: family.map(|_| vgprs),

@@ -93,13 +93,15 @@ impl Edits {
     /// Makes the edits where they are, if each only overwrites bytes.
     pub fn apply_in_place(&self, buffer: &mut [u8]) -> bool {
         let overwrites = |(old, new): &(Range<usize>, New)| matches!(new, New::Bytes(new) if new.len() == old.len());
-        let can = self.list.iter().all(overwrites);
-        for (old, new) in self.list.iter().filter(|_| can) {
+        if !self.list.iter().all(overwrites) {
+            return false;
+        }
+        for (old, new) in &self.list {
             if let New::Bytes(new) = new {
                 buffer[old.clone()].copy_from_slice(&self.bytes[new.clone()]);
             }
         }
-        can
+        true
     }
 }
 

@@ -299,15 +299,15 @@ impl<'a> Elf<'a> {
         let word = self.context.size();
         let mut fields = Vec::new();
         for (table, data) in tables {
-            let own = self
-                .sections
-                .get(table.sh_info as usize)
-                .filter(|_| self.header.e_type == header::ET_REL);
-            for entry in data
-                .bytes
-                .chunks_exact(word * if table.sh_type == SHT_RELA { 3 } else { 2 })
-                .take(if own.is_none_or(SectionHeader::is_executable) { usize::MAX } else { 0 })
-            {
+            let own = match self.header.e_type {
+                header::ET_REL => self.sections.get(table.sh_info as usize),
+                _ => None,
+            };
+            if own.is_some_and(|section| !section.is_executable()) {
+                continue;
+            }
+            let entry_words = if table.sh_type == SHT_RELA { 3 } else { 2 };
+            for entry in data.bytes.chunks_exact(word * entry_words) {
                 let place = LittleEndian::read_uint(entry, word);
                 let by_address = || {
                     code[..code.partition_point(|section| section.sh_addr <= place)]

@@ -109,13 +109,15 @@ fn pointers(elf: &Elf<'_>, bundles_index: usize, starts: &BTreeSet<u64>) -> Resu
     let is_object = elf.header.e_type == ET_REL;
     let Some((records_index, records)) = elf.first_named(RECORDS)? else { return Ok(Vec::new()) };
     let mut found = Vec::new();
-    for (at, record) in records.records::<RECORD_SIZE>().filter(|_| !is_object) {
-        found.push(Pointer {
-            field: at + RECORD_POINTER,
-            base: 0,
-            bundle: record.u64(RECORD_POINTER),
-            is_of_record: true,
-        });
+    if !is_object {
+        for (at, record) in records.records::<RECORD_SIZE>() {
+            found.push(Pointer {
+                field: at + RECORD_POINTER,
+                base: 0,
+                bundle: record.u64(RECORD_POINTER),
+                is_of_record: true,
+            });
+        }
     }
     for table in elf.sections.iter().filter(|table| table.sh_type == SHT_RELA) {
         let data = elf.data(table)?;
@@ -181,8 +183,10 @@ fn cut(
             })
     });
     // With no section after ours, the segment may still end with a table that we put there before.
-    let old_tail =
-        holder.filter(|_| !has_tail).map_or(section_end, |index| end_of(&segments[index]));
+    let old_tail = match holder {
+        Some(index) if !has_tail => end_of(&segments[index]),
+        _ => section_end,
+    };
     let table_size = PROGRAM_HEADER_SIZE * (segments.len() as u64 + u64::from(has_tail));
     // GNU strip keeps a table only at the start of a segment. But Linux before 5.18 finds a
     // program's table only if it is as far from the start in memory as in the file.
@@ -201,8 +205,10 @@ fn cut(
         .chain(later().map(|other| other.sh_addralign))
         .fold(if holder.is_some() { PAGE } else { 8 }, u64::max);
     let removed = old_tail.saturating_sub(used_end) / alignment * alignment;
-    let (head_end, tail) =
-        table_at.filter(|_| table_opens_tail).map_or((used_end, old_tail), |at| (at, at + removed));
+    let (head_end, tail) = match table_at {
+        Some(at) if table_opens_tail => (at, at + removed),
+        _ => (used_end, old_tail),
+    };
     if removed == 0 {
         return Ok(false);
     }

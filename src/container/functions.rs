@@ -53,7 +53,10 @@ pub(super) fn divide(
     });
     let address_of = |code: Region<'_>| address.wrapping_add((code.start - section.start) as u64);
     let unnamed = |gap: std::ops::Range<usize>| {
-        let code = without_padding(section.at(gap)).filter(|_| gaps_are_code)?;
+        if !gaps_are_code {
+            return None;
+        }
+        let code = without_padding(section.at(gap))?;
         Some(Function {
             is_helper: true,
             ..Function::kernel(0..0, code.range(), address_of(code), Resources::default())

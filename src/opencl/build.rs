@@ -329,8 +329,11 @@ impl Build {
                 }
                 _ => {}
             }
-            let fallback = self.fallback_options.as_ref().filter(|_| route != Route::Plain);
-            context.load_unchecked(device, &binary, fallback.unwrap_or(&self.options))?
+            let options = match &self.fallback_options {
+                Some(fallback) if route != Route::Plain => fallback,
+                _ => &self.options,
+            };
+            context.load_unchecked(device, &binary, options)?
         };
         Ok(Built { program, binary, route, report: None, is_from_cache: true })
     }

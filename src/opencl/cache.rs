@@ -90,9 +90,10 @@ impl Entry {
 
     fn decode(&self, file: &[u8]) -> Option<(Route, Vec<u8>)> {
         let (contents, checksum): (_, &Hash) = file.split_last_chunk()?;
-        let mut rest = contents
-            .strip_prefix(&self.header()[..])
-            .filter(|_| Sha256::digest(contents)[..] == *checksum)?;
+        let mut rest = contents.strip_prefix(&self.header()[..])?;
+        if Sha256::digest(contents)[..] != *checksum {
+            return None;
+        }
         let kind = rest.read_u32::<LittleEndian>().ok()?;
         let number = usize::try_from(rest.read_u64::<LittleEndian>().ok()?).ok()?;
         let route = match kind {

@@ -70,7 +70,10 @@ impl Program {
                 owners.push(other);
             }
         }
-        Ok(owners.iter().position(|&owner| owner == device).filter(|_| owners.len() == slots))
+        if owners.len() != slots {
+            return Ok(None);
+        }
+        Ok(owners.iter().position(|&owner| owner == device))
     }
 
     /// PoCL also calls every device built, so no query says whose a slot is. But it refuses to load

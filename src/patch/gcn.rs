@@ -122,7 +122,10 @@ impl<'a> Searcher<'a> {
                 }
             }
         }
-        let Some(body) = body.get().filter(|_| !matches.is_empty()) else { return Ok(()) };
+        if matches.is_empty() {
+            return Ok(());
+        }
+        let Some(body) = body.get() else { return Ok(()) };
         sort_by_place(&mut matches, |found| found.range.start);
         if let Some([first, second]) =
             matches.array_windows().find(|[first, second]| second.range.start < first.range.end)

@@ -64,17 +64,7 @@ impl<'p> Bindings<'p> {
                 || canonical(wanted) == canonical(text)
                 || (is_number(text) && constant.is_some_and(|constant| constant.is(wanted)));
         };
-        // A negated number is printed as `neg(1)`, and the minus of `-1` is no negation.
-        let negated = text
-            .strip_prefix("neg(")
-            .and_then(|rest| rest.strip_suffix(')'))
-            .filter(|_| (before, after) == ("-", ""));
-        let inner = negated.or_else(|| {
-            text.strip_prefix(before)?
-                .strip_suffix(after)
-                .filter(|_| before != "-" || !is_number(text))
-        });
-        match (inner, self.get(name)) {
+        match (between(text, before, after), self.get(name)) {
             (None, _) => false,
             (Some(inner), Some(bound)) => {
                 inner == bound.text
@@ -94,6 +84,23 @@ impl<'p> Bindings<'p> {
             }
         }
     }
+}
+
+/// What a capture stands for in `text`, when the pattern has `before` and `after` around it.
+fn between<'t>(text: &'t str, before: &str, after: &str) -> Option<&'t str> {
+    // A negated number is printed as `neg(1)`, and the minus of `-1` is no negation.
+    if before == "-" {
+        if after.is_empty()
+            && let Some(rest) = text.strip_prefix("neg(")
+            && let Some(inner) = rest.strip_suffix(')')
+        {
+            return Some(inner);
+        }
+        if is_number(text) {
+            return None;
+        }
+    }
+    text.strip_prefix(before)?.strip_suffix(after)
 }
 
 impl Pattern {
@@ -128,15 +135,14 @@ impl Pattern {
             if self.lines.len() > 1 && !bindings.flow.step(line, &operands, instruction) {
                 return None;
             }
-            let target = line
-                .terms
-                .last()
-                .and_then(Term::capture)
-                .filter(|_| instruction.branch_target().is_some());
-            for capture in
-                bindings.captures.iter_mut().filter(|capture| Some(capture.name) == target)
+            if instruction.branch_target().is_some()
+                && let Some(target) = line.terms.last().and_then(Term::capture)
             {
-                capture.branch_at.get_or_insert(offset);
+                for capture in &mut bindings.captures {
+                    if capture.name == target {
+                        capture.branch_at.get_or_insert(offset);
+                    }
+                }
             }
             offset += instruction.size();
         }
@@ -174,9 +180,12 @@ fn match_line<'p>(
         }
         return calls.is_empty().then(Vec::new);
     }
-    let Some(join) = fields.join.filter(|_| !line.mnemonic.text.contains("::")) else {
-        return match_operands(line, &fields, &fields.operands, bindings)
-            .then_some(fields.operands);
+    let join = match fields.join {
+        Some(join) if !line.mnemonic.text.contains("::") => join,
+        _ => {
+            let is_match = match_operands(line, &fields, &fields.operands, bindings);
+            return is_match.then_some(fields.operands);
+        }
     };
     let (first, second) = fields.operands.split_at(join);
     let names = instruction.mnemonic()?.split_once(" :: ")?;
@@ -209,6 +218,8 @@ fn match_operands<'p>(
             shown.map(|found| modifiers.remove(found)).is_some()
                 || fields.zeros.iter().any(|key| bindings.bind(term, &format!("{key}:0"), None))
         });
-    bindings.other_modifiers.extend(modifiers.into_iter().filter(|_| is_match));
+    if is_match {
+        bindings.other_modifiers.extend(modifiers);
+    }
     is_match
 }

@@ -96,7 +96,10 @@ pub fn assert_shrunk(before: &[u8], after: &[u8]) {
         assert_eq!(one.sh_addr, other.sh_addr);
         let has_addresses =
             matches!(one.sh_type, SHT_RELA | SHT_SYMTAB | SHT_DYNSYM) || at == records;
-        if let Some((was, is)) = one.file_range().zip(other.file_range()).filter(|_| at != index) {
+        if at != index
+            && let Some(was) = one.file_range()
+            && let Some(is) = other.file_range()
+        {
             assert!(was.len() == is.len() && (has_addresses || before[was] == after[is]));
         }
         if one.is_alloc() && old.header.e_type != ET_REL {
@@ -226,9 +229,9 @@ fn symbols_follow_their_bundles_however_they_are_linked() {
         assert_shrunk(&file, &output);
         // Old kernels of Linux take a program's headers to be as far into memory as into the file.
         let elf = Elf::parse(&output).unwrap();
-        let first = loads(&elf).next().filter(|_| flags == "-static" || flags.starts_with("-pie"));
-        assert!(
-            first.is_none_or(|load| load.file_range().contains(&(elf.header.e_phoff as usize)))
-        );
+        let is_program = flags == "-static" || flags.starts_with("-pie");
+        if is_program && let Some(first) = loads(&elf).next() {
+            assert!(first.file_range().contains(&(elf.header.e_phoff as usize)));
+        }
     }
 }

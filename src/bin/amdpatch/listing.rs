@@ -115,9 +115,11 @@ impl Listing {
         for &(place, target) in labels {
             let before = &self.text[done..place];
             let is_operand = self.text[place] == b'\n';
-            let operand =
-                memchr::memrchr(b' ', before).filter(|_| is_operand).map(|space| space + 1);
-            out.write_all(&before[..operand.unwrap_or(before.len())])?;
+            let mut kept = before;
+            if is_operand && let Some(space) = memchr::memrchr(b' ', before) {
+                kept = &before[..=space];
+            }
+            out.write_all(kept)?;
             label.clear();
             label.extend_from_slice(b".L");
             push_hex(&mut label, target.get(), 1);

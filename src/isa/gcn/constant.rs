@@ -142,11 +142,13 @@ impl Type {
                 .contains(&value)
                 .then(|| self.truncated(value as u64)),
             Number::Float(value) => {
-                let inline = FLOAT_TEXTS
-                    .iter()
-                    .position(|text| text.parse() == Ok(value as f32))
-                    .filter(|_| self.bits() < 64);
-                inline.map(|index| self.float(index, machine)).or_else(|| match self {
+                let inline = FLOAT_TEXTS.iter().position(|text| text.parse() == Ok(value as f32));
+                if self.bits() < 64
+                    && let Some(index) = inline
+                {
+                    return Some(self.float(index, machine));
+                }
+                match self {
                     Self::F64 | Self::I64 => Some(value.to_bits()).filter(|&bits| {
                         self == Self::F64 || self.inline_code(bits, machine).is_some()
                     }),
@@ -156,7 +158,7 @@ impl Type {
                     Self::F16 | Self::PackedF16 => narrowed(value, 5, 10),
                     Self::Bf16 | Self::PackedBf16 => narrowed(value, 8, 7),
                     _ => (value.to_bits() == 0).then_some(0),
-                })
+                }
             }
         }
     }

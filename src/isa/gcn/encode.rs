@@ -327,7 +327,8 @@ impl Encoder {
         let value = literal_value(kind, number, forced, machine)
             .ok_or("this number does not fit the operand")?;
         let short = match kind {
-            Type::F64 => Some(value >> 32).filter(|_| value as u32 == 0),
+            Type::F64 if value as u32 == 0 => Some(value >> 32),
+            Type::F64 => None,
             // Before gfx1250 there is no other way to write a negative one.
             Type::I64 if !machine.has_wide_literals && i32::try_from(value as i64).is_ok() => {
                 Some(value & 0xffff_ffff)
@@ -337,14 +338,16 @@ impl Encoder {
         let has_wide = machine.has_wide_literals
             && kind.bits() == 64
             && (self.form.words == 1 || self.form.own_literal().is_some());
-        match short.filter(|_| {
-            forced != Some(2) && self.form.own_literal().is_none_or(|bits| bits.width() == 32)
-        }) {
-            Some(short) => self.set_literal(short, 1).map(|()| (LITERAL, None, takes::LITERAL)),
-            None if has_wide => {
-                self.set_literal(value, 2).map(|()| (WIDE_LITERAL, None, takes::LITERAL))
-            }
-            None => Err("this needs a 64-bit literal, which this instruction cannot have".into()),
+        let allows_short =
+            forced != Some(2) && self.form.own_literal().is_none_or(|bits| bits.width() == 32);
+        if allows_short && let Some(short) = short {
+            self.set_literal(short, 1)?;
+            Ok((LITERAL, None, takes::LITERAL))
+        } else if has_wide {
+            self.set_literal(value, 2)?;
+            Ok((WIDE_LITERAL, None, takes::LITERAL))
+        } else {
+            Err("this needs a 64-bit literal, which this instruction cannot have".into())
         }
     }
 
@@ -414,9 +417,11 @@ impl Encoder {
                 .filter(|&value| texts[value] != INVALID && self.allows(bits, value as u64))
         };
         let is_implied = bits.get(&self.words) & bits.get(&self.taken) != 0;
-        let value = allowed()
-            .find(|&value| texts[value].is_empty() || DEFAULTS.contains(&texts[value]))
-            .or_else(|| allowed().next().filter(|_| is_implied));
+        let mut value =
+            allowed().find(|&value| texts[value].is_empty() || DEFAULTS.contains(&texts[value]));
+        if value.is_none() && is_implied {
+            value = allowed().next();
+        }
         let example =
             texts.iter().find(|text| **text != INVALID && !text.is_empty()).unwrap_or(&"");
         let own =

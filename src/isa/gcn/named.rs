@@ -314,11 +314,14 @@ fn arguments<'a>(text: &'a str, name: &str) -> Option<Vec<&'a str>> {
 }
 
 fn parse_list(items: &[&str], width: u32, count: usize) -> Option<u32> {
-    items
-        .iter()
-        .rev()
-        .try_fold(0, |value, item| Some(value << width | below(item, 1 << width)?))
-        .filter(|_| items.len() == count)
+    if items.len() != count {
+        return None;
+    }
+    let mut value = 0;
+    for item in items.iter().rev() {
+        value = value << width | below(item, 1 << width)?;
+    }
+    Some(value)
 }
 
 fn parse_swizzle(arguments: &[&str], machine: Machine) -> Option<u32> {

@@ -15,11 +15,16 @@ pub(super) fn unwrapped(mut text: &str) -> (&str, [bool; 3]) {
     let forms: [&[(&str, &str)]; 3] =
         [&[("sext(", ")")], &[("neg(", ")"), ("-", "")], &[("abs(", ")"), ("|", "|")]];
     let found = forms.map(|forms| {
-        let inner = forms
-            .iter()
-            .find_map(|(before, after)| text.strip_prefix(before)?.strip_suffix(after))
-            .filter(|_| Number::parse(text).is_none());
-        inner.inspect(|inner| text = inner).is_some()
+        for (before, after) in forms {
+            if let Some(rest) = text.strip_prefix(before)
+                && let Some(inner) = rest.strip_suffix(after)
+                && Number::parse(text).is_none()
+            {
+                text = inner;
+                return true;
+            }
+        }
+        false
     });
     (text, found)
 }

@@ -123,10 +123,10 @@ impl Word {
     }
 
     pub(super) fn banked(&self, register: Register, slot: &Slot) -> Register {
-        let bank = slot
-            .bank
-            .filter(|_| register.file == RegisterFile::Vector)
-            .map_or(0, |bank| self.banks >> (2 * bank) & 3);
+        let bank = match slot.bank {
+            Some(bank) if register.file == RegisterFile::Vector => self.banks >> (2 * bank) & 3,
+            _ => 0,
+        };
         Register { first: register.first + 256 * u16::from(bank), ..register }
     }
 

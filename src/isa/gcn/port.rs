@@ -113,12 +113,15 @@ impl Porter {
             let names = renamed.map_or(vec![name.into()], |names| {
                 names.map(|rest| format!("v_mfma_{rest}")).into()
             });
+            let mut rows = Vec::new();
+            for name in &names {
+                rows.extend(rows_named(name, to));
+            }
             // A short encoding may be the only one here, and so have no suffix.
-            names
-                .iter()
-                .flat_map(|name| rows_named(name, to))
-                .chain(rows_named(base, to).into_iter().filter(|_| suffix == "_e64"))
-                .collect()
+            if suffix == "_e64" {
+                rows.extend(rows_named(base, to));
+            }
+            rows
         });
         if rows.is_empty() {
             return Err(Obstacle::Lacks(name));

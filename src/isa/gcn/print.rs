@@ -191,7 +191,9 @@ impl Word {
                     push_numbered(out, self.banked(register, slot));
                     out.push_str("*/");
                 }
-                if let Some(class) = slot.short.filter(|_| slot.is_past_short(&self.words)) {
+                if let Some(class) = slot.short
+                    && slot.is_past_short(&self.words)
+                {
                     out.extend(["/*Invalid register, operand has '", class, "' register class*/"]);
                 }
             }

@@ -84,7 +84,10 @@ impl Word {
     /// All that its text depends on, unless it is one of the few that are too long. Never zero.
     #[inline(always)]
     pub fn key(&self) -> Option<[u64; 2]> {
-        let (_, form) = self.known.filter(|_| self.size <= 12)?;
+        if self.size > 12 {
+            return None;
+        }
+        let (_, form) = self.known?;
         let machine = u64::from(self.machine.column) << 1 | self.machine.wave as u64;
         let banks = u64::from(self.banks) * u64::from(self.shows_banks);
         let [first, second, third, ..] = self.words.map(u64::from);

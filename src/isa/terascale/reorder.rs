@@ -24,10 +24,13 @@ pub(super) fn reordered(word: u64, slot: Slot, order: Order) -> Result<u64, Stri
     // A second source that equals the first shares its read, and has no port of its own.
     let [first, second, _] = SOURCES.map(|source| source.get(word) & REGISTER);
     let cycles: &[[u8; 3]] = if slot == Slot::Trans { &TRANS_CYCLES } else { &VECTOR_CYCLES };
-    let old = cycles.get(BANK_SWIZZLE.get(word) as usize).filter(|_| first != second);
-    let swizzle = old.and_then(|old| {
-        cycles.iter().position(|new| (0..count).all(|index| new[index] == old[order[index]]))
-    });
+    let mut swizzle = None;
+    if first != second
+        && let Some(old) = cycles.get(BANK_SWIZZLE.get(word) as usize)
+    {
+        swizzle =
+            cycles.iter().position(|new| (0..count).all(|index| new[index] == old[order[index]]));
+    }
     let mut new = BANK_SWIZZLE.with(
         word,
         swizzle.ok_or("no bank swizzle reads the sources in this order in the same cycles")? as u32,

@@ -79,10 +79,11 @@ impl Survey<'_> {
             }
             _ => {}
         }
-        if let Some(kind) = self
-            .own_literal_type(index)
-            .or(Some("I32").filter(|_| self.base.line.name == "s_setreg_imm32_b32"))
-        {
+        let mut literal_type = self.own_literal_type(index);
+        if literal_type.is_none() && self.base.line.name == "s_setreg_imm32_b32" {
+            literal_type = Some("I32");
+        }
+        if let Some(kind) = literal_type {
             // LLVM mistakes some literals for inline constants, which hides a bit.
             let first = field.bits().next().context("a literal with no bits")?;
             return special(Field::of(first..8 * self.base.size as u8), format!("Literal({kind})"));
@@ -158,8 +159,9 @@ impl Survey<'_> {
         let values: Vec<_> = flips.iter().map(|(bit, text)| (*bit, value_of(text))).collect();
         let value_at =
             |field: &Field, value| line_at(field, value).map(|line| value_of(&line.modifier(key)));
-        if let Some((field, style)) = as_number(&value_of(&at_base), &values, value_at)
-            .filter(|_| flips.len() > 4 && key != "dpp")
+        if flips.len() > 4
+            && key != "dpp"
+            && let Some((field, style)) = as_number(&value_of(&at_base), &values, value_at)
         {
             return number(field, style);
         } else if field.0.len() > WIDEST_CHOICE {

@@ -112,9 +112,10 @@ fn explore(probe: &Probe<'_>, other_wave: Option<&Probe<'_>>, mode: Mode) -> Res
         }
         let is_canonical = decoded.opcode == opcode;
         let survey = survey_from_good_start(probe, word, decoded);
-        let twin = other_wave
-            .filter(|_| twin.is_some())
-            .and_then(|other| other.decode(opcode, survey.word, 0));
+        let twin = match other_wave {
+            Some(other) if twin.is_some() => other.decode(opcode, survey.word, 0),
+            _ => None,
+        };
         let mut row = describe(&survey, twin.as_ref(), &mut tables)
             .with_context(|| format!("`{}` ({})", survey.base.line.text, survey.opcode().name))?;
         if other_wave.is_some() && twin.is_none() {
@@ -183,7 +184,9 @@ fn describe(survey: &Survey<'_>, twin: Option<&Decoded>, tables: &mut Tables) ->
     let opcode = survey.opcode();
     let mut parts = Vec::new();
     for index in 0..line.operands.len() {
-        parts.extend(Some(Part::Join).filter(|_| line.join == Some(index)));
+        if line.join == Some(index) {
+            parts.push(Part::Join);
+        }
         match (survey.slot(index, twin), parts.last_mut()) {
             (slot, Some(Part::List(list))) if ADDRESSES.contains(&index) => list.extend(slot),
             (Some(slot), _) if line.is_image() && index == ADDRESSES.start => {

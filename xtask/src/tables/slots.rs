@@ -79,11 +79,7 @@ impl Survey<'_> {
             accepts: Vec::new(),
             short_class: None,
             access: self.access(index),
-            bank: (0..4).filter(|_| self.probe.generation >= 12).find(|bank| {
-                self.probe
-                    .decode(self.base.opcode, self.word, 1 << (2 * bank))
-                    .is_some_and(|banked| banked.line.banked.contains(&index))
-            }),
+            bank: self.bank(index),
         };
         slot.accepts = self.accepts(index, &slot);
         let high = slot
@@ -108,7 +104,9 @@ impl Survey<'_> {
                 "dim" | "a16" => is_image && ADDRESSES.contains(&index),
                 _ => flips.iter().any(|(bit, _)| bits.contains(bit)),
             };
-            bits.extend(flips.iter().map(|&(bit, _)| bit).filter(|_| may_matter));
+            if may_matter {
+                bits.extend(flips.iter().map(|&(bit, _)| bit));
+            }
         }
         let tabulate = |bits: &BTreeSet<u8>| {
             let field = Field::of(bits.iter().copied());
@@ -128,6 +126,17 @@ impl Survey<'_> {
             (widths, _) if widths.len() == 1 => Width::Fixed(register.width.max(1)),
             (widths, field) => Width::By(field, widths),
         }
+    }
+
+    /// Which pair of the bank mode's bits extends this operand's register number.
+    fn bank(&self, index: usize) -> Option<u8> {
+        if self.probe.generation < 12 {
+            return None;
+        }
+        (0..4).find(|bank| {
+            let banked = self.probe.decode(self.base.opcode, self.word, 1 << (2 * bank));
+            banked.is_some_and(|banked| banked.line.banked.contains(&index))
+        })
     }
 
     fn access(&self, index: usize) -> &'static str {

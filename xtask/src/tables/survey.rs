@@ -86,7 +86,9 @@ impl<'a> Survey<'a> {
                 && self.operands[index].code.bit_at(7) == bit.checked_sub(1)
                 && bit > 0
         });
-        if let Some(index) = wide.filter(|_| self.word.bit(bit)) {
+        if self.word.bit(bit)
+            && let Some(index) = wide
+        {
             match self.same(self.word.flipped(bit).flipped(bit - 1)) {
                 Some(other) if other.line.operands[index] == "0" => {
                     return self.operands[index].code.0.push((bit, 8));
@@ -101,9 +103,9 @@ impl<'a> Survey<'a> {
         };
         if !self.is_same(&other) || !self.record(bit, &other) {
             self.fixed.insert(bit);
-            self.variants.extend(Some(word).filter(|_| {
-                other.line.name == self.base.line.name && other.size == self.base.size
-            }));
+            if other.line.name == self.base.line.name && other.size == self.base.size {
+                self.variants.push(word);
+            }
         } else if other.line.text == self.base.line.text {
             self.ignored.insert(bit);
         }

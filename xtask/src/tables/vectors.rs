@@ -162,8 +162,15 @@ fn vary_slot(
         None => return word,
     } as u16;
     word = slot.with_code(word, code);
-    let vector_bits = slot.high_bit.into_iter().chain(slot.code.bit_at(9)).filter(|_| code >= 256);
-    for bit in slot.modifiers.into_iter().flatten().chain(vector_bits).filter(|_| is_varied) {
+    if !is_varied {
+        return word;
+    }
+    let mut bits: Vec<_> = slot.modifiers.into_iter().flatten().collect();
+    if code >= 256 {
+        bits.extend(slot.high_bit);
+        bits.extend(slot.code.bit_at(9));
+    }
+    for bit in bits {
         word = word.with_bit(bit, random.below(3) == 0);
     }
     word
