@@ -103,8 +103,10 @@ pub(super) fn resize(
         }
         next += HEADER_SIZE as usize + size.next_multiple_of(2);
     }
-    for (index, table) in members.iter().enumerate().filter(|(_, member)| member.is_table) {
-        mend_symbol_table(table, index == 0, &moved, &mut edits)?;
+    for (index, member) in members.iter().enumerate() {
+        if member.is_table {
+            mend_symbol_table(member, index == 0, &moved, &mut edits)?;
+        }
     }
     Ok(edits)
 }

@@ -50,9 +50,9 @@ impl Generate {
 /// One page, with a section for each command.
 fn manual(cli: Command) -> Result<Vec<u8>> {
     let mut cli = cli.disable_help_subcommand(true);
-    let mut page = Vec::new();
     cli.build();
     let man = Man::new(cli.clone());
+    let mut page = Vec::new();
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
     man.render_synopsis_section(&mut page)?;

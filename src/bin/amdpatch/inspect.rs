@@ -227,25 +227,45 @@ fn target_name(target: Option<Target>) -> String {
     target.map_or("GPU not recorded".into(), |target| target.to_string())
 }
 
+/// One row of the table of targets.
+#[derive(Debug, Default)]
+struct Totals {
+    objects: usize,
+    kernels: usize,
+    bytes: usize,
+    code_bytes: usize,
+}
+
+impl Totals {
+    fn add(&mut self, object: &ObjectSummary) {
+        self.objects += 1;
+        self.kernels += object.kernel_count;
+        self.bytes += object.size;
+        self.code_bytes += object.code_size;
+    }
+
+    fn print(&self, out: &mut Stdout, name: &str) -> Result<()> {
+        let Self { objects, kernels, bytes, code_bytes } = self;
+        Ok(writeln!(out, "{name:<24} {objects:>7} {kernels:>8} {bytes:>12} {code_bytes:>12}")?)
+    }
+}
+
 fn print_targets(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
-    let mut targets = BTreeMap::<_, [usize; 4]>::new();
-    let mut total = [0; 4];
+    let mut by_target: BTreeMap<Option<Target>, Totals> = BTreeMap::new();
+    let mut all = Totals::default();
     for object in objects {
-        for sums in [targets.entry(object.target).or_default(), &mut total] {
-            sums.iter_mut()
-                .zip([1, object.kernel_count, object.size, object.code_size])
-                .for_each(|(sum, value)| *sum += value);
-        }
+        by_target.entry(object.target).or_default().add(object);
+        all.add(object);
     }
     writeln!(
         out,
         "\n{:<24} {:>7} {:>8} {:>12} {:>12}",
         "target", "objects", "kernels", "bytes", "code bytes"
     )?;
-    let rows = targets.into_iter().map(|(target, sums)| (target_name(target), sums));
-    for (name, [objects, kernels, bytes, code]) in rows.chain([("all".into(), total)]) {
-        writeln!(out, "{name:<24} {objects:>7} {kernels:>8} {bytes:>12} {code:>12}")?;
+    for (target, totals) in by_target {
+        totals.print(out, &target_name(target))?;
     }
+    all.print(out, "all")?;
     Ok(writeln!(out, "\nAdd --target or --kernel to list objects and kernels.")?)
 }
 
@@ -253,16 +273,16 @@ fn print_object(out: &mut Stdout, object: &ObjectSummary) -> Result<()> {
     let target = target_name(object.target);
     let kernels = counted(object.kernel_count, "kernel");
     write!(out, "\nobject {}: {target}, {} bytes, {kernels}", object.index, object.size)?;
-    object
-        .code_object_version
-        .iter()
-        .try_for_each(|version| write!(out, ", code object v{version}"))?;
-    object.member.iter().try_for_each(|member| write!(out, ", in {}", member.text()))?;
+    if let Some(version) = object.code_object_version {
+        write!(out, ", code object v{version}")?;
+    }
+    if let Some(member) = &object.member {
+        write!(out, ", in {}", member.text())?;
+    }
     writeln!(out)?;
-    object
-        .producer
-        .iter()
-        .try_for_each(|producer| writeln!(out, "  made by {}", producer.text()))?;
+    if let Some(producer) = &object.producer {
+        writeln!(out, "  made by {}", producer.text())?;
+    }
     print_kernels(out, "kernel", &object.kernels)?;
     print_kernels(out, "helper", &object.helpers)
 }
@@ -279,7 +299,9 @@ fn print_kernels(out: &mut Stdout, heading: &str, kernels: &[KernelSummary]) -> 
     }
     let cell = |value: Option<u64>| value.map_or("-".into(), |value| value.to_string());
     write!(out, "  {:>10} {:>9}", "offset", "size")?;
-    columns.iter().try_for_each(|name| write!(out, " {name:>7}"))?;
+    for name in &columns {
+        write!(out, " {name:>7}")?;
+    }
     writeln!(out, "  {heading}")?;
     for kernel in kernels {
         write!(out, "  {:>10} {:>9}", cell(kernel.offset), kernel.size)?;

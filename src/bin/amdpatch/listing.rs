@@ -126,9 +126,9 @@ impl Listing {
             if is_operand {
                 out.write_all(&label)?;
             } else {
-                [name.as_bytes(), &label, b":", plain.as_bytes(), b"\n"]
-                    .iter()
-                    .try_for_each(|piece| out.write_all(piece))?;
+                for piece in [name.as_bytes(), &label, b":", plain.as_bytes(), b"\n"] {
+                    out.write_all(piece)?;
+                }
             }
             done = place;
         }
