@@ -86,7 +86,10 @@ fn add_group(
             (first_site..).zip((0..group.len()).filter(|&index| swaps[index].is_some()))
         {
             let [new] = placed(index, swapped.instruction(index));
-            sites.revise(site, refusals[index].as_deref().map_or(Ok(new), Err));
+            match refusals[index] {
+                Some(refusal) => sites.revise(site, Err(&refusal.to_string())),
+                None => sites.revise(site, Ok(new)),
+            }
         }
     }
     Ok(())

@@ -99,10 +99,12 @@ impl Replacement {
         let is_named = caseless_glob(&from.mnemonic.text);
         let old: Vec<_> = AluOpcode::all().filter(|opcode| is_named(opcode.name())).collect();
         old.first().ok_or_else(|| not_alu(from))?;
-        let different = |how| {
-            to.mistake(&to.mnemonic.span, format!("the two sides need the same operands: {how}"))
-        };
-        old.iter().try_for_each(|&old| check_same_operands(old, new)).map_err(different)?;
+        for &opcode in &old {
+            if let Err(how) = check_same_operands(opcode, new) {
+                let message = format!("the two sides need the same operands: {how}");
+                return Err(to.mistake(&to.mnemonic.span, message));
+            }
+        }
         let order =
             if to.is_bare() { Some(SAME_ORDER) } else { source_order(from, to, new.operands()) };
         let why = "on TeraScale a replacement keeps the destination and modifiers, and can only reorder the sources";

@@ -22,7 +22,7 @@ const OPCODES: usize = FIRST_LDS as usize + 64;
 
 /// Where in a group an opcode may stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Slots {
+pub(crate) enum Slots {
     Absent,
     Any,
     /// One of x, y, z and w.

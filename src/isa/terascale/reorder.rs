@@ -2,6 +2,7 @@
 
 use super::alu::{BANK_SWIZZLE, SOURCES, SRC_ABS, Slot};
 use super::opcode::{AluOpcode, Form};
+use super::refusal::SwapRefusal;
 
 /// For each bank swizzle, the cycle in which each source is read.
 const VECTOR_CYCLES: [[u8; 3]; 6] =
@@ -15,11 +16,11 @@ pub(crate) type Order = [usize; 3];
 pub(crate) const SAME_ORDER: Order = [0, 1, 2];
 
 /// The group's read ports were shared out by the compiler, so each source must keep its cycle.
-pub(super) fn reordered(word: u64, slot: Slot, order: Order) -> Result<u64, String> {
+pub(super) fn reordered(word: u64, slot: Slot, order: Order) -> Result<u64, SwapRefusal> {
     let opcode = AluOpcode::of(word);
     let count = usize::from(opcode.row().sources);
     if opcode.form() == Form::Lds {
-        return Err("an LDS instruction keeps its offset among its sources' bits".into());
+        return Err(SwapRefusal::ReordersLds);
     }
     // A second source that equals the first shares its read, and has no port of its own.
     let [first, second, _] = SOURCES.map(|source| source.get(word) & REGISTER);
@@ -31,10 +32,8 @@ pub(super) fn reordered(word: u64, slot: Slot, order: Order) -> Result<u64, Stri
         swizzle =
             cycles.iter().position(|new| (0..count).all(|index| new[index] == old[order[index]]));
     }
-    let mut new = BANK_SWIZZLE.with(
-        word,
-        swizzle.ok_or("no bank swizzle reads the sources in this order in the same cycles")? as u32,
-    );
+    let swizzle = swizzle.ok_or(SwapRefusal::NoBankSwizzle)?;
+    let mut new = BANK_SWIZZLE.with(word, swizzle as u32);
     for (index, &from) in order.iter().enumerate().take(count) {
         new = SOURCES[index].with(new, SOURCES[from].get(word));
         if opcode.form() == Form::Op2 {

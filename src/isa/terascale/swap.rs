@@ -3,32 +3,9 @@
 use super::alu::{Alu, Slot, UPDATE_EXEC_MASK, UPDATE_PRED};
 use super::group::Group;
 use super::opcode::{AluOpcode, Form, Kind, Slots};
+use super::refusal::SwapRefusal;
 use super::reorder::{Order, SAME_ORDER, reordered};
 use crate::target::Gpu;
-
-/// Says how the operands of two opcodes differ, if they do.
-pub(crate) fn check_same_operands(old: AluOpcode, new: AluOpcode) -> Result<(), String> {
-    let shape = |opcode: AluOpcode| {
-        let is_wide = matches!(opcode.row().kind, Kind::Double | Kind::DoublePredicate);
-        let writes = match (opcode.form(), opcode.row().kind) {
-            (Form::Lds, _) if opcode.name().ends_with("_RET") => "the LDS queue",
-            (Form::Lds, _) => "LDS alone",
-            (_, Kind::Address) => "an index register",
-            _ => "a register",
-        };
-        (opcode.row().sources, is_wide, writes)
-    };
-    if shape(old) == shape(new) {
-        return Ok(());
-    }
-    let describe = |opcode: AluOpcode| {
-        let (sources, is_wide, writes) = shape(opcode);
-        let bits = if is_wide { 64 } else { 32 };
-        let plural = if sources == 1 { "" } else { "s" };
-        format!("{} reads {sources} {bits}-bit source{plural} and writes {writes}", opcode.name())
-    };
-    Err(format!("{}, but {}", describe(old), describe(new)))
-}
 
 type PerInstruction<T> = [Option<T>; Group::MOST_INSTRUCTIONS];
 
@@ -48,32 +25,47 @@ pub(crate) fn swap_opcodes(
     group: &Group,
     mut new: PerInstruction<(AluOpcode, Order)>,
     gpu: Gpu,
-) -> (Group, PerInstruction<String>) {
+) -> (Group, PerInstruction<SwapRefusal>) {
     let mut refusals = PerInstruction::default();
     // Some opcodes need their twins in other slots, so leaving one out can spoil the rest.
     loop {
-        let mut result = *group;
-        let reorder = |index: usize, order| reordered(group.words[index], group.slot(index), order);
-        for (index, (opcode, order)) in
-            new.into_iter().enumerate().filter_map(|(index, new)| Some((index, new?)))
-        {
-            let word = if order == SAME_ORDER {
-                group.words[index]
-            } else {
-                reorder(index, order).unwrap_or(group.words[index])
-            };
-            result.words[index] = opcode.put_into(word);
-        }
-        let refusal = |index: usize| {
-            let (opcode, order) = new[index]?;
-            let disorder = || (order != SAME_ORDER).then(|| reorder(index, order).err()).flatten();
-            Some((index, check_swap(group, &result, index, opcode, gpu).err().or_else(disorder)?))
+        let swapped = apply_swaps(group, &new);
+        let Some((index, refusal)) = first_refusal(group, &swapped, &new, gpu) else {
+            return (swapped, refusals);
         };
-        let Some((index, reason)) = (0..group.len()).find_map(refusal) else {
-            return (result, refusals);
-        };
-        (new[index], refusals[index]) = (None, Some(reason));
+        new[index] = None;
+        refusals[index] = Some(refusal);
     }
+}
+
+/// Sources that cannot be reordered stay as they are, for `first_refusal` to report.
+fn apply_swaps(group: &Group, swaps: &PerInstruction<(AluOpcode, Order)>) -> Group {
+    let mut swapped = *group;
+    for (index, swap) in swaps.iter().enumerate() {
+        let Some((opcode, order)) = *swap else { continue };
+        let mut word = group.words[index];
+        if order != SAME_ORDER {
+            word = reordered(word, group.slot(index), order).unwrap_or(word);
+        }
+        swapped.words[index] = opcode.put_into(word);
+    }
+    swapped
+}
+
+fn first_refusal(
+    before: &Group,
+    after: &Group,
+    swaps: &PerInstruction<(AluOpcode, Order)>,
+    gpu: Gpu,
+) -> Option<(usize, SwapRefusal)> {
+    for (index, swap) in swaps.iter().enumerate() {
+        if let Some((opcode, order)) = *swap
+            && let Err(refusal) = check_swap(before, after, index, opcode, order, gpu)
+        {
+            return Some((index, refusal));
+        }
+    }
+    None
 }
 
 fn check_swap(
@@ -81,60 +73,55 @@ fn check_swap(
     after: &Group,
     index: usize,
     opcode: AluOpcode,
+    order: Order,
     gpu: Gpu,
-) -> Result<(), String> {
-    let name = opcode.name();
+) -> Result<(), SwapRefusal> {
     let slot = before.slot(index);
     let word = before.words[index];
     if !opcode.exists_on(gpu) {
-        return Err(format!("{gpu} has no {name}"));
+        return Err(SwapRefusal::NotOnGpu { opcode, gpu });
     }
     check_slot(after, opcode, slot)?;
     let new_slot = after.slot(index);
     if new_slot != slot {
-        return Err(format!(
-            "{name} would run in slot {new_slot} instead of slot {slot}, and the next group reads results by slot"
-        ));
+        return Err(SwapRefusal::ChangesSlot { opcode, old: slot, new: new_slot });
     }
     let updates =
         opcode.form() == Form::Op2 && (UPDATE_PRED.is_set(word) || UPDATE_EXEC_MASK.is_set(word));
     if updates && !matches!(opcode.row().kind, Kind::Predicate | Kind::DoublePredicate) {
-        return Err(format!(
-            "the instruction updates the predicate or execute mask, which {name} cannot"
-        ));
+        return Err(SwapRefusal::LosesPredicateUpdate { opcode });
+    }
+    if order != SAME_ORDER {
+        reordered(word, slot, order)?;
     }
     Ok(())
 }
 
-fn check_slot(group: &Group, opcode: AluOpcode, slot: Slot) -> Result<(), String> {
+fn check_slot(group: &Group, opcode: AluOpcode, slot: Slot) -> Result<(), SwapRefusal> {
     use Slot::{Trans, W, X, Y, Z};
     let fills = |wanted: &[Slot]| {
-        let holds = |slot: &Slot| {
-            group
-                .opcodes()
-                .zip((0..).map(|index| group.slot(index)))
-                .any(|found| found == (opcode, *slot))
-        };
-        slot != Trans && wanted.iter().all(holds)
+        slot != Trans && wanted.iter().all(|&other| has_in_slot(group, opcode, other))
     };
-    let (is_legal, rule) = match opcode.slots(group.dialect) {
-        Slots::Any => return Ok(()),
-        Slots::Absent => (false, "does not exist"),
-        Slots::Vector => (slot != Trans, "runs only in slots x, y, z and w"),
-        Slots::Trans => (slot == Trans, "runs only in slot t"),
-        Slots::LowHalf => (matches!(slot, X | Y), "runs only in slots x and y"),
-        Slots::Pair => {
-            let pair = if matches!(slot, X | Y) { [X, Y] } else { [Z, W] };
-            (fills(&pair), "must fill slots x and y, or z and w")
-        }
-        Slots::Triple => (fills(&[X, Y, Z]), "must fill slots x, y and z"),
-        Slots::Quad => (fills(&[X, Y, Z, W]), "must fill slots x, y, z and w"),
+    let allowed = opcode.slots(group.dialect);
+    let is_legal = match allowed {
+        Slots::Any => true,
+        Slots::Absent => false,
+        Slots::Vector => slot != Trans,
+        Slots::Trans => slot == Trans,
+        Slots::LowHalf => matches!(slot, X | Y),
+        Slots::Pair if matches!(slot, X | Y) => fills(&[X, Y]),
+        Slots::Pair => fills(&[Z, W]),
+        Slots::Triple => fills(&[X, Y, Z]),
+        Slots::Quad => fills(&[X, Y, Z, W]),
     };
-    if is_legal {
-        Ok(())
-    } else {
-        Err(format!("{} {rule}, and this is slot {slot}", opcode.name()))
+    if !is_legal {
+        return Err(SwapRefusal::WrongSlot { opcode, allowed, slot });
     }
+    Ok(())
+}
+
+fn has_in_slot(group: &Group, opcode: AluOpcode, slot: Slot) -> bool {
+    group.opcodes().enumerate().any(|(index, own)| own == opcode && group.slot(index) == slot)
 }
 
 #[cfg(test)]
