@@ -15,7 +15,7 @@ use crate::isa::Instruction;
 use crate::isa::gcn::{Finder, Machine, Walk, Word};
 use crate::position::{Address, sort_by_place};
 use crate::program::{Kernel, Object};
-use crate::rule::Rule;
+use crate::rule::{Bindings, BuildError, Rule};
 use crate::selection::Selection;
 
 /// What the functions of one object share.
@@ -37,27 +37,41 @@ struct Match<'r> {
 }
 
 /// What a rule makes of some instructions, wherever they are.
-struct Rewrite {
-    new: Result<Replacement, String>,
-    warning: Option<String>,
+enum Rewrite {
+    Built {
+        replacement: Replacement,
+        warning: Option<String>,
+    },
+    /// The reason is worded once, since many sites may share it.
+    Refused {
+        reason: String,
+    },
 }
 
 impl Rewrite {
     /// `None` if the rule does not match them.
     fn of(rule: &Rule, old: &[Word]) -> Option<Rc<Self>> {
-        let unplaced = |words: &[Word]| {
-            words.iter().map(|&word| Instruction::gcn(Address::default(), word)).collect::<Vec<_>>()
-        };
         let before = unplaced(old);
-        let words = rule.replacement.build(&rule.pattern, old, &rule.pattern.matches(&before)?);
-        let new = words.and_then(|words| match rule.check_dependencies(old, &words) {
-            Ok(reordered) => Ok(Replacement { words, reordered }),
-            Err(broken) => Err(broken.to_string()),
-        });
-        let warning =
-            new.as_ref().ok().and_then(|new| checks::warning(&before, &unplaced(&new.words)));
-        Some(Rc::new(Self { new, warning }))
+        let bindings = rule.pattern.matches(&before)?;
+        let rewrite = match build(rule, old, &bindings) {
+            Ok(replacement) => {
+                let warning = checks::warning(&before, &unplaced(&replacement.words));
+                Self::Built { replacement, warning }
+            }
+            Err(error) => Self::Refused { reason: error.to_string() },
+        };
+        Some(Rc::new(rewrite))
     }
+}
+
+fn build(rule: &Rule, old: &[Word], bindings: &Bindings<'_>) -> Result<Replacement, BuildError> {
+    let words = rule.replacement.build(&rule.pattern, old, bindings)?;
+    let reordered = rule.check_dependencies(old, &words)?;
+    Ok(Replacement { words, reordered })
+}
+
+fn unplaced(words: &[Word]) -> Vec<Instruction> {
+    words.iter().map(|&word| Instruction::gcn(Address::default(), word)).collect()
 }
 
 /// What one rule has learnt of an object, in one wave size.
@@ -159,13 +173,18 @@ impl<'a> Searcher<'a> {
         let doubt = around.doubt();
         for Match { range, index, rewrite, .. } in matches {
             let old = body.instructions(range.clone());
-            let approved = match (&doubt, &rewrite.new) {
-                (Some(reason), _) | (None, Err(reason)) => Err(reason.clone()),
-                (None, Ok(new)) => around.approve(range, &old, new),
-            };
-            match approved {
-                Ok(new) => sites.push(index, &old, Ok(&new), rewrite.warning.clone()),
-                Err(reason) => sites.push(index, &old, Err(&reason), None),
+            if let Some(reason) = &doubt {
+                sites.push(index, &old, Err(reason), None);
+                continue;
+            }
+            match &*rewrite {
+                Rewrite::Refused { reason } => sites.push(index, &old, Err(reason), None),
+                Rewrite::Built { replacement, warning } => {
+                    match around.approve(range, &old, replacement) {
+                        Ok(new) => sites.push(index, &old, Ok(&new), warning.clone()),
+                        Err(reason) => sites.push(index, &old, Err(&reason), None),
+                    }
+                }
             }
         }
         verify(kernel, machine, body, sites)

@@ -1,5 +1,6 @@
 //! Rules: what to find, and what to put in its place.
 
+mod build_error;
 mod count;
 mod data_flow;
 mod dependencies;
@@ -12,9 +13,11 @@ mod replacement;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+pub(crate) use build_error::BuildError;
 pub use count::Count;
 use dependencies::{Broken, Sides};
 use line::Mistake;
+pub(crate) use pattern::Bindings;
 pub use pattern::Pattern;
 use replacement::Replacement;
 pub(crate) use replacement::Swap;

@@ -1,10 +1,11 @@
 //! Replacements: checking them against their pattern, and making the new instructions.
 
+use super::build_error::BuildError;
 use super::data_flow::DataFlow;
 use super::line::{self, Line, Mistake, Term};
 use super::pattern::{Bindings, Pattern};
 use crate::isa::gcn::tokens::key;
-use crate::isa::gcn::{self, Constant, LOSES_BITS, Machine, Word};
+use crate::isa::gcn::{self, Constant, EditError, Machine, Word};
 use crate::isa::terascale::{self, AluOpcode, Order, SAME_ORDER, check_same_operands};
 use crate::isa::{Field, Instruction};
 use crate::selection::caseless_glob;
@@ -121,7 +122,7 @@ impl Replacement {
         pattern: &Pattern,
         old: &[Word],
         bindings: &Bindings<'_>,
-    ) -> Result<Vec<Word>, String> {
+    ) -> Result<Vec<Word>, BuildError> {
         let is_half = |(line, word): (&Line, &Word)| {
             word.mnemonic().is_some_and(|name| name.contains("::"))
                 && !line.mnemonic.text.contains("::")
@@ -129,14 +130,11 @@ impl Replacement {
         if self.keeps_operands {
             return self.rename(&pattern.lines[0], &old[0], bindings.halves).map(|word| vec![word]);
         } else if pattern.lines.iter().zip(old).any(is_half) {
-            return Err(
-                "this is half of a VOPD pair; match both halves, or replace only the mnemonic"
-                    .into(),
-            );
+            return Err(BuildError::HalfOfPair);
         } else if old.iter().any(Word::is_banked) {
-            return Err("an `s_set_vgpr_msb` is in force, so a register's number depends on its place; replace only the mnemonic".into());
+            return Err(BuildError::BankedRegisters);
         } else if !old.iter().all(Word::survives_text) {
-            return Err(LOSES_BITS.into());
+            return Err(EditError::LosesBits.into());
         }
         let mut new = Vec::new();
         let mut flow = DataFlow::default();
@@ -147,21 +145,17 @@ impl Replacement {
             let offset = new.iter().map(Word::size).sum();
             check_captures(line, &operands, bindings, word.branch_distance().map(|_| offset))?;
             if !flow.step(line, &operands, &instruction) {
-                return Err(format!(
-                    "`{instruction}` would read a register that the replacement has just overwritten under another name"
-                ));
+                return Err(BuildError::ReadsOverwritten { reader: instruction });
             }
             new.push(word);
         }
         match flow.first_swapped(&bindings.flow) {
-            Some(register) => Err(format!(
-                "two names stand for {register}, and the replacement writes them in another order"
-            )),
+            Some(register) => Err(BuildError::ReordersWrites(register)),
             None => Ok(new),
         }
     }
 
-    fn rename(&self, from: &Line, old: &Word, matched: [bool; 2]) -> Result<Word, String> {
+    fn rename(&self, from: &Line, old: &Word, matched: [bool; 2]) -> Result<Word, BuildError> {
         let to = self.lines[0].mnemonic.text.as_str();
         let name = old.mnemonic().unwrap_or_default();
         let halves = name.split(" :: ").zip(matched).map(|(half, is_match)| {
@@ -182,12 +176,17 @@ impl Replacement {
                 .collect::<Vec<_>>()
         };
         if old.is_banked() && registers(old) != registers(&new) {
-            return Err("under the `s_set_vgpr_msb` that is in force, the new instruction would use other registers".into());
+            return Err(BuildError::ChangesBank);
         }
         Ok(new)
     }
 
-    fn assemble(&self, line: &Line, old: &[Word], bindings: &Bindings<'_>) -> Result<Word, String> {
+    fn assemble(
+        &self,
+        line: &Line,
+        old: &[Word],
+        bindings: &Bindings<'_>,
+    ) -> Result<Word, BuildError> {
         let mut text = line.source.clone();
         for term in line.terms.iter().rev() {
             if let Some((before, name, after)) = term.around() {
@@ -201,36 +200,43 @@ impl Replacement {
             }
         }
         let text = text.split(';').next().unwrap_or_default();
-        let parse =
-            |text: &str| Word::parse(text, old[0].machine).map_err(|error| error.describe(text));
+        let machine = old[0].machine;
         let carried: Vec<&str> = bindings
             .other_modifiers
             .iter()
             .map(String::as_str)
             .filter(|modifier| line.terms.iter().all(|term| term.token.text != *modifier))
             .collect();
-        let Some(first) = carried.first() else { return parse(text) };
+        let Some(&first) = carried.first() else { return assemble_text(text, machine) };
 
         // A modifier that the pattern does not name goes with the instruction, if it can mean the same.
-        let dropped = |modifier: &str| {
-            format!(
-                "the replacement would drop the modifier `{modifier}`; name it in the pattern to allow that"
-            )
-        };
         if old.len() > 1 || self.lines.len() > 1 {
-            return Err(dropped(first));
+            return Err(BuildError::DropsModifier { modifier: first.into() });
         }
-        let word = parse(&format!("{text} {}", carried.join(" ")))
-            .map_err(|why| parse(text).map_or(why, |_| dropped(&carried.join(" "))))?;
+        let modifiers = carried.join(" ");
+        let word = match assemble_text(&format!("{text} {modifiers}"), machine) {
+            Ok(word) => word,
+            Err(_) if Word::parse(text, machine).is_ok() => {
+                return Err(BuildError::DropsModifier { modifier: modifiers });
+            }
+            Err(error) => return Err(error),
+        };
         let texts = |word: &Word| {
             word.fields().operands.into_iter().map(|field| field.text).collect::<Vec<_>>()
         };
         match carried.iter().find(|modifier| !FREE_MODIFIERS.contains(&key(modifier))) {
-            Some(modifier) if texts(&word) != texts(&old[0]) => Err(format!(
-                "the modifier `{modifier}` is tied to operands that the replacement changes; name it in the pattern"
-            )),
+            Some(&modifier) if texts(&word) != texts(&old[0]) => {
+                Err(BuildError::TiedModifier { modifier: modifier.into() })
+            }
             _ => Ok(word),
         }
+    }
+}
+
+fn assemble_text(line: &str, machine: Machine) -> Result<Word, BuildError> {
+    match Word::parse(line, machine) {
+        Ok(word) => Ok(word),
+        Err(error) => Err(EditError::DoesNotAssemble { line: line.into(), error }.into()),
     }
 }
 
@@ -241,22 +247,22 @@ fn check_captures(
     operands: &[Field],
     bindings: &Bindings<'_>,
     branch_at: Option<usize>,
-) -> Result<(), String> {
+) -> Result<(), BuildError> {
     for (term, operand) in line.terms.iter().zip(operands) {
         let Some(capture) = term.capture().and_then(|name| bindings.get(name)) else { continue };
         if capture.branch_at.zip(branch_at).is_some_and(|(old, new)| old != new) {
-            return Err("the branch would move but keep its offset, and so go elsewhere".into());
+            return Err(BuildError::MovesBranch);
         }
         check_value(&capture.text, capture.constant, operand.constant)?;
     }
     Ok(())
 }
 
-fn check_value(text: &str, old: Option<Constant>, new: Option<Constant>) -> Result<(), String> {
+fn check_value(text: &str, old: Option<Constant>, new: Option<Constant>) -> Result<(), BuildError> {
     match old.zip(new) {
-        Some((old, new)) if !old.survives_as(new) => Err(format!(
-            "`{text}` would have another value in the new instruction, whose operand has another width or sign"
-        )),
+        Some((old, new)) if !old.survives_as(new) => {
+            Err(BuildError::ChangesValue { operand: text.into() })
+        }
         _ => Ok(()),
     }
 }

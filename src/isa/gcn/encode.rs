@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::constant::{LITERAL, Number, WIDE_LITERAL};
+use super::edit_error::EditError;
 use super::form::{Bits, Form, FormId, INVALID, Part, Row, Slot, Style, Type, Width, Words, takes};
 use super::operand_text::{Why, literal_value, register, unwrapped, without_literal_mark};
 use super::register::{ACCUMULATOR, VECTOR};
@@ -465,14 +466,11 @@ fn refusal(slot: &Slot, kind: u16) -> &'static str {
 
 impl Word {
     /// The same bits, but for those of one operand, counted as the text has them.
-    pub fn with_operand(&self, index: usize, text: &str) -> Result<Self, String> {
-        let unknown = "this is no instruction";
-        let (_, id) = self.known.ok_or(unknown)?;
-        let form = self.form().ok_or(unknown)?;
+    pub fn with_operand(&self, index: usize, text: &str) -> Result<Self, EditError> {
+        let (_, id) = self.known.ok_or(EditError::NoInstruction)?;
+        let form = self.form().ok_or(EditError::NoInstruction)?;
         let operands = || form.parts().filter(|part| part.is_operand());
-        let part = operands()
-            .nth(index)
-            .ok_or_else(|| format!("there is no operand {index}; they count from 0"))?;
+        let part = operands().nth(index).ok_or(EditError::NoSuchOperand(index))?;
         let mut encoder = Encoder {
             machine: self.machine,
             id,
@@ -483,20 +481,19 @@ impl Word {
             widths: Vec::new(),
         };
         for other in operands().filter(|other| !std::ptr::eq(*other, part)) {
-            encoder.keep(self, other)?;
+            encoder.keep(self, other).map_err(EditError::InvalidOperand)?;
         }
         let text: String = super::tokens::split(text).into_iter().map(|token| token.text).collect();
-        encoder.set_operand(part, &text, 0)?;
+        encoder.set_operand(part, &text, 0).map_err(EditError::InvalidOperand)?;
         // Widths follow from modifiers, which stay.
         encoder.taken = [u32::MAX; 5];
-        form.own_literal()
-            .into_iter()
-            .flat_map(Bits::each)
-            .for_each(|(bit, _)| encoder.taken[usize::from(bit / 32)] = 0);
-        encoder
-            .finish()
-            .map(|word| Self { banks: self.banks, ..word })
-            .map_err(|(_, why)| why.into())
+        if let Some(literal) = form.own_literal() {
+            for (bit, _) in literal.each() {
+                encoder.taken[usize::from(bit / 32)] = 0;
+            }
+        }
+        let word = encoder.finish().map_err(|(_, why)| EditError::InvalidOperand(why))?;
+        Ok(Self { banks: self.banks, ..word })
     }
 }
 

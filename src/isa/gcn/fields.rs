@@ -1,8 +1,9 @@
 //! An instruction's operands as separate words, and the same operands under another mnemonic.
 
 use super::constant::Constant;
+use super::edit_error::EditError;
 use super::form::{Class, Part, Style, Type};
-use super::parse::{explain_absence, rows_named, split_suffix};
+use super::parse::{rows_named, split_suffix};
 use super::tokens;
 use super::word::Word;
 use crate::isa::{Field, Fields, Value};
@@ -85,25 +86,43 @@ impl Word {
     }
 
     /// The same operands and modifiers under another mnemonic, in the same encoding if it has one.
-    pub fn renamed(&self, mnemonic: &str) -> Result<Self, String> {
-        let suffix = split_suffix(self.mnemonic().unwrap_or_default()).1;
-        let same_size =
-            if self.form().is_some_and(|form| form.words > 1) { "_e64" } else { "_e32" };
-        let suffixes =
-            if split_suffix(mnemonic).1.is_empty() { [suffix, same_size, ""] } else { [""; 3] };
-        let names = suffixes
-            .into_iter()
-            .filter(|suffix| !suffix.is_empty())
-            .chain([""])
-            .map(|suffix| format!("{mnemonic}{suffix}"));
-        let mut why = None;
-        for name in names.filter(|name| !rows_named(name, self.machine).is_empty()) {
-            match self.with_opcode_bits(&name).map_or_else(|| self.reassembled(&name), Ok) {
+    pub fn renamed(&self, mnemonic: &str) -> Result<Self, EditError> {
+        let mut first_error = None;
+        for name in self.spellings_of(mnemonic) {
+            if rows_named(&name, self.machine).is_empty() {
+                continue;
+            }
+            let result = match self.with_opcode_bits(&name) {
+                Some(word) => Ok(word),
+                None => self.reassembled(&name),
+            };
+            match result {
                 Ok(word) => return Ok(Self { banks: self.banks, ..word }),
-                Err(reason) => why = why.or(Some(reason)),
+                Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        Err(why.unwrap_or_else(|| explain_absence(mnemonic, self.machine)))
+        Err(first_error.unwrap_or_else(|| EditError::NoSuchMnemonic {
+            mnemonic: mnemonic.into(),
+            machine: self.machine,
+        }))
+    }
+
+    /// The names to try for `mnemonic`, best first: with this instruction's suffix, with the suffix
+    /// of its size, and as given. One that is given with a suffix is tried only so.
+    fn spellings_of(&self, mnemonic: &str) -> Vec<String> {
+        let mut names = Vec::new();
+        let (_, given_suffix) = split_suffix(mnemonic);
+        if given_suffix.is_empty() {
+            let (_, own_suffix) = split_suffix(self.mnemonic().unwrap_or_default());
+            if !own_suffix.is_empty() {
+                names.push(format!("{mnemonic}{own_suffix}"));
+            }
+            let is_long = self.form().is_some_and(|form| form.words > 1);
+            let size_suffix = if is_long { "_e64" } else { "_e32" };
+            names.push(format!("{mnemonic}{size_suffix}"));
+        }
+        names.push(mnemonic.into());
+        names
     }
 
     /// Changing only the opcode keeps even the bits that the text leaves out.
@@ -123,15 +142,18 @@ impl Word {
         })
     }
 
-    fn reassembled(&self, name: &str) -> Result<Self, String> {
+    fn reassembled(&self, name: &str) -> Result<Self, EditError> {
         let fields = self.fields();
         let (first, second) = name.split_once(" :: ").unwrap_or((name, ""));
         let mut words: Vec<String> =
             fields.operands.into_iter().map(|field| field.text).chain(fields.modifiers).collect();
-        fields.join.into_iter().for_each(|join| words.insert(join, format!(":: {second}")));
+        if let Some(join) = fields.join {
+            words.insert(join, format!(":: {second}"));
+        }
         let line = format!("{first} {}", words.join(" "));
-        let word = Self::parse(&line, self.machine).map_err(|error| error.describe(&line))?;
-        if self.survives_text() { Ok(word) } else { Err(LOSES_BITS.into()) }
+        let word = Self::parse(&line, self.machine)
+            .map_err(|error| EditError::DoesNotAssemble { line, error })?;
+        if self.survives_text() { Ok(word) } else { Err(EditError::LosesBits) }
     }
 
     /// Whether its text says all that matters of it. LLVM's leaves out some modifiers' bits.
@@ -148,6 +170,3 @@ impl Word {
             && again.fields().modifiers == self.fields().modifiers
     }
 }
-
-pub(crate) const LOSES_BITS: &str =
-    "the instruction has bits that assembly cannot express, so it cannot be rebuilt";

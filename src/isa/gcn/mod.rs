@@ -4,6 +4,7 @@
 //! parsing and encoding.
 
 mod constant;
+mod edit_error;
 mod effects;
 mod encode;
 mod errata;
@@ -30,8 +31,8 @@ pub(crate) mod tokens;
 mod word;
 
 pub(crate) use constant::Constant;
+pub(crate) use edit_error::EditError;
 pub(crate) use errata::Erratum;
-pub(crate) use fields::LOSES_BITS;
 pub(crate) use finder::Finder;
 pub use form::Class;
 pub(crate) use form::Flow;
