@@ -170,10 +170,10 @@ impl<'a> Searcher<'a> {
             counted: OnceCell::new(),
             indexed: OnceCell::new(),
         };
-        let doubt = around.doubt();
+        let ambiguity = around.check_boundaries().err().map(|error| error.to_string());
         for Match { range, index, rewrite, .. } in matches {
             let old = body.instructions(range.clone());
-            if let Some(reason) = &doubt {
+            if let Some(reason) = &ambiguity {
                 sites.push(index, &old, Err(reason), None);
                 continue;
             }
@@ -182,7 +182,7 @@ impl<'a> Searcher<'a> {
                 Rewrite::Built { replacement, warning } => {
                     match around.approve(range, &old, replacement) {
                         Ok(new) => sites.push(index, &old, Ok(&new), warning.clone()),
-                        Err(reason) => sites.push(index, &old, Err(&reason), None),
+                        Err(refusal) => sites.push(index, &old, Err(&refusal.to_string()), None),
                     }
                 }
             }

@@ -1,6 +1,7 @@
 //! Checks on the instructions that count others: `s_clause` and `s_delay_alu`.
 
 use super::Site;
+use super::refusal::{InvalidMember, Refusal};
 use crate::isa::gcn::Word;
 use crate::isa::{Class, Instruction};
 use crate::patch::body::Body;
@@ -111,7 +112,7 @@ fn role(instruction: &Instruction) -> [bool; 6] {
     ["s_clause", "flat_", "_load", "_store", "_atomic", "_sample"].map(|part| name.contains(part))
 }
 
-pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), Refusal> {
     // A clause whose own `s_clause` is rewritten is checked as a new one.
     let mut clauses = site
         .counted()
@@ -125,33 +126,36 @@ pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), String> {
         site.around.body.words[index].mnemonic() == Some("s_clause") && site.keeps(index)
     });
     match clauses.next().or(own) {
-        Some(clause) if !is_alike => Err(format!(
-            "it would change the number or kind of instructions that the `s_clause` at {:#x} counts",
-            site.around.body.address_of(clause)
-        )),
+        Some(clause) if !is_alike => {
+            Err(Refusal::ChangesClause(site.around.body.address_of(clause)))
+        }
         _ => Ok(()),
     }
 }
 
-pub(super) fn new_clauses_have_one_kind(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn new_clauses_have_one_kind(site: &Site<'_>) -> Result<(), Refusal> {
     for (position, new) in site.new.iter().enumerate() {
         if let Some(clause) = new.as_gcn().filter(|word| word.mnemonic() == Some("s_clause"))
             && !site.had(new)
-            && let Some(stranger) =
-                first_stranger(site, &site.new[position + 1..], clause_length(clause))
+            && let Some(member) =
+                first_invalid_member(site, &site.new[position + 1..], clause_length(clause))
         {
-            return Err(format!("the new `{new}` would take in {stranger}"));
+            return Err(Refusal::InvalidNewClause { clause: *new, member });
         }
     }
     Ok(())
 }
 
 /// What does not belong in a clause of `length` that starts with `own`, the rest of the replacement.
-fn first_stranger(site: &Site<'_>, own: &[Instruction], length: usize) -> Option<String> {
+fn first_invalid_member(
+    site: &Site<'_>,
+    own: &[Instruction],
+    length: usize,
+) -> Option<InvalidMember> {
     let body = site.around.body;
     let beyond = site.range.end..site.range.end + length.saturating_sub(own.len());
     if beyond.end > body.words.len() {
-        return Some("the end of the function".into());
+        return Some(InvalidMember::EndOfFunction);
     }
     let was_inside = |index: usize| {
         site.all_counted()[index].clause.is_some_and(|clause| site.range.contains(&clause))
@@ -162,7 +166,7 @@ fn first_stranger(site: &Site<'_>, own: &[Instruction], length: usize) -> Option
     if let Some(index) =
         beyond.clone().find(|&index| !was_inside(index) && site.around.is_claimed(index))
     {
-        return Some(format!("`{}`, which is rewritten too", body.instruction(index)));
+        return Some(InvalidMember::Rewritten(body.instruction(index)));
     }
     let members = [&own[..length.min(own.len())], &body.instructions(beyond)].concat();
     let kind = |member: &Instruction| (member.as_gcn().and_then(Word::class), role(member));
@@ -172,15 +176,13 @@ fn first_stranger(site: &Site<'_>, own: &[Instruction], length: usize) -> Option
         let has_clauses =
             !matches!(kind(member).0, Some(Class::Control | Class::Scalar | Class::Export));
         if !(is_filler || (has_clauses && kind(member) == kind(&members[0]))) {
-            return Some(format!(
-                "`{member}`, but a clause has one kind of memory or vector instruction"
-            ));
+            return Some(InvalidMember::OtherKind(*member));
         }
     }
     None
 }
 
-pub(super) fn keeps_delays(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_delays(site: &Site<'_>) -> Result<(), Refusal> {
     let counted = site.counted();
     let old = classes(site.old);
     let new = classes(site.new);
@@ -209,10 +211,7 @@ pub(super) fn keeps_delays(site: &Site<'_>) -> Result<(), String> {
         || moves_delay
         || (counted.iter().any(|counted| counted.is_behind) && moves_behind())
     {
-        return Err(
-            "it would change the number or kind of instructions that an `s_delay_alu` counts"
-                .into(),
-        );
+        return Err(Refusal::ChangesDelay);
     }
     Ok(())
 }

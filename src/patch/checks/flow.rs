@@ -1,6 +1,7 @@
 //! Checks on what depends on an instruction's place.
 
 use super::Site;
+use super::refusal::Refusal;
 use crate::isa::gcn::Flow;
 use crate::isa::{Instruction, RegisterFile, Value};
 use crate::patch::body::PC_REACH;
@@ -37,44 +38,40 @@ impl Site<'_> {
     }
 }
 
-pub(super) fn no_branch_lands_inside(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn no_branch_lands_inside(site: &Site<'_>) -> Result<(), Refusal> {
     if site.old.len() == 1 {
         return Ok(());
     }
     let inside =
         |sorted| site.within(sorted).iter().find(|&&target| target != site.old[0].address());
-    if let Some(target) = inside(site.around.all_targets.get_or_init(site.around.find_targets)) {
-        return Err(format!("a branch lands inside the match, at {target:#x}"));
+    if let Some(&target) = inside(site.around.all_targets.get_or_init(site.around.find_targets)) {
+        return Err(Refusal::BranchLandsInside(target));
     }
     match inside(site.around.linkage.entries) {
-        Some(entry) => Err(format!(
-            "the code has a second entry inside the match, at {entry:#x}: a global label, or the start after preloaded arguments"
-        )),
+        Some(&entry) => Err(Refusal::EntryInside(entry)),
         None => Ok(()),
     }
 }
 
-pub(super) fn no_jump_may_land_inside(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn no_jump_may_land_inside(site: &Site<'_>) -> Result<(), Refusal> {
     match site.around.jumps.unknown.first() {
-        Some(&jump) if site.old.len() > 1 => Err(format!(
-            "the targets of the `{}` at {:#x} are not known, so it may be that this branch lands inside the match",
-            site.around.body.instruction(jump),
-            site.around.body.address_of(jump)
-        )),
+        Some(&jump) if site.old.len() > 1 => {
+            Err(Refusal::UnknownJump { jump: site.around.body.instruction(jump) })
+        }
         _ => Ok(()),
     }
 }
 
-pub(super) fn stays_in_one_function(site: &Site<'_>) -> Result<(), String> {
-    let leaves = |instruction: &&Instruction| {
-        instruction.as_gcn().is_some_and(|word| word.flow() == Flow::Leaves)
-    };
-    site.old[..site.old.len() - 1].iter().find(leaves).map_or(Ok(()), |end| {
-        Err(format!("the match crosses the end of a function or block, at `{end}`"))
-    })
+pub(super) fn stays_in_one_function(site: &Site<'_>) -> Result<(), Refusal> {
+    for &instruction in &site.old[..site.old.len() - 1] {
+        if instruction.as_gcn().is_some_and(|word| word.flow() == Flow::Leaves) {
+            return Err(Refusal::CrossesEnd { end: instruction });
+        }
+    }
+    Ok(())
 }
 
-pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), Refusal> {
     let has_literal = |new: &Instruction| {
         new.operands().any(|operand| matches!(operand.value, Value::Literal(_)))
     };
@@ -109,15 +106,13 @@ pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), String> {
             ))
         };
         if is_mixed || holder(site.old) != holder(site.new) {
-            return Err(format!(
-                "a relocation fills in the field at {field:#x}, which the replacement would move or change"
-            ));
+            return Err(Refusal::ChangesRelocatedField(field));
         }
     }
     Ok(())
 }
 
-pub(super) fn keeps_branch_targets(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_branch_targets(site: &Site<'_>) -> Result<(), Refusal> {
     let body = site.around.body;
     for target in site.new.iter().filter_map(Instruction::branch_target) {
         if site.old.iter().any(|old| old.branch_target() == Some(target)) {
@@ -127,15 +122,13 @@ pub(super) fn keeps_branch_targets(site: &Site<'_>) -> Result<(), String> {
             .index_at(target)
             .is_some_and(|index| body.contains(target) && !site.range.contains(&index));
         if !is_outside && site.new.iter().all(|new| new.address() != target) {
-            return Err(format!(
-                "the new branch goes to {target:#x}, where no instruction of this function starts"
-            ));
+            return Err(Refusal::StrayBranch(target));
         }
     }
     Ok(())
 }
 
-pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), Refusal> {
     let body = site.around.body;
     let calculations = site.around.calculations.get_or_init(|| body.pc_calculations().collect());
     let first = calculations.partition_point(|chain| chain[0] + PC_REACH < site.range.start);
@@ -147,18 +140,16 @@ pub(super) fn keeps_pc_arithmetic(site: &Site<'_>) -> Result<(), String> {
         let broken =
             chain[1..].array_windows().find(|pair| is_between(pair) && site.writes_carry());
         if let Some(&index) = changed.or(broken.map(|[_, after]| after)) {
-            return Err(format!(
-                "it would change what `{}` does, which is part of the address calculation of the `{}` at {:#x}",
-                body.instruction(index),
-                body.words[chain[0]].mnemonic().unwrap_or_default(),
-                body.address_of(chain[0])
-            ));
+            return Err(Refusal::ChangesPcArithmetic {
+                step: body.instruction(index),
+                start: body.instruction(chain[0]),
+            });
         }
     }
     Ok(())
 }
 
-pub(super) fn keeps_jump_addresses(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_jump_addresses(site: &Site<'_>) -> Result<(), Refusal> {
     let body = site.around.body;
     let jumps = &site.around.jumps;
     let mut computing = jumps.computing.range(site.range.clone());
@@ -167,12 +158,10 @@ pub(super) fn keeps_jump_addresses(site: &Site<'_>) -> Result<(), String> {
         site.new.iter().filter(|new| !site.had(new)).filter_map(Instruction::as_gcn);
     let overwritten = new_words.find_map(|word| jumps.overwritten_by(word, site.range.clone()));
     match changed.map(|(&index, &jump)| (index, jump)).or(overwritten) {
-        Some((index, jump)) => Err(format!(
-            "changing `{}` would change the address calculation of the `{}` at {:#x}",
-            body.instruction(index),
-            body.instruction(jump),
-            body.address_of(jump)
-        )),
+        Some((index, jump)) => Err(Refusal::ChangesJumpAddress {
+            step: body.instruction(index),
+            jump: body.instruction(jump),
+        }),
         None => Ok(()),
     }
 }

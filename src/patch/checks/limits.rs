@@ -1,13 +1,14 @@
 //! Checks on what the GPU and the kernel allow an instruction to use.
 
 use super::Site;
+use super::refusal::{Refusal, RegisterKind};
 use crate::isa::gcn::{Erratum, Word};
 use crate::isa::{Class, Instruction, RegisterFile, Value};
 use crate::patch::body::Usage;
 use crate::target::{Family, Feature, Trait};
 
 /// As LLVM's assembler counts: each scalar register that is read, and the literal.
-pub(super) fn fits_the_constant_bus(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn fits_the_constant_bus(site: &Site<'_>) -> Result<(), Refusal> {
     for word in site.new.iter().filter_map(|instruction| instruction.as_gcn()) {
         let name = word.mnemonic().unwrap_or_default();
         let is_on_bus = |is_implicit: bool, value: Value| match value {
@@ -41,18 +42,13 @@ pub(super) fn fits_the_constant_bus(site: &Site<'_>) -> Result<(), String> {
         if values.len() > limit
             && matches!(word.class(), Some(Class::Vector | Class::Transcendental | Class::Matrix))
         {
-            return Err(format!(
-                "`{}` reads {} scalar values, but the constant bus of {} carries {limit}",
-                word.text(),
-                values.len(),
-                word.machine.gpu
-            ));
+            return Err(Refusal::ConstantBus { word: *word, values: values.len(), limit });
         }
     }
     Ok(())
 }
 
-pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), Refusal> {
     let around = site.around;
     let gpu = site.around.target.gpu();
     let words = |side: &[Instruction]| {
@@ -86,22 +82,20 @@ pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), String> {
     let given_scalars =
         if family >= Some(Family::Gfx10) { Some(u32::MAX) } else { around.given.sgprs };
     let files = [
-        ("vector", before.vectors, after.vectors, around.given.vgprs),
-        ("accumulation", before.accumulators, after.accumulators, around.given.agprs),
-        ("scalar", scalars(before), scalars(after), given_scalars),
+        (RegisterKind::Vector, before.vectors, after.vectors, around.given.vgprs),
+        (RegisterKind::Accumulation, before.accumulators, after.accumulators, around.given.agprs),
+        (RegisterKind::Scalar, scalars(before), scalars(after), given_scalars),
     ];
     for (kind, before, after, given) in files {
         let given = given.unwrap_or(0).max(before.into());
         if u32::from(after) > given {
-            return Err(format!(
-                "the replacement needs {after} {kind} registers, but the function's own code and the kernel's descriptor give it {given}"
-            ));
+            return Err(Refusal::TooFewRegisters { kind, needed: after, given });
         }
     }
     Ok(())
 }
 
-pub(super) fn meets_no_new_erratum(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn meets_no_new_erratum(site: &Site<'_>) -> Result<(), Refusal> {
     let errata = |side: &[Instruction]| -> Vec<(Word, Erratum)> {
         let words = side.iter().filter_map(Instruction::as_gcn);
         words.filter_map(|&word| Some((word, word.erratum()?))).collect()
@@ -110,12 +104,7 @@ pub(super) fn meets_no_new_erratum(site: &Site<'_>) -> Result<(), String> {
     for (word, erratum) in errata(site.new) {
         // Where the match met it in the same way, its author may have known that it does no harm.
         if !old.iter().any(|(before, met)| *met == erratum && before.offset() == word.offset()) {
-            return Err(format!(
-                "{} {}, and `{}` has one",
-                word.machine.gpu,
-                erratum.effect(),
-                word.text()
-            ));
+            return Err(Refusal::MeetsErratum { word, erratum });
         }
     }
     Ok(())

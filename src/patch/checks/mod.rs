@@ -5,10 +5,13 @@
 mod counting;
 mod flow;
 mod limits;
+mod refusal;
 mod registers;
 
 use std::cell::OnceCell;
 use std::ops::Range;
+
+use refusal::{AmbiguousBoundaries, Refusal};
 
 use super::body::{Body, Usage};
 use super::jumps::{Jumps, Linkage};
@@ -18,7 +21,7 @@ use crate::isa::{Instruction, Register, RegisterFile};
 use crate::position::Address;
 use crate::target::Target;
 
-type Check = fn(&Site<'_>) -> Result<(), String>;
+type Check = fn(&Site<'_>) -> Result<(), Refusal>;
 
 const CHECKS: [Check; 16] = [
     flow::no_branch_lands_inside,
@@ -84,31 +87,25 @@ impl Surroundings<'_> {
         self.claimed.get(next).is_some_and(|site| site.contains(&index))
     }
 
-    /// Why no site of the function is safe, if its instructions' boundaries are in doubt.
-    pub fn doubt(&self) -> Option<String> {
+    /// No site of the function is safe unless it is certain where each instruction starts.
+    pub fn check_boundaries(&self) -> Result<(), AmbiguousBoundaries> {
         let body = self.body;
-        let unknown = body.words.iter().position(|word| !word.is_valid()).map(|index| {
-            format!(
-                "the word at {:#x} is no instruction of {}",
-                body.address_of(index),
-                self.target.gpu()
-            )
-        });
+        if let Some(index) = body.words.iter().position(|word| !word.is_valid()) {
+            let address = body.address_of(index);
+            return Err(AmbiguousBoundaries::UnknownWord { address, gpu: self.target.gpu() });
+        }
         let branches =
             (0..body.words.len()).filter_map(|index| body.instruction(index).branch_target());
         let far = self.jumps.targets.iter().map(|&(_, target)| target);
         let later = self.linkage.entries.partition_point(|&entry| entry < body.address);
         let entries =
             self.linkage.entries[later..].iter().copied().take_while(|&entry| body.contains(entry));
-        let mut targets = branches.chain(far).chain(entries);
-        let stray = || {
-            targets
-                .find(|&target| body.contains(target) && body.index_at(target).is_none())
-                .map(|target| format!("a branch goes to {target:#x}, inside an instruction"))
-        };
-        unknown
-            .or_else(stray)
-            .map(|fact| format!("{fact}, so the kernel's instruction boundaries are in doubt"))
+        for target in branches.chain(far).chain(entries) {
+            if body.contains(target) && body.index_at(target).is_none() {
+                return Err(AmbiguousBoundaries::BranchIntoInstruction(target));
+            }
+        }
+        Ok(())
     }
 
     /// The new instructions in their places, padded to the old length, if every check passes.
@@ -117,14 +114,12 @@ impl Surroundings<'_> {
         range: Range<usize>,
         old: &[Instruction],
         replacement: &Replacement,
-    ) -> Result<Vec<Instruction>, String> {
+    ) -> Result<Vec<Instruction>, Refusal> {
         let mut new = replacement.words.clone();
         let room = old.iter().map(Instruction::size).sum::<usize>();
         let size = new.iter().map(Word::size).sum::<usize>();
         if size > room {
-            return Err(format!(
-                "the replacement takes {size} bytes, but the match has only {room}"
-            ));
+            return Err(Refusal::TooLong { size, room });
         }
         new.extend(std::iter::repeat_n(
             self.body.words[range.start].no_operation(),

@@ -2,11 +2,12 @@
 
 use super::Site;
 use super::counting::is_vector;
+use super::refusal::Refusal;
 use crate::isa::gcn::Flow;
 use crate::isa::{Instruction, Operand, Register, RegisterFile};
 use crate::patch::body::Body;
 
-pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), Refusal> {
     let is_last = site.range.end == site.around.body.words.len();
     let may_branch =
         site.new.iter().filter_map(Instruction::as_gcn).any(|word| word.flow() != Flow::Continues);
@@ -19,9 +20,7 @@ pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), String>
             || is_read_inside
             || site.around.body.may_read(site.range.end, register)
         {
-            return Err(format!(
-                "two instructions write {register}, which may be read afterwards, and the replacement has them in another order"
-            ));
+            return Err(Refusal::ReordersLiveResult(register));
         }
     }
     Ok(())
@@ -40,37 +39,36 @@ fn named_result(instruction: &Instruction) -> Option<Register> {
 }
 
 /// `s_mul_i32` leaves SCC alone, and `s_lshl_b32` sets it. A rule between them shows neither.
-pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), Refusal> {
     let is_in = |side: &[Instruction], one: &Instruction| {
         side.iter().any(|other| other.words().eq(one.words()))
     };
     let old = site.old.iter().rfind(|old| writes(old, SCC));
     let new = site.new.iter().rfind(|new| writes(new, SCC));
-    let change = match (old, new) {
-        (_, Some(new))
-            if named_result(new).is_some()
-                && !is_in(site.old, new)
-                && old.is_none_or(|old| is_in(site.new, old)) =>
-        {
-            format!("`{new}` would also write scc")
-        }
-        (Some(old), None)
-            if named_result(old)
-                .is_some_and(|result| site.new.iter().any(|new| writes(new, result))) =>
-        {
-            format!("`{old}` also wrote scc")
-        }
-        _ => return Ok(()),
-    };
-    let body = site.around.body;
-    match body.find_reader(site.range.end, SCC) {
-        Some(reader) => Err(format!(
-            "{change}, which the `{}` at {:#x} reads",
-            body.instruction(reader),
-            body.address_of(reader)
-        )),
-        None => Ok(()),
+    if let Some(&writer) = new
+        && named_result(&writer).is_some()
+        && !is_in(site.old, &writer)
+        && old.is_none_or(|old| is_in(site.new, old))
+        && let Some(reader) = next_scc_reader(site)
+    {
+        return Err(Refusal::AddsSccWrite { writer, reader });
     }
+    if new.is_none()
+        && let Some(&writer) = old
+        && let Some(result) = named_result(&writer)
+        && site.new.iter().any(|new| writes(new, result))
+        && let Some(reader) = next_scc_reader(site)
+    {
+        return Err(Refusal::DropsSccWrite { writer, reader });
+    }
+    Ok(())
+}
+
+/// The instruction that reads SCC as the site leaves it, if one does.
+fn next_scc_reader(site: &Site<'_>) -> Option<Instruction> {
+    let body = site.around.body;
+    let index = body.find_reader(site.range.end, SCC)?;
+    Some(body.instruction(index))
 }
 
 /// For each instruction, whether an `s_set_gpr_idx_on` may be in force.
@@ -93,7 +91,7 @@ fn survey_indexing(body: &Body) -> Vec<bool> {
 }
 
 /// In that mode, M0 is added to the registers at some places in each vector instruction.
-pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), String> {
+pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), Refusal> {
     let indexed = site.around.indexed.get_or_init(|| survey_indexing(site.around.body));
     let vector_operands = |side: &[Instruction]| -> Vec<Vec<Operand>> {
         let vectors =
@@ -105,7 +103,7 @@ pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), String> {
     if indexed[site.range.clone()].contains(&true)
         && vector_operands(site.old) != vector_operands(site.new)
     {
-        return Err("an `s_set_gpr_idx_on` is in force, so the register that an operand means depends on its place; replace only the mnemonic".into());
+        return Err(Refusal::IndexedOperands);
     }
     Ok(())
 }
