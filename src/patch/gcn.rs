@@ -192,11 +192,9 @@ impl<'a> Searcher<'a> {
 
     fn survey_kernels(&self) -> (Resources, bool) {
         let least = |mut one: Resources, other: Resources| {
-            (one.vgprs, one.agprs, one.sgprs) = (
-                one.vgprs.min(other.vgprs),
-                one.agprs.min(other.agprs),
-                one.sgprs.min(other.sgprs),
-            );
+            one.vgprs = one.vgprs.min(other.vgprs);
+            one.agprs = one.agprs.min(other.agprs);
+            one.sgprs = one.sgprs.min(other.sgprs);
             one
         };
         let given = self.object.kernels().into_iter().flatten().map(given_to).reduce(least);

@@ -46,13 +46,14 @@ impl Replacement {
                     .flat_map(|line| &line.terms)
                     .any(|bound| bound.capture().is_some() && bound.capture() == term.capture())
             };
-            if line.mnemonic.text.contains(['*', '?']) {
-                return fail(&line.mnemonic.span, "a replacement must name one instruction");
-            } else if if line.is_terascale {
+            let is_for_other_set = if line.is_terascale {
                 !pattern.lines[0].is_terascale
             } else {
                 pattern.lines[0].gcn.is_empty()
-            } {
+            };
+            if line.mnemonic.text.contains(['*', '?']) {
+                return fail(&line.mnemonic.span, "a replacement must name one instruction");
+            } else if is_for_other_set {
                 return fail(
                     &line.mnemonic.span,
                     "the two sides are for different instruction sets",

@@ -44,24 +44,25 @@ fn survey(body: &Body) -> Vec<Counted> {
     for (index, word) in body.words.iter().enumerate() {
         let immediate = word.words().first().map_or(0, |&first| first as usize);
         match word.mnemonic() {
-            Some("s_clause") => all
-                .iter_mut()
-                .skip(index + 1)
-                .take(clause_length(word))
-                .for_each(|counted| counted.clause = Some(index)),
+            Some("s_clause") => {
+                for member in all.iter_mut().skip(index + 1).take(clause_length(word)) {
+                    member.clause = Some(index);
+                }
+            }
             Some("s_delay_alu") => {
                 let delays = [
                     (immediate & 15, index + 1),
                     (immediate >> 7 & 15, index + 1 + (immediate >> 4 & 7)),
                 ];
-                for (dependency, consumer) in delays
-                    .into_iter()
-                    .filter(|&(dependency, consumer)| dependency != 0 && consumer < count)
-                {
-                    (index + 1..=consumer).for_each(|ahead| {
-                        (all[ahead].is_ahead, all[ahead].is_skipped) =
-                            (true, all[ahead].is_skipped || ahead < consumer)
-                    });
+                for (dependency, consumer) in delays {
+                    if dependency == 0 || consumer >= count {
+                        continue;
+                    }
+                    for skipped in &mut all[index + 1..consumer] {
+                        skipped.is_ahead = true;
+                        skipped.is_skipped = true;
+                    }
+                    all[consumer].is_ahead = true;
                     let back = |among: &[usize], steps: usize| {
                         among
                             .partition_point(|&other| other < consumer)

@@ -8,7 +8,7 @@ use crate::patch::body::PC_REACH;
 use crate::position::Address;
 
 impl Site<'_> {
-    /// The index of the first of `sorted` that lies inside the site, or after.
+    /// Those of `sorted` that lie inside the site.
     fn within<'s>(&self, sorted: &'s [Address]) -> &'s [Address] {
         let [start, end] = [self.range.start, self.range.end].map(|index| {
             sorted.partition_point(|&address| address < self.around.body.address_of(index))
@@ -71,41 +71,53 @@ pub(super) fn stays_in_one_function(site: &Site<'_>) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// What must stay the same of the instruction that holds a relocated field: a literal must stay a
+/// literal, and a branch's offset a branch's.
+#[derive(PartialEq)]
+struct FieldHolder {
+    address: Address,
+    size: usize,
+    literals: Vec<Value>,
+    branch_target: Option<Address>,
+    /// All its words if it has neither, since the field's meaning is then unknown.
+    words: Vec<u32>,
+}
+
+impl FieldHolder {
+    fn find(field: Address, side: &[Instruction]) -> Option<Self> {
+        let holder = side.iter().find(|one| field.distance_from(one.address()) < one.size())?;
+        let literals: Vec<_> = literals(holder).collect();
+        let branch_target = holder.branch_target();
+        let mut words = Vec::new();
+        if literals.is_empty() && branch_target.is_none() {
+            words.extend(holder.words());
+        }
+        Some(Self {
+            address: holder.address(),
+            size: holder.size(),
+            literals,
+            branch_target,
+            words,
+        })
+    }
+}
+
+fn literals(instruction: &Instruction) -> impl Iterator<Item = Value> {
+    let values = instruction.operands().map(|operand| operand.value);
+    values.filter(|value| matches!(value, Value::Literal(_)))
+}
+
+fn has_literal(instruction: &Instruction) -> bool {
+    literals(instruction).next().is_some()
+}
+
 pub(super) fn keeps_relocations(site: &Site<'_>) -> Result<(), Refusal> {
-    let has_literal = |new: &Instruction| {
-        new.operands().any(|operand| matches!(operand.value, Value::Literal(_)))
-    };
     let is_sequence =
         site.old.len() > 1 || site.new.iter().filter(|new| has_literal(new)).count() > 1;
     for &field in site.within(site.around.linkage.relocated) {
         // Placeholders look alike, so in a sequence none can be followed to another instruction.
         let is_mixed = is_sequence && site.new.iter().any(|new| has_literal(new) && !site.had(new));
-        // A literal must stay a literal, and a branch's offset a branch's.
-        let holder = |side: &[Instruction]| {
-            let holder = side.iter().find(|instruction| {
-                field.distance_from(instruction.address()) < instruction.size()
-            })?;
-            let word = field.distance_from(holder.address()) / 4;
-            let literals: Vec<_> = holder
-                .operands()
-                .enumerate()
-                .filter(|(_, operand)| matches!(operand.value, Value::Literal(_)))
-                .collect();
-            let others = if literals.is_empty() && holder.branch_target().is_none() {
-                holder.words().collect()
-            } else {
-                Vec::new()
-            };
-            Some((
-                holder.address(),
-                holder.size(),
-                word,
-                literals.into_iter().map(|(_, operand)| operand.value).collect::<Vec<_>>(),
-                holder.branch_target(),
-                others,
-            ))
-        };
-        if is_mixed || holder(site.old) != holder(site.new) {
+        if is_mixed || FieldHolder::find(field, site.old) != FieldHolder::find(field, site.new) {
             return Err(Refusal::ChangesRelocatedField(field));
         }
     }

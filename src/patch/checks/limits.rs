@@ -29,11 +29,13 @@ pub(super) fn fits_the_constant_bus(site: &Site<'_>) -> Result<(), Refusal> {
             other => matches!(other, Value::Literal(_)),
         };
         let mut values: Vec<Value> = Vec::new();
-        for operand in word
-            .operands()
-            .filter(|operand| operand.is_read && is_on_bus(operand.is_implicit, operand.value))
-        {
-            values.extend(Some(operand.value).filter(|value| !values.contains(value)));
+        for operand in word.operands() {
+            if operand.is_read
+                && is_on_bus(operand.is_implicit, operand.value)
+                && !values.contains(&operand.value)
+            {
+                values.push(operand.value);
+            }
         }
         let is_wide_shift = ["v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"]
             .iter()
