@@ -30,6 +30,7 @@ mod pal;
 mod porting;
 mod properties;
 mod real_code;
+mod rebuilding;
 mod released;
 mod replacing;
 mod resources;

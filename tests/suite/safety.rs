@@ -582,3 +582,11 @@ fn a_replacement_that_the_assembler_refuses() {
         accepts("v5", old, &format!("v_add_f32_e64 $d, _, _ => {right}"));
     }
 }
+
+#[test]
+fn a_new_clause_ends_inside_the_function() {
+    let load = "global_load_dword v0, v[2:3], off";
+    let code = format!("s_nop 0; {load}; {load}");
+    refuses("gfx1030", &code, "s_nop 0 => s_clause 62", "would take in the end of the function");
+    accepts("gfx1030", &code, "s_nop 0 => s_clause 1");
+}

@@ -189,3 +189,19 @@ fn counts_and_globs_parse_as_documented() {
         );
     }
 }
+
+#[test]
+fn sources_that_share_a_read_are_not_reordered() {
+    let rotate = "BYTE_ALIGN_INT $d, $a, $b, $c => BFI_INT $d, $c, $a, $b";
+    let shared = [op3(BYTE_ALIGN_INT, 0, [2, 2, 3]) | LAST];
+    refuses(CYPRESS, &shared, rotate, "no bank swizzle");
+    gives(CYPRESS, &shared, "BYTE_ALIGN_INT => BFI_INT", &[op3(BFI_INT, 0, [2, 2, 3]) | LAST]);
+}
+
+#[test]
+fn the_sources_of_an_lds_instruction_are_not_reordered() {
+    // Opcode 17 is LDS_IDX_OP, and the LDS_OP at bit 53 is 15 for LDS_WRITE2.
+    let write = [op3(17, 0, [2, 3, 4]) | 15 << 53 | LAST];
+    refuses(CYPRESS, &write, "LDS_WRITE2 $a, $b, $c => LDS_WRITE2 $a, $c, $b", "keeps its offset");
+    patched(&with_clause(CYPRESS, &write), &rules("LDS_WRITE2 => LDS_MSKOR"));
+}
