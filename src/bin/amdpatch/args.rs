@@ -7,10 +7,10 @@ use amdpatch::{Count, Limits, Program, ReadOptions, Rule, Rules, Selection, Targ
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgGroup, Args};
 
-use crate::console::{counted, shown};
 use crate::files::{self, Original, OutputFile};
+use crate::output::console::{counted, shown};
+use crate::output::{names, progress};
 use crate::status::Refusal;
-use crate::{names, progress};
 
 #[derive(Debug, Args)]
 pub struct Input {

@@ -1,35 +1,20 @@
 //! The `amdpatch` command: arguments, files and printing, over the library's public API.
 
 mod args;
-mod build;
-mod builtins;
-mod check;
-mod console;
-mod devices;
-mod diff;
-mod disasm;
-mod excerpt;
-mod extract;
+mod commands;
 mod files;
-mod folders;
-mod generate;
-mod grep;
-mod hex;
-mod inspect;
-mod json;
-mod listing;
-mod names;
-mod patch;
-mod progress;
-mod prune;
-mod replace;
-mod report;
-mod retarget;
+mod output;
 mod status;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::commands::{
+    build, builtins, check, devices, diff, disasm, extract, generate, grep, inspect, patch, prune,
+    replace, retarget,
+};
+use crate::output::console;
 
 /// Find, read and rewrite AMD GPU machine code.
 #[derive(Debug, Parser)]

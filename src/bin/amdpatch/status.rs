@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use amdpatch::Remedy;
 
-use crate::console;
+use crate::output::console;
 
 /// A clean "no" that the library did not raise.
 #[derive(Debug, thiserror::Error)]

@@ -10,7 +10,7 @@ use tempfile::TempPath;
 
 use super::destination::Destination;
 use super::temporary::make_temporary;
-use crate::console::shown;
+use crate::output::console::shown;
 
 /// The steps of a commit so far. Dropping it removes the old files.
 #[derive(Default)]

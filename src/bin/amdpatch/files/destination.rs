@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::platform;
-use crate::console::shown;
+use crate::output::console::shown;
 
 /// An input, as it was before it was read.
 #[derive(Clone, Debug)]

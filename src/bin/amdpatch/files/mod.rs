@@ -8,6 +8,7 @@
 
 mod commit;
 mod destination;
+pub mod folders;
 mod output;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "portable.rs")]

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::destination::{Destination, Original, cannot_write, resolve_folder};
 use super::platform;
 use super::transaction::{Draft, Staged, Transaction};
-use crate::console::{self, shown};
+use crate::output::console::{self, shown};
 
 /// One file to write. It is made before the input is read, so that a mistake is refused at once.
 #[derive(Debug)]

@@ -9,7 +9,7 @@ use amdpatch::{ErrorKind, Program};
 use anyhow::{Context, Result, bail, ensure};
 use memmap2::Mmap;
 
-use crate::console::shown;
+use crate::output::console::shown;
 
 /// What comes from a pipe or a device must be held in memory, and may never end. A stream that is
 /// longer than this is read on only if it starts as a known format does.

@@ -17,7 +17,7 @@ use super::commit::Commit;
 use super::destination::{Destination, cannot_write};
 use super::platform;
 use super::temporary::Temporaries;
-use crate::console::{counted, shown};
+use crate::output::console::{counted, shown};
 
 /// A process has one at a time.
 #[derive(Debug)]

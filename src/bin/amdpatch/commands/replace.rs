@@ -7,7 +7,8 @@ use clap::Args;
 use serde_json::json;
 
 use crate::args::{Input, Output};
-use crate::{console, files, json};
+use crate::files;
+use crate::output::{console, json};
 
 /// Put a code object in the place of one in a file
 #[derive(Debug, Args)]

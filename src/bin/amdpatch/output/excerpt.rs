@@ -5,8 +5,8 @@ use std::fmt::Write as _;
 use amdpatch::{Address, FileOffset, Instruction, Matches, Target};
 use serde::Serialize;
 
-use crate::console::Styles;
-use crate::names::OwnedText;
+use crate::output::console::Styles;
+use crate::output::names::OwnedText;
 
 /// How many instructions a match has, and how many are shown on each side of it.
 #[derive(Clone, Copy, Debug)]

@@ -9,11 +9,11 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::args::{RuleArgs, Select};
-use crate::console::{self, Stdout, shown};
-use crate::devices::Offline;
+use crate::commands::devices::Offline;
 use crate::files::{self, OutputFile};
-use crate::json;
-use crate::report::{self, ReportJson};
+use crate::output::console::{self, Stdout, shown};
+use crate::output::json;
+use crate::output::report::{self, ReportJson};
 
 /// Compile OpenCL C with the driver for one device; with rules, patch and reload it
 #[derive(Debug, Args)]

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use amdpatch::Text;
 
-use crate::progress;
+use crate::output::progress;
 
 pub type Stdout = BufWriter<Box<dyn Write>>;
 

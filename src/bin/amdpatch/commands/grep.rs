@@ -10,10 +10,10 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::args::{self, Reading, Select};
-use crate::console::{self, Stdout, Styles, shown};
-use crate::excerpt::{Excerpt, MatchJson, Window};
-use crate::folders::{self, Unread};
-use crate::json::{self, Stream};
+use crate::files::folders::{self, Unread};
+use crate::output::console::{self, Stdout, Styles, shown};
+use crate::output::excerpt::{Excerpt, MatchJson, Window};
+use crate::output::json::{self, Stream};
 use crate::status::Refusal;
 
 /// Find instructions

@@ -11,10 +11,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{Reading, Select};
-use crate::console::{self, Stdout, counted, shown};
-use crate::json::{self, Stream};
+use crate::files;
+use crate::output::console::{self, Stdout, counted, shown};
+use crate::output::json::{self, Stream};
+use crate::output::names;
 use crate::status::Refusal;
-use crate::{files, names};
 
 /// Show the instructions that differ between two files, kernel by kernel
 #[derive(Debug, Args)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use crate::{console, json};
+use crate::output::{console, json};
 
 /// List the built-in rules
 #[derive(Debug, Args)]

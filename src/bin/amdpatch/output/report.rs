@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use amdpatch::{Instruction, Report, Site, Tally};
 use serde::Serialize;
 
-use crate::console::{Stdout, counted};
-use crate::json::Stream;
-use crate::names;
+use crate::output::console::{Stdout, counted};
+use crate::output::json::Stream;
+use crate::output::names;
 
 fn joined(instructions: &[Instruction]) -> String {
     instructions.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")

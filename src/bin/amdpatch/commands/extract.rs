@@ -9,9 +9,9 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::args::{self, Input, Select};
-use crate::console::{self, counted, shown};
 use crate::files::{Draft, OutputFolder};
-use crate::json;
+use crate::output::console::{self, counted, shown};
+use crate::output::json;
 
 /// Save each code object as a file, named by its index and target
 #[derive(Debug, Args)]

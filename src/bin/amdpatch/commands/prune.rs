@@ -8,8 +8,8 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::args::{Input, Output};
-use crate::console::{self, Stdout, counted};
-use crate::json;
+use crate::output::console::{self, Stdout, counted};
+use crate::output::json;
 
 /// Drop the code for other GPUs from a library
 #[derive(Debug, Args)]

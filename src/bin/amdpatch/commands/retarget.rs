@@ -10,11 +10,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{self, Output};
-use crate::check::{self, Route};
-use crate::console::{self, Stdout, counted, shown};
+use crate::commands::check::{self, Route};
+use crate::files::folders::{self, Unread};
 use crate::files::{Original, OutputFolder, Staged};
-use crate::folders::{self, Unread};
-use crate::json::{self, Stream};
+use crate::output::console::{self, Stdout, counted, shown};
+use crate::output::json::{self, Stream};
 use crate::status::{self, Refusal};
 
 /// Make a file's code load on another GPU of its generation, where `check` allows it

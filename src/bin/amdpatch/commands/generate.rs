@@ -7,7 +7,7 @@ use clap::{Args, Command, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::console;
+use crate::output::console;
 
 /// Print the man page, or a shell's completions
 #[derive(Debug, Args)]

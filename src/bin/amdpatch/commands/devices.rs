@@ -8,8 +8,8 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::console::{self, Stdout};
-use crate::json;
+use crate::output::console::{self, Stdout};
+use crate::output::json;
 
 /// List OpenCL platforms and devices; with -v, their extensions too
 #[derive(Debug, Args)]

@@ -6,9 +6,9 @@ use std::io::Write;
 use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Printer, Role};
 use anyhow::Result;
 
-use crate::console::{Stdout, Styles};
-use crate::hex::{hex_digits, push_hex};
-use crate::names::OwnedText;
+use crate::output::console::{Stdout, Styles};
+use crate::output::hex::{hex_digits, push_hex};
+use crate::output::names::OwnedText;
 
 #[derive(Debug)]
 pub struct Listing {

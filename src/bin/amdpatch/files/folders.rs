@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::console::{counted, shown};
-use crate::{files, progress, status};
+use crate::output::console::{counted, shown};
+use crate::output::progress;
+use crate::{files, status};
 
 /// A file to read.
 #[derive(Debug)]

@@ -6,9 +6,9 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::args::{self, Input, Output, RuleArgs, Select};
-use crate::console::{self, counted};
-use crate::json;
-use crate::report::{self, ReportJson};
+use crate::output::console::{self, counted};
+use crate::output::json;
+use crate::output::report::{self, ReportJson};
 
 /// Rewrite instructions by rule: all of them, or none
 #[derive(Debug, Args)]

@@ -9,10 +9,10 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::args::{self, Input, Select};
-use crate::console::{self, Stdout, counted};
-use crate::json;
-use crate::listing::Listing;
-use crate::names::OwnedText;
+use crate::output::console::{self, Stdout, counted};
+use crate::output::json;
+use crate::output::listing::Listing;
+use crate::output::names::OwnedText;
 
 /// Print the instructions of each kernel
 #[derive(Debug, Args)]

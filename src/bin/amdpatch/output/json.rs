@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
-use crate::console::Stdout;
+use crate::output::console::Stdout;
 
 /// A list whose items are made one at a time, while it is printed. It can be printed once.
 pub struct Stream<'a, T>(RefCell<Box<dyn Iterator<Item = T> + 'a>>);

@@ -11,9 +11,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::args::{self, Reading};
-use crate::console::{self, Stdout, counted, shown};
-use crate::folders::{self, Unread};
-use crate::json::{self, Stream};
+use crate::files::folders::{self, Unread};
+use crate::output::console::{self, Stdout, counted, shown};
+use crate::output::json::{self, Stream};
 use crate::status::Refusal;
 
 /// Say whether a file's code will run on a GPU, and what stands in the way

@@ -9,9 +9,9 @@ use clap::Args;
 use serde::{Serialize, Serializer};
 
 use crate::args::{Input, Select};
-use crate::console::{self, Stdout, counted};
-use crate::json;
-use crate::names::OwnedText;
+use crate::output::console::{self, Stdout, counted};
+use crate::output::json;
+use crate::output::names::OwnedText;
 
 /// List a file's containers and targets; with --target or --kernel, its objects and kernels
 #[derive(Debug, Args)]
