@@ -4,9 +4,17 @@ use std::fmt::{self, Display};
 
 use goblin::elf::header::{EI_DATA, EI_OSABI, ELFDATA2MSB, EM_AMDGPU};
 
-use super::elf_target::{OS_ABI_HSA, OS_ABI_PAL};
-use super::region::Region;
-use super::{amdcl2, archive, bundle, cal, catalyst, clover, compressed, elf, pe};
+use super::bytes::region::Region;
+use super::elf;
+use super::host::archive;
+use super::host::pe;
+use super::hsa::elf_target::{OS_ABI_HSA, OS_ABI_PAL};
+use super::offload::bundle;
+use super::offload::compressed;
+use super::opencl::amdcl2;
+use super::opencl::cal;
+use super::opencl::catalyst;
+use super::opencl::clover;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 

@@ -1,8 +1,8 @@
 //! Dividing a code section among the symbols that point into it.
 
-use super::kernel_header;
+use super::bytes::region::Region;
+use super::hsa::kernel_header;
 use super::layout::{Function, Resources};
-use super::region::Region;
 use crate::error::{Error, Result};
 use crate::text::Text;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::code_object;
-use super::region::Region;
+use super::bytes::region::Region;
+use super::hsa::code_object;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::target::{Gpu, Target};
@@ -95,7 +95,7 @@ pub(crate) struct Described {
 }
 
 #[cfg(feature = "metadata")]
-pub(super) use super::metadata::kernels as described_in;
+pub(super) use super::hsa::metadata::kernels as described_in;
 
 #[cfg(not(feature = "metadata"))]
 pub(super) fn described_in(_note: Region<'_>, _gpu: Option<Gpu>) -> Result<Vec<Described>> {

@@ -3,8 +3,13 @@
 use goblin::elf::header::EM_AMDGPU;
 use memchr::memmem;
 
-use super::region::Region;
-use super::{amdcl2, bundle, cal, catalyst, compressed, elf};
+use super::bytes::region::Region;
+use super::elf;
+use super::offload::bundle;
+use super::offload::compressed;
+use super::opencl::amdcl2;
+use super::opencl::cal;
+use super::opencl::catalyst;
 
 /// The section that holds bundles, cut to the 8 bytes that a DLL has for it, and the call that
 /// registers them. An ELF library names that call near its start, so a truncated one still does.

@@ -8,13 +8,20 @@
 
 use std::ops::Range;
 
-use super::compressed::Packing;
+use super::bytes::region::Region;
 use super::format::{Format, detect};
+use super::host::archive;
+use super::host::elf_host;
+use super::host::pe;
+use super::hsa::code_object;
 use super::layout::ObjectSpan;
-use super::region::Region;
-use super::{
-    amdcl2, archive, bundle, cal, catalyst, clover, code_object, compressed, elf_host, pe,
-};
+use super::offload::bundle;
+use super::offload::compressed;
+use super::offload::compressed::Packing;
+use super::opencl::amdcl2;
+use super::opencl::cal;
+use super::opencl::catalyst;
+use super::opencl::clover;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;

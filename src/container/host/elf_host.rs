@@ -5,19 +5,19 @@
 //! .hipFatBinSegment    for each bundle: u32 magic, u32 version, a pointer to it, 8 spare bytes
 //! ```
 
-use super::elf::Elf;
-use super::format::no_bundles;
-use super::region::{Region, check_disjoint};
+use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::elf::Elf;
+use crate::container::format::no_bundles;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
 
-pub(super) const BUNDLES: &str = ".hip_fatbin";
-pub(super) const RECORDS: &str = ".hipFatBinSegment";
-pub(super) const RECORD_SIZE: usize = 24;
-pub(super) const RECORD_POINTER: usize = 8;
+pub(crate) const BUNDLES: &str = ".hip_fatbin";
+pub(crate) const RECORDS: &str = ".hipFatBinSegment";
+pub(crate) const RECORD_SIZE: usize = 24;
+pub(crate) const RECORD_POINTER: usize = 8;
 
-pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
+pub(crate) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
     let elf = Elf::parse(file, limits)?;
     if elf.sections.is_empty() {
         let message = "this ELF file has no section table, so any GPU code in it cannot be found; give a copy that still has its sections";

@@ -8,24 +8,24 @@
 
 use std::ops::Range;
 
-use super::region::{Region, check_disjoint};
-use super::rope::Rope;
+use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::bytes::rope::Rope;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
 use crate::text::Text;
 
-pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const PAGE: usize = 4096;
 
 #[derive(Clone, Debug)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub id: Range<usize>,
     pub data: Range<usize>,
 }
 
 /// The entries of the bundle that `bundle` starts with, and its size.
-pub(super) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, usize)> {
+pub(crate) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, usize)> {
     if !bundle.bytes.starts_with(MAGIC) {
         let found = bundle.bytes[..bundle.len().min(8)].escape_ascii();
         let message = format!(
@@ -59,7 +59,7 @@ pub(super) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, u
 }
 
 /// Fails if an entry for an AMD GPU holds none of the other things that clang puts in one.
-pub(super) fn check_other_entry(id: &[u8], data: Region<'_>) -> Result<()> {
+pub(crate) fn check_other_entry(id: &[u8], data: Region<'_>) -> Result<()> {
     let is_known =
         [&b"BC\xc0\xde"[..], b"\xde\xc0\x17\x0b"].iter().any(|magic| data.bytes.starts_with(magic));
     let is_for_amd =
@@ -77,14 +77,14 @@ pub(super) fn check_other_entry(id: &[u8], data: Region<'_>) -> Result<()> {
 }
 
 /// The alignment that the entries of a bundle at `start` have.
-pub(super) fn alignment(start: usize, entries: &[Entry]) -> usize {
+pub(crate) fn alignment(start: usize, entries: &[Entry]) -> usize {
     let offsets =
         entries.iter().filter(|entry| !entry.data.is_empty()).map(|entry| entry.data.start - start);
     1 << offsets.fold(PAGE, |all, offset| all | offset).trailing_zeros()
 }
 
 /// A bundle of ids and data, laid out as clang does.
-pub(super) fn write(entries: &[(&[u8], Rope)], alignment: usize) -> Rope {
+pub(crate) fn write(entries: &[(&[u8], Rope)], alignment: usize) -> Rope {
     let mut header = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
     let mut end = header.len() + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
     for (id, data) in entries {

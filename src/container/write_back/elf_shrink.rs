@@ -16,11 +16,11 @@ use goblin::elf::section_header::{SHF_ALLOC, SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
 use goblin::elf::sym::STT_SECTION;
 use goblin::elf::{ProgramHeader, SectionHeader};
 
-use super::edit::Edits;
-use super::elf::{self, E_PHNUM, Elf, PROGRAM_HEADER_SIZE};
-use super::elf_host::{BUNDLES, RECORD_POINTER, RECORD_SIZE, RECORDS};
-use super::region::Region;
-use super::rope::Rope;
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::Region;
+use crate::container::bytes::rope::Rope;
+use crate::container::elf::{self, E_PHNUM, Elf, PROGRAM_HEADER_SIZE};
+use crate::container::host::elf_host::{BUNDLES, RECORD_POINTER, RECORD_SIZE, RECORDS};
 use crate::error::Result;
 use crate::limits::Limits;
 
@@ -41,7 +41,7 @@ struct Pointer {
 
 /// `bundles` has the old place and the new bytes of each. `None` if the file is laid out in a way
 /// that cannot be shrunk.
-pub(super) fn shrink(
+pub(crate) fn shrink(
     file: Region<'_>,
     bundles: &[(Range<usize>, Rope)],
     limits: &Limits,

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use super::edit::Edits;
 use super::kernel_header;
-use super::layout::Resources;
-use super::region::{Record, Region};
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::{Record, Region};
+use crate::container::layout::Resources;
 use crate::target::{Family, Feature, Gpu, Target, Trait};
 
-pub(super) const SIZE: usize = 64;
+pub(crate) const SIZE: usize = 64;
 const GROUP_SEGMENT_FIXED_SIZE: usize = 0;
 const PRIVATE_SEGMENT_FIXED_SIZE: usize = 4;
 const KERNARG_SIZE: usize = 8;
-pub(super) const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
+pub(crate) const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
 const COMPUTE_PGM_RSRC3: usize = 44;
 const COMPUTE_PGM_RSRC1: usize = 48;
 const COMPUTE_PGM_RSRC2: usize = 52;
@@ -22,7 +22,7 @@ const KERNARG_PRELOAD: usize = 58;
 const ENABLE_WAVEFRONT_SIZE32: u16 = 1 << 10;
 
 /// Registers are given in blocks, so their counts are rounded up.
-pub(super) fn resources(descriptor: &Record<SIZE>, gpu: Option<Gpu>) -> Resources {
+pub(crate) fn resources(descriptor: &Record<SIZE>, gpu: Option<Gpu>) -> Resources {
     let is_wave32 = descriptor.u16(KERNEL_CODE_PROPERTIES) & ENABLE_WAVEFRONT_SIZE32 != 0;
     let blocks = descriptor.u32(COMPUTE_PGM_RSRC1);
     let family = gpu.and_then(Gpu::family);

@@ -3,18 +3,18 @@
 use goblin::elf::Header;
 use goblin::elf::header::{EI_ABIVERSION, EI_OSABI};
 
-use super::elf::Elf;
-use super::region::Region;
+use crate::container::bytes::region::Region;
+use crate::container::elf::Elf;
 use crate::error::{Error, ErrorKind, Result};
 use crate::target::{Feature, Gpu, Target, Trait};
 
-pub(super) const OS_ABI_HSA: u8 = 64;
-pub(super) const OS_ABI_PAL: u8 = 65;
+pub(crate) const OS_ABI_HSA: u8 = 64;
+pub(crate) const OS_ABI_PAL: u8 = 65;
 const NEWEST_VERSION: u16 = 6;
-pub(super) const NT_AMD_HSA_ISA_VERSION: u32 = 3;
+pub(crate) const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 
 /// The version of an HSA code object, or `None` for another runtime's.
-pub(super) fn version(header: &Header, file: Region<'_>) -> Result<Option<u8>> {
+pub(crate) fn version(header: &Header, file: Region<'_>) -> Result<Option<u8>> {
     let version = u16::from(header.e_ident[EI_ABIVERSION]) + 2;
     match header.e_ident[EI_OSABI] {
         OS_ABI_HSA if version > NEWEST_VERSION => {
@@ -29,7 +29,7 @@ pub(super) fn version(header: &Header, file: Region<'_>) -> Result<Option<u8>> {
     }
 }
 
-pub(super) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
+pub(crate) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
     let gpu = Gpu::numbered(flags as u8)?;
     // Version 3 has one bit for each feature, and cannot say "any".
     let one_bit = |bit: u32, feature| match (gpu.has(feature), flags >> bit & 1) {
@@ -54,17 +54,17 @@ pub(super) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
 }
 
 /// The target in a version 2 note. Its numbers are not quite those of today's names.
-pub(super) fn from_note(elf: &Elf<'_>) -> Result<Option<Target>> {
+pub(crate) fn from_note(elf: &Elf<'_>) -> Result<Option<Target>> {
     let Some(note) = elf.notes(b"AMD", NT_AMD_HSA_ISA_VERSION)?.pop() else { return Ok(None) };
     from_version_note(note)
 }
 
-pub(super) fn from_version_note(note: Region<'_>) -> Result<Option<Target>> {
+pub(crate) fn from_version_note(note: Region<'_>) -> Result<Option<Target>> {
     let note = note.record::<16>(0, "the ISA version note")?;
     Ok(from_isa_version([note.u32(4), note.u32(8), note.u32(12)]))
 }
 
-pub(super) fn from_isa_version(version: [u32; 3]) -> Option<Target> {
+pub(crate) fn from_isa_version(version: [u32; 3]) -> Option<Target> {
     let xnack = |stepping: u32| if stepping.is_multiple_of(2) { "xnack-" } else { "xnack+" };
     let name = match version.into() {
         (8, 0, 0) => "gfx802".into(),

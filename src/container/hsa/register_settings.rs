@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::elf::Elf;
-use super::functions::{Kind, Start};
-use super::layout::Resources;
+use crate::container::elf::Elf;
+use crate::container::functions::{Kind, Start};
+use crate::container::layout::Resources;
 use crate::error::Result;
 
 const SQ_PGM_RESOURCES_LS: u32 = 0x288d4;
 const SQ_LDS_ALLOC: u32 = 0x288e8;
 const COMPUTE_PGM_RSRC1: u32 = 0xb848;
 
-pub(super) fn assign(elf: &Elf<'_>, starts: &mut [Start<'_>]) -> Result<()> {
+pub(crate) fn assign(elf: &Elf<'_>, starts: &mut [Start<'_>]) -> Result<()> {
     // Each function has an equal share of the register settings, in address order.
     let mut shares: BTreeMap<u64, Resources> =
         starts.iter().map(|start| (start.offset, Resources::default())).collect();

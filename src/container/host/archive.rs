@@ -10,18 +10,18 @@ use std::collections::BTreeMap;
 
 use byteorder::{BigEndian, ByteOrder, LittleEndian};
 
-use super::edit::Edits;
-use super::region::Region;
-use super::rope::Rope;
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::Region;
+use crate::container::bytes::rope::Rope;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 
-pub(super) const MAGIC: &[u8] = b"!<arch>\n";
+pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
 const HEADER_SIZE: u64 = 60;
 const SIZE_FIELD: std::ops::Range<usize> = 48..58;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Member<'a> {
+pub(crate) struct Member<'a> {
     header: Region<'a>,
     pub name: Region<'a>,
     pub data: Region<'a>,
@@ -42,7 +42,7 @@ fn member_size(header: Region<'_>) -> Result<u64> {
     Err(Error::malformed(header.start, message))
 }
 
-pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Member<'a>>> {
+pub(crate) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Member<'a>>> {
     let mut rest = file.rest(MAGIC.len() as u64, "the archive")?;
     let mut members = Vec::new();
     let mut long_names = Region { bytes: &[], start: file.start };
@@ -78,7 +78,7 @@ pub(super) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Membe
 }
 
 /// Puts new data into the members whose data starts at the keys of `changed`.
-pub(super) fn resize(
+pub(crate) fn resize(
     file: Region<'_>,
     mut changed: BTreeMap<usize, Rope>,
     limits: &Limits,

@@ -1,15 +1,19 @@
 //! Carrying changed objects out through every container.
 
+mod elf_shrink;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::edit::{Change, Edits};
-use super::format::Format;
-use super::layout::ObjectSpan;
-use super::region::Region;
-use super::rope::Rope;
-use super::tree::{Member, Opened, Part, Tree};
-use super::{archive, bundle, elf_shrink, pe};
+use crate::container::bytes::edit::{Change, Edits};
+use crate::container::bytes::region::Region;
+use crate::container::bytes::rope::Rope;
+use crate::container::format::Format;
+use crate::container::host::archive;
+use crate::container::host::pe;
+use crate::container::layout::ObjectSpan;
+use crate::container::offload::bundle;
+use crate::container::tree::{Member, Opened, Part, Tree};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 

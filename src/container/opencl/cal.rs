@@ -11,16 +11,16 @@
 
 use goblin::elf::program_header::PT_NOTE;
 
-use super::elf::{self, Elf};
-use super::layout::{Function, Layout, ObjectSpan, Resources};
-use super::region::{Region, check_disjoint};
+use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::elf::{self, Elf};
+use crate::container::layout::{Function, Layout, ObjectSpan, Resources};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
 use crate::target::{Gpu, Target};
 
-pub(super) const MACHINE: u16 = 125;
-pub(super) const OS_ABI: u8 = 100;
+pub(crate) const MACHINE: u16 = 125;
+pub(crate) const OS_ABI: u8 = 100;
 
 const PT_ENCODING_DICTIONARY: u32 = 0x7000_0002;
 const DICTIONARY_ENTRY_SIZE: usize = 20;
@@ -56,14 +56,14 @@ const DEVICES: &[(u32, &str)] = &[
 
 /// The machine code for one device.
 #[derive(Debug)]
-pub(super) struct Encoding<'a> {
+pub(crate) struct Encoding<'a> {
     pub code: Region<'a>,
     pub resources: Resources,
     device: Option<u32>,
 }
 
 /// A bare image has an object for each device that it was linked for. It does not name its kernel.
-pub(super) fn objects(image: Region<'_>, limits: &Limits) -> Result<Vec<ObjectSpan>> {
+pub(crate) fn objects(image: Region<'_>, limits: &Limits) -> Result<Vec<ObjectSpan>> {
     let object = |encoding: Encoding<'_>| {
         let name = DEVICES.iter().find(|(number, _)| Some(*number) == encoding.device);
         let target = name.and_then(|(_, name)| Gpu::named(name)).map(Target::from);
@@ -74,7 +74,7 @@ pub(super) fn objects(image: Region<'_>, limits: &Limits) -> Result<Vec<ObjectSp
 }
 
 /// The encodings that hold machine code, in file order. There is at least one.
-pub(super) fn encodings<'a>(image: Region<'a>, limits: &Limits) -> Result<Vec<Encoding<'a>>> {
+pub(crate) fn encodings<'a>(image: Region<'a>, limits: &Limits) -> Result<Vec<Encoding<'a>>> {
     let elf = Elf::parse(image, limits)?;
     let mut texts = elf.data_of_all(".text")?;
     sort_by_place(&mut texts, |text| text.start);

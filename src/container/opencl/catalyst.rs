@@ -12,9 +12,9 @@ use std::ops::{Range, RangeInclusive};
 use goblin::elf::section_header::SHT_SYMTAB;
 
 use super::cal;
-use super::elf::{Elf, Symbol};
-use super::layout::{Function, Layout, ObjectSpan};
-use super::region::{Region, check_disjoint};
+use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::elf::{Elf, Symbol};
+use crate::container::layout::{Function, Layout, ObjectSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -22,9 +22,9 @@ use crate::target::{Gpu, Target};
 use crate::text::Text;
 
 /// `e_machine` is 1001 plus the `CALtarget` of AMD's `cal.h`.
-pub(super) const GPU_MACHINES: RangeInclusive<u16> = 1001..=2000;
+pub(crate) const GPU_MACHINES: RangeInclusive<u16> = 1001..=2000;
 /// `e_machine` is 2001 plus bits for SSE levels.
-pub(super) const CPU_MACHINES: RangeInclusive<u16> = 2001..=2016;
+pub(crate) const CPU_MACHINES: RangeInclusive<u16> = 2001..=2016;
 
 /// Devices in `e_machine` order. Numbers with no name here fall back on the metadata.
 #[rustfmt::skip]
@@ -38,13 +38,13 @@ const DEVICES: [&str; 42] = [
 
 const SYMBOL_PREFIX: &[u8] = b"__OpenCL_";
 
-pub(super) fn cpu_build(file: Region<'_>) -> Error {
+pub(crate) fn cpu_build(file: Region<'_>) -> Error {
     let message = "this Catalyst program was built for a CPU and holds no GPU code; \
                    build it for a GPU device";
     Error::new(ErrorKind::CpuBuild, message).at(file.start)
 }
 
-pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
+pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let elf = Elf::parse(file, limits)?;
     let symbols = elf.symbols(SHT_SYMTAB)?;
     let mut images = Vec::new();

@@ -5,10 +5,10 @@
 //! object    the COFF header or its "big" form, sections; long names follow the symbols
 //! ```
 
-use super::edit::Edits;
-use super::format::no_bundles;
-use super::region::{Region, check_disjoint};
-use super::rope::Rope;
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::bytes::rope::Rope;
+use crate::container::format::no_bundles;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -28,7 +28,7 @@ fn image_header(file: Region<'_>) -> Option<u64> {
     (file.record::<4>(signature, "").ok()?.0 == *b"PE\0\0").then_some(signature + 4)
 }
 
-pub(super) fn is_image(file: Region<'_>) -> bool {
+pub(crate) fn is_image(file: Region<'_>) -> bool {
     image_header(file).is_some()
 }
 
@@ -36,14 +36,14 @@ fn is_big_object(file: Region<'_>) -> bool {
     file.bytes.starts_with(&[0, 0, 0xff, 0xff]) && file.bytes.get(12..16) == Some(&BIG_OBJECT_CLASS)
 }
 
-pub(super) fn is_object(file: Region<'_>) -> bool {
+pub(crate) fn is_object(file: Region<'_>) -> bool {
     is_big_object(file)
         || file
             .record::<20>(0, "")
             .is_ok_and(|header| MACHINES.contains(&header.u16(0)) && header.u16(16) == 0)
 }
 
-pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
+pub(crate) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
     let image = image_header(file);
     let (table, count, strings) = if is_big_object(file) {
         let header = file.record::<56>(0, "the COFF header")?;
@@ -83,7 +83,7 @@ pub(super) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<V
     if found.is_empty() { Err(no_bundles(file, names)) } else { Ok(found) }
 }
 
-pub(super) fn is_signed(file: Region<'_>) -> bool {
+pub(crate) fn is_signed(file: Region<'_>) -> bool {
     let certificate_size = || {
         let optional = file.rest(image_header(file)? + COFF_HEADER_SIZE, "").ok()?;
         let is_wide = optional.record::<2>(0, "").ok()?.u16(0) == 0x20b;
@@ -95,7 +95,7 @@ pub(super) fn is_signed(file: Region<'_>) -> bool {
 }
 
 /// Mends an image's checksum, if it has one. `edited` is the image as it will be.
-pub(super) fn mend_checksum(
+pub(crate) fn mend_checksum(
     file: Region<'_>,
     input: &[u8],
     edited: &Rope,

@@ -9,11 +9,11 @@
 
 use std::fmt::{self, Display};
 
-use super::region::Region;
+use crate::container::bytes::region::Region;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
-pub(super) const MAGIC: &[u8] = b"CCOB";
+pub(crate) const MAGIC: &[u8] = b"CCOB";
 const SKIPPABLE_MAGIC: u32 = 0x184d_2a50;
 const SKIPPABLE_HEADER_SIZE: usize = 8;
 
@@ -44,7 +44,7 @@ pub(crate) struct Packing {
 
 impl Packing {
     /// The header that `rest` starts with, and the size of the whole compressed bundle.
-    pub(super) fn read(rest: Region<'_>, limits: &Limits) -> Result<(Self, usize)> {
+    pub fn read(rest: Region<'_>, limits: &Limits) -> Result<(Self, usize)> {
         let what = "a compressed bundle's header";
         let unknown = |field: &str, value: u16, at: usize| {
             let message = format!(
@@ -91,14 +91,14 @@ impl Packing {
         [20, 24, 32][usize::from(self.version) - 1]
     }
 
-    pub(super) fn inflate(self, bundle: Region<'_>, output: &mut Vec<u8>) -> Result<()> {
+    pub fn inflate(self, bundle: Region<'_>, output: &mut Vec<u8>) -> Result<()> {
         let data = bundle.rest(self.header_size() as u64, "compressed data")?;
         codec::inflate(self.method, data.bytes, self.inflated_size, output)
             .map_err(|error| error.at(data.start))
     }
 
     /// `at` is the bundle's offset in the file.
-    pub(super) fn check_hash(self, inflated: &[u8], at: usize) -> Result<()> {
+    pub fn check_hash(self, inflated: &[u8], at: usize) -> Result<()> {
         self.expect_hash(codec::hashes(inflated, &[])[0], at)
     }
 
@@ -115,13 +115,7 @@ impl Packing {
 
     /// Checks the hash of `old`, and compresses `bundle` in the same way, ever harder until it fits
     /// in `room`. If it never does, the result is the smallest.
-    pub(super) fn repack(
-        self,
-        old: &[u8],
-        bundle: &[u8],
-        room: usize,
-        at: usize,
-    ) -> Result<Vec<u8>> {
+    pub fn repack(self, old: &[u8], bundle: &[u8], room: usize, at: usize) -> Result<Vec<u8>> {
         let [old_hash, hash] = codec::hashes(old, bundle);
         self.expect_hash(old_hash, at)?;
         let levels: &[i32] =
@@ -160,7 +154,7 @@ impl Packing {
 
     /// Makes a packed bundle `size` bytes long, if zstd can be told to skip the rest. LLVM's tools
     /// take a whole section for one bundle, and fail on zeros after it.
-    pub(super) fn stretch(self, packed: &mut Vec<u8>, size: usize) {
+    pub fn stretch(self, packed: &mut Vec<u8>, size: usize) {
         let skipped = size
             .checked_sub(packed.len() + SKIPPABLE_HEADER_SIZE)
             .and_then(|size| u32::try_from(size).ok());

@@ -12,11 +12,11 @@ use goblin::elf::header::EM_AMDGPU;
 use goblin::elf::section_header::SHT_SYMTAB;
 use goblin::elf::sym::STT_FUNC;
 
-use super::elf::{self, Elf};
-use super::functions::{self, Kind, Start};
-use super::layout::{Function, Layout, ObjectSpan};
-use super::region::Region;
-use super::register_settings;
+use crate::container::bytes::region::Region;
+use crate::container::elf::{self, Elf};
+use crate::container::functions::{self, Kind, Start};
+use crate::container::hsa::register_settings;
+use crate::container::layout::{Function, Layout, ObjectSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::target::{Family, Gpu, Target};
@@ -44,11 +44,11 @@ fn kernel_table<'a>(file: Region<'a>, limits: &Limits) -> Option<(Vec<Entry<'a>>
     [true, false].into_iter().find_map(|is_new| read_entries(file, is_new, limits))
 }
 
-pub(super) fn is_clover(file: Region<'_>, limits: &Limits) -> bool {
+pub(crate) fn is_clover(file: Region<'_>, limits: &Limits) -> bool {
     kernel_table(file, limits).is_some()
 }
 
-pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
+pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let (entries, mut rest) = kernel_table(file, limits)
         .ok_or_else(|| Error::malformed(file.start, "the table of kernels is damaged"))?;
     let mut sections = Vec::new();

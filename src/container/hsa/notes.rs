@@ -6,9 +6,9 @@
 use goblin::elf::program_header::{PT_GNU_STACK, PT_NOTE, PT_PHDR, ProgramHeader};
 use goblin::elf::section_header::SHT_NOTE;
 
-use super::edit::Edits;
-use super::elf::{self, E_PHNUM, Elf, Note, PROGRAM_HEADER_SIZE};
-use super::region::Region;
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::Region;
+use crate::container::elf::{self, E_PHNUM, Elf, Note, PROGRAM_HEADER_SIZE};
 use crate::error::{Error, ErrorKind, Result};
 use crate::position::sort_by_place;
 
@@ -31,7 +31,7 @@ struct Placement {
 }
 
 /// `new_data` gives the data of each note that changes.
-pub(super) fn rewrite(
+pub(crate) fn rewrite(
     elf: &Elf<'_>,
     file: Region<'_>,
     new_data: impl Fn(&Note<'_>) -> Option<Vec<u8>>,

@@ -13,28 +13,32 @@ use goblin::elf::header::{EI_OSABI, EM_AMDGPU, ET_REL};
 use goblin::elf::section_header::{SHN_ABS, SHT_DYNSYM, SHT_NOBITS, SHT_RELA, SHT_SYMTAB};
 use goblin::elf::sym::{STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, Sym};
 
-use super::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};
-use super::functions::{self, Kind, Start};
-use super::layout::{self, Function, Layout, ObjectSpan};
-use super::region::{Region, check_disjoint};
-use super::{descriptor, dynamic, elf_target, pal, register_settings};
+use super::descriptor;
+use super::elf_target;
+use super::pal;
+use super::register_settings;
+use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::elf::dynamic;
+use crate::container::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};
+use crate::container::functions::{self, Kind, Start};
+use crate::container::layout::{self, Function, Layout, ObjectSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
 use crate::target::{Gpu, Target};
 use crate::text::Text;
 
-pub(super) const NT_AMDGPU_METADATA: u32 = 32;
+pub(crate) const NT_AMDGPU_METADATA: u32 = 32;
 /// clang emits each OpenCL kernel's body a second time, as a global function with this prefix.
 const KERNEL_BODY_PREFIX: &[u8] = b"__clang_ocl_kern_imp_";
 
-pub(super) fn is_code_object(data: Region<'_>) -> bool {
+pub(crate) fn is_code_object(data: Region<'_>) -> bool {
     data.bytes.starts_with(elf::MAGIC)
         && data.record::<20>(0, "").ok().is_none_or(|header| header.u16(18) == EM_AMDGPU)
 }
 
 /// The object with its target. Its tables are read when they are first needed.
-pub(super) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
+pub(crate) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let header = elf::read_header(file)?;
     let version = elf_target::version(&header, file)?;
     let flagged = elf_target::from_flags(header.e_flags, version);
@@ -54,7 +58,7 @@ pub(super) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
 }
 
 /// Fails for what `objcopy --only-keep-debug` leaves: the tables, with no bytes in any loaded section.
-pub(super) fn check_is_not_debug_only(file: Region<'_>, limits: &Limits) -> Result<()> {
+pub(crate) fn check_is_not_debug_only(file: Region<'_>, limits: &Limits) -> Result<()> {
     let elf = Elf::parse(file, limits)?;
     let mut code = elf.sections.iter().filter(|section| section.is_executable()).peekable();
     if code.peek().is_some() && code.all(|section| section.sh_type == SHT_NOBITS) {
@@ -65,7 +69,7 @@ pub(super) fn check_is_not_debug_only(file: Region<'_>, limits: &Limits) -> Resu
     Ok(())
 }
 
-pub(super) fn parse<'a>(file: Region<'a>, limits: &Limits) -> Result<Elf<'a>> {
+pub(crate) fn parse<'a>(file: Region<'a>, limits: &Limits) -> Result<Elf<'a>> {
     let mut elf = Elf::parse(file, limits)?;
     if elf.sections.is_empty() && elf.is_wide() {
         elf.sections = dynamic::sections_from_segments(&elf)?;
@@ -153,7 +157,7 @@ fn is_export(symbol: &Symbol<'_>) -> bool {
         && !(name.starts_with(b"__") || name.starts_with(b"llvm."))
 }
 
-pub(super) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Result<Layout> {
+pub(crate) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Result<Layout> {
     let elf = parse(file, limits)?;
     let version = elf_target::version(&elf.header, file)?;
     let symbols = placed_symbols(&elf)?;

@@ -9,11 +9,11 @@ use goblin::elf::section_header::{
     SHF_ALLOC, SHF_EXECINSTR, SHT_DYNSYM, SHT_NOTE, SHT_PROGBITS, SHT_STRTAB,
 };
 
-use super::elf::Elf;
+use crate::container::elf::Elf;
 use crate::error::Result;
 
 /// A section for each load and note segment, and for the dynamic symbols and their names.
-pub(super) fn sections_from_segments(elf: &Elf<'_>) -> Result<Vec<SectionHeader>> {
+pub(crate) fn sections_from_segments(elf: &Elf<'_>) -> Result<Vec<SectionHeader>> {
     let segments = elf.segments()?;
     let mut sections = vec![SectionHeader::default()];
     for segment in segments.iter().filter(|segment| matches!(segment.p_type, PT_LOAD | PT_NOTE)) {

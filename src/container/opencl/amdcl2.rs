@@ -10,16 +10,16 @@
 
 use goblin::elf::section_header::SHT_SYMTAB;
 
-use super::elf::{self, Elf, Symbol};
-use super::elf_target;
-use super::functions::{self, Kind, Start};
-use super::layout::{Function, Layout, ObjectSpan};
-use super::region::Region;
+use crate::container::bytes::region::Region;
+use crate::container::elf::{self, Elf, Symbol};
+use crate::container::functions::{self, Kind, Start};
+use crate::container::hsa::elf_target;
+use crate::container::layout::{Function, Layout, ObjectSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::target::{Gpu, Target};
 
-pub(super) const MACHINES: [u16; 2] = [0xaf5a, 0xaf5b];
+pub(crate) const MACHINES: [u16; 2] = [0xaf5a, 0xaf5b];
 
 /// `e_flags` in the drivers that write the old layout, as CLRX has them. Later drivers renumber them.
 const OLD_DEVICES: [(u32, &str); 10] = [
@@ -35,7 +35,7 @@ const OLD_DEVICES: [(u32, &str); 10] = [
     (16, "fiji"),
 ];
 
-pub(super) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
+pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let elf = Elf::parse(file, limits)?;
     let symbols = elf.symbols(SHT_SYMTAB)?;
     let (gpu, functions) = match elf.first_named(".text")? {

@@ -4,11 +4,11 @@ use byteorder::{BigEndian, ByteOrder};
 use goblin::elf::header::EI_ABIVERSION;
 
 use super::code_object::{self, NT_AMDGPU_METADATA};
-use super::edit::Edits;
-use super::elf::Note;
 use super::elf_target::{self, NT_AMD_HSA_ISA_VERSION};
 use super::notes;
-use super::region::Region;
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::Region;
+use crate::container::elf::Note;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::target::{Feature, Gpu, Target, Trait};

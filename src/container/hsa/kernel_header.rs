@@ -1,10 +1,10 @@
 //! `amd_kernel_code_t`: the 256 bytes before a GCN kernel's code in the older formats.
 
-use super::layout::Resources;
-use super::region::Region;
+use crate::container::bytes::region::Region;
+use crate::container::layout::Resources;
 use crate::error::{Error, Result};
 
-pub(super) const SIZE: usize = 256;
+pub(crate) const SIZE: usize = 256;
 
 const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
 const WORKITEM_PRIVATE_SEGMENT_BYTE_SIZE: usize = 60;
@@ -14,7 +14,7 @@ const WORKITEM_VGPR_COUNT: usize = 86;
 const WAVEFRONT_SIZE_LOG2: usize = 103;
 
 /// Splits a kernel that starts with the header into its code and what the header says.
-pub(super) fn read(kernel: Region<'_>) -> Result<(Region<'_>, Resources)> {
+pub(crate) fn read(kernel: Region<'_>) -> Result<(Region<'_>, Resources)> {
     let header = kernel.record::<SIZE>(0, "a kernel's header")?;
     let entry = header.u64(KERNEL_CODE_ENTRY_BYTE_OFFSET);
     if entry < SIZE as u64 {

@@ -9,15 +9,15 @@
 
 use std::collections::HashMap;
 
-use super::elf::Elf;
 use super::elf_target::{self, NT_AMD_HSA_ISA_VERSION};
-use super::layout::Resources;
-use super::region::Region;
+use crate::container::bytes::region::Region;
+use crate::container::elf::Elf;
+use crate::container::layout::Resources;
 use crate::error::Result;
 use crate::target::{Family, Gpu};
 
 const NT_AMD_PAL_METADATA: u32 = 12;
-pub(super) const NT_OLD_MESSAGE_PACK: u32 = 13;
+pub(crate) const NT_OLD_MESSAGE_PACK: u32 = 13;
 
 /// Each is followed by the key of each later stage.
 const LS_NUM_USED_VGPRS: u32 = 0x1000_0021;
@@ -33,7 +33,7 @@ const VGT_SHADER_STAGES_EN: u32 = 0xa2d5;
 
 /// A hardware stage, in the order of the keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     Local,
     Hull,
     Export,
@@ -89,7 +89,7 @@ impl Stage {
 
 /// Values by the number of their register or key.
 #[derive(Debug)]
-pub(super) struct Settings(pub HashMap<u32, u32>);
+pub(crate) struct Settings(pub HashMap<u32, u32>);
 
 impl Settings {
     /// Those of note 12, if the file has it.
@@ -133,7 +133,7 @@ impl Settings {
 }
 
 /// The GPU in note 3.
-pub(super) fn noted_gpu(elf: &Elf<'_>) -> Result<Option<Gpu>> {
+pub(crate) fn noted_gpu(elf: &Elf<'_>) -> Result<Option<Gpu>> {
     let Some(note) = last_note(elf, NT_AMD_HSA_ISA_VERSION)? else { return Ok(None) };
     Ok(elf_target::from_version_note(note)?.map(|target| target.gpu()))
 }

@@ -3,6 +3,8 @@
 //! goblin decodes the records. Its whole-file parser is not used, because it rejects names that are
 //! not UTF-8 and reads tables that no format here needs.
 
+pub(crate) mod dynamic;
+
 use std::ops::Range;
 
 use byteorder::{ByteOrder, LittleEndian};
@@ -11,7 +13,7 @@ use goblin::elf::section_header::{SHN_XINDEX, SHT_NOBITS, SHT_NOTE, SHT_REL, SHT
 use goblin::elf::sym::{Sym, Symtab, sym32};
 use goblin::elf::{Header, ProgramHeader, SectionHeader, header};
 
-use super::region::{Region, check_disjoint};
+use crate::container::bytes::region::{Region, check_disjoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -20,8 +22,8 @@ pub(crate) const MAGIC: &[u8] = header::ELFMAG;
 /// A kernel that starts with `amd_kernel_code_t`.
 pub(crate) const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 /// Only ELF64 files are written, so these two are of that class.
-pub(super) const E_PHNUM: usize = 56;
-pub(super) const PROGRAM_HEADER_SIZE: u64 = 56;
+pub(crate) const E_PHNUM: usize = 56;
+pub(crate) const PROGRAM_HEADER_SIZE: u64 = 56;
 
 #[derive(Debug)]
 pub(crate) struct Elf<'a> {
@@ -338,7 +340,7 @@ impl<'a> Elf<'a> {
 }
 
 /// The program headers of an ELF64 file.
-pub(super) fn segment_table(segments: &[ProgramHeader]) -> Vec<u8> {
+pub(crate) fn segment_table(segments: &[ProgramHeader]) -> Vec<u8> {
     let fields = |segment: &ProgramHeader| {
         let kind = u64::from(segment.p_type) | u64::from(segment.p_flags) << 32;
         let &ProgramHeader { p_offset, p_vaddr, p_paddr, p_filesz, p_memsz, p_align, .. } = segment;

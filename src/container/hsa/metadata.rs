@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use rmpv::ValueRef;
 
-use super::layout::{Described, Resources};
 use super::pal::{self, Stage};
-use super::region::Region;
+use crate::container::bytes::region::Region;
+use crate::container::layout::{Described, Resources};
 use crate::error::{Error, Result};
 use crate::target::Gpu;
 
@@ -42,7 +42,7 @@ fn work_items(map: &ValueRef<'_>, key: &str) -> Option<u32> {
 }
 
 /// What the note says of each kernel.
-pub(super) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<Described>> {
+pub(crate) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<Described>> {
     let root = rmpv::decode::read_value_ref_with_max_depth(&mut { note.bytes }, DEEPEST).map_err(
         |error| Error::malformed(note.start, format!("the metadata note is damaged: {error}")),
     )?;

@@ -1,0 +1,5 @@
+//! Reading and changing bytes, whatever their format.
+
+pub(crate) mod edit;
+pub(crate) mod region;
+pub(crate) mod rope;

@@ -1,0 +1,5 @@
+//! Files for the CPU that carry offload bundles.
+
+pub(crate) mod archive;
+pub(crate) mod elf_host;
+pub(crate) mod pe;
