@@ -2,11 +2,10 @@
 
 use std::io::Write;
 
-use amdpatch::{Instruction, Kernel, Object, Program, Role};
+use amdpatch::{Address, Instruction, Kernel, Object, Program, Role};
 use anyhow::Result;
 use clap::Args;
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
 
 use crate::args::{self, Input, Select};
 use crate::output::console::{self, Stdout, counted};
@@ -50,31 +49,40 @@ impl Disasm {
 
     fn print_json(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
         json::print_list(out, "kernels", |push| {
-            self.for_each_kernel(program, |index, object, kernel| {
-                push(&kernel_json(index, object, kernel)?)
+            self.for_each_kernel(program, |object_index, object, kernel| {
+                push(&kernel_json(object_index, object, kernel)?)
             })
         })
     }
 
     fn print_text(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
         let mut listing = Listing::new();
-        self.for_each_kernel(program, |index, object, kernel| {
+        self.for_each_kernel(program, |object_index, object, kernel| {
             if self.plain {
                 listing.print_plain(out, kernel)
             } else {
-                listing.print(out, index, object, kernel)
+                listing.print(out, object_index, object, kernel)
             }
         })?;
+        // The warning belongs after the listing, on a terminal that shows both.
         out.flush()?;
-        let unknown = listing.unknown();
-        if unknown > 0 {
-            let why =
-                if self.plain { ", as llvm-objdump does" } else { ": no instruction of this GPU" };
-            log::warn!("{} printed as .long{why}", counted(unknown, "word"));
-        }
+        self.warn_of_unknown(listing.unknown());
         Ok(())
     }
 
+    fn warn_of_unknown(&self, count: usize) {
+        if count == 0 {
+            return;
+        }
+        let words = counted(count, "word");
+        if self.plain {
+            log::warn!("{words} printed as .long, as llvm-objdump does");
+        } else {
+            log::warn!("{words} printed as .long: no instruction of this GPU");
+        }
+    }
+
+    /// Calls `visit` with each selected kernel, after its object's index and its object.
     fn for_each_kernel(
         &self,
         program: &Program<'_>,
@@ -82,20 +90,23 @@ impl Disasm {
     ) -> Result<()> {
         let selection = self.select.selection();
         let mut found_any = false;
-        let mut skipped = 0;
-        for (index, object) in program.objects().enumerate() {
+        let mut skipped_objects = 0;
+        for (object_index, object) in program.objects().enumerate() {
             let object = object?;
             // A library's other objects are still worth reading.
-            if object.has_unknown_instructions() && object.entry_id().is_some() {
-                skipped += usize::from(selection.has_target(object.target()));
+            let is_in_bundle = object.entry_id().is_some();
+            if is_in_bundle && object.has_unknown_instructions() {
+                if selection.has_target(object.target()) {
+                    skipped_objects += 1;
+                }
                 continue;
             }
             for kernel in object.select(&selection)? {
                 found_any = true;
-                visit(index, &object, kernel)?;
+                visit(object_index, &object, kernel)?;
             }
         }
-        args::warn_of_skipped(&self.input.file, skipped);
+        args::warn_of_skipped(&self.input.file, skipped_objects);
         self.select.check_found(found_any)
     }
 }
@@ -109,32 +120,50 @@ struct KernelJson {
     instructions: Vec<Instruction>,
 }
 
-fn kernel_json(index: usize, object: &Object<'_>, kernel: Kernel<'_>) -> Result<KernelJson> {
+fn kernel_json(object_index: usize, object: &Object<'_>, kernel: Kernel<'_>) -> Result<KernelJson> {
     Ok(KernelJson {
-        object: index,
+        object: object_index,
         target: object.target().map(|target| target.to_string()),
         name: OwnedText::new(kernel.name()),
         instructions: kernel.instructions()?.collect(),
     })
 }
 
+/// Each instruction is turned into text only as it is printed.
 fn list_instructions<S: Serializer>(all: &[Instruction], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(all.iter().map(instruction_json))
 }
 
-fn instruction_json(instruction: &Instruction) -> Value {
-    let mut value = json!({
-        "address": instruction.address().get(),
-        "words": instruction.words().collect::<Vec<_>>(),
-        "mnemonic": instruction.mnemonic(),
-        "text": instruction.to_string(),
-    });
-    if let Role::Alu { slot, ends_group, .. } = instruction.role() {
-        value["slot"] = slot.to_string().into();
-        value["ends_group"] = ends_group.into();
+#[derive(Debug, Serialize)]
+struct InstructionJson {
+    address: u64,
+    words: Vec<u32>,
+    mnemonic: Option<&'static str>,
+    text: String,
+    #[serde(flatten)]
+    alu: Option<AluJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch_target: Option<u64>,
+}
+
+/// The place of a TeraScale ALU instruction in its group.
+#[derive(Debug, Serialize)]
+struct AluJson {
+    slot: String,
+    ends_group: bool,
+}
+
+fn instruction_json(instruction: &Instruction) -> InstructionJson {
+    let alu = match instruction.role() {
+        Role::Alu { slot, ends_group, .. } => Some(AluJson { slot: slot.to_string(), ends_group }),
+        _ => None,
+    };
+    InstructionJson {
+        address: instruction.address().get(),
+        words: instruction.words().collect(),
+        mnemonic: instruction.mnemonic(),
+        text: instruction.to_string(),
+        alu,
+        branch_target: instruction.branch_target().map(Address::get),
     }
-    if let Some(target) = instruction.branch_target() {
-        value["branch_target"] = target.get().into();
-    }
-    value
 }

@@ -125,4 +125,8 @@ impl Styles {
             _ => Self::default(),
         }
     }
+
+    pub fn has_colour(&self) -> bool {
+        !self.plain.is_empty()
+    }
 }

@@ -1,7 +1,12 @@
 //! The text of `disasm`.
+//!
+//! A library has millions of instructions, so GCN lines are built as bytes, without `fmt`. The
+//! lines of a kernel are collected first, because a branch can lead backwards to a line that then
+//! needs a label. The labels are put in as the lines are written out.
 
 use std::hint::select_unpredictable;
-use std::io::Write;
+use std::io::{self, Write};
+use std::ops::Range;
 
 use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Printer, Role};
 use anyhow::Result;
@@ -10,6 +15,11 @@ use crate::output::console::{Stdout, Styles};
 use crate::output::hex::{hex_digits, push_hex};
 use crate::output::names::OwnedText;
 
+const WORD_BYTES: usize = 4;
+/// Addresses are padded with zeros to this many digits.
+const ADDRESS_DIGITS: u32 = 6;
+
+/// Prints kernels one after another, and reuses its buffers between them.
 #[derive(Debug)]
 pub struct Listing {
     /// The lines of one kernel, with no labels yet.
@@ -29,13 +39,14 @@ impl Listing {
         self.unknown
     }
 
+    /// Prints only the instructions, as llvm-objdump does.
     pub fn print_plain(&mut self, out: &mut Stdout, kernel: Kernel<'_>) -> Result<()> {
         self.text.clear();
         self.printer.for_each(
             kernel.instructions_like_objdump()?,
             #[inline(always)]
             |_, text| {
-                self.unknown += usize::from(text.starts_with('.'));
+                self.unknown += usize::from(is_directive(text));
                 self.text.extend_from_slice(text.as_bytes());
                 self.text.push(b'\n');
             },
@@ -43,26 +54,40 @@ impl Listing {
         Ok(out.write_all(&self.text)?)
     }
 
+    /// Prints a heading, and then each instruction with its address.
     pub fn print(
         &mut self,
         out: &mut Stdout,
-        index: usize,
+        object_index: usize,
         object: &Object<'_>,
         kernel: Kernel<'_>,
     ) -> Result<()> {
         let instructions = kernel.instructions()?;
+        self.print_heading(out, object_index, object, kernel)?;
+        if is_terascale(&instructions) {
+            self.print_terascale(out, instructions)?;
+        } else {
+            self.print_gcn(out, kernel, instructions)?;
+        }
+        Ok(writeln!(out)?)
+    }
+
+    fn print_heading(
+        &self,
+        out: &mut Stdout,
+        object_index: usize,
+        object: &Object<'_>,
+        kernel: Kernel<'_>,
+    ) -> io::Result<()> {
         let Styles { name, faint, plain, .. } = self.styles;
-        let target = object.target().map(|target| target.to_string()).unwrap_or_default();
-        write!(out, "{faint}; object {index}, {target}")?;
+        write!(out, "{faint}; object {object_index}, ")?;
+        if let Some(target) = object.target() {
+            write!(out, "{target}")?;
+        }
         if let Some(demangled) = OwnedText::demangled(kernel.name()) {
             write!(out, ": {}", demangled.text())?;
         }
-        writeln!(out, "{plain}\n{name}{}:{plain}", kernel.name())?;
-        match instructions.clone().next().map(|first| first.role()) {
-            Some(Role::Control) => self.print_terascale(out, instructions)?,
-            _ => self.print_gcn(out, kernel, instructions)?,
-        }
-        Ok(writeln!(out)?)
+        writeln!(out, "{plain}\n{name}{}:{plain}", kernel.name())
     }
 
     fn print_gcn(
@@ -70,129 +95,225 @@ impl Listing {
         out: &mut Stdout,
         kernel: Kernel<'_>,
         instructions: Instructions<'_>,
-    ) -> Result<()> {
-        let is_styled = !self.styles.plain.is_empty();
-        let first = kernel.address().get();
-        let word_at = |address: Address| address.get().wrapping_sub(first) as usize / 4;
-        // Where each word's line starts, if it starts one, and where each branch's line ends.
-        let mut lines = vec![usize::MAX; kernel.code().len().div_ceil(4)];
+    ) -> io::Result<()> {
+        let has_colour = self.styles.has_colour();
+        let mut line_starts = LineStarts::new(kernel);
         let mut branches = Vec::new();
         self.text.clear();
         self.printer.for_each(
             instructions,
             #[inline(always)]
             |instruction, text| {
-                lines[word_at(instruction.address())] = self.text.len();
-                self.unknown += usize::from(text.starts_with('.'));
-                if !is_styled {
+                line_starts.set(instruction.address(), self.text.len());
+                self.unknown += usize::from(is_directive(text));
+                if has_colour {
+                    push_coloured(&mut self.text, instruction, text, self.styles);
+                } else {
                     push_encoding(&mut self.text, instruction);
                     self.text.extend_from_slice(text.as_bytes());
-                } else {
-                    push_styled(&mut self.text, instruction, text, self.styles);
                 }
                 if let Some(target) = instruction.branch_target() {
-                    branches.push((self.text.len(), target));
+                    branches.push(Branch { line_end: self.text.len(), target });
                 }
                 self.text.push(b'\n');
             },
         );
-        let mut labels = Vec::new();
-        for (end, target) in branches {
-            if let Some(&line) = lines.get(word_at(target)).filter(|&&line| line != usize::MAX) {
-                labels.extend([(line, target), (end, target)]);
-            }
-        }
-        labels.sort_unstable();
-        labels.dedup();
-        self.write_labelled(out, &labels)
+        self.write_with_labels(out, &place_labels(&branches, &line_starts))
     }
 
-    /// A label at the start of a line defines it, and one at the end stands for the last operand.
-    fn write_labelled(&self, out: &mut Stdout, labels: &[(usize, Address)]) -> Result<()> {
-        let Styles { name, plain, .. } = self.styles;
-        let mut done = 0;
-        let mut label = Vec::new();
-        for &(place, target) in labels {
-            let before = &self.text[done..place];
-            let is_operand = self.text[place] == b'\n';
-            let mut kept = before;
-            if is_operand && let Some(space) = memchr::memrchr(b' ', before) {
-                kept = &before[..=space];
-            }
-            out.write_all(kept)?;
-            label.clear();
-            label.extend_from_slice(b".L");
-            push_hex(&mut label, target.get(), 1);
-            if is_operand {
-                out.write_all(&label)?;
-            } else {
-                for piece in [name.as_bytes(), &label, b":", plain.as_bytes(), b"\n"] {
-                    out.write_all(piece)?;
+    /// Writes the collected lines. `labels` must be in the order of their positions.
+    fn write_with_labels(&self, out: &mut Stdout, labels: &[Label]) -> io::Result<()> {
+        let mut written_to = 0;
+        let mut name = Vec::new();
+        for label in labels {
+            name.clear();
+            name.extend_from_slice(b".L");
+            push_hex(&mut name, label.target.get(), 1);
+
+            let before = &self.text[written_to..label.position];
+            match label.kind {
+                LabelKind::Definition => {
+                    out.write_all(before)?;
+                    out.write_all(self.styles.name.as_bytes())?;
+                    out.write_all(&name)?;
+                    out.write_all(b":")?;
+                    out.write_all(self.styles.plain.as_bytes())?;
+                    out.write_all(b"\n")?;
+                }
+                LabelKind::Operand => {
+                    out.write_all(without_last_operand(before))?;
+                    out.write_all(&name)?;
                 }
             }
-            done = place;
+            written_to = label.position;
         }
-        Ok(out.write_all(&self.text[done..])?)
+        out.write_all(&self.text[written_to..])
     }
 
-    /// As AMD's listings have it: control flow is numbered by word, and groups and fetches in turn.
-    fn print_terascale(&mut self, out: &mut Stdout, instructions: Instructions<'_>) -> Result<()> {
-        let mut control = 0;
-        let mut group = 0;
+    /// Follows AMD's listings, in which control flow instructions have one series of numbers, and
+    /// ALU groups and fetches share another.
+    fn print_terascale(
+        &mut self,
+        out: &mut Stdout,
+        instructions: Instructions<'_>,
+    ) -> io::Result<()> {
+        let Styles { faint, plain, .. } = self.styles;
+        let mut control_number = 0;
+        let mut group_number = 0;
         let mut starts_group = true;
         for instruction in instructions {
-            self.unknown += usize::from(!instruction.is_valid());
-            write!(
-                out,
-                "{}{:06x}{}  ",
-                self.styles.faint,
-                instruction.address(),
-                self.styles.plain
-            )?;
+            if !instruction.is_valid() {
+                self.unknown += 1;
+            }
+            write!(out, "{faint}{:06x}{plain}  ", instruction.address())?;
             match instruction.role() {
                 Role::Control => {
-                    write!(out, "{control:02} {instruction}")?;
-                    control += 1;
+                    writeln!(out, "{control_number:02} {instruction}")?;
+                    control_number += 1;
                 }
                 Role::Alu { slot, ends_group, .. } => {
-                    let number = if starts_group { group.to_string() } else { String::new() };
+                    let number =
+                        if starts_group { group_number.to_string() } else { String::new() };
                     let text = instruction.to_string();
                     let (mnemonic, operands) = text.split_once(' ').unwrap_or((&text, ""));
-                    write!(out, "{number:>7}  {slot}: {mnemonic:<15} {operands}")?;
-                    group += usize::from(ends_group);
+                    writeln!(out, "{number:>7}  {slot}: {mnemonic:<15} {operands}")?;
+                    if ends_group {
+                        group_number += 1;
+                    }
                     starts_group = ends_group;
                 }
                 _ => {
-                    write!(out, "{group:>7}  {instruction}")?;
-                    group += 1;
+                    writeln!(out, "{group_number:>7}  {instruction}")?;
+                    group_number += 1;
                 }
             }
-            writeln!(out)?;
         }
         Ok(())
     }
 }
 
-fn push_styled(line: &mut Vec<u8>, instruction: &Instruction, text: &str, styles: Styles) {
-    let (mnemonic, operands) = text.split_at(text.find(' ').unwrap_or(text.len()));
-    line.extend_from_slice(styles.faint.as_bytes());
-    push_encoding(line, instruction);
-    line.extend_from_slice([styles.mnemonic, mnemonic, styles.plain, operands].concat().as_bytes());
+/// A TeraScale kernel opens with control flow, a role that no GCN instruction has.
+fn is_terascale(instructions: &Instructions<'_>) -> bool {
+    instructions.clone().next().is_some_and(|first| matches!(first.role(), Role::Control))
 }
 
-/// The address and the words. Most instructions have one or two, so there is always room for two.
+/// Whether a word was printed as data, such as `.long 0xffffffff`. The printer remembers its texts,
+/// so this is far quicker than decoding the instruction again.
+#[inline(always)]
+fn is_directive(text: &str) -> bool {
+    text.starts_with('.')
+}
+
+/// Where in the text the line of each instruction of a kernel starts.
+struct LineStarts {
+    kernel_address: Address,
+    /// One entry for each word of the kernel.
+    positions: Vec<usize>,
+}
+
+impl LineStarts {
+    /// The entry of a word in the middle of an instruction. An `Option` would double the table.
+    const NO_LINE: usize = usize::MAX;
+
+    fn new(kernel: Kernel<'_>) -> Self {
+        let words = kernel.code().len().div_ceil(WORD_BYTES);
+        Self { kernel_address: kernel.address(), positions: vec![Self::NO_LINE; words] }
+    }
+
+    #[inline(always)]
+    fn word_index(&self, address: Address) -> usize {
+        address.get().wrapping_sub(self.kernel_address.get()) as usize / WORD_BYTES
+    }
+
+    #[inline(always)]
+    fn set(&mut self, address: Address, position: usize) {
+        let index = self.word_index(address);
+        self.positions[index] = position;
+    }
+
+    /// `None` if no instruction of the kernel starts at `address`.
+    fn get(&self, address: Address) -> Option<usize> {
+        let position = *self.positions.get(self.word_index(address))?;
+        if position == Self::NO_LINE { None } else { Some(position) }
+    }
+}
+
+struct Branch {
+    /// Where in the text the branch's line ends.
+    line_end: usize,
+    target: Address,
+}
+
+/// A label to put into the text.
+#[derive(PartialEq)]
+struct Label {
+    position: usize,
+    target: Address,
+    kind: LabelKind,
+}
+
+#[derive(PartialEq)]
+enum LabelKind {
+    /// A line of its own, before the line that starts at the position.
+    Definition,
+    /// It stands for the last operand of the line that ends at the position.
+    Operand,
+}
+
+/// The labels in order. A branch out of the kernel, or into an instruction, keeps its number.
+fn place_labels(branches: &[Branch], line_starts: &LineStarts) -> Vec<Label> {
+    let mut labels = Vec::new();
+    for &Branch { line_end, target } in branches {
+        if let Some(line_start) = line_starts.get(target) {
+            labels.push(Label { position: line_start, target, kind: LabelKind::Definition });
+            labels.push(Label { position: line_end, target, kind: LabelKind::Operand });
+        }
+    }
+    labels.sort_unstable_by_key(|label| label.position);
+    labels.dedup();
+    labels
+}
+
+fn without_last_operand(text: &[u8]) -> &[u8] {
+    match memchr::memrchr(b' ', text) {
+        Some(space) => &text[..=space],
+        None => text,
+    }
+}
+
+fn push_coloured(line: &mut Vec<u8>, instruction: &Instruction, text: &str, styles: Styles) {
+    let mnemonic_end = text.find(' ').unwrap_or(text.len());
+    let (mnemonic, operands) = text.split_at(mnemonic_end);
+    line.extend_from_slice(styles.faint.as_bytes());
+    push_encoding(line, instruction);
+    for piece in [styles.mnemonic, mnemonic, styles.plain, operands] {
+        line.extend_from_slice(piece.as_bytes());
+    }
+}
+
+/// Adds the address and the words. Most instructions have one word or two, so there is always room
+/// for two.
 #[inline(always)]
 fn push_encoding(line: &mut Vec<u8>, instruction: &Instruction) {
-    push_hex(line, instruction.address().get(), 6);
+    const COLUMNS: [u8; 21] = *b"  11111111 22222222  ";
+    const FIRST_WORD: Range<usize> = 2..10;
+    const SECOND_WORD: Range<usize> = 11..19;
+    const NO_DIGITS: u64 = u64::from_ne_bytes([b' '; 8]);
+
+    push_hex(line, instruction.address().get(), ADDRESS_DIGITS);
     let mut words = instruction.words();
     let has_second = words.len() > 1;
-    let [first, second] = [(); 2].map(|()| hex_digits(words.next().unwrap_or(0)));
-    let second = select_unpredictable(has_second, second, u64::from_ne_bytes([b' '; 8]));
-    let mut columns = [b' '; 21];
-    columns[2..10].copy_from_slice(&first.to_be_bytes());
-    columns[11..19].copy_from_slice(&second.to_be_bytes());
+    let first = hex_digits(words.next().unwrap_or(0));
+    let second = hex_digits(words.next().unwrap_or(0));
+    // Lengths follow no pattern, so a branch here would often be mispredicted.
+    let second = select_unpredictable(has_second, second, NO_DIGITS);
+
+    let mut columns = COLUMNS;
+    columns[FIRST_WORD].copy_from_slice(&first.to_be_bytes());
+    columns[SECOND_WORD].copy_from_slice(&second.to_be_bytes());
     line.extend_from_slice(&columns);
     for word in words {
+        // One space parts the words, and two follow the last.
         line.pop();
         line.extend_from_slice(&hex_digits(word).to_be_bytes());
         line.extend_from_slice(b"  ");
