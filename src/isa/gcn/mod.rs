@@ -1,46 +1,28 @@
 //! GCN, CDNA and RDNA: gfx6 to gfx12.
 //!
-//! One description of each instruction, a [`form::Form`] in `tables/`, drives decoding, printing,
+//! One description of each instruction, a `Form` in `tables/`, drives decoding, printing,
 //! parsing and encoding.
 
-mod constant;
-mod edit_error;
+mod decode;
 mod effects;
 mod encode;
-mod errata;
-mod fields;
-mod finder;
-mod form;
-mod image;
-mod index;
-mod named;
-mod opcode_set;
-mod operand_classes;
-mod operand_text;
-mod operands;
-mod pair;
-mod parse;
-mod port;
-mod print;
-mod register;
-mod restrictions;
 mod tables;
 #[cfg(test)]
 mod tests;
-pub(crate) mod tokens;
-mod word;
+mod text;
 
-pub(crate) use constant::Constant;
-pub(crate) use edit_error::EditError;
-pub(crate) use errata::Erratum;
-pub(crate) use finder::Finder;
-pub use form::Class;
-pub(crate) use form::Flow;
-pub(crate) use opcode_set::{OpcodeSet, names};
-pub(crate) use parse::{SyntaxError, mnemonics};
-pub(crate) use port::{Obstacle, Porter};
-pub(crate) use print::push_numbered;
-pub(crate) use word::{Walk, Word};
+pub(crate) use decode::constant::Constant;
+pub(crate) use decode::finder::Finder;
+pub(crate) use decode::word::{Walk, Word};
+pub(crate) use effects::errata::Erratum;
+pub(crate) use encode::edit_error::EditError;
+pub(crate) use encode::port::{Obstacle, Porter};
+pub use tables::form::Class;
+pub(crate) use tables::form::Flow;
+pub(crate) use text::opcode_set::{OpcodeSet, names};
+pub(crate) use text::parse::{SyntaxError, mnemonics};
+pub(crate) use text::print::push_numbered;
+pub(crate) use text::tokens;
 
 use crate::target::{Family, Gpu, Trait, WaveSize};
 

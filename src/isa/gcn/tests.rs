@@ -8,11 +8,15 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::form::Row;
-use super::index::{Index, low_bits};
+use super::Finder;
+use super::Machine;
+use super::OpcodeSet;
+use super::Walk;
+use super::Word;
+use super::decode::index::{Index, low_bits};
+use super::decode::word::load;
+use super::tables::form::Row;
 use super::tables::{GPUS, OPCODES};
-use super::word::load;
-use super::{Finder, Machine, OpcodeSet, Walk, Word};
 use crate::isa::{Instruction, Printer};
 use crate::target::{Gpu, WaveSize};
 

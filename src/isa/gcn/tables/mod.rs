@@ -1,14 +1,14 @@
 //! The opcode tables. `cargo xtask tables` writes the other files here.
 #![allow(non_camel_case_types, non_upper_case_globals)]
 
-use super::form::Access::*;
-use super::form::Flow::*;
-use super::form::Type::*;
-use super::form::implicit::*;
-use super::form::{
-    Bits, Class, Form, FormId, Opcode, Part, Row, Run, Style, Width, form, slot, takes,
-};
+pub(super) mod form;
+
 use crate::target::WaveSize::*;
+use form::Access::*;
+use form::Flow::*;
+use form::Type::*;
+use form::implicit::*;
+use form::{Bits, Class, Form, FormId, Opcode, Part, Row, Run, Style, Width, form, slot, takes};
 
 /// An array, and an enum that names its indexes. The tables hold those as numbers, because the
 /// compiler checks an enum's value by going through all of its variants.

@@ -1,29 +1,29 @@
 //! One instruction, and the walk from one to the next.
 
-use super::Machine;
-use super::form::{Class, Flow, Form, FormId, Part, Slot, Style, Words, is_set};
 use super::index::{Entry, Index};
-use super::tables::OPCODES;
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::tables::OPCODES;
+use crate::isa::gcn::tables::form::{Class, Flow, Form, FormId, Part, Slot, Style, Words, is_set};
 
 /// One instruction, or one word that is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Word {
     /// Zeros after its own.
-    pub(super) words: Words,
+    pub(crate) words: Words,
     /// In bytes. Less than 4 only at the end of code that was cut short.
-    pub(super) size: u8,
+    pub(crate) size: u8,
     /// The operand of the `s_set_vgpr_msb` that is in force.
-    pub(super) banks: u8,
+    pub(crate) banks: u8,
     /// Whether its text shows them.
-    pub(super) shows_banks: bool,
+    pub(crate) shows_banks: bool,
     pub machine: Machine,
     /// Its index in `OPCODES`, and its form.
-    pub(super) known: Option<(u16, FormId)>,
+    pub(crate) known: Option<(u16, FormId)>,
 }
 
 /// The first 20 bytes, with zeros for any that are missing.
 #[inline]
-pub(super) fn load(code: &[u8]) -> Words {
+pub(crate) fn load(code: &[u8]) -> Words {
     #[cold]
     fn padded(code: &[u8]) -> [u8; 20] {
         let mut bytes = [0; 20];
@@ -59,7 +59,7 @@ impl Word {
 
     /// `halves` is whether to read only gfx12's forms with halves of registers, or only those without.
     #[inline(always)]
-    pub(super) fn decode_with(
+    pub(crate) fn decode_with(
         index: &Index,
         machine: Machine,
         code: &[u8],
@@ -113,7 +113,7 @@ impl Word {
         self.words
     }
 
-    pub(super) fn bytes(&self) -> [u8; 20] {
+    pub(crate) fn bytes(&self) -> [u8; 20] {
         let mut bytes = [0; 20];
         bytes.copy_from_slice(self.words.map(u32::to_le_bytes).as_flattened());
         bytes
@@ -124,7 +124,7 @@ impl Word {
     }
 
     #[inline]
-    pub(super) fn form(&self) -> Option<&'static Form> {
+    pub(crate) fn form(&self) -> Option<&'static Form> {
         self.known.map(|(_, form)| form.get())
     }
 

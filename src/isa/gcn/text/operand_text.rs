@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::Machine;
-use super::constant::Number;
-use super::form::{Type, takes};
-use super::register::{ACCUMULATOR, Named, VECTOR, scalar_alignment};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::decode::constant::Number;
+use crate::isa::gcn::decode::register::{ACCUMULATOR, Named, VECTOR, scalar_alignment};
+use crate::isa::gcn::tables::form::{Type, takes};
 
 /// Why some text does not fit, in words.
-pub(super) type Why = Cow<'static, str>;
+pub(crate) type Why = Cow<'static, str>;
 
 /// An operand without what is around it, and whether that was `sext`, negation and absolute value.
-pub(super) fn unwrapped(mut text: &str) -> (&str, [bool; 3]) {
+pub(crate) fn unwrapped(mut text: &str) -> (&str, [bool; 3]) {
     let forms: [&[(&str, &str)]; 3] =
         [&[("sext(", ")")], &[("neg(", ")"), ("-", "")], &[("abs(", ")"), ("|", "|")]];
     let found = forms.map(|forms| {
@@ -29,14 +29,14 @@ pub(super) fn unwrapped(mut text: &str) -> (&str, [bool; 3]) {
     (text, found)
 }
 
-pub(super) fn without_literal_mark(text: &str) -> (&str, Option<usize>) {
+pub(crate) fn without_literal_mark(text: &str) -> (&str, Option<usize>) {
     let inner = |(mark, words): (&str, usize)| {
         Some((text.strip_prefix(mark)?.strip_suffix(')')?, Some(words)))
     };
     [("lit(", 1), ("lit64(", 2)].into_iter().find_map(inner).unwrap_or((text, None))
 }
 
-pub(super) fn literal_value(
+pub(crate) fn literal_value(
     kind: Type,
     number: Number,
     forced: Option<usize>,
@@ -58,7 +58,7 @@ pub(super) fn literal_value(
 }
 
 /// A register's code, its width unless it has any, and the kind of field that it needs.
-pub(super) fn register(text: &str, machine: Machine) -> Result<(u16, Option<u8>, u16), Why> {
+pub(crate) fn register(text: &str, machine: Machine) -> Result<(u16, Option<u8>, u16), Why> {
     let is_named = |name: &&str| *name == text || name.strip_prefix("src_") == Some(text);
     if let Some((named, index)) = Named::all_on(machine)
         .find_map(|named| Some((named, named.names.iter().position(is_named)?)))

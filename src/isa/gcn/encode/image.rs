@@ -1,9 +1,9 @@
 //! Whether an image instruction's registers agree with its `dmask` and `dim`. The counts are those of
 //! LLVM's MIMGInstructions.td.
 
-use super::form::Class;
-use super::word::Word;
 use crate::isa::Field;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::form::Class;
 use crate::target::{Family, Trait};
 
 /// Each value of `dim`, with the number of its coordinates and of its gradients.
@@ -19,7 +19,7 @@ const DIMENSIONS: [(&str, u16, u16); 8] = [
 ];
 
 /// Why the instruction's parts do not go together, if it is an image's and they do not.
-pub(super) fn mismatch(word: &Word) -> Option<&'static str> {
+pub(crate) fn mismatch(word: &Word) -> Option<&'static str> {
     let name = word.mnemonic()?;
     if word.class() != Some(Class::Image) || name.starts_with("image_bvh") {
         return None;

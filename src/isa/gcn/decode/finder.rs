@@ -4,11 +4,11 @@
 //! that passes may still be a literal or an instruction's second half. To tell, it is enough to go
 //! back to a word that nothing before it could reach over, which is seldom more than one or two away.
 
-use super::Machine;
-use super::form::Words;
 use super::index::Index;
-use super::opcode_set::OpcodeSet;
-use super::tables::OPCODES;
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::tables::OPCODES;
+use crate::isa::gcn::tables::form::Words;
+use crate::isa::gcn::text::opcode_set::OpcodeSet;
 
 const MOST_FILTERS: usize = 4;
 /// Words that are tested together.
@@ -79,7 +79,7 @@ impl Finder {
     }
 
     #[inline(always)]
-    pub(super) fn find_anywhere(&self, code: &[u8]) -> Vec<usize> {
+    pub(crate) fn find_anywhere(&self, code: &[u8]) -> Vec<usize> {
         let words = code.as_chunks().0;
         // `next` is a word where an instruction is known to start.
         let mut found = Vec::new();

@@ -1,14 +1,14 @@
 //! What an instruction reads and writes.
 
 use super::constant::{LITERAL, WIDE_LITERAL};
-use super::form::{Access, INVALID, Part, Slot, Style, implicit, is_set, takes};
 use super::register::{ACCUMULATOR, Place, VECTOR};
 use super::word::Word;
+use crate::isa::gcn::tables::form::{Access, INVALID, Part, Slot, Style, implicit, is_set, takes};
 use crate::isa::{Half, Operand, Register, RegisterFile, Value};
 
 /// What a register field holds.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Held {
+pub(crate) enum Held {
     Off,
     Registers(Place),
     /// Its code and its bits.
@@ -20,7 +20,7 @@ pub(super) enum Held {
 impl Word {
     /// `None` if the field has a code that means nothing.
     #[inline]
-    pub(super) fn held(&self, slot: &Slot) -> Option<Held> {
+    pub(crate) fn held(&self, slot: &Slot) -> Option<Held> {
         let width = slot.width_in(&self.words, self.machine);
         let code = slot.code.get(&self.words) as u16 ^ slot.flip;
         if width == 0 {
@@ -95,7 +95,7 @@ impl Word {
         parts.flat_map(move |part| self.operands_of(part)).chain(self.implicit_operands())
     }
 
-    pub(super) fn operands_of(self, part: &'static Part) -> impl Iterator<Item = Operand> {
+    pub(crate) fn operands_of(self, part: &'static Part) -> impl Iterator<Item = Operand> {
         let is_used =
             move |operand: &Operand| matches!(part, Part::Slot(_)) || operand.value != Value::Off;
         part.slots()
@@ -122,7 +122,7 @@ impl Word {
         }
     }
 
-    pub(super) fn banked(&self, register: Register, slot: &Slot) -> Register {
+    pub(crate) fn banked(&self, register: Register, slot: &Slot) -> Register {
         let bank = match slot.bank {
             Some(bank) if register.file == RegisterFile::Vector => self.banks >> (2 * bank) & 3,
             _ => 0,

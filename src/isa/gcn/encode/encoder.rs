@@ -2,14 +2,19 @@
 
 use std::borrow::Cow;
 
-use super::constant::{LITERAL, Number, WIDE_LITERAL};
 use super::edit_error::EditError;
-use super::form::{Bits, Form, FormId, INVALID, Part, Row, Slot, Style, Type, Width, Words, takes};
-use super::operand_text::{Why, literal_value, register, unwrapped, without_literal_mark};
-use super::register::{ACCUMULATOR, VECTOR};
-use super::tokens::{Token, canonical, key};
-use super::word::Word;
-use super::{Machine, named};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::decode::constant::{LITERAL, Number, WIDE_LITERAL};
+use crate::isa::gcn::decode::register::{ACCUMULATOR, VECTOR};
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::form::{
+    Bits, Form, FormId, INVALID, Part, Row, Slot, Style, Type, Width, Words, takes,
+};
+use crate::isa::gcn::text::named;
+use crate::isa::gcn::text::operand_text::{
+    Why, literal_value, register, unwrapped, without_literal_mark,
+};
+use crate::isa::gcn::text::tokens::{Token, canonical, key};
 
 /// What LLVM's assembler takes for modifiers that are always printed, when they are left out.
 #[rustfmt::skip]
@@ -23,7 +28,7 @@ const CONFLICT: Why =
 
 /// Why the tokens are not this row.
 #[derive(Debug)]
-pub(super) struct Mismatch {
+pub(crate) struct Mismatch {
     pub progress: usize,
     /// `None` if one is missing.
     pub token: Option<usize>,
@@ -31,7 +36,7 @@ pub(super) struct Mismatch {
 }
 
 #[derive(Debug)]
-pub(super) struct Encoder {
+pub(crate) struct Encoder {
     machine: Machine,
     id: FormId,
     form: &'static Form,
@@ -483,7 +488,10 @@ impl Word {
         for other in operands().filter(|other| !std::ptr::eq(*other, part)) {
             encoder.keep(self, other).map_err(EditError::InvalidOperand)?;
         }
-        let text: String = super::tokens::split(text).into_iter().map(|token| token.text).collect();
+        let text: String = crate::isa::gcn::text::tokens::split(text)
+            .into_iter()
+            .map(|token| token.text)
+            .collect();
         encoder.set_operand(part, &text, 0).map_err(EditError::InvalidOperand)?;
         // Widths follow from modifiers, which stay.
         encoder.taken = [u32::MAX; 5];
@@ -506,10 +514,10 @@ impl Encoder {
         for slot in part.slots() {
             self.set(slot.code, slot.code.get(&word.words))?;
             match word.held(slot) {
-                Some(super::operands::Held::Literal(literal)) => {
+                Some(crate::isa::gcn::decode::operands::Held::Literal(literal)) => {
                     self.set_literal(literal.into(), 1)?
                 }
-                Some(super::operands::Held::WideLiteral(literal)) => {
+                Some(crate::isa::gcn::decode::operands::Held::WideLiteral(literal)) => {
                     self.set_literal(literal, 2)?
                 }
                 _ => {}

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::constant::Number;
+use crate::isa::gcn::decode::constant::Number;
 
 /// One word of a line. Brackets keep their contents together.
 #[derive(Clone, Debug, PartialEq, Eq)]

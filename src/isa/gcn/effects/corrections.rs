@@ -1,8 +1,8 @@
 //! What an instruction reads and writes beyond its operands, from AMD's ISA manuals. The tables have
 //! only what LLVM's disassembler lists. Where GPUs differ, each is taken to do the most that any does.
 
-use super::form::{Class, Flow};
-use super::word::Word;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::form::{Class, Flow};
 use crate::isa::{Register, RegisterFile, Value};
 use crate::target::Family;
 

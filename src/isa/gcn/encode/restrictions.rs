@@ -1,9 +1,12 @@
 //! What a GPU forbids although its fields can express it. LLVM's assembler refuses each of these,
 //! but its disassembler, from which the tables come, does not.
 
-use super::form::{Class, Form, Part, Style};
-use super::parse::split_suffix;
-use super::{Machine, Word, image, operand_classes};
+use super::image;
+use super::operand_classes;
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::Word;
+use crate::isa::gcn::tables::form::{Class, Form, Part, Style};
+use crate::isa::gcn::text::parse::split_suffix;
 use crate::isa::{Operand, Register, RegisterFile, Value};
 use crate::target::{Family, Trait};
 
@@ -288,13 +291,13 @@ fn is_other(register: Register, code: u16) -> bool {
 
 impl Machine {
     /// Whether it forbids something that `other` allows.
-    pub(super) fn is_stricter_than(self, other: Self) -> bool {
+    pub(crate) fn is_stricter_than(self, other: Self) -> bool {
         RESTRICTIONS.iter().any(|rule| (rule.holds_on)(self) && !(rule.holds_on)(other))
     }
 }
 
 impl Word {
-    pub(super) fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+    pub(crate) fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.form().into_iter().flat_map(Form::parts).any(|part| match part {
             Part::Choice { bits, texts, .. } => {
                 texts[bits.get(&self.words) as usize].split(' ').any(&is_wanted)
@@ -304,7 +307,7 @@ impl Word {
     }
 
     /// What follows the colon of a modifier, if the text has that modifier.
-    pub(super) fn modifier(&self, key: &str) -> Option<String> {
+    pub(crate) fn modifier(&self, key: &str) -> Option<String> {
         let modifiers = self.fields().modifiers;
         modifiers
             .iter()
@@ -312,7 +315,7 @@ impl Word {
     }
 
     /// The value of a modifier such as `offset:16`, or 0 if it has none.
-    pub(super) fn number(&self, wanted: &str) -> i64 {
+    pub(crate) fn number(&self, wanted: &str) -> i64 {
         let value = self.form().into_iter().flat_map(Form::parts).find_map(|part| match part {
             Part::Number { key, bits, style, .. } if *key == wanted => {
                 let value = bits.get(&self.words);
@@ -328,7 +331,7 @@ impl Word {
     }
 
     /// Why its GPU cannot run it, if it cannot.
-    pub(super) fn objection(&self) -> Option<&'static str> {
+    pub(crate) fn objection(&self) -> Option<&'static str> {
         let name = self.mnemonic()?;
         let broken = RESTRICTIONS
             .iter()

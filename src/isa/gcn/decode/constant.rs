@@ -1,12 +1,12 @@
 //! Inline constants and literals: their values in each type, and LLVM's text for them.
 
-use super::Machine;
-use super::form::Type;
-use super::print::{push_decimal, push_hex};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::tables::form::Type;
+use crate::isa::gcn::text::print::{push_decimal, push_hex};
 use crate::target::Family;
 
-pub(super) const LITERAL: u16 = 255;
-pub(super) const WIDE_LITERAL: u16 = 254;
+pub(crate) const LITERAL: u16 = 255;
+pub(crate) const WIDE_LITERAL: u16 = 254;
 const FIRST_FLOAT: u16 = 240;
 /// The last is 1 / 2π, which gfx6 and gfx7 lack.
 const FLOAT_TEXTS: [&str; 9] =
@@ -17,7 +17,7 @@ const BF16S: [u64; 9] = [0x3f00, 0xbf00, 0x3f80, 0xbf80, 0x4000, 0xc000, 0x4080,
 
 /// A number in assembly.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Integer(i128),
     Float(f64),
 }
@@ -57,10 +57,10 @@ impl Number {
 /// The number that an operand gives its instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Constant {
-    pub(super) bits: u64,
-    pub(super) kind: Type,
-    pub(super) is_inline: bool,
-    pub(super) machine: Machine,
+    pub(crate) bits: u64,
+    pub(crate) kind: Type,
+    pub(crate) is_inline: bool,
+    pub(crate) machine: Machine,
 }
 
 impl Constant {

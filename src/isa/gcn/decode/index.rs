@@ -4,10 +4,10 @@
 
 use std::sync::OnceLock;
 
-use super::Machine;
-use super::form::{Class, FormId, Row, Words};
-use super::tables::{GPUS, OPCODES};
 use super::word::load;
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::tables::form::{Class, FormId, Row, Words};
+use crate::isa::gcn::tables::{GPUS, OPCODES};
 use crate::target::Family;
 
 const PREFIX_SHIFT: u32 = 23;
@@ -34,7 +34,7 @@ impl Bucket {
 
 /// A row, with all that matching it needs in one cache line.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     mask: u64,
     value: u64,
     sources: u64,
@@ -53,7 +53,7 @@ pub(super) struct Entry {
 }
 
 #[derive(Debug)]
-pub(super) struct Index {
+pub(crate) struct Index {
     buckets: Box<[Bucket; PREFIXES]>,
     /// Where each slot's entries start, and where they do for a word with a plain first source.
     slots: Vec<[u16; 2]>,
@@ -241,7 +241,7 @@ impl Entry {
     }
 }
 
-pub(super) fn low_bits(words: &Words) -> u128 {
+pub(crate) fn low_bits(words: &Words) -> u128 {
     words[..4].iter().rev().fold(0, |all, &word| all << 32 | u128::from(word))
 }
 

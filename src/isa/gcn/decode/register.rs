@@ -1,18 +1,18 @@
 //! The codes of registers, and their names.
 
-use super::Machine;
-use super::form::{Class, takes};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::tables::form::{Class, takes};
 use crate::isa::{Register, RegisterFile};
 use crate::target::Family::{self, *};
 use crate::target::Trait;
 
-pub(super) const VECTOR: u16 = 256;
-pub(super) const ACCUMULATOR: u16 = 512;
+pub(crate) const VECTOR: u16 = 256;
+pub(crate) const ACCUMULATOR: u16 = 512;
 const LAST_TRAP_TEMPORARY: u16 = 123;
 
 /// A register that has a name instead of a number.
 #[derive(Debug)]
-pub(super) struct Named {
+pub(crate) struct Named {
     pub code: u16,
     /// As one register, and as a pair.
     pub names: [&'static str; 2],
@@ -98,13 +98,13 @@ impl Named {
 
 /// The registers that a field's code stands for.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Numbered(Register),
     Named(&'static Named, &'static str, u8),
 }
 
 impl Machine {
-    pub(super) fn scalar_registers(self) -> u16 {
+    pub(crate) fn scalar_registers(self) -> u16 {
         match self.family {
             Gfx8 | Gfx9 => 102,
             Gfx10 | Gfx11 | Gfx12 => 106,
@@ -113,17 +113,17 @@ impl Machine {
     }
 
     /// GPUs without them share the rows of those with them, since LLVM reads the bit on both.
-    pub(super) fn has_accumulators_in(self, class: Class) -> bool {
+    pub(crate) fn has_accumulators_in(self, class: Class) -> bool {
         matches!(class, Class::Vector | Class::Matrix) || self.gpu.has(Trait::UnifiedVgprs)
     }
 
-    pub(super) fn first_trap_temporary(self) -> u16 {
+    pub(crate) fn first_trap_temporary(self) -> u16 {
         if self.family >= Gfx9 { 108 } else { 112 }
     }
 
     /// `None` if there are no such registers. Scalar ones that are not aligned are those below.
     #[inline]
-    pub(super) fn place(self, code: u16, width: u8) -> Option<Place> {
+    pub(crate) fn place(self, code: u16, width: u8) -> Option<Place> {
         let count = u16::from(width);
         let numbered = |file, first: u16, end: u16| {
             (first + count <= end).then_some(Place::Numbered(Register {
@@ -160,7 +160,7 @@ impl Machine {
     }
 }
 
-pub(super) fn scalar_alignment(width: u8) -> u16 {
+pub(crate) fn scalar_alignment(width: u8) -> u16 {
     u16::from(width).next_power_of_two().min(4)
 }
 

@@ -1,14 +1,14 @@
 //! Registers that a field can name but its instruction cannot use. LLVM's disassembler prints them, so
 //! the tables take them, and its assembler refuses them.
 
-use super::form::{Access, Class, Part, Slot, takes};
-use super::operands::Held;
-use super::register::Place;
-use super::word::Word;
 use crate::isa::RegisterFile;
+use crate::isa::gcn::decode::operands::Held;
+use crate::isa::gcn::decode::register::Place;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::form::{Access, Class, Part, Slot, takes};
 
 /// Why an operand is out of place, if one is.
-pub(super) fn misplaced(word: &Word) -> Option<&'static str> {
+pub(crate) fn misplaced(word: &Word) -> Option<&'static str> {
     let name = word.mnemonic()?;
     let slots = word.form()?.parts().flat_map(Part::slots);
     let mut sources = 0;

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::Machine;
-use super::constant::Number;
-use super::form::{Bits, Run, Style};
 use super::print::{push_decimal, push_hex};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::decode::constant::Number;
+use crate::isa::gcn::tables::form::{Bits, Run, Style};
 use crate::target::Family;
 
 /// The fields of a wait. One that is all ones waits for nothing, and is left out.
@@ -78,7 +78,7 @@ fn mask_of(counters: &[(&str, Bits)]) -> u32 {
 }
 
 /// Whether `text` starts as a value of this style does, on some GPU.
-pub(super) fn may_name(style: Style, text: &str) -> bool {
+pub(crate) fn may_name(style: Style, text: &str) -> bool {
     let name = text.trim_start_matches(['|', '&']).split('(').next().unwrap_or_default();
     match style {
         Style::Waitcnt => WAITCNT[0].iter().any(|(known, _)| *known == name),
@@ -91,7 +91,7 @@ pub(super) fn may_name(style: Style, text: &str) -> bool {
 }
 
 /// `None` if the value means nothing.
-pub(super) fn print(style: Style, value: u32, machine: Machine, out: &mut String) -> Option<()> {
+pub(crate) fn print(style: Style, value: u32, machine: Machine, out: &mut String) -> Option<()> {
     let start = out.len();
     match style {
         Style::Depctr { .. } if value & !mask_of(counters(style, machine)) != 0 => {
@@ -222,7 +222,7 @@ fn swizzle(value: u32, machine: Machine) -> String {
 }
 
 /// `text` is in lower case, with no spaces.
-pub(super) fn parse(style: Style, text: &str, machine: Machine) -> Option<u32> {
+pub(crate) fn parse(style: Style, text: &str, machine: Machine) -> Option<u32> {
     let position = |names: &[&str], name: &str| {
         names.iter().position(|known| known.eq_ignore_ascii_case(name)).map(|index| index as u32)
     };

@@ -1,8 +1,8 @@
 //! Why an instruction cannot be rebuilt with another mnemonic or operand.
 
-use super::Machine;
-use super::operand_text::Why;
-use super::parse::{SyntaxError, explain_absence};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::text::operand_text::Why;
+use crate::isa::gcn::text::parse::{SyntaxError, explain_absence};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum EditError {

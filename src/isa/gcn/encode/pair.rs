@@ -1,14 +1,14 @@
 //! The rules on the registers of a VOPD pair, whose two halves read their operands at once.
 
-use super::form::{Access, Part};
-use super::operands::Held;
-use super::word::Word;
+use crate::isa::gcn::decode::operands::Held;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::form::{Access, Part};
 use crate::isa::{Register, RegisterFile};
 use crate::target::Family;
 
 impl Word {
     /// Why the pair cannot issue, if this is one and it cannot.
-    pub(super) fn pair_conflict(&self) -> Option<&'static str> {
+    pub(crate) fn pair_conflict(&self) -> Option<&'static str> {
         let form = self.form()?;
         let join = form.parts().position(|part| matches!(part, Part::Join))?;
         let first = self.half(form.parts().take(join));

@@ -1,6 +1,6 @@
 //! Instructions that assemble, but that some GPUs get wrong. The names are those of LLVM's features.
 
-use super::Word;
+use crate::isa::gcn::Word;
 use crate::isa::{Operand, RegisterFile};
 use crate::target::Family;
 

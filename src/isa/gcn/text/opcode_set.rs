@@ -1,12 +1,13 @@
 //! The opcodes that a mnemonic with wildcards stands for.
 
-use super::form::{Form, Part, Row};
+use super::named;
 use super::operand_text::{register, unwrapped, without_literal_mark};
 use super::parse::split_suffix;
-use super::tables::OPCODES;
 use super::tokens::{is_number, key};
-use super::word::Word;
-use super::{Machine, named};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::OPCODES;
+use crate::isa::gcn::tables::form::{Form, Part, Row};
 use crate::selection::glob_matches;
 
 /// Whether a glob stands for a mnemonic: in any of its encodings, unless the glob names one.
@@ -87,11 +88,11 @@ impl OpcodeSet {
         Err(furthest)
     }
 
-    pub(super) fn indexes(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn indexes(&self) -> impl Iterator<Item = usize> {
         self.0.iter().map(|&index| index.into())
     }
 
-    pub(super) fn rows(&self) -> impl Iterator<Item = &'static Row> {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &'static Row> {
         self.indexes().flat_map(|index| OPCODES[index].1)
     }
 }

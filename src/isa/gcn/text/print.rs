@@ -2,15 +2,15 @@
 
 use std::fmt::Write;
 
-use super::form::{Bits, INVALID, Part, Slot, Style, Type, is_set};
 use super::named;
-use super::operands::Held;
-use super::register::Place;
-use super::word::Word;
+use crate::isa::gcn::decode::operands::Held;
+use crate::isa::gcn::decode::register::Place;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::form::{Bits, INVALID, Part, Slot, Style, Type, is_set};
 use crate::isa::{Half, Register, RegisterFile};
 
 #[inline(always)]
-pub(super) fn push_decimal(out: &mut String, value: i64) {
+pub(crate) fn push_decimal(out: &mut String, value: i64) {
     let digit = |value: i64| char::from(b'0' + (value as u8 & 15));
     if !(0..1000).contains(&value) {
         let _ = write!(out, "{value}");
@@ -25,7 +25,7 @@ pub(super) fn push_decimal(out: &mut String, value: i64) {
     out.push(digit(value % 10));
 }
 
-pub(super) fn push_hex(out: &mut String, value: u64) {
+pub(crate) fn push_hex(out: &mut String, value: u64) {
     out.push_str("0x");
     for shift in (0..=(value | 1).ilog2() / 4).rev() {
         out.push(char::from(b"0123456789abcdef"[(value >> (4 * shift) & 15) as usize] & 0x7f));
@@ -108,7 +108,7 @@ impl Word {
     }
 
     #[inline(always)]
-    pub(super) fn shows(&self, part: &Part) -> bool {
+    pub(crate) fn shows(&self, part: &Part) -> bool {
         match part {
             Part::Number { bits, is_optional: true, .. } => bits.get(&self.words) != 0,
             Part::Choice { bits, texts, .. } => !texts[bits.get(&self.words) as usize].is_empty(),
@@ -117,7 +117,7 @@ impl Word {
     }
 
     #[inline]
-    pub(super) fn print_part(&self, part: &Part, out: &mut String) -> Option<()> {
+    pub(crate) fn print_part(&self, part: &Part, out: &mut String) -> Option<()> {
         match part {
             Part::Slot(slot) => self.print_slot(slot, out)?,
             Part::List(slots) => {

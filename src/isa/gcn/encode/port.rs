@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::Machine;
-use super::form::{Class, Form, Part, Row, takes};
-use super::index::{Entry, Index, low_bits};
-use super::operands::Held;
-use super::parse::{rows_named, split_suffix};
-use super::register::Place;
-use super::tables::OPCODES;
-use super::word::Word;
 use crate::isa::RegisterFile;
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::decode::index::{Entry, Index, low_bits};
+use crate::isa::gcn::decode::operands::Held;
+use crate::isa::gcn::decode::register::Place;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::tables::OPCODES;
+use crate::isa::gcn::tables::form::{Class, Form, Part, Row, takes};
+use crate::isa::gcn::text::parse::{rows_named, split_suffix};
 
 /// Each MFMA that gfx940 renamed, by its names before and after, from LLVM's VOP3PInstructions.td.
 #[rustfmt::skip]
@@ -154,7 +154,7 @@ fn has_other_floats(name: &str, from: Machine, to: Machine) -> bool {
 
 impl Word {
     /// The same fields under another row's opcode, if that makes an instruction of that row.
-    pub(super) fn in_row(&self, row: &Row, machine: Machine) -> Option<Self> {
+    pub(crate) fn in_row(&self, row: &Row, machine: Machine) -> Option<Self> {
         let mask = row.form().mask;
         let mut bytes = self.bytes();
         bytes[..16].copy_from_slice(
@@ -167,7 +167,7 @@ impl Word {
         .then_some(new)
     }
 
-    pub(super) fn means_the_same_as(&self, old: &Self) -> bool {
+    pub(crate) fn means_the_same_as(&self, old: &Self) -> bool {
         self.size() == old.size()
             && self.operands().eq(old.operands())
             && self.has_the_modifiers_of(old)
@@ -176,7 +176,7 @@ impl Word {
 
     /// A quick way to know that it means the same: only the opcode differs, and what is in use is
     /// in the very same fields.
-    pub(super) fn has_the_parts_of(&self, old: &Self) -> bool {
+    pub(crate) fn has_the_parts_of(&self, old: &Self) -> bool {
         let Some((own, other)) = self.form().zip(old.form()) else { return false };
         let outline = |word: &Self, form: &Form| {
             (
@@ -215,7 +215,9 @@ impl Word {
                         _ => None,
                     };
                     flags
-                        .map(|(name, bit)| (name, super::form::is_set(bit, &word.words).into()))
+                        .map(|(name, bit)| {
+                            (name, crate::isa::gcn::tables::form::is_set(bit, &word.words).into())
+                        })
                         .chain(own)
                 },
             )

@@ -1,22 +1,22 @@
 //! How an instruction's bits map to its operands. The tables are made of these types.
 
-use super::Machine;
-use super::tables::{FORMS, GPU_SETS, PARTS};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::tables::{FORMS, GPU_SETS, PARTS};
 use crate::target::WaveSize;
 
 /// The longest instruction: an image sample with 13 addresses.
-pub(super) type Words = [u32; 5];
+pub(crate) type Words = [u32; 5];
 
 /// A mnemonic, with its encoding on each GPU. A VOPD pair has both mnemonics, joined by ` :: `.
 #[derive(Debug)]
-pub(super) struct Opcode(pub &'static str, pub &'static [Row]);
+pub(crate) struct Opcode(pub &'static str, pub &'static [Row]);
 
 /// The index of some GPUs, the bits that mark the opcode on them, and the rest of its layout.
 #[derive(Debug)]
-pub(super) struct Row(pub u8, pub u128, pub FormId);
+pub(crate) struct Row(pub u8, pub u128, pub FormId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct FormId(pub u16);
+pub(crate) struct FormId(pub u16);
 
 impl FormId {
     #[inline]
@@ -76,7 +76,7 @@ pub(crate) enum Flow {
 }
 
 /// Registers that an instruction uses without naming them.
-pub(super) mod implicit {
+pub(crate) mod implicit {
     pub const VCC: u8 = 1;
     pub const SCC: u8 = 2;
     pub const EXEC: u8 = 4;
@@ -88,7 +88,7 @@ pub(super) mod implicit {
 const MOST_PARTS: usize = 16;
 
 #[derive(Debug)]
-pub(super) struct Form {
+pub(crate) struct Form {
     pub class: Class,
     /// Without a literal that a source field asks for.
     pub words: u8,
@@ -116,7 +116,7 @@ pub(super) struct Form {
     pub is_decode_only: bool,
 }
 
-pub(super) const fn form(class: Class, words: u8, mask: u128, list: &[u16]) -> Form {
+pub(crate) const fn form(class: Class, words: u8, mask: u128, list: &[u16]) -> Form {
     let mut parts = [0; MOST_PARTS];
     parts.split_at_mut(list.len()).0.copy_from_slice(list);
     Form {
@@ -197,7 +197,7 @@ impl Form {
 
 /// An operand, or a modifier.
 #[derive(Debug)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Slot(Slot),
     /// An image's addresses, in brackets if more than one is used.
     List(&'static [Slot]),
@@ -218,7 +218,7 @@ pub(super) enum Part {
     Join,
 }
 
-pub(super) const INVALID: &str = "?";
+pub(crate) const INVALID: &str = "?";
 
 impl Part {
     pub fn is_operand(&self) -> bool {
@@ -241,7 +241,7 @@ impl Part {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Style {
+pub(crate) enum Style {
     Decimal,
     SignedDecimal,
     Hex,
@@ -267,7 +267,7 @@ pub(super) enum Style {
 
 /// The type that an operand gives to a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Type {
+pub(crate) enum Type {
     I16,
     I32,
     I64,
@@ -284,14 +284,14 @@ pub(super) enum Type {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Access {
+pub(crate) enum Access {
     Read,
     Write,
     Both,
 }
 
 /// The kinds of value that a register field may hold.
-pub(super) mod takes {
+pub(crate) mod takes {
     pub const VECTOR: u16 = 1;
     /// Vector registers that start at an odd number.
     pub const ODD: u16 = 2;
@@ -309,7 +309,7 @@ pub(super) mod takes {
 
 /// In 32-bit registers. 0 is `off`.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Width {
+pub(crate) enum Width {
     Fixed(u8),
     /// A bit for each lane.
     Wave,
@@ -318,7 +318,7 @@ pub(super) enum Width {
 
 /// A field that holds a register or a constant.
 #[derive(Debug)]
-pub(super) struct Slot {
+pub(crate) struct Slot {
     /// These bits, exclusive-or `flip`, give the code that a 9-bit source field would have.
     pub code: Bits,
     pub flip: u16,
@@ -338,7 +338,7 @@ pub(super) struct Slot {
     pub short: Option<&'static str>,
 }
 
-pub(super) const fn slot(
+pub(crate) const fn slot(
     code: Bits,
     flip: u16,
     width: Width,
@@ -411,10 +411,10 @@ impl Slot {
 
 /// Bits of an instruction, within one word: the lowest, how many, and where they go in the value.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Run(pub u8, pub u8, pub u8);
+pub(crate) struct Run(pub u8, pub u8, pub u8);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Bits(pub &'static [Run]);
+pub(crate) struct Bits(pub &'static [Run]);
 
 impl Bits {
     #[inline]
@@ -442,6 +442,6 @@ impl Bits {
 }
 
 #[inline]
-pub(super) fn is_set(bit: Option<u8>, words: &Words) -> bool {
+pub(crate) fn is_set(bit: Option<u8>, words: &Words) -> bool {
     bit.is_some_and(|bit| words[usize::from(bit / 32)] >> (bit % 32) & 1 != 0)
 }

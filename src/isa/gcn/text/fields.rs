@@ -1,15 +1,15 @@
 //! An instruction's operands as separate words, and the same operands under another mnemonic.
 
-use super::constant::Constant;
-use super::edit_error::EditError;
-use super::form::{Class, Part, Style, Type};
 use super::parse::{rows_named, split_suffix};
 use super::tokens;
-use super::word::Word;
+use crate::isa::gcn::decode::constant::Constant;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::encode::edit_error::EditError;
+use crate::isa::gcn::tables::form::{Class, Part, Style, Type};
 use crate::isa::{Field, Fields, Value};
 
 impl Part {
-    pub(super) fn is_phrase(&self) -> bool {
+    pub(crate) fn is_phrase(&self) -> bool {
         matches!(
             self,
             Self::Number {

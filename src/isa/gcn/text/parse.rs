@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::Machine;
-use super::encode::{Encoder, Mismatch};
-use super::form::{Form, Opcode, Row};
-use super::tables::OPCODES;
 use super::tokens::{self, Token};
-use super::word::Word;
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::encode::encoder::{Encoder, Mismatch};
+use crate::isa::gcn::tables::OPCODES;
+use crate::isa::gcn::tables::form::{Form, Opcode, Row};
 use crate::target::describe_gpus;
 use crate::text::{Text, suggestion};
 
@@ -38,7 +38,7 @@ impl SyntaxError {
 
 impl Form {
     /// Whether an instruction that is printed with no suffix may be written with this one.
-    pub(super) fn has_suffix(&self, name: &str, suffix: &str) -> bool {
+    pub(crate) fn has_suffix(&self, name: &str, suffix: &str) -> bool {
         name.starts_with("v_")
             && suffix
                 == if self.words > 1 && self.own_literal().is_none() { "_e64" } else { "_e32" }
@@ -60,12 +60,12 @@ pub(crate) fn split_suffix(mnemonic: &str) -> (&str, &str) {
     mnemonic.split_at(base.unwrap_or(mnemonic).len())
 }
 
-pub(super) fn opcode_named(name: &str) -> Option<&'static Opcode> {
+pub(crate) fn opcode_named(name: &str) -> Option<&'static Opcode> {
     OPCODES.binary_search_by(|opcode| opcode.0.cmp(name)).ok().map(|index| &OPCODES[index])
 }
 
 /// The rows that a mnemonic stands for on a GPU, best first.
-pub(super) fn rows_named(name: &str, machine: Machine) -> Vec<&'static Row> {
+pub(crate) fn rows_named(name: &str, machine: Machine) -> Vec<&'static Row> {
     let rows = |name: &str| {
         let mut rows: Vec<_> = opcode_named(name)
             .into_iter()
@@ -101,7 +101,7 @@ pub(super) fn rows_named(name: &str, machine: Machine) -> Vec<&'static Row> {
 }
 
 /// Why a GPU has no instruction of this name.
-pub(super) fn explain_absence(name: &str, machine: Machine) -> String {
+pub(crate) fn explain_absence(name: &str, machine: Machine) -> String {
     let shown = Text::new(name.as_bytes());
     let having: Vec<_> = Machine::all()
         .filter(|&other| !rows_named(name, other).is_empty())

@@ -1,0 +1,8 @@
+//! From bytes to instructions and their operands.
+
+pub(super) mod constant;
+pub(super) mod finder;
+pub(super) mod index;
+pub(super) mod operands;
+pub(super) mod register;
+pub(super) mod word;
