@@ -1,7 +1,7 @@
 //! An instruction as a pattern sees it: a word of text for each operand and each modifier.
 
 use super::gcn::{Constant, tokens};
-use super::instruction::{Instruction, Word};
+use super::instruction::{Decoded, Instruction};
 use super::operand::Operand;
 use super::terascale;
 
@@ -29,9 +29,9 @@ pub(crate) struct Field {
 impl Instruction {
     pub(crate) fn fields(&self) -> Fields {
         let count = match &self.word {
-            Word::Gcn(word) => return word.fields(),
-            Word::TeraScale(terascale::Word::Alu(alu)) => alu.opcode().operands(),
-            Word::TeraScale(_) => 0,
+            Decoded::Gcn(word) => return word.fields(),
+            Decoded::TeraScale(terascale::Word::Alu(alu)) => alu.opcode().operands(),
+            Decoded::TeraScale(_) => 0,
         };
         let mut words =
             tokens::split(&self.to_string()).into_iter().skip(1).map(|token| token.text);

@@ -46,13 +46,13 @@ pub enum Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
     address: Address,
-    pub(crate) word: Word,
+    pub(crate) word: Decoded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Word {
+pub(crate) enum Decoded {
     TeraScale(terascale::Word),
-    Gcn(gcn::Word),
+    Gcn(gcn::Inst),
 }
 
 fn not_decoded(gpu: Gpu) -> Error {
@@ -64,12 +64,12 @@ fn not_decoded(gpu: Gpu) -> Error {
 
 impl Instruction {
     pub(crate) fn terascale(address: Address, word: terascale::Word) -> Self {
-        Self { address, word: Word::TeraScale(word) }
+        Self { address, word: Decoded::TeraScale(word) }
     }
 
     #[inline]
-    pub(crate) fn gcn(address: Address, word: gcn::Word) -> Self {
-        Self { address, word: Word::Gcn(word) }
+    pub(crate) fn gcn(address: Address, word: gcn::Inst) -> Self {
+        Self { address, word: Decoded::Gcn(word) }
     }
 
     /// Assembles one line for gfx6 or later, at address 0. With no wave size, it is for the one that
@@ -87,7 +87,7 @@ impl Instruction {
                 format!("{message}\n{}", pointing_at(text, span)),
             )
         };
-        Ok(Self::gcn(Address(0), gcn::Word::parse(text, machine).map_err(invalid)?))
+        Ok(Self::gcn(Address(0), gcn::Inst::parse(text, machine).map_err(invalid)?))
     }
 
     /// The same instruction with another operand at `index`, and every other bit as it was. It
@@ -103,8 +103,8 @@ impl Instruction {
     }
 
     #[inline]
-    pub(crate) fn as_gcn(&self) -> Option<&gcn::Word> {
-        if let Word::Gcn(word) = &self.word { Some(word) } else { None }
+    pub(crate) fn as_gcn(&self) -> Option<&gcn::Inst> {
+        if let Decoded::Gcn(word) = &self.word { Some(word) } else { None }
     }
 
     /// Where the instruction is.
@@ -117,8 +117,8 @@ impl Instruction {
     #[inline]
     pub fn size(&self) -> usize {
         match &self.word {
-            Word::TeraScale(word) => size_of_val(word.encoding()),
-            Word::Gcn(word) => word.size(),
+            Decoded::TeraScale(word) => size_of_val(word.encoding()),
+            Decoded::Gcn(word) => word.size(),
         }
     }
 
@@ -126,8 +126,8 @@ impl Instruction {
     #[inline(always)]
     pub fn words(&self) -> impl ExactSizeIterator<Item = u32> + use<> {
         let words = match self.word {
-            Word::Gcn(word) => word.padded_words(),
-            Word::TeraScale(word) => {
+            Decoded::Gcn(word) => word.padded_words(),
+            Decoded::TeraScale(word) => {
                 let first = word.encoding()[0];
                 let second = word.encoding().get(1).copied().unwrap_or(0);
                 [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32, 0]
@@ -150,32 +150,32 @@ impl Instruction {
     /// pair has both names, joined by ` :: `.
     pub fn mnemonic(&self) -> Option<&'static str> {
         match &self.word {
-            Word::TeraScale(word) => word.mnemonic(),
-            Word::Gcn(word) => word.mnemonic(),
+            Decoded::TeraScale(word) => word.mnemonic(),
+            Decoded::Gcn(word) => word.mnemonic(),
         }
     }
 
     /// Whether its opcode and all its operands mean something on this GPU.
     pub fn is_valid(&self) -> bool {
-        self.as_gcn().map_or_else(|| self.mnemonic().is_some(), gcn::Word::is_valid)
+        self.as_gcn().map_or_else(|| self.mnemonic().is_some(), gcn::Inst::is_valid)
     }
 
     /// The part that it plays in a listing.
     pub fn role(&self) -> Role {
         match self.word {
-            Word::TeraScale(terascale::Word::Control(_)) => Role::Control,
-            Word::TeraScale(terascale::Word::Alu(alu)) => {
+            Decoded::TeraScale(terascale::Word::Control(_)) => Role::Control,
+            Decoded::TeraScale(terascale::Word::Alu(alu)) => {
                 Role::Alu { slot: alu.slot, ends_group: alu.ends_group() }
             }
-            Word::TeraScale(terascale::Word::Fetch(_)) => Role::Fetch,
-            Word::Gcn(word) => word.class().map_or(Role::Unknown, Role::Gcn),
+            Decoded::TeraScale(terascale::Word::Fetch(_)) => Role::Fetch,
+            Decoded::Gcn(word) => word.class().map_or(Role::Unknown, Role::Gcn),
         }
     }
 
     /// A GCN instruction's operands, in the order of the text, and then the implicit ones.
     /// TeraScale's are not listed.
     pub fn operands(&self) -> impl Iterator<Item = Operand> + use<> {
-        self.as_gcn().copied().into_iter().flat_map(gcn::Word::operands)
+        self.as_gcn().copied().into_iter().flat_map(gcn::Inst::operands)
     }
 
     /// Where a GCN branch goes.
@@ -189,8 +189,8 @@ impl Instruction {
     #[inline]
     pub fn print_into(&self, out: &mut String) -> bool {
         match &self.word {
-            Word::TeraScale(word) => write!(out, "{word}").is_ok() && word.mnemonic().is_some(),
-            Word::Gcn(word) => word.print(out),
+            Decoded::TeraScale(word) => write!(out, "{word}").is_ok() && word.mnemonic().is_some(),
+            Decoded::Gcn(word) => word.print(out),
         }
     }
 }
@@ -198,8 +198,8 @@ impl Instruction {
 impl Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.word {
-            Word::TeraScale(word) => word.fmt(f),
-            Word::Gcn(word) => f.write_str(&word.text()),
+            Decoded::TeraScale(word) => word.fmt(f),
+            Decoded::Gcn(word) => f.write_str(&word.text()),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::isa::gcn::{Class, Flow, Machine, Walk, Word};
+use crate::isa::gcn::{Class, Flow, Inst, Machine, Walk};
 use crate::isa::{Instruction, Register, RegisterFile, Value};
 use crate::position::Address;
 
@@ -16,7 +16,7 @@ const READER_REACH: usize = 1024;
 #[derive(Debug)]
 pub(super) struct Body {
     pub address: Address,
-    pub words: Vec<Word>,
+    pub words: Vec<Inst>,
     /// Where each one starts, and then where the last one ends.
     pub offsets: Vec<usize>,
 }
@@ -151,7 +151,7 @@ impl Body {
 
     /// Where its branches go, and the addresses that it takes by adding to the program counter.
     pub fn targets(&self) -> impl Iterator<Item = Address> {
-        let constant = |word: Word| {
+        let constant = |word: Inst| {
             word.operands().find_map(|operand| match operand.value {
                 Value::Literal(bits) | Value::Inline(bits) => Some(i64::from(bits as i32)),
                 _ => None,
@@ -199,7 +199,7 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
-    pub fn and(mut self, words: &[Word]) -> Self {
+    pub fn and(mut self, words: &[Inst]) -> Self {
         for register in
             words.iter().flat_map(|word| word.operands()).filter_map(|operand| operand.register())
         {

@@ -12,7 +12,7 @@ use super::report::KernelSites;
 use crate::container::Resources;
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Instruction;
-use crate::isa::gcn::{Finder, Machine, Walk, Word};
+use crate::isa::gcn::{Finder, Inst, Machine, Walk};
 use crate::position::{Address, sort_by_place};
 use crate::program::{Kernel, Object};
 use crate::rule::{Bindings, BuildError, Rule};
@@ -50,7 +50,7 @@ enum Rewrite {
 
 impl Rewrite {
     /// `None` if the rule does not match them.
-    fn of(rule: &Rule, old: &[Word]) -> Option<Rc<Self>> {
+    fn of(rule: &Rule, old: &[Inst]) -> Option<Rc<Self>> {
         let before = unplaced(old);
         let bindings = rule.pattern.matches(&before)?;
         let rewrite = match build(rule, old, &bindings) {
@@ -64,13 +64,13 @@ impl Rewrite {
     }
 }
 
-fn build(rule: &Rule, old: &[Word], bindings: &Bindings<'_>) -> Result<Replacement, BuildError> {
+fn build(rule: &Rule, old: &[Inst], bindings: &Bindings<'_>) -> Result<Replacement, BuildError> {
     let words = rule.replacement.build(&rule.pattern, old, bindings)?;
     let reordered = rule.check_dependencies(old, &words)?;
     Ok(Replacement { words, reordered })
 }
 
-fn unplaced(words: &[Word]) -> Vec<Instruction> {
+fn unplaced(words: &[Inst]) -> Vec<Instruction> {
     words.iter().map(|&word| Instruction::gcn(Address::default(), word)).collect()
 }
 
@@ -78,11 +78,11 @@ fn unplaced(words: &[Word]) -> Vec<Instruction> {
 struct Memory {
     finder: Finder,
     /// Compiled code repeats itself, and assembling is slow.
-    rewrites: HashMap<Vec<Word>, Option<Rc<Rewrite>>>,
+    rewrites: HashMap<Vec<Inst>, Option<Rc<Rewrite>>>,
 }
 
 impl Memory {
-    fn rewrite(&mut self, rule: &Rule, old: &[Word]) -> Option<Rc<Rewrite>> {
+    fn rewrite(&mut self, rule: &Rule, old: &[Inst]) -> Option<Rc<Rewrite>> {
         const MOST_REMEMBERED: usize = 1 << 12;
         if let Some(known) = self.rewrites.get(old) {
             return known.clone();

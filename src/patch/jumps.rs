@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::body::Body;
-use crate::isa::gcn::{Class, Flow, Word};
+use crate::isa::gcn::{Class, Flow, Inst};
 use crate::isa::{Register, RegisterFile};
 use crate::position::Address;
 
@@ -70,7 +70,7 @@ impl Jumps {
 
     /// An instruction of `range` and a jump, if `word` in that place would overwrite a part of the
     /// jump's address.
-    pub fn overwritten_by(&self, word: &Word, range: Range<usize>) -> Option<(usize, usize)> {
+    pub fn overwritten_by(&self, word: &Inst, range: Range<usize>) -> Option<(usize, usize)> {
         for (&index, held) in self.holding.range(range) {
             for &(location, jump) in held {
                 if location.is_written_by(word, false) {
@@ -108,7 +108,7 @@ impl Location {
 
     /// `is_for_call` says that it holds a function's address. A compiler keeps one in any register that it
     /// knows the callees to leave alone.
-    fn is_written_by(self, word: &Word, is_for_call: bool) -> bool {
+    fn is_written_by(self, word: &Inst, is_for_call: bool) -> bool {
         if word.mnemonic() == Some("v_writelane_b32")
             && word.constant_at(2).is_some_and(|lane| Some(lane) != self.lane)
         {
@@ -130,7 +130,7 @@ impl Location {
     }
 
     /// Where `word`, which writes this location, copies it from.
-    fn copied_by(self, word: &Word) -> Option<Self> {
+    fn copied_by(self, word: &Inst) -> Option<Self> {
         let source = Self::low_half(word.register_at(1)?);
         match word.mnemonic()? {
             "s_mov_b32" | "s_mov_b64" => {
@@ -146,7 +146,7 @@ impl Location {
 }
 
 /// The register and the constant, if it adds one to the other.
-fn addition(word: &Word) -> Option<(Register, i32)> {
+fn addition(word: &Inst) -> Option<(Register, i32)> {
     let operands = |register: usize, constant: usize| {
         Some((word.register_at(register)?, word.constant_at(constant)? as i32))
     };
@@ -415,7 +415,7 @@ enum Origin {
 }
 
 /// The register of a jump or call that goes to the address in it.
-fn address_register(word: &Word) -> Option<Register> {
+fn address_register(word: &Inst) -> Option<Register> {
     match word.mnemonic()? {
         "s_setpc_b64" | "s_set_pc_i64" => word.register_at(0),
         "s_swappc_b64" | "s_swap_pc_i64" => word.register_at(1),
@@ -423,12 +423,12 @@ fn address_register(word: &Word) -> Option<Register> {
     }
 }
 
-fn is_vector_copy(word: &Word) -> bool {
+fn is_vector_copy(word: &Inst) -> bool {
     matches!(word.mnemonic(), Some("v_readfirstlane_b32" | "v_mov_b32_e32" | "v_mov_b32_e64"))
 }
 
 /// What a scalar instruction computes its result from.
-fn inputs(word: &Word) -> Vec<Location> {
+fn inputs(word: &Inst) -> Vec<Location> {
     let mut locations = Vec::new();
     for operand in word.operands() {
         if operand.is_read || (word.keeps_destination() && !operand.is_implicit) {

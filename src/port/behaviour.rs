@@ -2,14 +2,14 @@
 
 use super::route::Route;
 use super::verdict::{Reason, Verdict};
-use crate::isa::gcn::{Erratum, Finder, Machine, OpcodeSet, Word};
+use crate::isa::gcn::{Erratum, Finder, Inst, Machine, OpcodeSet};
 use crate::program::Kernel;
 use crate::target::{Feature, Target, Trait};
 
 struct Difference {
     /// Globs for the mnemonics that may meet it.
     mnemonics: &'static [&'static str],
-    is_met_by: fn(&Word) -> bool,
+    is_met_by: fn(&Inst) -> bool,
     /// The reason, if code that was built for the first target meets it on the second, a real GPU.
     between: fn(Target, Target) -> Option<Reason>,
 }
@@ -17,14 +17,14 @@ struct Difference {
 static DIFFERENCES: [Difference; 5] = [
     Difference {
         mnemonics: &["*load*_d16*", "ds_read*_d16*", "image_*"],
-        is_met_by: Word::loads_half_a_register,
+        is_met_by: Inst::loads_half_a_register,
         between: other_half,
     },
     Difference { mnemonics: &["v_mfma*", "v_smfmac*"], is_met_by: |_| true, between: matrix_waits },
-    Difference { mnemonics: &["flat_*"], is_met_by: Word::has_flat_offset, between: flat_offset },
+    Difference { mnemonics: &["flat_*"], is_met_by: Inst::has_flat_offset, between: flat_offset },
     Difference {
         mnemonics: &["scratch_*"],
-        is_met_by: Word::has_negative_unaligned_scratch_offset,
+        is_met_by: Inst::has_negative_unaligned_scratch_offset,
         between: scratch_offset,
     },
     Difference { mnemonics: &["image_sample*"], is_met_by: |_| true, between: point_samples },
@@ -98,7 +98,7 @@ pub(super) struct Differences {
 
 struct Search {
     finder: Finder,
-    is_met_by: fn(&Word) -> bool,
+    is_met_by: fn(&Inst) -> bool,
     reason: Reason,
 }
 
@@ -123,7 +123,7 @@ impl Differences {
         for search in &self.searches {
             let mut reason = None;
             for offset in search.finder.find(kernel.code()) {
-                let word = Word::decode(self.machine, &kernel.code()[offset..]);
+                let word = Inst::decode(self.machine, &kernel.code()[offset..]);
                 if (search.is_met_by)(&word) {
                     let first =
                         || search.reason.clone().first_at(kernel.address().plus(offset), &word);

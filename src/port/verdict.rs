@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use crate::isa::gcn::Word;
+use crate::isa::gcn::Inst;
 use crate::position::Address;
 use crate::target::Target;
 use crate::text::Text;
@@ -46,7 +46,7 @@ impl Reason {
     }
 
     /// The same cause with its first instruction, which is yet to be counted.
-    pub(super) fn first_at(self, address: Address, word: &Word) -> Self {
+    pub(super) fn first_at(self, address: Address, word: &Inst) -> Self {
         Self { count: 0, example: Some(format!("{address:#x}: {}", word.text())), ..self }
     }
 }

@@ -5,7 +5,7 @@
 //! is paired with the one of the match that it stands for, and every such dependency must survive.
 
 use super::line::Line;
-use crate::isa::gcn::Word;
+use crate::isa::gcn::Inst;
 use crate::isa::{Register, RegisterFile};
 
 /// How a replacement breaks a dependency. Instructions are given by their text.
@@ -58,20 +58,20 @@ impl Use<'_> {
 /// One instruction of one side.
 #[derive(Debug)]
 struct Step<'r> {
-    word: Word,
+    word: Inst,
     reads: Vec<Use<'r>>,
     writes: Vec<Use<'r>>,
 }
 
 /// Whether an operand after the first reads the register.
-fn is_source(word: &Word, register: Register) -> bool {
+fn is_source(word: &Inst, register: Register) -> bool {
     let mut sources = word.operands().skip(1).filter(|operand| operand.is_read);
     sources.any(|operand| operand.register().is_some_and(|source| source.overlaps(register)))
 }
 
 impl<'r> Step<'r> {
     /// `is_masked` says that EXEC has changed, so that a vector result keeps lanes that were written.
-    fn new(line: &'r Line, word: Word, is_masked: bool) -> Self {
+    fn new(line: &'r Line, word: Inst, is_masked: bool) -> Self {
         let mut step = Self { word, reads: Vec::new(), writes: Vec::new() };
         let keeps_destination = word.keeps_destination();
         for (index, field) in word.fields().operands.iter().enumerate() {
@@ -147,7 +147,7 @@ fn add_unnamed(uses: &mut Vec<Use<'_>>, registers: impl IntoIterator<Item = Regi
     }
 }
 
-fn steps<'r>(lines: &'r [Line], words: &[Word]) -> Vec<Step<'r>> {
+fn steps<'r>(lines: &'r [Line], words: &[Inst]) -> Vec<Step<'r>> {
     let mut steps = Vec::new();
     let mut is_masked = false;
     for (line, &word) in lines.iter().zip(words) {
@@ -213,14 +213,14 @@ impl Dependency<'_> {
 }
 
 /// The ways in which a new instruction can stand for an old one, closest first.
-const LIKENESSES: [fn(&Word, &Word) -> bool; 4] = [
+const LIKENESSES: [fn(&Inst, &Inst) -> bool; 4] = [
     |one, other| one.words() == other.words(),
     |one, other| one.mnemonic() == other.mnemonic() && result(one) == result(other),
     |one, other| result(one).is_some() && result(one) == result(other),
     |one, other| one.mnemonic() == other.mnemonic(),
 ];
 
-fn result(word: &Word) -> Option<Register> {
+fn result(word: &Inst) -> Option<Register> {
     word.operands().find(|operand| operand.is_written)?.register()
 }
 
@@ -236,9 +236,9 @@ pub(crate) struct Sides<'r> {
 impl<'r> Sides<'r> {
     pub(super) fn new(
         pattern: &'r [Line],
-        old: &[Word],
+        old: &[Inst],
         replacement: &'r [Line],
-        new: &[Word],
+        new: &[Inst],
     ) -> Self {
         let mut successors = vec![None; old.len()];
         for is_like in LIKENESSES {

@@ -24,7 +24,7 @@ pub(crate) use replacement::Swap;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Register;
-use crate::isa::gcn::{Machine, Word};
+use crate::isa::gcn::{Inst, Machine};
 use crate::selection::Selection;
 use crate::target::Family::{self, *};
 use crate::target::{Target, TargetFilter, describe_gpus};
@@ -143,8 +143,8 @@ impl Rule {
     /// Gives the registers that end up with another value, and so must not be read afterwards.
     pub(crate) fn check_dependencies(
         &self,
-        old: &[Word],
-        new: &[Word],
+        old: &[Inst],
+        new: &[Inst],
     ) -> Result<Vec<Register>, Broken> {
         if old.len() == 1 && new.len() == 1 {
             return Ok(Vec::new());

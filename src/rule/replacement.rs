@@ -5,7 +5,7 @@ use super::data_flow::DataFlow;
 use super::line::{self, Line, Mistake, Term};
 use super::pattern::{Bindings, Pattern};
 use crate::isa::gcn::tokens::key;
-use crate::isa::gcn::{self, Constant, EditError, Machine, Word};
+use crate::isa::gcn::{self, Constant, EditError, Inst, Machine};
 use crate::isa::terascale::{self, AluOpcode, Order, SAME_ORDER, check_same_operands};
 use crate::isa::{Field, Instruction};
 use crate::selection::caseless_glob;
@@ -121,10 +121,10 @@ impl Replacement {
     pub fn build(
         &self,
         pattern: &Pattern,
-        old: &[Word],
+        old: &[Inst],
         bindings: &Bindings<'_>,
-    ) -> Result<Vec<Word>, BuildError> {
-        let is_half = |(line, word): (&Line, &Word)| {
+    ) -> Result<Vec<Inst>, BuildError> {
+        let is_half = |(line, word): (&Line, &Inst)| {
             word.mnemonic().is_some_and(|name| name.contains("::"))
                 && !line.mnemonic.text.contains("::")
         };
@@ -132,9 +132,9 @@ impl Replacement {
             return self.rename(&pattern.lines[0], &old[0], bindings.halves).map(|word| vec![word]);
         } else if pattern.lines.iter().zip(old).any(is_half) {
             return Err(BuildError::HalfOfPair);
-        } else if old.iter().any(Word::is_banked) {
+        } else if old.iter().any(Inst::is_banked) {
             return Err(BuildError::BankedRegisters);
-        } else if !old.iter().all(Word::survives_text) {
+        } else if !old.iter().all(Inst::survives_text) {
             return Err(EditError::LosesBits.into());
         }
         let mut new = Vec::new();
@@ -143,7 +143,7 @@ impl Replacement {
             let word = self.assemble(line, old, bindings)?;
             let instruction = Instruction::gcn(Default::default(), word);
             let operands = instruction.fields().operands;
-            let offset = new.iter().map(Word::size).sum();
+            let offset = new.iter().map(Inst::size).sum();
             check_captures(line, &operands, bindings, word.branch_distance().map(|_| offset))?;
             if !flow.step(line, &operands, &instruction) {
                 return Err(BuildError::ReadsOverwritten { reader: instruction });
@@ -156,7 +156,7 @@ impl Replacement {
         }
     }
 
-    fn rename(&self, from: &Line, old: &Word, matched: [bool; 2]) -> Result<Word, BuildError> {
+    fn rename(&self, from: &Line, old: &Inst, matched: [bool; 2]) -> Result<Inst, BuildError> {
         let to = self.lines[0].mnemonic.text.as_str();
         let name = old.mnemonic().unwrap_or_default();
         let halves = name.split(" :: ").zip(matched).map(|(half, is_match)| {
@@ -170,7 +170,7 @@ impl Replacement {
         for (before, after) in old.fields().operands.iter().zip(new.fields().operands) {
             check_value(&before.text, before.constant, after.constant)?;
         }
-        let registers = |word: &Word| {
+        let registers = |word: &Inst| {
             word.operands()
                 .filter(|operand| !operand.is_implicit)
                 .map(|operand| operand.register().map(|register| register.first))
@@ -185,9 +185,9 @@ impl Replacement {
     fn assemble(
         &self,
         line: &Line,
-        old: &[Word],
+        old: &[Inst],
         bindings: &Bindings<'_>,
-    ) -> Result<Word, BuildError> {
+    ) -> Result<Inst, BuildError> {
         let mut text = line.source.clone();
         for term in line.terms.iter().rev() {
             if let Some((before, name, after)) = term.around() {
@@ -217,12 +217,12 @@ impl Replacement {
         let modifiers = carried.join(" ");
         let word = match assemble_text(&format!("{text} {modifiers}"), machine) {
             Ok(word) => word,
-            Err(_) if Word::parse(text, machine).is_ok() => {
+            Err(_) if Inst::parse(text, machine).is_ok() => {
                 return Err(BuildError::DropsModifier { modifier: modifiers });
             }
             Err(error) => return Err(error),
         };
-        let texts = |word: &Word| {
+        let texts = |word: &Inst| {
             word.fields().operands.into_iter().map(|field| field.text).collect::<Vec<_>>()
         };
         match carried.iter().find(|modifier| !FREE_MODIFIERS.contains(&key(modifier))) {
@@ -234,8 +234,8 @@ impl Replacement {
     }
 }
 
-fn assemble_text(line: &str, machine: Machine) -> Result<Word, BuildError> {
-    match Word::parse(line, machine) {
+fn assemble_text(line: &str, machine: Machine) -> Result<Inst, BuildError> {
+    match Inst::parse(line, machine) {
         Ok(word) => Ok(word),
         Err(error) => Err(EditError::DoesNotAssemble { line: line.into(), error }.into()),
     }
@@ -275,7 +275,7 @@ fn check_assembles(line: &Line) -> Result<(), Mistake> {
         .filter(|&machine| line.gcn.exists_on(machine));
     let mut furthest: Option<gcn::SyntaxError> = None;
     for machine in machines {
-        match Word::parse(&line.source, machine) {
+        match Inst::parse(&line.source, machine) {
             Ok(_) => return Ok(()),
             Err(error) => {
                 furthest =

@@ -13,7 +13,7 @@ mod text;
 
 pub(crate) use decode::constant::Constant;
 pub(crate) use decode::finder::Finder;
-pub(crate) use decode::word::{Walk, Word};
+pub(crate) use decode::inst::{Inst, Walk};
 pub(crate) use effects::errata::Erratum;
 pub(crate) use encode::edit_error::EditError;
 pub(crate) use encode::port::{Obstacle, Porter};

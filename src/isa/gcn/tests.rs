@@ -9,12 +9,12 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::Finder;
+use super::Inst;
 use super::Machine;
 use super::OpcodeSet;
 use super::Walk;
-use super::Word;
 use super::decode::index::{Index, low_bits};
-use super::decode::word::load;
+use super::decode::inst::load;
 use super::tables::form::Row;
 use super::tables::{GPUS, OPCODES};
 use crate::isa::{Instruction, Printer};
@@ -56,7 +56,7 @@ fn every_row_has_a_vector_and_agrees_with_it() {
     let mut failures = Vec::new();
     for line in vector_lines() {
         let (machine, bytes, is_true16, direction, text) = parse_vector(&line);
-        let word = Word::decode_with(
+        let word = Inst::decode_with(
             Index::of(machine),
             machine,
             &[&bytes[..], &[0xff; 20]].concat(),
@@ -80,7 +80,7 @@ fn every_row_has_a_vector_and_agrees_with_it() {
                 .0
                 .row,
         ));
-        match Word::parse(text, machine) {
+        match Inst::parse(text, machine) {
             Ok(parsed) if parsed.words() == word.words() => {}
             // llvm-mc calls these an error, but gives their bytes all the same.
             Err(error) if error.message.contains("`scale_offset`") => {}
@@ -160,7 +160,7 @@ proptest! {
     #[test]
     fn the_finder_finds_what_a_walk_does((machine, code) in code(), pick: prop::sample::Index, kept in 2..30_usize) {
         // The mnemonic of any word, whether an instruction starts there or not, or a glob from it.
-        let name = Word::decode(machine, &code[pick.index(code.len() / 4 + 1) * 4..]).mnemonic().unwrap_or("s_nop");
+        let name = Inst::decode(machine, &code[pick.index(code.len() / 4 + 1) * 4..]).mnemonic().unwrap_or("s_nop");
         let set = OpcodeSet::named(&name.get(..kept).map_or(name.into(), |start| format!("{start}*")));
         let walked = Walk::new(&code, machine).filter(|(_, word)| set.contains(word));
         let finder = Finder::new(&set, machine);
@@ -180,7 +180,7 @@ proptest! {
     fn the_same_parts_have_the_same_meaning((machine, code) in code()) {
         for sibling in Machine::all().flat_map(Machine::in_each_wave).filter(|other| (other.family, other.wave) == (machine.family, machine.wave)) {
             for (offset, old) in Walk::new(&code, machine).take(30) {
-                let new = Word::decode(sibling, &code[offset..]);
+                let new = Inst::decode(sibling, &code[offset..]);
                 prop_assert!(!new.has_the_parts_of(&old) || new.means_the_same_as(&old), "{} on {}: {}", old.text(), sibling.gpu, new.text());
             }
         }

@@ -2,7 +2,7 @@
 
 use super::Site;
 use super::refusal::{InvalidMember, Refusal};
-use crate::isa::gcn::Word;
+use crate::isa::gcn::Inst;
 use crate::isa::{Class, Instruction};
 use crate::patch::body::Body;
 
@@ -27,7 +27,7 @@ pub(super) fn is_vector(class: Option<Class>) -> bool {
 }
 
 /// How many instructions an `s_clause` takes in.
-fn clause_length(clause: &Word) -> usize {
+fn clause_length(clause: &Inst) -> usize {
     (clause.words()[0] as usize & 63) + 1
 }
 
@@ -99,7 +99,7 @@ impl Site<'_> {
     fn keeps(&self, index: usize) -> bool {
         self.new
             .iter()
-            .any(|new| new.as_gcn().map(Word::words) == Some(self.around.body.words[index].words()))
+            .any(|new| new.as_gcn().map(Inst::words) == Some(self.around.body.words[index].words()))
     }
 }
 
@@ -170,7 +170,7 @@ fn first_invalid_member(
         return Some(InvalidMember::Rewritten(body.instruction(index)));
     }
     let members = [&own[..length.min(own.len())], &body.instructions(beyond)].concat();
-    let kind = |member: &Instruction| (member.as_gcn().and_then(Word::class), role(member));
+    let kind = |member: &Instruction| (member.as_gcn().and_then(Inst::class), role(member));
     for (position, member) in members.iter().enumerate() {
         // LLVM lets `s_nop` stand between two instructions of a clause.
         let is_filler = member.mnemonic() == Some("s_nop") && (1..length - 1).contains(&position);

@@ -2,7 +2,7 @@
 
 use super::Site;
 use super::refusal::{Refusal, RegisterKind};
-use crate::isa::gcn::{Erratum, Word};
+use crate::isa::gcn::{Erratum, Inst};
 use crate::isa::{Class, Instruction, RegisterFile, Value};
 use crate::patch::body::Usage;
 use crate::target::{Family, Feature, Trait};
@@ -54,7 +54,7 @@ pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), Refusal> {
     let around = site.around;
     let gpu = site.around.target.gpu();
     let words = |side: &[Instruction]| {
-        side.iter().filter_map(|instruction| instruction.as_gcn().copied()).collect::<Vec<Word>>()
+        side.iter().filter_map(|instruction| instruction.as_gcn().copied()).collect::<Vec<Inst>>()
     };
     // Most rewrites use only what they replace.
     let here = Usage::default().and(&words(site.old));
@@ -98,7 +98,7 @@ pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), Refusal> {
 }
 
 pub(super) fn meets_no_new_erratum(site: &Site<'_>) -> Result<(), Refusal> {
-    let errata = |side: &[Instruction]| -> Vec<(Word, Erratum)> {
+    let errata = |side: &[Instruction]| -> Vec<(Inst, Erratum)> {
         let words = side.iter().filter_map(Instruction::as_gcn);
         words.filter_map(|&word| Some((word, word.erratum()?))).collect()
     };

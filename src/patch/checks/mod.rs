@@ -16,7 +16,7 @@ use refusal::{AmbiguousBoundaries, Refusal};
 use super::body::{Body, Usage};
 use super::jumps::{Jumps, Linkage};
 use crate::container::Resources;
-use crate::isa::gcn::Word;
+use crate::isa::gcn::Inst;
 use crate::isa::{Instruction, Register, RegisterFile};
 use crate::position::Address;
 use crate::target::Target;
@@ -66,7 +66,7 @@ pub(super) struct Surroundings<'a> {
 /// What a rule makes of some instructions.
 #[derive(Debug)]
 pub(super) struct Replacement {
-    pub words: Vec<Word>,
+    pub words: Vec<Inst>,
     /// The registers that it leaves with another value, because it writes them in another order.
     pub reordered: Vec<Register>,
 }
@@ -117,7 +117,7 @@ impl Surroundings<'_> {
     ) -> Result<Vec<Instruction>, Refusal> {
         let mut new = replacement.words.clone();
         let room = old.iter().map(Instruction::size).sum::<usize>();
-        let size = new.iter().map(Word::size).sum::<usize>();
+        let size = new.iter().map(Inst::size).sum::<usize>();
         if size > room {
             return Err(Refusal::TooLong { size, room });
         }
@@ -126,7 +126,7 @@ impl Surroundings<'_> {
             (room - size) / 4,
         ));
         let mut next = self.body.address_of(range.start);
-        let place = |word: Word| {
+        let place = |word: Inst| {
             let address = next;
             next = next.plus(word.size());
             Instruction::gcn(address, word)

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::isa::gcn::{Erratum, Word};
+use crate::isa::gcn::{Erratum, Inst};
 use crate::isa::{Instruction, Register};
 use crate::position::Address;
 use crate::target::Gpu;
@@ -55,13 +55,13 @@ pub(in crate::patch) enum Refusal {
         .word.text(),
         .word.machine.gpu
     )]
-    ConstantBus { word: Word, values: usize, limit: usize },
+    ConstantBus { word: Inst, values: usize, limit: usize },
     #[error(
         "the replacement needs {needed} {kind} registers, but the function's own code and the kernel's descriptor give it {given}"
     )]
     TooFewRegisters { kind: RegisterKind, needed: u16, given: u32 },
     #[error("{} {}, and `{}` has one", .word.machine.gpu, .erratum.effect(), .word.text())]
-    MeetsErratum { word: Word, erratum: Erratum },
+    MeetsErratum { word: Inst, erratum: Erratum },
 
     #[error(
         "two instructions write {0}, which may be read afterwards, and the replacement has them in another order"

@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use super::word::load;
+use super::inst::load;
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::tables::form::{Class, FormId, Row, Words};
 use crate::isa::gcn::tables::{GPUS, OPCODES};

@@ -1,8 +1,8 @@
 //! What an instruction reads and writes.
 
 use super::constant::{LITERAL, WIDE_LITERAL};
+use super::inst::Inst;
 use super::register::{ACCUMULATOR, Place, VECTOR};
-use super::word::Word;
 use crate::isa::gcn::tables::form::{Access, INVALID, Part, Slot, Style, implicit, is_set, takes};
 use crate::isa::{Half, Operand, Register, RegisterFile, Value};
 
@@ -17,7 +17,7 @@ pub(crate) enum Held {
     WideLiteral(u64),
 }
 
-impl Word {
+impl Inst {
     /// `None` if the field has a code that means nothing.
     #[inline]
     pub(crate) fn held(&self, slot: &Slot) -> Option<Held> {

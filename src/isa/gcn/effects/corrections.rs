@@ -1,7 +1,7 @@
 //! What an instruction reads and writes beyond its operands, from AMD's ISA manuals. The tables have
 //! only what LLVM's disassembler lists. Where GPUs differ, each is taken to do the most that any does.
 
-use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::tables::form::{Class, Flow};
 use crate::isa::{Register, RegisterFile, Value};
 use crate::target::Family;
@@ -37,7 +37,7 @@ fn every_file() -> Vec<Register> {
     [Vector, Accumulator, Scalar, Vcc, Exec, Scc, M0, Mode, FlatScratch].map(whole).into()
 }
 
-impl Word {
+impl Inst {
     fn name(&self) -> &'static str {
         self.mnemonic().unwrap_or_default()
     }

@@ -1,6 +1,6 @@
 //! Instructions that assemble, but that some GPUs get wrong. The names are those of LLVM's features.
 
-use crate::isa::gcn::Word;
+use crate::isa::gcn::Inst;
 use crate::isa::{Operand, RegisterFile};
 use crate::target::Family;
 
@@ -30,7 +30,7 @@ impl Erratum {
     }
 }
 
-impl Word {
+impl Inst {
     /// The erratum that it meets on its own GPU, if any.
     pub fn erratum(&self) -> Option<Erratum> {
         let has_offset_bugs = self.machine.gpu.has_offset_bugs();

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use super::edit_error::EditError;
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::decode::constant::{LITERAL, Number, WIDE_LITERAL};
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::decode::register::{ACCUMULATOR, VECTOR};
-use crate::isa::gcn::decode::word::Word;
 use crate::isa::gcn::tables::form::{
     Bits, Form, FormId, INVALID, Part, Row, Slot, Style, Type, Width, Words, takes,
 };
@@ -64,7 +64,7 @@ impl Encoder {
         }
     }
 
-    pub fn encode(mut self, tokens: &[Token]) -> Result<Word, Mismatch> {
+    pub fn encode(mut self, tokens: &[Token]) -> Result<Inst, Mismatch> {
         let mut rest: Vec<(usize, &str)> =
             tokens.iter().map(|token| token.text.as_str()).enumerate().collect();
         for part in self.form.parts() {
@@ -92,7 +92,7 @@ impl Encoder {
         self.finish().map_err(|(token, why)| Mismatch { progress: tokens.len() + 1, token, why })
     }
 
-    fn finish(mut self) -> Result<Word, (Option<usize>, Why)> {
+    fn finish(mut self) -> Result<Inst, (Option<usize>, Why)> {
         for (slot, width, token) in std::mem::take(&mut self.widths) {
             let Width::By(bits, widths) = slot.width else { continue };
             let value = (0..widths.len())
@@ -123,7 +123,7 @@ impl Encoder {
                 }
             }
         }
-        let word = Word::decode(
+        let word = Inst::decode(
             self.machine,
             &self.words.map(u32::to_le_bytes).as_flattened()[..4 * length],
         );
@@ -469,7 +469,7 @@ fn refusal(slot: &Slot, kind: u16) -> &'static str {
     }
 }
 
-impl Word {
+impl Inst {
     /// The same bits, but for those of one operand, counted as the text has them.
     pub fn with_operand(&self, index: usize, text: &str) -> Result<Self, EditError> {
         let (_, id) = self.known.ok_or(EditError::NoInstruction)?;
@@ -507,7 +507,7 @@ impl Word {
 
 impl Encoder {
     /// Holds the bits of an operand of `word` as they are.
-    fn keep(&mut self, word: &Word, part: &Part) -> Result<(), Why> {
+    fn keep(&mut self, word: &Inst, part: &Part) -> Result<(), Why> {
         if let Part::Number { bits, style: Style::Literal(_), .. } = part {
             self.set_literal(bits.get(&word.words), bits.width() as usize / 32)?;
         }

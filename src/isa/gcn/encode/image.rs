@@ -2,7 +2,7 @@
 //! LLVM's MIMGInstructions.td.
 
 use crate::isa::Field;
-use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::tables::form::Class;
 use crate::target::{Family, Trait};
 
@@ -19,7 +19,7 @@ const DIMENSIONS: [(&str, u16, u16); 8] = [
 ];
 
 /// Why the instruction's parts do not go together, if it is an image's and they do not.
-pub(crate) fn mismatch(word: &Word) -> Option<&'static str> {
+pub(crate) fn mismatch(word: &Inst) -> Option<&'static str> {
     let name = word.mnemonic()?;
     if word.class() != Some(Class::Image) || name.starts_with("image_bvh") {
         return None;
@@ -50,11 +50,11 @@ pub(crate) fn mismatch(word: &Word) -> Option<&'static str> {
     }
 }
 
-fn has_flag(word: &Word, flag: &str) -> bool {
+fn has_flag(word: &Inst, flag: &str) -> bool {
     word.has_modifier(|modifier| modifier == flag)
 }
 
-fn has_its_data(word: &Word, components: u16) -> bool {
+fn has_its_data(word: &Inst, components: u16) -> bool {
     let gpu = word.machine.gpu;
     let packs_halves = word.machine.family >= Family::Gfx9 || gpu.name() == Some("gfx810");
     let data =
@@ -63,7 +63,7 @@ fn has_its_data(word: &Word, components: u16) -> bool {
     word.register_at(0).is_none_or(|registers| registers.count == data + status)
 }
 
-fn has_its_addresses(word: &Word, name: &str, dimension: &str) -> bool {
+fn has_its_addresses(word: &Inst, name: &str, dimension: &str) -> bool {
     let Some(&(_, coordinates, gradients)) = DIMENSIONS.iter().find(|row| row.0 == dimension)
     else {
         return false;

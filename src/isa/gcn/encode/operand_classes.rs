@@ -2,13 +2,13 @@
 //! the tables take them, and its assembler refuses them.
 
 use crate::isa::RegisterFile;
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::decode::operands::Held;
 use crate::isa::gcn::decode::register::Place;
-use crate::isa::gcn::decode::word::Word;
 use crate::isa::gcn::tables::form::{Access, Class, Part, Slot, takes};
 
 /// Why an operand is out of place, if one is.
-pub(crate) fn misplaced(word: &Word) -> Option<&'static str> {
+pub(crate) fn misplaced(word: &Inst) -> Option<&'static str> {
     let name = word.mnemonic()?;
     let slots = word.form()?.parts().flat_map(Part::slots);
     let mut sources = 0;
@@ -46,7 +46,7 @@ fn objection_to_lds_direct(name: &str, is_first_source: bool) -> Option<&'static
     }
 }
 
-fn objection_to(word: &Word, slot: &Slot, place: Place, is_source: bool) -> Option<&'static str> {
+fn objection_to(word: &Inst, slot: &Slot, place: Place, is_source: bool) -> Option<&'static str> {
     let name = word.mnemonic()?;
     let register = place.register();
     let is_vector = matches!(register.file, RegisterFile::Vector | RegisterFile::Accumulator);
@@ -89,7 +89,7 @@ fn objection_to(word: &Word, slot: &Slot, place: Place, is_source: bool) -> Opti
 }
 
 /// What a scalar store or atomic writes to memory comes first.
-fn is_data(word: &Word, slot: &Slot) -> bool {
+fn is_data(word: &Inst, slot: &Slot) -> bool {
     let first = word.form().and_then(|form| form.parts().flat_map(Part::slots).next());
     let is_store =
         word.mnemonic().is_some_and(|name| name.contains("_atomic_") || name.contains("_store_"));

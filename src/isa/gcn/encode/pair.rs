@@ -1,12 +1,12 @@
 //! The rules on the registers of a VOPD pair, whose two halves read their operands at once.
 
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::decode::operands::Held;
-use crate::isa::gcn::decode::word::Word;
 use crate::isa::gcn::tables::form::{Access, Part};
 use crate::isa::{Register, RegisterFile};
 use crate::target::Family;
 
-impl Word {
+impl Inst {
     /// Why the pair cannot issue, if this is one and it cannot.
     pub(crate) fn pair_conflict(&self) -> Option<&'static str> {
         let form = self.form()?;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::isa::RegisterFile;
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::decode::index::{Entry, Index, low_bits};
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::decode::operands::Held;
 use crate::isa::gcn::decode::register::Place;
-use crate::isa::gcn::decode::word::Word;
 use crate::isa::gcn::tables::OPCODES;
 use crate::isa::gcn::tables::form::{Class, Form, Part, Row, takes};
 use crate::isa::gcn::text::parse::{rows_named, split_suffix};
@@ -64,7 +64,7 @@ impl Porter {
     pub fn port(
         &mut self,
         code: &[u8],
-        mut visit: impl FnMut(usize, &Word, Result<Word, Obstacle>),
+        mut visit: impl FnMut(usize, &Inst, Result<Inst, Obstacle>),
     ) {
         let index = Index::of(self.from);
         let mut offset = 0;
@@ -74,7 +74,7 @@ impl Porter {
                 // One row for both means one meaning for every value of every field.
                 (Some(entry), words) if self.is_shared(entry) => offset += 4 * words,
                 _ => {
-                    let old = Word::decode_with(index, self.from, rest, None);
+                    let old = Inst::decode_with(index, self.from, rest, None);
                     match self.counterpart(&old) {
                         Ok(new) if new.words == old.words => {}
                         outcome => visit(offset, &old, outcome),
@@ -100,7 +100,7 @@ impl Porter {
         })
     }
 
-    fn counterpart(&mut self, old: &Word) -> Result<Word, Obstacle> {
+    fn counterpart(&mut self, old: &Inst) -> Result<Inst, Obstacle> {
         let (opcode, _) = old.known.ok_or(Obstacle::Unknown)?;
         let form = old.form().ok_or(Obstacle::Unknown)?;
         let name = old.mnemonic().ok_or(Obstacle::Unknown)?;
@@ -130,14 +130,14 @@ impl Porter {
             return Err(Obstacle::OtherFloats(name));
         }
         let is_stricter = self.is_stricter;
-        let is_equivalent = |new: &Word| {
+        let is_equivalent = |new: &Inst| {
             (new.has_the_parts_of(old) || new.means_the_same_as(old))
                 && (!is_stricter || new.objection().is_none() || old.objection().is_some())
         };
-        let as_it_is = Word::decode(to, &old.bytes()[..old.size()]);
+        let as_it_is = Inst::decode(to, &old.bytes()[..old.size()]);
         // Bits that LLVM reads but never writes count only where the source has them too.
         let is_real =
-            |new: &Word| new.form().is_some_and(|new| !new.is_decode_only || form.is_decode_only);
+            |new: &Inst| new.form().is_some_and(|new| !new.is_decode_only || form.is_decode_only);
         if as_it_is.mnemonic() == Some(name) && is_real(&as_it_is) && is_equivalent(&as_it_is) {
             return Ok(as_it_is);
         }
@@ -152,7 +152,7 @@ fn has_other_floats(name: &str, from: Machine, to: Machine) -> bool {
     is_fnuz(from) != is_fnuz(to) && (name.contains("fp8") || name.contains("bf8"))
 }
 
-impl Word {
+impl Inst {
     /// The same fields under another row's opcode, if that makes an instruction of that row.
     pub(crate) fn in_row(&self, row: &Row, machine: Machine) -> Option<Self> {
         let mask = row.form().mask;
@@ -201,7 +201,7 @@ impl Word {
 
     /// Names count too: `sc0` has the bit of `glc`, but not its meaning.
     fn has_the_modifiers_of(&self, other: &Self) -> bool {
-        fn modifiers(word: &Word) -> impl Iterator<Item = (&'static str, u64)> {
+        fn modifiers(word: &Inst) -> impl Iterator<Item = (&'static str, u64)> {
             word.form().into_iter().flat_map(Form::parts).filter(|part| word.shows(part)).flat_map(
                 |part| {
                     let flags = part.slots().iter().flat_map(|slot| {

@@ -3,8 +3,8 @@
 
 use super::image;
 use super::operand_classes;
+use crate::isa::gcn::Inst;
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::Word;
 use crate::isa::gcn::tables::form::{Class, Form, Part, Style};
 use crate::isa::gcn::text::parse::split_suffix;
 use crate::isa::{Operand, Register, RegisterFile, Value};
@@ -12,7 +12,7 @@ use crate::target::{Family, Trait};
 
 struct Restriction {
     holds_on: fn(Machine) -> bool,
-    is_broken: fn(&Word, &str) -> bool,
+    is_broken: fn(&Inst, &str) -> bool,
     why: &'static str,
 }
 
@@ -239,12 +239,12 @@ static RESTRICTIONS: [Restriction; 26] = [
 ];
 
 /// The number in `attr12.x`.
-fn attribute(word: &Word) -> Option<u8> {
+fn attribute(word: &Inst) -> Option<u8> {
     let fields = word.fields().operands;
     fields.iter().find_map(|field| field.text.strip_prefix("attr")?.split('.').next()?.parse().ok())
 }
 
-fn has_index(word: &Word, name: &str) -> bool {
+fn has_index(word: &Inst, name: &str) -> bool {
     let operands = word.fields().operands;
     let has_base = registers(word).any(|register| !is_vector(register));
     if word.class() == Some(Class::ScalarMemory) {
@@ -257,7 +257,7 @@ fn has_index(word: &Word, name: &str) -> bool {
     }
 }
 
-fn picks_half_of_scalar(word: &Word) -> bool {
+fn picks_half_of_scalar(word: &Inst) -> bool {
     let bit = |key: &str, source: usize| {
         word.modifier(key)
             .map(|list| list.trim_matches(['[', ']']).split(',').nth(source) == Some("1"))
@@ -269,15 +269,15 @@ fn picks_half_of_scalar(word: &Word) -> bool {
     })
 }
 
-fn explicit(word: &Word) -> impl Iterator<Item = Operand> + use<> {
+fn explicit(word: &Inst) -> impl Iterator<Item = Operand> + use<> {
     word.operands().filter(|operand| !operand.is_implicit)
 }
 
-fn registers(word: &Word) -> impl Iterator<Item = Register> + use<> {
+fn registers(word: &Inst) -> impl Iterator<Item = Register> + use<> {
     explicit(word).filter_map(|operand| operand.register())
 }
 
-fn sources(word: &Word) -> impl Iterator<Item = Operand> + use<> {
+fn sources(word: &Inst) -> impl Iterator<Item = Operand> + use<> {
     explicit(word).filter(|operand| !operand.is_written)
 }
 
@@ -296,7 +296,7 @@ impl Machine {
     }
 }
 
-impl Word {
+impl Inst {
     pub(crate) fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.form().into_iter().flat_map(Form::parts).any(|part| match part {
             Part::Choice { bits, texts, .. } => {

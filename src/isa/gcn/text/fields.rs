@@ -3,7 +3,7 @@
 use super::parse::{rows_named, split_suffix};
 use super::tokens;
 use crate::isa::gcn::decode::constant::Constant;
-use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::encode::edit_error::EditError;
 use crate::isa::gcn::tables::form::{Class, Part, Style, Type};
 use crate::isa::{Field, Fields, Value};
@@ -20,7 +20,7 @@ impl Part {
     }
 }
 
-impl Word {
+impl Inst {
     pub fn fields(&self) -> Fields {
         let mut fields = Fields::default();
         let unbanked = Self { banks: 0, ..*self };

@@ -5,7 +5,7 @@ use super::operand_text::{register, unwrapped, without_literal_mark};
 use super::parse::split_suffix;
 use super::tokens::{is_number, key};
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::tables::OPCODES;
 use crate::isa::gcn::tables::form::{Form, Part, Row};
 use crate::selection::glob_matches;
@@ -59,7 +59,7 @@ impl OpcodeSet {
         self.0.is_empty()
     }
 
-    pub fn contains(&self, word: &Word) -> bool {
+    pub fn contains(&self, word: &Inst) -> bool {
         word.known.is_some_and(|(opcode, _)| self.0.binary_search(&opcode).is_ok())
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::tokens::{self, Token};
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::decode::word::Word;
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::encode::encoder::{Encoder, Mismatch};
 use crate::isa::gcn::tables::OPCODES;
 use crate::isa::gcn::tables::form::{Form, Opcode, Row};
@@ -117,7 +117,7 @@ pub(crate) fn explain_absence(name: &str, machine: Machine) -> String {
     )
 }
 
-impl Word {
+impl Inst {
     pub fn parse(line: &str, machine: Machine) -> Result<Self, SyntaxError> {
         let empty =
             || SyntaxError { span: 0..line.len(), message: "there is no instruction here".into() };

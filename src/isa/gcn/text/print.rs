@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::named;
+use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::decode::operands::Held;
 use crate::isa::gcn::decode::register::Place;
-use crate::isa::gcn::decode::word::Word;
 use crate::isa::gcn::tables::form::{Bits, INVALID, Part, Slot, Style, Type, is_set};
 use crate::isa::{Half, Register, RegisterFile};
 
@@ -53,7 +53,7 @@ pub(crate) fn push_numbered(out: &mut String, register: Register) {
     }
 }
 
-impl Word {
+impl Inst {
     /// Appends the text, and says whether it is an instruction. If not, the text is a `.long`.
     pub fn print(&self, out: &mut String) -> bool {
         let start = out.len();

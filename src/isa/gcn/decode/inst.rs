@@ -7,7 +7,7 @@ use crate::isa::gcn::tables::form::{Class, Flow, Form, FormId, Part, Slot, Style
 
 /// One instruction, or one word that is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Word {
+pub(crate) struct Inst {
     /// Zeros after its own.
     pub(crate) words: Words,
     /// In bytes. Less than 4 only at the end of code that was cut short.
@@ -51,7 +51,7 @@ const OWN_WORDS: [Words; 6] = {
     ]
 };
 
-impl Word {
+impl Inst {
     /// The instruction that `code` starts with.
     pub fn decode(machine: Machine, code: &[u8]) -> Self {
         Self::decode_with(Index::of(machine), machine, code, None)
@@ -222,7 +222,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The banks in force at `word`, and whether they are shown.
-    fn track_banks(&mut self, word: Word) -> (u8, bool) {
+    fn track_banks(&mut self, word: Inst) -> (u8, bool) {
         while self
             .labels
             .as_mut()
@@ -242,13 +242,13 @@ impl<'a> Walk<'a> {
 }
 
 impl Iterator for Walk<'_> {
-    type Item = (usize, Word);
+    type Item = (usize, Inst);
 
     #[inline(always)]
-    fn next(&mut self) -> Option<(usize, Word)> {
+    fn next(&mut self) -> Option<(usize, Inst)> {
         let rest = self.code.get(self.offset..).filter(|rest| !rest.is_empty())?;
         let mut word =
-            Word::decode_with(self.index, self.machine, rest, self.labels.as_ref().map(|_| false));
+            Inst::decode_with(self.index, self.machine, rest, self.labels.as_ref().map(|_| false));
         if self.machine.has_wide_literals {
             (word.banks, word.shows_banks) = self.track_banks(word);
         }
