@@ -1,5 +1,6 @@
 //! Instruction sets. They see only the bytes of one function, and know nothing of files.
 
+mod effects;
 mod field;
 mod fields;
 pub(crate) mod gcn;
@@ -8,6 +9,8 @@ mod operand;
 mod printer;
 pub(crate) mod terascale;
 
+pub(crate) use effects::{Access, Event, Use, Wait};
+pub use effects::{Counter, Effects, Flow};
 pub(crate) use fields::{Field, Fields};
 pub use gcn::Class;
 pub use instruction::{Instruction, Instructions, Role};

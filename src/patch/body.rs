@@ -79,7 +79,7 @@ impl Body {
                     operand.register() != Some(pc)
                         || (operand.is_read
                             && self.words[*later].class() == Some(Class::Scalar)
-                            && self.words[*later].flow() == Flow::Continues)
+                            && self.words[*later].llvm_flow() == Flow::Continues)
                 })
         };
         Some(
@@ -111,7 +111,7 @@ impl Body {
                 return true;
             } else if is_overwritten || word.mnemonic() == Some("s_endpgm") {
                 return false;
-            } else if word.flow() != Flow::Continues {
+            } else if word.llvm_flow() != Flow::Continues {
                 return true;
             }
         }
@@ -128,7 +128,7 @@ impl Body {
                 continue;
             }
             let word = self.words[place];
-            let mut is_overwritten = word.flow() == Flow::Calls;
+            let mut is_overwritten = word.llvm_flow() == Flow::Calls;
             for operand in word.operands() {
                 let Some(used) = operand.register() else { continue };
                 if operand.is_read && used.overlaps(register) {
@@ -142,7 +142,7 @@ impl Body {
             if let Some(target) = self.instruction(place).branch_target() {
                 places.extend(self.index_at(target));
             }
-            if word.flow() != Flow::Leaves {
+            if word.llvm_flow() != Flow::Leaves {
                 places.push(place + 1);
             }
         }

@@ -121,7 +121,7 @@ impl Location {
         if written.any(|register| register.overlaps(self.register)) {
             return true;
         }
-        if word.flow() == Flow::Calls {
+        if word.llvm_flow() == Flow::Calls {
             let is_saved =
                 self.register.file == RegisterFile::Scalar && self.register.first >= RETURN_ADDRESS;
             return !(is_saved || is_for_call || self.lane.is_some());
@@ -213,7 +213,7 @@ impl<'a> Graph<'a> {
     }
 
     fn is_call(&self, index: usize) -> bool {
-        self.body.words[index].flow() == Flow::Calls
+        self.body.words[index].llvm_flow() == Flow::Calls
     }
 
     fn is_relocated(&self, index: usize) -> bool {
@@ -236,8 +236,9 @@ impl<'a> Graph<'a> {
                 }
                 continue;
             }
-            let previous =
-                place.checked_sub(1).filter(|&index| self.body.words[index].flow() != Flow::Leaves);
+            let previous = place
+                .checked_sub(1)
+                .filter(|&index| self.body.words[index].llvm_flow() != Flow::Leaves);
             let is_entered = place == 0
                 || self.linkage.entries.binary_search(&self.body.address_of(place)).is_ok();
             if is_entered || (previous.is_none() && branches.is_none()) {
@@ -328,7 +329,7 @@ impl<'a> Graph<'a> {
         if word.register_at(0).map(Location::low_half) != Some(trace.location) {
             return Origin::Unknown;
         }
-        if word.flow() == Flow::Calls
+        if word.llvm_flow() == Flow::Calls
             || matches!(word.mnemonic(), Some("s_getpc_b64" | "s_get_pc_i64"))
         {
             return Origin::Address(self.after(writer, trace.addend));
@@ -350,7 +351,7 @@ impl<'a> Graph<'a> {
         let mut traces = Vec::new();
         for &jump in all {
             let word = &self.body.words[jump];
-            let is_return = word.flow() == Flow::Leaves
+            let is_return = word.llvm_flow() == Flow::Leaves
                 && address_register(word)
                     .is_some_and(|register| Location::low_half(register).is_return_address());
             let may_stay = landing.contains(&jump) || jumps.unknown.contains(&jump);

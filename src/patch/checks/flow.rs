@@ -64,7 +64,7 @@ pub(super) fn no_jump_may_land_inside(site: &Site<'_>) -> Result<(), Refusal> {
 
 pub(super) fn stays_in_one_function(site: &Site<'_>) -> Result<(), Refusal> {
     for &instruction in &site.old[..site.old.len() - 1] {
-        if instruction.as_gcn().is_some_and(|word| word.flow() == Flow::Leaves) {
+        if instruction.as_gcn().is_some_and(|word| word.llvm_flow() == Flow::Leaves) {
             return Err(Refusal::CrossesEnd { end: instruction });
         }
     }

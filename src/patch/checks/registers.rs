@@ -9,8 +9,11 @@ use crate::patch::body::Body;
 
 pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), Refusal> {
     let is_last = site.range.end == site.around.body.words.len();
-    let may_branch =
-        site.new.iter().filter_map(Instruction::as_gcn).any(|word| word.flow() != Flow::Continues);
+    let may_branch = site
+        .new
+        .iter()
+        .filter_map(Instruction::as_gcn)
+        .any(|word| word.llvm_flow() != Flow::Continues);
     for &register in site.reordered {
         let is_read_inside = site.new.iter().flat_map(Instruction::operands).any(|operand| {
             operand.is_read && operand.register().is_some_and(|read| read.overlaps(register))
@@ -77,7 +80,7 @@ fn survey_indexing(body: &Body) -> Vec<bool> {
     let mut is_on = false;
     for word in &body.words {
         // Compilers turn it off again at once. If a branch comes first, it may be on anywhere.
-        if is_on && word.flow() != Flow::Continues {
+        if is_on && word.llvm_flow() != Flow::Continues {
             return vec![true; body.words.len()];
         }
         indexed.push(is_on);

@@ -142,7 +142,7 @@ impl Inst {
         Self::decode(self.machine, &0xbf80_0000_u32.to_le_bytes())
     }
 
-    pub fn flow(&self) -> Flow {
+    pub fn llvm_flow(&self) -> Flow {
         self.form().map_or(Flow::Continues, |form| form.flow)
     }
 
@@ -234,7 +234,8 @@ impl<'a> Walk<'a> {
         let before = (self.banks, self.shows_banks);
         if word.mnemonic() == Some("s_set_vgpr_msb") {
             (self.banks, self.shows_banks) = (word.words[0] as u8, true);
-        } else if word.known.is_none() || matches!(word.flow(), Flow::MayLeave | Flow::Leaves) {
+        } else if word.known.is_none() || matches!(word.llvm_flow(), Flow::MayLeave | Flow::Leaves)
+        {
             self.shows_banks &= self.labels.is_none();
         }
         before

@@ -100,7 +100,7 @@ impl Inst {
 
     /// The registers that it may read, although no operand is them.
     pub fn hidden_reads(&self) -> Vec<Register> {
-        if self.flow() == Flow::Calls || self.name() == "s_trap" {
+        if self.llvm_flow() == Flow::Calls || self.name() == "s_trap" {
             return every_file();
         }
         // A register that may be written is also one that may be kept.
@@ -139,7 +139,7 @@ impl Inst {
         let indexed = |places: &[usize]| {
             places.iter().filter_map(|&place| self.register_at(place)).map(from_base).collect()
         };
-        if self.flow() == Flow::Calls {
+        if self.llvm_flow() == Flow::Calls {
             every_file()
         } else if name.contains("_movreld") || name.contains("_movrelsd") {
             indexed(&[0])
@@ -160,7 +160,7 @@ impl Inst {
     pub fn is_indirect_jump(&self) -> bool {
         self.class() == Some(Class::Scalar)
             && self.branch_distance().is_none()
-            && (self.flow() != Flow::Continues
+            && (self.llvm_flow() != Flow::Continues
                 || matches!(
                     self.name(),
                     "s_cbranch_g_fork"
