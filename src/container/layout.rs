@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::bytes::region::Region;
+use super::elf::{Elf, RelocatedField};
 use super::hsa::code_object;
 use crate::error::Result;
 use crate::limits::Limits;
@@ -60,8 +61,7 @@ fn try_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&
 pub(crate) struct Layout {
     /// In file order. Two either have the same code, or share no byte of it.
     pub functions: Vec<Function>,
-    /// The offset of each field of code that a relocation fills in, in order.
-    pub relocated: Vec<usize>,
+    pub relocations: Relocations,
     /// The offset of each symbol in code that is no function, in order.
     pub labels: Vec<usize>,
     /// Those of them that other objects can refer to.
@@ -75,6 +75,41 @@ pub(crate) struct Layout {
     pub metadata: Vec<Range<usize>>,
     pub(super) gpu: Option<Gpu>,
     pub(super) described: OnceLock<HashMap<Box<[u8]>, Described>>,
+}
+
+/// The relocations of an object's code.
+#[derive(Debug, Default)]
+pub(crate) struct Relocations {
+    /// The offset of each field of code that a relocation fills in, in order.
+    pub offsets: Vec<usize>,
+    /// The ELF file that has the tables.
+    elf: Range<usize>,
+    fields: OnceLock<Vec<RelocatedField>>,
+}
+
+impl Relocations {
+    pub(super) fn of(elf: &Elf<'_>) -> Result<Self> {
+        Ok(Self { offsets: elf.relocated_code()?, elf: elf.file.range(), fields: OnceLock::new() })
+    }
+
+    /// The relocated fields in a range of `buffer`, in order. The first call that finds any reads the
+    /// symbols of them all.
+    pub fn within(
+        &self,
+        code: &Range<usize>,
+        buffer: &[u8],
+        limits: &Limits,
+    ) -> Result<&[RelocatedField]> {
+        let first = self.offsets.partition_point(|&offset| offset < code.start);
+        let end = self.offsets.partition_point(|&offset| offset < code.end);
+        if first == end {
+            return Ok(&[]);
+        }
+        let fields = try_once(&self.fields, || {
+            Elf::parse(Region::of(buffer, self.elf.clone()), limits)?.code_relocations()
+        })?;
+        Ok(&fields[first..end])
+    }
 }
 
 /// What the metadata says of one kernel.

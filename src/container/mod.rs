@@ -15,7 +15,7 @@ mod write_back;
 
 pub(crate) use bytes::edit::{Change, Edits};
 pub(crate) use bytes::rope::Rope;
-pub(crate) use elf::is_unlinked;
+pub(crate) use elf::{RelocatedField, is_unlinked};
 pub use format::Format;
 pub(crate) use hsa::descriptor::{Descriptor, DescriptorWord, descriptor_words};
 pub(crate) use hsa::relabel;

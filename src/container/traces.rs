@@ -14,7 +14,7 @@ use super::opencl::catalyst;
 /// The section that holds bundles, cut to the 8 bytes that a DLL has for it, and the call that
 /// registers them. An ELF library names that call near its start, so a truncated one still does.
 const NAMES: [&[u8]; 3] = [bundle::MAGIC, b".hip_fat", b"__hipRegisterFatBinary"];
-const E_MACHINE: usize = 18;
+const E_MACHINE: u64 = 18;
 
 /// Whether a file shows any sign of AMD GPU code, whatever state its tables are in. This tells a
 /// damaged file that matters from one that does not, when [`Program::parse`](crate::Program::parse)
@@ -42,8 +42,7 @@ fn is_compressed_bundle(bytes: &[u8]) -> bool {
 }
 
 fn is_for_amd_gpu(elf: &[u8]) -> bool {
-    let Ok(header) = Region::whole(elf).record::<20>(0, "") else { return false };
-    let machine = header.u16(E_MACHINE);
+    let Ok(machine) = Region::whole(elf).read::<u16>(E_MACHINE, "") else { return false };
     [EM_AMDGPU, cal::MACHINE].contains(&machine)
         || amdcl2::MACHINES.contains(&machine)
         || catalyst::GPU_MACHINES.contains(&machine)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Object;
+use super::relocation::CodeRelocation;
 use crate::container::{self, Described, Descriptor, DescriptorWord, Function, Resources};
 use crate::error::{Error, Result};
 use crate::isa::Instructions;
@@ -111,9 +112,23 @@ impl<'a> Kernel<'a> {
     /// The address of each field of its code that a relocation fills in, in order.
     pub(crate) fn relocated(&self) -> Result<Vec<Address>> {
         Ok(self
-            .offsets_among(&self.object.layout()?.relocated)
+            .offsets_among(&self.object.layout()?.relocations.offsets)
             .map(|offset| self.address().plus(offset))
             .collect())
+    }
+
+    /// The relocations of its code, in address order.
+    #[cfg_attr(not(test), expect(dead_code, reason = "the rewriter does not read it yet"))]
+    pub(crate) fn relocations(&self) -> Result<Vec<CodeRelocation>> {
+        let code = &self.function.code;
+        let buffer = self.object.buffer();
+        let fields = self.object.layout()?.relocations.within(code, buffer, &self.object.limits());
+        let mut relocations = Vec::new();
+        for field in fields.map_err(|error| self.object.locate(error))? {
+            let address = self.address().plus(field.offset - code.start);
+            relocations.push(CodeRelocation::new(field, address, buffer));
+        }
+        Ok(relocations)
     }
 
     /// Where it can be entered other than at its start: at a global label, and where firmware that

@@ -3,6 +3,7 @@
 mod bundle;
 mod kernel;
 mod object;
+pub(crate) mod relocation;
 mod rewritten;
 mod visit;
 

@@ -19,9 +19,11 @@ use super::pal;
 use super::register_settings;
 use crate::container::bytes::region::{Region, check_disjoint};
 use crate::container::elf::dynamic;
-use crate::container::elf::{self, Elf, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};
+use crate::container::elf::{
+    self, Elf, RelocationTable, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable,
+};
 use crate::container::functions::{self, Kind, Start};
-use crate::container::layout::{self, Function, Layout, ObjectSpan};
+use crate::container::layout::{self, Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -290,7 +292,7 @@ pub(crate) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
             .filter(|symbol| is_export(symbol))
             .map(|symbol| symbol.name.range())
             .collect(),
-        relocated: elf.relocated_code()?,
+        relocations: Relocations::of(&elf)?,
         ..Layout::new(functions, elf.compiler()?)
     })
 }
@@ -307,14 +309,14 @@ fn relocated_addresses(elf: &Elf<'_>) -> Result<HashMap<(usize, u64), (usize, u6
             && table.sh_type == SHT_RELA
             && is_for_data(table.sh_info)
     }) {
-        let data = elf.data(table)?;
-        let symbols = elf.data(elf.section(table.sh_link as usize, data.start)?)?;
-        for (_, relocation) in data.records::<24>() {
-            let symbol = symbols
-                .record::<24>(u64::from(relocation.u32(12)) * 24, "a relocation's symbol")?;
+        let section = table.sh_info as usize;
+        let table = RelocationTable::read(elf, table)?;
+        let symbols = table.symbols()?;
+        for relocation in table.entries() {
+            let symbol = symbols.of(&relocation)?;
             found.insert(
-                (table.sh_info as usize, relocation.u64(0)),
-                (symbol.u16(6).into(), symbol.u64(8).wrapping_add(relocation.u64(16))),
+                (section, relocation.r_offset),
+                (symbol.st_shndx, relocation.added_to(symbol.st_value)),
             );
         }
     }

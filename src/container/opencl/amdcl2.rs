@@ -14,7 +14,7 @@ use crate::container::bytes::region::Region;
 use crate::container::elf::{self, Elf, Symbol};
 use crate::container::functions::{self, Kind, Start};
 use crate::container::hsa::elf_target;
-use crate::container::layout::{Function, Layout, ObjectSpan};
+use crate::container::layout::{Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::target::{Gpu, Target};
@@ -57,12 +57,14 @@ pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         .first_named(".text")?
         .map(|(_, text)| text)
         .filter(|text| text.bytes.starts_with(elf::MAGIC));
-    let relocated =
-        inner.map_or(Ok(Vec::new()), |inner| Elf::parse(inner, limits)?.relocated_code())?;
+    let relocations = match inner {
+        Some(inner) => Relocations::of(&Elf::parse(inner, limits)?)?,
+        None => Relocations::default(),
+    };
     Ok(ObjectSpan::read(
         file.range(),
         gpu.map(Target::from),
-        Layout { relocated, ..Layout::new(functions, producer) },
+        Layout { relocations, ..Layout::new(functions, producer) },
     ))
 }
 

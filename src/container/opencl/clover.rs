@@ -16,7 +16,7 @@ use crate::container::bytes::region::Region;
 use crate::container::elf::{self, Elf};
 use crate::container::functions::{self, Kind, Start};
 use crate::container::hsa::register_settings;
-use crate::container::layout::{Function, Layout, ObjectSpan};
+use crate::container::layout::{Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::target::{Family, Gpu, Target};
@@ -89,7 +89,7 @@ pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         Kind::Kernel
     };
     let layout = Layout {
-        relocated: elf.relocated_code()?,
+        relocations: Relocations::of(&elf)?,
         ..Layout::new(read_functions(&elf, &entries, kind)?, elf.compiler()?)
     };
     Ok(ObjectSpan::read(file.range(), gpu.map(Target::from), layout))

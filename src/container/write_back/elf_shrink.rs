@@ -13,13 +13,14 @@ use std::ops::Range;
 use goblin::elf::header::{ET_EXEC, ET_REL};
 use goblin::elf::program_header::{PT_INTERP, PT_LOAD, PT_PHDR};
 use goblin::elf::section_header::{SHF_ALLOC, SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
-use goblin::elf::sym::STT_SECTION;
+use goblin::elf::sym::{STT_SECTION, st_type};
 use goblin::elf::{ProgramHeader, SectionHeader};
 
 use crate::container::bytes::edit::Edits;
+use crate::container::bytes::record::{Record, record};
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
-use crate::container::elf::{self, E_PHNUM, Elf, PROGRAM_HEADER_SIZE};
+use crate::container::elf::{self, E_PHNUM, Elf, PROGRAM_HEADER_SIZE, RelocationTable};
 use crate::container::host::elf_host::{BUNDLES, RECORD_POINTER, RECORD_SIZE, RECORDS};
 use crate::error::Result;
 use crate::limits::Limits;
@@ -29,6 +30,18 @@ const E_PHOFF: usize = 32;
 const E_SHOFF: usize = 40;
 const SH_OFFSET: usize = 24;
 const SH_SIZE: usize = 32;
+
+record! {
+    /// `Elf64_Sym`.
+    struct Sym64, 24 bytes {
+        st_name: u32,
+        st_info: u8,
+        st_other: u8,
+        st_shndx: u16,
+        st_value: u64,
+        st_size: u64,
+    }
+}
 
 /// A field of the file that leads to the start of a bundle: `base + value` is the bundle's address.
 #[derive(Debug)]
@@ -87,16 +100,13 @@ pub(crate) fn shrink(
     for table in
         elf.sections.iter().filter(|table| matches!(table.sh_type, SHT_SYMTAB | SHT_DYNSYM))
     {
-        for (at, symbol) in elf.data(table)?.records::<24>().filter(|(_, symbol)| {
-            usize::from(symbol.u16(6)) == index && symbol.0[4] & 15 != STT_SECTION
-        }) {
-            if let Some(&(value, size)) = moved.get(&symbol.u64(8)) {
-                edits.overwrite(
-                    at + 8,
-                    [value, if symbol.u64(16) == 0 { 0 } else { size }]
-                        .map(u64::to_le_bytes)
-                        .as_flattened(),
-                );
+        for (at, symbol) in elf.data(table)?.table::<Sym64>() {
+            if usize::from(symbol.st_shndx) == index
+                && st_type(symbol.st_info) != STT_SECTION
+                && let Some(&(st_value, size)) = moved.get(&symbol.st_value)
+            {
+                let st_size = if symbol.st_size == 0 { 0 } else { size };
+                edits.overwrite(at, &Sym64 { st_value, st_size, ..symbol }.to_bytes());
             }
         }
     }
@@ -120,29 +130,28 @@ fn pointers(elf: &Elf<'_>, bundles_index: usize, starts: &BTreeSet<u64>) -> Resu
         }
     }
     for table in elf.sections.iter().filter(|table| table.sh_type == SHT_RELA) {
-        let data = elf.data(table)?;
-        let symbols = elf.data(elf.section(table.sh_link as usize, data.start)?)?;
-        for (at, relocation) in data.records::<24>() {
-            let base = match relocation.u32(12) {
+        let is_for_records = table.sh_info as usize == records_index;
+        let table = RelocationTable::read(elf, table)?;
+        let symbols = table.symbols()?;
+        for relocation in table.entries() {
+            let base = match relocation.r_sym {
                 0 if is_object => continue,
                 0 => 0,
-                symbol => {
-                    match symbols.record::<24>(u64::from(symbol) * 24, "a relocation's symbol")? {
-                        symbol if usize::from(symbol.u16(6)) == bundles_index => symbol.u64(8),
-                        _ => continue,
-                    }
-                }
+                _ => match symbols.of(&relocation)? {
+                    symbol if symbol.st_shndx == bundles_index => symbol.st_value,
+                    _ => continue,
+                },
             };
-            let is_of_record = match is_object {
-                true => table.sh_info as usize == records_index,
-                false => {
-                    relocation.u64(0).wrapping_sub(elf.sections[records_index].sh_addr)
-                        < records.len() as u64
-                }
+            let is_of_record = if is_object {
+                is_for_records
+            } else {
+                relocation.r_offset.wrapping_sub(elf.sections[records_index].sh_addr)
+                    < records.len() as u64
             };
-            let bundle = base.wrapping_add(relocation.u64(16));
+            let bundle = relocation.added_to(base);
             if starts.contains(&bundle) {
-                found.push(Pointer { field: at + 16, base, bundle, is_of_record });
+                let field = relocation.addend_field();
+                found.push(Pointer { field, base, bundle, is_of_record });
             }
         }
     }
