@@ -49,8 +49,8 @@ mod text;
 pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use isa::{
-    Class, Half, Instruction, Instructions, Operand, Printer, Register, RegisterFile, Role, Slot,
-    Value,
+    Channel, ChannelSelect, Channels, Class, Half, IndexMode, Instruction, Instructions, Operand,
+    Printer, Register, RegisterFile, Role, Slot, Value,
 };
 pub use limits::Limits;
 pub use patch::{Difference, Matches, Place, Plan, Report, Setting, Site, Tally, diff, patch};

@@ -1,5 +1,6 @@
 //! Instruction sets. They see only the bytes of one function, and know nothing of files.
 
+mod channel;
 mod effects;
 mod field;
 mod fields;
@@ -7,8 +8,10 @@ pub(crate) mod gcn;
 mod instruction;
 mod operand;
 mod printer;
+mod register_text;
 pub(crate) mod terascale;
 
+pub use channel::{Channel, ChannelSelect, Channels, IndexMode};
 pub(crate) use effects::{Access, Event, Use, Wait};
 pub use effects::{Counter, Effects, Flow};
 pub(crate) use fields::{Field, Fields};

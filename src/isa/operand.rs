@@ -1,6 +1,6 @@
-//! The operands of a GCN instruction.
+//! The operands of an instruction.
 
-use std::fmt::{self, Display};
+use super::channel::{ChannelSelect, Channels, IndexMode};
 
 /// One operand, and how the instruction uses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +19,10 @@ pub struct Operand {
 impl Operand {
     /// Its registers, if it is not a constant.
     pub fn register(&self) -> Option<Register> {
-        if let Value::Register(register) = self.value { Some(register) } else { None }
+        match self.value {
+            Value::Register(register) | Value::Swizzled { register, .. } => Some(register),
+            _ => None,
+        }
     }
 }
 
@@ -35,8 +38,17 @@ pub enum Value {
     Literal(u64),
     /// A number in a field of its own, such as an offset or a wait's counts.
     Immediate(i64),
-    /// Not used: `off`.
+    /// Not used: `off`, or TeraScale's `____`.
     Off,
+    /// A TeraScale register with a swizzle, such as `R5.zy0_`.
+    #[non_exhaustive]
+    Swizzled {
+        /// The register, with just the channels that are read or written.
+        register: Register,
+        /// For a destination, what each of its channels gets. For a source, where each
+        /// component of the value comes from.
+        selects: [ChannelSelect; 4],
+    },
 }
 
 /// A kind of register.
@@ -65,8 +77,24 @@ pub enum RegisterFile {
     FlatScratch,
     /// `null`, which reads as 0 and drops what is written.
     Null,
-    /// Any other that has a name. Its number is its code.
+    /// Any other of GCN's that has a name. Its number is its code.
     Other,
+    /// TeraScale's `R0` to `R127`. The last four are the clause temporaries, `T3` to `T0`.
+    General,
+    /// TeraScale's `PV`: what slots x, y, z and w computed in the previous group.
+    PreviousVector,
+    /// TeraScale's `PS`: what slot t computed in the previous group.
+    PreviousScalar,
+    /// TeraScale's four windows of 32 constants each: `KC1[3]` has the number 35.
+    ConstantCache,
+    /// TeraScale's interpolation parameters, `Param0` and on.
+    Parameter,
+    /// TeraScale's queues of results from LDS, `QA` and `QB`.
+    LdsQueue,
+    /// What TeraScale's MOVA_INT writes: `AR.x`, `PC`, `CF_IDX0`, `CF_IDX1`, `CG0` and on.
+    Address,
+    /// Any other source of TeraScale's, such as `TIME_LO`. Its number is its SEL field.
+    Special,
 }
 
 /// 16 bits of a vector register.
@@ -78,7 +106,7 @@ pub enum Half {
     High,
 }
 
-/// One or more 32-bit registers in a row.
+/// One or more registers in a row. GCN's have 32 bits, and TeraScale's four channels of 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Register {
@@ -90,43 +118,42 @@ pub struct Register {
     pub count: u16,
     /// Which half, if it is not the whole.
     pub half: Option<Half>,
+    /// Which channels of each, on TeraScale.
+    pub channels: Channels,
+    /// How the number is changed when the instruction runs, on TeraScale.
+    pub index: Option<IndexMode>,
 }
 
 impl Register {
-    /// Whether the two share a bit.
-    pub fn overlaps(self, other: Self) -> bool {
-        let halves_meet = self.half.zip(other.half).is_none_or(|(one, other)| one == other);
-        self.file == other.file
-            && self.file != RegisterFile::Null
-            && self.first < other.end()
-            && other.first < self.end()
-            && halves_meet
+    /// `count` whole registers, from the number `first`.
+    #[inline]
+    pub(crate) const fn new(file: RegisterFile, first: u16, count: u16) -> Self {
+        Self { file, first, count, half: None, channels: Channels::ALL, index: None }
     }
 
+    /// Whether the two may share a bit. A register with an index may be any of its kind.
+    pub fn overlaps(self, other: Self) -> bool {
+        if self.file != other.file || self.file == RegisterFile::Null {
+            return false;
+        }
+        let is_indexed = self.index.is_some() || other.index.is_some();
+        let numbers_meet = is_indexed || (self.first < other.end() && other.first < self.end());
+        let halves_meet = self.half.is_none() || other.half.is_none() || self.half == other.half;
+        numbers_meet && halves_meet && self.channels.intersects(other.channels)
+    }
+
+    /// Whether every bit of `other` is sure to be in this one.
     pub(crate) fn covers(self, other: Self) -> bool {
         self.file == other.file
             && self.first <= other.first
             && other.end() <= self.end()
             && (self.half.is_none() || self.half == other.half)
+            && self.channels.includes(other.channels)
+            && self.index.is_none()
+            && other.index.is_none()
     }
 
     pub(crate) fn end(self) -> u16 {
         self.first + self.count
-    }
-}
-
-impl Display for Register {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::new();
-        match self.file {
-            RegisterFile::Vector
-            | RegisterFile::Accumulator
-            | RegisterFile::Scalar
-            | RegisterFile::Trap => super::gcn::push_numbered(&mut text, *self),
-            RegisterFile::FlatScratch => text.push_str("flat_scratch"),
-            RegisterFile::Other => text = format!("special register {}", self.first),
-            file => text = format!("{file:?}").to_lowercase(),
-        }
-        f.pad(&text)
     }
 }

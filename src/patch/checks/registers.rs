@@ -29,7 +29,7 @@ pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), Refusal
     Ok(())
 }
 
-const SCC: Register = Register { file: RegisterFile::Scc, first: 0, count: 1, half: None };
+const SCC: Register = Register::new(RegisterFile::Scc, 0, 1);
 
 fn writes(instruction: &Instruction, register: Register) -> bool {
     let mut written = instruction.operands().filter(|operand| operand.is_written);

@@ -36,10 +36,8 @@ impl Inst {
             let first = code & if is_high && slot.has_high_in_code() { 127 } else { 255 };
             let half = Some(if is_high { Half::High } else { Half::Low });
             return Some(Held::Registers(Place::Numbered(Register {
-                file: RegisterFile::Vector,
-                first,
-                count: 1,
                 half,
+                ..Register::new(RegisterFile::Vector, first, 1)
             })));
         }
         match code & !ACCUMULATOR {
@@ -162,7 +160,7 @@ impl Inst {
         let (reads, writes) = self.form().map_or((0, 0), |form| (form.reads, form.writes));
         files.into_iter().filter(move |(flag, ..)| (reads | writes) & flag != 0).map(
             move |(flag, file, count)| Operand {
-                value: Value::Register(Register { file, first: 0, count, half: None }),
+                value: Value::Register(Register::new(file, 0, count)),
                 is_read: reads & flag != 0,
                 is_written: writes & flag != 0,
                 is_implicit: true,

@@ -126,12 +126,7 @@ impl Machine {
     pub(crate) fn place(self, code: u16, width: u8) -> Option<Place> {
         let count = u16::from(width);
         let numbered = |file, first: u16, end: u16| {
-            (first + count <= end).then_some(Place::Numbered(Register {
-                file,
-                first,
-                count,
-                half: None,
-            }))
+            (first + count <= end).then_some(Place::Numbered(Register::new(file, first, count)))
         };
         let aligned = |number: u16| number & !(scalar_alignment(width) - 1);
         let first_trap = self.first_trap_temporary();
@@ -168,12 +163,10 @@ impl Place {
     pub fn register(self) -> Register {
         match self {
             Self::Numbered(register) => register,
-            Self::Named(&Named { file: (file, first), kind, .. }, _, width) => Register {
-                file,
-                first,
-                count: if kind == takes::SPECIAL { 1 } else { width.into() },
-                half: None,
-            },
+            Self::Named(&Named { file: (file, first), kind, .. }, _, width) => {
+                let count = if kind == takes::SPECIAL { 1 } else { width.into() };
+                Register::new(file, first, count)
+            }
         }
     }
 }

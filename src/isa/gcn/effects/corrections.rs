@@ -23,7 +23,7 @@ const KEEPING: [&str; 18] = [
 ];
 
 fn whole(file: RegisterFile) -> Register {
-    Register { file, first: 0, count: EVERY_REGISTER, half: None }
+    Register::new(file, 0, EVERY_REGISTER)
 }
 
 /// What M0 can reach from `base`. It has no sign.
