@@ -25,16 +25,23 @@ enum Step {
     SavedFile { path: PathBuf, old: TempPath },
 }
 
+/// Whether other files of the commit follow this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Turn {
+    NotLast,
+    Last,
+}
+
 impl Commit {
     /// Renames `new` to its destination, whose folder must exist.
-    pub fn place(&mut self, new: &Path, destination: &Destination, is_last: bool) -> Result<()> {
+    pub fn place(&mut self, new: &Path, destination: &Destination, turn: Turn) -> Result<()> {
         if destination.is_in_place {
             self.lock_folder(destination.folder());
             destination.check_is_unchanged()?;
         }
         let is_replacing = destination.path.exists();
         // Nothing can fail after the last rename, so that one needs no way back.
-        if is_replacing && !is_last {
+        if is_replacing && turn == Turn::NotLast {
             self.save(destination)?;
         }
         fs::rename(new, &destination.path)?;
@@ -44,11 +51,13 @@ impl Commit {
         Ok(())
     }
 
+    /// Makes `folder`, and those above it that are missing.
     pub fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
         let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
         for folder in missing.into_iter().rev() {
             match fs::create_dir(folder) {
                 Ok(()) => self.steps.push(Step::MadeFolder(folder.to_owned())),
+                // Another program made it meanwhile, so it is not ours to remove.
                 Err(_) if folder.is_dir() => {}
                 Err(error) => return Err(error),
             }
@@ -56,16 +65,10 @@ impl Commit {
         Ok(())
     }
 
-    /// Gives the old file a second name. Where the system refuses that, it is moved aside.
+    /// Keeps the file that is about to be replaced under a temporary name.
     fn save(&mut self, destination: &Destination) -> io::Result<()> {
         let path = destination.path.clone();
-        let ((), old) =
-            make_temporary(destination.folder(), |old| match fs::hard_link(&path, old) {
-                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-                    fs::rename(&path, old)
-                }
-                other => other,
-            })?;
+        let ((), old) = make_temporary(destination.folder(), |old| link_or_move(&path, old))?;
         self.steps.push(Step::SavedFile { path, old });
         Ok(())
     }
@@ -80,22 +83,41 @@ impl Commit {
 
     pub fn undo(self) {
         for step in self.steps.into_iter().rev() {
-            let (undone, path) = match step {
-                Step::MadeFolder(path) => (fs::remove_dir(&path), path),
-                Step::MadeFile(path) => (fs::remove_file(&path), path),
-                Step::SavedFile { path, mut old } => {
-                    let restored = fs::rename(&old, &path);
-                    if restored.is_err() {
-                        old.disable_cleanup(true);
-                        log::warn!("the old {} is now {}", shown(&path), shown(&old));
-                    }
-                    (restored, path)
+            step.undo();
+        }
+    }
+}
+
+impl Step {
+    fn undo(self) {
+        match self {
+            Self::MadeFolder(path) => warn_unless_undone(&path, fs::remove_dir(&path)),
+            Self::MadeFile(path) => warn_unless_undone(&path, fs::remove_file(&path)),
+            Self::SavedFile { path, mut old } => {
+                let restored = fs::rename(&old, &path);
+                if restored.is_err() {
+                    old.disable_cleanup(true);
+                    log::warn!("the old {} is now {}", shown(&path), shown(&old));
                 }
-            };
-            if let Err(error) = undone {
-                log::warn!("cannot undo the change to {}: {error}", shown(&path));
+                warn_unless_undone(&path, restored);
             }
         }
+    }
+}
+
+fn warn_unless_undone(path: &Path, outcome: io::Result<()>) {
+    if let Err(error) = outcome {
+        log::warn!("cannot undo the change to {}: {error}", shown(path));
+    }
+}
+
+/// Gives a file a second name. Where the system refuses that, it is moved there instead.
+fn link_or_move(path: &Path, new_name: &Path) -> io::Result<()> {
+    match fs::hard_link(path, new_name) {
+        Ok(()) => Ok(()),
+        // The caller then tries another name.
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(error),
+        Err(_) => fs::rename(path, new_name),
     }
 }
 
@@ -110,14 +132,15 @@ impl FolderLock {
     /// Runs hold it only to rename. One that is held for longer is another program's, as in
     /// `flock DIR amdpatch ...`, and some file systems have no locks. The check then stands alone.
     fn take(folder: &Path) -> Self {
-        const PATIENCE: Duration = Duration::from_secs(2);
+        const LONGEST_WAIT: Duration = Duration::from_secs(2);
+        const RETRY_INTERVAL: Duration = Duration::from_millis(2);
         let start = Instant::now();
         let held = File::open(folder).ok();
         while let Some(file) = &held
             && matches!(file.try_lock(), Err(TryLockError::WouldBlock))
-            && start.elapsed() < PATIENCE
+            && start.elapsed() < LONGEST_WAIT
         {
-            std::thread::sleep(Duration::from_millis(2));
+            std::thread::sleep(RETRY_INTERVAL);
         }
         Self { folder: folder.to_owned(), _held: held }
     }

@@ -39,8 +39,8 @@ pub struct Destination {
     pub path: PathBuf,
     /// The file that is there now.
     pub existing: Option<Metadata>,
-    /// The input, whose mode a new file takes.
-    pub model: Option<Metadata>,
+    /// The input as it was before it was read. A new file takes its mode.
+    pub input: Option<Metadata>,
     /// Whether this is the input itself.
     pub is_in_place: bool,
 }
@@ -49,21 +49,23 @@ impl Destination {
     pub fn new(name: &Path, input: Option<&Original>) -> Result<Self> {
         let path = resolve(name)?;
         let existing = match fs::metadata(name) {
+            Ok(metadata) => Some(metadata),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            other => Some(other?),
+            Err(error) => return Err(error.into()),
         };
         if let Some(existing) = &existing {
             ensure!(!existing.is_dir(), "it is a folder");
             ensure!(existing.is_file(), "it is a pipe or a device");
         }
-        let input = input.filter(|input| input.is_file());
-        Ok(Self {
-            name: name.to_owned(),
-            is_in_place: input.is_some_and(|input| input.real_path.as_ref() == Some(&path)),
-            model: input.map(|input| input.metadata.clone()),
-            path,
-            existing,
-        })
+        let mut destination =
+            Self { name: name.to_owned(), path, existing, input: None, is_in_place: false };
+        if let Some(input) = input
+            && input.is_file()
+        {
+            destination.is_in_place = input.real_path.as_ref() == Some(&destination.path);
+            destination.input = Some(input.metadata.clone());
+        }
+        Ok(destination)
     }
 
     pub fn folder(&self) -> &Path {
@@ -72,39 +74,48 @@ impl Destination {
 
     /// Fails if this would replace one of `inputs`, other than by an edit in place.
     pub fn check_is_not_among(&self, inputs: &[&Path]) -> Result<()> {
+        if self.is_in_place {
+            return Ok(());
+        }
         for input in inputs {
             let is_input = input.canonicalize().is_ok_and(|input| input == self.path);
-            ensure!(self.is_in_place || !is_input, "it is an input; name another output");
+            ensure!(!is_input, "it is an input; name another output");
         }
         Ok(())
     }
 
     /// Fails if an edit in place would undo what another program has done since the file was read.
     pub fn check_is_unchanged(&self) -> Result<()> {
-        let then = match &self.model {
-            Some(model) if self.is_in_place => model,
-            _ => return Ok(()),
-        };
-        let now = fs::metadata(&self.path)?;
-        ensure!(
-            platform::identity(&now) == platform::identity(then)
-                && now.len() == then.len()
-                && now.modified().ok() == then.modified().ok(),
-            "another program changed it meanwhile; run the command again"
-        );
+        if let Some(before) = &self.input
+            && self.is_in_place
+        {
+            let now = fs::metadata(&self.path)?;
+            ensure!(
+                is_same_version(before, &now),
+                "another program changed it meanwhile; run the command again"
+            );
+        }
         Ok(())
     }
+}
+
+fn is_same_version(before: &Metadata, now: &Metadata) -> bool {
+    platform::identity(now) == platform::identity(before)
+        && now.len() == before.len()
+        && now.modified().ok() == before.modified().ok()
 }
 
 /// The absolute path with every link followed, even where its end does not exist yet.
 fn resolve(path: &Path) -> io::Result<PathBuf> {
     let missing = match path.canonicalize() {
+        Ok(resolved) => return Ok(resolved),
         Err(error) if error.kind() == io::ErrorKind::NotFound => error,
-        other => return other,
+        Err(error) => return Err(error),
     };
     let path = std::path::absolute(path)?;
     let Some(folder) = path.parent() else { return Err(missing) };
     let Some(name) = path.file_name() else { return Err(missing) };
+    // What is missing is either the target of a link here, or this name itself.
     match fs::read_link(folder.join(name)) {
         Ok(target) => resolve(&folder.join(target)),
         Err(_) => Ok(resolve(folder)?.join(name)),

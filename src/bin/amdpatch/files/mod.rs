@@ -6,6 +6,7 @@
 //! Transaction   writes each file beside its destination, then moves all of them into place or none
 //! ```
 
+mod access;
 mod commit;
 mod destination;
 pub mod folders;

@@ -75,7 +75,7 @@ impl Kind {
     }
 }
 
-/// `Path` itself passes over a final `/` or `/.`.
+/// Whether a path ends in `/` or `/.`, which the methods of `Path` pass over.
 fn is_spelled_as_folder(path: &Path) -> bool {
     let text = path.to_string_lossy();
     matches!(text.rsplit(is_separator).next(), Some("" | "."))

@@ -4,6 +4,8 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::path::Path;
 
+use super::access::Access;
+
 pub fn identity(file: &Metadata) -> impl PartialEq {
     file.created().ok()
 }
@@ -20,11 +22,11 @@ pub fn most_open_files() -> u64 {
     u64::MAX
 }
 
-pub fn create_named(path: &Path, _is_private: bool) -> io::Result<File> {
+pub fn create_named(path: &Path, _access: Access) -> io::Result<File> {
     File::create_new(path)
 }
 
-pub fn create_unnamed(_folder: &Path, _is_private: bool) -> Option<File> {
+pub fn create_unnamed(_folder: &Path, _access: Access) -> Option<File> {
     None
 }
 

@@ -11,10 +11,13 @@ use memmap2::Mmap;
 
 use crate::output::console::shown;
 
+const MEBIBYTE: u64 = 1 << 20;
+
 /// What comes from a pipe or a device must be held in memory, and may never end. A stream that is
 /// longer than this is read on only if it starts as a known format does.
-const SHORT_STREAM: u64 = 16 << 20;
-const LONGEST_STREAM: u64 = 4 << 30;
+const SHORT_STREAM: u64 = 16 * MEBIBYTE;
+/// No stream is read past this length.
+const LONGEST_STREAM: u64 = 4096 * MEBIBYTE;
 
 /// The bytes of a file: mapped if it is an ordinary one, so that its size does not matter.
 #[derive(Debug)]
@@ -41,11 +44,7 @@ pub fn read(path: &Path) -> Result<Contents> {
 
 /// Reads rules or OpenCL source.
 pub fn read_text(path: &Path) -> Result<Contents> {
-    read_with(path, |stream| {
-        let mut bytes = Vec::new();
-        read_up_to(SHORT_STREAM, stream, &mut bytes)?;
-        Ok(bytes)
-    })
+    read_with(path, read_text_stream)
 }
 
 fn read_with(path: &Path, read_stream: fn(&File) -> Result<Vec<u8>>) -> Result<Contents> {
@@ -70,6 +69,12 @@ fn open(path: &Path, read_stream: fn(&File) -> Result<Vec<u8>>) -> Result<Conten
     Ok(Contents::Mapped(unsafe { Mmap::map(&file) }?))
 }
 
+fn read_text_stream(stream: &File) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    read_up_to(SHORT_STREAM, stream, &mut bytes)?;
+    Ok(bytes)
+}
+
 fn read_binary_stream(stream: &File) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     stream.take(SHORT_STREAM).read_to_end(&mut bytes)?;
@@ -85,13 +90,14 @@ fn read_binary_stream(stream: &File) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Adds the rest of the stream to `bytes`. Fails if that would make them longer than `limit`.
 fn read_up_to(limit: u64, stream: &File, bytes: &mut Vec<u8>) -> Result<()> {
     stream.take(limit - bytes.len() as u64).read_to_end(bytes)?;
     let has_ended = stream.take(1).read_to_end(&mut Vec::new())? == 0;
     ensure!(
         has_ended,
         "it is a pipe or a device, and gives more than {} MiB; save it as a file first",
-        limit >> 20
+        limit / MEBIBYTE
     );
     Ok(())
 }

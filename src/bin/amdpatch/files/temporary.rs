@@ -31,10 +31,11 @@ pub fn make_temporary<T>(
     Ok(builder.make_in(folder, make)?.into_parts())
 }
 
-/// What a signal such as Ctrl-C must know. While it is locked, the signal waits.
+/// What the handler of a signal such as Ctrl-C must know. While this is locked, the handler waits.
 #[derive(Debug)]
 pub struct Temporaries {
     names: Vec<TempPath>,
+    /// Whether every output is in place, so that the run has succeeded.
     pub is_committed: bool,
 }
 

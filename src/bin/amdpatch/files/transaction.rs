@@ -13,13 +13,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, bail};
 
-use super::commit::Commit;
+use super::access::Access;
+use super::commit::{Commit, Turn};
 use super::destination::{Destination, cannot_write};
 use super::platform;
 use super::temporary::Temporaries;
 use crate::output::console::{counted, shown};
 
-/// A process has one at a time.
+/// Files with no name may take one in this many of the files that a process can have open.
+const SHARE_OF_OPEN_FILES: u64 = 4;
+
+/// Files that are written, and then all moved into place. A process has one at a time.
 #[derive(Debug)]
 pub struct Transaction {
     /// A file with no name must be kept open, and a process may open only so many.
@@ -35,6 +39,7 @@ pub struct Staged {
     lost: Vec<String>,
 }
 
+/// Where a file is before its commit.
 #[derive(Debug)]
 enum Place {
     Unnamed(File),
@@ -50,39 +55,31 @@ pub struct Draft {
 
 impl Transaction {
     pub fn new() -> Self {
-        Self { unnamed_files_left: AtomicU64::new(platform::most_open_files() / 4) }
+        Self {
+            unnamed_files_left: AtomicU64::new(platform::most_open_files() / SHARE_OF_OPEN_FILES),
+        }
     }
 
+    /// Writes the file that a commit will move to `destination`.
     pub fn stage(
         &self,
         destination: Destination,
         fill: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<Staged> {
-        // Nobody else may read it before it has the mode that it is to take.
-        let is_private = destination.existing.is_some() || destination.model.is_some();
+        let inherits_mode = destination.existing.is_some() || destination.input.is_some();
+        let access = if inherits_mode { Access::Private } else { Access::Usual };
         let mut lost = Vec::new();
-        let place = self.write(destination.folder(), is_private, |file| {
+        let written = self.write(destination.folder(), access, |file| {
             fill(file)?;
-            if let Some(existing) = &destination.existing {
-                lost = platform::copy_metadata(&destination.path, existing, file)?;
-            } else if let Some(model) = &destination.model {
-                platform::copy_mode(model, file)?;
-            }
-            // A power cut must not take both the input and the result. Other output can be made again.
-            if destination.is_in_place {
-                file.sync_all()?;
-            }
+            lost = finish(file, &destination)?;
             Ok(())
         });
-        Ok(Staged {
-            place: place.with_context(|| cannot_write(&destination.name))?,
-            destination,
-            lost,
-        })
+        let place = written.with_context(|| cannot_write(&destination.name))?;
+        Ok(Staged { destination, place, lost })
     }
 
     pub fn draft(&self, folder: &Path, bytes: &[u8]) -> Result<Draft> {
-        let place = self.write(folder, false, |file| Ok(file.write_all(bytes)?))?;
+        let place = self.write(folder, Access::Usual, |file| Ok(file.write_all(bytes)?))?;
         Ok(Draft { folder: folder.to_owned(), place })
     }
 
@@ -106,29 +103,33 @@ impl Transaction {
     fn write(
         &self,
         folder: &Path,
-        is_private: bool,
+        access: Access,
         fill: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<Place> {
         let folder = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(folder);
-        let take_one = |left: u64| left.checked_sub(1);
-        let taken =
-            self.unnamed_files_left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take_one);
-        if taken.is_ok()
-            && let Some(mut file) = platform::create_unnamed(folder, is_private)
+        if self.reserve_unnamed_file()
+            && let Some(mut file) = platform::create_unnamed(folder, access)
         {
             fill(&mut file)?;
             return Ok(Place::Unnamed(file));
         }
         let (mut file, name) =
-            Temporaries::lock().add(folder, |path| platform::create_named(path, is_private))?;
+            Temporaries::lock().add(folder, |path| platform::create_named(path, access))?;
         fill(&mut file)?;
         Ok(Place::Named(name))
+    }
+
+    /// Whether one more file may be kept open.
+    fn reserve_unnamed_file(&self) -> bool {
+        self.unnamed_files_left
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
+            .is_ok()
     }
 
     pub fn commit(self, files: Vec<Staged>) -> Result<()> {
         check_distinct(&files)?;
         move_all(&files, &mut Temporaries::lock())?;
-        tell_of(&files);
+        log_written(&files);
         Ok(())
     }
 }
@@ -139,11 +140,26 @@ impl Drop for Transaction {
     }
 }
 
+/// Gives a complete file the mode and the rest that it inherits. Returns what it could not be given.
+fn finish(file: &File, destination: &Destination) -> io::Result<Vec<String>> {
+    let mut lost = Vec::new();
+    if let Some(existing) = &destination.existing {
+        lost = platform::copy_metadata(&destination.path, existing, file)?;
+    } else if let Some(input) = &destination.input {
+        platform::copy_mode(input, file)?;
+    }
+    // A power cut must not take both the input and the result. Other output can be made again.
+    if destination.is_in_place {
+        file.sync_all()?;
+    }
+    Ok(lost)
+}
+
 fn move_all(files: &[Staged], temporaries: &mut Temporaries) -> Result<()> {
     let mut commit = Commit::default();
     for (index, file) in files.iter().enumerate() {
-        let is_last = index + 1 == files.len();
-        if let Err(error) = move_one(file, is_last, &mut commit, temporaries) {
+        let turn = if index + 1 == files.len() { Turn::Last } else { Turn::NotLast };
+        if let Err(error) = move_one(file, turn, &mut commit, temporaries) {
             temporaries.remove_all();
             commit.undo();
             return Err(error.context(cannot_write(&file.destination.name)));
@@ -155,7 +171,7 @@ fn move_all(files: &[Staged], temporaries: &mut Temporaries) -> Result<()> {
 
 fn move_one(
     file: &Staged,
-    is_last: bool,
+    turn: Turn,
     commit: &mut Commit,
     temporaries: &mut Temporaries,
 ) -> Result<()> {
@@ -163,9 +179,12 @@ fn move_one(
     commit.make_folder(folder)?;
     let name = match &file.place {
         Place::Named(name) => name.clone(),
-        Place::Unnamed(file) => temporaries.add(folder, |name| platform::give_name(file, name))?.1,
+        Place::Unnamed(file) => {
+            let ((), name) = temporaries.add(folder, |name| platform::give_name(file, name))?;
+            name
+        }
     };
-    commit.place(&name, &file.destination, is_last)
+    commit.place(&name, &file.destination, turn)
 }
 
 /// Links can lead two names to one file.
@@ -183,7 +202,7 @@ fn check_distinct(files: &[Staged]) -> Result<()> {
     Ok(())
 }
 
-fn tell_of(files: &[Staged]) {
+fn log_written(files: &[Staged]) {
     let mut linked = Vec::new();
     for Staged { destination, lost, .. } in files {
         let name = shown(&destination.name);

@@ -13,6 +13,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 use xattr::FileExt;
 
+use super::access::Access;
+
 const SET_USER_ID: u32 = 0o4000;
 const SET_GROUP_ID: u32 = 0o2000;
 const ACCESS_LIST: &str = "system.posix_acl_access";
@@ -28,23 +30,33 @@ pub fn has_other_links(file: &Metadata) -> bool {
     file.nlink() > 1
 }
 
-/// Devices do not count, as both may well be /dev/null.
 pub fn is_standard_output(file: &Metadata) -> bool {
-    let output = io::stdout().as_fd().try_clone_to_owned().and_then(|fd| File::from(fd).metadata());
-    !file.file_type().is_char_device()
-        && output.is_ok_and(|output| identity(&output) == identity(file))
+    // A device does not count, as the file and standard output may well both be /dev/null.
+    if file.file_type().is_char_device() {
+        return false;
+    }
+    standard_output_metadata().is_ok_and(|output| identity(&output) == identity(file))
+}
+
+fn standard_output_metadata() -> io::Result<Metadata> {
+    let descriptor = io::stdout().as_fd().try_clone_to_owned()?;
+    File::from(descriptor).metadata()
 }
 
 pub fn most_open_files() -> u64 {
     getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
-fn first_mode(is_private: bool) -> u32 {
-    if is_private { 0o600 } else { 0o666 }
+/// The mode that a file is made with, before the umask is applied.
+fn first_mode(access: Access) -> u32 {
+    match access {
+        Access::Private => 0o600,
+        Access::Usual => 0o666,
+    }
 }
 
-pub fn create_named(path: &Path, is_private: bool) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(first_mode(is_private)).open(path)
+pub fn create_named(path: &Path, access: Access) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(first_mode(access)).open(path)
 }
 
 #[cfg(target_os = "linux")]
@@ -61,12 +73,12 @@ mod linux {
     const OPEN_FILES: &str = "/proc/self/fd";
 
     /// `None` if the file system has no such files, or if there is no /proc to name one through.
-    pub fn create_unnamed(folder: &Path, is_private: bool) -> Option<File> {
+    pub fn create_unnamed(folder: &Path, access: Access) -> Option<File> {
         if !Path::new(OPEN_FILES).exists() {
             return None;
         }
         let mut options = File::options();
-        options.read(true).write(true).custom_flags(libc::O_TMPFILE).mode(first_mode(is_private));
+        options.read(true).write(true).custom_flags(libc::O_TMPFILE).mode(first_mode(access));
         options.open(folder).ok()
     }
 
@@ -77,7 +89,7 @@ mod linux {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn create_unnamed(_folder: &Path, _is_private: bool) -> Option<File> {
+pub fn create_unnamed(_folder: &Path, _access: Access) -> Option<File> {
     None
 }
 
@@ -132,25 +144,31 @@ fn copy_attributes(path: &Path, file: &File, lost: &mut Vec<String>) {
 }
 
 fn copy_attribute(path: &Path, file: &File, name: &OsStr) -> io::Result<()> {
-    match xattr::get(path, name)? {
-        Some(value) if file.get_xattr(name)?.as_ref() != Some(&value) => {
-            file.set_xattr(name, &value)
-        }
-        _ => Ok(()),
+    let Some(value) = xattr::get(path, name)? else { return Ok(()) };
+    // The system may have set it already, and may refuse to set it again.
+    if file.get_xattr(name)?.as_ref() == Some(&value) {
+        return Ok(());
     }
+    file.set_xattr(name, &value)
 }
 
 /// Calls `handle` on another thread when the process is asked to stop. Its argument ends the process
 /// as the signal would have.
 pub fn on_interruption(handle: fn(&dyn Fn())) -> io::Result<()> {
-    let wanted = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&one| !is_ignored(one));
+    let wanted =
+        [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
     let mut signals = Signals::new(wanted)?;
     std::thread::Builder::new().spawn(move || {
         for signal in &mut signals {
-            handle(&|| drop(signal_hook::low_level::emulate_default_handler(signal)));
+            handle(&|| terminate_as(signal));
         }
     })?;
     Ok(())
+}
+
+fn terminate_as(signal: c_int) {
+    // This fails only for a signal that it does not know.
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
 /// `nohup` and a shell's `&` start a program with some signals ignored, and they must stay so.
