@@ -1,4 +1,14 @@
 //! The `amdpatch` command: arguments, files and printing, over the library's public API.
+//!
+//! ```text
+//! commands   one file for each command
+//! args       the arguments that several commands share
+//! files      reading files and folders, and the one way in which every command writes
+//! status     the last message and the exit status
+//! output     listings, reports, JSON, messages and the progress bar
+//! ```
+//!
+//! Each of these uses only those below it.
 
 mod args;
 mod commands;
@@ -14,7 +24,7 @@ use crate::commands::{
     build, builtins, check, devices, diff, disasm, extract, generate, grep, inspect, patch, prune,
     replace, retarget,
 };
-use crate::output::console;
+use crate::output::console::{self, Verbosity};
 
 /// Find, read and rewrite AMD GPU machine code.
 #[derive(Debug, Parser)]
@@ -59,11 +69,12 @@ enum Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    console::start_log(cli.verbose);
-    status::finish(run(cli))
+    let verbosity = if cli.verbose { Verbosity::Verbose } else { Verbosity::Normal };
+    console::start_log(verbosity);
+    status::finish(run(cli, verbosity))
 }
 
-fn run(cli: Cli) -> anyhow::Result<()> {
+fn run(cli: Cli, verbosity: Verbosity) -> anyhow::Result<()> {
     if let Some(threads) = cli.threads {
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads.into())
@@ -79,10 +90,10 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Patch(command) => command.run(),
         Command::Extract(command) => command.run(),
         Command::Replace(command) => command.run(),
-        Command::Check(command) => command.run(cli.verbose),
+        Command::Check(command) => command.run(verbosity),
         Command::Retarget(command) => command.run(),
         Command::Prune(command) => command.run(),
-        Command::Devices(command) => command.run(cli.verbose),
+        Command::Devices(command) => command.run(verbosity),
         Command::Build(command) => command.run(),
         Command::Generate(command) => command.run(Cli::command()),
     }

@@ -6,6 +6,11 @@ use amdpatch::Remedy;
 
 use crate::output::console;
 
+/// The exit status of a clean "no" about sound input.
+const REFUSED: u8 = 1;
+/// The exit status of any other failure.
+const FAILED: u8 = 2;
+
 /// A clean "no" that the library did not raise.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -16,10 +21,10 @@ pub fn finish(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     if is_refusal(&error) {
         console::say(describe(&error));
-        ExitCode::from(1)
+        ExitCode::from(REFUSED)
     } else {
         console::say(format_args!("error: {}", describe(&error)));
-        ExitCode::from(2)
+        ExitCode::from(FAILED)
     }
 }
 

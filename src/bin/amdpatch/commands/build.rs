@@ -8,8 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
-use crate::args::{RuleArgs, Select};
-use crate::commands::devices::Offline;
+use crate::args::{Offline, RuleArgs, Select};
 use crate::files::{self, OutputFile};
 use crate::output::console::{self, Stdout, shown};
 use crate::output::json;
@@ -65,22 +64,14 @@ impl Build {
         inputs.push(&self.source);
         inputs.extend(self.included.iter().map(PathBuf::as_path));
         let output = OutputFile::new(&self.output, None, &inputs)?;
-        let source = files::read_text(&self.source)?;
-        let mut build = opencl::Build::new(&*source).options(&self.options);
-        if !self.rules.is_empty() {
-            build = build.rules(self.rules.rules(&self.select)?);
-        }
-        build = self.fallback_options.iter().fold(build, opencl::Build::fallback_options);
-        build = self.cache.iter().fold(build, opencl::Build::cache);
-        for path in &self.included {
-            build = build.included(&*files::read_text(path)?);
-        }
+        let build = self.describe_build()?;
+        // A mistake in the source or the options is reported even where there is no driver.
         build.check().with_context(|| shown(&self.source).to_string())?;
 
         let device = Device::at(self.device, self.offline.scope())?;
-        let built = build
-            .run(&Context::new(&device)?, &device)
-            .with_context(|| shown(&self.source).to_string())?;
+        let context = Context::new(&device)?;
+        let built =
+            build.run(&context, &device).with_context(|| shown(&self.source).to_string())?;
         output.write(|file| Ok(file.write_all(built.binary())?))?;
         console::report(|out| {
             if self.json {
@@ -90,6 +81,24 @@ impl Build {
             }
         });
         Ok(())
+    }
+
+    fn describe_build(&self) -> Result<opencl::Build> {
+        let source = files::read_text(&self.source)?;
+        let mut build = opencl::Build::new(&*source).options(&self.options);
+        if !self.rules.is_empty() {
+            build = build.rules(self.rules.rules(&self.select)?);
+        }
+        if let Some(options) = &self.fallback_options {
+            build = build.fallback_options(options);
+        }
+        if let Some(folder) = &self.cache {
+            build = build.cache(folder);
+        }
+        for path in &self.included {
+            build = build.included(&*files::read_text(path)?);
+        }
+        Ok(build)
     }
 
     fn print(&self, out: &mut Stdout, built: &Built) -> io::Result<()> {
@@ -102,21 +111,28 @@ impl Build {
     }
 
     fn to_json<'a>(&self, built: &'a Built, device: &Device) -> BuildJson<'a> {
-        let (route, rewritten, reason) = match built.route() {
-            Route::Patched { sites, .. } => ("patched", *sites, None),
-            Route::Fallback { reason, .. } => ("fallback", 0, Some(reason.as_str())),
-            _ => ("plain", 0, None),
-        };
-        BuildJson {
+        let mut json = BuildJson {
             device: self.device,
             target: device.target().map(|target| target.to_string()),
             size: built.binary().len(),
-            route,
-            rewritten,
-            reason,
+            route: "plain",
+            rewritten: 0,
+            reason: None,
             cached: built.is_from_cache(),
             report: built.report().map(report::to_json),
+        };
+        match built.route() {
+            Route::Patched { sites, .. } => {
+                json.route = "patched";
+                json.rewritten = *sites;
+            }
+            Route::Fallback { reason, .. } => {
+                json.route = "fallback";
+                json.reason = Some(reason);
+            }
+            _ => {}
         }
+        json
     }
 }
 

@@ -1,13 +1,14 @@
 //! `amdpatch builtins`
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use amdpatch::Rule;
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use crate::output::{console, json};
+use crate::output::console::{self, Stdout};
+use crate::output::json;
 
 /// List the built-in rules
 #[derive(Debug, Args)]
@@ -25,14 +26,32 @@ Examples:
 
 impl Builtins {
     pub fn run(&self) -> Result<()> {
-        if self.json {
-            let rules: Vec<_> = Rule::builtins().map(|rule| json!({ "name": rule.name(), "rule": rule.to_string(), "targets": rule.describe_targets() })).collect();
-            return console::list(|out| Ok(json::print(out, &json!({ "builtins": rules }))?));
-        }
         console::list(|out| {
-            Ok(Rule::builtins().try_for_each(|rule| {
-                writeln!(out, "{:<10} {rule}, on {}", rule.name(), rule.describe_targets())
-            })?)
+            if self.json {
+                print_json(out)?;
+            } else {
+                print_text(out)?;
+            }
+            Ok(())
         })
     }
+}
+
+fn print_text(out: &mut Stdout) -> io::Result<()> {
+    for rule in Rule::builtins() {
+        writeln!(out, "{:<10} {rule}, on {}", rule.name(), rule.describe_targets())?;
+    }
+    Ok(())
+}
+
+fn print_json(out: &mut Stdout) -> io::Result<()> {
+    let mut rules = Vec::new();
+    for rule in Rule::builtins() {
+        rules.push(json!({
+            "name": rule.name(),
+            "rule": rule.to_string(),
+            "targets": rule.describe_targets(),
+        }));
+    }
+    json::print(out, &json!({ "builtins": rules }))
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use amdpatch::{Difference, Instruction, Place, Program, Setting, Text};
 use anyhow::{Context, Result, bail};
@@ -19,9 +19,7 @@ use crate::status::Refusal;
 
 /// Show the instructions that differ between two files, kernel by kernel
 #[derive(Debug, Args)]
-#[command(
-    after_help = "Examples:\n  amdpatch diff librocrand.so librocrand.patched.so --target gfx906"
-)]
+#[command(after_help = AFTER_HELP)]
 pub struct Diff {
     /// The first file
     a: PathBuf,
@@ -36,23 +34,32 @@ pub struct Diff {
     json: bool,
 }
 
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch diff librocrand.so librocrand.patched.so --target gfx906";
+
 impl Diff {
     pub fn run(&self) -> Result<()> {
-        let a = files::read(&self.a)?;
-        let b = files::read(&self.b)?;
-        let parse = |bytes, path: &PathBuf| {
-            Program::parse_with(bytes, &self.reading.options())
-                .with_context(|| shown(path).to_string())
-        };
-        let differences =
-            amdpatch::diff(&parse(&a, &self.a)?, &parse(&b, &self.b)?, &self.select.selection())?;
-        let is_same = differences.is_empty() && (!self.select.is_everything() || *a == *b);
+        let first_bytes = files::read(&self.a)?;
+        let second_bytes = files::read(&self.b)?;
+        let first = self.parse(&self.a, &first_bytes)?;
+        let second = self.parse(&self.b, &second_bytes)?;
+        let differences = amdpatch::diff(&first, &second, &self.select.selection())?;
+
+        // With nothing selected, the bytes outside the code objects count too.
+        let mut is_same = differences.is_empty();
+        if is_same && self.select.is_everything() {
+            is_same = *first_bytes == *second_bytes;
+        }
         console::report(|out| {
             if self.json {
                 let differences = Stream::new(differences.iter().map(difference_json));
                 return json::print(out, &DiffJson { same: is_same, differences });
             }
-            differences.iter().try_for_each(|difference| print(out, difference))
+            for difference in &differences {
+                print(out, difference)?;
+            }
+            Ok(())
         });
         if is_same {
             return Ok(());
@@ -62,6 +69,10 @@ impl Diff {
         }
         let places = differences.iter().map(changed_places).sum();
         bail!(Refusal(format!("the files differ, with {}", counted(places, "changed place"))))
+    }
+
+    fn parse<'a>(&self, path: &Path, bytes: &'a [u8]) -> Result<Program<'a>> {
+        Program::parse_with(bytes, &self.reading.options()).with_context(|| shown(path).to_string())
     }
 }
 
@@ -75,40 +86,50 @@ fn target_name(place: Place) -> Option<String> {
 }
 
 fn print(out: &mut Stdout, difference: &Difference) -> io::Result<()> {
-    let mut places: Vec<_> = [difference.first, difference.second]
-        .into_iter()
-        .flatten()
-        .map(|place| {
-            format!("object {} ({})", place.object, target_name(place).unwrap_or_default())
-        })
-        .collect();
+    print_heading(out, difference)?;
+    for Setting { name, before, after, .. } in &difference.settings {
+        if let Some(value) = before {
+            writeln!(out, "- {name} {value} ({value:#x})")?;
+        }
+        if let Some(value) = after {
+            writeln!(out, "+ {name} {value} ({value:#x})")?;
+        }
+    }
+    for (before, after) in &difference.changes {
+        print_instructions(out, '-', before)?;
+        print_instructions(out, '+', after)?;
+    }
+    Ok(())
+}
+
+fn print_heading(out: &mut Stdout, difference: &Difference) -> io::Result<()> {
+    let mut places = Vec::new();
+    for place in [difference.first, difference.second].into_iter().flatten() {
+        let target = target_name(place).unwrap_or_default();
+        places.push(format!("object {} ({target})", place.object));
+    }
     places.dedup();
     write!(out, "{}", places.join(" and "))?;
-    difference
-        .kernel
-        .iter()
-        .try_for_each(|name| write!(out, ": {}", names::readable(Text::new(name))))?;
-    match (difference.first, difference.second) {
-        (_, None) => writeln!(out, ": only in the first file")?,
-        (None, _) => writeln!(out, ": only in the second file")?,
-        _ if difference.changes.is_empty() && difference.settings.is_empty() => {
-            writeln!(out, ": differs, but in no instruction")?
-        }
-        _ => writeln!(out)?,
+    if let Some(name) = &difference.kernel {
+        write!(out, ": {}", names::readable(Text::new(name)))?;
     }
-    for setting in &difference.settings {
-        for (sign, value) in [('-', setting.before), ('+', setting.after)] {
-            if let Some(value) = value {
-                writeln!(out, "{sign} {} {value} ({value:#x})", setting.name)?;
-            }
-        }
+    if difference.second.is_none() {
+        write!(out, ": only in the first file")?;
+    } else if difference.first.is_none() {
+        write!(out, ": only in the second file")?;
+    } else if difference.changes.is_empty() && difference.settings.is_empty() {
+        write!(out, ": differs, but in no instruction")?;
     }
-    for (old, new) in &difference.changes {
-        for (sign, instruction) in
-            old.iter().map(|old| ('-', old)).chain(new.iter().map(|new| ('+', new)))
-        {
-            writeln!(out, "{sign} {:06x}  {instruction}", instruction.address())?;
-        }
+    writeln!(out)
+}
+
+fn print_instructions(
+    out: &mut Stdout,
+    sign: char,
+    instructions: &[Instruction],
+) -> io::Result<()> {
+    for instruction in instructions {
+        writeln!(out, "{sign} {:06x}  {instruction}", instruction.address())?;
     }
     Ok(())
 }
@@ -141,16 +162,16 @@ struct InstructionJson {
 }
 
 fn difference_json(difference: &Difference) -> DifferenceJson<'_> {
-    let changes = difference.changes.iter();
+    let changes = difference.changes.iter().map(|(before, after)| ChangeJson {
+        before: instructions_json(before),
+        after: instructions_json(after),
+    });
     DifferenceJson {
         first: difference.first.map(place_json),
         second: difference.second.map(place_json),
         kernel: difference.kernel.as_deref().map(String::from_utf8_lossy),
         settings: difference.settings.iter().map(setting_json).collect(),
-        changes: Stream::new(changes.map(|(old, new)| ChangeJson {
-            before: instructions_json(old),
-            after: instructions_json(new),
-        })),
+        changes: Stream::new(changes),
     }
 }
 

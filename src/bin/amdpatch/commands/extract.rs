@@ -15,7 +15,7 @@ use crate::output::json;
 
 /// Save each code object as a file, named by its index and target
 #[derive(Debug, Args)]
-#[command(after_help = "Examples:\n  amdpatch extract librocrand.so --target gfx906 -o objects")]
+#[command(after_help = AFTER_HELP)]
 pub struct Extract {
     #[command(flatten)]
     input: Input,
@@ -29,7 +29,12 @@ pub struct Extract {
     json: bool,
 }
 
-/// An object's index is known only when the bundles before it have been opened.
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch extract librocrand.so --target gfx906 -o objects";
+
+/// An object that is written but has no name yet. Its index is known only when the bundles before
+/// it have been opened.
 struct Unnumbered {
     draft: Result<Draft>,
     target: Option<String>,
@@ -37,7 +42,7 @@ struct Unnumbered {
 }
 
 #[derive(Serialize)]
-struct Extracted {
+struct ExtractJson {
     objects: Vec<SavedObject>,
 }
 
@@ -58,7 +63,7 @@ impl Extract {
             args::with_program(&self.input.file, &options, |program| self.save(program, folder))?;
         console::report(|out| {
             if self.json {
-                return json::print(out, &Extracted { objects });
+                return json::print(out, &ExtractJson { objects });
             }
             writeln!(out, "wrote {} to {}", counted(objects.len(), "object"), shown(&self.output))
         });
@@ -77,7 +82,9 @@ impl Extract {
                 size: object.bytes().len(),
             }))
         })?;
-        let width = all.len().saturating_sub(1).to_string().len();
+        // Indexes of one width make the names sort in order.
+        let last_index = all.len().saturating_sub(1);
+        let width = last_index.to_string().len();
         let mut staged = Vec::new();
         let mut saved = Vec::new();
         for (index, object) in all.into_iter().enumerate() {
@@ -93,10 +100,9 @@ impl Extract {
     }
 
     fn is_selected(&self, object: &Object<'_>, selection: &Selection) -> amdpatch::Result<bool> {
-        Ok(if self.select.names_kernels() {
-            object.select(selection)?.next().is_some()
-        } else {
-            selection.has_target(object.target())
-        })
+        if self.select.names_kernels() {
+            return Ok(object.select(selection)?.next().is_some());
+        }
+        Ok(selection.has_target(object.target()))
     }
 }

@@ -3,9 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
+use clap::builder::StyledStr;
 use clap::{Args, Command, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
 
 use crate::output::console;
 
@@ -22,6 +24,9 @@ Examples:
   amdpatch generate man > ~/.local/share/man/man1/amdpatch.1
   amdpatch generate bash > ~/.local/share/bash-completion/completions/amdpatch";
 
+/// The help fits in 80 columns with the indent that `man` gives it.
+const MANUAL_COLUMNS: usize = 72;
+
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum What {
     Man,
@@ -32,19 +37,23 @@ enum What {
 }
 
 impl Generate {
-    pub fn run(&self, mut cli: Command) -> Result<()> {
-        let shell = match self.what {
-            What::Man => return console::list(|out| Ok(out.write_all(&manual(cli)?)?)),
-            What::Bash => Shell::Bash,
-            What::Zsh => Shell::Zsh,
-            What::Fish => Shell::Fish,
-            What::Powershell => Shell::PowerShell,
+    pub fn run(&self, cli: Command) -> Result<()> {
+        let text = match self.what {
+            What::Man => manual(cli)?,
+            What::Bash => completions(cli, Shell::Bash),
+            What::Zsh => completions(cli, Shell::Zsh),
+            What::Fish => completions(cli, Shell::Fish),
+            What::Powershell => completions(cli, Shell::PowerShell),
         };
-        // It would panic on a closed pipe.
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut cli, "amdpatch", &mut script);
-        console::list(|out| Ok(out.write_all(&script)?))
+        console::list(|out| Ok(out.write_all(&text)?))
     }
+}
+
+/// The script is made in memory, because clap would panic on a closed pipe.
+fn completions(mut cli: Command, shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut cli, "amdpatch", &mut script);
+    script
 }
 
 /// One page, with a section for each command.
@@ -60,18 +69,24 @@ fn manual(cli: Command) -> Result<Vec<u8>> {
     write_verbatim(&mut page, "DESCRIPTION", cli.get_after_help().unwrap_or_default())?;
     for command in cli.get_subcommands_mut() {
         let heading = format!("AMDPATCH {}", command.get_name().to_uppercase());
-        write_verbatim(&mut page, &heading, &command.clone().term_width(72).render_help())?;
+        write_verbatim(
+            &mut page,
+            &heading,
+            &command.clone().term_width(MANUAL_COLUMNS).render_help(),
+        )?;
     }
     Ok(page)
 }
 
-fn write_verbatim(
-    page: &mut Vec<u8>,
-    heading: &str,
-    text: &clap::builder::StyledStr,
-) -> Result<()> {
-    let mut roff = clap_mangen::roff::Roff::new();
-    roff.control("SH", [heading]).control("nf", []);
-    roff.text([clap_mangen::roff::roman(text.to_string())]).control("fi", []);
+/// Adds a section whose lines the formatter leaves as they are.
+fn write_verbatim(page: &mut Vec<u8>, heading: &str, text: &StyledStr) -> Result<()> {
+    const SECTION_HEADING: &str = "SH";
+    const STOP_FILLING_LINES: &str = "nf";
+    const FILL_LINES: &str = "fi";
+    let mut roff = Roff::new();
+    roff.control(SECTION_HEADING, [heading]);
+    roff.control(STOP_FILLING_LINES, []);
+    roff.text([roman(text.to_string())]);
+    roff.control(FILL_LINES, []);
     Ok(roff.to_writer(page)?)
 }

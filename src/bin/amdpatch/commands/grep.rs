@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, Write};
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use amdpatch::{Object, Pattern, Selection};
@@ -10,7 +11,7 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::args::{self, Reading, Select};
-use crate::files::folders::{self, Unread};
+use crate::files::folders::{self, Listed, Unread};
 use crate::output::console::{self, Stdout, Styles, shown};
 use crate::output::excerpt::{Excerpt, MatchJson, Window};
 use crate::output::json::{self, Stream};
@@ -59,7 +60,14 @@ struct Found {
     texts: Vec<String>,
     /// In place of `texts`, for JSON.
     excerpts: Vec<Excerpt>,
+    /// Whether the object is selected, but is for a GPU whose instructions are unknown.
     is_skipped: bool,
+}
+
+impl Found {
+    fn into_json(self, object_index: usize) -> impl Iterator<Item = MatchJson> {
+        self.excerpts.into_iter().flat_map(move |excerpt| excerpt.into_json(object_index))
+    }
 }
 
 #[derive(Debug)]
@@ -69,30 +77,61 @@ struct SearchedFile {
     objects: Vec<Found>,
 }
 
+/// What all the files add up to. The JSON is printed while the files are searched, so the printer
+/// and the search share these.
+#[derive(Debug, Default)]
+struct Totals {
+    matches: Cell<usize>,
+    unread: RefCell<Unread>,
+}
+
+impl Totals {
+    fn add(&self, file: &SearchedFile) {
+        self.matches.set(self.matches.get() + file.count);
+    }
+}
+
+/// Whether a line of output starts with its file's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum FileNames {
+    Hidden,
+    Shown,
+}
+
 impl Grep {
     pub fn run(&self) -> Result<()> {
         let pattern: Pattern = self.pattern.parse()?;
-        let total = Cell::new(0);
-        let unread = RefCell::new(Unread::default());
-        let add_up = |file: &SearchedFile| total.set(total.get() + file.count);
+        let totals = Totals::default();
         if let [path] = &self.paths[..]
             && !path.is_dir()
         {
             let file = self.search(path, &pattern)?;
-            add_up(&file);
-            self.report(&mut [file].into_iter(), true, &total, &unread);
+            totals.add(&file);
+            self.report(&mut iter::once(file), FileNames::Hidden, &totals);
         } else {
-            let all = folders::expand(&self.paths, &mut unread.borrow_mut());
-            let searched = all.iter().filter_map(|file| {
-                unread.borrow_mut().sift(file, self.search(&file.path, &pattern))
-            });
-            self.report(&mut searched.inspect(add_up), false, &total, &unread);
+            let listed = folders::expand(&self.paths, &mut totals.unread.borrow_mut());
+            let mut searched =
+                listed.iter().filter_map(|file| self.search_listed(file, &pattern, &totals));
+            self.report(&mut searched, FileNames::Shown, &totals);
         }
-        unread.into_inner().check()?;
-        if total.get() == 0 {
+        totals.unread.borrow().check()?;
+        if totals.matches.get() == 0 {
             bail!(Refusal("nothing matches".into()));
         }
         Ok(())
+    }
+
+    /// Searches one of several files. A failure is recorded, and does not stop the others.
+    fn search_listed(
+        &self,
+        file: &Listed,
+        pattern: &Pattern,
+        totals: &Totals,
+    ) -> Option<SearchedFile> {
+        let result = self.search(&file.path, pattern);
+        let searched = totals.unread.borrow_mut().keep_or_record(file, result)?;
+        totals.add(&searched);
+        Some(searched)
     }
 
     fn search(&self, path: &Path, pattern: &Pattern) -> Result<SearchedFile> {
@@ -102,7 +141,8 @@ impl Grep {
             Ok(program
                 .map_objects(|object| self.search_object(object, pattern, &selection, styles))?)
         })?;
-        args::warn_of_skipped(path, objects.iter().filter(|found| found.is_skipped).count());
+        let skipped = objects.iter().filter(|found| found.is_skipped).count();
+        args::warn_of_skipped(path, skipped);
         let count = objects.iter().map(|found| found.count).sum();
         Ok(SearchedFile { path: path.to_owned(), count, objects })
     }
@@ -139,42 +179,49 @@ impl Grep {
         Ok(found)
     }
 
-    /// Prints each file as it is searched. `total` and `unread` are complete after the last.
+    /// Prints each file as it is searched. `totals` is complete after the last.
     fn report(
         &self,
         files: &mut dyn Iterator<Item = SearchedFile>,
-        is_alone: bool,
-        total: &Cell<usize>,
-        unread: &RefCell<Unread>,
+        names: FileNames,
+        totals: &Totals,
     ) {
         if self.json {
-            let files = Stream::new(files.map(|file| self.file_json(file)));
-            console::report(|out| json::print(out, &GrepJson { files, count: total, unread }));
+            let whole = GrepJson {
+                files: Stream::new(files.map(|file| self.file_json(file))),
+                count: &totals.matches,
+                unread: &totals.unread,
+            };
+            console::report(|out| json::print(out, &whole));
         }
         // If the JSON could not be printed, the files that are left still decide the exit status.
         for file in files {
-            console::report(|out| self.print(out, &file, is_alone));
+            console::report(|out| self.print(out, &file, names));
         }
     }
 
-    fn print(&self, out: &mut Stdout, file: &SearchedFile, is_alone: bool) -> io::Result<()> {
-        let name = if is_alone { String::new() } else { format!("{}:", shown(&file.path)) };
+    fn print(&self, out: &mut Stdout, file: &SearchedFile, names: FileNames) -> io::Result<()> {
+        let name = shown(&file.path);
         if self.count {
-            return writeln!(out, "{name}{}", file.count);
+            if names == FileNames::Shown {
+                write!(out, "{name}:")?;
+            }
+            return writeln!(out, "{}", file.count);
         }
-        let space = if is_alone { "" } else { " " };
         for (index, found) in file.objects.iter().enumerate() {
             for text in &found.texts {
-                write!(out, "{name}{space}object {index} {text}")?;
+                if names == FileNames::Shown {
+                    write!(out, "{name}: ")?;
+                }
+                write!(out, "object {index} {text}")?;
             }
         }
         Ok(())
     }
 
     fn file_json(&self, file: SearchedFile) -> FileJson {
-        let matches = file.objects.into_iter().enumerate().flat_map(|(index, found)| {
-            found.excerpts.into_iter().flat_map(move |excerpt| excerpt.into_json(index))
-        });
+        let objects = file.objects.into_iter().enumerate();
+        let matches = objects.flat_map(|(index, found)| found.into_json(index));
         FileJson {
             file: file.path.to_string_lossy().into_owned(),
             count: file.count,
@@ -183,6 +230,7 @@ impl Grep {
     }
 }
 
+/// `files` must come first, since printing it is what fills in the other two.
 #[derive(Serialize)]
 struct GrepJson<'a> {
     files: Stream<'a, FileJson>,

@@ -77,58 +77,89 @@ struct KernelSummary {
     offset: Option<u64>,
     size: usize,
     #[serde(flatten, serialize_with = "as_map")]
-    resources: Vec<(&'static str, u32)>,
+    resources: Vec<Resource>,
     #[serde(skip_serializing_if = "Option::is_none")]
     largest_work_group: Option<u32>,
+}
+
+/// One thing that a kernel uses, under its name in the table and in JSON.
+#[derive(Debug)]
+struct Resource {
+    name: &'static str,
+    amount: u32,
+}
+
+/// How much is said of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Detail {
+    /// A row for each target. A library has too many kernels to list unasked.
+    Targets,
+    /// Each object with its kernels.
+    Kernels,
 }
 
 fn as_name<S: Serializer>(target: &Option<Target>, serializer: S) -> Result<S::Ok, S::Error> {
     target.map(|target| target.to_string()).serialize(serializer)
 }
 
-fn as_map<S: Serializer>(pairs: &[(&'static str, u32)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().copied())
+fn as_map<S: Serializer>(resources: &[Resource], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(resources.iter().map(|resource| (resource.name, resource.amount)))
 }
 
 impl Inspect {
     pub fn run(&self) -> Result<()> {
         self.input.with_program(|program| {
-            let selection = self.select.selection();
-            let lists_kernels =
-                self.json || !self.select.is_everything() || program.bundles().next().is_none();
-            let summaries = program.map_objects(|object| {
-                selection
-                    .has_target(object.target())
-                    .then(|| summarise_object(object, &selection, lists_kernels))
-                    .transpose()
-            })?;
-            let numbered = summaries
-                .into_iter()
-                .enumerate()
-                .filter_map(|(index, summary)| Some(ObjectSummary { index, ..summary? }));
-            let objects: Vec<_> = numbered
-                .filter(|object| {
-                    !self.select.names_kernels() || object.kernels.len() + object.helpers.len() > 0
-                })
-                .collect();
-            self.select.check_found(!objects.is_empty())?;
+            let detail = self.detail(program);
             let file = FileSummary {
                 format: program.format().to_string(),
                 bundles: program.bundles().map(summarise_bundle).collect(),
-                objects,
+                objects: self.summarise_objects(program, detail)?,
             };
-            if self.json {
-                return console::list(|out| Ok(json::print(out, &file)?));
-            }
+            self.select.check_found(!file.objects.is_empty())?;
             console::list(|out| {
-                print_containers(out, program, &file)?;
-                if lists_kernels {
-                    file.objects.iter().try_for_each(|object| print_object(out, object))
+                if self.json {
+                    json::print(out, &file)?;
                 } else {
-                    print_targets(out, &file.objects)
+                    print(out, program, &file, detail)?;
                 }
+                Ok(())
             })
         })
+    }
+
+    fn detail(&self, program: &Program<'_>) -> Detail {
+        let has_bundles = program.bundles().next().is_some();
+        if has_bundles && self.select.is_everything() && !self.json {
+            Detail::Targets
+        } else {
+            Detail::Kernels
+        }
+    }
+
+    /// Leaves out the objects that are not selected, and those with no selected kernel.
+    fn summarise_objects(
+        &self,
+        program: &Program<'_>,
+        detail: Detail,
+    ) -> Result<Vec<ObjectSummary>> {
+        let selection = self.select.selection();
+        let summaries = program.map_objects(|object| {
+            if !selection.has_target(object.target()) {
+                return Ok(None);
+            }
+            Ok(Some(summarise_object(object, &selection, detail)?))
+        })?;
+        let mut objects = Vec::new();
+        for (index, summary) in summaries.into_iter().enumerate() {
+            let Some(mut summary) = summary else { continue };
+            let is_empty = summary.kernels.is_empty() && summary.helpers.is_empty();
+            if is_empty && self.select.names_kernels() {
+                continue;
+            }
+            summary.index = index;
+            objects.push(summary);
+        }
+        Ok(objects)
     }
 }
 
@@ -142,13 +173,13 @@ fn summarise_bundle(bundle: Bundle<'_>) -> BundleSummary {
     }
 }
 
+/// The caller fills in the index, which is not known while bundles are opened in parallel.
 fn summarise_object(
     object: &Object<'_>,
     selection: &Selection,
-    lists_kernels: bool,
+    detail: Detail,
 ) -> amdpatch::Result<ObjectSummary> {
-    let is_listed = |kernel: &Kernel<'_>| lists_kernels && selection.has_kernel(kernel.name());
-    Ok(ObjectSummary {
+    let mut summary = ObjectSummary {
         index: 0,
         target: object.target(),
         offset: object.offset().map(|offset| offset.get()),
@@ -157,24 +188,28 @@ fn summarise_object(
         id: object.entry_id().map(OwnedText::new),
         member: object.member().map(OwnedText::new),
         producer: object.producer()?.map(OwnedText::new),
-        kernels: object
-            .kernels()?
-            .filter(is_listed)
-            .map(summarise_kernel)
-            .collect::<Result<_, _>>()?,
-        helpers: object
-            .helpers()?
-            .filter(is_listed)
-            .map(summarise_kernel)
-            .collect::<Result<_, _>>()?,
+        kernels: Vec::new(),
+        helpers: Vec::new(),
         kernel_count: object.kernels()?.count(),
         code_size: object.select(&Selection::all())?.map(|function| function.code().len()).sum(),
-    })
+    };
+    if detail == Detail::Kernels {
+        summary.kernels = summarise_selected(object.kernels()?, selection)?;
+        summary.helpers = summarise_selected(object.helpers()?, selection)?;
+    }
+    Ok(summary)
+}
+
+fn summarise_selected<'a>(
+    kernels: impl Iterator<Item = Kernel<'a>>,
+    selection: &Selection,
+) -> amdpatch::Result<Vec<KernelSummary>> {
+    kernels.filter(|kernel| selection.has_kernel(kernel.name())).map(summarise_kernel).collect()
 }
 
 fn summarise_kernel(kernel: Kernel<'_>) -> amdpatch::Result<KernelSummary> {
     let used = kernel.resources()?;
-    let resources = [
+    let amounts = [
         ("gprs", used.gprs),
         ("stack", used.stack_entries),
         ("vgprs", used.vgprs),
@@ -184,59 +219,104 @@ fn summarise_kernel(kernel: Kernel<'_>) -> amdpatch::Result<KernelSummary> {
         ("scratch", used.scratch_bytes),
         ("wave", used.wave_size),
     ];
+    let mut resources = Vec::new();
+    for (name, amount) in amounts {
+        if let Some(amount) = amount {
+            resources.push(Resource { name, amount });
+        }
+    }
     Ok(KernelSummary {
         name: OwnedText::new(kernel.name()),
         demangled: OwnedText::demangled(kernel.name()),
         offset: kernel.offset().map(|offset| offset.get()),
         size: kernel.code().len(),
-        resources: resources.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+        resources,
         largest_work_group: used.largest_work_group,
     })
 }
 
-fn print_containers(out: &mut Stdout, program: &Program<'_>, file: &FileSummary) -> Result<()> {
-    writeln!(out, "format: {}{}", file.format, if program.is_signed() { ", signed" } else { "" })?;
-    let mut members: Vec<_> =
-        file.objects.iter().filter_map(|object| Some(object.member.as_ref()?.text())).collect();
-    members.dedup();
-    if !members.is_empty() {
-        writeln!(out, "  {} with GPU code", counted(members.len(), "member"))?;
-    }
-    let mut kinds = BTreeMap::<_, (usize, u64, u64)>::new();
-    for bundle in program.bundles() {
-        let (count, size, inflated) = kinds.entry(bundle.compression()).or_default();
-        (*count, *size, *inflated) =
-            (*count + 1, *size + bundle.size(), *inflated + bundle.inflated_size());
-    }
-    for (compression, (count, size, inflated)) in kinds {
-        match compression {
-            None => writeln!(out, "  {}, {size} bytes", counted(count, "plain bundle"))?,
-            Some((method, version)) => {
-                writeln!(
-                    out,
-                    "  {} ({method}, CCOB v{version}), {size} bytes, {inflated} inflated",
-                    counted(count, "compressed bundle")
-                )?;
+fn print(
+    out: &mut Stdout,
+    program: &Program<'_>,
+    file: &FileSummary,
+    detail: Detail,
+) -> Result<()> {
+    let signed = if program.is_signed() { ", signed" } else { "" };
+    writeln!(out, "format: {}{signed}", file.format)?;
+    print_members(out, &file.objects)?;
+    print_bundles(out, program)?;
+    match detail {
+        Detail::Targets => print_targets(out, &file.objects)?,
+        Detail::Kernels => {
+            for object in &file.objects {
+                print_object(out, object)?;
             }
         }
     }
     Ok(())
 }
 
+/// Prints how many members of an archive hold the objects.
+fn print_members(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
+    let mut members = Vec::new();
+    for object in objects {
+        if let Some(member) = &object.member {
+            members.push(member.text());
+        }
+    }
+    members.dedup();
+    if !members.is_empty() {
+        writeln!(out, "  {} with GPU code", counted(members.len(), "member"))?;
+    }
+    Ok(())
+}
+
+/// All the bundles that are compressed in one way.
+#[derive(Debug, Default)]
+struct BundleTotals {
+    count: usize,
+    size: u64,
+    inflated_size: u64,
+}
+
+fn print_bundles(out: &mut Stdout, program: &Program<'_>) -> Result<()> {
+    let mut by_compression = BTreeMap::<_, BundleTotals>::new();
+    for bundle in program.bundles() {
+        let totals = by_compression.entry(bundle.compression()).or_default();
+        totals.count += 1;
+        totals.size += bundle.size();
+        totals.inflated_size += bundle.inflated_size();
+    }
+    for (compression, BundleTotals { count, size, inflated_size }) in by_compression {
+        match compression {
+            None => writeln!(out, "  {}, {size} bytes", counted(count, "plain bundle"))?,
+            Some((method, version)) => writeln!(
+                out,
+                "  {} ({method}, CCOB v{version}), {size} bytes, {inflated_size} inflated",
+                counted(count, "compressed bundle")
+            )?,
+        }
+    }
+    Ok(())
+}
+
 fn target_name(target: Option<Target>) -> String {
-    target.map_or("GPU not recorded".into(), |target| target.to_string())
+    match target {
+        Some(target) => target.to_string(),
+        None => "GPU not recorded".to_owned(),
+    }
 }
 
 /// One row of the table of targets.
 #[derive(Debug, Default)]
-struct Totals {
+struct TargetTotals {
     objects: usize,
     kernels: usize,
     bytes: usize,
     code_bytes: usize,
 }
 
-impl Totals {
+impl TargetTotals {
     fn add(&mut self, object: &ObjectSummary) {
         self.objects += 1;
         self.kernels += object.kernel_count;
@@ -251,8 +331,8 @@ impl Totals {
 }
 
 fn print_targets(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
-    let mut by_target: BTreeMap<Option<Target>, Totals> = BTreeMap::new();
-    let mut all = Totals::default();
+    let mut by_target: BTreeMap<Option<Target>, TargetTotals> = BTreeMap::new();
+    let mut all = TargetTotals::default();
     for object in objects {
         by_target.entry(object.target).or_default().add(object);
         all.add(object);
@@ -291,25 +371,40 @@ fn print_kernels(out: &mut Stdout, heading: &str, kernels: &[KernelSummary]) -> 
     if kernels.is_empty() {
         return Ok(());
     }
-    let mut columns: Vec<&str> = Vec::new();
-    for (name, _) in kernels.iter().flat_map(|kernel| &kernel.resources) {
-        if !columns.contains(name) {
-            columns.push(name);
-        }
-    }
-    let cell = |value: Option<u64>| value.map_or("-".into(), |value| value.to_string());
+    let columns = resource_names(kernels);
     write!(out, "  {:>10} {:>9}", "offset", "size")?;
     for name in &columns {
         write!(out, " {name:>7}")?;
     }
     writeln!(out, "  {heading}")?;
     for kernel in kernels {
-        write!(out, "  {:>10} {:>9}", cell(kernel.offset), kernel.size)?;
-        for column in &columns {
-            let value = kernel.resources.iter().find(|(name, _)| name == column);
-            write!(out, " {:>7}", cell(value.map(|&(_, value)| value.into())))?;
+        write!(out, "  {:>10} {:>9}", table_cell(kernel.offset), kernel.size)?;
+        for &column in &columns {
+            let resource = kernel.resources.iter().find(|resource| resource.name == column);
+            write!(out, " {:>7}", table_cell(resource.map(|resource| resource.amount)))?;
         }
-        writeln!(out, "  {}", kernel.demangled.as_ref().unwrap_or(&kernel.name).text())?;
+        let name = kernel.demangled.as_ref().unwrap_or(&kernel.name);
+        writeln!(out, "  {}", name.text())?;
     }
     Ok(())
+}
+
+/// The resources that any of the kernels has, in the order in which they first appear.
+fn resource_names(kernels: &[KernelSummary]) -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for kernel in kernels {
+        for resource in &kernel.resources {
+            if !names.contains(&resource.name) {
+                names.push(resource.name);
+            }
+        }
+    }
+    names
+}
+
+fn table_cell(value: Option<impl ToString>) -> String {
+    match value {
+        Some(value) => value.to_string(),
+        None => "-".to_owned(),
+    }
 }

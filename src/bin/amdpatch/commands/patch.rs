@@ -49,12 +49,13 @@ impl Patch {
             let plan = Plan::survey(program, &rules)?;
             log::debug!("planned {}", counted(plan.report().sites().count(), "site"));
             args::warn_of_skipped(&self.input.file, plan.report().skipped_objects());
+            // The report is printed even if the plan fails, since it says which sites did.
             let verdict = plan.check();
-            let breaks_signature = program.is_signed() && plan.report().rewritten() > 0;
-            let written = match verdict {
-                Ok(()) => writer.write(breaks_signature, |file| plan.write_to(file))?,
-                Err(_) => None,
-            };
+            let mut written = None;
+            if verdict.is_ok() {
+                let breaks_signature = program.is_signed() && plan.report().rewritten() > 0;
+                written = writer.write(breaks_signature, |file| plan.write_to(file))?;
+            }
             console::report(|out| {
                 if self.json {
                     let whole = PatchJson {

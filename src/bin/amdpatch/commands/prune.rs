@@ -1,6 +1,7 @@
 //! `amdpatch prune`
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use amdpatch::{Format, Pruned, Target};
 use anyhow::Result;
@@ -13,9 +14,7 @@ use crate::output::json;
 
 /// Drop the code for other GPUs from a library
 #[derive(Debug, Args)]
-#[command(
-    after_help = "Examples:\n  amdpatch prune librocsparse.so --keep gfx906,gfx1030 -o librocsparse.small.so"
-)]
+#[command(after_help = AFTER_HELP)]
 pub struct Prune {
     #[command(flatten)]
     input: Input,
@@ -29,17 +28,19 @@ pub struct Prune {
     json: bool,
 }
 
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch prune librocsparse.so --keep gfx906,gfx1030 -o librocsparse.small.so";
+
 impl Prune {
     pub fn run(&self) -> Result<()> {
         let writer = self.output.prepare(&self.input.file, &[])?;
         self.input.with_program(|program| {
             let pruned = amdpatch::prune(program, &self.keep)?;
-            let output = pruned.output();
-            let breaks_signature = program.is_signed() && !output.is_unchanged();
-            let written = writer.write(breaks_signature, |file| output.write_to(file))?;
+            let written = writer.write_rewritten(program, pruned.output())?;
             console::report(|out| {
                 if self.json {
-                    return json::print(out, &to_json(&pruned, written.is_some()));
+                    return json::print(out, &to_json(&pruned, written));
                 }
                 print(out, &pruned, program.format())?;
                 console::print_written(out, written)
@@ -49,14 +50,14 @@ impl Prune {
     }
 }
 
-fn to_json(pruned: &Pruned<'_>, is_written: bool) -> Value {
+fn to_json(pruned: &Pruned<'_>, written: Option<&Path>) -> Value {
     json!({
         "kept": pruned.kept(),
         "dropped": pruned.dropped(),
         "size": pruned.output().size(),
         "saved": pruned.saved_bytes(),
         "zeroed": pruned.zeroed_bytes(),
-        "written": is_written,
+        "written": written.is_some(),
     })
 }
 

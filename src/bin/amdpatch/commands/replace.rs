@@ -12,9 +12,7 @@ use crate::output::{console, json};
 
 /// Put a code object in the place of one in a file
 #[derive(Debug, Args)]
-#[command(
-    after_help = "Examples:\n  amdpatch replace librocrand.so --object 3 --with new.co -o librocrand.new.so"
-)]
+#[command(after_help = AFTER_HELP)]
 pub struct Replace {
     #[command(flatten)]
     input: Input,
@@ -31,22 +29,24 @@ pub struct Replace {
     json: bool,
 }
 
+const AFTER_HELP: &str = "\
+Examples:
+  amdpatch replace librocrand.so --object 3 --with new.co -o librocrand.new.so";
+
 impl Replace {
     pub fn run(&self) -> Result<()> {
         let writer = self.output.prepare(&self.input.file, &[&self.with])?;
-        let new = files::read(&self.with)?;
+        let new_object = files::read(&self.with)?;
         self.input.with_program(|program| {
-            let output = amdpatch::replace(program, self.object, &new)?;
-            let is_changed = !output.is_unchanged();
-            let breaks_signature = is_changed && program.is_signed();
-            let written = writer.write(breaks_signature, |file| output.write_to(file))?;
+            let rewritten = amdpatch::replace(program, self.object, &new_object)?;
+            let written = writer.write_rewritten(program, &rewritten)?;
             console::report(|out| {
                 if !self.json {
                     return console::print_written(out, written);
                 }
                 let value = json!({
-                    "changed": is_changed,
-                    "size": output.size(),
+                    "changed": !rewritten.is_unchanged(),
+                    "size": rewritten.size(),
                     "written": written.is_some(),
                 });
                 json::print(out, &value)

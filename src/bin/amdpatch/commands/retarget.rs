@@ -1,5 +1,6 @@
 //! `amdpatch retarget`
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -7,12 +8,11 @@ use amdpatch::{Assessment, Port};
 use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use crate::args::{self, Output};
-use crate::commands::check::{self, Route};
+use crate::args::{self, Output, Route};
 use crate::files::folders::{self, Unread};
 use crate::files::{Original, OutputFolder, Staged};
+use crate::output::assessment::{self, AssessmentJson};
 use crate::output::console::{self, Stdout, counted, shown};
 use crate::output::json::{self, Stream};
 use crate::status::{self, Refusal};
@@ -44,7 +44,7 @@ Examples:
 /// What became of one file of a folder.
 enum Outcome {
     Retargeted(Box<Retargeted>),
-    Refused(String),
+    Refused { reason: String },
 }
 
 struct Retargeted {
@@ -54,14 +54,23 @@ struct Retargeted {
     breaks_signature: bool,
 }
 
-/// The files of a folder, by their paths in it.
+/// What became of all the files of a folder. Each name is relative to that folder.
 #[derive(Default)]
 struct FolderReport {
-    retargeted: Vec<(PathBuf, Assessment)>,
-    /// With the reason for each.
-    refused: Vec<(PathBuf, String)>,
-    signed: Vec<PathBuf>,
+    retargeted: Vec<RetargetedFile>,
+    refused: Vec<RefusedFile>,
     unread: Unread,
+}
+
+struct RetargetedFile {
+    name: PathBuf,
+    assessment: Assessment,
+    breaks_signature: bool,
+}
+
+struct RefusedFile {
+    name: PathBuf,
+    reason: String,
 }
 
 impl Retarget {
@@ -74,18 +83,19 @@ impl Retarget {
         let Route { file, to, reading, .. } = &self.route;
         let writer = self.output.prepare(file, &[])?;
         args::with_program(file, &reading.options(), |program| {
-            let (assessment, output) = port.retarget(program)?;
-            let breaks_signature = program.is_signed() && !output.is_unchanged();
-            let written = writer.write(breaks_signature, |file| output.write_to(file))?;
-            if let Some(name) = written.and_then(Path::file_name) {
-                warn_of_names([(Path::new(name), &assessment)]);
+            let (assessment, rewritten) = port.retarget(program)?;
+            let written = writer.write_rewritten(program, &rewritten)?;
+            if let Some(name) = written.and_then(Path::file_name).map(Path::new)
+                && names_source_gpu(name, &assessment)
+            {
+                warn_of_names(&[name]);
             }
             console::report(|out| {
                 if self.json {
-                    let assessment = check::to_json(file, &assessment);
+                    let assessment = assessment::to_json(file, &assessment);
                     return json::print(out, &FileJson { assessment, written: written.is_some() });
                 }
-                check::print(out, file, &assessment, *to, false)?;
+                assessment::print(out, file, &assessment, *to)?;
                 console::print_written(out, written)
             });
             Ok(())
@@ -94,45 +104,31 @@ impl Retarget {
 
     fn run_on_folder(&self, port: Port) -> Result<()> {
         let input = &self.route.file;
-        let path = self.output.path(input);
-        let output = path.map(|path| OutputFolder::new(path, input)).transpose()?;
-        let (outcomes, unread) =
-            folders::map(input, |file| self.retarget_one(file, port, output.as_ref()))?;
-
-        let mut report = FolderReport { unread, ..FolderReport::default() };
-        let mut files = Vec::new();
-        for (file, outcome) in outcomes {
-            let name = file.strip_prefix(input)?.to_owned();
-            match outcome {
-                Outcome::Refused(reason) => report.refused.push((name, reason)),
-                Outcome::Retargeted(retargeted) => {
-                    let Retargeted { assessment, staged, breaks_signature } = *retargeted;
-                    files.extend(staged.transpose()?);
-                    if breaks_signature {
-                        report.signed.push(name.clone());
-                    }
-                    report.retargeted.push((name, assessment));
-                }
-            }
-        }
+        let output_path = self.output.path(input);
+        let output = match output_path {
+            Some(path) => Some(OutputFolder::new(path, input)?),
+            None => None,
+        };
+        let (report, staged) = self.retarget_all(port, output.as_ref())?;
 
         let has_any = !report.retargeted.is_empty();
         let is_allowed = report.refused.is_empty() || (self.allow_partial && has_any);
-        let goes_ahead = is_allowed && report.unread.check().is_ok();
-        if goes_ahead && let Some(output) = output {
-            output.commit(files)?;
+        let mut written = None;
+        if let Some(output) = output
+            && is_allowed
+            && report.unread.is_harmless()
+        {
+            output.commit(staged)?;
+            written = output_path;
             report.warn();
-            if path != Some(input)
-                && let Some(link) = folders::first_link(input)
-            {
-                let link = shown(&link);
-                log::warn!("symbolic links, such as {link}, are neither followed nor copied");
+            if output_path != Some(input) {
+                warn_of_links(input);
             }
         }
-        let written = if goes_ahead { path } else { None };
+
         console::report(|out| {
             if self.json {
-                json::print(out, &report.to_json(written.is_some()))
+                json::print(out, &report.to_json(written))
             } else {
                 report.print(out, written)
             }
@@ -145,6 +141,32 @@ impl Retarget {
         Ok(())
     }
 
+    /// Retargets each file of the folder. The new files wait in `output` for a commit.
+    fn retarget_all(
+        &self,
+        port: Port,
+        output: Option<&OutputFolder>,
+    ) -> Result<(FolderReport, Vec<Staged>)> {
+        let input = &self.route.file;
+        let (outcomes, unread) = folders::map(input, |file| self.retarget_one(file, port, output))?;
+        let mut report = FolderReport { unread, ..FolderReport::default() };
+        let mut all_staged = Vec::new();
+        for (file, outcome) in outcomes {
+            let name = file.strip_prefix(input)?.to_owned();
+            match outcome {
+                Outcome::Refused { reason } => report.refused.push(RefusedFile { name, reason }),
+                Outcome::Retargeted(retargeted) => {
+                    let Retargeted { assessment, staged, breaks_signature } = *retargeted;
+                    if let Some(staged) = staged {
+                        all_staged.push(staged?);
+                    }
+                    report.retargeted.push(RetargetedFile { name, assessment, breaks_signature });
+                }
+            }
+        }
+        Ok((report, all_staged))
+    }
+
     fn retarget_one(
         &self,
         file: &Path,
@@ -154,15 +176,18 @@ impl Retarget {
         let name = file.strip_prefix(&self.route.file)?;
         let original = Original::at(file)?;
         args::with_program(file, &self.route.reading.options(), |program| {
-            let (assessment, new) = match port.retarget(program) {
+            let (assessment, rewritten) = match port.retarget(program) {
+                Ok(retargeted) => retargeted,
                 Err(error) if error.kind().is_refusal() => {
-                    return Ok(Outcome::Refused(status::describe(&error.into())));
+                    return Ok(Outcome::Refused { reason: status::describe(&error.into()) });
                 }
-                other => other?,
+                Err(error) => return Err(error.into()),
             };
-            let staged =
-                output.map(|output| output.stage(name, &original, |file| Ok(new.write_to(file)?)));
-            let breaks_signature = program.is_signed() && !new.is_unchanged();
+            let mut staged = None;
+            if let Some(output) = output {
+                staged = Some(output.stage(name, &original, |file| Ok(rewritten.write_to(file)?)));
+            }
+            let breaks_signature = program.is_signed() && !rewritten.is_unchanged();
             Ok(Outcome::Retargeted(Box::new(Retargeted { assessment, staged, breaks_signature })))
         })
     }
@@ -170,15 +195,23 @@ impl Retarget {
 
 impl FolderReport {
     fn warn(&self) {
-        for name in &self.signed {
-            let name = shown(name);
-            log::warn!("the signature of {name} no longer holds after this change; sign it again");
+        let mut misnamed = Vec::new();
+        for file in &self.retargeted {
+            if file.breaks_signature {
+                log::warn!(
+                    "the signature of {} no longer holds after this change; sign it again",
+                    shown(&file.name)
+                );
+            }
+            if names_source_gpu(&file.name, &file.assessment) {
+                misnamed.push(file.name.as_path());
+            }
         }
-        warn_of_names(self.retargeted.iter().map(|(name, assessment)| (&**name, assessment)));
+        warn_of_names(&misnamed);
     }
 
     fn print(&self, out: &mut Stdout, written: Option<&Path>) -> io::Result<()> {
-        for (name, reason) in &self.refused {
+        for RefusedFile { name, reason } in &self.refused {
             writeln!(out, "{}: {reason}", shown(name))?;
         }
         let possible = counted(self.retargeted.len(), "file");
@@ -186,46 +219,65 @@ impl FolderReport {
         console::print_written(out, written)
     }
 
-    fn to_json(&self, written: bool) -> FolderJson<'_> {
+    fn to_json(&self, written: Option<&Path>) -> FolderJson<'_> {
         let files =
-            self.retargeted.iter().map(|(name, assessment)| check::to_json(name, assessment));
+            self.retargeted.iter().map(|file| assessment::to_json(&file.name, &file.assessment));
         let mut refused = Vec::new();
-        for (name, reason) in &self.refused {
-            refused.push(json!({ "file": name.to_string_lossy(), "reason": reason }));
+        for RefusedFile { name, reason } in &self.refused {
+            refused.push(RefusedJson { file: name.to_string_lossy(), reason });
         }
-        FolderJson { written, files: Stream::new(files), refused, unread: &self.unread }
+        FolderJson {
+            written: written.is_some(),
+            files: Stream::new(files),
+            refused,
+            unread: &self.unread,
+        }
     }
 }
 
 #[derive(Serialize)]
 struct FileJson<'a> {
     #[serde(flatten)]
-    assessment: check::FileJson<'a>,
+    assessment: AssessmentJson<'a>,
     written: bool,
 }
 
 #[derive(Serialize)]
 struct FolderJson<'a> {
     written: bool,
-    files: Stream<'a, check::FileJson<'a>>,
-    refused: Vec<Value>,
+    files: Stream<'a, AssessmentJson<'a>>,
+    refused: Vec<RefusedJson<'a>>,
     unread: &'a Unread,
 }
 
-/// Tensile and AITER find kernels by the GPU in a file's name.
-fn warn_of_names<'a>(files: impl IntoIterator<Item = (&'a Path, &'a Assessment)>) {
-    let holds_source = |(name, assessment): &(&Path, &Assessment)| {
-        !assessment.is_present
-            && assessment.sources.iter().any(|source| {
-                name.to_string_lossy().to_lowercase().contains(&source.gpu().to_string())
-            })
-    };
-    let names: Vec<_> = files.into_iter().filter(holds_source).map(|(name, _)| name).collect();
-    if let Some(first) = names.first() {
+#[derive(Serialize)]
+struct RefusedJson<'a> {
+    file: Cow<'a, str>,
+    reason: &'a str,
+}
+
+/// Whether a file's name holds a GPU that its code was moved away from. Tensile and AITER find
+/// kernels by the GPU in a file's name.
+fn names_source_gpu(name: &Path, assessment: &Assessment) -> bool {
+    if assessment.is_present {
+        return false;
+    }
+    let name = name.to_string_lossy().to_lowercase();
+    assessment.sources.iter().any(|source| name.contains(&source.gpu().to_string()))
+}
+
+fn warn_of_names(misnamed: &[&Path]) {
+    if let Some(first) = misnamed.first() {
         log::warn!(
             "the source GPU is still in {}, such as {}; a loader that goes by name needs them renamed",
-            counted(names.len(), "file name"),
+            counted(misnamed.len(), "file name"),
             shown(first)
         );
+    }
+}
+
+fn warn_of_links(folder: &Path) {
+    if let Some(link) = folders::first_link(folder) {
+        log::warn!("symbolic links, such as {}, are neither followed nor copied", shown(&link));
     }
 }

@@ -21,5 +21,4 @@ mod transaction;
 pub use destination::Original;
 pub use output::{OutputFile, OutputFolder};
 pub use read::{read, read_text};
-pub use temporary::is_temporary;
 pub use transaction::{Draft, Staged};

@@ -14,7 +14,11 @@ use crate::output::progress;
 
 pub type Stdout = BufWriter<Box<dyn Write>>;
 
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Printing a report has failed once, so no more of it is printed.
 static IS_REPORT_LOST: AtomicBool = AtomicBool::new(false);
+/// `-o` names standard output.
 static IS_OUTPUT_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// Leaves standard output to the file that is written there.
@@ -30,13 +34,21 @@ fn open() -> Stdout {
     if io::stdout().is_terminal() {
         progress::hide();
     }
-    BufWriter::with_capacity(1 << 16, Box::new(io::stdout().lock()))
+    BufWriter::with_capacity(BUFFER_BYTES, Box::new(io::stdout().lock()))
+}
+
+fn print_and_flush<E: From<io::Error>>(
+    print: impl FnOnce(&mut Stdout) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut out = open();
+    print(&mut out)?;
+    out.flush()?;
+    Ok(())
 }
 
 /// Prints a listing. A reader that has seen enough, such as `head`, is no failure.
 pub fn list(print: impl FnOnce(&mut Stdout) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let mut out = open();
-    let Err(error) = print(&mut out).and_then(|()| Ok(out.flush()?)) else { return Ok(()) };
+    let Err(error) = print_and_flush(print) else { return Ok(()) };
     if error.is::<amdpatch::Error>() {
         return Err(error);
     }
@@ -52,8 +64,7 @@ pub fn report(print: impl FnOnce(&mut Stdout) -> io::Result<()>) {
     if is_report_lost() {
         return;
     }
-    let mut out = open();
-    if let Err(error) = print(&mut out).and_then(|()| out.flush()) {
+    if let Err(error) = print_and_flush(print) {
         IS_REPORT_LOST.store(true, Ordering::Relaxed);
         if error.kind() != io::ErrorKind::BrokenPipe {
             log::warn!("the report could not be printed: {error}");
@@ -68,7 +79,10 @@ pub fn is_report_lost() -> bool {
 
 /// The last line of a command that writes a file.
 pub fn print_written(out: &mut Stdout, path: Option<&Path>) -> io::Result<()> {
-    writeln!(out, "wrote {}", path.map_or(Text::new(b"nothing"), shown))
+    match path {
+        Some(path) => writeln!(out, "wrote {}", shown(path)),
+        None => writeln!(out, "wrote nothing"),
+    }
 }
 
 /// A line on standard error. There is nowhere to report a failure to write it.
@@ -77,6 +91,7 @@ pub fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "amdpatch: {message}");
 }
 
+/// A path as a message shows it, safe on a terminal.
 pub fn shown(path: &Path) -> Text<'_> {
     Text::new(path.as_os_str().as_encoded_bytes())
 }
@@ -86,22 +101,37 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn start_log(verbose: bool) {
-    struct Log;
-    impl log::Log for Log {
-        fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-            metadata.target().starts_with("amdpatch")
-        }
-        fn log(&self, record: &log::Record<'_>) {
-            if self.enabled(record.metadata()) {
-                say(record.args());
-            }
-        }
-        fn flush(&self) {}
+/// Whether `--verbose` was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verbosity {
+    Normal,
+    Verbose,
+}
+
+pub fn start_log(verbosity: Verbosity) {
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(match verbosity {
+            Verbosity::Normal => log::LevelFilter::Warn,
+            Verbosity::Verbose => log::LevelFilter::Trace,
+        });
     }
-    if log::set_logger(&Log).is_ok() {
-        log::set_max_level(if verbose { log::LevelFilter::Trace } else { log::LevelFilter::Warn });
+}
+
+/// Says what the command and the library log, but not what their dependencies do.
+struct Logger;
+
+impl log::Log for Logger {
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.target().starts_with("amdpatch")
     }
+
+    fn log(&self, record: &log::Record<'_>) {
+        if self.enabled(record.metadata()) {
+            say(record.args());
+        }
+    }
+
+    fn flush(&self) {}
 }
 
 /// What starts each colour. All are empty unless standard output is a terminal that wants colour.

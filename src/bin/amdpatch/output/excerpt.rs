@@ -16,6 +16,18 @@ pub struct Window {
     pub after: usize,
 }
 
+impl Window {
+    /// The index at which the context of a match at `match_start` begins.
+    fn start(self, match_start: usize) -> usize {
+        match_start.saturating_sub(self.before)
+    }
+
+    /// The index that follows the context of a match at `match_start`.
+    fn end(self, match_start: usize) -> usize {
+        (match_start + self.length).saturating_add(self.after)
+    }
+}
+
 #[derive(Debug)]
 pub struct Excerpt {
     target: String,
@@ -23,7 +35,7 @@ pub struct Excerpt {
     kernel_address: Address,
     kernel_offset: Option<FileOffset>,
     window: Window,
-    /// Those that are in the window of some match.
+    /// The instructions that are in the window of some match.
     instructions: Vec<Instruction>,
     /// The index in `instructions` at which each match starts.
     starts: Vec<usize>,
@@ -61,19 +73,22 @@ impl Excerpt {
             gaps: Vec::new(),
         };
         let all: Vec<Instruction> = kernel.instructions()?.collect();
-        let mut wanted = matches.addresses.iter().peekable();
+        let mut addresses = matches.addresses.iter().copied().peekable();
+        // The windows of near matches overlap, and no instruction is kept twice.
         let mut kept_to = 0;
         for (start, instruction) in all.iter().enumerate() {
-            if wanted.next_if_eq(&&instruction.address()).is_none() {
+            let is_match = addresses.next_if_eq(&instruction.address()).is_some();
+            if !is_match {
                 continue;
             }
-            let from = start.saturating_sub(window.before).max(kept_to);
+            let from = window.start(start).max(kept_to);
             let to = window.end(start).min(all.len());
             if from > kept_to && !excerpt.instructions.is_empty() {
                 excerpt.gaps.push(excerpt.instructions.len());
             }
             excerpt.instructions.extend_from_slice(&all[from..to]);
-            excerpt.starts.push(excerpt.instructions.len() - (to - start));
+            let kept_from_match_on = to - start;
+            excerpt.starts.push(excerpt.instructions.len() - kept_from_match_on);
             kept_to = to;
         }
         excerpt.instructions.shrink_to_fit();
@@ -86,17 +101,20 @@ impl Excerpt {
         let kernel = self.kernel.text();
         let mut text = format!("({}): {name}{kernel}{plain}\n", self.target);
         let has_context = self.window.before > 0 || self.window.after > 0;
-        let mut starts = self.starts.iter().peekable();
-        let mut gaps = self.gaps.iter().peekable();
+        let mut starts = self.starts.iter().copied().peekable();
+        let mut gaps = self.gaps.iter().copied().peekable();
         let mut match_end = 0;
         for (index, instruction) in self.instructions.iter().enumerate() {
-            if gaps.next_if_eq(&&index).is_some() && has_context {
+            let follows_gap = gaps.next_if_eq(&index).is_some();
+            if follows_gap && has_context {
                 text.push_str("  --\n");
             }
-            if starts.next_if_eq(&&index).is_some() {
+            let starts_match = starts.next_if_eq(&index).is_some();
+            if starts_match {
                 match_end = index + self.window.length;
             }
             let _ = write!(text, "  {faint}{:06x}", instruction.address());
+            // As in grep, a colon marks a match and a dash its context. Context stays faint.
             if index < match_end {
                 text.extend([plain, ": "]);
             } else {
@@ -113,9 +131,9 @@ impl Excerpt {
     }
 
     fn match_json(&self, start: usize, object: usize) -> MatchJson {
-        let first = start.saturating_sub(self.window.before);
+        let window_start = self.window.start(start);
         let end = start + self.window.length;
-        let last = self.window.end(start).min(self.instructions.len());
+        let window_end = self.window.end(start).min(self.instructions.len());
         let address = self.instructions[start].address().get();
         let distance = address.wrapping_sub(self.kernel_address.get());
         MatchJson {
@@ -124,17 +142,10 @@ impl Excerpt {
             address,
             offset: self.kernel_offset.map(|offset| offset.get() + distance),
             text: texts(&self.instructions[start..end]).join("; "),
-            before: texts(&self.instructions[first..start]),
-            after: texts(&self.instructions[end..last]),
+            before: texts(&self.instructions[window_start..start]),
+            after: texts(&self.instructions[end..window_end]),
             object,
         }
-    }
-}
-
-impl Window {
-    /// The index that follows the context of a match at `start`.
-    fn end(self, start: usize) -> usize {
-        (start + self.length).saturating_add(self.after)
     }
 }
 

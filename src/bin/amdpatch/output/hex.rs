@@ -8,30 +8,34 @@ fn push_start_of<const SIZE: usize>(text: &mut Vec<u8>, bytes: [u8; SIZE], lengt
     text.truncate(end);
 }
 
-/// Eight digits, with the first in the top byte.
+/// The eight ASCII digits of `word`, with the first in the top byte. All eight are worked out at
+/// once, each in its own byte of a `u64`.
 #[inline(always)]
 pub fn hex_digits(word: u32) -> u64 {
-    const ONES: u64 = u64::MAX / 255;
-    let halves = (u64::from(word) << 16 | u64::from(word)) & 0x0000_ffff_0000_ffff;
+    const ONE_IN_EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    const GAP_FROM_DIGITS_TO_LETTERS: u64 = (b'a' - b'9' - 1) as u64;
+
+    // Three steps spread the word out until each nibble has a byte to itself.
+    let word = u64::from(word);
+    let halves = (word << 16 | word) & 0x0000_ffff_0000_ffff;
     let bytes = (halves << 8 | halves) & 0x00ff_00ff_00ff_00ff;
-    let nibbles = (bytes << 4 | bytes) & (15 * ONES);
-    let letters = (nibbles + 6 * ONES) >> 4 & ONES;
-    nibbles + u64::from(b'0') * ONES + u64::from(b'a' - b'9' - 1) * letters
+    let nibbles = (bytes << 4 | bytes) & 0x0f0f_0f0f_0f0f_0f0f;
+    // Adding 6 carries into bit 4 just where a nibble is 10 or more.
+    let is_letter = ((nibbles + 6 * ONE_IN_EACH_BYTE) >> 4) & ONE_IN_EACH_BYTE;
+    nibbles + u64::from(b'0') * ONE_IN_EACH_BYTE + GAP_FROM_DIGITS_TO_LETTERS * is_letter
 }
 
+/// Adds `value`, padded with zeros to `least_digits`, which is at most 8.
 #[inline(always)]
 pub fn push_hex(text: &mut Vec<u8>, value: u64, least_digits: u32) {
-    match u32::try_from(value) {
-        Ok(word) => {
-            let zeros = (word.leading_zeros() / 4).min(8 - least_digits);
-            push_start_of(
-                text,
-                (hex_digits(word) << (8 * zeros)).to_be_bytes(),
-                8 - zeros as usize,
-            );
-        }
-        Err(_) => text.extend_from_slice(format!("{value:x}").as_bytes()),
-    }
+    const WORD_DIGITS: u32 = 8;
+    let Ok(word) = u32::try_from(value) else {
+        text.extend_from_slice(format!("{value:x}").as_bytes());
+        return;
+    };
+    let dropped_zeros = (word.leading_zeros() / 4).min(WORD_DIGITS - least_digits);
+    let digits = hex_digits(word) << (u8::BITS * dropped_zeros);
+    push_start_of(text, digits.to_be_bytes(), (WORD_DIGITS - dropped_zeros) as usize);
 }
 
 #[cfg(test)]

@@ -34,35 +34,49 @@ pub fn print_list<T: Serialize>(
     key: &str,
     fill: impl FnOnce(&mut dyn FnMut(&T) -> anyhow::Result<()>) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let mut opening = Some(format!("{{\"{key}\": ["));
+    let opening = format!("{{\"{key}\": [");
+    let mut is_empty = true;
     fill(&mut |item| {
-        writeln!(out, "{}", opening.take().as_deref().unwrap_or(","))?;
-        Ok(serde_json::to_writer(EscapeControls(&mut *out), item).map_err(io::Error::from)?)
+        writeln!(out, "{}", if is_empty { &opening } else { "," })?;
+        is_empty = false;
+        // As an `io::Error`, a closed pipe can be told from other failures.
+        serde_json::to_writer(EscapeControls(&mut *out), item).map_err(io::Error::from)?;
+        Ok(())
     })?;
-    Ok(writeln!(out, "{}\n]}}", opening.unwrap_or_default())?)
+    if is_empty {
+        write!(out, "{opening}")?;
+    }
+    writeln!(out, "\n]}}")?;
+    Ok(())
 }
+
+const DELETE: u8 = 0x7f;
+/// In UTF-8, the C1 controls U+0080 to U+009F are this byte followed by their own code.
+const C1_LEAD: u8 = 0xc2;
 
 /// JSON may hold DEL and the C1 controls as they are, but a terminal would act on them.
 struct EscapeControls<W>(W);
 
 impl<W: Write> Write for EscapeControls<W> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        let Self(out) = self;
         let mut rest = json;
         // The pieces are too short for memchr to pay.
-        while let Some(at) = rest.iter().position(|byte| matches!(byte, 0x7f | 0xc2)) {
-            self.0.write_all(&rest[..at])?;
-            rest = match &rest[at..] {
-                [code @ 0x7f, after @ ..] | [0xc2, code @ 0x80..=0x9f, after @ ..] => {
-                    write!(self.0, "\\u{code:04x}")?;
-                    after
+        while let Some(at) = rest.iter().position(|&byte| matches!(byte, DELETE | C1_LEAD)) {
+            out.write_all(&rest[..at])?;
+            match &rest[at..] {
+                [code @ DELETE, after @ ..] | [C1_LEAD, code @ 0x80..=0x9f, after @ ..] => {
+                    write!(out, "\\u{code:04x}")?;
+                    rest = after;
                 }
-                other => {
-                    self.0.write_all(&other[..1])?;
-                    &other[1..]
+                printable => {
+                    out.write_all(&printable[..1])?;
+                    rest = &printable[1..];
                 }
-            };
+            }
         }
-        self.0.write_all(rest).map(|()| json.len())
+        out.write_all(rest)?;
+        Ok(json.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! What commands print: listings, reports, JSON, messages and the progress bar.
 
+pub mod assessment;
 pub mod console;
 pub mod excerpt;
 mod hex;

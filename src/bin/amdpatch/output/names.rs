@@ -1,28 +1,41 @@
-//! Names from a file, kept after the file's bundle is dropped.
+//! Names from a file: demangled, and kept after the file's bundle is dropped.
+
+use std::fmt;
 
 use amdpatch::Text;
 use serde::{Serialize, Serializer};
 
 /// A short name can demangle to gigabytes, by repeating its own parts.
 const LONGEST_DEMANGLED: usize = 1 << 16;
+/// How many times longer than the mangled name the demangled one may be.
 const MOST_GROWTH: usize = 128;
+/// Every name that the Itanium C++ ABI mangles starts with this.
+const MANGLED_PREFIX: &[u8] = b"_Z";
 
 /// The C++ name that `name` stands for, if it is mangled.
 pub fn demangle(name: Text<'_>) -> Option<String> {
-    struct Bounded(String, usize);
-    impl std::fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> std::fmt::Result {
-            self.0.push_str(text);
-            if self.0.len() > self.1 { Err(std::fmt::Error) } else { Ok(()) }
-        }
+    let mangled = name.as_bytes();
+    if !mangled.starts_with(MANGLED_PREFIX) {
+        return None;
     }
-    let mangled = Some(name.as_bytes()).filter(|name| name.starts_with(b"_Z"))?;
-    let mut text = Bounded(String::new(), LONGEST_DEMANGLED.min(MOST_GROWTH * mangled.len()));
-    cpp_demangle::Symbol::new(mangled)
-        .ok()?
-        .structured_demangle(&mut text, &Default::default())
-        .ok()?;
-    Some(text.0)
+    let symbol = cpp_demangle::Symbol::new(mangled).ok()?;
+    let limit = LONGEST_DEMANGLED.min(MOST_GROWTH * mangled.len());
+    let mut demangled = BoundedString { text: String::new(), limit };
+    symbol.structured_demangle(&mut demangled, &Default::default()).ok()?;
+    Some(demangled.text)
+}
+
+/// A string that fails the write which takes it past its limit.
+struct BoundedString {
+    text: String,
+    limit: usize,
+}
+
+impl fmt::Write for BoundedString {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        self.text.push_str(piece);
+        if self.text.len() > self.limit { Err(fmt::Error) } else { Ok(()) }
+    }
 }
 
 /// A name as a report shows it: demangled, and safe on a terminal.
@@ -33,6 +46,7 @@ pub fn readable(name: Text<'_>) -> String {
     }
 }
 
+/// A copy of a `Text`.
 #[derive(Debug)]
 pub struct OwnedText(Box<[u8]>);
 

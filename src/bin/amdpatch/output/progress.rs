@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use indicatif::ProgressBar;
 
 /// Quick work shows no bar.
-const PATIENCE: Duration = Duration::from_millis(300);
+const DELAY: Duration = Duration::from_millis(300);
 
 /// Only the outermost job has a bar: a folder, not each of its files.
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
-static SHOWN: Mutex<Option<Job>> = Mutex::new(None);
+static IS_TRACKING: AtomicBool = AtomicBool::new(false);
+/// The job that is tracked, until its bar is hidden.
+static CURRENT: Mutex<Option<Job>> = Mutex::new(None);
 
 #[derive(Debug)]
 struct Job {
@@ -19,31 +20,34 @@ struct Job {
     bar: Option<ProgressBar>,
 }
 
-fn shown() -> MutexGuard<'static, Option<Job>> {
-    SHOWN.lock().unwrap_or_else(PoisonError::into_inner)
+fn current_job() -> MutexGuard<'static, Option<Job>> {
+    CURRENT.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `work`, which is given a function to call with the steps done and the steps in all.
 pub fn track<T>(work: impl FnOnce(fn(usize, usize)) -> T) -> T {
-    if IS_TAKEN.swap(true, Ordering::Relaxed) {
+    if IS_TRACKING.swap(true, Ordering::Relaxed) {
         return work(|_, _| {});
     }
-    *shown() = Some(Job { start: Instant::now(), bar: None });
+    *current_job() = Some(Job { start: Instant::now(), bar: None });
     let outcome = work(advance);
     hide();
-    IS_TAKEN.store(false, Ordering::Relaxed);
+    IS_TRACKING.store(false, Ordering::Relaxed);
     outcome
 }
 
 fn advance(done: usize, all: usize) {
-    if let Some(job) = shown().as_mut().filter(|job| job.start.elapsed() > PATIENCE) {
-        job.bar.get_or_insert_with(|| ProgressBar::new(all as u64)).set_position(done as u64);
+    let mut current = current_job();
+    let Some(job) = current.as_mut() else { return };
+    if job.start.elapsed() > DELAY {
+        let bar = job.bar.get_or_insert_with(|| ProgressBar::new(all as u64));
+        bar.set_position(done as u64);
     }
 }
 
 /// Takes the bar away for the rest of its job, so that text can be printed.
 pub fn hide() {
-    if let Some(Job { bar: Some(bar), .. }) = shown().take() {
+    if let Some(Job { bar: Some(bar), .. }) = current_job().take() {
         bar.finish_and_clear();
     }
 }

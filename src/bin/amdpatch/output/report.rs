@@ -10,38 +10,28 @@ use crate::output::console::{Stdout, counted};
 use crate::output::json::Stream;
 use crate::output::names;
 
+/// Instructions on one line, as a rule would have them.
 fn joined(instructions: &[Instruction]) -> String {
     instructions.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }
 
 pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
-    let mut heading = None;
+    let mut current_kernel = None;
     for site in report.sites() {
-        if heading.replace((site.object(), site.kernel())) != heading {
-            writeln!(
-                out,
-                "{} (object {}, {}):",
-                names::readable(site.kernel()),
-                site.object(),
-                site.target()
-            )?;
+        let kernel = Some((site.object(), site.kernel()));
+        if kernel != current_kernel {
+            let name = names::readable(site.kernel());
+            writeln!(out, "{name} (object {}, {}):", site.object(), site.target())?;
+            current_kernel = kernel;
         }
-        write!(out, "  {:06x}  {}", site.address(), joined(site.before()))?;
-        match site.refusal() {
-            Some(reason) => writeln!(out, "  refused: {reason}")?,
-            None if site.is_unchanged() => writeln!(out, "  unchanged")?,
-            None => writeln!(out, "  =>  {}", joined(site.after()))?,
-        }
-        site.warning()
-            .iter()
-            .try_for_each(|warning| writeln!(out, "          warning: {warning}"))?;
+        print_site(out, site)?;
     }
     for tally in report.tallies() {
         write!(out, "{}: {}", tally.rule(), counted(tally.sites(), "site"))?;
-        match tally.refused() {
-            0 => writeln!(out)?,
-            refused => writeln!(out, ", {refused} refused")?,
+        if tally.refused() > 0 {
+            write!(out, ", {} refused", tally.refused())?;
         }
+        writeln!(out)?;
     }
     let unchanged = report.unchanged();
     if unchanged > 0 {
@@ -50,6 +40,21 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
             "{} unchanged: the replacement has the same bytes",
             counted(unchanged, "site")
         )?;
+    }
+    Ok(())
+}
+
+fn print_site(out: &mut Stdout, site: Site<'_>) -> io::Result<()> {
+    write!(out, "  {:06x}  {}", site.address(), joined(site.before()))?;
+    if let Some(reason) = site.refusal() {
+        writeln!(out, "  refused: {reason}")?;
+    } else if site.is_unchanged() {
+        writeln!(out, "  unchanged")?;
+    } else {
+        writeln!(out, "  =>  {}", joined(site.after()))?;
+    }
+    if let Some(warning) = site.warning() {
+        writeln!(out, "          warning: {warning}")?;
     }
     Ok(())
 }
@@ -114,7 +119,7 @@ fn site_json(site: Site<'_>) -> SiteJson<'_> {
         address: site.address().get(),
         offset: site.offset().map(|offset| offset.get()),
         before: joined(site.before()),
-        after: site.refusal().is_none().then(|| joined(site.after())),
+        after: if site.refusal().is_some() { None } else { Some(joined(site.after())) },
         refusal: site.refusal(),
         warning: site.warning(),
         unchanged: site.is_unchanged(),

@@ -1,0 +1,15 @@
+//! Arguments that several commands share, with the work that each stands for.
+
+mod input;
+mod offline;
+mod output;
+mod route;
+mod rules;
+mod select;
+
+pub use input::{Input, Reading, warn_of_skipped, with_program};
+pub use offline::Offline;
+pub use output::Output;
+pub use route::Route;
+pub use rules::RuleArgs;
+pub use select::Select;

@@ -1,0 +1,35 @@
+//! The code to move to another GPU, and that GPU.
+
+use std::path::PathBuf;
+
+use amdpatch::{Port, Target};
+use clap::Args;
+
+use super::Reading;
+
+#[derive(Debug, Args)]
+pub struct Route {
+    /// A file that holds AMD GPU code, or a folder of them
+    pub file: PathBuf,
+    /// The GPU to run on
+    #[arg(long, value_name = "T")]
+    pub to: Target,
+    /// The target whose code to start from; the default is the best one
+    #[arg(long, value_name = "S")]
+    from: Option<Target>,
+    /// Only relabel and re-encode, so that no code moves; this release never does more
+    #[arg(long)]
+    keep_size: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+impl Route {
+    pub fn port(&self) -> Port {
+        let mut port = Port::to(self.to);
+        if let Some(source) = self.from {
+            port = port.from(source);
+        }
+        port
+    }
+}

@@ -1,0 +1,48 @@
+//! The targets and kernels to work on.
+
+use amdpatch::{Selection, TargetFilter};
+use anyhow::{Result, bail};
+use clap::Args;
+
+use crate::output::names;
+use crate::status::Refusal;
+
+#[derive(Debug, Args)]
+pub struct Select {
+    /// Only objects for this GPU or family; may be repeated
+    #[arg(long = "target", value_name = "T", value_delimiter = ',')]
+    targets: Vec<TargetFilter>,
+    /// Only kernels whose name, mangled or not, matches, with * and ?; may be repeated
+    #[arg(long = "kernel", value_name = "GLOB")]
+    kernels: Vec<String>,
+}
+
+impl Select {
+    pub fn selection(&self) -> Selection {
+        let mut selection = Selection::all().with_alias(names::demangle);
+        for &target in &self.targets {
+            selection = selection.target(target);
+        }
+        for glob in &self.kernels {
+            selection = selection.kernel(glob);
+        }
+        selection
+    }
+
+    /// Whether `--kernel` was given.
+    pub fn names_kernels(&self) -> bool {
+        !self.kernels.is_empty()
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.targets.is_empty() && self.kernels.is_empty()
+    }
+
+    /// Fails if the selection left nothing of the file.
+    pub fn check_found(&self, found_any: bool) -> Result<()> {
+        if found_any || self.is_everything() {
+            return Ok(());
+        }
+        bail!(Refusal(format!("there are no {}; `inspect` lists what there is", self.selection())))
+    }
+}
