@@ -1,7 +1,14 @@
 //! How GPUs of one generation differ, other than in their opcodes. The names are those of the
 //! features in LLVM 22's AMDGPU.td, and the memory models those of its AMDGPUUsage.
 
-use super::{Family, Gpu, Trait, WaveSize};
+use super::family::Family;
+use super::gpu::Gpu;
+use super::table::Trait;
+use super::wave::WaveSize;
+
+const KIBIBYTE: u32 = 1 << 10;
+/// With SGPRInitBug, every kernel must ask for just this many scalar registers.
+const SGPRS_WITH_INIT_BUG: u32 = 96;
 
 const GFX10_1: &[&str] = &["gfx1010", "gfx1011", "gfx1012", "gfx1013", "gfx10-1-generic"];
 const GFX11_0: &[&str] = &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx11-generic"];
@@ -43,7 +50,7 @@ const ERRATA: &[(&str, &[&str])] = &[
     ("SetregVGPRMSBFixup", &["gfx1250"]),
 ];
 
-/// Things that differ between a GPU of the list and one that is not.
+/// Ways of working that differ between a GPU of the list and one that is not.
 #[rustfmt::skip]
 const MODELS: &[(&str, &[&str])] = &[
     ("cache policy and memory model", &["gfx90a"]),
@@ -56,11 +63,14 @@ const MODELS: &[(&str, &[&str])] = &[
     ("wait states", &["gfx1250", "gfx1251"]),
 ];
 
-impl Gpu {
-    fn is_in(self, names: &[&str]) -> bool {
-        self.name().is_some_and(|name| names.contains(&name))
-    }
+/// The vector registers of one SIMD, which its waves share.
+struct VgprFile {
+    registers: u32,
+    /// A wave is given registers in blocks of this many.
+    block: u32,
+}
 
+impl Gpu {
     /// What code for `self` was not built to cope with on `other`, in words.
     pub(crate) fn unmodelled_on(self, other: Self) -> Vec<String> {
         let mut all = Vec::new();
@@ -71,10 +81,11 @@ impl Gpu {
         }
         // On its own members, what generic code meets depends on its instructions.
         if self != other && other.generic() != Some(self) {
+            let members = other.members();
             for (what, gpus) in MODELS {
-                let mut members = other.members().into_iter();
-                if let Some(member) = members.find(|member| member.is_in(gpus) != self.is_in(gpus))
-                {
+                let is_listed = self.is_in(gpus);
+                let differing = members.iter().find(|member| member.is_in(gpus) != is_listed);
+                if let Some(member) = differing {
                     all.push(format!("{self} and {member} differ in {what}"));
                 }
             }
@@ -103,35 +114,46 @@ impl Gpu {
         self.has(Trait::Vgprs1024)
     }
 
-    pub(crate) fn is_generic(self) -> bool {
-        self.name().is_some_and(|name| name.ends_with("generic"))
-    }
-
-    /// With SGPRInitBug, every kernel must ask for just this many scalar registers.
+    /// The number of scalar registers that every kernel must ask for, if there is one.
     pub(crate) fn fixed_sgprs(self) -> Option<u32> {
-        self.is_in(SGPR_INIT_BUG).then_some(96)
+        if self.is_in(SGPR_INIT_BUG) { Some(SGPRS_WITH_INIT_BUG) } else { None }
     }
 
     /// Bytes of LDS that one work-group can have.
     pub(crate) fn lds_bytes(self) -> u32 {
-        match self.name() {
-            Some("gfx950") => 160 << 10,
-            _ if self.has(Trait::Vgprs1024) => 320 << 10,
-            _ if self.family() == Some(Family::Gfx6) => 32 << 10,
-            _ => 64 << 10,
+        if self.is_in(&["gfx950"]) {
+            160 * KIBIBYTE
+        } else if self.has(Trait::Vgprs1024) {
+            320 * KIBIBYTE
+        } else if self.family() == Some(Family::Gfx6) {
+            32 * KIBIBYTE
+        } else {
+            64 * KIBIBYTE
         }
     }
 
     /// How many waves of `vgprs` registers one SIMD can hold.
     pub(crate) fn waves_per_simd(self, vgprs: u32, wave: WaveSize) -> u32 {
-        let (total, block) = match self.family() {
-            _ if self.has(Trait::UnifiedVgprs) => (512, 8),
-            _ if self.is_in(LARGE_REGISTER_FILE) => (1536, 24),
-            _ if self.is_in(GFX10_1) => (1024, 8),
-            family if family >= Some(Family::Gfx10) => (1024, 16),
-            _ => (256, 4),
-        };
-        let halves = u32::from(self.family() >= Some(Family::Gfx10) && wave == WaveSize::Wave64);
-        (total >> halves) / vgprs.max(1).next_multiple_of(block >> halves)
+        let mut file = self.vgpr_file();
+        // From gfx10 on a register has 32 lanes, so a wave of 64 takes two for each of its own.
+        if self.family() >= Some(Family::Gfx10) && wave == WaveSize::Wave64 {
+            file.registers /= 2;
+            file.block /= 2;
+        }
+        file.registers / vgprs.max(1).next_multiple_of(file.block)
+    }
+
+    fn vgpr_file(self) -> VgprFile {
+        if self.has(Trait::UnifiedVgprs) {
+            VgprFile { registers: 512, block: 8 }
+        } else if self.is_in(LARGE_REGISTER_FILE) {
+            VgprFile { registers: 1536, block: 24 }
+        } else if self.is_in(GFX10_1) {
+            VgprFile { registers: 1024, block: 8 }
+        } else if self.family() >= Some(Family::Gfx10) {
+            VgprFile { registers: 1024, block: 16 }
+        } else {
+            VgprFile { registers: 256, block: 4 }
+        }
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use super::{Family, Target};
+use super::family::Family;
+use super::id::Target;
 use crate::error::{Error, Result};
 
 /// A target or a whole family, to select objects by.
@@ -50,8 +51,8 @@ impl FromStr for TargetFilter {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match Family::NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim())) {
-            Some(&(_, family)) => Ok(Self::Family(family)),
+        match Family::named(text.trim()) {
+            Some(family) => Ok(Self::Family(family)),
             None => text.parse().map(Self::Target),
         }
     }

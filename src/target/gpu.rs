@@ -1,89 +1,13 @@
-//! One GPU, and its family.
+//! One GPU, and the names that it goes by.
 
 use std::cmp::Ordering;
 use std::fmt::{self, Debug, Display};
 use std::str::FromStr;
 
-use super::table::{GENERICS, GPUS};
+use super::family::Family;
+use super::table::{GENERICS, GPUS, Generic, Row, Trait};
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::{Text, suggestion};
-
-/// A generation of GPUs with one instruction encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Family {
-    /// Radeon HD 2000 to 4000. Files are listed, but their code is not decoded.
-    R600,
-    /// Five-slot TeraScale: Radeon HD 5000, and HD 6000 below 6900.
-    Evergreen,
-    /// Four-slot TeraScale: Radeon HD 6900, and the Trinity and Richland APUs.
-    Cayman,
-    /// GCN 1.
-    Gfx6,
-    /// GCN 2.
-    Gfx7,
-    /// GCN 3 and 4.
-    Gfx8,
-    /// GCN 5 and CDNA.
-    Gfx9,
-    /// RDNA 1 and 2.
-    Gfx10,
-    /// RDNA 3 and 3.5.
-    Gfx11,
-    /// RDNA 4, and gfx1250.
-    Gfx12,
-}
-
-impl Family {
-    pub(crate) fn is_terascale(self) -> bool {
-        self < Self::Gfx6
-    }
-
-    pub(super) const NAMES: [(&str, Self); 10] = [
-        ("r6xx", Self::R600),
-        ("evergreen", Self::Evergreen),
-        ("cayman", Self::Cayman),
-        ("gfx6", Self::Gfx6),
-        ("gfx7", Self::Gfx7),
-        ("gfx8", Self::Gfx8),
-        ("gfx9", Self::Gfx9),
-        ("gfx10", Self::Gfx10),
-        ("gfx11", Self::Gfx11),
-        ("gfx12", Self::Gfx12),
-    ];
-}
-
-impl Display for Family {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMES[*self as usize].0)
-    }
-}
-
-/// Something that only some GPUs of a family have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Trait {
-    /// TeraScale's 64-bit and fused instructions.
-    DoublePrecision,
-    Xnack,
-    Sramecc,
-    /// Vector and accumulation registers share one file, which is given out in blocks of 8.
-    UnifiedVgprs,
-    /// The hardware sets up `flat_scratch`, which always takes its scalar registers.
-    ArchitectedScratch,
-    /// A wave has 32 lanes, and up to 1024 vector registers.
-    Vgprs1024,
-}
-
-#[derive(Debug)]
-pub(super) struct Row {
-    pub name: &'static str,
-    /// `EF_AMDGPU_MACH`.
-    pub number: u8,
-    pub family: Family,
-    pub traits: &'static [Trait],
-    /// Codenames and product names: lower case, with no spaces or punctuation.
-    pub aliases: &'static [&'static str],
-}
 
 /// One of LLVM's AMD processors, such as `cypress` or `gfx90a`.
 ///
@@ -129,29 +53,49 @@ impl Gpu {
 
     /// The GPU of an LLVM name, codename or product name, whatever its case and punctuation.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let wanted = bare_name(name);
-        let by_alias = GPUS.iter().find(|row| row.name == name || row.aliases.contains(&&*wanted));
-        let row = by_alias.or_else(|| GPUS.iter().find(|row| bare_name(row.name) == wanted))?;
+        let bare = bare_name(name);
+        for row in GPUS {
+            if row.name == name || row.aliases.contains(&bare.as_str()) {
+                return Some(Self(row.number));
+            }
+        }
+        // This pass allocates for each row, so the usual spellings are tried first.
+        let row = GPUS.iter().find(|row| bare_name(row.name) == bare)?;
         Some(Self(row.number))
+    }
+
+    /// Whether its LLVM name is one of `names`.
+    pub(crate) fn is_in(self, names: &[&str]) -> bool {
+        self.name().is_some_and(|name| names.contains(&name))
     }
 
     /// The GPU of an `EF_AMDGPU_MACH` number, which is 0 for none.
     pub(crate) fn numbered(number: u8) -> Option<Self> {
-        (number != 0).then_some(Self(number))
+        if number == 0 { None } else { Some(Self(number)) }
     }
 
     /// The generic target whose code this GPU runs too.
     pub(crate) fn generic(self) -> Option<Self> {
-        let name = self.row()?.name;
-        Self::named(GENERICS.iter().find(|(_, members)| members.contains(&name))?.0)
+        let generic = GENERICS.iter().find(|generic| self.is_in(generic.members))?;
+        Self::named(generic.name)
+    }
+
+    /// Whether it is a generic target, such as gfx11-generic.
+    pub(crate) fn is_generic(self) -> bool {
+        self.as_generic().is_some()
     }
 
     /// The GPUs that a generic target stands for. Any other stands for itself.
     pub(crate) fn members(self) -> Vec<Self> {
-        match GENERICS.iter().find(|(generic, _)| self.name() == Some(generic)) {
-            Some((_, members)) => members.iter().filter_map(|name| Self::named(name)).collect(),
+        match self.as_generic() {
+            Some(generic) => generic.members.iter().filter_map(|name| Self::named(name)).collect(),
             None => vec![self],
         }
+    }
+
+    fn as_generic(self) -> Option<&'static Generic> {
+        let name = self.name()?;
+        GENERICS.iter().find(|generic| generic.name == name)
     }
 
     pub(crate) fn has(self, wanted: Trait) -> bool {
@@ -180,30 +124,58 @@ fn bare_name(name: &str) -> String {
 /// The names that `wrong` may be a slip for. A product with another number is another chip, so it is
 /// never among them.
 fn names_like(wrong: &str) -> Vec<&'static str> {
-    let number = |name: &str| name.matches(char::is_numeric).collect::<String>();
+    let digits = digits_of(wrong);
+    // A slip in a name such as gfx1030 may be in its digits too.
+    let may_be_llvm_name = wrong.starts_with('g');
     let mut names = Vec::new();
     for row in GPUS {
-        if wrong.starts_with('g') || number(row.name) == number(wrong) {
+        if may_be_llvm_name || digits_of(row.name) == digits {
             names.push(row.name);
         }
-        names.extend(row.aliases.iter().filter(|alias| number(alias) == number(wrong)));
+        for &alias in row.aliases {
+            if digits_of(alias) == digits {
+                names.push(alias);
+            }
+        }
     }
     names
 }
 
-/// The GPUs for which `is_one` holds, in words. A whole family is named once.
-pub(crate) fn describe_gpus(is_one: impl Fn(Gpu) -> bool) -> String {
-    let is_whole = |family| Gpu::all().all(|gpu| gpu.family() != Some(family) || is_one(gpu));
-    let name = |gpu: Gpu| {
-        gpu.family()
-            .filter(|&family| is_whole(family))
-            .map_or(gpu.to_string(), |family| family.to_string())
-    };
-    let mut names: Vec<String> = Gpu::all().filter(|&gpu| is_one(gpu)).map(name).collect();
+fn digits_of(name: &str) -> String {
+    name.matches(char::is_numeric).collect()
+}
+
+fn no_such_gpu(name: &str) -> Error {
+    let bare = bare_name(name);
+    let mut advice = suggestion(&bare, names_like(&bare));
+    if advice.is_empty() {
+        advice = "; name it as LLVM does, like cypress, gfx803 or gfx90a:xnack-".into();
+    }
+    let message = format!("no GPU is called `{}`{advice}", Text::new(name.as_bytes()));
+    Error::new(ErrorKind::InvalidArgument, message)
+}
+
+/// The GPUs for which `is_included` holds, in words. A whole family is named once.
+pub(crate) fn describe_gpus(is_included: impl Fn(Gpu) -> bool) -> String {
+    let mut names = Vec::new();
+    for gpu in Gpu::all() {
+        if !is_included(gpu) {
+            continue;
+        }
+        match gpu.family() {
+            Some(family) if gpus_of(family).all(&is_included) => names.push(family.to_string()),
+            _ => names.push(gpu.to_string()),
+        }
+    }
     names.dedup();
     if names.is_empty() { "no GPU".into() } else { names.join(", ") }
 }
 
+fn gpus_of(family: Family) -> impl Iterator<Item = Gpu> {
+    Gpu::all().filter(move |gpu| gpu.family() == Some(family))
+}
+
+/// GPUs sort in the order of the table, and unknown ones after it by their numbers.
 impl Ord for Gpu {
     fn cmp(&self, other: &Self) -> Ordering {
         (self.index(), self.0).cmp(&(other.index(), other.0))
@@ -235,15 +207,11 @@ impl FromStr for Gpu {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let number = name.strip_prefix("unknown-0x").and_then(|n| u8::from_str_radix(n, 16).ok());
-        number.map(Self).or_else(|| Self::named(name)).ok_or_else(|| {
-            let wrong = bare_name(name);
-            let mut advice = suggestion(&wrong, names_like(&wrong));
-            if advice.is_empty() {
-                advice = "; name it as LLVM does, like cypress, gfx803 or gfx90a:xnack-".into();
-            }
-            let message = format!("no GPU is called `{}`{advice}", Text::new(name.as_bytes()));
-            Error::new(ErrorKind::InvalidArgument, message)
-        })
+        if let Some(digits) = name.strip_prefix("unknown-0x")
+            && let Ok(number) = u8::from_str_radix(digits, 16)
+        {
+            return Ok(Self(number));
+        }
+        Self::named(name).ok_or_else(|| no_such_gpu(name))
     }
 }

@@ -1,9 +1,36 @@
 //! A row for each GPU. Names, numbers and products are those of LLVM's AMDGPUUsage; the codenames that it
 //! lacks are Catalyst's and Mesa's, and the other products are from the PCI ID list and ROCm's GPU specifications.
 
-use super::gpu::Family::{self, *};
-use super::gpu::Row;
-use super::gpu::Trait::{self, *};
+use self::Trait::*;
+use super::family::Family::{self, *};
+
+/// Something that only some GPUs of a family have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trait {
+    /// TeraScale's 64-bit and fused instructions.
+    DoublePrecision,
+    /// It can replay a load after a page fault.
+    Xnack,
+    /// Its on-chip memory can run with error correction.
+    Sramecc,
+    /// Vector and accumulation registers share one file, which is given out in blocks of 8.
+    UnifiedVgprs,
+    /// The hardware sets up `flat_scratch`, which always takes its scalar registers.
+    ArchitectedScratch,
+    /// A wave has 32 lanes, and up to 1024 vector registers.
+    Vgprs1024,
+}
+
+#[derive(Debug)]
+pub(super) struct Row {
+    pub name: &'static str,
+    /// `EF_AMDGPU_MACH`.
+    pub number: u8,
+    pub family: Family,
+    pub traits: &'static [Trait],
+    /// Codenames and product names: lower case, with no spaces or punctuation.
+    pub aliases: &'static [&'static str],
+}
 
 const fn gpu(
     name: &'static str,
@@ -90,13 +117,23 @@ pub(super) const GPUS: &[Row] = &[
     gpu("gfx1251", 0x5a, Gfx12, &[Vgprs1024], &[]),
 ];
 
-/// The GPUs that run each generic target's code.
+/// A generic target, whose code several GPUs run.
+#[derive(Debug)]
+pub(super) struct Generic {
+    pub name: &'static str,
+    pub members: &'static [&'static str],
+}
+
+const fn generic(name: &'static str, members: &'static [&'static str]) -> Generic {
+    Generic { name, members }
+}
+
 #[rustfmt::skip]
-pub(super) const GENERICS: [(&str, &[&str]); 6] = [
-    ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
-    ("gfx9-4-generic", &["gfx942", "gfx950"]),
-    ("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
-    ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
-    ("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
-    ("gfx12-generic", &["gfx1200", "gfx1201"]),
+pub(super) const GENERICS: &[Generic] = &[
+    generic("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
+    generic("gfx9-4-generic", &["gfx942", "gfx950"]),
+    generic("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
+    generic("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+    generic("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    generic("gfx12-generic", &["gfx1200", "gfx1201"]),
 ];
