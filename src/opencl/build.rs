@@ -1,94 +1,22 @@
 //! The one call: build, fetch, patch, reload.
 
-use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use cl3::platform::{CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 
-use super::cache::{self, Entry};
+use super::binary::{code_for, parse_for};
+use super::built::Built;
+use super::cache::{self, Cached, Entry, Key};
+use super::device::Device;
+use super::driver::{Context, Program};
 use super::fallback::Fallback;
-use super::load::{code_of, parse_for};
-use super::{Context, Device, Program, includes};
+use super::includes;
+use super::route::Route;
 use crate::error::{Error, ErrorKind, Result};
-use crate::patch::{Plan, Report};
+use crate::patch::Plan;
 use crate::rule::Rules;
-use crate::text::counted;
 
-/// Which way a [`Build`] went.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Route {
-    /// There were no rules, so the program is as the driver built it.
-    Plain,
-    /// The rules were applied.
-    #[non_exhaustive]
-    Patched {
-        /// How many sites were rewritten.
-        sites: usize,
-    },
-    /// The source was built with the fallback options, and is not patched.
-    #[non_exhaustive]
-    Fallback {
-        /// Why the patched program could not be had.
-        reason: String,
-    },
-}
-
-impl Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Plain => f.write_str("built, with no rules to apply"),
-            Self::Patched { sites } => {
-                write!(f, "patched at {}, and reloaded", counted(*sites, "site"))
-            }
-            Self::Fallback { reason } => {
-                write!(f, "built with the fallback options, because: {reason}")
-            }
-        }
-    }
-}
-
-/// A program that is built for its device, and ready for `clCreateKernel`.
-#[derive(Debug)]
-pub struct Built {
-    program: Program,
-    binary: Vec<u8>,
-    route: Route,
-    report: Option<Report>,
-    is_from_cache: bool,
-}
-
-impl Built {
-    /// The program.
-    pub fn program(&self) -> &Program {
-        &self.program
-    }
-
-    /// The program, to keep.
-    pub fn into_program(self) -> Program {
-        self.program
-    }
-
-    /// The program's binary, with the patch if there was one.
-    pub fn binary(&self) -> &[u8] {
-        &self.binary
-    }
-
-    /// Which way the build went, and why.
-    pub fn route(&self) -> &Route {
-        &self.route
-    }
-
-    /// Every site, if the program was patched just now.
-    pub fn report(&self) -> Option<&Report> {
-        self.report.as_ref()
-    }
-
-    /// Whether the binary came from the cache, so that nothing was compiled.
-    pub fn is_from_cache(&self) -> bool {
-        self.is_from_cache
-    }
-}
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// What to build and how to patch it. See [the module](super) for an example.
 #[derive(Clone, Debug)]
@@ -101,11 +29,25 @@ pub struct Build {
     included: Option<Vec<u8>>,
 }
 
+/// What came of compiling, as opposed to reading the cache.
+struct Compiled {
+    built: Built,
+    /// Whether another run would go the same way. After a driver's fault it may not.
+    is_repeatable: bool,
+}
+
+/// Why there is no patched program.
+struct PatchFailure {
+    error: Error,
+    /// What the first options gave, if they built.
+    unpatched: Option<Vec<u8>>,
+}
+
 impl Build {
     /// A build of OpenCL C source.
     pub fn new(source: impl AsRef<[u8]>) -> Self {
         let source = source.as_ref();
-        let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source).to_vec();
+        let source = source.strip_prefix(BYTE_ORDER_MARK.as_bytes()).unwrap_or(source).to_vec();
         Self {
             source,
             options: String::new(),
@@ -151,9 +93,9 @@ impl Build {
     #[must_use]
     pub fn included(mut self, contents: impl AsRef<[u8]>) -> Self {
         let contents = contents.as_ref();
-        self.included
-            .get_or_insert_default()
-            .extend((contents.len() as u64).to_le_bytes().iter().chain(contents));
+        let included = self.included.get_or_insert_default();
+        included.extend((contents.len() as u64).to_le_bytes());
+        included.extend_from_slice(contents);
         self
     }
 
@@ -162,75 +104,23 @@ impl Build {
     pub fn run(&self, context: &Context, device: &Device) -> Result<Built> {
         self.check()?;
         let entry = self.cache_entry(device)?;
-        if let Some((route, binary)) = entry.as_ref().and_then(|entry| self.cached(entry, device)) {
-            match self.reload(context, device, route, binary) {
+        if let Some(entry) = &entry
+            && let Some(cached) = self.read_cache(entry, device)
+        {
+            match self.reload(context, device, cached) {
                 Ok(built) => return Ok(built),
                 Err(error) => {
-                    log::warn!("rebuilding, because the cached binary does not load: {error}")
+                    log::warn!("rebuilding, because the cached binary does not load: {error}");
                 }
             }
         }
-        let (built, would_recur) = match &self.rules {
-            None => (self.build_plain(context, device, &self.options, Route::Plain)?, true),
-            Some(rules) => self.build_patched_or_fallback(context, device, rules)?,
-        };
-        if let Some(entry) = entry
-            && would_recur
+        let compiled = self.compile(context, device)?;
+        if let Some(entry) = &entry
+            && compiled.is_repeatable
         {
-            let is_suspect = self.is_suspect(device, &built.route, &built.binary);
-            let entry = if is_suspect { entry.of_compared_fallback() } else { entry };
-            entry.write(&built.route, &built.binary);
+            self.write_cache(entry, device, &compiled.built);
         }
-        Ok(built)
-    }
-
-    /// A fallback that may have the placeholder counts only if it was compared with the first build.
-    fn cached(&self, entry: &Entry, device: &Device) -> Option<(Route, Vec<u8>)> {
-        match entry.read() {
-            Some((route, binary)) if !self.is_suspect(device, &route, &binary) => {
-                Some((route, binary))
-            }
-            _ => entry.of_compared_fallback().read(),
-        }
-    }
-
-    fn is_suspect(&self, device: &Device, route: &Route, binary: &[u8]) -> bool {
-        matches!(route, Route::Fallback { .. })
-            && self.fallback(device).is_some_and(|fallback| fallback.is_suspect(binary))
-    }
-
-    fn fallback<'a>(&'a self, device: &'a Device) -> Option<Fallback<'a>> {
-        Some(Fallback {
-            device,
-            rules: self.rules.as_ref()?,
-            first_options: &self.options,
-            options: self.fallback_options.as_ref()?,
-        })
-    }
-
-    /// Also says whether another run would go the same way, which a driver's fault may not.
-    fn build_patched_or_fallback(
-        &self,
-        context: &Context,
-        device: &Device,
-        rules: &Rules,
-    ) -> Result<(Built, bool)> {
-        let compiled = context.compile(device, &self.source, &self.options);
-        let (first, error) = match compiled.and_then(|program| program.binary(device)) {
-            Ok(first) => match self.patch(context, device, rules, &first) {
-                Ok(built) => return Ok((built, true)),
-                Err(error) => (Some(first), error),
-            },
-            Err(error) => (None, error),
-        };
-        let Some(fallback) = self.fallback(device) else { return Err(error) };
-        log::debug!("falling back: {error}");
-        let route = Route::Fallback { reason: error.to_string() };
-        let built = self.build_plain(context, device, fallback.options, route)?;
-        fallback
-            .check(first.as_deref(), &built.binary)
-            .map_err(|refusal| Error::new(refusal.kind(), format!("{error}; and {refusal}")))?;
-        Ok((built, error.kind() != ErrorKind::Driver))
+        Ok(compiled.built)
     }
 
     /// Fails if the source or the options could not work on any device. It needs no driver.
@@ -238,21 +128,37 @@ impl Build {
         if self.source.trim_ascii().is_empty() {
             return Err(Error::new(ErrorKind::EmptySource, "the OpenCL source is empty"));
         }
-        if let Some(at) = memchr::memchr(0, self.source.strip_suffix(&[0]).unwrap_or(&self.source))
-        {
+        // A C string may come with the NUL that ends it.
+        let text = self.source.strip_suffix(&[0]).unwrap_or(&self.source);
+        if let Some(offset) = memchr::memchr(0, text) {
             let message = "the OpenCL source holds a NUL byte; if it is UTF-16, save it as UTF-8";
-            return Err(Error::new(ErrorKind::InvalidArgument, message).at(at));
+            return Err(Error::new(ErrorKind::InvalidArgument, message).at(offset));
         }
-        let repeats =
-            |options: &String| options.split_whitespace().eq(self.options.split_whitespace());
-        if self.rules.is_some() && self.fallback_options.as_ref().is_some_and(repeats) {
+        if self.rules.is_some()
+            && let Some(fallback_options) = &self.fallback_options
+            && fallback_options.split_whitespace().eq(self.options.split_whitespace())
+        {
             let message = "the fallback options are the same as the others, so they would give the placeholder kernel unpatched";
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
         Ok(())
     }
+}
 
-    fn build_plain(
+// Compiling and patching.
+impl Build {
+    fn compile(&self, context: &Context, device: &Device) -> Result<Compiled> {
+        let Some(rules) = &self.rules else {
+            let built = self.build_unpatched(context, device, &self.options, Route::Plain)?;
+            return Ok(Compiled { built, is_repeatable: true });
+        };
+        match self.build_patched(context, device, rules) {
+            Ok(built) => Ok(Compiled { built, is_repeatable: true }),
+            Err(failure) => self.fall_back(context, device, failure),
+        }
+    }
+
+    fn build_unpatched(
         &self,
         context: &Context,
         device: &Device,
@@ -260,13 +166,24 @@ impl Build {
         route: Route,
     ) -> Result<Built> {
         let program = context.compile(device, &self.source, options)?;
-        Ok(Built {
-            binary: program.binary(device)?,
-            program,
-            route,
-            report: None,
-            is_from_cache: false,
-        })
+        let binary = program.binary(device)?;
+        Ok(Built { program, binary, route, report: None, is_from_cache: false })
+    }
+
+    fn build_patched(
+        &self,
+        context: &Context,
+        device: &Device,
+        rules: &Rules,
+    ) -> Result<Built, PatchFailure> {
+        let unpatched = match self.build_unpatched(context, device, &self.options, Route::Plain) {
+            Ok(built) => built.binary,
+            Err(error) => return Err(PatchFailure { error, unpatched: None }),
+        };
+        match self.patch(context, device, rules, &unpatched) {
+            Ok(built) => Ok(built),
+            Err(error) => Err(PatchFailure { error, unpatched: Some(unpatched) }),
+        }
     }
 
     fn patch(
@@ -288,56 +205,53 @@ impl Build {
         let route = Route::Patched { sites: plan.report().rewritten() };
         let program = self.load_patched(context, device, &binary)?;
         log::debug!("{route}");
-        Ok(Built {
-            program,
-            binary,
-            route,
-            report: Some(plan.report().clone()),
-            is_from_cache: false,
-        })
+        let report = Some(plan.report().clone());
+        Ok(Built { program, binary, route, report, is_from_cache: false })
     }
 
     fn load_patched(&self, context: &Context, device: &Device, binary: &[u8]) -> Result<Program> {
-        let patched = code_of(&parse_for(device, binary)?)?;
+        let patched_code = code_for(device, binary)?;
         let program = context.load_unchecked(device, binary, &self.options)?;
         // A driver may compile again from the source or IR in the binary, which would undo the patch.
-        if code_of(&parse_for(device, &program.binary(device)?)?)? != patched {
-            return Err(Error::new(
-                ErrorKind::Driver,
-                "the driver replaced the patched code when it loaded the binary",
-            ));
+        let loaded_code = code_for(device, &program.binary(device)?)?;
+        if loaded_code != patched_code {
+            let message = "the driver replaced the patched code when it loaded the binary";
+            return Err(Error::new(ErrorKind::Driver, message));
         }
         Ok(program)
     }
 
-    fn reload(
+    /// Builds with the fallback options. If there are none, the failure stands.
+    fn fall_back(
         &self,
         context: &Context,
         device: &Device,
-        route: Route,
-        binary: Vec<u8>,
-    ) -> Result<Built> {
-        let program = if let Route::Patched { .. } = route {
-            self.load_patched(context, device, &binary)?
-        } else {
-            // Another vendor's binary has only the cache's key and checksum to vouch for it.
-            match parse_for(device, &binary) {
-                Err(error)
-                    if !matches!(error.kind(), ErrorKind::NoGpuCode | ErrorKind::CpuBuild) =>
-                {
-                    return Err(error);
-                }
-                _ => {}
-            }
-            let options = match &self.fallback_options {
-                Some(fallback) if route != Route::Plain => fallback,
-                _ => &self.options,
-            };
-            context.load_unchecked(device, &binary, options)?
-        };
-        Ok(Built { program, binary, route, report: None, is_from_cache: true })
+        failure: PatchFailure,
+    ) -> Result<Compiled> {
+        let PatchFailure { error, unpatched } = failure;
+        let Some(fallback) = self.fallback(device) else { return Err(error) };
+        log::debug!("falling back: {error}");
+        let route = Route::Fallback { reason: error.to_string() };
+        let built = self.build_unpatched(context, device, fallback.options, route)?;
+        if let Err(refusal) = fallback.check(unpatched.as_deref(), &built.binary) {
+            return Err(Error::new(refusal.kind(), format!("{error}; and {refusal}")));
+        }
+        Ok(Compiled { built, is_repeatable: error.kind() != ErrorKind::Driver })
     }
 
+    fn fallback<'a>(&'a self, device: &'a Device) -> Option<Fallback<'a>> {
+        Some(Fallback {
+            device,
+            rules: self.rules.as_ref()?,
+            first_options: &self.options,
+            options: self.fallback_options.as_ref()?,
+        })
+    }
+}
+
+// Using the cache.
+impl Build {
+    /// `None` if this build is not to be cached.
     fn cache_entry(&self, device: &Device) -> Result<Option<Entry>> {
         let Some(folder) = &self.cache else { return Ok(None) };
         let environment = cache::environment();
@@ -347,26 +261,85 @@ impl Build {
             );
             return Ok(None);
         }
+        Ok(Some(Entry::new(folder, self.cache_key(device, &environment)?)))
+    }
+
+    /// The entries of earlier releases are found only while these parts and their order stay the same.
+    fn cache_key(&self, device: &Device, environment: &[String]) -> Result<Key> {
         let platform = device.id.platform()?;
-        let description = [
-            cache::KEY_VERSION,
-            &platform.info(CL_PLATFORM_NAME)?.text(),
-            &platform.info(CL_PLATFORM_VERSION)?.text(),
-            device.name(),
-            device.vendor(),
-            device.version(),
-            device.driver_version(),
-            &self.options,
-            &format!("{:?} {:?}", self.fallback_options, self.rules),
-        ]
-        .map(|text| text.as_bytes().to_vec());
-        let included = self.included.as_deref().unwrap_or_default();
-        let parts = description.iter().map(Vec::as_slice).chain([&self.source, included]);
-        Ok(Some(Entry::new(folder, parts.chain(environment.iter().map(String::as_bytes)))))
+        let mut key = Key::default();
+        key.add(cache::KEY_VERSION);
+        key.add(platform.info(CL_PLATFORM_NAME)?.text());
+        key.add(platform.info(CL_PLATFORM_VERSION)?.text());
+        key.add(device.name());
+        key.add(device.vendor());
+        key.add(device.version());
+        key.add(device.driver_version());
+        key.add(&self.options);
+        key.add(format!("{:?} {:?}", self.fallback_options, self.rules));
+        key.add(&self.source);
+        key.add(self.included.as_deref().unwrap_or_default());
+        for setting in environment {
+            key.add(setting);
+        }
+        Ok(key)
     }
 
     fn includes_files(&self, environment: &[String]) -> bool {
-        let mut options = self.fallback_options.iter().chain([&self.options]).chain(environment);
-        includes::in_source(&self.source) || options.any(|options| includes::in_options(options))
+        includes::in_source(&self.source)
+            || includes::in_options(&self.options)
+            || self.fallback_options.as_deref().is_some_and(includes::in_options)
+            || environment.iter().any(|setting| includes::in_options(setting))
     }
+
+    /// A fallback that may have the placeholder counts only if it was compared with the first build.
+    fn read_cache(&self, entry: &Entry, device: &Device) -> Option<Cached> {
+        if let Some(cached) = entry.read()
+            && !self.is_suspect_fallback(device, &cached.route, &cached.binary)
+        {
+            return Some(cached);
+        }
+        entry.of_compared_fallback().read()
+    }
+
+    fn write_cache(&self, entry: &Entry, device: &Device, built: &Built) {
+        if self.is_suspect_fallback(device, &built.route, &built.binary) {
+            entry.of_compared_fallback().write(&built.route, &built.binary);
+        } else {
+            entry.write(&built.route, &built.binary);
+        }
+    }
+
+    fn is_suspect_fallback(&self, device: &Device, route: &Route, binary: &[u8]) -> bool {
+        matches!(route, Route::Fallback { .. })
+            && self.fallback(device).is_some_and(|fallback| fallback.is_suspect(binary))
+    }
+
+    fn reload(&self, context: &Context, device: &Device, cached: Cached) -> Result<Built> {
+        let Cached { route, binary } = cached;
+        let program = match route {
+            Route::Patched { .. } => self.load_patched(context, device, &binary)?,
+            Route::Plain => load_unpatched(context, device, &binary, &self.options)?,
+            Route::Fallback { .. } => {
+                let options = self.fallback_options.as_ref().unwrap_or(&self.options);
+                load_unpatched(context, device, &binary, options)?
+            }
+        };
+        Ok(Built { program, binary, route, report: None, is_from_cache: true })
+    }
+}
+
+fn load_unpatched(
+    context: &Context,
+    device: &Device,
+    binary: &[u8],
+    options: &str,
+) -> Result<Program> {
+    // Another vendor's binary has only the cache's key and checksum to vouch for it.
+    if let Err(error) = parse_for(device, binary)
+        && !matches!(error.kind(), ErrorKind::NoGpuCode | ErrorKind::CpuBuild)
+    {
+        return Err(error);
+    }
+    context.load_unchecked(device, binary, options)
 }

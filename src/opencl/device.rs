@@ -49,10 +49,20 @@ impl DeviceTypes {
 
     /// `default`, `cpu`, `gpu`, `accelerator`, `custom`, or an unknown bit in hexadecimal.
     pub fn names(self) -> impl Iterator<Item = String> {
-        const NAMES: [&str; 5] = ["default", "cpu", "gpu", "accelerator", "custom"];
-        (0..u64::BITS as usize).filter(move |bit| self.0 >> bit & 1 != 0).map(|bit| {
-            NAMES.get(bit).map_or_else(|| format!("{:#x}", 1_u64 << bit), ToString::to_string)
-        })
+        let set_bits = (0..u64::BITS as usize).filter(move |bit| (self.0 >> bit) & 1 != 0);
+        set_bits.map(type_name)
+    }
+
+    fn is_gpu(self) -> bool {
+        self.bits() & key::CL_DEVICE_TYPE_GPU != 0
+    }
+}
+
+fn type_name(bit: usize) -> String {
+    const NAMES: [&str; 5] = ["default", "cpu", "gpu", "accelerator", "custom"];
+    match NAMES.get(bit) {
+        Some(name) => name.to_string(),
+        None => format!("{:#x}", 1_u64 << bit),
     }
 }
 
@@ -67,7 +77,7 @@ impl Display for DeviceTypes {
 pub struct Device {
     pub(super) id: DeviceId,
     /// An offline device is valid only in the context that listed it.
-    pub(super) offline_context: Option<Arc<Context>>,
+    offline_context: Option<Arc<Context>>,
     name: String,
     vendor: String,
     version: String,
@@ -98,35 +108,51 @@ fn is_amd(vendor: &str) -> bool {
 }
 
 fn read_platform(id: PlatformId, scope: Scope) -> Result<Platform> {
-    let text = |name| id.info(name).map(|answer| answer.text());
     let present = id.devices()?;
-    let mut platform = Platform {
-        name: text(platform_key::CL_PLATFORM_NAME)?,
-        vendor: text(platform_key::CL_PLATFORM_VENDOR)?,
-        version: text(platform_key::CL_PLATFORM_VERSION)?,
-        extensions: text(platform_key::CL_PLATFORM_EXTENSIONS)?
-            .split_whitespace()
-            .map(Into::into)
-            .collect(),
-        devices: present.iter().map(|&device| Device::read(device, None)).collect::<Result<_>>()?,
-    };
+    let name = id.info(platform_key::CL_PLATFORM_NAME)?.text();
+    let vendor = id.info(platform_key::CL_PLATFORM_VENDOR)?.text();
+    let version = id.info(platform_key::CL_PLATFORM_VERSION)?.text();
+    let extensions = id.info(platform_key::CL_PLATFORM_EXTENSIONS)?.text();
+    let extensions = extensions.split_whitespace().map(String::from).collect();
+
+    let mut platform = Platform { name, vendor, version, extensions, devices: Vec::new() };
+    for &device in &present {
+        platform.devices.push(Device::read(device, None)?);
+    }
     if scope == Scope::WithOffline && platform.may_have_offline_devices() {
-        let context = match id.offline_context() {
-            Err(error)
-                if matches!(
-                    error.opencl_code(),
-                    Some(CL_INVALID_PROPERTY | CL_DEVICE_NOT_FOUND)
-                ) =>
-            {
-                return Ok(platform);
-            }
-            other => Arc::new(other?),
-        };
-        for device in context.devices()?.into_iter().filter(|device| !present.contains(device)) {
-            platform.devices.push(Device::read(device, Some(context.clone()))?);
-        }
+        platform.devices.extend(read_offline_devices(id, &present)?);
     }
     Ok(platform)
+}
+
+/// The devices that the platform can compile for, other than those that are `present`.
+fn read_offline_devices(platform: PlatformId, present: &[DeviceId]) -> Result<Vec<Device>> {
+    let context = match platform.offline_context() {
+        Ok(context) => Arc::new(context),
+        Err(error) if means_no_offline_devices(&error) => return Ok(Vec::new()),
+        Err(error) => return Err(error),
+    };
+    let mut devices = Vec::new();
+    for device in context.devices()? {
+        if !present.contains(&device) {
+            devices.push(Device::read(device, Some(Arc::clone(&context)))?);
+        }
+    }
+    Ok(devices)
+}
+
+fn means_no_offline_devices(error: &Error) -> bool {
+    matches!(error.opencl_code(), Some(CL_INVALID_PROPERTY | CL_DEVICE_NOT_FOUND))
+}
+
+impl Context {
+    /// A context for one device. An offline device shares that of all the others.
+    pub fn new(device: &Device) -> Result<Self> {
+        match &device.offline_context {
+            Some(context) => context.share(),
+            None => Self::with_one_device(device.id),
+        }
+    }
 }
 
 impl Device {
@@ -152,15 +178,14 @@ impl Device {
     }
 
     pub(super) fn read(id: DeviceId, offline_context: Option<Arc<Context>>) -> Result<Self> {
-        let text = |name| id.info(name).map(|answer| answer.text());
         Ok(Self {
             id,
             offline_context,
-            name: text(key::CL_DEVICE_NAME)?,
-            vendor: text(key::CL_DEVICE_VENDOR)?,
-            version: text(key::CL_DEVICE_VERSION)?,
-            driver_version: text(key::CL_DRIVER_VERSION)?,
-            extensions: text(key::CL_DEVICE_EXTENSIONS)?,
+            name: id.info(key::CL_DEVICE_NAME)?.text(),
+            vendor: id.info(key::CL_DEVICE_VENDOR)?.text(),
+            version: id.info(key::CL_DEVICE_VERSION)?.text(),
+            driver_version: id.info(key::CL_DRIVER_VERSION)?.text(),
+            extensions: id.info(key::CL_DEVICE_EXTENSIONS)?.text(),
             types: DeviceTypes(u64::from_ne_bytes(id.info(key::CL_DEVICE_TYPE)?.array()?)),
         })
     }
@@ -207,32 +232,41 @@ impl Device {
 
     /// The AMD GPU that its name stands for, if it is one that this release knows.
     pub fn target(&self) -> Option<Target> {
-        if !is_amd(&self.vendor) || self.types.0 & key::CL_DEVICE_TYPE_GPU == 0 {
+        if !is_amd(&self.vendor) || !self.types.is_gpu() {
             return None;
         }
-        // AMD's drivers give "Cypress" or "gfx906:xnack-". Mesa gives "AMD CYPRESS (DRM ...)", or
-        // "Radeon RX 580 Series (polaris10, LLVM ...)" with the codename among other things.
-        let (product, details) = self.name.rsplit_once('(').unwrap_or((&self.name, ""));
-        let codenames = details.split(", ").chain([product.trim().trim_start_matches("AMD ")]);
-        self.name.parse().ok().or_else(|| codenames.filter_map(Gpu::named).next().map(Target::from))
+        // AMD's drivers give a target's own name, such as "Cypress" or "gfx906:xnack-".
+        if let Ok(target) = self.name.parse() {
+            return Some(target);
+        }
+        gpu_in_mesa_name(&self.name).map(Target::from)
     }
 
+    /// The name as a message shows it, safe on a terminal.
     pub(super) fn shown(&self) -> Text<'_> {
         Text::new(self.name.as_bytes())
     }
 }
 
+/// Mesa has the codename in the product, as in "AMD CYPRESS (DRM ...)", or among the details, as in
+/// "Radeon RX 580 Series (polaris10, LLVM ...)".
+fn gpu_in_mesa_name(name: &str) -> Option<Gpu> {
+    let (product, details) = name.rsplit_once('(').unwrap_or((name, ""));
+    if let Some(gpu) = details.split(", ").find_map(Gpu::named) {
+        return Some(gpu);
+    }
+    Gpu::named(product.trim().trim_start_matches("AMD "))
+}
+
 pub(super) fn no_such_device(index: usize, valid: &[Device]) -> Error {
-    let list: String = valid
-        .iter()
-        .enumerate()
-        .map(|(index, device)| format!("\n  {index}: {}", device.shown()))
-        .collect();
-    let message = match valid {
-        [] => format!(
-            "there is no device {index}: the drivers list none. AMD's can still compile for offline devices"
-        ),
-        _ => format!("there is no device {index}; the valid ones are:{list}"),
-    };
+    let mut message = format!("there is no device {index}");
+    if valid.is_empty() {
+        message += ": the drivers list none. AMD's can still compile for offline devices";
+    } else {
+        message += "; the valid ones are:";
+    }
+    for (valid_index, device) in valid.iter().enumerate() {
+        message += &format!("\n  {valid_index}: {}", device.shown());
+    }
     Error::new(ErrorKind::NoSuchDevice, message)
 }

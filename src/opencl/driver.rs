@@ -7,9 +7,13 @@ use std::ffi::{CStr, c_void};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
+use cl3::context::{CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM};
+use cl3::device::{CL_DEVICE_PLATFORM, CL_DEVICE_TYPE_ALL};
 use cl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, CL_SUCCESS, error_text};
+use cl3::program::{
+    CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_CONTEXT, CL_PROGRAM_DEVICES,
+};
 
-use super::Device;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A `cl_device_id`.
@@ -19,7 +23,10 @@ pub type RawContext = *mut c_void;
 /// A `cl_program`.
 pub type RawProgram = *mut c_void;
 
+/// A context property of the extension `cl_amd_offline_devices`.
 const CL_CONTEXT_OFFLINE_DEVICES_AMD: isize = 0x403f;
+const PROPERTY_IS_ON: isize = 1;
+const END_OF_PROPERTIES: isize = 0;
 
 pub(super) fn no_driver(what: &str) -> Error {
     let message = format!(
@@ -30,15 +37,18 @@ pub(super) fn no_driver(what: &str) -> Error {
 }
 
 fn library() -> Result<&'static cl3::OpenClRuntime> {
-    cl3::load_library()
-        .as_ref()
-        .map_err(|error| no_driver(&format!("cannot load libOpenCL ({error})")))
+    match cl3::load_library() {
+        Ok(library) => Ok(library),
+        Err(error) => Err(no_driver(&format!("cannot load libOpenCL ({error})"))),
+    }
 }
 
-/// `status` is `None` if the library lacks the function.
-fn check(function: &str, status: Option<i32>) -> Result<()> {
-    let status = status
-        .ok_or_else(|| Error::new(ErrorKind::Driver, format!("libOpenCL has no {function}")))?;
+/// `returned` is `None` if the library lacks the function.
+fn check_present<T>(function: &str, returned: Option<T>) -> Result<T> {
+    returned.ok_or_else(|| Error::new(ErrorKind::Driver, format!("libOpenCL has no {function}")))
+}
+
+fn check_status(function: &str, status: i32) -> Result<()> {
     log::trace!("{function}: {}", error_text(status));
     if status == CL_SUCCESS {
         return Ok(());
@@ -50,151 +60,181 @@ fn check(function: &str, status: Option<i32>) -> Result<()> {
 /// Calls a function that returns its status.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
-        library().and_then(|library| check(stringify!($function), library.$function($($argument),*)))
+        library().and_then(|library| {
+            let name = stringify!($function);
+            let status = check_present(name, library.$function($($argument),*))?;
+            check_status(name, status)
+        })
     };
 }
 
 /// Calls a function that returns a handle, and puts its status in a last argument.
 macro_rules! create {
-    ($function:ident($($argument:expr),*)) => {{
-        let mut status = CL_SUCCESS;
-        let handle = library()?.$function($($argument),*, &raw mut status);
-        check(stringify!($function), handle.map(|_| status)).map(|()| handle.unwrap_or(null_mut()))
-    }};
+    ($function:ident($($argument:expr),*)) => {
+        library().and_then(|library| {
+            let name = stringify!($function);
+            let mut status = CL_SUCCESS;
+            let raw = check_present(name, library.$function($($argument),*, &raw mut status))?;
+            check_status(name, status)?;
+            Ok(Handle { raw })
+        })
+    };
 }
 
-/// Asks `clGet...Info` for the size of an answer, then for the answer.
+/// Calls one of the `clGet...Info` functions, whose last three arguments are left out.
 macro_rules! query {
-    ($function:ident($($argument:expr),*)) => {{
-        let mut size = 0;
-        call!($function($($argument),*, 0, null_mut(), &raw mut size)).and_then(|()| {
-            // Words, because the driver may store pointers or sizes in it.
-            let mut words = vec![0_u64; size.div_ceil(8)];
-            let mut returned = size;
-            if size > 0 {
-                call!($function($($argument),*, size, words.as_mut_ptr().cast(), &raw mut returned))?;
-            }
-            Ok(Answer(words.iter().flat_map(|word| word.to_ne_bytes()).take(returned.min(size)).collect()))
-        })
-    }};
+    ($function:ident($($argument:expr),*)) => {
+        Answer::fetch(|room, buffer, size| call!($function($($argument),*, room, buffer, size)))
+    };
 }
 
 /// The bytes that a query returned.
 #[derive(Debug)]
-pub(super) struct Answer(Vec<u8>);
+pub(super) struct Answer {
+    bytes: Vec<u8>,
+}
 
 impl Answer {
+    /// Asks for the size of the answer, and then for the answer. `ask` takes the room in a buffer,
+    /// the buffer, and a place for the size.
+    fn fetch(ask: impl Fn(usize, *mut c_void, *mut usize) -> Result<()>) -> Result<Self> {
+        let mut size = 0;
+        ask(0, null_mut(), &raw mut size)?;
+        // The buffer is of words, because the driver may store pointers or sizes in it.
+        let mut words = vec![0_u64; size.div_ceil(size_of::<u64>())];
+        let mut returned = size;
+        if size > 0 {
+            ask(size, words.as_mut_ptr().cast(), &raw mut returned)?;
+        }
+        let mut bytes: Vec<u8> = words.into_iter().flat_map(u64::to_ne_bytes).collect();
+        bytes.truncate(returned.min(size));
+        Ok(Self { bytes })
+    }
+
+    /// The text before the first NUL, without the blanks around it.
     pub fn text(&self) -> String {
-        let text = self.0.split(|&byte| byte == 0).next().unwrap_or_default();
-        String::from_utf8_lossy(text).trim().to_owned()
+        let end = memchr::memchr(0, &self.bytes).unwrap_or(self.bytes.len());
+        String::from_utf8_lossy(&self.bytes[..end]).trim().to_owned()
     }
 
     pub fn sizes(&self) -> Vec<usize> {
-        self.0.as_chunks().0.iter().map(|bytes| usize::from_ne_bytes(*bytes)).collect()
+        let (sizes, _rest) = self.bytes.as_chunks();
+        sizes.iter().copied().map(usize::from_ne_bytes).collect()
     }
 
     pub fn array<const SIZE: usize>(&self) -> Result<[u8; SIZE]> {
-        self.0[..].try_into().map_err(|_| {
-            Error::new(
-                ErrorKind::Driver,
-                format!("the driver answered a query with {} bytes, not {SIZE}", self.0.len()),
-            )
+        self.bytes[..].try_into().map_err(|_| {
+            let length = self.bytes.len();
+            let message = format!("the driver answered a query with {length} bytes, not {SIZE}");
+            Error::new(ErrorKind::Driver, message)
         })
     }
 
     fn handle(&self) -> Result<Handle> {
-        Ok(Handle(std::ptr::with_exposed_provenance_mut(usize::from_ne_bytes(self.array()?))))
+        Ok(Handle::at(usize::from_ne_bytes(self.array()?)))
     }
 
-    fn handles(&self) -> impl Iterator<Item = Handle> {
-        self.sizes()
-            .into_iter()
-            .map(|address| Handle(std::ptr::with_exposed_provenance_mut(address)))
+    fn devices(&self) -> Vec<DeviceId> {
+        self.sizes().into_iter().map(|address| DeviceId { handle: Handle::at(address) }).collect()
     }
 }
 
 /// A handle that the driver gave, or that a caller has vouched for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Handle(*mut c_void);
+struct Handle {
+    raw: *mut c_void,
+}
+
+impl Handle {
+    /// The handle whose address the driver put in an answer.
+    fn at(address: usize) -> Self {
+        Self { raw: std::ptr::with_exposed_provenance_mut(address) }
+    }
+}
 
 // SAFETY: it is only ever passed to OpenCL, whose calls are thread-safe, `clSetKernelArg` aside.
 unsafe impl Send for Handle {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Handle {}
 
-/// Asks `clGetPlatformIDs` or `clGetDeviceIDs` for a count, then for the handles. `none` is the
-/// status that means an empty list.
+/// Asks `clGetPlatformIDs` or `clGetDeviceIDs` for a count, then for the handles. The driver
+/// reports an empty list as a failure, with the status `not_found`.
 fn list(
-    none: i32,
+    not_found: i32,
     ask: impl Fn(u32, *mut *mut c_void, *mut u32) -> Result<()>,
 ) -> Result<Vec<Handle>> {
     let mut count = 0;
     match ask(0, null_mut(), &raw mut count) {
-        Err(error) if error.opencl_code() == Some(none) => return Ok(Vec::new()),
-        other => other?,
+        Ok(()) => {}
+        Err(error) if error.opencl_code() == Some(not_found) => return Ok(Vec::new()),
+        Err(error) => return Err(error),
     }
     let mut handles = vec![null_mut(); count as usize];
     if count > 0 {
         ask(count, handles.as_mut_ptr(), &raw mut count)?;
     }
-    Ok(handles.into_iter().take(count as usize).map(Handle).collect())
+    handles.truncate(count as usize);
+    Ok(handles.into_iter().map(|raw| Handle { raw }).collect())
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct PlatformId(Handle);
+pub(super) struct PlatformId {
+    handle: Handle,
+}
 
 impl PlatformId {
     pub fn all() -> Result<Vec<Self>> {
         let found = list(CL_PLATFORM_NOT_FOUND_KHR, |room, handles, count| {
             call!(clGetPlatformIDs(room, handles, count))
         })?;
-        Ok(found.into_iter().map(Self).collect())
+        Ok(found.into_iter().map(|handle| Self { handle }).collect())
     }
 
     pub fn info(self, name: u32) -> Result<Answer> {
-        query!(clGetPlatformInfo(self.0.0, name))
+        query!(clGetPlatformInfo(self.handle.raw, name))
     }
 
     pub fn devices(self) -> Result<Vec<DeviceId>> {
-        let kinds = cl3::device::CL_DEVICE_TYPE_ALL;
         let found = list(CL_DEVICE_NOT_FOUND, |room, handles, count| {
-            call!(clGetDeviceIDs(self.0.0, kinds, room, handles, count))
+            call!(clGetDeviceIDs(self.handle.raw, CL_DEVICE_TYPE_ALL, room, handles, count))
         })?;
-        Ok(found.into_iter().map(DeviceId).collect())
+        Ok(found.into_iter().map(|handle| DeviceId { handle }).collect())
     }
 
     /// A context with every GPU that AMD's compiler knows, present or not.
     pub fn offline_context(self) -> Result<Context> {
         let properties = [
-            cl3::context::CL_CONTEXT_PLATFORM,
-            self.0.0 as isize,
+            CL_CONTEXT_PLATFORM,
+            self.handle.raw as isize,
             CL_CONTEXT_OFFLINE_DEVICES_AMD,
-            1,
-            0,
+            PROPERTY_IS_ON,
+            END_OF_PROPERTIES,
         ];
-        let kinds = cl3::device::CL_DEVICE_TYPE_ALL;
-        Ok(Context(Handle(create!(clCreateContextFromType(
+        let handle = create!(clCreateContextFromType(
             properties.as_ptr(),
-            kinds,
+            CL_DEVICE_TYPE_ALL,
             None,
             null_mut()
-        ))?)))
+        ))?;
+        Ok(Context { handle })
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct DeviceId(Handle);
+pub(super) struct DeviceId {
+    handle: Handle,
+}
 
 impl DeviceId {
     /// # Safety
     ///
     /// `device` must be valid for as long as the result is used.
     pub unsafe fn new(device: RawDevice) -> Self {
-        Self(Handle(device))
+        Self { handle: Handle { raw: device } }
     }
 
     pub fn raw(self) -> RawDevice {
-        self.0.0
+        self.handle.raw
     }
 
     pub fn info(self, name: u32) -> Result<Answer> {
@@ -202,15 +242,18 @@ impl DeviceId {
     }
 
     pub fn platform(self) -> Result<PlatformId> {
-        self.info(cl3::device::CL_DEVICE_PLATFORM)?.handle().map(PlatformId)
+        Ok(PlatformId { handle: self.info(CL_DEVICE_PLATFORM)?.handle()? })
     }
 }
 
+/// Defines a type that holds one reference to an OpenCL object.
 macro_rules! counted_handle {
     ($(#[$doc:meta])* $name:ident, $raw:ident, $retain:ident, $release:ident) => {
         $(#[$doc])*
         #[derive(Debug)]
-        pub struct $name(Handle);
+        pub struct $name {
+            handle: Handle,
+        }
 
         impl $name {
             /// Takes a new reference to a handle. The caller keeps its own.
@@ -219,12 +262,13 @@ macro_rules! counted_handle {
             ///
             /// `raw` must be a valid handle of this kind, from the system's libOpenCL.
             pub unsafe fn from_raw(raw: $raw) -> Result<Self> {
-                call!($retain(raw)).map(|()| Self(Handle(raw)))
+                call!($retain(raw))?;
+                Ok(Self { handle: Handle { raw } })
             }
 
             /// The handle, valid while this value lives. Retain it to keep it longer.
             pub fn as_raw(&self) -> $raw {
-                self.0.0
+                self.handle.raw
             }
 
             /// The handle with its reference, which the caller must release.
@@ -254,25 +298,23 @@ counted_handle! {
 }
 
 impl Context {
-    /// A context for one device. An offline device shares that of all the others.
-    pub fn new(device: &Device) -> Result<Self> {
-        if let Some(shared) = &device.offline_context {
-            // SAFETY: `shared` holds a reference, so its handle is valid.
-            return unsafe { Self::from_raw(shared.as_raw()) };
-        }
-        let properties = [cl3::context::CL_CONTEXT_PLATFORM, device.id.platform()?.0.0 as isize, 0];
-        Ok(Self(Handle(create!(clCreateContext(
-            properties.as_ptr(),
-            1,
-            &device.as_raw(),
-            None,
-            null_mut()
-        ))?)))
+    pub(super) fn with_one_device(device: DeviceId) -> Result<Self> {
+        let platform = device.platform()?;
+        let properties = [CL_CONTEXT_PLATFORM, platform.handle.raw as isize, END_OF_PROPERTIES];
+        let handle =
+            create!(clCreateContext(properties.as_ptr(), 1, &device.raw(), None, null_mut()))?;
+        Ok(Self { handle })
+    }
+
+    /// Takes another reference to the same context.
+    pub(super) fn share(&self) -> Result<Self> {
+        // SAFETY: `self` holds a reference, so its handle is valid.
+        unsafe { Self::from_raw(self.as_raw()) }
     }
 
     pub(super) fn devices(&self) -> Result<Vec<DeviceId>> {
-        let answer = query!(clGetContextInfo(self.as_raw(), cl3::context::CL_CONTEXT_DEVICES))?;
-        Ok(answer.handles().map(DeviceId).collect())
+        let answer = query!(clGetContextInfo(self.as_raw(), CL_CONTEXT_DEVICES))?;
+        Ok(answer.devices())
     }
 
     /// `source` must not be empty, or the driver would look for its NUL.
@@ -283,7 +325,7 @@ impl Context {
             &source.as_ptr().cast(),
             &source.len()
         ))?;
-        Ok(Program(Handle(handle)))
+        Ok(Program { handle })
     }
 
     pub(super) fn program_from_binary(&self, device: DeviceId, binary: &[u8]) -> Result<Program> {
@@ -297,9 +339,9 @@ impl Context {
             &bytes,
             &raw mut status
         ))?;
-        let program = Program(Handle(handle));
+        let program = Program { handle };
         if status != CL_SUCCESS {
-            check("loading the binary", Some(status))?;
+            check_status("loading the binary", status)?;
         }
         Ok(program)
     }
@@ -315,18 +357,18 @@ impl Program {
     }
 
     pub(super) fn devices(&self) -> Result<Vec<DeviceId>> {
-        let answer = query!(clGetProgramInfo(self.as_raw(), cl3::program::CL_PROGRAM_DEVICES))?;
-        Ok(answer.handles().map(DeviceId).collect())
+        let answer = query!(clGetProgramInfo(self.as_raw(), CL_PROGRAM_DEVICES))?;
+        Ok(answer.devices())
     }
 
     pub(super) fn context(&self) -> Result<Context> {
-        let answer = query!(clGetProgramInfo(self.as_raw(), cl3::program::CL_PROGRAM_CONTEXT))?;
+        let answer = query!(clGetProgramInfo(self.as_raw(), CL_PROGRAM_CONTEXT))?;
         // SAFETY: a program keeps its context alive.
-        unsafe { Context::from_raw(answer.handle()?.0) }
+        unsafe { Context::from_raw(answer.handle()?.raw) }
     }
 
     pub(super) fn binary_sizes(&self) -> Result<Vec<usize>> {
-        Ok(query!(clGetProgramInfo(self.as_raw(), cl3::program::CL_PROGRAM_BINARY_SIZES))?.sizes())
+        Ok(query!(clGetProgramInfo(self.as_raw(), CL_PROGRAM_BINARY_SIZES))?.sizes())
     }
 
     /// Fetches a buffer for each of `sizes`. Several drivers crash on a null slot, so even an empty
@@ -339,7 +381,7 @@ impl Program {
         let mut buffers: Vec<Vec<u8>> = sizes.iter().map(|&size| vec![0; size.max(1)]).collect();
         let mut slots: Vec<*mut u8> =
             buffers.iter_mut().map(|buffer| buffer.as_mut_ptr()).collect();
-        let name = cl3::program::CL_PROGRAM_BINARIES;
+        let name = CL_PROGRAM_BINARIES;
         let room = size_of_val(&slots[..]);
         call!(clGetProgramInfo(self.as_raw(), name, room, slots.as_mut_ptr().cast(), null_mut()))?;
         Ok(buffers)

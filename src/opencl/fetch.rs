@@ -1,12 +1,17 @@
 //! Getting one device's binary out of a built program.
+//!
+//! OpenCL gives a program's binaries as a list of *slots*, which should match its list of devices.
+//! Drivers differ in which devices they list and which get a slot, so the slot is found in one of
+//! three ways: by position if the lists are of one length; by position among the devices that were
+//! built; or else by seeing which binary the device will load. If none of them settles it, that is
+//! an error, and never another device's binary.
 
 use cl3::error_codes::CL_INVALID_BINARY;
 use cl3::program::{CL_BUILD_SUCCESS, CL_PROGRAM_BUILD_STATUS};
 
-use super::device::no_such_device;
-use super::driver::DeviceId;
-use super::load::parse_for;
-use super::{Device, Program};
+use super::binary::parse_for;
+use super::device::{Device, no_such_device};
+use super::driver::{DeviceId, Program};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Program {
@@ -19,20 +24,18 @@ impl Program {
         }
         let sizes = self.binary_sizes()?;
         let slot = self.slot_of(device.id, &devices, sizes.len())?;
-        if slot.map_or_else(|| sizes.iter().all(|&size| size == 0), |slot| sizes[slot] == 0) {
+        let is_empty = match slot {
+            Some(slot) => sizes[slot] == 0,
+            None => sizes.iter().all(|&size| size == 0),
+        };
+        if is_empty {
             let message = format!(
                 "the driver gives a binary of 0 bytes for {}; it may not offer binaries",
                 device.shown()
             );
             return Err(Error::new(ErrorKind::EmptyBinary, message));
         }
-        log::debug!("fetching binaries of {sizes:?} bytes");
-        // A driver may insist on a slot for each device, even if it gave fewer sizes.
-        let mut room = sizes.clone();
-        room.resize(devices.len().max(sizes.len()), sizes.iter().copied().max().unwrap_or(0));
-        // SAFETY: each slot has the size that the driver gave for it, and any others the largest.
-        let mut binaries = unsafe { self.binaries(&room) }?;
-        binaries.truncate(sizes.len());
+        let mut binaries = self.fetch_slots(&sizes, devices.len())?;
         match slot {
             Some(slot) => Ok(binaries.swap_remove(slot)),
             None => self.the_one_that_loads(device, binaries),
@@ -44,12 +47,27 @@ impl Program {
     /// ROCm lists only the devices that were built, in an order of its own, so prefer
     /// [`binary`](Self::binary) where the handle is known.
     pub fn binary_at(&self, index: usize) -> Result<Vec<u8>> {
-        let devices = self
-            .devices()?
-            .into_iter()
-            .map(|id| Device::read(id, None))
-            .collect::<Result<Vec<_>>>()?;
-        self.binary(devices.get(index).ok_or_else(|| no_such_device(index, &devices))?)
+        let mut devices = Vec::new();
+        for id in self.devices()? {
+            devices.push(Device::read(id, None)?);
+        }
+        match devices.get(index) {
+            Some(device) => self.binary(device),
+            None => Err(no_such_device(index, &devices)),
+        }
+    }
+
+    /// A binary for each of `sizes`, which must be those that the driver gave.
+    fn fetch_slots(&self, sizes: &[usize], device_count: usize) -> Result<Vec<Vec<u8>>> {
+        log::debug!("fetching binaries of {sizes:?} bytes");
+        // A driver may insist on a slot for each device, even if it gave fewer sizes.
+        let largest = sizes.iter().copied().max().unwrap_or(0);
+        let mut room = sizes.to_vec();
+        room.resize(device_count.max(sizes.len()), largest);
+        // SAFETY: each slot has the size that the driver gave for it, and any others the largest.
+        let mut binaries = unsafe { self.binaries(&room) }?;
+        binaries.truncate(sizes.len());
+        Ok(binaries)
     }
 
     fn is_built_for(&self, device: DeviceId) -> Result<bool> {
@@ -57,7 +75,8 @@ impl Program {
         Ok(i32::from_ne_bytes(status.array()?) == CL_BUILD_SUCCESS)
     }
 
-    /// A driver may list every device, but have slots only for those that were built.
+    /// A driver may list every device, but have slots only for those that were built. `None`
+    /// means that the queries do not say which slot is whose.
     fn slot_of(
         &self,
         device: DeviceId,
@@ -86,8 +105,9 @@ impl Program {
                 continue;
             }
             match context.program_from_binary(device.id, &binary) {
+                Ok(_program) => accepted.push(binary),
                 Err(error) if error.opencl_code() == Some(CL_INVALID_BINARY) => {}
-                other => accepted.push(other.map(|_| binary)?),
+                Err(error) => return Err(error),
             }
         }
         accepted.dedup();

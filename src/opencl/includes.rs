@@ -1,4 +1,8 @@
 //! Whether a build reads files other than its source.
+//!
+//! The source goes through the first phases of C's translation: trigraphs, line splices and
+//! comments. Conditionals are not evaluated, so an `#include` under `#if 0` counts too. That is the
+//! safe side, since it only keeps a build out of the cache.
 
 /// The directives that read a file, and the operators that look for one.
 const DIRECTIVES: [&str; 4] = ["include", "include_next", "import", "embed"];
@@ -12,7 +16,13 @@ pub(super) fn in_source(source: &[u8]) -> bool {
     let source = String::from_utf8_lossy(source).replace("\r\n", "\n").replace('\r', "\n");
     // Whether trigraphs count depends on the compiler and its options.
     let translated = source.replace("??=", "#").replace("??/", "\\");
-    [source, translated].iter().any(|text| has_directive(&without_comments(&spliced(text))))
+    reads_files(&source) || reads_files(&translated)
+}
+
+fn reads_files(source: &str) -> bool {
+    let code = without_comments(&spliced(source));
+    code.lines().any(is_including_directive)
+        || code.split(is_separator).any(|word| OPERATORS.contains(&word))
 }
 
 /// With each line that ends in a backslash joined to the next. clang allows blanks after it.
@@ -29,28 +39,44 @@ fn without_comments(source: &str) -> String {
     let mut code = String::with_capacity(source.len());
     let mut rest = source;
     while let Some(first) = rest.chars().next() {
-        let skipped = if rest.starts_with("//") {
-            rest.find('\n').unwrap_or(rest.len())
-        } else if let Some(comment) = rest.strip_prefix("/*") {
-            comment.find("*/").map_or(rest.len(), |end| end + 4)
-        } else if first == '"' || first == '\'' {
-            quoted_length(rest.as_bytes())
-        } else {
-            0
-        };
-        code.push(if skipped > 0 { ' ' } else { first });
-        rest = &rest[skipped.max(first.len_utf8())..];
+        match comment_or_quote_length(rest) {
+            Some(length) => {
+                code.push(' ');
+                rest = &rest[length..];
+            }
+            None => {
+                code.push(first);
+                rest = &rest[first.len_utf8()..];
+            }
+        }
     }
     code
 }
 
+/// The length of the comment, string or character constant that `text` starts with.
+fn comment_or_quote_length(text: &str) -> Option<usize> {
+    if text.starts_with("//") {
+        return Some(text.find('\n').unwrap_or(text.len()));
+    }
+    if let Some(comment) = text.strip_prefix("/*") {
+        let (_, after) = comment.split_once("*/").unwrap_or((comment, ""));
+        return Some(text.len() - after.len());
+    }
+    if text.starts_with(['"', '\'']) {
+        return Some(quoted_length(text.as_bytes()));
+    }
+    None
+}
+
 /// A quote that is never closed, as in `#error don't`, ends with its line.
 fn quoted_length(text: &[u8]) -> usize {
+    let quote = text[0];
     let mut is_escaped = false;
     for (index, &byte) in text.iter().enumerate().skip(1) {
         if byte == b'\n' {
             return index;
-        } else if byte == text[0] && !is_escaped {
+        }
+        if byte == quote && !is_escaped {
             return index + 1;
         }
         is_escaped = byte == b'\\' && !is_escaped;
@@ -58,14 +84,15 @@ fn quoted_length(text: &[u8]) -> usize {
     text.len()
 }
 
-fn has_directive(code: &str) -> bool {
-    let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '_';
-    let names_directive = |line: &str| {
-        let line = line.trim_start();
-        let rest = line.strip_prefix('#').or(line.strip_prefix("%:"));
-        let name = rest.and_then(|rest| rest.trim_start().split(is_separator).next());
-        name.is_some_and(|name| DIRECTIVES.contains(&name))
-    };
-    code.lines().any(names_directive)
-        || code.split(is_separator).any(|word| OPERATORS.contains(&word))
+fn is_including_directive(line: &str) -> bool {
+    let line = line.trim_start();
+    // `%:` is the digraph for `#`.
+    let Some(directive) = line.strip_prefix('#').or(line.strip_prefix("%:")) else { return false };
+    let name = directive.trim_start().split(is_separator).next().unwrap_or_default();
+    DIRECTIVES.contains(&name)
+}
+
+/// Whether a character cannot be part of an identifier.
+fn is_separator(character: char) -> bool {
+    !character.is_ascii_alphanumeric() && character != '_'
 }

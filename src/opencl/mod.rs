@@ -26,7 +26,9 @@
 //! takes a reference of its own and leaves the caller's alone, `as_raw` lends the handle, and
 //! `into_raw` hands the reference over.
 
+mod binary;
 mod build;
+mod built;
 mod cache;
 mod device;
 mod driver;
@@ -34,7 +36,10 @@ mod fallback;
 mod fetch;
 mod includes;
 mod load;
+mod route;
 
-pub use build::{Build, Built, Route};
+pub use build::Build;
+pub use built::Built;
 pub use device::{Device, DeviceTypes, Platform, Scope, platforms};
 pub use driver::{Context, Program, RawContext, RawDevice, RawProgram};
+pub use route::Route;
