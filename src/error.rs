@@ -93,13 +93,16 @@ pub enum Remedy {
 /// ```
 #[derive(thiserror::Error)]
 #[error(transparent)]
-pub struct Error(Box<Details>);
+pub struct Error {
+    /// It is boxed so that a `Result` stays small.
+    details: Box<Details>,
+}
 
 /// This is what `?` in `main` and `unwrap` print, so it reads as the message does.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())?;
-        match &self.0.source {
+        match &self.details.source {
             Some(source) => write!(f, ": {source}"),
             None => Ok(()),
         }
@@ -119,6 +122,7 @@ struct Details {
 
 #[derive(Debug, Default)]
 struct Place {
+    /// The containers that lead to the failure, outermost first.
     path: Vec<String>,
     offset: Option<u64>,
 }
@@ -126,11 +130,11 @@ struct Place {
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = self.path.join(" > ");
-        match (path.is_empty(), self.offset) {
-            (true, None) => Ok(()),
-            (true, Some(offset)) => write!(f, "at offset {offset} ({offset:#x}): "),
-            (false, None) => write!(f, "in {path}: "),
-            (false, Some(offset)) => write!(f, "in {path}, at offset {offset} ({offset:#x}): "),
+        match self.offset {
+            None if path.is_empty() => Ok(()),
+            None => write!(f, "in {path}: "),
+            Some(offset) if path.is_empty() => write!(f, "at offset {offset} ({offset:#x}): "),
+            Some(offset) => write!(f, "in {path}, at offset {offset} ({offset:#x}): "),
         }
     }
 }
@@ -138,15 +142,15 @@ impl Display for Place {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        let message = message.to_string();
-        Self(Box::new(Details {
+        let details = Details {
             kind,
             place: Place::default(),
-            message,
+            message: message.to_string(),
             source: None,
             opencl_code: None,
             remedy: None,
-        }))
+        };
+        Self { details: Box::new(details) }
     }
 
     #[cold]
@@ -157,60 +161,60 @@ impl Error {
     #[cold]
     pub(crate) fn io(message: impl Display, source: std::io::Error) -> Self {
         let mut error = Self::new(ErrorKind::Io, message);
-        error.0.source = Some(source);
+        error.details.source = Some(source);
         error
     }
 
     #[cfg(feature = "opencl")]
     pub(crate) fn with_opencl_code(mut self, code: i32) -> Self {
-        self.0.opencl_code = Some(code);
+        self.details.opencl_code = Some(code);
         self
     }
 
     pub(crate) fn with_remedy(mut self, remedy: Remedy) -> Self {
-        self.0.remedy = Some(remedy);
+        self.details.remedy = Some(remedy);
         self
     }
 
     pub(crate) fn at(mut self, offset: usize) -> Self {
-        self.0.place.offset = Some(offset as u64);
+        self.details.place.offset = Some(offset as u64);
         self
     }
 
     /// Moves an offset that was counted from `start` into the coordinates that `start` is in.
     pub(crate) fn counted_from(mut self, start: usize) -> Self {
-        self.0.place.offset = Some(self.offset().unwrap_or(0) + start as u64);
+        self.details.place.offset = Some(self.offset().unwrap_or(0) + start as u64);
         self
     }
 
     /// Adds the container that holds everything named so far.
     pub(crate) fn within(mut self, container: impl Display) -> Self {
-        self.0.place.path.insert(0, container.to_string());
+        self.details.place.path.insert(0, container.to_string());
         self
     }
 
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
-        self.0.kind
+        self.details.kind
     }
 
     /// What could get past the failure, if this crate has something for it.
     pub fn remedy(&self) -> Option<Remedy> {
-        self.0.remedy
+        self.details.remedy
     }
 
     /// The containers that lead to the failure, outermost first, in words meant for people.
     pub fn path(&self) -> &[String] {
-        &self.0.place.path
+        &self.details.place.path
     }
 
     /// What the failed OpenCL call returned, if one failed.
     pub fn opencl_code(&self) -> Option<i32> {
-        self.0.opencl_code
+        self.details.opencl_code
     }
 
     /// The offset of the failure in the file or, if the path says so, in a bundle's inflated data.
     pub fn offset(&self) -> Option<u64> {
-        self.0.place.offset
+        self.details.place.offset
     }
 }

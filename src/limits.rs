@@ -2,7 +2,8 @@
 
 use crate::error::{Error, ErrorKind, Remedy, Result};
 
-/// Padding can make a small bundle inflate to any multiple of its size.
+/// This many inflated bytes do not count towards the ratio, because padding can make a small bundle
+/// inflate to any multiple of its size.
 const FREELY_INFLATED: u64 = 256 << 20;
 
 /// How much a file may claim before it is refused. The defaults are well above what real files need.
@@ -42,24 +43,26 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// `what` names the entries, as in "symbols".
     pub(crate) fn check_table(&self, what: &str, count: u64, offset: usize) -> Result<()> {
-        check(what, count, "table_entries", self.table_entries, offset)
+        let limit = Limit { name: "table_entries", most: self.table_entries };
+        limit.check(count, what, offset)
     }
 
     pub(crate) fn check_inflated(&self, size: u64, offset: usize) -> Result<()> {
-        check("inflated bytes in a bundle", size, "inflated_bytes", self.inflated_bytes, offset)
+        let limit = Limit { name: "inflated_bytes", most: self.inflated_bytes };
+        limit.check(size, "inflated bytes in a bundle", offset)
     }
 
+    /// All the bundles of a file take `compressed` bytes, and inflate to `size`.
     pub(crate) fn check_total_inflated(&self, size: u64, compressed: usize) -> Result<()> {
-        check("inflated bytes in all", size, "total_inflated_bytes", self.total_inflated_bytes, 0)?;
+        const WHOLE_FILE: usize = 0;
+        let size_limit = Limit { name: "total_inflated_bytes", most: self.total_inflated_bytes };
+        size_limit.check(size, "inflated bytes in all", WHOLE_FILE)?;
+
         let ratio = size.saturating_sub(FREELY_INFLATED).div_ceil(compressed.max(1) as u64);
-        check(
-            "inflated bytes for each compressed one",
-            ratio,
-            "inflation_ratio",
-            self.inflation_ratio,
-            0,
-        )
+        let ratio_limit = Limit { name: "inflation_ratio", most: self.inflation_ratio };
+        ratio_limit.check(ratio, "inflated bytes for each compressed one", WHOLE_FILE)
     }
 
     /// `total` is the length of the names so far, and `stored` the size of the tables that hold them.
@@ -69,28 +72,32 @@ impl Limits {
             return Ok(());
         }
         let ratio = total.div_ceil(stored.max(1)) as u64;
-        check(
-            "bytes of names for each byte of their tables",
-            ratio,
-            "name_ratio",
-            self.name_ratio,
-            offset,
-        )
+        let limit = Limit { name: "name_ratio", most: self.name_ratio };
+        limit.check(ratio, "bytes of names for each byte of their tables", offset)
     }
 
     pub(crate) fn check_name(&self, length: usize, offset: usize) -> Result<()> {
-        check("bytes in a name", length as u64, "name_bytes", self.name_bytes, offset)
+        let limit = Limit { name: "name_bytes", most: self.name_bytes };
+        limit.check(length as u64, "bytes in a name", offset)
     }
 }
 
-fn check(what: &str, count: u64, name: &'static str, limit: u64, offset: usize) -> Result<()> {
-    if count <= limit {
-        return Ok(());
+/// One field of `Limits`, with the name by which a user raises it.
+struct Limit {
+    name: &'static str,
+    most: u64,
+}
+
+impl Limit {
+    fn check(self, count: u64, what: &str, offset: usize) -> Result<()> {
+        let Self { name, most } = self;
+        if count <= most {
+            return Ok(());
+        }
+        let message = format!(
+            "{count} {what} is past the limit of {most}; if the file is sound, raise `{name}`"
+        );
+        let error = Error::new(ErrorKind::LimitExceeded, message);
+        Err(error.at(offset).with_remedy(Remedy::RaiseLimit(name)))
     }
-    let message = format!(
-        "{count} {what} is past the limit of {limit}; if the file is sound, raise `{name}`"
-    );
-    Err(Error::new(ErrorKind::LimitExceeded, message)
-        .at(offset)
-        .with_remedy(Remedy::RaiseLimit(name)))
 }

@@ -5,8 +5,12 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::error::Result;
 
-/// `work` for each index below `count`, in order. Each thread keeps one `State` for all its work.
-/// The error is always that of the lowest index, so it does not depend on the number of threads.
+/// Runs `work` for each index below `count`, and gives the results in order. Each thread keeps one
+/// `State` for all its work.
+///
+/// Threads take the indexes in rising order, and a failure stops them from taking more. So every
+/// index below one that failed has run, and the error is always that of the lowest index, whatever
+/// the number of threads.
 pub(crate) fn map<State: Default, T: Send>(
     count: usize,
     work: impl Fn(&mut State, usize) -> Result<T> + Sync,
@@ -15,27 +19,35 @@ pub(crate) fn map<State: Default, T: Send>(
     if count == 1 {
         return Ok(vec![work(&mut State::default(), 0)?]);
     }
-    let next = AtomicUsize::new(0);
-    let results: Mutex<Vec<_>> = Mutex::new((0..count).map(|_| None).collect());
+    let next_index = AtomicUsize::new(0);
+    let slots: Vec<Option<Result<T>>> = (0..count).map(|_| None).collect();
+    let slots = Mutex::new(slots);
     run_workers(count, &|| {
         let mut state = State::default();
-        while let Some(index) =
-            Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < count)
-        {
+        loop {
+            let index = next_index.fetch_add(1, Ordering::Relaxed);
+            if index >= count {
+                break;
+            }
             let result = work(&mut state, index);
             if result.is_err() {
-                next.fetch_max(count, Ordering::Relaxed);
+                next_index.fetch_max(count, Ordering::Relaxed);
             }
-            results.lock().unwrap_or_else(PoisonError::into_inner)[index] = Some(result);
+            slots.lock().unwrap_or_else(PoisonError::into_inner)[index] = Some(result);
         }
     });
-    results.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().flatten().collect()
+    // A slot is empty only after one that holds an error, where collecting stops.
+    let slots = slots.into_inner().unwrap_or_else(PoisonError::into_inner);
+    slots.into_iter().flatten().collect()
 }
 
 #[cfg(feature = "parallel")]
 fn run_workers(most: usize, worker: &(dyn Fn() + Sync)) {
+    let workers = rayon::current_num_threads().min(most);
     rayon::scope(|scope| {
-        (0..rayon::current_num_threads().min(most)).for_each(|_| scope.spawn(|_| worker()))
+        for _ in 0..workers {
+            scope.spawn(|_| worker());
+        }
     });
 }
 

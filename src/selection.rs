@@ -51,7 +51,7 @@ impl Selection {
 
     /// A kernel's name for a message: its alias, if it has one.
     pub(crate) fn readable_name(&self, name: Text<'_>) -> String {
-        match self.alias.and_then(|alias| alias(name)) {
+        match self.alias_of(name) {
             Some(alias) => Text::new(alias.as_bytes()).to_string(),
             None => name.to_string(),
         }
@@ -59,11 +59,13 @@ impl Selection {
 
     /// Whether a kernel is selected here, by its name or by the alias that `outer` gives it.
     pub(crate) fn has_kernel_within(&self, name: Text<'_>, outer: &Self) -> bool {
-        self.has_kernel(name)
-            || outer
-                .alias
-                .and_then(|alias| alias(name))
-                .is_some_and(|alias| self.has_kernel(Text::new(alias.as_bytes())))
+        if self.has_kernel(name) {
+            return true;
+        }
+        match outer.alias_of(name) {
+            Some(alias) => self.has_kernel(Text::new(alias.as_bytes())),
+            None => false,
+        }
     }
 
     /// Whether it is everything.
@@ -73,20 +75,31 @@ impl Selection {
 
     /// Whether an object with this target, or with none recorded, is selected.
     pub fn has_target(&self, target: Option<Target>) -> bool {
-        self.targets.is_empty()
-            || target.is_some_and(|target| self.targets.iter().any(|filter| filter.matches(target)))
+        if self.targets.is_empty() {
+            return true;
+        }
+        let Some(target) = target else { return false };
+        self.targets.iter().any(|filter| filter.matches(target))
     }
 
     /// Whether a kernel with this name is selected.
     pub fn has_kernel(&self, name: Text<'_>) -> bool {
-        let matches =
-            |name: &[u8]| self.kernels.iter().any(|glob| glob_matches(glob.as_bytes(), name));
-        self.kernels.is_empty()
-            || matches(name.as_bytes())
-            || self
-                .alias
-                .and_then(|alias| alias(name))
-                .is_some_and(|alias| matches(alias.as_bytes()))
+        if self.kernels.is_empty() || self.any_glob_matches(name.as_bytes()) {
+            return true;
+        }
+        match self.alias_of(name) {
+            Some(alias) => self.any_glob_matches(alias.as_bytes()),
+            None => false,
+        }
+    }
+
+    fn alias_of(&self, name: Text<'_>) -> Option<String> {
+        let make_alias = self.alias?;
+        make_alias(name)
+    }
+
+    fn any_glob_matches(&self, name: &[u8]) -> bool {
+        self.kernels.iter().any(|glob| glob_matches(glob.as_bytes(), name))
     }
 }
 
@@ -102,46 +115,64 @@ impl fmt::Debug for Selection {
 
 impl Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kernels: Vec<_> =
-            self.kernels.iter().map(|k| format!("`{}`", Text::new(k.as_bytes()))).collect();
-        let targets: Vec<_> = self.targets.iter().map(ToString::to_string).collect();
-        match kernels.as_slice() {
-            [] => f.write_str("kernels")?,
-            _ => write!(f, "kernels named {}", kernels.join(" or "))?,
+        f.write_str("kernels")?;
+        for (index, glob) in self.kernels.iter().enumerate() {
+            let word = if index == 0 { "named" } else { "or" };
+            write!(f, " {word} `{}`", Text::new(glob.as_bytes()))?;
         }
-        if targets.is_empty() { Ok(()) } else { write!(f, " for {}", targets.join(" or ")) }
+        for (index, target) in self.targets.iter().enumerate() {
+            let word = if index == 0 { "for" } else { "or" };
+            write!(f, " {word} {target}")?;
+        }
+        Ok(())
     }
 }
 
 /// A test for whether a glob in lower case matches a name in any case.
 pub(crate) fn caseless_glob(glob: &str) -> impl Fn(&str) -> bool {
     let has_wildcard = glob.contains(['*', '?']);
-    move |name| match has_wildcard {
-        true => glob_matches(glob.as_bytes(), name.to_ascii_lowercase().as_bytes()),
-        false => glob.eq_ignore_ascii_case(name),
+    move |name| {
+        if has_wildcard {
+            glob_matches(glob.as_bytes(), name.to_ascii_lowercase().as_bytes())
+        } else {
+            glob.eq_ignore_ascii_case(name)
+        }
     }
 }
 
+/// The latest `*` of a glob that is being matched.
+struct Star {
+    /// The index in the glob that follows it.
+    glob_index: usize,
+    /// The index in the text that follows what it has taken so far.
+    text_index: usize,
+}
+
+/// Whether `glob` matches the whole of `text`. `*` is any run of bytes, and `?` any one.
+///
+/// A `*` first takes nothing, and takes one more byte each time that what follows it fails. Only
+/// the latest `*` ever needs to take more, so the time is at most the product of the two lengths.
 pub(crate) fn glob_matches(glob: &[u8], text: &[u8]) -> bool {
-    // Only the latest `*` ever needs to take more, so there is no deep backtracking.
-    let mut in_glob = 0;
-    let mut in_text = 0;
-    let mut retry = None;
-    while in_text < text.len() {
-        match (glob.get(in_glob), retry) {
-            (Some(b'*'), _) => {
-                in_glob += 1;
-                retry = Some((in_glob, in_text + 1));
+    let mut glob_index = 0;
+    let mut text_index = 0;
+    let mut latest_star = None;
+    while text_index < text.len() {
+        match glob.get(glob_index) {
+            Some(b'*') => {
+                glob_index += 1;
+                latest_star = Some(Star { glob_index, text_index });
             }
-            (Some(&byte), _) if byte == b'?' || byte == text[in_text] => {
-                (in_glob, in_text) = (in_glob + 1, in_text + 1);
+            Some(&byte) if byte == b'?' || byte == text[text_index] => {
+                glob_index += 1;
+                text_index += 1;
             }
-            (_, Some((after_star, resume))) => {
-                (in_glob, in_text) = (after_star, resume);
-                retry = Some((after_star, resume + 1));
+            _ => {
+                let Some(star) = &mut latest_star else { return false };
+                star.text_index += 1;
+                glob_index = star.glob_index;
+                text_index = star.text_index;
             }
-            (_, None) => return false,
         }
     }
-    glob[in_glob..].iter().all(|&byte| byte == b'*')
+    glob[glob_index..].iter().all(|&byte| byte == b'*')
 }

@@ -34,14 +34,12 @@ impl<'a> Text<'a> {
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // C++ names run to kilobytes, and nearly all need no escape.
-        if self.0.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~')) {
+        if is_printable_ascii(self.0) {
             return f.write_str(&self.to_string_lossy());
         }
         for chunk in self.0.utf8_chunks() {
             for character in chunk.valid().chars() {
-                let reorders =
-                    matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-                if character.is_control() || reorders {
+                if character.is_control() || changes_layout(character) {
                     write!(f, "{}", character.escape_default())?;
                 } else {
                     f.write_char(character)?;
@@ -51,6 +49,20 @@ impl Display for Text<'_> {
         }
         Ok(())
     }
+}
+
+/// It does not stop at the first other byte, so that the compiler can vectorise the loop.
+fn is_printable_ascii(bytes: &[u8]) -> bool {
+    let mut is_printable = true;
+    for byte in bytes {
+        is_printable &= matches!(byte, b' '..=b'~');
+    }
+    is_printable
+}
+
+/// Whether it is a line or paragraph separator, or changes the direction of the text after it.
+fn changes_layout(character: char) -> bool {
+    matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 impl Debug for Text<'_> {
@@ -73,46 +85,75 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 /// Two indented lines: `line`, and carets under the bytes of `span`. Of a long line, only what is
 /// around the start of `span` is shown.
 pub(crate) fn pointing_at(line: &str, span: Range<usize>) -> String {
+    /// How many bytes are shown on each side of the start of `span`.
     const REACH: usize = 120;
     let start = line.floor_char_boundary(span.start.saturating_sub(REACH));
     let end = line.floor_char_boundary(span.start + REACH);
-    let shown = |part: &str| Text::new(part.replace('\t', " ").as_bytes()).to_string();
     let opening = if start > 0 { "..." } else { "" };
     let closing = if end < line.len() { "..." } else { "" };
-    let indent = opening.len() + shown(&line[start..span.start]).chars().count();
-    let marked = shown(&line[span.start..span.end.min(end)]).chars().count();
-    format!(
-        "  {opening}{}{closing}\n  {}{}",
-        shown(line[start..end].trim_end()),
-        " ".repeat(indent),
-        "^".repeat(marked.max(1))
-    )
+    let shown = escaped_line(line[start..end].trim_end());
+
+    // Escapes are wider than what they stand for, so the columns are counted after escaping.
+    let before_span = escaped_line(&line[start..span.start]);
+    let in_span = escaped_line(&line[span.start..span.end.min(end)]);
+    let indent = " ".repeat(opening.len() + before_span.chars().count());
+    let carets = "^".repeat(in_span.chars().count().max(1));
+    format!("  {opening}{shown}{closing}\n  {indent}{carets}")
+}
+
+/// A tab becomes one blank, so that it takes a known number of columns.
+fn escaped_line(text: &str) -> String {
+    Text::new(text.replace('\t', " ").as_bytes()).to_string()
 }
 
 /// "; did you mean a or b?" with the names nearest to `wrong`, or nothing if none is near.
 pub(crate) fn suggestion<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let furthest = (wrong.len() / 3).clamp(2, 8);
-    let mut near: Vec<(usize, &str)> = names
-        .into_iter()
-        .filter(|name| name.len().abs_diff(wrong.len()) <= furthest)
-        .map(|name| (edit_distance(wrong.as_bytes(), name.as_bytes()), name))
-        .filter(|&(distance, _)| distance <= furthest)
-        .collect();
-    near.sort_unstable();
-    near.dedup();
-    let Some(&(best, _)) = near.first() else { return String::new() };
-    let names: Vec<&str> = near.iter().filter(|n| n.0 == best).take(4).map(|n| n.1).collect();
-    format!("; did you mean {}?", names.join(" or "))
+    const MOST_SUGGESTIONS: usize = 4;
+    let mut nearest = nearest_names(wrong, names);
+    if nearest.is_empty() {
+        return String::new();
+    }
+    nearest.sort_unstable();
+    nearest.dedup();
+    nearest.truncate(MOST_SUGGESTIONS);
+    format!("; did you mean {}?", nearest.join(" or "))
 }
 
+/// The names that the fewest edits make of `wrong`, if those are few enough for a slip.
+fn nearest_names<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    // A slip may change a third of the name: at least two characters, and at most eight.
+    let mut fewest_edits = (wrong.len() / 3).clamp(2, 8);
+    let mut nearest = Vec::new();
+    for name in names {
+        if name.len().abs_diff(wrong.len()) > fewest_edits {
+            continue;
+        }
+        let edits = edit_distance(wrong.as_bytes(), name.as_bytes());
+        if edits < fewest_edits {
+            fewest_edits = edits;
+            nearest.clear();
+        }
+        if edits == fewest_edits {
+            nearest.push(name);
+        }
+    }
+    nearest
+}
+
+/// The Levenshtein distance, with case ignored. After each byte of `left`, `row[n]` is the distance
+/// from what has been read of `left` to the first `n` bytes of `right`.
 fn edit_distance(left: &[u8], right: &[u8]) -> usize {
     let mut row: Vec<usize> = (0..=right.len()).collect();
-    for (i, a) in left.iter().enumerate() {
-        let mut diagonal = std::mem::replace(&mut row[0], i + 1);
-        for (j, b) in right.iter().enumerate() {
-            let replaced = diagonal + usize::from(!a.eq_ignore_ascii_case(b));
-            diagonal = row[j + 1];
-            row[j + 1] = replaced.min(diagonal + 1).min(row[j] + 1);
+    for (left_index, left_byte) in left.iter().enumerate() {
+        let mut diagonal = row[0];
+        row[0] = left_index + 1;
+        for (right_index, right_byte) in right.iter().enumerate() {
+            let above = row[right_index + 1];
+            let by_replacing = diagonal + usize::from(!left_byte.eq_ignore_ascii_case(right_byte));
+            let by_deleting = above + 1;
+            let by_inserting = row[right_index] + 1;
+            row[right_index + 1] = by_replacing.min(by_deleting).min(by_inserting);
+            diagonal = above;
         }
     }
     row[right.len()]
