@@ -35,9 +35,18 @@ enum Task {
 fn main() -> Result<()> {
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     match Task::parse() {
-        Task::Fixtures => fixtures::generate().and_then(|()| rocm_fixtures::generate()),
+        Task::Fixtures => {
+            fixtures::generate()?;
+            rocm_fixtures::generate()
+        }
         Task::Tables => tables::generate(),
-        Task::Libraries { large } => libraries::download(large),
+        Task::Libraries { large } => {
+            libraries::download_usual()?;
+            if large {
+                libraries::download_large()?;
+            }
+            Ok(())
+        }
         Task::Corpus { clones } => corpus::unpack(&clones),
     }
 }

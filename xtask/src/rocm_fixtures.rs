@@ -1,5 +1,7 @@
 //! Compiles our kernels into code objects, and into the hosts that carry them.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use crate::tools::run;
@@ -14,66 +16,75 @@ pub fn generate() -> Result<()> {
 }
 
 fn code_objects() -> Result<()> {
-    let compile = |clang: &str, flags: &str, name: &str| {
-        let source = "-w -nogpulib -O2 -fvisibility=protected fixtures/kernels/mix.cl";
-        run(
-            &format!("{clang} -target amdgcn-amd-amdhsa {flags} {source} -o fixtures/hsa/{name}"),
-            &[],
-        )
-    };
     for version in 2..=6 {
+        // clang 22 cannot write the versions before 4.
         let clang = if version < 4 { "clang-14 -B/usr/lib/llvm-22/bin" } else { "clang-22" };
-        let flags = format!(
-            "-mcpu=gfx906:sramecc{}:xnack- -mcode-object-version={version}",
-            if version == 2 { '-' } else { '+' }
-        );
-        compile(clang, &flags, &format!("mix-v{version}.co"))?;
+        let sramecc = if version == 2 { '-' } else { '+' };
+        let flags = format!("-mcpu=gfx906:sramecc{sramecc}:xnack- -mcode-object-version={version}");
+        compile_mix(clang, &flags, &format!("mix-v{version}.co"))?;
     }
     for gpu in ["gfx90a", "gfx1030", "gfx1201"] {
-        compile("clang-22", &format!("-mcpu={gpu}"), &format!("mix-{gpu}.co"))?;
+        compile_mix("clang-22", &format!("-mcpu={gpu}"), &format!("mix-{gpu}.co"))?;
     }
-    compile("clang-22", "-mcpu=gfx1030 -c", "mix-gfx1030.o")?;
-    for (how, name) in [("all", "stripped"), ("sections", "no-sections")] {
-        run(
-            &format!(
-                "llvm-objcopy-22 --strip-{how} fixtures/hsa/mix-gfx1030.co fixtures/hsa/mix-{name}.co"
-            ),
-            &[],
-        )?;
-    }
-    run(
-        "llc-22 -mtriple=amdgcn-amd-amdpal -mcpu=gfx1100 -filetype=obj fixtures/kernels/shader.ll -o fixtures/hsa/shader-pal.o",
-        &[],
-    )?;
+    compile_mix("clang-22", "-mcpu=gfx1030 -c", "mix-gfx1030.o")?;
+
+    let whole = "fixtures/hsa/mix-gfx1030.co";
+    run("llvm-objcopy-22 --strip-all", &[&whole, &"fixtures/hsa/mix-stripped.co"])?;
+    run("llvm-objcopy-22 --strip-sections", &[&whole, &"fixtures/hsa/mix-no-sections.co"])?;
+
+    let llc = "llc-22 -mtriple=amdgcn-amd-amdpal -mcpu=gfx1100 -filetype=obj";
+    run(&format!("{llc} fixtures/kernels/shader.ll -o fixtures/hsa/shader-pal.o"), &[])?;
+    Ok(())
+}
+
+fn compile_mix(clang: &str, flags: &str, name: &str) -> Result<()> {
+    let source = "-w -nogpulib -O2 -fvisibility=protected fixtures/kernels/mix.cl";
+    let output = format!("fixtures/hsa/{name}");
+    run(&format!("{clang} -target amdgcn-amd-amdhsa {flags} {source} -o"), &[&output])?;
     Ok(())
 }
 
 fn hosts() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let units = |flags: &str| {
-        let compile = |unit: &str| {
-            let object = scratch.path().join(format!("{unit}.o"));
-            let clang = format!(
-                "clang-22 -x hip {TARGETS} -nogpulib -nogpuinc -O2 -cuid={unit} -DUNIT={unit} {flags} -c fixtures/kernels/unit.hip -o"
-            );
-            run(&clang, &[&object]).map(|_| object)
-        };
-        anyhow::Ok([compile("first")?, compile("second")?])
-    };
-    let [first, second] = units("--target=x86_64-linux-gnu -fPIC")?;
+    linux_hosts(scratch.path())?;
+    windows_hosts(scratch.path())
+}
+
+fn linux_hosts(scratch: &Path) -> Result<()> {
+    const LINUX: &str = "--target=x86_64-linux-gnu -fPIC";
+    let [first, second] = compile_units(LINUX, scratch)?;
     run("ld.lld-22 -shared -o fixtures/hip/libtwo.so", &[&first, &second])?;
-    let [first, second] = units("--target=x86_64-linux-gnu -fPIC --offload-compress")?;
+
+    let [first, second] = compile_units(&format!("{LINUX} --offload-compress"), scratch)?;
     run("ld.lld-22 -shared -o fixtures/hip/libtwo-compressed.so", &[&first, &second])?;
-    let archive = scratch.path().join("libtwo.a");
+
+    // `ar` would add to an archive that is already there.
+    let archive = scratch.join("libtwo.a");
     run("llvm-ar-22 rcsD", &[&archive, &first, &second])?;
     std::fs::copy(archive, "fixtures/hip/libtwo.a")?;
-    let [first, second] = units(
-        "--target=x86_64-pc-windows-msvc --offload-compress -mno-incremental-linker-compatible",
-    )?;
-    run(
-        "lld-link-22 /dll /noentry /nodefaultlib /force:unresolved /noimplib /ignore:4088 /timestamp:0 /release /out:fixtures/hip/two.dll",
-        &[&first, &second],
-    )?;
+    Ok(())
+}
+
+fn windows_hosts(scratch: &Path) -> Result<()> {
+    const WINDOWS: &str =
+        "--target=x86_64-pc-windows-msvc --offload-compress -mno-incremental-linker-compatible";
+    const LINK: &str = "lld-link-22 /dll /noentry /nodefaultlib /force:unresolved /noimplib \
+        /ignore:4088 /timestamp:0 /release";
+    let [first, second] = compile_units(WINDOWS, scratch)?;
+    run(&format!("{LINK} /out:fixtures/hip/two.dll"), &[&first, &second])?;
     std::fs::copy(first, "fixtures/hip/first.obj")?;
     Ok(())
+}
+
+/// Two object files of the same source, so that a host that links them has two bundles.
+fn compile_units(flags: &str, scratch: &Path) -> Result<[PathBuf; 2]> {
+    Ok([compile_unit("first", flags, scratch)?, compile_unit("second", flags, scratch)?])
+}
+
+fn compile_unit(unit: &str, flags: &str, scratch: &Path) -> Result<PathBuf> {
+    let object = scratch.join(format!("{unit}.o"));
+    let clang = format!("clang-22 -x hip {TARGETS} -nogpulib -nogpuinc -O2");
+    let source = "fixtures/kernels/unit.hip";
+    run(&format!("{clang} -cuid={unit} -DUNIT={unit} {flags} -c {source} -o"), &[&object])?;
+    Ok(object)
 }

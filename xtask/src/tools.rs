@@ -17,8 +17,14 @@ pub fn run(line: &str, paths: &[&dyn AsRef<OsStr>]) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
+/// Writes a file, and makes its folder if that is missing.
 pub fn save(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
     let path = path.as_ref();
     std::fs::create_dir_all(path.parent().context("a path with no folder")?)?;
     std::fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Two lower-case digits for each byte.
+pub fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
