@@ -30,7 +30,7 @@ impl Instruction {
     pub(crate) fn fields(&self) -> Fields {
         let count = match &self.word {
             Decoded::Gcn(word) => return word.fields(),
-            Decoded::TeraScale(terascale::Word::Alu(alu)) => alu.opcode().operands(),
+            Decoded::TeraScale(terascale::Inst::Alu(alu)) => alu.opcode().operands(),
             Decoded::TeraScale(_) => 0,
         };
         let mut words =

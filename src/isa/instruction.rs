@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Write};
 
 use super::gcn::{self, Class, Machine, SyntaxError};
 use super::operand::Operand;
-use super::terascale::{self, Code, Dialect, Slot};
+use super::terascale::{self, Dialect, Slot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::position::Address;
 use crate::target::{Gpu, WaveSize};
@@ -51,7 +51,7 @@ pub struct Instruction {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Decoded {
-    TeraScale(terascale::Word),
+    TeraScale(terascale::Inst),
     Gcn(gcn::Inst),
 }
 
@@ -63,7 +63,7 @@ fn not_decoded(gpu: Gpu) -> Error {
 }
 
 impl Instruction {
-    pub(crate) fn terascale(address: Address, word: terascale::Word) -> Self {
+    pub(crate) fn terascale(address: Address, word: terascale::Inst) -> Self {
         Self { address, word: Decoded::TeraScale(word) }
     }
 
@@ -163,11 +163,11 @@ impl Instruction {
     /// The part that it plays in a listing.
     pub fn role(&self) -> Role {
         match self.word {
-            Decoded::TeraScale(terascale::Word::Control(_)) => Role::Control,
-            Decoded::TeraScale(terascale::Word::Alu(alu)) => {
+            Decoded::TeraScale(terascale::Inst::Control(_)) => Role::Control,
+            Decoded::TeraScale(terascale::Inst::Alu(alu)) => {
                 Role::Alu { slot: alu.slot, ends_group: alu.ends_group() }
             }
-            Decoded::TeraScale(terascale::Word::Fetch(_)) => Role::Fetch,
+            Decoded::TeraScale(terascale::Inst::Fetch(_)) => Role::Fetch,
             Decoded::Gcn(word) => word.class().map_or(Role::Unknown, Role::Gcn),
         }
     }
@@ -213,7 +213,7 @@ pub struct Instructions<'a> {
 
 #[derive(Clone, Debug)]
 enum Words<'a> {
-    TeraScale(Box<terascale::Words<'a>>),
+    TeraScale(Box<terascale::Walk<'a>>),
     Gcn(gcn::Walk<'a>),
 }
 
@@ -223,9 +223,7 @@ impl<'a> Instructions<'a> {
     pub fn new(code: &'a [u8], gpu: Gpu, wave: Option<WaveSize>) -> Result<Self> {
         let words = match (Machine::of(gpu, wave), Dialect::of(gpu)) {
             (Some(machine), _) => Words::Gcn(gcn::Walk::new(code, machine)),
-            (_, Some(dialect)) => {
-                Words::TeraScale(Box::new(Code::new(code, dialect)?.into_words()?))
-            }
+            (_, Some(dialect)) => Words::TeraScale(Box::new(terascale::Walk::new(code, dialect)?)),
             _ => return Err(not_decoded(gpu)),
         };
         Ok(Self { start: Address(0), words })

@@ -3,7 +3,7 @@
 use super::report::KernelSites;
 use crate::error::Result;
 use crate::isa::Instruction;
-use crate::isa::terascale::{AluOpcode, Code, Dialect, Group, OpcodeSet, Word, swap_opcodes};
+use crate::isa::terascale::{AluOpcode, Code, Dialect, Group, Inst, OpcodeSet, swap_opcodes};
 use crate::rule::{Rule, Swap};
 
 /// Adds the sites of `rules`, each given with its index. Error offsets count from the code's start.
@@ -19,7 +19,7 @@ pub(super) fn find_sites(
         .filter_map(|(_, rule)| rule.swap.as_ref())
         .flat_map(|swap| swap.old.iter())
         .collect();
-    if code.search(&wanted, |group| add_group(group, &wanted, rules, sites))? {
+    if code.search(&wanted, |group| add_group(group, &wanted, rules, sites))?.has_unknown_word {
         sites.refuse_all(
             "the kernel has words that are no instruction, so literals cannot be told from code",
         );
@@ -61,7 +61,7 @@ fn add_group(
     let gpu = sites.target.gpu();
     let first_site = sites.records.len();
     let placed = |index: usize, alu| {
-        [Instruction::terascale(start.plus(group.offset(index)), Word::Alu(alu))]
+        [Instruction::terascale(start.plus(group.offset(index)), Inst::Alu(alu))]
     };
     let mut swaps = [None; Group::MOST_INSTRUCTIONS];
     let mut is_plain = true;

@@ -2,34 +2,34 @@
 
 use std::fmt::{self, Display};
 
-use super::Dialect;
 use super::opcode::{AluOpcode, Form, Kind, Slots};
-use super::print::{Attribute, CHANNELS, attributes, unknown};
 use crate::isa::field::{Field, bit, bits};
+use crate::isa::terascale::attribute::{Attribute, CHANNELS, attributes, unknown};
+use crate::isa::terascale::dialect::Dialect;
 
 /// SEL, REL, CHAN and NEG of each source.
-pub(super) const SOURCES: [Field; 3] = [bits(0, 12), bits(13, 25), bits(32, 44)];
+pub const SOURCES: [Field; 3] = [bits(0, 12), bits(13, 25), bits(32, 44)];
 const SRC_SEL: Field = bits(0, 8);
 const SRC_REL: Field = bit(9);
 const SRC_CHAN: Field = bits(10, 11);
 const SRC_NEG: Field = bit(12);
-pub(super) const SRC_ABS: [Field; 2] = [bit(32), bit(33)];
+pub const SRC_ABS: [Field; 2] = [bit(32), bit(33)];
 const INDEX_MODE: Field = bits(26, 28);
 const PRED_SEL: Field = bits(29, 30);
-pub(super) const LAST: Field = bit(31);
-pub(super) const UPDATE_EXEC_MASK: Field = bit(34);
-pub(super) const UPDATE_PRED: Field = bit(35);
+pub const LAST: Field = bit(31);
+pub const UPDATE_EXEC_MASK: Field = bit(34);
+pub const UPDATE_PRED: Field = bit(35);
 const WRITE_MASK: Field = bit(36);
 const OMOD: Field = bits(37, 38);
-pub(super) const BANK_SWIZZLE: Field = bits(50, 52);
+pub const BANK_SWIZZLE: Field = bits(50, 52);
 const DST_GPR: Field = bits(53, 59);
 const DST_REL: Field = bit(60);
-pub(super) const DST_CHAN: Field = bits(61, 62);
+pub const DST_CHAN: Field = bits(61, 62);
 const CLAMP: Field = bit(63);
 /// An LDS instruction scatters its offset over the bits that it has no other use for.
 const IDX_OFFSET: [Field; 6] = [bit(59), bit(44), bit(60), bit(63), bit(12), bit(25)];
 
-pub(super) const SEL_LITERAL: u32 = 253;
+pub const SEL_LITERAL: u32 = 253;
 const SEL_PREVIOUS_VECTOR: u32 = 254;
 /// The top four GPRs are the clause's temporaries, and count down.
 const FIRST_TEMPORARY: u32 = 124;
@@ -59,14 +59,14 @@ impl Display for Slot {
 pub(crate) struct Alu {
     pub word: u64,
     /// The literals of its group.
-    pub(super) literals: [u32; 4],
+    pub literals: [u32; 4],
     pub slot: Slot,
-    pub(super) dialect: Dialect,
+    pub dialect: Dialect,
 }
 
 /// How many 64-bit literal words must follow the group for this instruction's sake.
 #[inline]
-pub(super) fn literal_words(word: u64, opcode: AluOpcode) -> usize {
+pub fn literal_words(word: u64, opcode: AluOpcode) -> usize {
     let needed = |index: usize| {
         let source = SOURCES[index].get(word);
         let is_literal =

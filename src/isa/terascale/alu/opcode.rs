@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::Dialect;
-use super::alu_table::ROWS;
+use super::table::ROWS;
 use crate::isa::field::{Field, bits};
+use crate::isa::terascale::dialect::Dialect;
 use crate::target::{Gpu, Trait};
 
 pub(super) const OP2_INST: Field = bits(39, 49);

@@ -1,9 +1,9 @@
 //! Skipping the ALU groups that a search has no use for, without building them.
 
-use super::alu::{LAST, SEL_LITERAL};
 use super::group::Group;
+use super::inst::{LAST, SEL_LITERAL};
 use super::opcode::{AluOpcode, OP2_INST, OpcodeSet};
-use super::{Dialect, WORD_BYTES};
+use crate::isa::terascale::dialect::{Dialect, WORD_BYTES};
 
 /// The lowest bit of each source.
 const SOURCES: u64 = 1 | 1 << 13 | 1 << 32;
@@ -35,7 +35,7 @@ const fn classes(dialect: Dialect) -> Classes {
 
 /// Where skipping stopped.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Stop {
+pub enum Stop {
     /// A sound group of known instructions, one of them wanted.
     Wanted(Group),
     /// The start of a group that has an unusual word or is damaged, or else the end.
@@ -43,7 +43,7 @@ pub(super) enum Stop {
 }
 
 #[derive(Debug)]
-pub(super) struct Skimmer {
+pub struct Skimmer {
     classes: Classes,
     dialect: Dialect,
 }

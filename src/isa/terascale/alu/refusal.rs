@@ -1,6 +1,6 @@
 //! Why an ALU instruction cannot take another opcode, or its sources another order.
 
-use super::alu::Slot;
+use super::inst::Slot;
 use super::opcode::{AluOpcode, Slots};
 use crate::target::Gpu;
 

@@ -3,10 +3,12 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use super::Dialect;
-use super::print::Attribute::{Choice, Cleared, Count, Flag, Number};
-use super::print::{CHANNELS, INDEX_MODES, attributes, register, swizzle, unknown};
 use crate::isa::field::{Field, bit, bits};
+use crate::isa::terascale::attribute::Attribute::{Choice, Cleared, Count, Flag, Number};
+use crate::isa::terascale::attribute::{
+    CHANNELS, INDEX_MODES, attributes, register, swizzle, unknown,
+};
+use crate::isa::terascale::dialect::Dialect;
 
 const IS_ALU: Field = bit(61);
 const ALU_INST: Field = bits(58, 61);
@@ -76,7 +78,7 @@ const RAT_OPERATIONS: [&str; 52] = [
 
 /// The words of a clause, counted in 64-bit words from the kernel's start.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Clause {
+pub enum Clause {
     Alu(Range<usize>),
     Fetch(Range<usize>),
 }
@@ -91,7 +93,7 @@ impl Clause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Control {
     pub word: u64,
-    pub(super) dialect: Dialect,
+    pub dialect: Dialect,
 }
 
 impl Control {
@@ -175,7 +177,7 @@ impl Control {
         self.opcode().map(|(_, shape)| shape)
     }
 
-    pub(super) fn mnemonics(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+    pub fn mnemonics(dialect: Dialect) -> impl Iterator<Item = &'static str> {
         (0..256)
             .filter_map(move |opcode| Self { word: CF_INST.with(0, opcode), dialect }.mnemonic())
     }
@@ -184,7 +186,7 @@ impl Control {
         self.opcode().map(|(name, _)| name)
     }
 
-    pub(super) fn clause(self) -> Option<Clause> {
+    pub fn clause(self) -> Option<Clause> {
         let words = |address: Field, count: Field, each: usize| {
             let start = address.get(self.word) as usize;
             start..start + each * (count.get(self.word) as usize + 1)
@@ -197,18 +199,18 @@ impl Control {
     }
 
     /// The control-flow word that this one may continue at.
-    pub(super) fn branch_target(self) -> Option<usize> {
+    pub fn branch_target(self) -> Option<usize> {
         (self.shape()? == Shape::Branch).then(|| ADDR.get(self.word) as usize)
     }
 
-    pub(super) fn ends_program(self) -> bool {
+    pub fn ends_program(self) -> bool {
         match self.dialect {
             Dialect::Evergreen => !IS_ALU.is_set(self.word) && END_OF_PROGRAM.is_set(self.word),
             Dialect::Cayman => matches!(self.mnemonic(), Some("END" | "EXPORT_DONE_END")),
         }
     }
 
-    pub(super) fn returns(self) -> bool {
+    pub fn returns(self) -> bool {
         self.shape() == Some(Shape::Return)
     }
 

@@ -1,9 +1,9 @@
 //! An ALU group: the instructions that issue together, and their literals.
 
-use super::alu::{self, Alu, DST_CHAN, LAST, Slot};
+use super::inst::{self, Alu, DST_CHAN, LAST, Slot};
 use super::opcode::{AluOpcode, Slots};
-use super::{Dialect, WORD_BYTES};
 use crate::error::{Error, Result};
+use crate::isa::terascale::dialect::{Dialect, WORD_BYTES};
 
 const MOST_INSTRUCTIONS: usize = Group::MOST_INSTRUCTIONS;
 const VECTOR_SLOTS: [Slot; 4] = [Slot::X, Slot::Y, Slot::Z, Slot::W];
@@ -12,22 +12,22 @@ const VECTOR_SLOTS: [Slot; 4] = [Slot::X, Slot::Y, Slot::Z, Slot::W];
 pub(crate) struct Group {
     /// The index of its first word in the kernel.
     start: usize,
-    pub(super) words: [u64; MOST_INSTRUCTIONS],
+    pub words: [u64; MOST_INSTRUCTIONS],
     length: u8,
     literal_words: u8,
     literals: [u32; 4],
-    pub(super) dialect: Dialect,
+    pub dialect: Dialect,
 }
 
 impl Group {
     pub const MOST_INSTRUCTIONS: usize = 5;
 
-    pub(super) fn most_instructions(dialect: Dialect) -> usize {
+    pub fn most_instructions(dialect: Dialect) -> usize {
         if dialect == Dialect::Cayman { VECTOR_SLOTS.len() } else { MOST_INSTRUCTIONS }
     }
 
     /// Reads the group at word `start`. `code` ends where the clause does.
-    pub(super) fn read(code: &[[u8; WORD_BYTES]], start: usize, dialect: Dialect) -> Result<Self> {
+    pub fn read(code: &[[u8; WORD_BYTES]], start: usize, dialect: Dialect) -> Result<Self> {
         let broken = |what: &str| {
             Error::malformed(
                 start * WORD_BYTES,
@@ -45,7 +45,7 @@ impl Group {
                 .ok_or_else(|| broken("an ALU group runs past its clause"))?;
             let word = u64::from_le_bytes(*word);
             (length, literal_words) =
-                (length + 1, literal_words.max(alu::literal_words(word, AluOpcode::of(word))));
+                (length + 1, literal_words.max(inst::literal_words(word, AluOpcode::of(word))));
             if LAST.is_set(word) {
                 break;
             }
@@ -58,7 +58,7 @@ impl Group {
 
     /// A group whose extent is known, and lies in `code`.
     #[inline]
-    pub(super) fn measured(
+    pub fn measured(
         code: &[[u8; WORD_BYTES]],
         start: usize,
         length: usize,
@@ -85,7 +85,7 @@ impl Group {
     }
 
     /// The index of the word after its literals.
-    pub(super) fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         self.start + self.len() + usize::from(self.literal_words)
     }
 
@@ -106,7 +106,7 @@ impl Group {
     /// No field names the slot. An instruction takes that of its destination's channel, unless it
     /// needs the trans unit or an earlier one has the channel.
     #[inline]
-    pub(super) fn slot(&self, index: usize) -> Slot {
+    pub fn slot(&self, index: usize) -> Slot {
         let channel = DST_CHAN.get(self.words[index]);
         let needs_trans = |word: u64| AluOpcode::of(word).slots(self.dialect) == Slots::Trans;
         let is_taken = || {

@@ -1,7 +1,7 @@
 //! Changing an ALU instruction's opcode and no other bit, where the hardware allows it.
 
-use super::alu::{Alu, Slot, UPDATE_EXEC_MASK, UPDATE_PRED};
 use super::group::Group;
+use super::inst::{Alu, Slot, UPDATE_EXEC_MASK, UPDATE_PRED};
 use super::opcode::{AluOpcode, Form, Kind, Slots};
 use super::refusal::SwapRefusal;
 use super::reorder::{Order, SAME_ORDER, reordered};
@@ -135,7 +135,9 @@ fn a_plain_swap_is_what_the_full_checks_give() {
         // The second instruction takes each channel, and so the trans slot too.
         for channel in 0..4 {
             let words = [0, old.put_into(channel << 61 | 1 << 31)].map(u64::to_le_bytes);
-            let group = Group::read(&words, 0, super::Dialect::of(gpu).unwrap()).unwrap();
+            let group =
+                Group::read(&words, 0, crate::isa::terascale::dialect::Dialect::of(gpu).unwrap())
+                    .unwrap();
             if let Some(quick) = group.instruction(1).plainly_swapped(new, SAME_ORDER, gpu) {
                 let (swapped, refusals) =
                     swap_opcodes(&group, [None, Some((new, SAME_ORDER)), None, None, None], gpu);

@@ -2,10 +2,12 @@
 
 use std::fmt::{self, Display};
 
-use super::Dialect;
-use super::print::Attribute::{self, Choice, Count, Flag, Number};
-use super::print::{CHANNELS, INDEX_MODES, attributes, register, swizzle, unknown};
 use crate::isa::field::{Field, bit, bits};
+use crate::isa::terascale::attribute::Attribute::{self, Choice, Count, Flag, Number};
+use crate::isa::terascale::attribute::{
+    CHANNELS, INDEX_MODES, attributes, register, swizzle, unknown,
+};
+use crate::isa::terascale::dialect::Dialect;
 
 const INST: Field = bits(0, 4);
 const MEM_OP: Field = bits(8, 10);
@@ -42,10 +44,13 @@ enum Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Fetch {
     pub words: [u64; 2],
-    pub(super) dialect: Dialect,
+    pub dialect: Dialect,
 }
 
 impl Fetch {
+    /// How many 64-bit words each takes.
+    pub const WORDS: usize = 2;
+
     fn word(self) -> u128 {
         u128::from(self.words[0]) | u128::from(self.words[1]) << 64
     }
@@ -69,7 +74,7 @@ impl Fetch {
         })
     }
 
-    pub(super) fn mnemonics(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+    pub fn mnemonics(dialect: Dialect) -> impl Iterator<Item = &'static str> {
         let memory = (0..8).flat_map(|kind| {
             (0..64).map(move |operation| GDS_OP.with(MEM_OP.with(INST.with(0, 2), kind), operation))
         });

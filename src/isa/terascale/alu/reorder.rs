@@ -1,6 +1,6 @@
 //! Putting an ALU instruction's sources in another order.
 
-use super::alu::{BANK_SWIZZLE, SOURCES, SRC_ABS, Slot};
+use super::inst::{BANK_SWIZZLE, SOURCES, SRC_ABS, Slot};
 use super::opcode::{AluOpcode, Form};
 use super::refusal::SwapRefusal;
 
