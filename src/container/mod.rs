@@ -3,7 +3,6 @@
 mod bytes;
 mod elf;
 mod format;
-mod functions;
 mod host;
 mod hsa;
 mod layout;

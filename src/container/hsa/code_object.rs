@@ -15,6 +15,7 @@ use goblin::elf::sym::{STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, 
 
 use super::descriptor;
 use super::elf_target;
+use super::functions::{self, Kind, Start};
 use super::pal;
 use super::register_settings;
 use crate::container::bytes::region::{Region, check_disjoint};
@@ -22,7 +23,6 @@ use crate::container::elf::dynamic;
 use crate::container::elf::{
     self, Elf, RelocationTable, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable,
 };
-use crate::container::functions::{self, Kind, Start};
 use crate::container::layout::{self, Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;

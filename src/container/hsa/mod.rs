@@ -3,6 +3,7 @@
 pub(crate) mod code_object;
 pub(crate) mod descriptor;
 pub(crate) mod elf_target;
+pub(crate) mod functions;
 pub(crate) mod kernel_header;
 #[cfg(feature = "metadata")]
 pub(crate) mod metadata;

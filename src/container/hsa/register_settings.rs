@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::functions::{Kind, Start};
 use crate::container::elf::Elf;
-use crate::container::functions::{Kind, Start};
 use crate::container::layout::Resources;
 use crate::error::Result;
 

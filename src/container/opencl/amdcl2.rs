@@ -12,8 +12,8 @@ use goblin::elf::section_header::SHT_SYMTAB;
 
 use crate::container::bytes::region::Region;
 use crate::container::elf::{self, Elf, Symbol};
-use crate::container::functions::{self, Kind, Start};
 use crate::container::hsa::elf_target;
+use crate::container::hsa::functions::{self, Kind, Start};
 use crate::container::layout::{Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;

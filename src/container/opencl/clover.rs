@@ -14,7 +14,7 @@ use goblin::elf::sym::STT_FUNC;
 
 use crate::container::bytes::region::Region;
 use crate::container::elf::{self, Elf};
-use crate::container::functions::{self, Kind, Start};
+use crate::container::hsa::functions::{self, Kind, Start};
 use crate::container::hsa::register_settings;
 use crate::container::layout::{Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};

@@ -1,8 +1,8 @@
 //! Dividing a code section among the symbols that point into it.
 
-use super::bytes::region::Region;
-use super::hsa::kernel_header;
-use super::layout::{Function, Resources};
+use super::kernel_header;
+use crate::container::bytes::region::Region;
+use crate::container::layout::{Function, Resources};
 use crate::error::{Error, Result};
 use crate::text::Text;
 
@@ -10,7 +10,7 @@ use crate::text::Text;
 const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     KernelWithHeader,
     Kernel,
     Helper,
@@ -19,7 +19,7 @@ pub(super) enum Kind {
 
 /// Where a function starts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Start<'a> {
+pub(crate) struct Start<'a> {
     pub name: Region<'a>,
     pub kind: Kind,
     /// Counted from the start of the section.
@@ -39,7 +39,7 @@ impl<'a> Start<'a> {
 /// The functions of `section`, which is loaded at `address`. Each ends where its symbol says, and at
 /// the latest where the next one starts. With `gaps_are_code`, what no symbol covers becomes a
 /// helper with no name, as the local functions of a stripped file must.
-pub(super) fn divide(
+pub(crate) fn divide(
     section: Region<'_>,
     address: u64,
     mut starts: Vec<Start<'_>>,
