@@ -4,11 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::bytes::region::Region;
 use super::elf::{Elf, RelocatedField};
-use super::hsa::code_object;
 use crate::error::Result;
-use crate::limits::Limits;
 use crate::target::{Gpu, Target};
 
 /// Where one code object lies, and what it is for.
@@ -18,41 +15,40 @@ pub(crate) struct ObjectSpan {
     pub target: Option<Target>,
     /// The version of an HSA code object.
     pub version: Option<u8>,
-    /// Its index and id in a bundle.
-    pub entry: Option<(usize, Range<usize>)>,
+    /// The entry of a bundle that holds it.
+    pub entry: Option<EntryLabel>,
     /// Its name in the archive that is that entry, if it is in one.
     pub member: Option<Range<usize>>,
     pub(super) layout: Arc<OnceLock<Layout>>,
 }
 
-impl ObjectSpan {
-    pub(super) fn read(range: Range<usize>, target: Option<Target>, layout: Layout) -> Self {
-        Self {
-            range,
-            target,
-            version: None,
-            entry: None,
-            member: None,
-            layout: Arc::new(layout.into()),
-        }
-    }
-
-    /// Only an AMDGPU ELF file is left unread at first, since a library may have thousands.
-    pub(super) fn layout(&self, around: Region<'_>, limits: &Limits) -> Result<&Layout> {
-        try_once(&self.layout, || {
-            code_object::layout(around.at(self.range.clone()), self.target.map(Target::gpu), limits)
-        })
-    }
-
-    pub fn layout_in(&self, buffer: &[u8], limits: &Limits) -> Result<&Layout> {
-        self.layout(Region::whole(buffer), limits)
-    }
+/// What tells one entry of a bundle from the others.
+#[derive(Clone, Debug)]
+pub(crate) struct EntryLabel {
+    pub index: usize,
+    /// Its id, such as `hipv4-amdgcn-amd-amdhsa--gfx906`.
+    pub id: Range<usize>,
 }
 
-fn try_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
+impl ObjectSpan {
+    /// An object that is no HSA code object, and whose tables have been read.
+    pub(super) fn with_layout(range: Range<usize>, target: Option<Target>, layout: Layout) -> Self {
+        Self::new(range, target, None, layout.into())
+    }
+
+    /// An AMDGPU ELF file. Its tables are read when they are first needed, since a library may have
+    /// thousands of these files.
+    pub(super) fn unread(range: Range<usize>, target: Option<Target>, version: Option<u8>) -> Self {
+        Self::new(range, target, version, OnceLock::new())
+    }
+
+    fn new(
+        range: Range<usize>,
+        target: Option<Target>,
+        version: Option<u8>,
+        layout: OnceLock<Layout>,
+    ) -> Self {
+        Self { range, target, version, entry: None, member: None, layout: Arc::new(layout) }
     }
 }
 
@@ -68,12 +64,15 @@ pub(crate) struct Layout {
     pub global_labels: Vec<usize>,
     /// The name of each global descriptor, and of each global variable of the program's own.
     pub exports: Vec<Range<usize>>,
+    /// The index of the first function that is no helper.
     pub(super) first_kernel: Option<usize>,
     /// The text that names the driver or compiler.
     pub producer: Option<Range<usize>>,
     /// The MessagePack notes.
     pub metadata: Vec<Range<usize>>,
+    /// The GPU that the notes are read for.
     pub(super) gpu: Option<Gpu>,
+    /// What the notes say of each kernel, by the name of its symbol.
     pub(super) described: OnceLock<HashMap<Box<[u8]>, Described>>,
 }
 
@@ -83,38 +82,20 @@ pub(crate) struct Relocations {
     /// The offset of each field of code that a relocation fills in, in order.
     pub offsets: Vec<usize>,
     /// The ELF file that has the tables.
-    elf: Range<usize>,
-    fields: OnceLock<Vec<RelocatedField>>,
+    pub(super) elf: Range<usize>,
+    pub(super) fields: OnceLock<Vec<RelocatedField>>,
 }
 
 impl Relocations {
     pub(super) fn of(elf: &Elf<'_>) -> Result<Self> {
         Ok(Self { offsets: elf.relocated_code()?, elf: elf.file.range(), fields: OnceLock::new() })
     }
-
-    /// The relocated fields in a range of `buffer`, in order. The first call that finds any reads the
-    /// symbols of them all.
-    pub fn within(
-        &self,
-        code: &Range<usize>,
-        buffer: &[u8],
-        limits: &Limits,
-    ) -> Result<&[RelocatedField]> {
-        let first = self.offsets.partition_point(|&offset| offset < code.start);
-        let end = self.offsets.partition_point(|&offset| offset < code.end);
-        if first == end {
-            return Ok(&[]);
-        }
-        let fields = try_once(&self.fields, || {
-            Elf::parse(Region::of(buffer, self.elf.clone()), limits)?.code_relocations()
-        })?;
-        Ok(&fields[first..end])
-    }
 }
 
 /// What the metadata says of one kernel.
 #[derive(Debug, Default)]
 pub(crate) struct Described {
+    /// The name of its symbol.
     pub name: Box<[u8]>,
     /// The name that the host launches it by, which may differ from its symbol's.
     pub launch_name: Box<[u8]>,
@@ -127,14 +108,6 @@ pub(crate) struct Described {
     pub argument_sizes: Vec<u32>,
     /// Where each of them lies among the arguments.
     pub argument_offsets: Vec<u32>,
-}
-
-#[cfg(feature = "metadata")]
-pub(super) use super::hsa::metadata::kernels as described_in;
-
-#[cfg(not(feature = "metadata"))]
-pub(super) fn described_in(_note: Region<'_>, _gpu: Option<Gpu>) -> Result<Vec<Described>> {
-    Ok(Vec::new())
 }
 
 impl Layout {
@@ -150,43 +123,9 @@ impl Layout {
     pub fn first_kernel(&self) -> Option<&Function> {
         self.functions.get(self.first_kernel?)
     }
-
-    pub fn described(&self, function: &Function, buffer: &[u8]) -> Result<Option<&Described>> {
-        if function.is_helper {
-            return Ok(None);
-        }
-        let by_name = try_once(&self.described, || {
-            let mut by_name = HashMap::new();
-            for note in &self.metadata {
-                for kernel in described_in(Region::of(buffer, note.clone()), self.gpu)? {
-                    by_name.insert(kernel.name.clone(), kernel);
-                }
-            }
-            Ok(by_name)
-        })?;
-        Ok(by_name.get(&buffer[function.name.clone()]))
-    }
-
-    /// The metadata has exact register counts, where a descriptor has only blocks. For the rest the
-    /// descriptor comes first, since it is what the GPU reads.
-    pub fn resources(&self, function: &Function, buffer: &[u8]) -> Result<Resources> {
-        let own = function.resources;
-        let Some(Described { resources: exact, .. }) = self.described(function, buffer)? else {
-            return Ok(own);
-        };
-        Ok(Resources {
-            vgprs: exact.vgprs.or(own.vgprs),
-            sgprs: exact.sgprs.or(own.sgprs),
-            agprs: exact.agprs,
-            largest_work_group: exact.largest_work_group,
-            lds_bytes: own.lds_bytes.or(exact.lds_bytes),
-            scratch_bytes: own.scratch_bytes.or(exact.scratch_bytes),
-            wave_size: own.wave_size.or(exact.wave_size),
-            ..own
-        })
-    }
 }
 
+/// A kernel, or a helper that kernels call.
 #[derive(Clone, Debug)]
 pub(crate) struct Function {
     pub name: Range<usize>,

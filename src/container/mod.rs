@@ -1,13 +1,17 @@
 //! File formats, a folder for each family. They find objects and kernels, and know nothing of instructions.
 
 mod bytes;
+mod detect;
 mod elf;
 mod format;
 mod host;
 mod hsa;
 mod layout;
 mod offload;
+mod on_demand;
 mod opencl;
+mod part;
+mod rejection;
 mod traces;
 mod tree;
 mod write_back;
@@ -21,6 +25,7 @@ pub(crate) use hsa::relabel;
 pub use layout::Resources;
 pub(crate) use layout::{Described, Function, Layout, ObjectSpan};
 pub use offload::compressed::Compression;
+pub(crate) use part::{Opened, Part};
 pub use traces::may_hold_gpu_code;
-pub(crate) use tree::{Opened, Part, Tree};
+pub(crate) use tree::Tree;
 pub(crate) use write_back::{Fit, NewPart};

@@ -5,30 +5,35 @@ use crate::position::FileOffset;
 
 /// A clang offload bundle: the objects of one translation unit, for each of its targets.
 #[derive(Clone, Copy, Debug)]
-pub struct Bundle<'a>(&'a Part);
+pub struct Bundle<'a> {
+    part: &'a Part,
+}
 
 impl<'a> Bundle<'a> {
     pub(super) fn new(part: &'a Part) -> Self {
-        Self(part)
+        Self { part }
     }
 
     /// Where it starts in the file.
     pub fn offset(&self) -> FileOffset {
-        FileOffset(self.0.range.start as u64)
+        FileOffset(self.part.range.start as u64)
     }
 
     /// The bytes that it takes in the file.
     pub fn size(&self) -> u64 {
-        self.0.range.len() as u64
+        self.part.range.len() as u64
     }
 
     /// The bytes that it takes once inflated, which for a plain bundle is its size.
     pub fn inflated_size(&self) -> u64 {
-        self.0.packing.map_or(self.size(), |packing| packing.inflated_size)
+        match self.part.packing {
+            Some(packing) => packing.inflated_size,
+            None => self.size(),
+        }
     }
 
     /// How it is compressed, with the version of its `CCOB` header.
     pub fn compression(&self) -> Option<(Compression, u16)> {
-        self.0.packing.map(|packing| (packing.method, packing.version))
+        self.part.packing.map(|packing| (packing.method, packing.version))
     }
 }

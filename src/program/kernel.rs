@@ -1,6 +1,7 @@
 //! One kernel of an object.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::Object;
 use super::relocation::CodeRelocation;
@@ -26,7 +27,7 @@ impl<'a> Kernel<'a> {
 
     /// Its name as the file has it. It is empty in a bare CAL image, and for code that no symbol covers.
     pub fn name(&self) -> Text<'a> {
-        Text::new(&self.object.buffer()[self.function.name.clone()])
+        self.object.text_at(&self.function.name)
     }
 
     /// Whether it is a helper function, which cannot be launched and has no resources of its own.
@@ -69,7 +70,9 @@ impl<'a> Kernel<'a> {
     /// gfx12's halves of registers for data or for wrong registers, and forgets gfx1250's banks at
     /// labels, branches and data; otherwise they are [`instructions`](Self::instructions).
     pub fn instructions_like_objdump(&self) -> Result<Instructions<'a>> {
-        Ok(self.instructions()?.like_objdump(self.offsets_among(&self.object.layout()?.labels)))
+        let instructions = self.instructions()?;
+        let labels = self.offsets_among(&self.object.layout()?.labels);
+        Ok(instructions.like_objdump(labels))
     }
 
     /// Those of some sorted offsets in the buffer that lie in its code, counted from its start.
@@ -77,10 +80,10 @@ impl<'a> Kernel<'a> {
         &self,
         all: &'s [usize],
     ) -> impl DoubleEndedIterator<Item = usize> + use<'s> {
-        let code = self.function.code.clone();
-        let [start, end] =
-            [code.start, code.end].map(|bound| all.partition_point(|&offset| offset < bound));
-        all[start..end].iter().map(move |offset| offset - code.start)
+        let Range { start, end } = self.function.code;
+        let first = all.partition_point(|&offset| offset < start);
+        let after_last = all.partition_point(|&offset| offset < end);
+        all[first..after_last].iter().map(move |offset| offset - start)
     }
 
     /// What the metadata says of it.
@@ -93,15 +96,10 @@ impl<'a> Kernel<'a> {
         self.function.descriptor.map(|start| Descriptor::at(self.object.buffer(), start))
     }
 
+    /// The words of its descriptor that say how it starts.
     pub(crate) fn descriptor_words(&self) -> BTreeMap<DescriptorWord, u32> {
-        match self.function.descriptor {
-            Some(start) => container::descriptor_words(
-                self.object.buffer(),
-                start,
-                self.object.code_object_version(),
-            ),
-            None => BTreeMap::new(),
-        }
+        let Some(start) = self.function.descriptor else { return BTreeMap::new() };
+        container::descriptor_words(self.object.buffer(), start, self.object.code_object_version())
     }
 
     /// `None` unless it is GCN code that this release decodes.
@@ -134,42 +132,44 @@ impl<'a> Kernel<'a> {
     /// Where it can be entered other than at its start: at a global label, and where firmware that
     /// preloads arguments starts it.
     pub(crate) fn other_entries(&self) -> Vec<Address> {
-        let labels = self.object.layout().map_or(&[][..], |layout| &layout.global_labels);
-        let mut offsets: Vec<usize> = self.offsets_among(labels).collect();
-        // gfx1250's firmware always preloads, so its kernels have one entry.
-        let has_prologue =
-            self.object.target().is_some_and(|target| target.gpu().has(Trait::UnifiedVgprs));
-        if has_prologue
-            && self.descriptor().is_some_and(|descriptor| descriptor.preloads_arguments())
-        {
-            offsets.push(Descriptor::PRELOADED_ENTRY);
+        let mut entries = Vec::new();
+        // The layout was read when this kernel was found in it.
+        if let Ok(layout) = self.object.layout() {
+            for offset in self.offsets_among(&layout.global_labels) {
+                entries.push(self.address().plus(offset));
+            }
         }
-        offsets.into_iter().map(|offset| self.address().plus(offset)).collect()
+        if self.has_preloaded_entry() {
+            entries.push(self.address().plus(Descriptor::PRELOADED_ENTRY));
+        }
+        entries
+    }
+
+    /// gfx1250's firmware always preloads, so its kernels have one entry.
+    fn has_preloaded_entry(&self) -> bool {
+        let Some(target) = self.object.target() else { return false };
+        target.gpu().has(Trait::UnifiedVgprs)
+            && self.descriptor().is_some_and(|descriptor| descriptor.preloads_arguments())
     }
 
     /// A helper runs in the wave size of the kernels that call it.
     pub(crate) fn wave_size(&self) -> Result<Option<WaveSize>> {
-        let kernel = if self.is_helper() {
-            self.object.layout()?.first_kernel().map(|function| Self::new(self.object, function))
-        } else {
-            Some(*self)
-        };
-        // Only PAL keeps it nowhere but in the metadata.
-        let lanes = kernel.map(|kernel| {
-            kernel.function.resources.wave_size.map_or_else(
-                || kernel.resources().map(|all| all.wave_size),
-                |lanes| Ok(Some(lanes)),
-            )
-        });
-        Ok(lanes.transpose()?.flatten().and_then(WaveSize::of))
+        let mut kernel = *self;
+        if self.is_helper() {
+            let Some(first) = self.object.layout()?.first_kernel() else { return Ok(None) };
+            kernel = Self::new(self.object, first);
+        }
+        let mut lanes = kernel.function.resources.wave_size;
+        if lanes.is_none() {
+            // Only PAL keeps it nowhere but in the metadata.
+            lanes = kernel.resources()?.wave_size;
+        }
+        Ok(lanes.and_then(WaveSize::of))
     }
 
     /// Places an error whose offset counts from the first instruction.
     pub(crate) fn locate(&self, error: Error) -> Error {
-        self.object.locate(
-            error
-                .counted_from(self.function.code.start)
-                .within(format_args!("kernel `{}`", self.name())),
-        )
+        let error = error.counted_from(self.function.code.start);
+        self.object.locate(error.within(format_args!("kernel `{}`", self.name())))
     }
 }

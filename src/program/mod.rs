@@ -1,6 +1,7 @@
 //! The public view of a file: objects, their kernels, and the kernels' instructions.
 
 mod bundle;
+mod functions;
 mod kernel;
 mod object;
 pub(crate) mod relocation;
@@ -39,6 +40,9 @@ pub struct ReadOptions {
     pub checks_hashes: bool,
 }
 
+/// Is told the steps done and the steps in all.
+type Observer = dyn Fn(usize, usize) + Send + Sync;
+
 /// A file that holds AMD GPU code. It borrows the input, and has read only its tables.
 ///
 /// ```
@@ -56,7 +60,7 @@ pub struct Program<'a> {
     pub(crate) bytes: &'a [u8],
     tree: Arc<Tree>,
     pub(crate) options: ReadOptions,
-    observer: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
+    observer: Option<Arc<Observer>>,
 }
 
 impl<'a> Program<'a> {

@@ -1,14 +1,14 @@
 //! The code of one translation unit for one target.
 
 use std::fmt::{self, Debug};
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Kernel, Program};
+use super::Program;
 use crate::container::{Layout, ObjectSpan, Part, relabel};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::limits::Limits;
 use crate::position::FileOffset;
-use crate::selection::Selection;
 use crate::target::{Family, Target};
 use crate::text::Text;
 
@@ -17,7 +17,9 @@ use crate::text::Text;
 #[derive(Clone)]
 pub struct Object<'a> {
     pub(super) program: Program<'a>,
+    /// The index of the part of the file that holds it.
     pub(crate) part: usize,
+    /// That part's inflated data, if it is compressed.
     pub(super) inflated: Option<Arc<Vec<u8>>>,
     pub(crate) span: ObjectSpan,
 }
@@ -30,8 +32,8 @@ impl Object<'_> {
 
     /// Whether it is for a GPU whose instructions this release cannot decode.
     pub fn has_unknown_instructions(&self) -> bool {
-        self.target()
-            .is_some_and(|target| matches!(target.gpu().family(), None | Some(Family::R600)))
+        let Some(target) = self.target() else { return false };
+        matches!(target.gpu().family(), None | Some(Family::R600))
     }
 
     /// The whole object, as a file of its own would have it.
@@ -51,66 +53,38 @@ impl Object<'_> {
 
     /// Its id in its bundle, such as `hipv4-amdgcn-amd-amdhsa--gfx906`.
     pub fn entry_id(&self) -> Option<Text<'_>> {
-        self.span.entry.as_ref().map(|(_, id)| Text::new(&self.buffer()[id.clone()]))
+        Some(self.text_at(&self.span.entry.as_ref()?.id))
     }
 
     /// The name of the archive member that holds it.
     pub fn member(&self) -> Option<Text<'_>> {
-        match self.span.member.clone() {
-            Some(name) => Some(Text::new(&self.buffer()[name])),
-            None => {
-                self.holder().member_name.clone().map(|name| Text::new(&self.program.bytes[name]))
-            }
+        if let Some(name) = &self.span.member {
+            return Some(self.text_at(name));
         }
+        let name = self.holder().member_name.clone()?;
+        Some(Text::new(&self.program.bytes[name]))
     }
 
     /// The driver or compiler that made it, in that tool's own words.
     pub fn producer(&self) -> Result<Option<Text<'_>>> {
-        Ok(self.layout()?.producer.clone().map(|range| Text::new(&self.buffer()[range])))
-    }
-
-    /// Its kernels, in file order.
-    pub fn kernels(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
-        Ok(self.functions()?.filter(|function| !function.is_helper()))
-    }
-
-    /// The functions that its kernels call, in file order.
-    pub fn helpers(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
-        Ok(self.functions()?.filter(Kernel::is_helper))
-    }
-
-    /// The selected kernels and helpers, in file order. Code that has several names comes once.
-    pub fn select<'s>(&'s self, selection: &Selection) -> Result<impl Iterator<Item = Kernel<'s>>> {
-        let mut all = selection.has_target(self.target()).then(|| self.functions()).transpose()?;
-        let mut previous = None;
-        Ok(std::iter::from_fn(move || {
-            all.as_mut()?.find(|kernel| {
-                let code = Some(&kernel.function.code);
-                selection.has_kernel(kernel.name())
-                    && std::mem::replace(&mut previous, code) != code
-            })
-        }))
-    }
-
-    /// Its kernels and helpers, in file order. Names for the same code are next to each other.
-    pub(crate) fn functions(&self) -> Result<impl Iterator<Item = Kernel<'_>>> {
-        Ok(self.layout()?.functions.iter().map(|function| Kernel::new(self, function)))
+        Ok(self.layout()?.producer.as_ref().map(|text| self.text_at(text)))
     }
 
     /// The names of the descriptors and variables that a host can look up in it.
     pub(crate) fn exports(&self) -> Result<impl Iterator<Item = Text<'_>>> {
-        Ok(self.layout()?.exports.iter().map(|name| Text::new(&self.buffer()[name.clone()])))
+        Ok(self.layout()?.exports.iter().map(|name| self.text_at(name)))
     }
 
     /// The target that the runtime chooses it by. From version 4 on that is the one in its bundle
     /// id, which an edit by hand can leave at odds with the object's own.
     pub(crate) fn offered_target(&self) -> Option<Target> {
-        match self.entry_id() {
-            Some(id) if self.code_object_version() >= Some(4) => {
-                relabel::target_in(id.as_bytes()).or(self.target())
-            }
-            _ => self.target(),
+        if self.code_object_version() >= Some(4)
+            && let Some(id) = self.entry_id()
+            && let Some(target) = relabel::target_in(id.as_bytes())
+        {
+            return Some(target);
         }
+        self.target()
     }
 
     /// The target that its metadata names. An edit of `e_flags` by hand leaves that as it was.
@@ -120,16 +94,28 @@ impl Object<'_> {
 
     /// The index of its entry in its bundle.
     pub(crate) fn entry_index(&self) -> Option<usize> {
-        self.span.entry.as_ref().map(|&(index, _)| index)
+        Some(self.span.entry.as_ref()?.index)
     }
 
     /// The bytes that the offsets in its tables refer to.
     pub(crate) fn buffer(&self) -> &[u8] {
-        self.inflated.as_deref().map_or(self.program.bytes, Vec::as_slice)
+        match &self.inflated {
+            Some(inflated) => inflated,
+            None => self.program.bytes,
+        }
     }
 
+    /// The text in a range of its buffer.
+    pub(super) fn text_at(&self, range: &Range<usize>) -> Text<'_> {
+        Text::new(&self.buffer()[range.clone()])
+    }
+
+    /// Where an offset in its buffer is in the file, or `None` inside compressed data.
     pub(crate) fn file_offset(&self, in_buffer: usize) -> Option<FileOffset> {
-        self.inflated.is_none().then_some(FileOffset(in_buffer as u64))
+        if self.inflated.is_some() {
+            return None;
+        }
+        Some(FileOffset(in_buffer as u64))
     }
 
     pub(crate) fn layout(&self) -> Result<&Layout> {
@@ -151,16 +137,16 @@ impl Object<'_> {
         if let Some(id) = self.entry_id() {
             error = error.within(format_args!("entry `{id}`"));
         }
-        self.holder().locate(error, self.part, self.program.bytes, true)
+        self.holder().locate_in_contents(error, self.part, self.program.bytes)
     }
 
     pub(crate) fn known_target(&self) -> Result<Target> {
-        self.target().ok_or_else(|| {
-            let message = "the file does not say which GPU it is for; name the GPU to assume";
-            let error =
-                Error::new(ErrorKind::UnknownTarget, message).with_remedy(Remedy::AssumeTarget);
-            self.locate(error.at(self.span.range.start))
-        })
+        if let Some(target) = self.target() {
+            return Ok(target);
+        }
+        let message = "the file does not say which GPU it is for; name the GPU to assume";
+        let error = Error::new(ErrorKind::UnknownTarget, message).with_remedy(Remedy::AssumeTarget);
+        Err(self.locate(error.at(self.span.range.start)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Object, Program, Rewritten};
-use crate::container::{Change, Fit, NewPart, Opened};
+use crate::container::{Change, Fit, NewPart, Opened, Part};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
 
@@ -18,13 +18,30 @@ pub(crate) struct Visit<'a> {
     input: &'a [u8],
 }
 
+/// What came of the work on one part.
+struct Outcome<T> {
+    result: T,
+    /// `None` if no object of the part changed.
+    new_part: Option<NewPart>,
+}
+
 impl Visit<'_> {
+    /// The bytes that the offsets of its objects refer to.
     fn buffer(&self) -> &[u8] {
-        self.inflated.as_deref().map_or(self.input, Vec::as_slice)
+        match &self.inflated {
+            Some(inflated) => inflated,
+            None => self.input,
+        }
     }
 
     pub fn has_portable_code(&self) -> bool {
         self.opened.has_portable_code(self.buffer())
+    }
+
+    /// The inflated data, unless an object that was cloned still shares it.
+    fn into_inflated(self) -> Option<Vec<u8>> {
+        drop(self.objects);
+        Arc::into_inner(self.inflated?)
     }
 }
 
@@ -44,9 +61,11 @@ impl<'a> Program<'a> {
         &self,
         work: impl Fn(&Object<'a>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        Ok(self.rewrite_objects(|object| Ok((work(object)?, Change::default())))?.0)
+        let (results, _) = self.rewrite_objects(|object| Ok((work(object)?, Change::default())))?;
+        Ok(results)
     }
 
+    /// `work` gives a result and a change for each object. Fails if there is no object.
     pub(crate) fn rewrite_objects<T: Send>(
         &self,
         work: impl Fn(&Object<'a>) -> Result<(T, Change)> + Sync,
@@ -56,15 +75,15 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// There are none past the last part.
+    /// The objects of one part. There are none past the last part.
     pub(crate) fn objects_of(&self, part: usize) -> Result<Vec<Object<'a>>> {
-        Ok(if self.parts().contains(&part) {
-            self.open(part, &mut Vec::new())?.objects
-        } else {
-            Vec::new()
-        })
+        if !self.parts().contains(&part) {
+            return Ok(Vec::new());
+        }
+        Ok(self.open(part, &mut Vec::new())?.objects)
     }
 
+    /// The indexes of the parts. A part is a bundle, or the objects of a file that has no bundle.
     pub(crate) fn parts(&self) -> Range<usize> {
         0..self.tree.parts.len()
     }
@@ -76,14 +95,15 @@ impl<'a> Program<'a> {
         fit: Fit,
         work: impl Fn(&Visit<'a>) -> Result<Vec<(T, Change)>> + Sync,
     ) -> Result<(Vec<T>, Rewritten<'a>)> {
-        let (each, output) = self.rewrite_parts(parts, fit, |visit| {
-            Ok::<(Vec<T>, Vec<Change>), _>(work(visit)?.into_iter().unzip())
+        let (by_part, output) = self.rewrite_parts(parts, fit, |visit| {
+            let (results, changes): (Vec<T>, Vec<Change>) = work(visit)?.into_iter().unzip();
+            Ok((results, changes))
         })?;
-        let all: Vec<T> = each.into_iter().flatten().collect();
-        if all.is_empty() {
+        let results: Vec<T> = by_part.into_iter().flatten().collect();
+        if results.is_empty() {
             return Err(self.no_machine_code());
         }
-        Ok((all, output))
+        Ok((results, output))
     }
 
     /// `work` gives one result for a part, and a change for each of its objects or for none.
@@ -94,34 +114,45 @@ impl<'a> Program<'a> {
         work: impl Fn(&Visit<'a>) -> Result<(T, Vec<Change>)> + Sync,
     ) -> Result<(Vec<T>, Rewritten<'a>)> {
         let outcomes = parallel::map(parts.len(), |spare: &mut Vec<u8>, index| {
-            let index = parts.start + index;
-            let part = &self.tree.parts[index];
-            let visit = self.open(index, spare)?;
-            let (result, changes) = work(&visit)?;
-            let is_changed = !changes.iter().all(Change::is_none);
-            let new = is_changed
-                .then(|| part.rewrite(visit.buffer(), &visit.opened, changes, &self.options.limits))
-                .transpose();
-            // Mapping fresh pages for each bundle would cost as much as inflating it.
-            drop(visit.objects);
-            if let Some(buffer) = visit.inflated.and_then(Arc::into_inner) {
-                *spare = buffer;
-            }
-            Ok((result, new.map_err(|error| part.locate(error, index, self.bytes, false))?))
+            self.rewrite_part(parts.start + index, spare, &work)
         })?;
-        let mut all = Vec::new();
-        let mut changed = BTreeMap::<usize, NewPart>::new();
+        let mut results = Vec::new();
+        let mut new_parts = BTreeMap::new();
         let mut freed = 0;
-        for (index, (result, new)) in parts.zip(outcomes) {
-            all.push(result);
-            if let Some(new) = new {
+        for (index, outcome) in parts.zip(outcomes) {
+            results.push(outcome.result);
+            if let Some(new) = outcome.new_part {
                 let old = &self.tree.parts[index];
                 freed += old.range.len().saturating_sub(new.size(old));
-                changed.insert(index, new);
+                new_parts.insert(index, new);
             }
         }
-        let edits = self.tree.assemble(self.bytes, changed, fit, &self.options.limits)?;
-        Ok((all, Rewritten { input: self.bytes, edits, freed }))
+        let edits = self.tree.assemble(self.bytes, new_parts, fit, &self.options.limits)?;
+        Ok((results, Rewritten { input: self.bytes, edits, freed }))
+    }
+
+    /// `spare` is a buffer that the thread keeps from one part to the next, because mapping fresh
+    /// pages for each bundle would cost as much as inflating it.
+    fn rewrite_part<T>(
+        &self,
+        index: usize,
+        spare: &mut Vec<u8>,
+        work: &impl Fn(&Visit<'a>) -> Result<(T, Vec<Change>)>,
+    ) -> Result<Outcome<T>> {
+        let visit = self.open(index, spare)?;
+        let (result, changes) = work(&visit)?;
+        let mut new_part = None;
+        if !changes.iter().all(Change::is_none) {
+            let part = &self.tree.parts[index];
+            let rewritten = part
+                .rewrite(visit.buffer(), &visit.opened, changes, &self.options.limits)
+                .map_err(|error| part.locate(error, index, self.bytes))?;
+            new_part = Some(rewritten);
+        }
+        if let Some(buffer) = visit.into_inflated() {
+            *spare = buffer;
+        }
+        Ok(Outcome { result, new_part })
     }
 
     /// The error for a file whose bundles hold no object.
@@ -135,26 +166,40 @@ impl<'a> Program<'a> {
         Error::new(ErrorKind::NoGpuCode, message).at(self.tree.parts[0].range.start)
     }
 
+    /// Finds the objects of a part. A compressed one takes `spare` to inflate into.
     fn open(&self, index: usize, spare: &mut Vec<u8>) -> Result<Visit<'a>> {
-        self.observer.iter().for_each(|observer| observer(index, self.tree.parts.len()));
+        if let Some(observer) = &self.observer {
+            observer(index, self.tree.parts.len());
+        }
         let part = &self.tree.parts[index];
-        part.inflate(self.bytes, spare, self.options.checks_hashes)
-            .map_err(|error| part.locate(error, index, self.bytes, false))?;
-        let inflated = part.packing.map(|_| Arc::new(std::mem::take(spare)));
-        let buffer = inflated.as_deref().map_or(self.bytes, Vec::as_slice);
+        let inflated =
+            self.inflate(part, spare).map_err(|error| part.locate(error, index, self.bytes))?;
+        let buffer = match &inflated {
+            Some(inflated) => inflated,
+            None => self.bytes,
+        };
         let opened = part
             .open(buffer, &self.options.limits)
-            .map_err(|error| part.locate(error, index, self.bytes, true))?;
-        let object = |span: &crate::container::ObjectSpan| {
+            .map_err(|error| part.locate_in_contents(error, index, self.bytes))?;
+        let mut objects = Vec::with_capacity(opened.objects.len());
+        for span in &opened.objects {
             let mut span = span.clone();
             span.target = span.target.or(self.options.assume);
-            Object { program: self.clone(), part: index, inflated: inflated.clone(), span }
-        };
-        Ok(Visit {
-            objects: opened.objects.iter().map(object).collect(),
-            opened,
-            inflated,
-            input: self.bytes,
-        })
+            let inflated = inflated.clone();
+            objects.push(Object { program: self.clone(), part: index, inflated, span });
+        }
+        Ok(Visit { objects, opened, inflated, input: self.bytes })
+    }
+
+    /// `None` if the part is not compressed.
+    fn inflate(&self, part: &Part, spare: &mut Vec<u8>) -> Result<Option<Arc<Vec<u8>>>> {
+        if part.packing.is_none() {
+            return Ok(None);
+        }
+        part.inflate(self.bytes, spare)?;
+        if self.options.checks_hashes {
+            part.check_hash(spare)?;
+        }
+        Ok(Some(Arc::new(std::mem::take(spare))))
     }
 }

@@ -2,4 +2,5 @@
 
 pub(crate) mod archive;
 pub(crate) mod elf_host;
+pub(crate) mod no_bundles;
 pub(crate) mod pe;

@@ -5,10 +5,11 @@
 //! object    the COFF header or its "big" form, sections; long names follow the symbols
 //! ```
 
+use super::no_bundles;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::{Region, check_disjoint};
 use crate::container::bytes::rope::Rope;
-use crate::container::format::no_bundles;
+use crate::container::rejection::Rejection;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -43,7 +44,10 @@ pub(crate) fn is_object(file: Region<'_>) -> bool {
             .is_ok_and(|header| MACHINES.contains(&header.u16(0)) && header.u16(16) == 0)
 }
 
-pub(crate) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Region<'a>>> {
+pub(crate) fn bundle_sections<'a>(
+    file: Region<'a>,
+    limits: &Limits,
+) -> Result<Vec<Region<'a>>, Rejection> {
     let image = image_header(file);
     let (table, count, strings) = if is_big_object(file) {
         let header = file.record::<56>(0, "the COFF header")?;
@@ -80,7 +84,7 @@ pub(crate) fn bundle_sections<'a>(file: Region<'a>, limits: &Limits) -> Result<V
     }
     sort_by_place(&mut found, |section| section.start);
     check_disjoint(found.iter().copied(), "`.hip_fat` sections")?;
-    if found.is_empty() { Err(no_bundles(file, names)) } else { Ok(found) }
+    if found.is_empty() { Err(no_bundles::with_sections(file, names)) } else { Ok(found) }
 }
 
 pub(crate) fn is_signed(file: Region<'_>) -> bool {

@@ -16,14 +16,14 @@ use goblin::elf::sym::{STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, 
 use super::descriptor;
 use super::elf_target;
 use super::functions::{self, Kind, Start};
-use super::pal;
 use super::register_settings;
+use super::{metadata, pal};
 use crate::container::bytes::region::{Region, check_disjoint};
 use crate::container::elf::dynamic;
 use crate::container::elf::{
     self, Elf, RelocationTable, STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable,
 };
-use crate::container::layout::{self, Function, Layout, ObjectSpan, Relocations};
+use crate::container::layout::{Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -49,14 +49,7 @@ pub(crate) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         (None, None) => pal::noted_gpu(&parse(file, limits)?)?.map(Target::from),
         _ => flagged,
     };
-    Ok(ObjectSpan {
-        range: file.range(),
-        target,
-        version,
-        entry: None,
-        member: None,
-        layout: Default::default(),
-    })
+    Ok(ObjectSpan::unread(file.range(), target, version))
 }
 
 /// Fails for what `objcopy --only-keep-debug` leaves: the tables, with no bytes in any loaded section.
@@ -173,8 +166,7 @@ pub(crate) fn layout(file: Region<'_>, gpu: Option<Gpu>, limits: &Limits) -> Res
     if is_pal {
         metadata.extend(elf.notes(b"AMDGPU", pal::NT_OLD_MESSAGE_PACK)?);
         for &note in &metadata {
-            entry_points
-                .extend(layout::described_in(note, gpu)?.into_iter().map(|stage| stage.name));
+            entry_points.extend(metadata::kernels(note, gpu)?.into_iter().map(|stage| stage.name));
         }
     }
     let is_entry_point = |name: &[u8]| {

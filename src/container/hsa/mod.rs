@@ -11,3 +11,16 @@ pub(crate) mod notes;
 pub(crate) mod pal;
 pub(crate) mod register_settings;
 pub(crate) mod relabel;
+
+/// Without the MessagePack decoder, no kernel is described.
+#[cfg(not(feature = "metadata"))]
+pub(crate) mod metadata {
+    use crate::container::bytes::region::Region;
+    use crate::container::layout::Described;
+    use crate::error::Result;
+    use crate::target::Gpu;
+
+    pub(crate) fn kernels(_note: Region<'_>, _gpu: Option<Gpu>) -> Result<Vec<Described>> {
+        Ok(Vec::new())
+    }
+}

@@ -16,6 +16,7 @@ use crate::position::sort_by_place;
 use crate::text::Text;
 
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 const PAGE: usize = 4096;
 
 #[derive(Clone, Debug)]

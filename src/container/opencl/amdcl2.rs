@@ -61,7 +61,7 @@ pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         Some(inner) => Relocations::of(&Elf::parse(inner, limits)?)?,
         None => Relocations::default(),
     };
-    Ok(ObjectSpan::read(
+    Ok(ObjectSpan::with_layout(
         file.range(),
         gpu.map(Target::from),
         Layout { relocations, ..Layout::new(functions, producer) },

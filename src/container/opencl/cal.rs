@@ -68,7 +68,7 @@ pub(crate) fn objects(image: Region<'_>, limits: &Limits) -> Result<Vec<ObjectSp
         let name = DEVICES.iter().find(|(number, _)| Some(*number) == encoding.device);
         let target = name.and_then(|(_, name)| Gpu::named(name)).map(Target::from);
         let kernel = Function::kernel(0..0, encoding.code.range(), 0, encoding.resources);
-        ObjectSpan::read(image.range(), target, Layout::new(vec![kernel], None))
+        ObjectSpan::with_layout(image.range(), target, Layout::new(vec![kernel], None))
     };
     Ok(encodings(image, limits)?.into_iter().map(object).collect())
 }

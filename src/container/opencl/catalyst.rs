@@ -70,7 +70,7 @@ pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         }
     }
     let layout = Layout::new(functions, driver_version(&elf, &symbols)?);
-    Ok(ObjectSpan::read(file.range(), device(&elf, &symbols)?.map(Target::from), layout))
+    Ok(ObjectSpan::with_layout(file.range(), device(&elf, &symbols)?.map(Target::from), layout))
 }
 
 fn device(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Gpu>> {

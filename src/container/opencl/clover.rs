@@ -92,7 +92,7 @@ pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         relocations: Relocations::of(&elf)?,
         ..Layout::new(read_functions(&elf, &entries, kind)?, elf.compiler()?)
     };
-    Ok(ObjectSpan::read(file.range(), gpu.map(Target::from), layout))
+    Ok(ObjectSpan::with_layout(file.range(), gpu.map(Target::from), layout))
 }
 
 fn take_list<'a>(rest: &mut Region<'a>, item_size: u64, what: &str) -> Result<Region<'a>> {

@@ -13,7 +13,8 @@ use crate::container::host::archive;
 use crate::container::host::pe;
 use crate::container::layout::ObjectSpan;
 use crate::container::offload::bundle;
-use crate::container::tree::{Member, Opened, Part, Tree};
+use crate::container::part::{Opened, Part};
+use crate::container::tree::{Member, Tree};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
@@ -69,7 +70,7 @@ impl Part {
     ) -> Result<NewPart> {
         let contents = self.contents(buffer).range();
         let id_range =
-            |object: &ObjectSpan| object.entry.as_ref().map_or(0..0, |(_, id)| id.clone());
+            |object: &ObjectSpan| object.entry.as_ref().map_or(0..0, |entry| entry.id.clone());
         let keeps_layout = changes.iter().zip(&opened.objects).all(|(change, object)| {
             !change.is_dropped
                 && change.edits.keeps_lengths()
@@ -129,8 +130,8 @@ fn rebuild_bundle(
 ) -> Result<Rope> {
     let mut by_entry = vec![Vec::new(); opened.entries.len()];
     for (object, change) in opened.objects.iter().zip(&changes) {
-        if let Some((index, _)) = object.entry {
-            by_entry[index].push((object, change));
+        if let Some(entry) = &object.entry {
+            by_entry[entry.index].push((object, change));
         }
     }
     let mut entries = Vec::new();
