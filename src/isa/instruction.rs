@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
+use super::effects::Effects;
 use super::gcn::{self, Class, Machine, SyntaxError};
 use super::operand::Operand;
 use super::terascale::{self, Dialect, Slot};
@@ -176,6 +177,12 @@ impl Instruction {
     /// TeraScale's are not listed.
     pub fn operands(&self) -> impl Iterator<Item = Operand> + use<> {
         self.as_gcn().copied().into_iter().flat_map(gcn::Inst::operands)
+    }
+
+    /// What a GCN instruction reads and writes, where control goes next, and the wait counters
+    /// that it uses. A word that is no instruction may use every register. `None` on TeraScale.
+    pub fn effects(&self) -> Option<Effects> {
+        self.as_gcn().map(gcn::Inst::effects)
     }
 
     /// Where a GCN branch goes.

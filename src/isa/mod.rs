@@ -12,8 +12,8 @@ mod register_text;
 pub(crate) mod terascale;
 
 pub use channel::{Channel, ChannelSelect, Channels, IndexMode};
-pub(crate) use effects::{Access, Event, Use, Wait};
-pub use effects::{Counter, Effects, Flow};
+pub(crate) use effects::{Access, Event, Use};
+pub use effects::{Counter, Effects, Flow, Wait};
 pub(crate) use fields::{Field, Fields};
 pub use gcn::Class;
 pub use instruction::{Instruction, Instructions, Role};

@@ -31,6 +31,12 @@ impl Inst {
                 uses.push(Use { register, access: write });
             }
         }
-        Effects { uses, flow: self.flow(), events: Vec::new(), waits: Vec::new() }
+        Effects {
+            uses,
+            flow: self.flow(),
+            events: Vec::new(),
+            waits: Vec::new(),
+            wave: self.machine.wave,
+        }
     }
 }
