@@ -5,10 +5,12 @@ use std::io::Write;
 use amdpatch::{Address, Instruction, Kernel, Object, Program, Role};
 use anyhow::Result;
 use clap::Args;
+use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 
 use crate::args::{self, Input, Select};
 use crate::output::console::{self, Stdout, counted};
+use crate::output::effects::EffectsJson;
 use crate::output::json;
 use crate::output::listing::Listing;
 use crate::output::names::OwnedText;
@@ -24,6 +26,9 @@ pub struct Disasm {
     /// Print only the instructions, one a line, exactly as llvm-objdump does
     #[arg(long, conflicts_with = "json")]
     plain: bool,
+    /// Show the registers that each instruction reads and writes, its flow and its wait counters
+    #[arg(long)]
+    effects: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -32,7 +37,8 @@ pub struct Disasm {
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch disasm kernel.bin --kernel search
-  amdpatch disasm librocrand.so --target gfx906 --plain";
+  amdpatch disasm librocrand.so --target gfx906 --plain
+  amdpatch disasm kernel.co --effects --json";
 
 impl Disasm {
     pub fn run(&self) -> Result<()> {
@@ -50,13 +56,33 @@ impl Disasm {
     fn print_json(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
         json::print_list(out, "kernels", |push| {
             self.for_each_kernel(program, |object_index, object, kernel| {
-                push(&kernel_json(object_index, object, kernel)?)
+                push(&self.kernel_json(object_index, object, kernel)?)
             })
+        })
+    }
+
+    fn kernel_json(
+        &self,
+        object_index: usize,
+        object: &Object<'_>,
+        kernel: Kernel<'_>,
+    ) -> Result<KernelJson> {
+        Ok(KernelJson {
+            object: object_index,
+            target: object.target().map(|target| target.to_string()),
+            name: OwnedText::new(kernel.name()),
+            instructions: InstructionList {
+                instructions: kernel.instructions()?.collect(),
+                shows_effects: self.effects,
+            },
         })
     }
 
     fn print_text(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
         let mut listing = Listing::new();
+        if self.effects {
+            listing.show_effects();
+        }
         self.for_each_kernel(program, |object_index, object, kernel| {
             if self.plain {
                 listing.print_plain(out, kernel)
@@ -75,7 +101,7 @@ impl Disasm {
             return;
         }
         let words = counted(count, "word");
-        if self.plain {
+        if self.plain && !self.effects {
             log::warn!("{words} printed as .long, as llvm-objdump does");
         } else {
             log::warn!("{words} printed as .long: no instruction of this GPU");
@@ -116,22 +142,28 @@ struct KernelJson {
     object: usize,
     target: Option<String>,
     name: OwnedText,
-    #[serde(serialize_with = "list_instructions")]
-    instructions: Vec<Instruction>,
-}
-
-fn kernel_json(object_index: usize, object: &Object<'_>, kernel: Kernel<'_>) -> Result<KernelJson> {
-    Ok(KernelJson {
-        object: object_index,
-        target: object.target().map(|target| target.to_string()),
-        name: OwnedText::new(kernel.name()),
-        instructions: kernel.instructions()?.collect(),
-    })
+    instructions: InstructionList,
 }
 
 /// Each instruction is turned into text only as it is printed.
-fn list_instructions<S: Serializer>(all: &[Instruction], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(all.iter().map(instruction_json))
+#[derive(Debug)]
+struct InstructionList {
+    instructions: Vec<Instruction>,
+    shows_effects: bool,
+}
+
+impl Serialize for InstructionList {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(Some(self.instructions.len()))?;
+        for instruction in &self.instructions {
+            let mut json = instruction_json(instruction);
+            if self.shows_effects {
+                json.effects = instruction.effects().as_ref().map(EffectsJson::new);
+            }
+            list.serialize_element(&json)?;
+        }
+        list.end()
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -144,6 +176,8 @@ struct InstructionJson {
     alu: Option<AluJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     branch_target: Option<u64>,
+    #[serde(flatten)]
+    effects: Option<EffectsJson>,
 }
 
 /// The place of a TeraScale ALU instruction in its group.
@@ -165,5 +199,6 @@ fn instruction_json(instruction: &Instruction) -> InstructionJson {
         text: instruction.to_string(),
         alu,
         branch_target: instruction.branch_target().map(Address::get),
+        effects: None,
     }
 }

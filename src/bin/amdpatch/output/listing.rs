@@ -12,6 +12,7 @@ use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Printer, Role
 use anyhow::Result;
 
 use crate::output::console::{Stdout, Styles};
+use crate::output::effects::push_comment;
 use crate::output::hex::{hex_digits, push_hex};
 use crate::output::names::OwnedText;
 
@@ -27,11 +28,23 @@ pub struct Listing {
     printer: Printer,
     styles: Styles,
     unknown: usize,
+    shows_effects: bool,
 }
 
 impl Listing {
     pub fn new() -> Self {
-        Self { text: Vec::new(), printer: Printer::new(), styles: Styles::for_stdout(), unknown: 0 }
+        Self {
+            text: Vec::new(),
+            printer: Printer::new(),
+            styles: Styles::for_stdout(),
+            unknown: 0,
+            shows_effects: false,
+        }
+    }
+
+    /// Gives each GCN instruction a comment with its effects.
+    pub fn show_effects(&mut self) {
+        self.shows_effects = true;
     }
 
     /// How many instructions were printed as data.
@@ -41,13 +54,22 @@ impl Listing {
 
     /// Prints only the instructions, as llvm-objdump does.
     pub fn print_plain(&mut self, out: &mut Stdout, kernel: Kernel<'_>) -> Result<()> {
+        // What llvm-objdump misreads would have the wrong effects.
+        let instructions = if self.shows_effects {
+            kernel.instructions()?
+        } else {
+            kernel.instructions_like_objdump()?
+        };
         self.text.clear();
         self.printer.for_each(
-            kernel.instructions_like_objdump()?,
+            instructions,
             #[inline(always)]
-            |_, text| {
+            |instruction, text| {
                 self.unknown += usize::from(is_directive(text));
                 self.text.extend_from_slice(text.as_bytes());
+                if self.shows_effects {
+                    push_comment(&mut self.text, instruction);
+                }
                 self.text.push(b'\n');
             },
         );
@@ -114,6 +136,9 @@ impl Listing {
                 }
                 if let Some(target) = instruction.branch_target() {
                     branches.push(Branch { line_end: self.text.len(), target });
+                }
+                if self.shows_effects {
+                    push_comment(&mut self.text, instruction);
                 }
                 self.text.push(b'\n');
             },

@@ -2,6 +2,7 @@
 
 pub mod assessment;
 pub mod console;
+pub mod effects;
 pub mod excerpt;
 mod hex;
 pub mod json;
