@@ -22,6 +22,7 @@ mod generated_code;
 mod hardship;
 mod hosts;
 mod jumps;
+mod layers;
 mod libraries;
 mod llvm;
 mod messages;
