@@ -1,6 +1,7 @@
 //! Instruction sets. They see only the bytes of one function, and know nothing of files.
 
 mod channel;
+mod digits;
 mod effects;
 mod field;
 mod fields;

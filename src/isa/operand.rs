@@ -1,6 +1,7 @@
 //! The operands of an instruction.
 
 use super::channel::{ChannelSelect, Channels, IndexMode};
+use super::digits::push_decimal;
 
 /// One operand, and how the instruction uses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,5 +156,30 @@ impl Register {
 
     pub(crate) fn end(self) -> u16 {
         self.first + self.count
+    }
+
+    /// Appends the text of GCN registers that have numbers, such as `v[2:3]`.
+    #[inline(always)]
+    pub(crate) fn push_numbered(self, out: &mut String) {
+        match self.file {
+            RegisterFile::Vector => out.push('v'),
+            RegisterFile::Scalar => out.push('s'),
+            RegisterFile::Accumulator => out.push('a'),
+            _ => out.push_str("ttmp"),
+        }
+        if self.count > 1 {
+            out.push('[');
+            push_decimal(out, self.first.into());
+            out.push(':');
+            push_decimal(out, (self.end() - 1).into());
+            out.push(']');
+            return;
+        }
+        push_decimal(out, self.first.into());
+        match self.half {
+            Some(Half::Low) => out.push_str(".l"),
+            Some(Half::High) => out.push_str(".h"),
+            None => {}
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::operand::{Register, RegisterFile};
-use super::{gcn, terascale};
+use super::terascale;
 
 impl Display for Register {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -13,7 +13,7 @@ impl Display for Register {
             | RegisterFile::Scalar
             | RegisterFile::Trap => {
                 let mut text = String::new();
-                gcn::push_numbered(&mut text, *self);
+                self.push_numbered(&mut text);
                 f.pad(&text)
             }
             RegisterFile::Vcc => f.pad("vcc"),

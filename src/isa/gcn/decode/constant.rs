@@ -1,8 +1,8 @@
 //! Inline constants and literals: their values in each type, and LLVM's text for them.
 
+use crate::isa::digits::{push_decimal, push_hex};
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::tables::form::Type;
-use crate::isa::gcn::text::print::{push_decimal, push_hex};
 use crate::target::Family;
 
 pub(crate) const LITERAL: u16 = 255;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::print::{push_decimal, push_hex};
+use crate::isa::digits::{push_decimal, push_hex};
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::decode::constant::Number;
 use crate::isa::gcn::tables::form::{Bits, Run, Style};

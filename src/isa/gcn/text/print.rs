@@ -3,55 +3,11 @@
 use std::fmt::Write;
 
 use super::named;
+use crate::isa::digits::{push_decimal, push_hex};
 use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::decode::operands::Held;
 use crate::isa::gcn::decode::register::Place;
 use crate::isa::gcn::tables::form::{Bits, INVALID, Part, Slot, Style, Type, is_set};
-use crate::isa::{Half, Register, RegisterFile};
-
-#[inline(always)]
-pub(crate) fn push_decimal(out: &mut String, value: i64) {
-    let digit = |value: i64| char::from(b'0' + (value as u8 & 15));
-    if !(0..1000).contains(&value) {
-        let _ = write!(out, "{value}");
-        return;
-    }
-    if value >= 100 {
-        out.push(digit(value / 100));
-    }
-    if value >= 10 {
-        out.push(digit(value / 10 % 10));
-    }
-    out.push(digit(value % 10));
-}
-
-pub(crate) fn push_hex(out: &mut String, value: u64) {
-    out.push_str("0x");
-    for shift in (0..=(value | 1).ilog2() / 4).rev() {
-        out.push(char::from(b"0123456789abcdef"[(value >> (4 * shift) & 15) as usize] & 0x7f));
-    }
-}
-
-#[inline(always)]
-pub(crate) fn push_numbered(out: &mut String, register: Register) {
-    match register.file {
-        RegisterFile::Vector => out.push('v'),
-        RegisterFile::Scalar => out.push('s'),
-        RegisterFile::Accumulator => out.push('a'),
-        _ => out.push_str("ttmp"),
-    }
-    if register.count > 1 {
-        out.push('[');
-        push_decimal(out, register.first.into());
-        out.push(':');
-        push_decimal(out, (register.first + register.count - 1).into());
-        return out.push(']');
-    }
-    push_decimal(out, register.first.into());
-    if let Some(half) = register.half {
-        out.push_str(if half == Half::High { ".h" } else { ".l" });
-    }
-}
 
 impl Inst {
     /// Appends the text, and says whether it is an instruction. If not, the text is a `.long`.
@@ -185,10 +141,10 @@ impl Inst {
             Held::Off => out.push_str("off"),
             Held::Registers(Place::Named(_, name, _)) => out.push_str(name),
             Held::Registers(Place::Numbered(register)) => {
-                push_numbered(out, register);
+                register.push_numbered(out);
                 if self.banks != 0 && self.shows_banks && self.banked(register, slot) != register {
                     out.push_str(" /*");
-                    push_numbered(out, self.banked(register, slot));
+                    self.banked(register, slot).push_numbered(out);
                     out.push_str("*/");
                 }
                 if let Some(class) = slot.short
