@@ -18,6 +18,6 @@ pub use effects::{Counter, Effects, Flow, Wait};
 pub(crate) use fields::{Field, Fields};
 pub use gcn::Class;
 pub use instruction::{Instruction, Instructions, Role};
-pub use operand::{Half, Operand, Register, RegisterFile, Value};
+pub use operand::{Half, Operand, Register, RegisterFile, SourceModifiers, Value};
 pub use printer::Printer;
 pub use terascale::Slot;

@@ -15,6 +15,38 @@ pub struct Operand {
     pub is_written: bool,
     /// Whether the opcode implies it. VCC is listed both ways where the text names it too.
     pub is_implicit: bool,
+    /// What is done to its value before the instruction uses it.
+    pub modifiers: SourceModifiers,
+}
+
+/// What is done to a source's value before the instruction uses it. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceModifiers {
+    /// `-v1` or `neg(1.0)`. It applies after the absolute value.
+    pub is_negated: bool,
+    /// `|v1|`.
+    pub is_absolute: bool,
+    /// `sext(v1)`: the byte or half that SDWA selects is extended with its sign.
+    pub is_sign_extended: bool,
+}
+
+impl SourceModifiers {
+    pub(crate) const NONE: Self =
+        Self { is_negated: false, is_absolute: false, is_sign_extended: false };
+}
+
+impl From<Value> for Operand {
+    /// An operand with no modifiers, which no instruction reads or writes yet.
+    fn from(value: Value) -> Self {
+        Self {
+            value,
+            is_read: false,
+            is_written: false,
+            is_implicit: false,
+            modifiers: SourceModifiers::NONE,
+        }
+    }
 }
 
 impl Operand {

@@ -4,7 +4,7 @@ use super::constant::{LITERAL, WIDE_LITERAL};
 use super::inst::Inst;
 use super::register::{ACCUMULATOR, Place, VECTOR};
 use crate::isa::gcn::tables::form::{Access, INVALID, Part, Slot, Style, implicit, is_set, takes};
-use crate::isa::{Half, Operand, Register, RegisterFile, Value};
+use crate::isa::{Half, Operand, Register, RegisterFile, SourceModifiers, Value};
 
 /// What a register field holds.
 #[derive(Clone, Copy, Debug)]
@@ -117,6 +117,16 @@ impl Inst {
             is_read: is_used && slot.access != Access::Write,
             is_written: is_used && slot.access != Access::Read,
             is_implicit: false,
+            modifiers: self.source_modifiers(slot),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn source_modifiers(&self, slot: &Slot) -> SourceModifiers {
+        SourceModifiers {
+            is_negated: is_set(slot.neg, &self.words),
+            is_absolute: is_set(slot.abs, &self.words),
+            is_sign_extended: is_set(slot.sext, &self.words),
         }
     }
 
@@ -144,7 +154,7 @@ impl Inst {
             }
             _ => return None,
         };
-        Some(Operand { value, is_read: value != Value::Off, is_written: false, is_implicit: false })
+        Some(Operand { is_read: value != Value::Off, ..Operand::from(value) })
     }
 
     fn implicit_operands(self) -> impl Iterator<Item = Operand> {
@@ -164,6 +174,7 @@ impl Inst {
                 is_read: reads & flag != 0,
                 is_written: writes & flag != 0,
                 is_implicit: true,
+                modifiers: SourceModifiers::NONE,
             },
         )
     }
