@@ -50,8 +50,8 @@ pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use isa::{
     Channel, ChannelSelect, Channels, Class, Counter, Effects, Flow, Half, IndexMode, Instruction,
-    Instructions, Operand, Printer, Register, RegisterFile, Role, Slot, SourceModifiers, Value,
-    Wait,
+    Instructions, Modifier, Operand, Printer, Register, RegisterFile, Role, Slot, SourceModifiers,
+    Value, Wait, modifier,
 };
 pub use limits::Limits;
 pub use patch::{Difference, Matches, Place, Plan, Report, Setting, Site, Tally, diff, patch};

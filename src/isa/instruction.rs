@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 use super::effects::Effects;
-use super::gcn::{self, Class, Machine, SyntaxError};
+use super::gcn::{self, Class, Machine, Modifier, SyntaxError};
 use super::operand::Operand;
 use super::terascale::{self, Dialect, Slot};
 use crate::error::{Error, ErrorKind, Result};
@@ -183,6 +183,20 @@ impl Instruction {
     /// that it uses. A word that is no instruction may use every register. `None` on TeraScale.
     pub fn effects(&self) -> Option<Effects> {
         self.as_gcn().map(gcn::Inst::effects)
+    }
+
+    /// A GCN instruction's modifiers, in the order of the text. TeraScale's are not listed.
+    ///
+    /// ```
+    /// use amdpatch::{Instruction, Modifier};
+    ///
+    /// let text = "global_load_dword v0, v[2:3], off offset:-16 glc";
+    /// let load = Instruction::parse(text, "gfx906".parse()?, None)?;
+    /// assert!(load.modifiers().eq([Modifier::Offset(-16), Modifier::Glc]));
+    /// # Ok::<(), amdpatch::Error>(())
+    /// ```
+    pub fn modifiers(&self) -> impl Iterator<Item = Modifier> + use<> {
+        self.as_gcn().copied().into_iter().flat_map(gcn::Inst::modifiers)
     }
 
     /// Where a GCN branch goes.

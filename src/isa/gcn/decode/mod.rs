@@ -1,8 +1,11 @@
 //! From bytes to instructions and their operands.
 
+pub(super) mod choices;
 pub(super) mod constant;
 pub(super) mod finder;
+mod immediates;
 pub(super) mod index;
 pub(super) mod inst;
+mod modifiers;
 pub(super) mod operands;
 pub(super) mod register;

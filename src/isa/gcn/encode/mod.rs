@@ -1,5 +1,6 @@
 //! From operands to bytes, and what may not be encoded.
 
+pub(super) mod branch;
 pub(super) mod edit_error;
 pub(super) mod encoder;
 pub(super) mod image;

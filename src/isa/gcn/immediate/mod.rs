@@ -1,0 +1,5 @@
+//! Immediate operands that pack several fields, such as a wait's counts. Each layout is here once.
+
+pub(crate) mod delay;
+pub(crate) mod hardware_register;
+pub(crate) mod wait;
