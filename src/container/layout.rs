@@ -138,13 +138,9 @@ pub(crate) struct Function {
 }
 
 impl Function {
-    pub fn kernel(
-        name: Range<usize>,
-        code: Range<usize>,
-        address: u64,
-        resources: Resources,
-    ) -> Self {
-        Self { name, code, address, is_helper: false, descriptor: None, resources }
+    /// A kernel that is a code section of its own, so that its address is 0.
+    pub fn kernel(name: Range<usize>, code: Range<usize>, resources: Resources) -> Self {
+        Self { name, code, address: 0, is_helper: false, descriptor: None, resources }
     }
 }
 

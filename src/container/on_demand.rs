@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::bytes::region::Region;
 use super::elf::{Elf, RelocatedField};
-use super::hsa::{code_object, metadata};
+use super::hsa::{contents, metadata};
 use super::layout::{Described, Function, Layout, ObjectSpan, Relocations, Resources};
 use crate::error::Result;
 use crate::limits::Limits;
@@ -25,7 +25,11 @@ impl ObjectSpan {
     /// `around` is any region that holds the object.
     pub(super) fn layout(&self, around: Region<'_>, limits: &Limits) -> Result<&Layout> {
         get_or_read(&self.layout, || {
-            code_object::layout(around.at(self.range.clone()), self.target.map(Target::gpu), limits)
+            contents::read_layout(
+                around.at(self.range.clone()),
+                self.target.map(Target::gpu),
+                limits,
+            )
         })
     }
 

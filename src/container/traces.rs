@@ -14,7 +14,6 @@ use super::opencl::catalyst;
 /// The section that holds bundles, cut to the 8 bytes that a DLL has for it, and the call that
 /// registers them. An ELF library names that call near its start, so a truncated one still does.
 const NAMES: [&[u8]; 3] = [bundle::MAGIC, b".hip_fat", b"__hipRegisterFatBinary"];
-const E_MACHINE: u64 = 18;
 
 /// Whether a file shows any sign of AMD GPU code, whatever state its tables are in. This tells a
 /// damaged file that matters from one that does not, when [`Program::parse`](crate::Program::parse)
@@ -41,8 +40,8 @@ fn is_compressed_bundle(bytes: &[u8]) -> bool {
     header.is_ok_and(|header| header.u16(4) < 0x100 && header.u16(6) < 0x100)
 }
 
-fn is_for_amd_gpu(elf: &[u8]) -> bool {
-    let Ok(machine) = Region::whole(elf).read::<u16>(E_MACHINE, "") else { return false };
+fn is_for_amd_gpu(file: &[u8]) -> bool {
+    let Some(machine) = elf::machine(Region::whole(file)) else { return false };
     [EM_AMDGPU, cal::MACHINE].contains(&machine)
         || amdcl2::MACHINES.contains(&machine)
         || catalyst::GPU_MACHINES.contains(&machine)

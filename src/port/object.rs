@@ -47,7 +47,7 @@ fn relabelled(
     let descriptors: BTreeSet<usize> =
         object.kernels()?.filter_map(|kernel| kernel.function.descriptor).collect();
     for descriptor in descriptors {
-        Descriptor::at(object.buffer(), descriptor).mend(route.from, route.to, &mut edits);
+        Descriptor::at(object.buffer(), descriptor).retarget(route.from, route.to, &mut edits);
         if route.version == Some(2) {
             relabel::relabel_kernel_header(descriptor, route.to, &mut edits);
         }

@@ -49,9 +49,7 @@ fn obstacle(kernel: Kernel<'_>, descriptor: Descriptor, from: Gpu, to: Gpu) -> O
         Some(format!("it needs {lds_bytes} bytes of LDS, and {to} has {}", to.lds_bytes()))
     } else if let Some(fixed) = to.fixed_sgprs().filter(|&fixed| given.sgprs > Some(fixed)) {
         Some(format!("it needs more than the {fixed} scalar registers that {to} gives"))
-    } else if differs(Trait::ArchitectedScratch)
-        && descriptor.sets_up_scratch(!to.has(Trait::ArchitectedScratch))
-    {
+    } else if differs(Trait::ArchitectedScratch) && descriptor.sets_up_scratch(to) {
         Some(format!("{from} and {to} set up scratch memory in different ways"))
     } else if differs(Trait::UnifiedVgprs) && descriptor.needs_unified_start() {
         Some(format!(

@@ -1,5 +1,6 @@
 //! Reading and changing bytes, whatever their format.
 
+pub(crate) mod bits;
 pub(crate) mod edit;
 pub(crate) mod record;
 pub(crate) mod region;

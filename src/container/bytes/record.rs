@@ -96,6 +96,11 @@ impl<'a> Region<'a> {
         Ok(R::from_bytes(self.part(offset, R::SIZE as u64, what)?.bytes))
     }
 
+    /// Splits a record off the front.
+    pub fn take_record<R: Record>(&mut self, what: &str) -> Result<R> {
+        Ok(R::from_bytes(self.take(R::SIZE as u64, what)?.bytes))
+    }
+
     /// Each whole record of a table, with its offset in the outermost buffer.
     pub fn table<R: Record>(self) -> impl Iterator<Item = (usize, R)> + 'a {
         let entries = self.bytes.chunks_exact(R::SIZE).enumerate();

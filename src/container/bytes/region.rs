@@ -7,6 +7,7 @@ use byteorder::{ByteOrder, LittleEndian};
 
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::position::sort_by_place;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Region<'a> {
@@ -18,6 +19,10 @@ pub(crate) struct Region<'a> {
 impl<'a> Region<'a> {
     pub fn whole(bytes: &'a [u8]) -> Self {
         Self { bytes, start: 0 }
+    }
+
+    pub fn empty_at(start: usize) -> Self {
+        Self { bytes: &[], start }
     }
 
     /// A range that is known to lie in `buffer`.
@@ -35,7 +40,7 @@ impl<'a> Region<'a> {
 
     pub fn without_leading_zeros(self) -> Self {
         let zeros = self.bytes.iter().position(|&byte| byte != 0).unwrap_or(self.len());
-        self.at(self.start + zeros..self.range().end)
+        self.at(self.start + zeros..self.end())
     }
 
     /// Each whole record of a table, with its offset in the outermost buffer.
@@ -49,12 +54,17 @@ impl<'a> Region<'a> {
         self.bytes.len()
     }
 
+    /// The offset of its end in the outermost buffer.
+    pub fn end(self) -> usize {
+        self.start + self.len()
+    }
+
     pub fn range(self) -> Range<usize> {
-        self.start..self.start + self.len()
+        self.start..self.end()
     }
 
     pub fn contains(self, inner: Region<'_>) -> bool {
-        self.start <= inner.start && inner.range().end <= self.range().end
+        self.start <= inner.start && inner.end() <= self.end()
     }
 
     /// The part that a table entry describes. `what` names it in the error.
@@ -64,7 +74,7 @@ impl<'a> Region<'a> {
             let message = format!(
                 "{what} ({size} bytes) does not fit in its parent, which ends at offset {}; \
                  the file is truncated or damaged",
-                self.range().end
+                self.end()
             );
             let offset = usize::try_from(offset).unwrap_or(usize::MAX);
             return Err(Error::malformed(self.start.saturating_add(offset), message));
@@ -135,6 +145,17 @@ impl<const SIZE: usize> Record<SIZE> {
     }
 }
 
+/// Puts `items` in file order. Fails if the regions of two share a byte, since an edit to one would
+/// then silently change the other. `what` names them in the error.
+pub(crate) fn sort_disjoint<'a, T>(
+    items: &mut [T],
+    region_of: impl Fn(&T) -> Region<'a>,
+    what: &str,
+) -> Result<()> {
+    sort_by_place(items, |item| region_of(item).start);
+    check_disjoint(items.iter().map(region_of), what)
+}
+
 /// Fails if two of the regions, which are sorted by start, share a byte. An edit to one would then
 /// silently change the other.
 pub(crate) fn check_disjoint<'a>(
@@ -147,7 +168,7 @@ pub(crate) fn check_disjoint<'a>(
             let message = format!("two {what} overlap; the file is damaged");
             return Err(Error::malformed(region.start, message));
         }
-        end = region.range().end;
+        end = region.end();
     }
     Ok(())
 }

@@ -1,11 +1,19 @@
-//! ELF's own tables, for the formats that are built on it.
+//! ELF's own tables, for the formats that are built on it. Fields have the names of the System V ABI.
 //!
 //! goblin decodes the headers and symbols. Its whole-file parser is not used, because it rejects
 //! names that are not UTF-8 and reads tables that no format here needs.
 
-pub(crate) mod dynamic;
+mod dynamic;
 mod file;
+mod header;
+mod notes;
 mod relocations;
+mod symbols;
+pub(crate) mod write;
 
-pub(crate) use file::*;
+pub(crate) use dynamic::sections_from_segments;
+pub(crate) use file::{Elf, Place, Section};
+pub(crate) use header::{MAGIC, is_unlinked, machine, read_header};
+pub(crate) use notes::{Note, notes_in};
 pub(crate) use relocations::{RelocatedField, RelocationTable};
+pub(crate) use symbols::{STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};

@@ -3,13 +3,12 @@
 use std::mem::offset_of;
 
 use goblin::elf::SectionHeader;
-use goblin::elf::header::ET_REL;
 use goblin::elf::section_header::{SHN_LORESERVE, SHT_REL, SHT_RELA};
 use goblin::elf::sym::{Sym, Symtab};
 
-use super::file::Elf;
+use super::file::{Elf, Place};
 use crate::container::bytes::record::{Record, record};
-use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::error::{Error, Result};
 use crate::position::sort_by_place;
 
@@ -134,14 +133,6 @@ pub(crate) struct RelocatedField {
     pub symbol_offset: Option<usize>,
 }
 
-/// A place in a section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Place {
-    /// The index of the section.
-    pub section: usize,
-    pub offset: u64,
-}
-
 impl<'a> Elf<'a> {
     /// The offset of each field of code that a relocation fills in, in order. No symbol is read.
     pub fn relocated_code(&self) -> Result<Vec<usize>> {
@@ -174,19 +165,13 @@ impl<'a> Elf<'a> {
         Ok(fields)
     }
 
-    /// The offset of a place in the outermost buffer.
-    pub fn offset_of(&self, place: Place) -> usize {
-        let in_file = self.sections[place.section].sh_offset.saturating_add(place.offset);
-        self.file.start.saturating_add(in_file as usize)
-    }
-
     /// The offset of a symbol in the outermost buffer, if it lies in that section or at its end.
     fn offset_if_in_section(&self, symbol: &Sym, section: usize) -> Option<usize> {
         if symbol.st_shndx != section || !(1..SHN_LORESERVE as usize).contains(&section) {
             return None;
         }
         let header = &self.sections[section];
-        let base = if self.header.e_type == ET_REL { 0 } else { header.sh_addr };
+        let base = if self.is_unlinked() { 0 } else { header.sh_addr };
         let offset = symbol.st_value.checked_sub(base)?;
         if offset > header.sh_size {
             return None;
@@ -210,7 +195,7 @@ impl<'a> Elf<'a> {
         for table in tables {
             // In an object file a table is for one section. In a linked file it holds addresses.
             let section = table.header.sh_info as usize;
-            let is_for_one_section = self.header.e_type == ET_REL && section < self.sections.len();
+            let is_for_one_section = self.is_unlinked() && section < self.sections.len();
             if is_for_one_section && !self.sections[section].is_executable() {
                 continue;
             }
@@ -246,8 +231,7 @@ impl<'a> Elf<'a> {
                 tables.push(RelocationTable::read(self, section)?);
             }
         }
-        sort_by_place(&mut tables, |table| table.data.start);
-        check_disjoint(tables.iter().map(|table| table.data), "relocation tables")?;
+        sort_disjoint(&mut tables, |table| table.data, "relocation tables")?;
         Ok(tables)
     }
 }

@@ -1,98 +1,102 @@
 //! A kernel descriptor: the 64 bytes at `<name>.kd` in a code object of version 3 or later.
 
-use std::collections::BTreeMap;
-use std::fmt::{self, Display};
+use std::mem::offset_of;
 
-use super::kernel_header;
+use super::program_resources::{SGPR_BLOCK, VGPR_BLOCK, rsrc1, rsrc2, rsrc3};
 use crate::container::bytes::edit::Edits;
-use crate::container::bytes::region::{Record, Region};
+use crate::container::bytes::record::{Record, record};
 use crate::container::layout::Resources;
 use crate::target::{Family, Feature, Gpu, Target, Trait};
 
-pub(crate) const SIZE: usize = 64;
-const GROUP_SEGMENT_FIXED_SIZE: usize = 0;
-const PRIVATE_SEGMENT_FIXED_SIZE: usize = 4;
-const KERNARG_SIZE: usize = 8;
-pub(crate) const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
-const COMPUTE_PGM_RSRC3: usize = 44;
-const COMPUTE_PGM_RSRC1: usize = 48;
-const COMPUTE_PGM_RSRC2: usize = 52;
-const KERNEL_CODE_PROPERTIES: usize = 56;
-const KERNARG_PRELOAD: usize = 58;
+/// What a descriptor's symbol adds to the name of its kernel.
+pub(super) const SUFFIX: &[u8] = b".kd";
+
+/// Bits of `kernel_code_properties`.
+const ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER: u16 = 1 << 0;
+const ENABLE_SGPR_FLAT_SCRATCH_INIT: u16 = 1 << 5;
 const ENABLE_WAVEFRONT_SIZE32: u16 = 1 << 10;
 
-/// Registers are given in blocks, so their counts are rounded up.
-pub(crate) fn resources(descriptor: &Record<SIZE>, gpu: Option<Gpu>) -> Resources {
-    let is_wave32 = descriptor.u16(KERNEL_CODE_PROPERTIES) & ENABLE_WAVEFRONT_SIZE32 != 0;
-    let blocks = descriptor.u32(COMPUTE_PGM_RSRC1);
-    let family = gpu.and_then(Gpu::family);
-    let has = |wanted| gpu.is_some_and(|gpu| gpu.has(wanted));
-    let vgpr_block =
-        4 << (u32::from(is_wave32) + u32::from(has(Trait::UnifiedVgprs) || has(Trait::Vgprs1024)));
-    let registers = ((blocks & 0x3f) + 1) * vgpr_block;
-    let first_accumulator = (4 * ((descriptor.u32(COMPUTE_PGM_RSRC3) & 0x3f) + 1)).min(registers);
-    let (vgprs, agprs) = if has(Trait::UnifiedVgprs) {
-        (first_accumulator, Some(registers - first_accumulator))
-    } else if gpu.and_then(Gpu::name) == Some("gfx908") {
-        (registers, Some(registers))
-    } else {
-        (registers, None)
-    };
-    Resources {
-        vgprs: family.map(|_| vgprs),
-        agprs,
-        // From gfx10 on every wave has them all, and the field is reserved.
-        sgprs: family
-            .filter(|&family| family < Family::Gfx10)
-            .map(|_| ((blocks >> 6 & 0xf) + 1) * 8),
-        lds_bytes: Some(descriptor.u32(GROUP_SEGMENT_FIXED_SIZE)),
-        scratch_bytes: Some(descriptor.u32(PRIVATE_SEGMENT_FIXED_SIZE)),
+/// The most scalar registers that a descriptor can ask for.
+const MOST_SGPRS: u32 = 112;
+/// The most vector registers of one kind, where the two kinds have a register file each.
+const MOST_SEPARATE_VGPRS: u32 = 256;
+
+record! {
+    /// `kernel_descriptor_t`, from LLVM's `AMDHSAKernelDescriptor.h`.
+    pub(super) struct KernelDescriptor, 64 bytes {
+        group_segment_fixed_size: u32,
+        private_segment_fixed_size: u32,
+        kernarg_size: u32,
+        reserved0: [u8; 4],
+        /// The distance from the descriptor to the code.
+        kernel_code_entry_byte_offset: i64,
+        reserved1: [u8; 20],
+        compute_pgm_rsrc3: u32,
+        compute_pgm_rsrc1: u32,
+        compute_pgm_rsrc2: u32,
+        kernel_code_properties: u16,
+        kernarg_preload: u16,
+        reserved3: [u8; 4],
+    }
+}
+
+impl KernelDescriptor {
+    /// Registers are given in blocks, so their counts are rounded up.
+    pub fn resources(&self, gpu: Option<Gpu>) -> Resources {
+        let mut resources = Resources {
+            lds_bytes: Some(self.group_segment_fixed_size),
+            scratch_bytes: Some(self.private_segment_fixed_size),
+            wave_size: Some(if self.is_wave32() { 32 } else { 64 }),
+            ..Resources::default()
+        };
+        let Some(gpu) = gpu else { return resources };
+        let Some(family) = gpu.family() else { return resources };
+
         // gfx1250 has no other size, and leaves the bit reserved.
-        wave_size: Some(if is_wave32 || has(Trait::Vgprs1024) { 32 } else { 64 }),
-        ..Resources::default()
-    }
-}
-
-/// A 32-bit word of a descriptor, or of the older header, by its offset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct DescriptorWord(usize);
-
-impl Display for DescriptorWord {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            KERNARG_SIZE => f.write_str("kernarg_size"),
-            COMPUTE_PGM_RSRC1 => f.write_str("compute_pgm_rsrc1"),
-            COMPUTE_PGM_RSRC2 => f.write_str("compute_pgm_rsrc2"),
-            COMPUTE_PGM_RSRC3 => f.write_str("compute_pgm_rsrc3"),
-            KERNEL_CODE_PROPERTIES => f.write_str("kernel_code_properties"),
-            offset => write!(f, "descriptor_at_{offset}"),
+        if gpu.has(Trait::Vgprs1024) {
+            resources.wave_size = Some(32);
         }
-    }
-}
-
-/// The words that say how a kernel starts. `start` is that of a descriptor, or of the older header. Left
-/// out are the sizes that `Resources` has, the versions, and the distance to the code.
-pub(crate) fn descriptor_words(
-    buffer: &[u8],
-    start: usize,
-    version: Option<u8>,
-) -> BTreeMap<DescriptorWord, u32> {
-    let size = if version >= Some(3) { SIZE } else { kernel_header::SIZE };
-    let mut words = BTreeMap::new();
-    for (offset, word) in Region::whole(&buffer[start..start + size]).records::<4>() {
-        let is_kernarg_size = offset == KERNARG_SIZE && size == SIZE;
-        if is_kernarg_size || offset >= KERNEL_CODE_ENTRY_BYTE_OFFSET + 8 {
-            words.insert(DescriptorWord(offset), word.u32(0));
+        // From gfx10 on every wave has them all, and the field is reserved.
+        if family < Family::Gfx10 {
+            let field = rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT;
+            resources.sgprs = Some(field.get(self.compute_pgm_rsrc1, SGPR_BLOCK));
         }
+        let field = rsrc1::GRANULATED_WORKITEM_VGPR_COUNT;
+        let registers = field.get(self.compute_pgm_rsrc1, self.vgpr_block(gpu));
+        resources.vgprs = Some(registers);
+        if gpu.has(Trait::UnifiedVgprs) {
+            let vgprs = rsrc3::ACCUM_OFFSET.get(self.compute_pgm_rsrc3, VGPR_BLOCK).min(registers);
+            resources.vgprs = Some(vgprs);
+            resources.agprs = Some(registers - vgprs);
+        } else if gpu.name() == Some("gfx908") {
+            // It gives as many accumulation registers as vector registers, from a second file.
+            resources.agprs = Some(registers);
+        }
+        resources
     }
-    words
+
+    fn is_wave32(&self) -> bool {
+        self.kernel_code_properties & ENABLE_WAVEFRONT_SIZE32 != 0
+    }
+
+    fn vgpr_block(&self, gpu: Gpu) -> u32 {
+        let mut block = VGPR_BLOCK;
+        if self.is_wave32() {
+            block *= 2;
+        }
+        if gpu.has(Trait::UnifiedVgprs) || gpu.has(Trait::Vgprs1024) {
+            block *= 2;
+        }
+        block
+    }
 }
 
 /// The fields that matter in a move to another GPU. `amd_kernel_code_t` has them at the same places.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Descriptor {
+    /// Its offset in the outermost buffer.
     start: usize,
-    record: Record<SIZE>,
+    fields: KernelDescriptor,
 }
 
 impl Descriptor {
@@ -101,67 +105,93 @@ impl Descriptor {
 
     /// `start` is one that a reader has checked.
     pub fn at(buffer: &[u8], start: usize) -> Self {
-        Self { start, record: Record(std::array::from_fn(|index| buffer[start + index])) }
+        Self { start, fields: KernelDescriptor::from_bytes(&buffer[start..]) }
     }
 
     /// Whether a work-group may use all four SIMDs of a pair of compute units, from gfx10 on.
     pub fn is_in_wgp_mode(&self) -> bool {
-        self.record.u32(COMPUTE_PGM_RSRC1) >> 29 & 1 != 0
+        rsrc1::WGP_MODE.is_set(self.fields.compute_pgm_rsrc1)
     }
 
-    /// Whether it uses scratch memory, or asks for registers to set that up by hand.
-    pub fn sets_up_scratch(&self, has_such_registers: bool) -> bool {
-        const SCRATCH_REGISTERS: u16 = 1 | 1 << 5;
-        self.record.u32(COMPUTE_PGM_RSRC2) & 1 != 0
-            || (!has_such_registers
-                && self.record.u16(KERNEL_CODE_PROPERTIES) & SCRATCH_REGISTERS != 0)
+    /// Whether it uses scratch memory, or asks for registers to set that up by hand that `gpu` does
+    /// not give.
+    pub fn sets_up_scratch(&self, gpu: Gpu) -> bool {
+        const SETUP: u16 = ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER | ENABLE_SGPR_FLAT_SCRATCH_INIT;
+        let asks_for_registers = self.fields.kernel_code_properties & SETUP != 0;
+        rsrc2::ENABLE_PRIVATE_SEGMENT.is_set(self.fields.compute_pgm_rsrc2)
+            || (asks_for_registers && gpu.has(Trait::ArchitectedScratch))
     }
 
     /// From gfx90a on, the Y and Z ids share a register with X, and arguments can be preloaded.
     pub fn needs_unified_start(&self) -> bool {
-        self.record.u32(COMPUTE_PGM_RSRC2) >> 11 & 3 != 0 || self.preloads_arguments()
+        rsrc2::ENABLE_VGPR_WORKITEM_ID.is_set(self.fields.compute_pgm_rsrc2)
+            || self.preloads_arguments()
     }
 
     pub fn preloads_arguments(&self) -> bool {
-        self.record.u16(KERNARG_PRELOAD) != 0
+        self.fields.kernarg_preload != 0
     }
 
     /// Says the same of the registers in the terms of `to`. A version 2 kernel's header has
     /// `COMPUTE_PGM_RSRC1` in the same place, and never a unified register file.
-    pub fn mend(&self, from: Target, to: Target, edits: &mut Edits) {
-        let old = self.record.u32(COMPUTE_PGM_RSRC1);
-        let given = resources(&self.record, Some(from.gpu));
-        let mut new = old;
-        if let Some(sgprs) = given.sgprs.and_then(|sgprs| sgprs_on(sgprs, from, to)) {
-            new = new & !(0xf << 6) | (sgprs / 8 - 1) << 6;
+    pub fn retarget(&self, from: Target, to: Target, edits: &mut Edits) {
+        let given = self.fields.resources(Some(from.gpu));
+        let mut new_rsrc1 = self.fields.compute_pgm_rsrc1;
+        if let Some(sgprs) = given.sgprs
+            && let Some(sgprs) = sgprs_on(sgprs, from, to)
+        {
+            rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT.set(&mut new_rsrc1, sgprs, SGPR_BLOCK);
         }
         if from.gpu.has(Trait::UnifiedVgprs) != to.gpu.has(Trait::UnifiedVgprs) {
-            let vgprs = given.vgprs.unwrap_or(4);
+            let vgprs = given.vgprs.unwrap_or(VGPR_BLOCK);
             let agprs = given.agprs.unwrap_or(0);
-            let (blocks, first_accumulator) = if to.gpu.has(Trait::UnifiedVgprs) {
-                ((vgprs + agprs).div_ceil(8), vgprs / 4 - 1)
+            let count = rsrc1::GRANULATED_WORKITEM_VGPR_COUNT;
+            let mut new_rsrc3 = 0;
+            if to.gpu.has(Trait::UnifiedVgprs) {
+                count.set(&mut new_rsrc1, vgprs + agprs, 2 * VGPR_BLOCK);
+                rsrc3::ACCUM_OFFSET.set(&mut new_rsrc3, vgprs, VGPR_BLOCK);
             } else {
-                (vgprs.max(agprs).div_ceil(4).min(64), 0)
-            };
-            new = new & !0x3f | (blocks - 1);
-            edits.overwrite(self.start + COMPUTE_PGM_RSRC3, &first_accumulator.to_le_bytes());
+                count.set(&mut new_rsrc1, vgprs.max(agprs).min(MOST_SEPARATE_VGPRS), VGPR_BLOCK);
+            }
+            let field = self.start + offset_of!(KernelDescriptor, compute_pgm_rsrc3);
+            edits.overwrite(field, &new_rsrc3.to_le_bytes());
         }
-        if new != old {
-            edits.overwrite(self.start + COMPUTE_PGM_RSRC1, &new.to_le_bytes());
+        if new_rsrc1 != self.fields.compute_pgm_rsrc1 {
+            let field = self.start + offset_of!(KernelDescriptor, compute_pgm_rsrc1);
+            edits.overwrite(field, &new_rsrc1.to_le_bytes());
         }
     }
 }
 
-/// The scalar registers that a kernel needs on `to`, if that may differ. Its last few hold
-/// `xnack_mask` and `flat_scratch` where the GPU has a use for them, so it then gets one more block.
+/// What a GPU keeps in the last few scalar registers of each wave, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum ReservedSgprs {
+    None,
+    XnackMask,
+    /// This includes the room for `xnack_mask`.
+    FlatScratch,
+}
+
+impl ReservedSgprs {
+    fn of(target: Target) -> Self {
+        if target.gpu.has(Trait::ArchitectedScratch) {
+            Self::FlatScratch
+        } else if target.gpu.has(Trait::Xnack) && target.xnack != Feature::Off {
+            Self::XnackMask
+        } else {
+            Self::None
+        }
+    }
+}
+
+/// The scalar registers that a kernel needs on `to`, if that may differ. Where `to` reserves more of
+/// them, it gets one more block.
 fn sgprs_on(sgprs: u32, from: Target, to: Target) -> Option<u32> {
-    const MOST: u32 = 112;
-    let reserved = |target: Target| {
-        (
-            target.gpu.has(Trait::ArchitectedScratch),
-            target.gpu.has(Trait::Xnack) && target.xnack != Feature::Off,
-        )
-    };
-    let needs_more = reserved(to) > reserved(from) && !reserved(from).0 && sgprs < MOST;
-    to.gpu.fixed_sgprs().or(needs_more.then_some(sgprs + 8))
+    if let Some(fixed) = to.gpu.fixed_sgprs() {
+        return Some(fixed);
+    }
+    if ReservedSgprs::of(to) > ReservedSgprs::of(from) && sgprs < MOST_SGPRS {
+        return Some(sgprs + SGPR_BLOCK);
+    }
+    None
 }

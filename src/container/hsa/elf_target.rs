@@ -1,79 +1,122 @@
-//! Which GPU an AMDGPU ELF file is for. The rules are those of LLVM's AMDGPUUsage.
+//! How the header of an AMDGPU ELF file names its runtime, its version and its GPU.
 
 use goblin::elf::Header;
 use goblin::elf::header::{EI_ABIVERSION, EI_OSABI};
 
+use crate::container::bytes::bits::BitField;
 use crate::container::bytes::region::Region;
-use crate::container::elf::Elf;
 use crate::error::{Error, ErrorKind, Result};
 use crate::target::{Feature, Gpu, Target, Trait};
 
 pub(crate) const OS_ABI_HSA: u8 = 64;
 pub(crate) const OS_ABI_PAL: u8 = 65;
+
+/// The version of a code object whose `EI_ABIVERSION` is 0.
+const OLDEST_VERSION: u16 = 2;
 const NEWEST_VERSION: u16 = 6;
-pub(crate) const NT_AMD_HSA_ISA_VERSION: u32 = 3;
+/// The `EI_ABIVERSION` of version 6, the first that can name a generic target.
+pub(super) const ELFABIVERSION_AMDGPU_HSA_V6: u8 = 4;
+
+/// The fields of `e_flags`, which LLVM's `ELF.h` has with the prefix `EF_AMDGPU_`.
+const MACH: BitField = BitField::new(0, 8);
+const FEATURES: BitField = BitField::new(8, 4);
+const FEATURE_XNACK_V3: BitField = BitField::bit(8);
+const FEATURE_SRAMECC_V3: BitField = BitField::bit(9);
+const FEATURE_XNACK_V4: BitField = BitField::new(8, 2);
+const FEATURE_SRAMECC_V4: BitField = BitField::new(10, 2);
+const GENERIC_VERSION: BitField = BitField::new(24, 8);
+
+/// The values of a feature's field from version 4 on.
+const UNSUPPORTED_V4: u32 = 0;
+const ANY_V4: u32 = 1;
+const OFF_V4: u32 = 2;
+const ON_V4: u32 = 3;
 
 /// The version of an HSA code object, or `None` for another runtime's.
-pub(crate) fn version(header: &Header, file: Region<'_>) -> Result<Option<u8>> {
-    let version = u16::from(header.e_ident[EI_ABIVERSION]) + 2;
-    match header.e_ident[EI_OSABI] {
-        OS_ABI_HSA if version > NEWEST_VERSION => {
-            let message = format!(
-                "this is a code object of version {version} (ABI version {}), and the newest known is {NEWEST_VERSION}; a newer amdpatch may read it",
-                version - 2
-            );
-            Err(Error::new(ErrorKind::Unsupported, message).at(file.start + EI_ABIVERSION))
+pub(super) fn version(header: &Header, file: Region<'_>) -> Result<Option<u8>> {
+    if header.e_ident[EI_OSABI] != OS_ABI_HSA {
+        return Ok(None);
+    }
+    let abi_version = header.e_ident[EI_ABIVERSION];
+    let version = OLDEST_VERSION + u16::from(abi_version);
+    if version > NEWEST_VERSION {
+        let message = format!(
+            "this is a code object of version {version} (ABI version {abi_version}), and the newest known is {NEWEST_VERSION}; a newer amdpatch may read it"
+        );
+        return Err(Error::new(ErrorKind::Unsupported, message).at(file.start + EI_ABIVERSION));
+    }
+    Ok(Some(version as u8))
+}
+
+/// The target in `e_flags`.
+pub(crate) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
+    let gpu = Gpu::numbered(MACH.get(flags) as u8)?;
+    let mut target = Target::from(gpu);
+    match version {
+        Some(3) => {
+            if gpu.has(Trait::Xnack) {
+                target.xnack = read_feature_v3(FEATURE_XNACK_V3, flags);
+            }
+            if gpu.has(Trait::Sramecc) {
+                target.sramecc = read_feature_v3(FEATURE_SRAMECC_V3, flags);
+            }
         }
-        OS_ABI_HSA => Ok(Some(version as u8)),
-        _ => Ok(None),
+        Some(4..) => {
+            target.xnack = read_feature_v4(FEATURE_XNACK_V4, flags);
+            target.sramecc = read_feature_v4(FEATURE_SRAMECC_V4, flags);
+            // Compilers disagree on whether to mark a mode that cannot be turned off.
+            if gpu.always_has_xnack() && target.xnack == Feature::On {
+                target.xnack = Feature::Any;
+            }
+        }
+        _ => {}
+    }
+    Some(target)
+}
+
+/// Version 3 has one bit for each feature, and cannot say "any".
+fn read_feature_v3(field: BitField, flags: u32) -> Feature {
+    if field.is_set(flags) { Feature::On } else { Feature::Off }
+}
+
+fn read_feature_v4(field: BitField, flags: u32) -> Feature {
+    match field.get(flags) {
+        OFF_V4 => Feature::Off,
+        ON_V4 => Feature::On,
+        _ => Feature::Any,
     }
 }
 
-pub(crate) fn from_flags(flags: u32, version: Option<u8>) -> Option<Target> {
-    let gpu = Gpu::numbered(flags as u8)?;
-    // Version 3 has one bit for each feature, and cannot say "any".
-    let one_bit = |bit: u32, feature| match (gpu.has(feature), flags >> bit & 1) {
-        (false, _) => Feature::Any,
-        (true, 0) => Feature::Off,
-        (true, _) => Feature::On,
-    };
-    let two_bits = |low: u32| {
-        [Feature::Any, Feature::Any, Feature::Off, Feature::On][(flags >> low & 3) as usize]
-    };
-    Some(match version {
+/// The `e_flags` that name `target`. Before version 3, the features stay those of `old_flags`.
+pub(super) fn to_flags(target: Target, version: Option<u8>, old_flags: u32) -> u32 {
+    let gpu = target.gpu();
+    let mut flags = 0;
+    MACH.set(&mut flags, gpu.number().into());
+    match version {
         Some(3) => {
-            Target { gpu, xnack: one_bit(8, Trait::Xnack), sramecc: one_bit(9, Trait::Sramecc) }
+            FEATURE_XNACK_V3.set(&mut flags, u32::from(target.xnack() == Feature::On));
+            FEATURE_SRAMECC_V3.set(&mut flags, u32::from(target.sramecc() == Feature::On));
         }
-        // Compilers disagree on whether to mark a mode that cannot be turned off.
-        Some(4..) if gpu.always_has_xnack() && two_bits(8) == Feature::On => {
-            Target { gpu, xnack: Feature::Any, sramecc: two_bits(10) }
+        Some(4..) => {
+            FEATURE_XNACK_V4.set(&mut flags, feature_v4(gpu, Trait::Xnack, target.xnack()));
+            FEATURE_SRAMECC_V4.set(&mut flags, feature_v4(gpu, Trait::Sramecc, target.sramecc()));
         }
-        Some(4..) => Target { gpu, xnack: two_bits(8), sramecc: two_bits(10) },
-        _ => gpu.into(),
-    })
+        _ => FEATURES.set(&mut flags, FEATURES.get(old_flags)),
+    }
+    if gpu.is_generic() {
+        GENERIC_VERSION.set(&mut flags, 1);
+    }
+    flags
 }
 
-/// The target in a version 2 note. Its numbers are not quite those of today's names.
-pub(crate) fn from_note(elf: &Elf<'_>) -> Result<Option<Target>> {
-    let Some(note) = elf.notes(b"AMD", NT_AMD_HSA_ISA_VERSION)?.pop() else { return Ok(None) };
-    from_version_note(note)
-}
-
-pub(crate) fn from_version_note(note: Region<'_>) -> Result<Option<Target>> {
-    let note = note.record::<16>(0, "the ISA version note")?;
-    Ok(from_isa_version([note.u32(4), note.u32(8), note.u32(12)]))
-}
-
-pub(crate) fn from_isa_version(version: [u32; 3]) -> Option<Target> {
-    let xnack = |stepping: u32| if stepping.is_multiple_of(2) { "xnack-" } else { "xnack+" };
-    let name = match version.into() {
-        (8, 0, 0) => "gfx802".into(),
-        (8, 0, 1) => "gfx801:xnack+".into(),
-        (8, 0, 4) => "gfx803".into(),
-        (8, 1, 0) => "gfx810:xnack+".into(),
-        (9, 0, stepping @ (6 | 7)) => format!("gfx906:sramecc-:{}", xnack(stepping)),
-        (9, 0, stepping @ (0..=5 | 12)) => format!("gfx90{:x}:{}", stepping & !1, xnack(stepping)),
-        (major, minor, stepping) => format!("gfx{major}{minor}{stepping:x}"),
-    };
-    name.parse().ok()
+fn feature_v4(gpu: Gpu, feature: Trait, setting: Feature) -> u32 {
+    // gfx1250's objects mark both features, whether or not they can be chosen.
+    if !gpu.has(feature) && !gpu.has(Trait::Vgprs1024) {
+        return UNSUPPORTED_V4;
+    }
+    match setting {
+        Feature::Any => ANY_V4,
+        Feature::Off => OFF_V4,
+        Feature::On => ON_V4,
+    }
 }

@@ -1,4 +1,11 @@
 //! Dividing a code section among the symbols that point into it.
+//!
+//! Nothing is assumed of the symbols: they may come in any order, share a place, overlap, or have no
+//! size. The functions that result are in file order and lie in the section. Two of them either have
+//! the same code, or share no byte of it.
+
+use std::cmp::Ordering;
+use std::ops::Range;
 
 use super::kernel_header;
 use crate::container::bytes::region::Region;
@@ -6,9 +13,12 @@ use crate::container::layout::{Function, Resources};
 use crate::error::{Error, Result};
 use crate::text::Text;
 
-/// What tools put between functions: zeros, `s_nop 0` and `s_code_end`.
-const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
+const S_NOP_0: u32 = 0xbf80_0000;
+const S_CODE_END: u32 = 0xbf9f_0000;
+/// What tools put between functions.
+const PADDING: [u32; 3] = [0, S_NOP_0, S_CODE_END];
 
+/// What a symbol says is at its place. Where symbols disagree, the earliest of these holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     KernelWithHeader,
@@ -17,7 +27,7 @@ pub(crate) enum Kind {
     Data,
 }
 
-/// Where a function starts.
+/// Where a function, or data among the functions, starts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Start<'a> {
     pub name: Region<'a>,
@@ -27,6 +37,7 @@ pub(crate) struct Start<'a> {
     /// 0 if the symbol does not say.
     pub size: u64,
     pub resources: Resources,
+    /// The offset of its descriptor in the outermost buffer.
     pub descriptor: Option<usize>,
 }
 
@@ -34,91 +45,143 @@ impl<'a> Start<'a> {
     pub fn new(name: Region<'a>, kind: Kind, offset: u64, size: u64) -> Self {
         Self { name, kind, offset, size, resources: Resources::default(), descriptor: None }
     }
+
+    fn order(&self, other: &Self) -> Ordering {
+        (self.offset, self.kind)
+            .cmp(&(other.offset, other.kind))
+            .then_with(|| self.name.bytes.cmp(other.name.bytes))
+            .then(self.descriptor.cmp(&other.descriptor))
+    }
+
+    fn locate(&self, error: Error) -> Error {
+        error.within(format_args!("function `{}`", Text::new(self.name.bytes)))
+    }
 }
 
-/// The functions of `section`, which is loaded at `address`. Each ends where its symbol says, and at
-/// the latest where the next one starts. With `gaps_are_code`, what no symbol covers becomes a
-/// helper with no name, as the local functions of a stripped file must.
-pub(crate) fn divide(
-    section: Region<'_>,
-    address: u64,
-    mut starts: Vec<Start<'_>>,
-    gaps_are_code: bool,
-) -> Result<Vec<Function>> {
-    starts.sort_unstable_by(|a, b| {
-        (a.offset, a.kind)
-            .cmp(&(b.offset, b.kind))
-            .then_with(|| a.name.bytes.cmp(b.name.bytes))
-            .then(a.descriptor.cmp(&b.descriptor))
-    });
-    let address_of = |code: Region<'_>| address.wrapping_add((code.start - section.start) as u64);
-    let unnamed = |gap: std::ops::Range<usize>| {
-        if !gaps_are_code {
-            return None;
+/// What becomes of the bytes that no symbol covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gaps {
+    /// They are helpers with no name, as the local functions of a stripped file must be.
+    AreCode,
+    AreSkipped,
+}
+
+#[derive(Debug)]
+pub(crate) struct CodeSection<'a> {
+    pub data: Region<'a>,
+    /// Where it is loaded.
+    pub address: u64,
+    pub starts: Vec<Start<'a>>,
+}
+
+impl<'a> CodeSection<'a> {
+    /// Its functions. Each ends where its symbol says, and at the latest where the next one starts.
+    pub fn divide(mut self, gaps: Gaps) -> Result<Vec<Function>> {
+        self.starts.sort_unstable_by(Start::order);
+        let mut functions = Vec::with_capacity(self.starts.len());
+        let mut covered = self.data.start;
+        let mut places = self.starts.chunk_by(|one, other| one.offset == other.offset).peekable();
+        while let Some(aliases) = places.next() {
+            let mut span = self.claimed_by(aliases)?;
+            if let Some(next) = places.peek() {
+                let distance = next[0].offset - aliases[0].offset;
+                span = span.part(0, distance.min(span.len() as u64), "its code")?;
+            }
+            if gaps == Gaps::AreCode {
+                functions.extend(self.unnamed_helper(covered..span.start));
+            }
+            covered = span.end();
+            self.add_named(aliases, span, &mut functions)?;
         }
-        let code = without_padding(section.at(gap))?;
-        Some(Function {
-            is_helper: true,
-            ..Function::kernel(0..0, code.range(), address_of(code), Resources::default())
-        })
-    };
-    let mut functions = Vec::with_capacity(starts.len());
-    let mut covered = section.start;
-    let mut places = starts.chunk_by(|a, b| a.offset == b.offset).peekable();
-    while let Some(aliases) = places.next() {
-        let first = aliases[0];
-        let within =
-            |error: Error| error.within(format_args!("function `{}`", Text::new(first.name.bytes)));
-        let size = aliases.iter().map(|alias| alias.size).max().filter(|&size| size > 0);
-        let mut span = match size {
-            Some(size) => section.part(first.offset, size, "its code"),
-            None => section.rest(first.offset, "its code"),
+        if gaps == Gaps::AreCode {
+            functions.extend(self.unnamed_helper(covered..self.data.end()));
         }
-        .map_err(within)?;
-        if let Some(next) = places.peek() {
-            span = span.take((next[0].offset - first.offset).min(span.len() as u64), "its code")?;
-        }
-        functions.extend(unnamed(covered..span.start));
-        covered = span.range().end;
-        let (code, header) = match first.kind {
-            Kind::Data => continue,
-            Kind::KernelWithHeader => kernel_header::read(span)
-                .map(|(code, header)| (code, Some(header)))
-                .map_err(within)?,
-            _ => (span, None),
+        Ok(functions)
+    }
+
+    /// The bytes of the largest of some symbols at one place. If none has a size, they are the rest of
+    /// the section.
+    fn claimed_by(&self, aliases: &[Start<'_>]) -> Result<Region<'a>> {
+        let first = &aliases[0];
+        let span = match aliases.iter().map(|alias| alias.size).max() {
+            None | Some(0) => self.data.rest(first.offset, "its code"),
+            Some(size) => self.data.part(first.offset, size, "its code"),
         };
-        // Another label on a kernel is not a helper, and two tables may hold the same symbol.
-        let owner = aliases.iter().find(|alias| alias.size > 0).map(|alias| alias.name.bytes);
-        let first_alias = functions.len();
-        for same in aliases
-            .chunk_by(|a, b| a.kind == b.kind && a.name.bytes == b.name.bytes)
-            .filter(|same| same[0].kind == first.kind)
-        {
-            let function = Function::kernel(
-                same[0].name.range(),
-                code.range(),
-                address_of(code),
-                header.unwrap_or(same[0].resources),
-            );
+        span.map_err(|error| first.locate(error))
+    }
+
+    /// Adds a function for each name of `span`. `aliases` are sorted.
+    fn add_named(
+        &self,
+        aliases: &[Start<'_>],
+        span: Region<'_>,
+        functions: &mut Vec<Function>,
+    ) -> Result<()> {
+        let first = &aliases[0];
+        let mut code = span;
+        let mut in_header = None;
+        match first.kind {
+            Kind::Data => return Ok(()),
+            Kind::KernelWithHeader => {
+                let kernel = kernel_header::read(span).map_err(|error| first.locate(error))?;
+                code = kernel.code;
+                in_header = Some(kernel.resources);
+            }
+            Kind::Kernel | Kind::Helper => {}
+        }
+
+        let sized_name = aliases.iter().find(|alias| alias.size > 0).map(|alias| alias.name.bytes);
+        let first_added = functions.len();
+        let mut previous_name = None;
+        // Another label on a kernel is not a helper.
+        for alias in aliases.iter().take_while(|alias| alias.kind == first.kind) {
+            let name = Some(alias.name.bytes);
+            // Two tables may hold the same symbol.
+            if name == previous_name {
+                continue;
+            }
+            previous_name = name;
             functions.push(Function {
+                name: alias.name.range(),
+                code: code.range(),
+                address: self.address_of(code),
                 is_helper: first.kind == Kind::Helper,
-                descriptor: header.map(|_| span.start).or(same[0].descriptor),
-                ..function
+                descriptor: if in_header.is_some() { Some(span.start) } else { alias.descriptor },
+                resources: in_header.unwrap_or(alias.resources),
             });
             // The name that has a size comes first. The others may be empty kernels just before it.
-            if Some(same[0].name.bytes) == owner {
-                functions[first_alias..].rotate_right(1);
+            if name == sized_name {
+                functions[first_added..].rotate_right(1);
             }
         }
+        Ok(())
     }
-    functions.extend(unnamed(covered..section.range().end));
-    Ok(functions)
+
+    /// `None` if the gap has only padding.
+    fn unnamed_helper(&self, gap: Range<usize>) -> Option<Function> {
+        let code = without_padding(self.data.at(gap))?;
+        Some(Function {
+            name: 0..0,
+            code: code.range(),
+            address: self.address_of(code),
+            is_helper: true,
+            descriptor: None,
+            resources: Resources::default(),
+        })
+    }
+
+    fn address_of(&self, code: Region<'_>) -> u64 {
+        self.address.wrapping_add((code.start - self.data.start) as u64)
+    }
 }
 
 fn without_padding(gap: Region<'_>) -> Option<Region<'_>> {
-    let words = gap.bytes.as_chunks::<4>().0;
-    let is_code = |word: &[u8; 4]| !PADDING.contains(&u32::from_le_bytes(*word));
+    let (words, _) = gap.bytes.as_chunks();
     let first = words.iter().position(is_code)?;
     let last = words.iter().rposition(is_code)?;
     Some(gap.at(gap.start + 4 * first..gap.start + 4 * (last + 1)))
+}
+
+fn is_code(word: &[u8; 4]) -> bool {
+    !PADDING.contains(&u32::from_le_bytes(*word))
 }

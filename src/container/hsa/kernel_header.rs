@@ -1,33 +1,67 @@
-//! `amd_kernel_code_t`: the 256 bytes before a GCN kernel's code in the older formats.
+//! The 256 bytes before a GCN kernel's code in the older formats.
 
+use std::mem::offset_of;
+
+use crate::container::bytes::record::{Record, record};
 use crate::container::bytes::region::Region;
 use crate::container::layout::Resources;
 use crate::error::{Error, Result};
 
-pub(crate) const SIZE: usize = 256;
-
-const KERNEL_CODE_ENTRY_BYTE_OFFSET: usize = 16;
-const WORKITEM_PRIVATE_SEGMENT_BYTE_SIZE: usize = 60;
-const WORKGROUP_GROUP_SEGMENT_BYTE_SIZE: usize = 64;
-const WAVEFRONT_SGPR_COUNT: usize = 84;
-const WORKITEM_VGPR_COUNT: usize = 86;
-const WAVEFRONT_SIZE_LOG2: usize = 103;
-
-/// Splits a kernel that starts with the header into its code and what the header says.
-pub(crate) fn read(kernel: Region<'_>) -> Result<(Region<'_>, Resources)> {
-    let header = kernel.record::<SIZE>(0, "a kernel's header")?;
-    let entry = header.u64(KERNEL_CODE_ENTRY_BYTE_OFFSET);
-    if entry < SIZE as u64 {
-        let message = format!("a kernel's header puts its code at byte {entry}, inside the header");
-        return Err(Error::malformed(kernel.start + KERNEL_CODE_ENTRY_BYTE_OFFSET, message));
+record! {
+    /// `amd_kernel_code_t`.
+    pub(super) struct KernelHeader, 256 bytes {
+        amd_kernel_code_version_major: u32,
+        amd_kernel_code_version_minor: u32,
+        amd_machine_kind: u16,
+        /// The major version, the minor version and the stepping.
+        amd_machine_version: [u16; 3],
+        /// The distance from the header to the code.
+        kernel_code_entry_byte_offset: u64,
+        kernel_code_prefetch_byte_offset: i64,
+        kernel_code_prefetch_byte_size: u64,
+        reserved0: u64,
+        compute_pgm_rsrc1: u32,
+        compute_pgm_rsrc2: u32,
+        code_properties: u32,
+        workitem_private_segment_byte_size: u32,
+        workgroup_group_segment_byte_size: u32,
+        gds_segment_byte_size: u32,
+        kernarg_segment_byte_size: u64,
+        workgroup_fbarrier_count: u32,
+        wavefront_sgpr_count: u16,
+        workitem_vgpr_count: u16,
+        /// Registers for a debugger, and alignments.
+        unused: [u8; 15],
+        /// As a power of two.
+        wavefront_size: u8,
+        unused_rest: [u8; 152],
     }
+}
+
+/// A kernel's code, and what its header says.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct KernelWithHeader<'a> {
+    pub code: Region<'a>,
+    pub resources: Resources,
+}
+
+/// `kernel` starts with the header.
+pub(super) fn read(kernel: Region<'_>) -> Result<KernelWithHeader<'_>> {
+    let header: KernelHeader = kernel.read(0, "a kernel's header")?;
+    let entry = header.kernel_code_entry_byte_offset;
+    if entry < KernelHeader::SIZE as u64 {
+        let message = format!("a kernel's header puts its code at byte {entry}, inside the header");
+        let field = offset_of!(KernelHeader, kernel_code_entry_byte_offset);
+        return Err(Error::malformed(kernel.start + field, message));
+    }
+    let is_wave32 = u32::from(header.wavefront_size) == 32_u32.ilog2();
     let resources = Resources {
-        vgprs: Some(header.u16(WORKITEM_VGPR_COUNT).into()),
-        sgprs: Some(header.u16(WAVEFRONT_SGPR_COUNT).into()),
-        lds_bytes: Some(header.u32(WORKGROUP_GROUP_SEGMENT_BYTE_SIZE)),
-        scratch_bytes: Some(header.u32(WORKITEM_PRIVATE_SEGMENT_BYTE_SIZE)),
-        wave_size: Some(if header.0[WAVEFRONT_SIZE_LOG2] == 5 { 32 } else { 64 }),
+        vgprs: Some(header.workitem_vgpr_count.into()),
+        sgprs: Some(header.wavefront_sgpr_count.into()),
+        lds_bytes: Some(header.workgroup_group_segment_byte_size),
+        scratch_bytes: Some(header.workitem_private_segment_byte_size),
+        wave_size: Some(if is_wave32 { 32 } else { 64 }),
         ..Resources::default()
     };
-    Ok((kernel.rest(entry, "a kernel's code")?, resources))
+    Ok(KernelWithHeader { code: kernel.rest(entry, "a kernel's code")?, resources })
 }

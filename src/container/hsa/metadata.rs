@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rmpv::ValueRef;
 
+use super::descriptor;
 use super::pal::{self, Stage};
 use crate::container::bytes::region::Region;
 use crate::container::layout::{Described, Resources};
@@ -14,124 +15,178 @@ use crate::target::Gpu;
 const DEEPEST: usize = 64;
 const WORK_GROUP_KEY: &str = ".max_flat_workgroup_size";
 
-fn get<'a, 'b>(map: &'b ValueRef<'a>, key: &str) -> Option<&'b ValueRef<'a>> {
-    pairs(map).iter().find(|(name, _)| text(name) == Some(key.as_bytes())).map(|(_, value)| value)
-}
-
-fn pairs<'a, 'b>(value: &'b ValueRef<'a>) -> &'b [(ValueRef<'a>, ValueRef<'a>)] {
-    if let ValueRef::Map(pairs) = value { pairs } else { &[] }
-}
-
-fn items<'a, 'b>(map: &'b ValueRef<'a>, key: &str) -> &'b [ValueRef<'a>] {
-    if let Some(ValueRef::Array(items)) = get(map, key) { items } else { &[] }
-}
-
-fn text<'b>(value: &'b ValueRef<'_>) -> Option<&'b [u8]> {
-    if let ValueRef::String(text) = value { Some(text.as_bytes()) } else { None }
-}
-
-fn number(map: &ValueRef<'_>, key: &str) -> Option<u32> {
-    u32::try_from(get(map, key)?.as_u64()?).ok()
-}
-
-/// The work-items of a group whose three sides are listed under `key`.
-fn work_items(map: &ValueRef<'_>, key: &str) -> Option<u32> {
-    let [x, y, z] = items(map, key) else { return None };
-    let product = x.as_u64()?.checked_mul(y.as_u64()?)?.checked_mul(z.as_u64()?)?;
-    u32::try_from(product).ok().filter(|&product| product > 0)
-}
+/// MessagePack's markers of the integers that are wider than a byte.
+const UINT_16: u8 = 0xcd;
+const UINT_32: u8 = 0xce;
+const UINT_64: u8 = 0xcf;
+const INT_16: u8 = 0xd1;
+const INT_32: u8 = 0xd2;
+const INT_64: u8 = 0xd3;
 
 /// What the note says of each kernel.
 pub(crate) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<Described>> {
-    let root = rmpv::decode::read_value_ref_with_max_depth(&mut { note.bytes }, DEEPEST).map_err(
-        |error| Error::malformed(note.start, format!("the metadata note is damaged: {error}")),
-    )?;
+    let mut rest = note.bytes;
+    let root =
+        rmpv::decode::read_value_ref_with_max_depth(&mut rest, DEEPEST).map_err(|error| {
+            Error::malformed(note.start, format!("the metadata note is damaged: {error}"))
+        })?;
+    let root = Map::of(&root);
     let mut kernels = Vec::new();
-    for kernel in items(&root, "amdhsa.kernels") {
-        kernels.extend(hsa_kernel(kernel, note));
+    for kernel in root.list("amdhsa.kernels") {
+        kernels.extend(hsa_kernel(Map::of(kernel), note));
     }
-    for pipeline in items(&root, "amdpal.pipelines") {
+    for pipeline in root.list("amdpal.pipelines") {
+        let pipeline = Map::of(pipeline);
         let registers = pal_registers(pipeline);
-        for (key, stage) in get(pipeline, ".hardware_stages").map_or(&[][..], pairs) {
-            if let Some(kind) = text(key).and_then(Stage::with_key) {
-                kernels.push(pal_stage(stage, kind, registers.resources(kind, gpu)));
+        for (key, fields) in pipeline.map(".hardware_stages").pairs {
+            if let Some(stage) = as_text(key).and_then(Stage::with_key) {
+                kernels.push(pal_stage(Map::of(fields), stage, registers.resources(stage, gpu)));
             }
         }
     }
     Ok(kernels)
 }
 
-fn hsa_kernel(kernel: &ValueRef<'_>, note: Region<'_>) -> Option<Described> {
-    let symbol = text(get(kernel, ".symbol")?)?;
+fn hsa_kernel(kernel: Map<'_>, note: Region<'_>) -> Option<Described> {
+    let symbol = kernel.text(".symbol")?;
     let mut argument_sizes = Vec::new();
     let mut argument_offsets = Vec::new();
-    for argument in items(kernel, ".args") {
-        let kind = get(argument, ".value_kind").and_then(text).unwrap_or_default();
+    for argument in kernel.list(".args") {
+        let argument = Map::of(argument);
+        let kind = argument.text(".value_kind").unwrap_or_default();
         if !kind.starts_with(b"hidden_") {
-            argument_sizes.extend(number(argument, ".size"));
-            argument_offsets.extend(number(argument, ".offset"));
+            argument_sizes.extend(argument.number(".size"));
+            argument_offsets.extend(argument.number(".offset"));
         }
     }
     Some(Described {
-        name: symbol.strip_suffix(b".kd").unwrap_or(symbol).into(),
-        launch_name: get(kernel, ".name").and_then(text).unwrap_or_default().into(),
+        name: symbol.strip_suffix(descriptor::SUFFIX).unwrap_or(symbol).into(),
+        launch_name: kernel.text(".name").unwrap_or_default().into(),
         resources: Resources {
-            vgprs: number(kernel, ".vgpr_count"),
-            sgprs: number(kernel, ".sgpr_count"),
-            agprs: number(kernel, ".agpr_count"),
-            largest_work_group: number(kernel, WORK_GROUP_KEY),
-            lds_bytes: number(kernel, ".group_segment_fixed_size"),
-            scratch_bytes: number(kernel, ".private_segment_fixed_size"),
-            wave_size: number(kernel, ".wavefront_size"),
+            vgprs: kernel.number(".vgpr_count"),
+            sgprs: kernel.number(".sgpr_count"),
+            agprs: kernel.number(".agpr_count"),
+            largest_work_group: kernel.number(WORK_GROUP_KEY),
+            lds_bytes: kernel.number(".group_segment_fixed_size"),
+            scratch_bytes: kernel.number(".private_segment_fixed_size"),
+            wave_size: kernel.number(".wavefront_size"),
             ..Resources::default()
         },
-        required_work_group: work_items(kernel, ".reqd_workgroup_size"),
+        required_work_group: work_items(kernel.list(".reqd_workgroup_size")),
         work_group_field: work_group_field(kernel, note),
         argument_sizes,
         argument_offsets,
     })
 }
 
-/// The digits of the largest work-group. They follow its key, which is borrowed from the note.
-fn work_group_field(kernel: &ValueRef<'_>, note: Region<'_>) -> Option<Range<usize>> {
-    let mut keys = pairs(kernel).iter().filter_map(|(key, _)| text(key));
-    let key = keys.find(|&key| key == WORK_GROUP_KEY.as_bytes())?;
-    let marker = key.as_ptr_range().end.addr() - note.bytes.as_ptr().addr();
-    let size = match note.bytes.get(marker)? {
-        0xcd | 0xd1 => 2,
-        0xce | 0xd2 => 4,
-        0xcf | 0xd3 => 8,
+/// The work-items of a group with these three sides.
+fn work_items(sides: &[ValueRef<'_>]) -> Option<u32> {
+    let [x, y, z] = sides else { return None };
+    match as_number(x)?.checked_mul(as_number(y)?)?.checked_mul(as_number(z)?)? {
+        0 => None,
+        product => Some(product),
+    }
+}
+
+/// The digits of the largest work-group. The decoder gives no positions, but they follow their key,
+/// which it borrows from the note.
+fn work_group_field(kernel: Map<'_>, note: Region<'_>) -> Option<Range<usize>> {
+    let (key, _) = kernel.pair(WORK_GROUP_KEY)?;
+    let marker = as_text(key)?.as_ptr_range().end.addr() - note.bytes.as_ptr().addr();
+    let size = match *note.bytes.get(marker)? {
+        UINT_16 | INT_16 => 2,
+        UINT_32 | INT_32 => 4,
+        UINT_64 | INT_64 => 8,
         _ => return None,
     };
     let start = note.start + marker + 1;
     Some(start..start + size)
 }
 
-fn pal_registers(pipeline: &ValueRef<'_>) -> pal::Settings {
-    let setting = |(key, value): &(ValueRef<'_>, ValueRef<'_>)| {
-        Some((u32::try_from(key.as_u64()?).ok()?, u32::try_from(value.as_u64()?).ok()?))
-    };
-    pal::Settings(
-        get(pipeline, ".registers").map_or(&[][..], pairs).iter().filter_map(setting).collect(),
-    )
+fn pal_registers(pipeline: Map<'_>) -> pal::Settings {
+    let mut settings = pal::Settings::default();
+    for (key, value) in pipeline.map(".registers").pairs {
+        if let Some(key) = as_number(key)
+            && let Some(value) = as_number(value)
+        {
+            settings.insert(key, value);
+        }
+    }
+    settings
 }
 
-/// What the stage's own keys leave out, the pipeline's registers may say.
-fn pal_stage(stage: &ValueRef<'_>, kind: Stage, from_registers: Resources) -> Described {
-    let symbol = get(stage, ".entry_point_symbol").or(get(stage, ".entry_point")).and_then(text);
-    let work_group = work_items(stage, ".threadgroup_dimensions");
+/// What the stage's own fields leave out, the pipeline's registers may say.
+fn pal_stage(fields: Map<'_>, stage: Stage, from_registers: Resources) -> Described {
+    let symbol = fields.get(".entry_point_symbol").or(fields.get(".entry_point"));
+    let work_group = work_items(fields.list(".threadgroup_dimensions"));
     Described {
-        name: symbol.unwrap_or(kind.entry_point().as_bytes()).into(),
+        name: symbol.and_then(as_text).unwrap_or(stage.entry_point().as_bytes()).into(),
         resources: Resources {
-            vgprs: number(stage, ".vgpr_count"),
-            sgprs: number(stage, ".sgpr_count"),
-            agprs: number(stage, ".agpr_count"),
+            vgprs: fields.number(".vgpr_count"),
+            sgprs: fields.number(".sgpr_count"),
+            agprs: fields.number(".agpr_count"),
             largest_work_group: work_group.or(from_registers.largest_work_group),
-            lds_bytes: number(stage, ".lds_size").or(from_registers.lds_bytes),
-            scratch_bytes: number(stage, ".scratch_memory_size"),
-            wave_size: number(stage, ".wavefront_size").or(from_registers.wave_size),
+            lds_bytes: fields.number(".lds_size").or(from_registers.lds_bytes),
+            scratch_bytes: fields.number(".scratch_memory_size"),
+            wave_size: fields.number(".wavefront_size").or(from_registers.wave_size),
             ..Resources::default()
         },
         ..Described::default()
     }
+}
+
+type Pair<'a> = (ValueRef<'a>, ValueRef<'a>);
+
+/// A MessagePack map. A value of another type than the one asked for counts as missing.
+#[derive(Clone, Copy, Debug, Default)]
+struct Map<'a> {
+    pairs: &'a [Pair<'a>],
+}
+
+impl<'a> Map<'a> {
+    fn of(value: &'a ValueRef<'a>) -> Self {
+        match value {
+            ValueRef::Map(pairs) => Self { pairs },
+            _ => Self::default(),
+        }
+    }
+
+    fn pair(self, key: &str) -> Option<&'a Pair<'a>> {
+        self.pairs.iter().find(|(name, _)| as_text(name) == Some(key.as_bytes()))
+    }
+
+    fn get(self, key: &str) -> Option<&'a ValueRef<'a>> {
+        let (_, value) = self.pair(key)?;
+        Some(value)
+    }
+
+    fn map(self, key: &str) -> Self {
+        self.get(key).map(Self::of).unwrap_or_default()
+    }
+
+    fn list(self, key: &str) -> &'a [ValueRef<'a>] {
+        match self.get(key) {
+            Some(ValueRef::Array(items)) => items,
+            _ => &[],
+        }
+    }
+
+    fn text(self, key: &str) -> Option<&'a [u8]> {
+        as_text(self.get(key)?)
+    }
+
+    fn number(self, key: &str) -> Option<u32> {
+        as_number(self.get(key)?)
+    }
+}
+
+fn as_text<'a>(value: &'a ValueRef<'_>) -> Option<&'a [u8]> {
+    match value {
+        ValueRef::String(text) => Some(text.as_bytes()),
+        _ => None,
+    }
+}
+
+fn as_number(value: &ValueRef<'_>) -> Option<u32> {
+    u32::try_from(value.as_u64()?).ok()
 }

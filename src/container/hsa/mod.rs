@@ -1,16 +1,22 @@
-//! AMDGPU ELF code objects, for the HSA runtime, PAL and Mesa.
+//! AMDGPU ELF code objects, for the HSA runtime, PAL and Mesa. The spec is LLVM's AMDGPUUsage.
 
 pub(crate) mod code_object;
+pub(crate) mod contents;
 pub(crate) mod descriptor;
+pub(crate) mod descriptor_words;
 pub(crate) mod elf_target;
 pub(crate) mod functions;
-pub(crate) mod kernel_header;
+pub(crate) mod isa_version;
+mod kernel_header;
 #[cfg(feature = "metadata")]
 pub(crate) mod metadata;
-pub(crate) mod notes;
-pub(crate) mod pal;
+mod notes;
+mod pal;
+mod places;
+mod program_resources;
 pub(crate) mod register_settings;
 pub(crate) mod relabel;
+mod target_name;
 
 /// Without the MessagePack decoder, no kernel is described.
 #[cfg(not(feature = "metadata"))]

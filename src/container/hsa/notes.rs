@@ -1,104 +1,71 @@
 //! Writing a code object's notes back when their length may have changed.
 //!
-//! Other sections follow them at fixed addresses. So longer notes grow backwards, into the program
-//! header of the stack, which a GPU has no use for. Where there is none, they go to the file's end.
+//! Other sections follow them at fixed addresses, and none of those moves. So longer notes grow
+//! backwards, into the program header of the stack, which a GPU has no use for. Where there is none,
+//! they go to the file's end, and their old place is zeroed.
+//!
+//! ```text
+//! before   | program headers | stack's header | notes | code ...
+//! after    | program headers |       longer notes     | code ...
+//! ```
 
 use goblin::elf::program_header::{PT_GNU_STACK, PT_NOTE, PT_PHDR, ProgramHeader};
 use goblin::elf::section_header::SHT_NOTE;
 
 use crate::container::bytes::edit::Edits;
+use crate::container::bytes::record::Record;
 use crate::container::bytes::region::Region;
-use crate::container::elf::{self, E_PHNUM, Elf, Note, PROGRAM_HEADER_SIZE};
+use crate::container::elf::write::{
+    E_PHNUM, PROGRAM_HEADER_SIZE, SH_FLAGS, SectionExtent, segment_table,
+};
+use crate::container::elf::{self, Elf, Note};
 use crate::error::{Error, ErrorKind, Result};
 use crate::position::sort_by_place;
 
-const SH_FLAGS: usize = 8;
+const NOTE_ALIGNMENT: u64 = 4;
+
+/// Gives the data of each note that changes.
+type NewData<'f> = &'f dyn Fn(&Note<'_>) -> Option<Vec<u8>>;
+
+pub(super) fn rewrite(elf: &Elf<'_>, new_data: NewData<'_>, edits: &mut Edits) -> Result<()> {
+    let old_segments = elf.segments()?;
+    let mut writer = Writer {
+        elf,
+        edits,
+        segments: old_segments.clone(),
+        table_end: elf.header.e_phoff + PROGRAM_HEADER_SIZE * old_segments.len() as u64,
+        took_stack_header: false,
+        appended: Vec::new(),
+    };
+    for group in groups(elf, &old_segments) {
+        writer.rewrite_group(&group, new_data)?;
+    }
+    writer.finish(&old_segments);
+    Ok(())
+}
 
 /// Note sections that one segment holds, such as `.note` and `.note.gnu.build-id`. They move as one.
 #[derive(Debug)]
 struct Group {
     segment: Option<usize>,
-    /// Indexes of sections, in file order.
+    /// Indexes of sections, in file order. There is at least one.
     sections: Vec<usize>,
 }
 
-/// Where a group of notes goes.
-#[derive(Clone, Copy, Debug)]
-struct Placement {
-    offset: u64,
-    /// `None` at the end of the file, where nothing is loaded.
-    address: Option<u64>,
-}
-
-/// `new_data` gives the data of each note that changes.
-pub(crate) fn rewrite(
-    elf: &Elf<'_>,
-    file: Region<'_>,
-    new_data: impl Fn(&Note<'_>) -> Option<Vec<u8>>,
-    edits: &mut Edits,
-) -> Result<()> {
-    let old_segments = elf.segments()?;
-    let mut segments = old_segments.clone();
-    let table = elf.header.e_phoff;
-    let mut table_end = table + PROGRAM_HEADER_SIZE * segments.len() as u64;
-    let mut has_stack_header = true;
-    let mut appended = Vec::new();
-    for group in groups(elf, &segments) {
-        let first = &elf.sections[group.sections[0]];
-        let old = extent(elf, &group)?;
-        let mut contents = Vec::new();
-        for &index in &group.sections {
-            contents.push(rebuilt(elf.data(&elf.sections[index])?, &new_data)?);
+impl Group {
+    /// The bytes from the start of its first section to the end of its last.
+    fn extent<'a>(&self, elf: &Elf<'a>) -> Result<Region<'a>> {
+        let mut range = elf.data(&elf.sections[self.sections[0]])?.range();
+        for &index in &self.sections {
+            range.end = range.end.max(elf.data(&elf.sections[index])?.end());
         }
-        let mut new = contents.concat();
-        let size = new.len() as u64;
-        let growth = size.saturating_sub(old.len() as u64);
-
-        let room = room_before(first.sh_offset, table_end, &segments, has_stack_header);
-        let placement = if growth == 0 || (growth.is_multiple_of(4) && growth <= room) {
-            let offset = first.sh_offset - growth;
-            if growth > 0 && offset < table_end {
-                has_stack_header = false;
-                table_end = offset;
-            }
-            Placement { offset, address: Some(first.sh_addr.saturating_sub(growth)) }
-        } else {
-            let offset = (file.len() + appended.len()).next_multiple_of(4);
-            appended.resize(offset - file.len(), 0);
-            appended.append(&mut new);
-            Placement { offset: offset as u64, address: None }
-        };
-        new.resize(new.len().max(old.len()), 0);
-        edits.replace(old.range().end - new.len()..old.range().end, &new);
-        place_sections(elf, &group, &contents, placement, edits);
-        if let Some(index) = group.segment
-            && size != old.len() as u64
-        {
-            if segments[index].p_filesz != old.len() as u64 {
-                let message = "a note segment holds more than its note sections, so they cannot change in length; link the object again";
-                return Err(Error::new(ErrorKind::Unsupported, message).at(old.start));
-            }
-            place_segment(&mut segments[index], size, placement);
-        }
+        Ok(elf.file.at(range))
     }
-    if !has_stack_header {
-        remove_stack_header(&mut segments);
-    }
-    if segments != old_segments {
-        let mut bytes = elf::segment_table(&segments);
-        bytes.resize((table_end - table) as usize, 0);
-        edits.overwrite(file.start + table as usize, &bytes);
-        edits.overwrite(file.start + E_PHNUM, &(segments.len() as u16).to_le_bytes());
-    }
-    if !appended.is_empty() {
-        edits.replace(file.range().end..file.range().end, &appended);
-    }
-    Ok(())
 }
 
 fn groups(elf: &Elf<'_>, segments: &[ProgramHeader]) -> Vec<Group> {
-    let mut notes: Vec<usize> =
-        (0..elf.sections.len()).filter(|&index| elf.sections[index].sh_type == SHT_NOTE).collect();
+    let mut notes: Vec<usize> = (0..elf.sections.len()).collect();
+    notes.retain(|&index| elf.sections[index].sh_type == SHT_NOTE);
     sort_by_place(&mut notes, |&index| elf.sections[index].sh_offset as usize);
     let mut groups: Vec<Group> = Vec::new();
     for index in notes {
@@ -114,79 +81,151 @@ fn groups(elf: &Elf<'_>, segments: &[ProgramHeader]) -> Vec<Group> {
     groups
 }
 
-/// The bytes from the start of a group's first section to the end of its last.
-fn extent<'a>(elf: &Elf<'a>, group: &Group) -> Result<Region<'a>> {
-    let mut range = elf.data(&elf.sections[group.sections[0]])?.range();
-    for &index in &group.sections {
-        range.end = range.end.max(elf.data(&elf.sections[index])?.range().end);
-    }
-    Ok(elf.file.at(range))
-}
-
-fn rebuilt(old: Region<'_>, new_data: impl Fn(&Note<'_>) -> Option<Vec<u8>>) -> Result<Vec<u8>> {
+fn rebuild_section(old: Region<'_>, new_data: NewData<'_>) -> Result<Vec<u8>> {
     let mut new = Vec::new();
-    for note in elf::notes(old) {
+    for note in elf::notes_in(old) {
         let note = note?;
-        let data = new_data(&note).unwrap_or_else(|| note.data.bytes.into());
-        let header = old.at(note.start..note.data.start).bytes;
-        new.extend(
-            [&header[..4], &(data.len() as u32).to_le_bytes(), &header[8..], &data].concat(),
-        );
-        new.resize(new.len().next_multiple_of(4), 0);
+        let data = new_data(&note);
+        note.append_with_data(data.as_deref().unwrap_or(note.data.bytes), &mut new);
     }
     Ok(new)
 }
 
-/// The bytes that notes at `start` can take from between them and the program headers, and from the
-/// stack's header.
-fn room_before(
-    start: u64,
+/// Where a group of notes goes.
+#[derive(Clone, Copy, Debug)]
+struct Placement {
+    offset: u64,
+    /// `None` at the end of the file, where nothing is loaded.
+    address: Option<u64>,
+}
+
+#[derive(Debug)]
+struct Writer<'w, 'a> {
+    elf: &'w Elf<'a>,
+    edits: &'w mut Edits,
+    /// The program headers as they will be, but still with the stack's.
+    segments: Vec<ProgramHeader>,
+    /// The offset up to which the program headers may reach.
     table_end: u64,
-    segments: &[ProgramHeader],
-    has_stack_header: bool,
-) -> u64 {
-    match start.checked_sub(table_end) {
-        // A wider gap may hold something else.
-        Some(gap) if gap < PROGRAM_HEADER_SIZE && !segments.is_empty() => {
-            let can_take_header =
-                has_stack_header && segments.iter().any(|segment| segment.p_type == PT_GNU_STACK);
-            if can_take_header { gap + PROGRAM_HEADER_SIZE } else { gap }
+    took_stack_header: bool,
+    /// What goes after the end of the file.
+    appended: Vec<u8>,
+}
+
+impl Writer<'_, '_> {
+    fn rewrite_group(&mut self, group: &Group, new_data: NewData<'_>) -> Result<()> {
+        let elf = self.elf;
+        let old = group.extent(elf)?;
+        let mut contents = Vec::new();
+        for &index in &group.sections {
+            contents.push(rebuild_section(elf.data(&elf.sections[index])?, new_data)?);
         }
-        _ => 0,
+        let new = contents.concat();
+        let old_size = old.len() as u64;
+        let new_size = new.len() as u64;
+        let placement = self.store(group, old, new);
+        self.place_sections(group, &contents, placement);
+
+        if let Some(index) = group.segment
+            && new_size != old_size
+        {
+            if self.segments[index].p_filesz != old_size {
+                let message = "a note segment holds more than its note sections, so they cannot change in length; link the object again";
+                return Err(Error::new(ErrorKind::Unsupported, message).at(old.start));
+            }
+            place_segment(&mut self.segments[index], new_size, placement);
+        }
+        Ok(())
+    }
+
+    /// Finds room for the new bytes of a group, and writes them there.
+    fn store(&mut self, group: &Group, old: Region<'_>, mut new: Vec<u8>) -> Placement {
+        let first = &self.elf.sections[group.sections[0]];
+        let growth = new.len().saturating_sub(old.len()) as u64;
+        if !growth.is_multiple_of(NOTE_ALIGNMENT) || growth > self.room_before(first.sh_offset) {
+            self.edits.replace(old.range(), &vec![0; old.len()]);
+            return self.append(&new);
+        }
+        let offset = first.sh_offset - growth;
+        if growth > 0 && offset < self.table_end {
+            self.took_stack_header = true;
+            self.table_end = offset;
+        }
+        // Shorter notes keep their start, and zeros follow them. Longer ones keep their end.
+        new.resize(new.len().max(old.len()), 0);
+        self.edits.overwrite(old.end() - new.len(), &new);
+        Placement { offset, address: Some(first.sh_addr.saturating_sub(growth)) }
+    }
+
+    fn append(&mut self, notes: &[u8]) -> Placement {
+        let file_size = self.elf.file.len();
+        let offset = (file_size + self.appended.len()).next_multiple_of(NOTE_ALIGNMENT as usize);
+        self.appended.resize(offset - file_size, 0);
+        self.appended.extend_from_slice(notes);
+        Placement { offset: offset as u64, address: None }
+    }
+
+    /// The bytes that notes at `start` can take from between them and the program headers, and from the
+    /// stack's header.
+    fn room_before(&self, start: u64) -> u64 {
+        let Some(gap) = start.checked_sub(self.table_end) else { return 0 };
+        // A wider gap may hold something else.
+        if gap >= PROGRAM_HEADER_SIZE || self.segments.is_empty() {
+            return 0;
+        }
+        let has_stack_header = self.segments.iter().any(|segment| segment.p_type == PT_GNU_STACK);
+        if has_stack_header && !self.took_stack_header { gap + PROGRAM_HEADER_SIZE } else { gap }
+    }
+
+    fn place_sections(&mut self, group: &Group, contents: &[Vec<u8>], placement: Placement) {
+        // Sections that stand in for segments have no headers in the file.
+        if self.elf.header.e_shoff == 0 {
+            return;
+        }
+        let mut distance = 0;
+        for (&index, data) in group.sections.iter().zip(contents) {
+            let mut extent = SectionExtent {
+                sh_flags: 0,
+                sh_addr: 0,
+                sh_offset: placement.offset + distance,
+                sh_size: data.len() as u64,
+            };
+            if let Some(address) = placement.address {
+                extent.sh_flags = self.elf.sections[index].sh_flags;
+                extent.sh_addr = address.wrapping_add(distance);
+            }
+            self.edits.overwrite(self.elf.section_field(index, SH_FLAGS), &extent.to_bytes());
+            distance += extent.sh_size;
+        }
+    }
+
+    /// Writes the program headers if they changed, and what goes after the end of the file.
+    fn finish(mut self, old_segments: &[ProgramHeader]) {
+        let file = self.elf.file;
+        if self.took_stack_header {
+            remove_stack_header(&mut self.segments);
+        }
+        if self.segments != old_segments {
+            let table_start = self.elf.header.e_phoff;
+            let mut table = segment_table(&self.segments);
+            table.resize((self.table_end - table_start) as usize, 0);
+            self.edits.overwrite(file.start + table_start as usize, &table);
+            self.edits.overwrite(file.start + E_PHNUM, &(self.segments.len() as u16).to_le_bytes());
+        }
+        if !self.appended.is_empty() {
+            self.edits.replace(file.end()..file.end(), &self.appended);
+        }
     }
 }
 
 fn remove_stack_header(segments: &mut Vec<ProgramHeader>) {
     segments.retain(|segment| segment.p_type != PT_GNU_STACK);
-    let size = PROGRAM_HEADER_SIZE * segments.len() as u64;
-    for own in segments.iter_mut().filter(|segment| segment.p_type == PT_PHDR) {
-        own.p_filesz = size;
-        own.p_memsz = size;
-    }
-}
-
-fn place_sections(
-    elf: &Elf<'_>,
-    group: &Group,
-    contents: &[Vec<u8>],
-    placement: Placement,
-    edits: &mut Edits,
-) {
-    if elf.header.e_shoff == 0 {
-        return;
-    }
-    let mut distance = 0;
-    for (&index, data) in group.sections.iter().zip(contents) {
-        let (flags, address) = match placement.address {
-            Some(address) => (elf.sections[index].sh_flags, address.wrapping_add(distance)),
-            None => (0, 0),
-        };
-        let fields = [flags, address, placement.offset + distance, data.len() as u64];
-        edits.overwrite(
-            elf.section_field(index, SH_FLAGS),
-            fields.map(u64::to_le_bytes).as_flattened(),
-        );
-        distance += data.len() as u64;
+    let table_size = PROGRAM_HEADER_SIZE * segments.len() as u64;
+    for segment in segments {
+        if segment.p_type == PT_PHDR {
+            segment.p_filesz = table_size;
+            segment.p_memsz = table_size;
+        }
     }
 }
 

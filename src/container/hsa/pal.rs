@@ -9,15 +9,19 @@
 
 use std::collections::HashMap;
 
-use super::elf_target::{self, NT_AMD_HSA_ISA_VERSION};
+use super::functions::Start;
+use super::isa_version::{self, NT_AMD_HSA_ISA_VERSION};
+use super::program_resources::rsrc2;
+use super::register_settings::Setting;
+use crate::container::bytes::bits::BitField;
 use crate::container::bytes::region::Region;
 use crate::container::elf::Elf;
 use crate::container::layout::Resources;
 use crate::error::Result;
-use crate::target::{Family, Gpu};
+use crate::target::{Family, Gpu, Target};
 
 const NT_AMD_PAL_METADATA: u32 = 12;
-pub(crate) const NT_OLD_MESSAGE_PACK: u32 = 13;
+pub(super) const NT_OLD_MESSAGE_PACK: u32 = 13;
 
 /// Each is followed by the key of each later stage.
 const LS_NUM_USED_VGPRS: u32 = 0x1000_0021;
@@ -25,15 +29,24 @@ const LS_NUM_USED_SGPRS: u32 = 0x1000_0028;
 const LS_LDS_BYTE_SIZE: u32 = 0x1000_003d;
 const LS_SCRATCH_BYTE_SIZE: u32 = 0x1000_0044;
 
+/// Registers, each followed by its fields.
 const COMPUTE_DISPATCH_INITIATOR: u32 = 0x2e00;
+const CS_W32_EN: BitField = BitField::bit(15);
 const COMPUTE_NUM_THREAD_X: u32 = 0x2e07;
+const COMPUTE_NUM_THREAD_Y: u32 = 0x2e08;
+const COMPUTE_NUM_THREAD_Z: u32 = 0x2e09;
+const NUM_THREAD_FULL: BitField = BitField::new(0, 16);
 const COMPUTE_PGM_RSRC2: u32 = 0x2e13;
 const SPI_PS_IN_CONTROL: u32 = 0xa1b6;
+const PS_W32_EN: BitField = BitField::bit(15);
 const VGT_SHADER_STAGES_EN: u32 = 0xa2d5;
+const HS_W32_EN: BitField = BitField::bit(21);
+const GS_W32_EN: BitField = BitField::bit(22);
+const VS_W32_EN: BitField = BitField::bit(23);
 
 /// A hardware stage, in the order of the keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
+pub(super) enum Stage {
     Local,
     Hull,
     Export,
@@ -54,63 +67,92 @@ impl Stage {
         Self::Compute,
     ];
 
-    fn letters(self) -> &'static str {
-        ["ls", "hs", "es", "gs", "vs", "ps", "cs"][self as usize]
-    }
-
     /// The name of its symbol, unless the metadata gives another.
-    pub fn entry_point(self) -> String {
-        format!("_amdgpu_{}_main", self.letters())
+    pub fn entry_point(self) -> &'static str {
+        match self {
+            Self::Local => "_amdgpu_ls_main",
+            Self::Hull => "_amdgpu_hs_main",
+            Self::Export => "_amdgpu_es_main",
+            Self::Geometry => "_amdgpu_gs_main",
+            Self::Vertex => "_amdgpu_vs_main",
+            Self::Pixel => "_amdgpu_ps_main",
+            Self::Compute => "_amdgpu_cs_main",
+        }
     }
 
     pub fn with_entry_point(name: &[u8]) -> Option<Self> {
         Self::ALL.into_iter().find(|stage| stage.entry_point().as_bytes() == name)
     }
 
-    /// The stage of a key in the metadata, such as `.cs`.
+    /// The stage of a key in the metadata.
     #[cfg(feature = "metadata")]
     pub fn with_key(key: &[u8]) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|stage| key.strip_prefix(b".") == Some(stage.letters().as_bytes()))
+        match key {
+            b".ls" => Some(Self::Local),
+            b".hs" => Some(Self::Hull),
+            b".es" => Some(Self::Export),
+            b".gs" => Some(Self::Geometry),
+            b".vs" => Some(Self::Vertex),
+            b".ps" => Some(Self::Pixel),
+            b".cs" => Some(Self::Compute),
+            _ => None,
+        }
     }
 
     /// The register and the bit that put it in wave32.
-    fn wave32_switch(self) -> (u32, u32) {
+    fn wave32_switch(self) -> (u32, BitField) {
         match self {
-            Self::Local | Self::Hull => (VGT_SHADER_STAGES_EN, 21),
-            Self::Export | Self::Geometry => (VGT_SHADER_STAGES_EN, 22),
-            Self::Vertex => (VGT_SHADER_STAGES_EN, 23),
-            Self::Pixel => (SPI_PS_IN_CONTROL, 15),
-            Self::Compute => (COMPUTE_DISPATCH_INITIATOR, 15),
+            Self::Local | Self::Hull => (VGT_SHADER_STAGES_EN, HS_W32_EN),
+            Self::Export | Self::Geometry => (VGT_SHADER_STAGES_EN, GS_W32_EN),
+            Self::Vertex => (VGT_SHADER_STAGES_EN, VS_W32_EN),
+            Self::Pixel => (SPI_PS_IN_CONTROL, PS_W32_EN),
+            Self::Compute => (COMPUTE_DISPATCH_INITIATOR, CS_W32_EN),
         }
     }
 }
 
 /// Values by the number of their register or key.
-#[derive(Debug)]
-pub(crate) struct Settings(pub HashMap<u32, u32>);
+#[derive(Debug, Default)]
+pub(super) struct Settings {
+    values: HashMap<u32, u32>,
+}
 
 impl Settings {
     /// Those of note 12, if the file has it.
     pub fn of_legacy_note(elf: &Elf<'_>) -> Result<Option<Self>> {
         let Some(note) = last_note(elf, NT_AMD_PAL_METADATA)? else { return Ok(None) };
-        Ok(Some(Self(note.records::<8>().map(|(_, pair)| (pair.u32(0), pair.u32(4))).collect())))
+        let mut settings = Self::default();
+        for (_, Setting { key, value }) in note.table() {
+            settings.insert(key, value);
+        }
+        Ok(Some(settings))
+    }
+
+    pub fn insert(&mut self, key: u32, value: u32) {
+        self.values.insert(key, value);
     }
 
     fn get(&self, key: u32) -> Option<u32> {
-        self.0.get(&key).copied()
+        self.values.get(&key).copied()
+    }
+
+    /// Gives each entry point among `starts` the resources of its stage.
+    pub fn assign(&self, starts: &mut [Start<'_>], gpu: Option<Gpu>) {
+        for start in starts {
+            if let Some(stage) = Stage::with_entry_point(start.name.bytes) {
+                start.resources = self.resources(stage, gpu);
+            }
+        }
     }
 
     pub fn resources(&self, stage: Stage, gpu: Option<Gpu>) -> Resources {
-        let of_stage = |first_key: u32| self.get(first_key + stage as u32);
-        let (register, bit) = stage.wave32_switch();
-        let is_wave32 = self.get(register).is_some_and(|value| value >> bit & 1 != 0);
+        let (register, switch) = stage.wave32_switch();
+        let is_wave32 = self.get(register).is_some_and(|value| switch.is_set(value));
         let mut resources = Resources {
-            vgprs: of_stage(LS_NUM_USED_VGPRS),
-            sgprs: of_stage(LS_NUM_USED_SGPRS),
-            lds_bytes: of_stage(LS_LDS_BYTE_SIZE),
-            scratch_bytes: of_stage(LS_SCRATCH_BYTE_SIZE),
+            vgprs: self.get(LS_NUM_USED_VGPRS + stage as u32),
+            sgprs: self.get(LS_NUM_USED_SGPRS + stage as u32),
+            lds_bytes: self.get(LS_LDS_BYTE_SIZE + stage as u32),
+            scratch_bytes: self.get(LS_SCRATCH_BYTE_SIZE + stage as u32),
             wave_size: Some(if is_wave32 { 32 } else { 64 }),
             ..Resources::default()
         };
@@ -123,22 +165,27 @@ impl Settings {
 
     fn compute_lds_bytes(&self, gpu: Option<Gpu>) -> Option<u32> {
         let block = if gpu?.family()? == Family::Gfx6 { 256 } else { 512 };
-        Some((self.get(COMPUTE_PGM_RSRC2)? >> 15 & 0x1ff) * block)
+        Some(rsrc2::GRANULATED_LDS_SIZE.get(self.get(COMPUTE_PGM_RSRC2)?) * block)
     }
 
     fn compute_work_items(&self) -> Option<u32> {
-        let side = |axis: u32| Some(self.get(COMPUTE_NUM_THREAD_X + axis)? & 0xffff);
-        (side(0)? * side(1)?).checked_mul(side(2)?)
+        let x = NUM_THREAD_FULL.get(self.get(COMPUTE_NUM_THREAD_X)?);
+        let y = NUM_THREAD_FULL.get(self.get(COMPUTE_NUM_THREAD_Y)?);
+        let z = NUM_THREAD_FULL.get(self.get(COMPUTE_NUM_THREAD_Z)?);
+        (x * y).checked_mul(z)
     }
 }
 
 /// The GPU in note 3.
-pub(crate) fn noted_gpu(elf: &Elf<'_>) -> Result<Option<Gpu>> {
+pub(super) fn noted_gpu(elf: &Elf<'_>) -> Result<Option<Gpu>> {
     let Some(note) = last_note(elf, NT_AMD_HSA_ISA_VERSION)? else { return Ok(None) };
-    Ok(elf_target::from_version_note(note)?.map(|target| target.gpu()))
+    Ok(isa_version::target_in_note(note)?.map(Target::gpu))
 }
 
 /// PAL has named its notes in two ways.
-fn last_note<'a>(elf: &Elf<'a>, kind: u32) -> Result<Option<Region<'a>>> {
-    Ok(elf.notes(b"AMD", kind)?.pop().or(elf.notes(b"AMDGPU", kind)?.pop()))
+fn last_note<'a>(elf: &Elf<'a>, n_type: u32) -> Result<Option<Region<'a>>> {
+    match elf.notes(b"AMD", n_type)?.pop() {
+        Some(note) => Ok(Some(note)),
+        None => Ok(elf.notes(b"AMDGPU", n_type)?.pop()),
+    }
 }

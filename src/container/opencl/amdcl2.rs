@@ -10,10 +10,11 @@
 
 use goblin::elf::section_header::SHT_SYMTAB;
 
+use super::devices;
 use crate::container::bytes::region::Region;
 use crate::container::elf::{self, Elf, Symbol};
-use crate::container::hsa::elf_target;
-use crate::container::hsa::functions::{self, Kind, Start};
+use crate::container::hsa::functions::{CodeSection, Gaps, Kind, Start};
+use crate::container::hsa::isa_version;
 use crate::container::layout::{Function, Layout, ObjectSpan, Relocations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
@@ -35,73 +36,73 @@ const OLD_DEVICES: [(u32, &str); 10] = [
     (16, "fiji"),
 ];
 
+/// What either layout holds.
+#[derive(Debug, Default)]
+struct Kernels<'a> {
+    gpu: Option<Gpu>,
+    functions: Vec<Function>,
+    /// The inner ELF file of the new layout.
+    inner: Option<Elf<'a>>,
+}
+
 pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let elf = Elf::parse(file, limits)?;
     let symbols = elf.symbols(SHT_SYMTAB)?;
-    let (gpu, functions) = match elf.first_named(".text")? {
-        Some((_, text)) if text.bytes.starts_with(elf::MAGIC) => {
-            new_layout(text, limits).map_err(|error| error.within("the inner ELF file"))?
+    let kernels = match elf.first_named(".text")? {
+        Some(text) if text.data.bytes.starts_with(elf::MAGIC) => {
+            new_layout(text.data, limits).map_err(|error| error.within("the inner ELF file"))?
         }
-        Some((_, text)) => old_layout(&elf, text, &symbols)?,
-        None => (None, Vec::new()),
+        Some(text) => old_layout(&elf, text.data, &symbols)?,
+        None => Kernels::default(),
     };
-    if functions.is_empty() {
+    if kernels.functions.is_empty() {
         let message =
             "this Catalyst program has no compiled kernel; save it after it was built for a GPU";
         return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start));
     }
-    let version = symbols.iter().find(|symbol| symbol.name.bytes == b"acl_version_string");
-    let producer =
-        version.map(|symbol| elf.span_in_section(symbol)).transpose()?.map(Region::range);
-    let inner = elf
-        .first_named(".text")?
-        .map(|(_, text)| text)
-        .filter(|text| text.bytes.starts_with(elf::MAGIC));
-    let relocations = match inner {
-        Some(inner) => Relocations::of(&Elf::parse(inner, limits)?)?,
-        None => Relocations::default(),
-    };
-    Ok(ObjectSpan::with_layout(
-        file.range(),
-        gpu.map(Target::from),
-        Layout { relocations, ..Layout::new(functions, producer) },
-    ))
+    let mut producer = None;
+    if let Some(version) = symbols.iter().find(|symbol| symbol.name.bytes == b"acl_version_string")
+    {
+        producer = Some(elf.span_in_section(version)?.range());
+    }
+    let mut layout = Layout::new(kernels.functions, producer);
+    if let Some(inner) = &kernels.inner {
+        layout.relocations = Relocations::of(inner)?;
+    }
+    Ok(ObjectSpan::with_layout(file.range(), kernels.gpu.map(Target::from), layout))
 }
 
-fn new_layout(file: Region<'_>, limits: &Limits) -> Result<(Option<Gpu>, Vec<Function>)> {
+fn new_layout<'a>(file: Region<'a>, limits: &Limits) -> Result<Kernels<'a>> {
     let elf = Elf::parse(file, limits)?;
-    let gpu = elf_target::from_note(&elf)?.map(Target::gpu);
-    let Some((index, text)) = elf.first_named(".hsatext")? else { return Ok((gpu, Vec::new())) };
-    // A value is an offset in the section, even when that has an address.
-    let starts = elf.symbols(SHT_SYMTAB)?.into_iter().filter_map(|Symbol { name, entry }| {
-        Some(Start::new(
-            name.between(b"&__OpenCL_", b"_kernel")?,
-            Kind::KernelWithHeader,
-            entry.st_value,
-            entry.st_size,
-        ))
-    });
-    Ok((gpu, functions::divide(text, elf.sections[index].sh_addr, starts.collect(), true)?))
+    let gpu = isa_version::noted_target(&elf)?.map(Target::gpu);
+    let Some(text) = elf.first_named(".hsatext")? else { return Ok(Kernels::default()) };
+    let mut starts = Vec::new();
+    for Symbol { name, entry } in elf.symbols(SHT_SYMTAB)? {
+        if let Some(name) = name.between(b"&__OpenCL_", b"_kernel") {
+            // The value is an offset in the section, even when that has an address.
+            starts.push(Start::new(name, Kind::KernelWithHeader, entry.st_value, entry.st_size));
+        }
+    }
+    let section =
+        CodeSection { data: text.data, address: elf.sections[text.index].sh_addr, starts };
+    Ok(Kernels { gpu, functions: section.divide(Gaps::AreCode)?, inner: Some(elf) })
 }
 
-fn old_layout<'a>(
-    elf: &Elf<'a>,
-    text: Region<'a>,
-    symbols: &[Symbol<'a>],
-) -> Result<(Option<Gpu>, Vec<Function>)> {
+fn old_layout<'a>(elf: &Elf<'a>, text: Region<'a>, symbols: &[Symbol<'a>]) -> Result<Kernels<'a>> {
     let mut starts = Vec::new();
     for symbol in symbols {
         if let Some(name) = symbol.name.between(b"__ISA_&__OpenCL_", b"_kernel_binary") {
             let whole = text.part(symbol.entry.st_value, symbol.entry.st_size, "a kernel")?;
-            let kernel = whole.rest({ whole }.take_u32("a kernel's stub")?.into(), "a kernel")?;
-            starts.push(Start::new(
-                name,
-                Kind::KernelWithHeader,
-                (kernel.start - text.start) as u64,
-                kernel.len() as u64,
-            ));
+            let stub_size: u32 = whole.read(0, "a kernel's stub")?;
+            let kernel = whole.rest(stub_size.into(), "a kernel")?;
+            let offset = (kernel.start - text.start) as u64;
+            starts.push(Start::new(name, Kind::KernelWithHeader, offset, kernel.len() as u64));
         }
     }
-    let device = OLD_DEVICES.iter().find(|(number, _)| *number == elf.header.e_flags);
-    Ok((device.and_then(|(_, name)| Gpu::named(name)), functions::divide(text, 0, starts, false)?))
+    let section = CodeSection { data: text, address: 0, starts };
+    Ok(Kernels {
+        gpu: devices::numbered(&OLD_DEVICES, elf.header.e_flags),
+        functions: section.divide(Gaps::AreSkipped)?,
+        inner: None,
+    })
 }

@@ -9,22 +9,33 @@
 //!
 //! Nothing in it is aligned, and its symbols name sections that do not exist.
 
+use goblin::elf::ProgramHeader;
 use goblin::elf::program_header::PT_NOTE;
 
-use crate::container::bytes::region::{Region, check_disjoint};
+use super::devices;
+use crate::container::bytes::record::{Record, record};
+use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::elf::{self, Elf};
+use crate::container::hsa::register_settings::Setting;
 use crate::container::layout::{Function, Layout, ObjectSpan, Resources};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
-use crate::target::{Gpu, Target};
+use crate::target::Target;
 
 pub(crate) const MACHINE: u16 = 125;
 pub(crate) const OS_ABI: u8 = 100;
 
 const PT_ENCODING_DICTIONARY: u32 = 0x7000_0002;
-const DICTIONARY_ENTRY_SIZE: usize = 20;
 const NOTE_PROGRAM_INFO: u32 = 1;
+
+/// Keys of the program info note.
+const NUM_GPRS_USED: u32 = 0x8000_0080;
+const LDS_SIZE_USED: u32 = 0x8000_0082;
+const STACK_SIZE_USED: u32 = 0x8000_0084;
+const NUM_VGPRS_USED: u32 = 0x8000_1041;
+const NUM_SGPRS_USED: u32 = 0x8000_1042;
+
 /// The version tokens that open AMD IL. They are not a valid first word of TeraScale code.
 const IL_START: &[u8] = &[0x59, 0x01, 0xff, 0x3f, 0x02, 0x01, 0x00, 0x00];
 
@@ -54,9 +65,27 @@ const DEVICES: &[(u32, &str)] = &[
     (50, "gfx803"),
 ];
 
+record! {
+    /// An entry of the encoding dictionary.
+    struct DictionaryEntry, 20 bytes {
+        d_machine: u32,
+        d_type: u32,
+        d_offset: u32,
+        d_size: u32,
+        d_flags: u32,
+    }
+}
+
+/// The part of an image that the dictionary gives to one device.
+#[derive(Clone, Copy, Debug)]
+struct DeviceSpan<'a> {
+    device: u32,
+    span: Region<'a>,
+}
+
 /// The machine code for one device.
 #[derive(Debug)]
-pub(crate) struct Encoding<'a> {
+pub(super) struct Encoding<'a> {
     pub code: Region<'a>,
     pub resources: Resources,
     device: Option<u32>,
@@ -64,40 +93,41 @@ pub(crate) struct Encoding<'a> {
 
 /// A bare image has an object for each device that it was linked for. It does not name its kernel.
 pub(crate) fn objects(image: Region<'_>, limits: &Limits) -> Result<Vec<ObjectSpan>> {
-    let object = |encoding: Encoding<'_>| {
-        let name = DEVICES.iter().find(|(number, _)| Some(*number) == encoding.device);
-        let target = name.and_then(|(_, name)| Gpu::named(name)).map(Target::from);
-        let kernel = Function::kernel(0..0, encoding.code.range(), 0, encoding.resources);
-        ObjectSpan::with_layout(image.range(), target, Layout::new(vec![kernel], None))
-    };
-    Ok(encodings(image, limits)?.into_iter().map(object).collect())
+    let mut objects = Vec::new();
+    for encoding in encodings(image, limits)? {
+        let gpu = encoding.device.and_then(|device| devices::numbered(DEVICES, device));
+        let kernel = Function::kernel(0..0, encoding.code.range(), encoding.resources);
+        let layout = Layout::new(vec![kernel], None);
+        objects.push(ObjectSpan::with_layout(image.range(), gpu.map(Target::from), layout));
+    }
+    Ok(objects)
 }
 
 /// The encodings that hold machine code, in file order. There is at least one.
-pub(crate) fn encodings<'a>(image: Region<'a>, limits: &Limits) -> Result<Vec<Encoding<'a>>> {
+pub(super) fn encodings<'a>(image: Region<'a>, limits: &Limits) -> Result<Vec<Encoding<'a>>> {
     let elf = Elf::parse(image, limits)?;
     let mut texts = elf.data_of_all(".text")?;
-    sort_by_place(&mut texts, |text| text.start);
-    check_disjoint(texts.iter().copied(), "`.text` sections")?;
-    let (dictionary, notes) = read_segments(&elf)?;
+    sort_disjoint(&mut texts, |&text| text, "`.text` sections")?;
+    let segments = elf.segments()?;
+    let dictionary = read_dictionary(image, &segments)?;
+    let notes = note_segments(image, &segments)?;
 
     let mut found = Vec::new();
+    let mut previous_end = image.start;
     for (index, &code) in texts.iter().enumerate() {
         // An encoding's notes lie between the code before it and its own.
-        let after = index.checked_sub(1).map_or(image.start, |before| texts[before].range().end);
+        let first_note = notes.partition_point(|segment| segment.start < previous_end);
         let mut resources = Resources::default();
-        let first = notes.partition_point(|notes| notes.start < after);
-        for &segment in notes[first..].iter().take_while(|notes| notes.start < code.start) {
+        for &segment in notes[first_note..].iter().take_while(|segment| segment.start < code.start)
+        {
             read_resources(segment, &mut resources)?;
         }
+        previous_end = code.end();
+
         // Only machine code has registers, and with no notes at all it comes last.
         let is_last = index + 1 == texts.len();
         if resources != Resources::default() || (is_last && !code.bytes.starts_with(IL_START)) {
-            let entry = dictionary
-                [..dictionary.partition_point(|(_, span)| span.start <= code.start)]
-                .last();
-            let device = entry.filter(|(_, span)| span.contains(code)).map(|(device, _)| *device);
-            found.push(Encoding { code, resources, device });
+            found.push(Encoding { code, resources, device: device_of(code, &dictionary) });
         }
     }
     if found.is_empty() {
@@ -108,51 +138,58 @@ pub(crate) fn encodings<'a>(image: Region<'a>, limits: &Limits) -> Result<Vec<En
     Ok(found)
 }
 
-type Dictionary<'a> = Vec<(u32, Region<'a>)>;
-
-/// The device and span of each encoding, and the note segments, both in file order.
-fn read_segments<'a>(elf: &Elf<'a>) -> Result<(Dictionary<'a>, Vec<Region<'a>>)> {
-    let segments = elf.segments()?;
+/// The encodings in the dictionary, in file order.
+fn read_dictionary<'a>(
+    image: Region<'a>,
+    segments: &[ProgramHeader],
+) -> Result<Vec<DeviceSpan<'a>>> {
+    let Some(segment) = segments.iter().find(|segment| segment.p_type == PT_ENCODING_DICTIONARY)
+    else {
+        return Ok(Vec::new());
+    };
+    let entries = image.part(segment.p_offset, segment.p_filesz, "the encoding dictionary")?;
     let mut dictionary = Vec::new();
-    if let Some(segment) = segments.iter().find(|s| s.p_type == PT_ENCODING_DICTIONARY) {
-        let what = "the encoding dictionary";
-        let mut rest = elf.file.part(segment.p_offset, segment.p_filesz, what)?;
-        while rest.len() >= DICTIONARY_ENTRY_SIZE {
-            let mut entry = rest.take(DICTIONARY_ENTRY_SIZE as u64, what)?;
-            let device = entry.take_u32(what)?;
-            let _kind = entry.take_u32(what)?;
-            let offset = entry.take_u32(what)?;
-            let size = entry.take_u32(what)?;
-            dictionary.push((device, elf.file.part(offset.into(), size.into(), "an encoding")?));
+    for (_, entry) in entries.table::<DictionaryEntry>() {
+        let span = image.part(entry.d_offset.into(), entry.d_size.into(), "an encoding")?;
+        dictionary.push(DeviceSpan { device: entry.d_machine, span });
+    }
+    sort_by_place(&mut dictionary, |entry| entry.span.start);
+    Ok(dictionary)
+}
+
+fn device_of(code: Region<'_>, dictionary: &[DeviceSpan<'_>]) -> Option<u32> {
+    let after = dictionary.partition_point(|entry| entry.span.start <= code.start);
+    let entry = dictionary[..after].last()?;
+    if entry.span.contains(code) { Some(entry.device) } else { None }
+}
+
+/// In file order.
+fn note_segments<'a>(image: Region<'a>, segments: &[ProgramHeader]) -> Result<Vec<Region<'a>>> {
+    let mut notes = Vec::new();
+    for segment in segments {
+        if segment.p_type == PT_NOTE {
+            notes.push(image.part(segment.p_offset, segment.p_filesz, "a note segment")?);
         }
     }
-    let mut notes = (segments.iter().filter(|segment| segment.p_type == PT_NOTE))
-        .map(|segment| elf.file.part(segment.p_offset, segment.p_filesz, "a note segment"))
-        .collect::<Result<Vec<_>>>()?;
-    sort_by_place(&mut dictionary, |(_, span)| span.start);
-    sort_by_place(&mut notes, |segment| segment.start);
-    check_disjoint(notes.iter().copied(), "note segments")?;
-    Ok((dictionary, notes))
+    sort_disjoint(&mut notes, |&segment| segment, "note segments")?;
+    Ok(notes)
 }
 
 fn read_resources(segment: Region<'_>, resources: &mut Resources) -> Result<()> {
-    for note in elf::notes(segment) {
-        let mut note = note?;
-        if note.name != b"ATI CAL" || note.kind != NOTE_PROGRAM_INFO {
+    for note in elf::notes_in(segment) {
+        let note = note?;
+        if note.name != b"ATI CAL" || note.n_type != NOTE_PROGRAM_INFO {
             continue;
         }
-        while note.data.len() >= 8 {
-            let key = note.data.take_u32("a key")?;
-            let value = note.data.take_u32("a value")?;
-            let field = match key {
-                0x8000_0080 => &mut resources.gprs,
-                0x8000_0082 => &mut resources.lds_bytes,
-                0x8000_0084 => &mut resources.stack_entries,
-                0x8000_1041 => &mut resources.vgprs,
-                0x8000_1042 => &mut resources.sgprs,
-                _ => continue,
-            };
-            *field = Some(value);
+        for (_, Setting { key, value }) in note.data.table() {
+            match key {
+                NUM_GPRS_USED => resources.gprs = Some(value),
+                LDS_SIZE_USED => resources.lds_bytes = Some(value),
+                STACK_SIZE_USED => resources.stack_entries = Some(value),
+                NUM_VGPRS_USED => resources.vgprs = Some(value),
+                NUM_SGPRS_USED => resources.sgprs = Some(value),
+                _ => {}
+            }
         }
     }
     Ok(())

@@ -12,12 +12,11 @@ use std::ops::{Range, RangeInclusive};
 use goblin::elf::section_header::SHT_SYMTAB;
 
 use super::cal;
-use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::elf::{Elf, Symbol};
 use crate::container::layout::{Function, Layout, ObjectSpan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
-use crate::position::sort_by_place;
 use crate::target::{Gpu, Target};
 use crate::text::Text;
 
@@ -37,6 +36,14 @@ const DEVICES: [&str; 42] = [
 ];
 
 const SYMBOL_PREFIX: &[u8] = b"__OpenCL_";
+const OPTIONS_SYMBOL: &[u8] = b"__OpenCL_compile_options";
+
+/// The CAL image of one kernel.
+#[derive(Clone, Copy, Debug)]
+struct KernelImage<'a> {
+    name: Region<'a>,
+    image: Region<'a>,
+}
 
 pub(crate) fn cpu_build(file: Region<'_>) -> Error {
     let message = "this Catalyst program was built for a CPU and holds no GPU code; \
@@ -47,52 +54,66 @@ pub(crate) fn cpu_build(file: Region<'_>) -> Error {
 pub(crate) fn object(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
     let elf = Elf::parse(file, limits)?;
     let symbols = elf.symbols(SHT_SYMTAB)?;
-    let mut images = Vec::new();
-    for symbol in &symbols {
-        if let Some(name) = symbol.name.between(SYMBOL_PREFIX, b"_kernel") {
-            images.push((name, elf.span_in_section(symbol)?));
-        }
-    }
-    if images.is_empty() {
+    let kernels = kernel_images(&elf, &symbols)?;
+    if kernels.is_empty() {
         let message = "this Catalyst program has no compiled kernel; \
                        build it without -fno-bin-exe, and save it after the build";
         return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start));
     }
-    sort_by_place(&mut images, |(_, image)| image.start);
-    check_disjoint(images.iter().map(|(_, image)| *image), "kernels")?;
 
-    let mut functions = Vec::with_capacity(images.len());
-    for (name, image) in images {
-        let mut encodings = cal::encodings(image, limits)
+    let mut functions = Vec::with_capacity(kernels.len());
+    for KernelImage { name, image } in kernels {
+        let encodings = cal::encodings(image, limits)
             .map_err(|error| error.within(format_args!("kernel `{}`", Text::new(name.bytes))))?;
-        if let Some(cal::Encoding { code, resources, .. }) = encodings.pop() {
-            functions.push(Function::kernel(name.range(), code.range(), 0, resources));
+        if let Some(last) = encodings.last() {
+            functions.push(Function::kernel(name.range(), last.code.range(), last.resources));
         }
     }
     let layout = Layout::new(functions, driver_version(&elf, &symbols)?);
-    Ok(ObjectSpan::with_layout(file.range(), device(&elf, &symbols)?.map(Target::from), layout))
+    let target = device(&elf, &symbols)?.map(Target::from);
+    Ok(ObjectSpan::with_layout(file.range(), target, layout))
+}
+
+/// In file order.
+fn kernel_images<'a>(elf: &Elf<'a>, symbols: &[Symbol<'a>]) -> Result<Vec<KernelImage<'a>>> {
+    let mut kernels = Vec::new();
+    for symbol in symbols {
+        if let Some(name) = symbol.name.between(SYMBOL_PREFIX, b"_kernel") {
+            kernels.push(KernelImage { name, image: elf.span_in_section(symbol)? });
+        }
+    }
+    sort_disjoint(&mut kernels, |kernel| kernel.image, "kernels")?;
+    Ok(kernels)
 }
 
 fn device(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Gpu>> {
     let index = usize::from(elf.header.e_machine - GPU_MACHINES.start());
-    if let Some(name) = DEVICES.get(index).filter(|name| !name.is_empty()) {
-        return Ok(Gpu::named(name));
+    match DEVICES.get(index) {
+        Some(name) if !name.is_empty() => Ok(Gpu::named(name)),
+        _ => device_in_metadata(elf, symbols),
     }
-    let is_metadata =
-        |symbol: &&Symbol<'_>| symbol.name.between(SYMBOL_PREFIX, b"_metadata").is_some();
-    let Some(symbol) = symbols.iter().find(is_metadata) else { return Ok(None) };
-    let metadata = String::from_utf8_lossy(elf.span_in_section(symbol)?.bytes);
-    Ok(metadata.lines().find_map(|line| line.strip_prefix(";device:")).and_then(Gpu::named))
 }
 
-/// What follows the build options in `.comment`, without the `what`-style marker.
+/// The device that the first kernel's metadata names.
+fn device_in_metadata(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Gpu>> {
+    for symbol in symbols {
+        if symbol.name.between(SYMBOL_PREFIX, b"_metadata").is_some() {
+            let metadata = String::from_utf8_lossy(elf.span_in_section(symbol)?.bytes);
+            let name = metadata.lines().find_map(|line| line.strip_prefix(";device:"));
+            return Ok(name.and_then(Gpu::named));
+        }
+    }
+    Ok(None)
+}
+
+/// What follows the build options in `.comment`, without the marker that `what` searches for.
 fn driver_version(elf: &Elf<'_>, symbols: &[Symbol<'_>]) -> Result<Option<Range<usize>>> {
-    let Some((_, comment)) = elf.first_named(".comment")? else { return Ok(None) };
-    let mut version = comment;
-    if let Some(symbol) = symbols.iter().find(|s| s.name.bytes == b"__OpenCL_compile_options") {
+    let Some(comment) = elf.first_named(".comment")? else { return Ok(None) };
+    let mut version = comment.data;
+    if let Some(symbol) = symbols.iter().find(|symbol| symbol.name.bytes == OPTIONS_SYMBOL) {
         let options = elf.span_in_section(symbol)?;
-        if comment.contains(options) {
-            version = comment.rest((options.range().end - comment.start) as u64, "the version")?;
+        if version.contains(options) {
+            version = version.at(options.end()..version.end());
         }
     }
     Ok(version.between(b"@(#) ", b"").map(Region::range))

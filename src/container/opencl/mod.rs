@@ -4,3 +4,4 @@ pub(crate) mod amdcl2;
 pub(crate) mod cal;
 pub(crate) mod catalyst;
 pub(crate) mod clover;
+mod devices;

@@ -17,31 +17,18 @@ use goblin::elf::sym::{STT_SECTION, st_type};
 use goblin::elf::{ProgramHeader, SectionHeader};
 
 use crate::container::bytes::edit::Edits;
-use crate::container::bytes::record::{Record, record};
+use crate::container::bytes::record::Record;
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
-use crate::container::elf::{self, E_PHNUM, Elf, PROGRAM_HEADER_SIZE, RelocationTable};
+use crate::container::elf::write::{
+    E_PHNUM, E_PHOFF, E_SHOFF, PROGRAM_HEADER_SIZE, SH_OFFSET, SH_SIZE, Sym64, segment_table,
+};
+use crate::container::elf::{Elf, RelocationTable, Section};
 use crate::container::host::elf_host::{BUNDLES, RECORD_POINTER, RECORD_SIZE, RECORDS};
 use crate::error::Result;
 use crate::limits::Limits;
 
 const PAGE: u64 = 4096;
-const E_PHOFF: usize = 32;
-const E_SHOFF: usize = 40;
-const SH_OFFSET: usize = 24;
-const SH_SIZE: usize = 32;
-
-record! {
-    /// `Elf64_Sym`.
-    struct Sym64, 24 bytes {
-        st_name: u32,
-        st_info: u8,
-        st_other: u8,
-        st_shndx: u16,
-        st_value: u64,
-        st_size: u64,
-    }
-}
 
 /// A field of the file that leads to the start of a bundle: `base + value` is the bundle's address.
 #[derive(Debug)]
@@ -60,7 +47,7 @@ pub(crate) fn shrink(
     limits: &Limits,
 ) -> Result<Option<Edits>> {
     let elf = Elf::parse(file, limits)?;
-    let Some((index, data)) = elf.first_named(BUNDLES)? else { return Ok(None) };
+    let Some(Section { index, data }) = elf.first_named(BUNDLES)? else { return Ok(None) };
     if elf.data_of_all(BUNDLES)?.len() != 1 || !elf.is_wide() {
         return Ok(None);
     }
@@ -117,7 +104,9 @@ pub(crate) fn shrink(
 /// The records' own pointers, and the addends of relocations.
 fn pointers(elf: &Elf<'_>, bundles_index: usize, starts: &BTreeSet<u64>) -> Result<Vec<Pointer>> {
     let is_object = elf.header.e_type == ET_REL;
-    let Some((records_index, records)) = elf.first_named(RECORDS)? else { return Ok(Vec::new()) };
+    let Some(Section { index: records_index, data: records }) = elf.first_named(RECORDS)? else {
+        return Ok(Vec::new());
+    };
     let mut found = Vec::new();
     if !is_object {
         for (at, record) in records.records::<RECORD_SIZE>() {
@@ -258,7 +247,7 @@ fn cut(
             };
         }
     }
-    let table = elf::segment_table(&segments);
+    let table = segment_table(&segments);
     if let Some(table_at) = table_at {
         packed.pad_to((table_at - start) as usize);
         packed.push(&table);
