@@ -70,7 +70,7 @@ impl Part {
         if let Some(objects) = &self.objects {
             return Ok(Opened { objects: objects.clone(), entries: Vec::new() });
         }
-        let (entries, _) = bundle::read(self.contents(buffer), limits)?;
+        let entries = bundle::read(self.contents(buffer), limits)?.entries;
         let mut objects = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
             let id = &buffer[entry.id.clone()];

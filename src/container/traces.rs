@@ -5,11 +5,8 @@ use memchr::memmem;
 
 use super::bytes::region::Region;
 use super::elf;
-use super::offload::bundle;
-use super::offload::compressed;
-use super::opencl::amdcl2;
-use super::opencl::cal;
-use super::opencl::catalyst;
+use super::offload::{bundle, compressed};
+use super::opencl::{amdcl2, cal, catalyst};
 
 /// The section that holds bundles, cut to the 8 bytes that a DLL has for it, and the call that
 /// registers them. An ELF library names that call near its start, so a truncated one still does.
@@ -30,14 +27,9 @@ const NAMES: [&[u8]; 3] = [bundle::MAGIC, b".hip_fat", b"__hipRegisterFatBinary"
 pub fn may_hold_gpu_code(file: &[u8]) -> bool {
     NAMES.iter().any(|name| memmem::find(file, name).is_some())
         || file.starts_with(compressed::MAGIC)
-        || memmem::find_iter(file, compressed::MAGIC).any(|at| is_compressed_bundle(&file[at..]))
+        || memmem::find_iter(file, compressed::MAGIC)
+            .any(|at| compressed::has_plausible_header(&file[at..]))
         || memmem::find_iter(file, elf::MAGIC).any(|at| is_for_amd_gpu(&file[at..]))
-}
-
-/// Four letters alone also occur by chance, so a small version and method must follow.
-fn is_compressed_bundle(bytes: &[u8]) -> bool {
-    let header = Region::whole(bytes).record::<8>(0, "");
-    header.is_ok_and(|header| header.u16(4) < 0x100 && header.u16(6) < 0x100)
 }
 
 fn is_for_amd_gpu(file: &[u8]) -> bool {

@@ -193,7 +193,6 @@ fn measure_bundle(rest: Region<'_>, limits: &Limits) -> Result<(usize, Option<Pa
         let (packing, size) = Packing::read(rest, limits)?;
         Ok((size, Some(packing)))
     } else {
-        let (_, size) = bundle::read(rest, limits)?;
-        Ok((size, None))
+        Ok((bundle::read(rest, limits)?.size, None))
     }
 }

@@ -3,19 +3,50 @@
 use std::ops::Range;
 
 use super::rope::Rope;
+use crate::error::{Error, Result};
 use crate::position::sort_by_place;
 
 #[derive(Clone, Debug)]
-enum New {
+struct Edit {
+    old: Range<usize>,
+    new: Replacement,
+}
+
+#[derive(Clone, Debug)]
+enum Replacement {
     /// A range of `Edits::bytes`.
     Bytes(Range<usize>),
     Rope(Box<Rope>),
 }
 
-/// Replacements that share no byte. New bytes may differ in length from the old.
+impl Edit {
+    fn new_len(&self) -> usize {
+        match &self.new {
+            Replacement::Bytes(range) => range.len(),
+            Replacement::Rope(rope) => rope.len(),
+        }
+    }
+
+    fn keeps_length(&self) -> bool {
+        self.old.len() == self.new_len()
+    }
+
+    fn is_overwrite(&self) -> bool {
+        matches!(self.new, Replacement::Bytes(_)) && self.keeps_length()
+    }
+
+    /// Its rank in file order. An insertion goes before an edit that starts at the same place.
+    fn rank(&self) -> usize {
+        let is_insertion = self.old.is_empty();
+        self.old.start << 1 | usize::from(!is_insertion)
+    }
+}
+
+/// Replacements that share no byte, in any order. New bytes may differ in length from the old.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Edits {
-    list: Vec<(Range<usize>, New)>,
+    list: Vec<Edit>,
+    /// The new bytes of them all, so that an edit needs no allocation of its own.
     bytes: Vec<u8>,
 }
 
@@ -25,8 +56,9 @@ impl Edits {
     }
 
     pub fn replace(&mut self, old: Range<usize>, new: &[u8]) {
-        self.list.push((old, New::Bytes(self.bytes.len()..self.bytes.len() + new.len())));
+        let start = self.bytes.len();
         self.bytes.extend_from_slice(new);
+        self.list.push(Edit { old, new: Replacement::Bytes(start..self.bytes.len()) });
     }
 
     pub fn overwrite(&mut self, at: usize, new: &[u8]) {
@@ -34,7 +66,7 @@ impl Edits {
     }
 
     pub fn splice(&mut self, old: Range<usize>, new: Rope) {
-        self.list.push((old, New::Rope(Box::new(new))));
+        self.list.push(Edit { old, new: Replacement::Rope(Box::new(new)) });
     }
 
     pub fn append(&mut self, other: Self) {
@@ -42,101 +74,81 @@ impl Edits {
             *self = other;
             return;
         }
-        for (old, new) in other.list {
-            match new {
-                New::Bytes(range) => self.replace(old, &other.bytes[range]),
-                rope => self.list.push((old, rope)),
+        for edit in other.list {
+            match edit.new {
+                Replacement::Bytes(range) => self.replace(edit.old, &other.bytes[range]),
+                Replacement::Rope(_) => self.list.push(edit),
             }
         }
     }
 
-    fn length_of(new: &New) -> usize {
-        match new {
-            New::Bytes(range) => range.len(),
-            New::Rope(rope) => rope.len(),
-        }
-    }
-
+    /// The length of a buffer of `before` bytes, once the edits are made.
     pub fn length_after(&self, before: usize) -> usize {
-        self.list.iter().fold(before, |length, (old, new)| {
-            (length + Self::length_of(new)).saturating_sub(old.len())
-        })
+        let mut length = before;
+        for edit in &self.list {
+            length = (length + edit.new_len()).saturating_sub(edit.old.len());
+        }
+        length
     }
 
     pub fn keeps_lengths(&self) -> bool {
-        self.list.iter().all(|(old, new)| old.len() == Self::length_of(new))
+        self.list.iter().all(Edit::keeps_length)
     }
 
-    /// `range` of the input, with the edits made. `None` if two of them overlap or one lies outside,
+    /// `range` of the input, with the edits made. Fails if two of them overlap or one lies outside,
     /// which only tables that lie about each other can cause.
-    pub fn to_rope(&self, range: Range<usize>) -> Option<Rope> {
-        let mut sorted: Vec<_> = self.list.iter().collect();
-        // An insertion goes before an edit that starts at the same place.
-        sort_by_place(&mut sorted, |(old, _)| old.start << 1 | usize::from(!old.is_empty()));
+    pub fn rope(&self, range: Range<usize>) -> Result<Rope> {
+        let mut sorted: Vec<&Edit> = self.list.iter().collect();
+        sort_by_place(&mut sorted, |edit| edit.rank());
         let mut rope = Rope::default();
         let mut done = range.start;
-        for (old, new) in sorted {
+        for Edit { old, new } in sorted {
             if old.start < done || old.end > range.end {
-                return None;
+                let message = "tables that must change share bytes; the file is damaged";
+                return Err(Error::malformed(range.start, message));
             }
             rope.copy(done..old.start);
             match new {
-                New::Bytes(range) => rope.push(&self.bytes[range.clone()]),
-                New::Rope(other) => rope.append(other),
+                Replacement::Bytes(range) => rope.push(&self.bytes[range.clone()]),
+                Replacement::Rope(other) => rope.append(other),
             }
             done = old.end;
         }
         rope.copy(done..range.end);
-        Some(rope)
+        Ok(rope)
     }
 
-    /// Makes the edits where they are, if each only overwrites bytes.
+    /// Makes the edits where they are, if each only overwrites bytes. Returns whether it did.
     pub fn apply_in_place(&self, buffer: &mut [u8]) -> bool {
-        let overwrites = |(old, new): &(Range<usize>, New)| matches!(new, New::Bytes(new) if new.len() == old.len());
-        if !self.list.iter().all(overwrites) {
+        if !self.list.iter().all(Edit::is_overwrite) {
             return false;
         }
-        for (old, new) in &self.list {
-            if let New::Bytes(new) = new {
-                buffer[old.clone()].copy_from_slice(&self.bytes[new.clone()]);
+        for edit in &self.list {
+            if let Replacement::Bytes(new) = &edit.new {
+                buffer[edit.old.clone()].copy_from_slice(&self.bytes[new.clone()]);
             }
         }
         true
     }
 }
 
-/// What is to become of one object.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Change {
-    /// In the coordinates of the object's buffer.
-    pub edits: Edits,
-    pub is_dropped: bool,
-    /// Its new id in its bundle.
-    pub id: Option<Vec<u8>>,
-}
-
-impl Change {
-    pub fn is_none(&self) -> bool {
-        self.edits.is_empty() && !self.is_dropped
-    }
-}
-
-impl From<Edits> for Change {
-    fn from(edits: Edits) -> Self {
-        Self { edits, ..Self::default() }
-    }
-}
-
 #[cfg(test)]
-#[test]
-fn edits_apply_in_any_order_unless_they_overlap() {
-    let applied = |list: &[(Range<usize>, &str)]| {
+mod tests {
+    use super::*;
+
+    fn applied(list: &[(Range<usize>, &str)]) -> Option<String> {
         let mut edits = Edits::default();
-        list.iter().for_each(|(old, new)| edits.replace(old.clone(), new.as_bytes()));
-        let bytes = edits.to_rope(0..6)?.slices(b"abcdef").flatten().copied().collect();
+        for (old, new) in list {
+            edits.replace(old.clone(), new.as_bytes());
+        }
+        let bytes = edits.rope(0..6).ok()?.to_vec(b"abcdef");
         String::from_utf8(bytes).ok()
-    };
-    assert_eq!(applied(&[(3..4, "D"), (2..3, "C"), (2..2, "+")]).unwrap(), "ab+CDef");
-    assert_eq!(applied(&[(1..3, "X"), (2..4, "Y")]), None);
-    assert_eq!(applied(&[(5..7, "X")]), None);
+    }
+
+    #[test]
+    fn edits_apply_in_any_order_unless_they_overlap() {
+        assert_eq!(applied(&[(3..4, "D"), (2..3, "C"), (2..2, "+")]).unwrap(), "ab+CDef");
+        assert_eq!(applied(&[(1..3, "X"), (2..4, "Y")]), None);
+        assert_eq!(applied(&[(5..7, "X")]), None);
+    }
 }

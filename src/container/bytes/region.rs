@@ -3,8 +3,6 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use byteorder::{ByteOrder, LittleEndian};
-
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -17,6 +15,7 @@ pub(crate) struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
+    /// The outermost buffer: the file, or a bundle's inflated data.
     pub fn whole(bytes: &'a [u8]) -> Self {
         Self { bytes, start: 0 }
     }
@@ -41,13 +40,6 @@ impl<'a> Region<'a> {
     pub fn without_leading_zeros(self) -> Self {
         let zeros = self.bytes.iter().position(|&byte| byte != 0).unwrap_or(self.len());
         self.at(self.start + zeros..self.end())
-    }
-
-    /// Each whole record of a table, with its offset in the outermost buffer.
-    pub fn records<const SIZE: usize>(self) -> impl Iterator<Item = (usize, Record<SIZE>)> + 'a {
-        (self.start..)
-            .step_by(SIZE)
-            .zip(self.bytes.as_chunks().0.iter().map(|&bytes| Record(bytes)))
     }
 
     pub fn len(self) -> usize {
@@ -96,26 +88,12 @@ impl<'a> Region<'a> {
         Ok(front)
     }
 
-    pub fn take_u32(&mut self, what: &str) -> Result<u32> {
-        Ok(LittleEndian::read_u32(self.take(4, what)?.bytes))
-    }
-
-    pub fn take_u64(&mut self, what: &str) -> Result<u64> {
-        Ok(LittleEndian::read_u64(self.take(8, what)?.bytes))
-    }
-
-    /// The fixed-size record at `offset`.
-    pub fn record<const SIZE: usize>(self, offset: u64, what: &str) -> Result<Record<SIZE>> {
-        let mut bytes = [0; SIZE];
-        bytes.copy_from_slice(self.part(offset, SIZE as u64, what)?.bytes);
-        Ok(Record(bytes))
-    }
-
     /// The NUL-terminated name at `offset` of a string table.
     pub fn name_at(self, offset: usize, limits: &Limits) -> Result<Self> {
         let rest = self.rest(offset as u64, "a name")?;
-        let length = memchr::memchr(0, rest.bytes)
-            .ok_or_else(|| Error::malformed(rest.start, "a name runs past the end of its table"))?;
+        let Some(length) = memchr::memchr(0, rest.bytes) else {
+            return Err(Error::malformed(rest.start, "a name runs past the end of its table"));
+        };
         limits.check_name(length, rest.start)?;
         Ok(Self { bytes: &rest.bytes[..length], start: rest.start })
     }
@@ -127,24 +105,6 @@ impl<'a> Region<'a> {
     }
 }
 
-/// A structure whose fields are read at offsets that its format fixes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Record<const SIZE: usize>(pub [u8; SIZE]);
-
-impl<const SIZE: usize> Record<SIZE> {
-    pub fn u16(&self, at: usize) -> u16 {
-        LittleEndian::read_u16(&self.0[at..])
-    }
-
-    pub fn u32(&self, at: usize) -> u32 {
-        LittleEndian::read_u32(&self.0[at..])
-    }
-
-    pub fn u64(&self, at: usize) -> u64 {
-        LittleEndian::read_u64(&self.0[at..])
-    }
-}
-
 /// Puts `items` in file order. Fails if the regions of two share a byte, since an edit to one would
 /// then silently change the other. `what` names them in the error.
 pub(crate) fn sort_disjoint<'a, T>(
@@ -153,22 +113,17 @@ pub(crate) fn sort_disjoint<'a, T>(
     what: &str,
 ) -> Result<()> {
     sort_by_place(items, |item| region_of(item).start);
-    check_disjoint(items.iter().map(region_of), what)
-}
-
-/// Fails if two of the regions, which are sorted by start, share a byte. An edit to one would then
-/// silently change the other.
-pub(crate) fn check_disjoint<'a>(
-    sorted: impl IntoIterator<Item = Region<'a>>,
-    what: &str,
-) -> Result<()> {
-    let mut end = 0;
-    for region in sorted.into_iter().filter(|region| region.len() > 0) {
-        if region.start < end {
+    let mut previous_end = 0;
+    for item in items.iter() {
+        let region = region_of(item);
+        if region.len() == 0 {
+            continue;
+        }
+        if region.start < previous_end {
             let message = format!("two {what} overlap; the file is damaged");
             return Err(Error::malformed(region.start, message));
         }
-        end = region.end();
+        previous_end = region.end();
     }
     Ok(())
 }

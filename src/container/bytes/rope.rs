@@ -11,6 +11,7 @@ enum Piece {
     Zeros(usize),
 }
 
+/// A sequence of bytes. It does not borrow the input, so whatever reads it is given that.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rope {
     pieces: Vec<Piece>,
@@ -35,11 +36,13 @@ impl Rope {
         self.len
     }
 
+    /// Adds a range of the input.
     pub fn copy(&mut self, input: Range<usize>) {
         self.len += input.len();
         self.pieces.push(Piece::Input(input));
     }
 
+    /// Adds new bytes.
     pub fn push(&mut self, bytes: &[u8]) {
         self.len += bytes.len();
         self.pieces.push(Piece::New(self.bytes.len()..self.bytes.len() + bytes.len()));
@@ -54,6 +57,11 @@ impl Rope {
         }
     }
 
+    /// Adds zeros up to a multiple of `alignment`.
+    pub fn align_to(&mut self, alignment: usize) {
+        self.pad_to(self.len.next_multiple_of(alignment));
+    }
+
     pub fn append(&mut self, other: &Self) {
         for piece in &other.pieces {
             match piece {
@@ -64,28 +72,36 @@ impl Rope {
         }
     }
 
+    /// Its bytes in order, in runs of any length.
     pub fn slices<'a>(&'a self, input: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-        static ZEROS: [u8; 4096] = [0; 4096];
+        static ZERO_PAGE: [u8; 4096] = [0; 4096];
         self.pieces.iter().flat_map(move |piece| {
-            let (whole_pages, last) = match piece {
+            let (zero_pages, rest) = match piece {
                 Piece::Input(range) => (0, &input[range.clone()]),
                 Piece::New(range) => (0, &self.bytes[range.clone()]),
-                Piece::Zeros(count) => (count / ZEROS.len(), &ZEROS[..count % ZEROS.len()]),
+                Piece::Zeros(count) => {
+                    (count / ZERO_PAGE.len(), &ZERO_PAGE[..count % ZERO_PAGE.len()])
+                }
             };
-            std::iter::repeat_n(&ZEROS[..], whole_pages).chain([last])
+            std::iter::repeat_n(&ZERO_PAGE[..], zero_pages).chain([rest])
         })
     }
 
     pub fn to_vec(&self, input: &[u8]) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.len);
-        self.slices(input).for_each(|slice| bytes.extend_from_slice(slice));
+        for slice in self.slices(input) {
+            bytes.extend_from_slice(slice);
+        }
         bytes
     }
 
     pub fn write(&self, input: &[u8], output: &mut dyn Write) -> io::Result<()> {
         // Pieces can be small and many, and each write may be a system call.
-        let mut output = io::BufWriter::with_capacity(1 << 16, output);
-        self.slices(input).try_for_each(|slice| output.write_all(slice))?;
+        const BUFFER_SIZE: usize = 1 << 16;
+        let mut output = io::BufWriter::with_capacity(BUFFER_SIZE, output);
+        for slice in self.slices(input) {
+            output.write_all(slice)?;
+        }
         output.flush()
     }
 }

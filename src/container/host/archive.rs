@@ -6,35 +6,107 @@
 //! //                       long names, to which a name such as /123 points
 //! ```
 
-use std::collections::BTreeMap;
+use std::mem::offset_of;
 
-use byteorder::{BigEndian, ByteOrder, LittleEndian};
-
-use crate::container::bytes::edit::Edits;
+use crate::container::bytes::record::{Record, record};
 use crate::container::bytes::region::Region;
-use crate::container::bytes::rope::Rope;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 
 pub(crate) const MAGIC: &[u8] = b"!<arch>\n";
-const HEADER_SIZE: u64 = 60;
-const SIZE_FIELD: std::ops::Range<usize> = 48..58;
+const ARFMAG: [u8; 2] = *b"`\n";
+/// The start of the name of a BSD symbol table.
+pub(crate) const BSD_SYMBOLS: &[u8] = b"__.SYMDEF";
+
+record! {
+    /// `ar_hdr`. Each field is text, padded with spaces.
+    pub(crate) struct MemberHeader, 60 bytes {
+        ar_name: [u8; 16],
+        ar_date: [u8; 12],
+        ar_uid: [u8; 6],
+        ar_gid: [u8; 6],
+        ar_mode: [u8; 8],
+        /// In decimal. It counts a BSD long name, but not the padding.
+        ar_size: [u8; 10],
+        ar_fmag: [u8; 2],
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Member<'a> {
-    header: Region<'a>,
+    pub header: Region<'a>,
     pub name: Region<'a>,
     pub data: Region<'a>,
+    /// Whether it is a symbol table or the table of long names, and so no file.
     pub is_table: bool,
 }
 
-fn number(text: &[u8]) -> Option<u64> {
-    str::from_utf8(text).ok()?.trim().parse().ok()
+pub(crate) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Member<'a>>> {
+    let mut reader = Reader {
+        rest: file.rest(MAGIC.len() as u64, "the archive")?,
+        long_names: Region::empty_at(file.start),
+        length_of_names: 0,
+        file_size: file.len(),
+    };
+    let mut members = Vec::new();
+    while reader.rest.len() > 0 {
+        let member = reader.take_member(limits)?;
+        members.push(member);
+        limits.check_table("members", members.len() as u64, member.header.start)?;
+    }
+    Ok(members)
+}
+
+#[derive(Debug)]
+struct Reader<'a> {
+    rest: Region<'a>,
+    /// The data of the member `//`, once that has been passed.
+    long_names: Region<'a>,
+    /// The total so far. Long names can share bytes, so the file's size does not bound it.
+    length_of_names: usize,
+    file_size: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn take_member(&mut self, limits: &Limits) -> Result<Member<'a>> {
+        let header = self.rest.take(MemberHeader::SIZE as u64, "a member's header")?;
+        let size = member_size(header)?;
+        let mut data = self.rest.take(size, "a member")?;
+        // The last member's padding may be missing.
+        if size % 2 == 1 && self.rest.len() > 0 {
+            self.rest.take(1, "padding")?;
+        }
+
+        let field = header.bytes[..offset_of!(MemberHeader, ar_date)].trim_ascii_end();
+        let mut name = Region { bytes: field, start: header.start };
+        let in_long_names = number_after(b"/", field);
+        if let Some(offset) = in_long_names {
+            name = self.long_names.rest(offset, "a member's name")?;
+        } else if let Some(length) = number_after(b"#1/", field) {
+            // BSD puts a long name at the start of the data.
+            name = data.take(length, "a member's name")?;
+        } else if field == b"//" {
+            self.long_names = data;
+        }
+        name = up_to_terminator(name, limits);
+        self.length_of_names += name.len();
+        limits.check_names(self.length_of_names, self.file_size, name.start)?;
+
+        // A long name that starts with a slash is a file's absolute path.
+        let is_table = (in_long_names.is_none() && name.bytes.starts_with(b"/"))
+            || name.bytes.starts_with(BSD_SYMBOLS);
+        // GNU ends a file's name with a slash.
+        if !is_table && let Some(without_slash) = name.between(b"", b"/") {
+            name = without_slash;
+        }
+        Ok(Member { header, name, data, is_table })
+    }
 }
 
 fn member_size(header: Region<'_>) -> Result<u64> {
-    if header.bytes.ends_with(b"`\n")
-        && let Some(size) = number(&header.bytes[SIZE_FIELD])
+    let fields = MemberHeader::from_bytes(header.bytes);
+    if fields.ar_fmag == ARFMAG
+        && let Some(size) = number(&fields.ar_size)
     {
         return Ok(size);
     }
@@ -42,124 +114,17 @@ fn member_size(header: Region<'_>) -> Result<u64> {
     Err(Error::malformed(header.start, message))
 }
 
-pub(crate) fn members<'a>(file: Region<'a>, limits: &Limits) -> Result<Vec<Member<'a>>> {
-    let mut rest = file.rest(MAGIC.len() as u64, "the archive")?;
-    let mut members = Vec::new();
-    let mut long_names = Region { bytes: &[], start: file.start };
-    let mut total = 0;
-    while rest.len() > 0 {
-        let header = rest.take(HEADER_SIZE, "a member's header")?;
-        let size = member_size(header)?;
-        let mut data = rest.take(size, "a member")?;
-        rest.take((size % 2).min(rest.len() as u64), "padding")?;
-
-        let mut name = Region { bytes: header.bytes[..16].trim_ascii_end(), start: header.start };
-        let long_name = name.bytes.strip_prefix(b"/").and_then(number);
-        if let Some(length) = name.bytes.strip_prefix(b"#1/").and_then(number) {
-            name = data.take(length, "a member's name")?;
-        } else if let Some(offset) = long_name {
-            name = long_names.rest(offset, "a member's name")?;
-        } else if name.bytes == b"//" {
-            long_names = data;
-        }
-        let searched = &name.bytes[..name.len().min(limits.name_bytes as usize)];
-        name.bytes = &searched[..memchr::memchr2(b'\n', 0, searched).unwrap_or(searched.len())];
-        total += name.len();
-        limits.check_names(total, file.len(), name.start)?;
-        let is_table = (long_name.is_none() && name.bytes.starts_with(b"/"))
-            || name.bytes.starts_with(b"__.SYMDEF");
-        if !is_table && let Some(without_slash) = name.between(b"", b"/") {
-            name = without_slash;
-        }
-        members.push(Member { header, name, data, is_table });
-        limits.check_table("members", members.len() as u64, header.start)?;
-    }
-    Ok(members)
+/// A name ends at a newline or a NUL, and at the latest at the limit on its length.
+fn up_to_terminator<'a>(name: Region<'a>, limits: &Limits) -> Region<'a> {
+    let searched = &name.bytes[..name.len().min(limits.name_bytes as usize)];
+    let length = memchr::memchr2(b'\n', 0, searched).unwrap_or(searched.len());
+    name.at(name.start..name.start + length)
 }
 
-/// Puts new data into the members whose data starts at the keys of `changed`.
-pub(crate) fn resize(
-    file: Region<'_>,
-    mut changed: BTreeMap<usize, Rope>,
-    limits: &Limits,
-) -> Result<Edits> {
-    let members = members(file, limits)?;
-    let mut edits = Edits::default();
-    let mut moved = BTreeMap::new();
-    let mut next = MAGIC.len();
-    for member in &members {
-        moved.insert((member.header.start - file.start) as u64, next as u64);
-        let name_size = member.data.start - member.header.range().end;
-        let mut size = name_size + member.data.len();
-        if let Some(mut data) = changed.remove(&member.data.start) {
-            let old_end = (member.data.range().end + size % 2).min(file.range().end);
-            size = name_size + data.len();
-            data.push(&b"\n"[..size % 2]);
-            edits.overwrite(
-                member.header.start + SIZE_FIELD.start,
-                format!("{size:<10}").as_bytes(),
-            );
-            edits.splice(member.data.start..old_end, data);
-        }
-        next += HEADER_SIZE as usize + size.next_multiple_of(2);
-    }
-    for (index, member) in members.iter().enumerate() {
-        if member.is_table {
-            mend_symbol_table(member, index == 0, &moved, &mut edits)?;
-        }
-    }
-    Ok(edits)
+fn number_after(prefix: &[u8], text: &[u8]) -> Option<u64> {
+    number(text.strip_prefix(prefix)?)
 }
 
-fn mend_symbol_table(
-    table: &Member<'_>,
-    is_first: bool,
-    moved: &BTreeMap<u64, u64>,
-    edits: &mut Edits,
-) -> Result<()> {
-    let (width, is_big_endian, is_bsd) = match table.name.bytes {
-        // Windows has a second table of this name.
-        b"/" => (4, is_first, false),
-        b"/SYM64/" => (8, true, false),
-        name if name.starts_with(b"__.SYMDEF") => {
-            (if name.starts_with(b"__.SYMDEF_64") { 8 } else { 4 }, false, true)
-        }
-        _ => return Ok(()),
-    };
-    let read = |bytes| {
-        if is_big_endian {
-            BigEndian::read_uint(bytes, width)
-        } else {
-            LittleEndian::read_uint(bytes, width)
-        }
-    };
-    let mut rest = table.data;
-    let count = read(rest.take(width as u64, "a symbol table")?.bytes);
-    // BSD counts bytes, and has a name's offset before each header's.
-    let offsets = rest
-        .take(if is_bsd { count } else { count.saturating_mul(width as u64) }, "a symbol table")?;
-    let mut mended = offsets.bytes.to_vec();
-    for (old, new) in offsets
-        .bytes
-        .chunks_exact(width)
-        .zip(mended.chunks_exact_mut(width))
-        .skip(is_bsd.into())
-        .step_by(1 + usize::from(is_bsd))
-    {
-        let offset =
-            moved.get(&read(old)).filter(|&&offset| width == 8 || offset <= u32::MAX.into());
-        let offset = *offset.ok_or_else(|| {
-            Error::malformed(
-                offsets.start,
-                "the symbol table points at no member; run ranlib on the archive",
-            )
-        })?;
-        if is_big_endian {
-            BigEndian::write_uint(new, offset, width)
-        } else {
-            LittleEndian::write_uint(new, offset, width)
-        }
-    }
-    edits.overwrite(offsets.start, &mended);
-    Ok(())
+fn number(text: &[u8]) -> Option<u64> {
+    str::from_utf8(text).ok()?.trim().parse().ok()
 }

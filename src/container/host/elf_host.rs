@@ -2,22 +2,32 @@
 //!
 //! ```text
 //! .hip_fatbin          bundles, each at a multiple of 4096
-//! .hipFatBinSegment    for each bundle: u32 magic, u32 version, a pointer to it, 8 spare bytes
+//! .hipFatBinSegment    a record for each bundle, which points at it
 //! ```
 
 use super::no_bundles;
-use crate::container::bytes::region::{Region, check_disjoint};
+use crate::container::bytes::record::{Record, record};
+use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::elf::Elf;
 use crate::container::rejection::Rejection;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
-use crate::position::sort_by_place;
 
 pub(crate) const BUNDLES: &str = ".hip_fatbin";
 pub(crate) const RECORDS: &str = ".hipFatBinSegment";
-pub(crate) const RECORD_SIZE: usize = 24;
-pub(crate) const RECORD_POINTER: usize = 8;
 
+record! {
+    /// What a host passes to `__hipRegisterFatBinary`. The section [`RECORDS`] is a table of these.
+    pub(crate) struct FatBinaryRecord, 24 bytes {
+        magic: u32,
+        version: u32,
+        /// The address of the bundle.
+        binary: u64,
+        unused: u64,
+    }
+}
+
+/// The sections that hold bundles, in file order. There is at least one.
 pub(crate) fn bundle_sections<'a>(
     file: Region<'a>,
     limits: &Limits,
@@ -28,13 +38,10 @@ pub(crate) fn bundle_sections<'a>(
         return Err(Error::new(ErrorKind::NoGpuCode, message).at(file.start).into());
     }
     let mut found = elf.data_of_all(BUNDLES)?;
-    sort_by_place(&mut found, |section| section.start);
-    check_disjoint(found.iter().copied(), "`.hip_fatbin` sections")?;
+    sort_disjoint(&mut found, |&section| section, "`.hip_fatbin` sections")?;
     if found.is_empty() {
-        return Err(no_bundles::with_sections(
-            file,
-            elf.sections.iter().filter_map(|section| elf.name(section).ok()),
-        ));
+        let names = elf.sections.iter().filter_map(|section| elf.name(section).ok());
+        return Err(no_bundles::with_sections(file, names));
     }
     Ok(found)
 }

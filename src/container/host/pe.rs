@@ -5,28 +5,149 @@
 //! object    the COFF header or its "big" form, sections; long names follow the symbols
 //! ```
 
+use std::mem::offset_of;
+
 use super::no_bundles;
-use crate::container::bytes::edit::Edits;
-use crate::container::bytes::region::{Region, check_disjoint};
-use crate::container::bytes::rope::Rope;
+use crate::container::bytes::record::{Record, record};
+use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::rejection::Rejection;
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::position::sort_by_place;
 
 /// x86, x86-64, ARM64 and ARM64EC.
 const MACHINES: [u16; 4] = [0x14c, 0x8664, 0xaa64, 0xa641];
+const PE_SIGNATURE: [u8; 4] = *b"PE\0\0";
+const BIG_OBJECT_SIGNATURE: [u8; 4] = [0, 0, 0xff, 0xff];
+/// The first bytes of a big object's class id.
 const BIG_OBJECT_CLASS: [u8; 4] = [0xc7, 0xa1, 0xba, 0xd1];
-const COFF_HEADER_SIZE: u64 = 20;
-const SECTION_SIZE: u64 = 40;
-/// In the optional header.
-const CHECK_SUM: u64 = 64;
+const SYMBOL_SIZE: u64 = 18;
+const BIG_SYMBOL_SIZE: u64 = 20;
 
-/// The offset of an image's COFF header.
+/// The optional header of a 64-bit image starts with this.
+const PE32_PLUS_MAGIC: u16 = 0x20b;
+/// Offsets in the optional header.
+const CHECK_SUM: u64 = 64;
+const PE32_DIRECTORIES: u64 = 92;
+const PE32_PLUS_DIRECTORIES: u64 = 108;
+/// The index of the data directory that has the signatures.
+const CERTIFICATE_TABLE: usize = 4;
+
+record! {
+    /// `IMAGE_DOS_HEADER`.
+    struct DosHeader, 64 bytes {
+        e_magic: [u8; 2],
+        unused: [u8; 58],
+        /// The offset of the PE signature.
+        e_lfanew: u32,
+    }
+}
+
+record! {
+    /// `IMAGE_FILE_HEADER`.
+    struct CoffHeader, 20 bytes {
+        machine: u16,
+        number_of_sections: u16,
+        time_date_stamp: u32,
+        pointer_to_symbol_table: u32,
+        number_of_symbols: u32,
+        size_of_optional_header: u16,
+        characteristics: u16,
+    }
+}
+
+record! {
+    /// `ANON_OBJECT_HEADER_BIGOBJ`.
+    struct BigObjectHeader, 56 bytes {
+        signature: [u8; 4],
+        version: u16,
+        machine: u16,
+        time_date_stamp: u32,
+        class_id: [u8; 16],
+        unused: [u32; 4],
+        number_of_sections: u32,
+        pointer_to_symbol_table: u32,
+        number_of_symbols: u32,
+    }
+}
+
+record! {
+    /// `IMAGE_SECTION_HEADER`.
+    struct SectionHeader, 40 bytes {
+        name: [u8; 8],
+        virtual_size: u32,
+        virtual_address: u32,
+        size_of_raw_data: u32,
+        pointer_to_raw_data: u32,
+        pointer_to_relocations: u32,
+        pointer_to_linenumbers: u32,
+        number_of_relocations: u16,
+        number_of_linenumbers: u16,
+        characteristics: u32,
+    }
+}
+
+record! {
+    /// `IMAGE_DATA_DIRECTORY`.
+    struct DataDirectory, 8 bytes {
+        virtual_address: u32,
+        size: u32,
+    }
+}
+
+record! {
+    /// The end of the optional header, as far as it is read.
+    struct DataDirectories, 44 bytes {
+        number_of_rva_and_sizes: u32,
+        entries: [DataDirectory; CERTIFICATE_TABLE + 1],
+    }
+}
+
+/// Where either form of the COFF header puts the tables.
+#[derive(Clone, Copy, Debug)]
+struct Tables {
+    sections: u64,
+    section_count: u64,
+    strings: u64,
+}
+
+impl Tables {
+    fn read(file: Region<'_>) -> Result<Self> {
+        if is_big_object(file) {
+            let header: BigObjectHeader = file.read(0, "the COFF header")?;
+            let symbols_size = BIG_SYMBOL_SIZE * u64::from(header.number_of_symbols);
+            return Ok(Self {
+                sections: BigObjectHeader::SIZE as u64,
+                section_count: header.number_of_sections.into(),
+                strings: u64::from(header.pointer_to_symbol_table) + symbols_size,
+            });
+        }
+        let start = image_header(file).unwrap_or(0);
+        let header: CoffHeader = file.read(start, "the COFF header")?;
+        let symbols_size = SYMBOL_SIZE * u64::from(header.number_of_symbols);
+        Ok(Self {
+            sections: start + CoffHeader::SIZE as u64 + u64::from(header.size_of_optional_header),
+            section_count: header.number_of_sections.into(),
+            strings: u64::from(header.pointer_to_symbol_table) + symbols_size,
+        })
+    }
+}
+
+/// The offset of an image's COFF header, or `None` if the file is no image.
 fn image_header(file: Region<'_>) -> Option<u64> {
-    let signature =
-        file.record::<64>(0, "").ok().filter(|dos| dos.0.starts_with(b"MZ"))?.u32(0x3c).into();
-    (file.record::<4>(signature, "").ok()?.0 == *b"PE\0\0").then_some(signature + 4)
+    let dos: DosHeader = file.read(0, "the DOS header").ok()?;
+    if dos.e_magic != *b"MZ" {
+        return None;
+    }
+    let signature: [u8; 4] = file.read(dos.e_lfanew.into(), "the PE signature").ok()?;
+    if signature != PE_SIGNATURE {
+        return None;
+    }
+    Some(u64::from(dos.e_lfanew) + PE_SIGNATURE.len() as u64)
+}
+
+/// The offset of an image's optional header.
+fn optional_header(file: Region<'_>) -> Option<u64> {
+    Some(image_header(file)? + CoffHeader::SIZE as u64)
 }
 
 pub(crate) fn is_image(file: Region<'_>) -> bool {
@@ -34,88 +155,89 @@ pub(crate) fn is_image(file: Region<'_>) -> bool {
 }
 
 fn is_big_object(file: Region<'_>) -> bool {
-    file.bytes.starts_with(&[0, 0, 0xff, 0xff]) && file.bytes.get(12..16) == Some(&BIG_OBJECT_CLASS)
+    let class_id = file.bytes.get(offset_of!(BigObjectHeader, class_id)..).unwrap_or_default();
+    file.bytes.starts_with(&BIG_OBJECT_SIGNATURE) && class_id.starts_with(&BIG_OBJECT_CLASS)
 }
 
 pub(crate) fn is_object(file: Region<'_>) -> bool {
-    is_big_object(file)
-        || file
-            .record::<20>(0, "")
-            .is_ok_and(|header| MACHINES.contains(&header.u16(0)) && header.u16(16) == 0)
+    if is_big_object(file) {
+        return true;
+    }
+    let Ok(header) = file.read::<CoffHeader>(0, "the COFF header") else { return false };
+    MACHINES.contains(&header.machine) && header.size_of_optional_header == 0
 }
 
+/// The sections that hold bundles, in file order. There is at least one.
 pub(crate) fn bundle_sections<'a>(
     file: Region<'a>,
     limits: &Limits,
 ) -> Result<Vec<Region<'a>>, Rejection> {
-    let image = image_header(file);
-    let (table, count, strings) = if is_big_object(file) {
-        let header = file.record::<56>(0, "the COFF header")?;
-        (56, header.u32(44), u64::from(header.u32(48)) + 20 * u64::from(header.u32(52)))
-    } else {
-        let at = image.unwrap_or(0);
-        let header = file.record::<20>(at, "the COFF header")?;
-        (
-            at + COFF_HEADER_SIZE + u64::from(header.u16(16)),
-            header.u16(2).into(),
-            u64::from(header.u32(8)) + 18 * u64::from(header.u32(12)),
-        )
-    };
-    let mut table = file.part(table, u64::from(count) * SECTION_SIZE, "the table of sections")?;
-    limits.check_table("sections", count.into(), table.start)?;
+    let tables = Tables::read(file)?;
+    let size = tables.section_count * SectionHeader::SIZE as u64;
+    let headers = file.part(tables.sections, size, "the table of sections")?;
+    limits.check_table("sections", tables.section_count, headers.start)?;
+
     let mut names = Vec::new();
     let mut found = Vec::new();
-    while table.len() > 0 {
-        let section = table.take(SECTION_SIZE, "a section")?;
-        let mut name = section.bytes[..8].split(|&byte| byte == 0).next().unwrap_or_default();
-        if let Some(offset) =
-            name.strip_prefix(b"/").and_then(|digits| str::from_utf8(digits).ok()?.parse().ok())
-        {
-            name = file.rest(strings, "the string table")?.name_at(offset, limits)?.bytes;
-        }
-        let fields = section.record::<40>(0, "a section")?;
-        // An image cuts names to 8 bytes, and pads a section's data beyond what is loaded.
+    for (start, header) in headers.table::<SectionHeader>() {
+        let name_field = headers.at(start..start + header.name.len());
+        let name = section_name(name_field.bytes, file, tables, limits)?;
+        // An image cuts names to 8 bytes.
         if name == b".hip_fat" || name == b".hip_fatbin" {
-            let size =
-                if image.is_some() { fields.u32(16).min(fields.u32(8)) } else { fields.u32(16) };
-            found.push(file.part(fields.u32(20).into(), size.into(), "section `.hip_fat`")?);
+            found.push(bundle_data(&header, file)?);
         }
         names.push(name);
     }
-    sort_by_place(&mut found, |section| section.start);
-    check_disjoint(found.iter().copied(), "`.hip_fat` sections")?;
-    if found.is_empty() { Err(no_bundles::with_sections(file, names)) } else { Ok(found) }
+    sort_disjoint(&mut found, |&section| section, "`.hip_fat` sections")?;
+    if found.is_empty() {
+        return Err(no_bundles::with_sections(file, names));
+    }
+    Ok(found)
+}
+
+/// A header's `field` has a short name, or a slash and the decimal offset of a long one.
+fn section_name<'a>(
+    field: &'a [u8],
+    file: Region<'a>,
+    tables: Tables,
+    limits: &Limits,
+) -> Result<&'a [u8]> {
+    let name = &field[..memchr::memchr(0, field).unwrap_or(field.len())];
+    if let Some(digits) = name.strip_prefix(b"/")
+        && let Ok(digits) = str::from_utf8(digits)
+        && let Ok(offset) = digits.parse()
+    {
+        let strings = file.rest(tables.strings, "the string table")?;
+        return Ok(strings.name_at(offset, limits)?.bytes);
+    }
+    Ok(name)
+}
+
+fn bundle_data<'a>(header: &SectionHeader, file: Region<'a>) -> Result<Region<'a>> {
+    let mut size = header.size_of_raw_data;
+    // An image pads a section's data beyond what is loaded.
+    if is_image(file) {
+        size = size.min(header.virtual_size);
+    }
+    file.part(header.pointer_to_raw_data.into(), size.into(), "section `.hip_fat`")
 }
 
 pub(crate) fn is_signed(file: Region<'_>) -> bool {
-    let certificate_size = || {
-        let optional = file.rest(image_header(file)? + COFF_HEADER_SIZE, "").ok()?;
-        let is_wide = optional.record::<2>(0, "").ok()?.u16(0) == 0x20b;
-        // The number of data directories, then the first five of them.
-        let directories = optional.record::<44>(if is_wide { 108 } else { 92 }, "").ok()?;
-        (directories.u32(0) > 4).then(|| directories.u32(40))
-    };
-    certificate_size().is_some_and(|size| size > 0)
+    let Some(directories) = data_directories(file) else { return false };
+    directories.number_of_rva_and_sizes as usize > CERTIFICATE_TABLE
+        && directories.entries[CERTIFICATE_TABLE].size > 0
 }
 
-/// Mends an image's checksum, if it has one. `edited` is the image as it will be.
-pub(crate) fn mend_checksum(
-    file: Region<'_>,
-    input: &[u8],
-    edited: &Rope,
-    edits: &mut Edits,
-) -> Result<()> {
-    let Some(header) = image_header(file) else { return Ok(()) };
-    let field = file.part(header + COFF_HEADER_SIZE + CHECK_SUM, 4, "the checksum")?;
-    if field.bytes == [0; 4] {
-        return Ok(());
-    }
-    let skipped = field.start - file.start..field.range().end - file.start;
-    let bytes = edited.slices(input).flatten().enumerate().filter(|(at, _)| !skipped.contains(at));
-    let mut sum: u64 = bytes.map(|(at, &byte)| u64::from(byte) << (at % 2 * 8)).sum();
-    while sum > 0xffff {
-        sum = (sum & 0xffff) + (sum >> 16);
-    }
-    edits.overwrite(field.start, &(sum as u32).wrapping_add(edited.len() as u32).to_le_bytes());
-    Ok(())
+fn data_directories(file: Region<'_>) -> Option<DataDirectories> {
+    let header = optional_header(file)?;
+    let magic: u16 = file.read(header, "the optional header").ok()?;
+    let offset = if magic == PE32_PLUS_MAGIC { PE32_PLUS_DIRECTORIES } else { PE32_DIRECTORIES };
+    file.read(header + offset, "the data directories").ok()
+}
+
+/// The `CheckSum` field of an image, unless it is 0, which stands for none.
+pub(crate) fn checksum_field(file: Region<'_>) -> Result<Option<Region<'_>>> {
+    let Some(header) = optional_header(file) else { return Ok(None) };
+    let field = file.part(header + CHECK_SUM, u32::SIZE as u64, "the checksum")?;
+    Ok(if u32::from_bytes(field.bytes) == 0 { None } else { Some(field) })
 }

@@ -8,16 +8,30 @@
 
 use std::ops::Range;
 
-use crate::container::bytes::region::{Region, check_disjoint};
+use memchr::memmem;
+
+use crate::container::bytes::record::{Record, record};
+use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::bytes::rope::Rope;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::position::sort_by_place;
 use crate::text::Text;
 
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
-const PAGE: usize = 4096;
+const WRAPPED_BITCODE_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
+/// The alignment that clang gives to HIP's bundles, and to their entries.
+pub(crate) const ALIGNMENT: usize = 4096;
+
+record! {
+    /// What comes before an entry's id.
+    struct EntryHeader, 24 bytes {
+        /// Counted from the start of the bundle.
+        offset: u64,
+        size: u64,
+        id_length: u64,
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
@@ -25,81 +39,111 @@ pub(crate) struct Entry {
     pub data: Range<usize>,
 }
 
-/// The entries of the bundle that `bundle` starts with, and its size.
-pub(crate) fn read(bundle: Region<'_>, limits: &Limits) -> Result<(Vec<Entry>, usize)> {
-    if !bundle.bytes.starts_with(MAGIC) {
-        let found = bundle.bytes[..bundle.len().min(8)].escape_ascii();
-        let message = format!(
-            "a bundle should start here, but the header `{found}` is unknown; the file is damaged or too new"
-        );
-        return Err(Error::malformed(bundle.start, message));
-    }
-    let mut rest = bundle.rest(MAGIC.len() as u64, "the header")?;
-    let count = rest.take_u64("the number of entries")?;
-    limits.check_table("entries in a bundle", count, bundle.start + MAGIC.len())?;
+#[derive(Debug)]
+pub(crate) struct Bundle {
+    pub entries: Vec<Entry>,
+    /// The bytes from its start to the end of its last entry.
+    pub size: usize,
+}
+
+/// The bundle that `data` starts with.
+pub(crate) fn read(data: Region<'_>, limits: &Limits) -> Result<Bundle> {
+    check_magic(data)?;
+    let mut rest = data.rest(MAGIC.len() as u64, "the header")?;
+    let count: u64 = rest.take_record("the number of entries")?;
+    limits.check_table("entries in a bundle", count, data.start + MAGIC.len())?;
     let mut entries = Vec::new();
     let mut used = Vec::new();
     for _ in 0..count {
-        let record = rest.take(24, "the table of entries")?.record::<24>(0, "an entry")?;
-        let id = rest.take(record.u64(16), "an entry's id")?;
+        let header: EntryHeader = rest.take_record("the table of entries")?;
+        let id = rest.take(header.id_length, "an entry's id")?;
         limits.check_name(id.len(), id.start)?;
-        let data = match record.u64(8) {
-            0 => Region { bytes: &[], start: bundle.start },
+        let contents = match header.size {
+            0 => Region::empty_at(data.start),
             size => {
-                bundle.part(record.u64(0), size, format_args!("entry `{}`", Text::new(id.bytes)))?
+                data.part(header.offset, size, format_args!("entry `{}`", Text::new(id.bytes)))?
             }
         };
-        entries.push(Entry { id: id.range(), data: data.range() });
-        used.push(data);
+        entries.push(Entry { id: id.range(), data: contents.range() });
+        used.push(contents);
     }
-    used.push(bundle.part(0, (rest.start - bundle.start) as u64, "the header")?);
-    sort_by_place(&mut used, |region| region.start);
-    check_disjoint(used.iter().copied(), "entries of a bundle")?;
-    let end = used.iter().map(|region| region.range().end).max().unwrap_or(rest.start);
-    Ok((entries, end - bundle.start))
+    let table = data.at(data.start..rest.start);
+    used.push(table);
+    sort_disjoint(&mut used, |&region| region, "entries of a bundle")?;
+    let end = used.iter().map(|region| region.end()).max().unwrap_or(table.end());
+    Ok(Bundle { entries, size: end - data.start })
+}
+
+fn check_magic(data: Region<'_>) -> Result<()> {
+    const SHOWN_BYTES: usize = 8;
+    if data.bytes.starts_with(MAGIC) {
+        return Ok(());
+    }
+    let found = data.bytes[..data.len().min(SHOWN_BYTES)].escape_ascii();
+    let message = format!(
+        "a bundle should start here, but the header `{found}` is unknown; the file is damaged or too new"
+    );
+    Err(Error::malformed(data.start, message))
 }
 
 /// Fails if an entry for an AMD GPU holds none of the other things that clang puts in one.
 pub(crate) fn check_other_entry(id: &[u8], data: Region<'_>) -> Result<()> {
-    let is_known =
-        [&b"BC\xc0\xde"[..], b"\xde\xc0\x17\x0b"].iter().any(|magic| data.bytes.starts_with(magic));
     let is_for_amd =
-        [&b"-amdgcn-"[..], b"-amdgpu"].iter().any(|arch| memchr::memmem::find(id, arch).is_some());
-    if is_known || data.len() == 0 || id.ends_with(b"spirv") || !is_for_amd {
+        memmem::find(id, b"-amdgcn-").is_some() || memmem::find(id, b"-amdgpu").is_some();
+    let is_bitcode =
+        data.bytes.starts_with(BITCODE_MAGIC) || data.bytes.starts_with(WRAPPED_BITCODE_MAGIC);
+    if !is_for_amd || is_bitcode || data.len() == 0 || id.ends_with(b"spirv") {
         return Ok(());
     }
-    Err(Error::malformed(
-        data.start,
-        format!(
-            "entry `{}` is neither a code object nor bitcode; the file is damaged",
-            Text::new(id)
-        ),
-    ))
+    let id = Text::new(id);
+    let message = format!("entry `{id}` is neither a code object nor bitcode; the file is damaged");
+    Err(Error::malformed(data.start, message))
 }
 
-/// The alignment that the entries of a bundle at `start` have.
-pub(crate) fn alignment(start: usize, entries: &[Entry]) -> usize {
-    let offsets =
-        entries.iter().filter(|entry| !entry.data.is_empty()).map(|entry| entry.data.start - start);
-    1 << offsets.fold(PAGE, |all, offset| all | offset).trailing_zeros()
+/// The largest power of two that divides `offset`, up to [`ALIGNMENT`].
+pub(crate) fn alignment_of(offset: usize) -> usize {
+    1 << (offset | ALIGNMENT).trailing_zeros()
 }
 
-/// A bundle of ids and data, laid out as clang does.
-pub(crate) fn write(entries: &[(&[u8], Rope)], alignment: usize) -> Rope {
-    let mut header = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
-    let mut end = header.len() + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
-    for (id, data) in entries {
-        end = end.next_multiple_of(alignment);
-        header.extend(
-            [end, data.len(), id.len()].iter().flat_map(|&field| (field as u64).to_le_bytes()),
-        );
-        header.extend_from_slice(id);
-        end += data.len();
+/// The alignment that all the entries of a bundle at `start` have.
+pub(crate) fn entry_alignment(start: usize, entries: &[Entry]) -> usize {
+    let mut alignment = ALIGNMENT;
+    for entry in entries {
+        if !entry.data.is_empty() {
+            alignment = alignment.min(alignment_of(entry.data.start - start));
+        }
     }
-    let mut bundle = Rope::from(header);
-    for (_, data) in entries {
-        bundle.pad_to(bundle.len().next_multiple_of(alignment));
-        bundle.append(data);
+    alignment
+}
+
+/// An entry to write.
+#[derive(Debug)]
+pub(crate) struct NewEntry<'a> {
+    pub id: &'a [u8],
+    pub data: Rope,
+}
+
+/// A bundle laid out as clang does, with each entry's data at a multiple of `alignment`.
+pub(crate) fn write(entries: &[NewEntry<'_>], alignment: usize) -> Rope {
+    let mut table = MAGIC.to_vec();
+    (entries.len() as u64).append_to(&mut table);
+    let headers_size: usize = entries.iter().map(|entry| EntryHeader::SIZE + entry.id.len()).sum();
+    let mut end = table.len() + headers_size;
+    for NewEntry { id, data } in entries {
+        let offset = end.next_multiple_of(alignment);
+        let header = EntryHeader {
+            offset: offset as u64,
+            size: data.len() as u64,
+            id_length: id.len() as u64,
+        };
+        header.append_to(&mut table);
+        table.extend_from_slice(id);
+        end = offset + data.len();
+    }
+    let mut bundle = Rope::from(table);
+    for entry in entries {
+        bundle.align_to(alignment);
+        bundle.append(&entry.data);
     }
     bundle
 }

@@ -1,0 +1,149 @@
+//! Putting changed parts back into their hosts, and the hosts into their archive.
+
+use std::collections::BTreeMap;
+
+use super::part::NewPart;
+use super::shrink::{self, NewBundle};
+use super::{archive, pe_checksum};
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::Region;
+use crate::container::bytes::rope::Rope;
+use crate::container::format::Format;
+use crate::container::offload::bundle;
+use crate::container::part::Part;
+use crate::container::tree::{Member, Tree};
+use crate::error::Result;
+use crate::limits::Limits;
+
+/// What to do with the space that a host's bundles no longer need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fit {
+    /// Zero it, and move nothing.
+    InPlace,
+    /// Cut it out of the file, where the format allows.
+    Shrink,
+}
+
+/// The changed parts, by their index in the tree.
+type NewParts = BTreeMap<usize, NewPart>;
+
+impl Tree {
+    /// The edits to the whole file.
+    pub fn assemble(
+        &self,
+        input: &[u8],
+        mut new_parts: NewParts,
+        fit: Fit,
+        limits: &Limits,
+    ) -> Result<Edits> {
+        let mut all = Edits::default();
+        let mut resized = BTreeMap::new();
+        // From the last member back, so that each takes the end of the map.
+        for member in self.members.iter().rev() {
+            let own = new_parts.split_off(&member.parts.start);
+            if own.is_empty() {
+                continue;
+            }
+            let writer = MemberWriter { member, parts: &self.parts, input };
+            let edits = if member.format == Format::Elf && fit == Fit::Shrink {
+                writer.shrink(own, limits)?
+            } else {
+                writer.in_place(own)?
+            };
+            if self.format == Format::Archive && !edits.keeps_lengths() {
+                resized.insert(member.range.start, edits.rope(member.range.clone())?);
+            } else {
+                all.append(edits);
+            }
+        }
+        if !resized.is_empty() {
+            all.append(archive::replace_members(Region::whole(input), resized, limits)?);
+        }
+        Ok(all)
+    }
+}
+
+/// Makes the edits to one member.
+#[derive(Debug)]
+struct MemberWriter<'a> {
+    member: &'a Member,
+    /// Those of the whole file.
+    parts: &'a [Part],
+    input: &'a [u8],
+}
+
+impl MemberWriter<'_> {
+    fn file(&self) -> Region<'_> {
+        Region::of(self.input, self.member.range.clone())
+    }
+
+    /// Packs the bundles of an ELF host together. If its layout does not allow that, they stay in place.
+    fn shrink(&self, mut new_parts: NewParts, limits: &Limits) -> Result<Edits> {
+        let mut bundles = Vec::new();
+        for index in self.member.parts.clone() {
+            let part = &self.parts[index];
+            let mut bytes = match new_parts.remove(&index) {
+                Some(new) => new.into_rope(part)?,
+                None => Rope::of_input(part.range.clone()),
+            };
+            if index + 1 == self.member.parts.end {
+                self.align_end(part, &mut bytes);
+            }
+            bundles.push(NewBundle { old: part.range.clone(), bytes });
+        }
+        if let Some(edits) = shrink::shrink(self.file(), &bundles, limits)? {
+            return Ok(edits);
+        }
+        for (index, bundle) in self.member.parts.clone().zip(bundles) {
+            new_parts.insert(index, NewPart::Rebuilt(bundle.bytes));
+        }
+        self.in_place(new_parts)
+    }
+
+    /// Program headers will follow the last bundle, and GNU strip warns of padding between. So it is
+    /// stretched to their alignment, and by as much again to leave room for the frame that does that.
+    fn align_end(&self, last: &Part, bytes: &mut Rope) {
+        const ALIGNMENT: usize = shrink::TABLE_ALIGNMENT as usize;
+        let size = bytes.len();
+        if !size.is_multiple_of(ALIGNMENT) && size + 2 * ALIGNMENT <= last.range.len() {
+            last.stretch(bytes, size.next_multiple_of(ALIGNMENT) + ALIGNMENT, self.input);
+        }
+    }
+
+    fn in_place(&self, new_parts: NewParts) -> Result<Edits> {
+        let mut edits = Edits::default();
+        for (index, new) in new_parts {
+            match new {
+                NewPart::Edited(own) => edits.append(own),
+                NewPart::Rebuilt(rope) if self.parts[index].room.is_some() => {
+                    self.replace_in_host(index, rope, &mut edits);
+                }
+                NewPart::Rebuilt(rope) => self.replace_without_host(index, rope, &mut edits),
+            }
+        }
+        if self.member.format == Format::Pe {
+            pe_checksum::update(self.file(), self.input, &mut edits)?;
+        }
+        Ok(edits)
+    }
+
+    /// Nothing moves. A shorter bundle is padded, and a longer one takes the zeros that followed it.
+    fn replace_in_host(&self, index: usize, mut rope: Rope, edits: &mut Edits) {
+        let part = &self.parts[index];
+        if self.member.parts.len() == 1 {
+            part.stretch(&mut rope, part.range.len(), self.input);
+        }
+        rope.pad_to(part.range.len());
+        edits.splice(part.range.start..part.range.start + rope.len(), rope);
+    }
+
+    /// What follows may move, but keeps its alignment.
+    fn replace_without_host(&self, index: usize, mut rope: Rope, edits: &mut Edits) {
+        let mut old = self.parts[index].range.clone();
+        if self.member.parts.contains(&(index + 1)) {
+            old.end = self.parts[index + 1].range.start;
+            rope.align_to(bundle::alignment_of(old.end - self.member.range.start));
+        }
+        edits.splice(old, rope);
+    }
+}

@@ -1,0 +1,25 @@
+//! What is to become of one object.
+
+use crate::container::bytes::edit::Edits;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Change {
+    /// In the coordinates of the object's buffer.
+    pub edits: Edits,
+    /// Whether its entry is taken out of its bundle.
+    pub is_dropped: bool,
+    /// Its new id in its bundle.
+    pub id: Option<Vec<u8>>,
+}
+
+impl Change {
+    pub fn is_none(&self) -> bool {
+        self.edits.is_empty() && !self.is_dropped
+    }
+}
+
+impl From<Edits> for Change {
+    fn from(edits: Edits) -> Self {
+        Self { edits, ..Self::default() }
+    }
+}

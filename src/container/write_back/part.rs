@@ -1,0 +1,169 @@
+//! Making the changes to the objects of one part.
+//!
+//! If no length changes, the edits go straight to the bytes. Otherwise a bundle is laid out again. One
+//! that was compressed is compressed again in either case.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::archive;
+use super::change::Change;
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::Region;
+use crate::container::bytes::rope::Rope;
+use crate::container::layout::ObjectSpan;
+use crate::container::offload::bundle::{self, NewEntry};
+use crate::container::part::{Opened, Part};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+
+/// A part after its objects have changed, in the coordinates of the file.
+#[derive(Debug)]
+pub(crate) enum NewPart {
+    /// Nothing in it moves.
+    Edited(Edits),
+    Rebuilt(Rope),
+}
+
+impl NewPart {
+    pub fn size(&self, old: &Part) -> usize {
+        match self {
+            Self::Edited(_) => old.range.len(),
+            Self::Rebuilt(rope) => rope.len(),
+        }
+    }
+
+    pub(super) fn into_rope(self, old: &Part) -> Result<Rope> {
+        match self {
+            Self::Edited(edits) => edits.rope(old.range.clone()),
+            Self::Rebuilt(rope) => Ok(rope),
+        }
+    }
+}
+
+impl Part {
+    /// `changes` has one for each object of `opened`. `buffer` is the one that it was opened on.
+    pub fn rewrite(
+        &self,
+        buffer: &[u8],
+        opened: &Opened,
+        changes: Vec<Change>,
+        limits: &Limits,
+    ) -> Result<NewPart> {
+        let keeps_layout = opened.objects.iter().zip(&changes).all(keeps_layout);
+        if keeps_layout && self.packing.is_none() {
+            return Ok(NewPart::Edited(all_edits(opened, changes)));
+        }
+        let contents = self.contents(buffer).range();
+        let mut rope = if self.is_bundle() && !keeps_layout {
+            rebuild_bundle(buffer, contents.start, opened, &changes, limits)?
+        } else {
+            all_edits(opened, changes).rope(contents)?
+        };
+
+        let room = self.room.unwrap_or(usize::MAX);
+        if let Some(packing) = self.packing {
+            rope = packing.repack(buffer, &rope.to_vec(buffer), room, self.range.start)?.into();
+        }
+        if rope.len() > room {
+            let how = if self.packing.is_some() { " however hard it is compressed" } else { "" };
+            let message = format!(
+                "the new bundle takes {} bytes{how}, but its place in the file has {room}; make the code smaller, or relink",
+                rope.len()
+            );
+            return Err(Error::new(ErrorKind::Refused, message).at(self.range.start));
+        }
+        Ok(NewPart::Rebuilt(rope))
+    }
+
+    /// Makes `rope`, the part's new bytes, `size` bytes long if its compression can say so.
+    pub(super) fn stretch(&self, rope: &mut Rope, size: usize, input: &[u8]) {
+        if let Some(packing) = self.packing {
+            let mut packed = rope.to_vec(input);
+            packing.stretch(&mut packed, size);
+            *rope = packed.into();
+        }
+    }
+}
+
+/// An object with what is to become of it.
+type Changed<'a> = (&'a ObjectSpan, &'a Change);
+
+/// Whether the change moves nothing around the object.
+fn keeps_layout((object, change): Changed<'_>) -> bool {
+    let keeps_id_length = match &change.id {
+        Some(id) => id.len() == old_id(object).len(),
+        None => true,
+    };
+    !change.is_dropped && change.edits.keeps_lengths() && keeps_id_length
+}
+
+/// It is empty outside a bundle.
+fn old_id(object: &ObjectSpan) -> Range<usize> {
+    match &object.entry {
+        Some(entry) => entry.id.clone(),
+        None => 0..0,
+    }
+}
+
+/// The edits to the objects and to their ids, as one list.
+fn all_edits(opened: &Opened, changes: Vec<Change>) -> Edits {
+    let mut edits = Edits::default();
+    // The members of an archive share one id, which must be written once.
+    let mut ids = BTreeMap::new();
+    for (object, change) in opened.objects.iter().zip(changes) {
+        edits.append(change.edits);
+        if let Some(id) = change.id {
+            ids.insert(old_id(object).start, id);
+        }
+    }
+    for (start, id) in ids {
+        edits.overwrite(start, &id);
+    }
+    edits
+}
+
+/// `start` is the offset of the old bundle in `buffer`.
+fn rebuild_bundle(
+    buffer: &[u8],
+    start: usize,
+    opened: &Opened,
+    changes: &[Change],
+    limits: &Limits,
+) -> Result<Rope> {
+    let mut by_entry: Vec<Vec<Changed<'_>>> = vec![Vec::new(); opened.entries.len()];
+    for (object, change) in opened.objects.iter().zip(changes) {
+        if let Some(entry) = &object.entry {
+            by_entry[entry.index].push((object, change));
+        }
+    }
+    let mut entries = Vec::new();
+    for (entry, objects) in opened.entries.iter().zip(by_entry) {
+        if objects.iter().any(|(_, change)| change.is_dropped) {
+            continue;
+        }
+        let new_id = objects.iter().find_map(|(_, change)| change.id.as_deref());
+        entries.push(NewEntry {
+            id: new_id.unwrap_or(&buffer[entry.id.clone()]),
+            data: rebuild_entry(Region::of(buffer, entry.data.clone()), &objects, limits)?,
+        });
+    }
+    Ok(bundle::write(&entries, bundle::entry_alignment(start, &opened.entries)))
+}
+
+/// An entry is one object, or an archive of them.
+fn rebuild_entry(data: Region<'_>, objects: &[Changed<'_>], limits: &Limits) -> Result<Rope> {
+    if objects.iter().all(|(_, change)| change.edits.is_empty()) {
+        return Ok(Rope::of_input(data.range()));
+    }
+    if let [(object, change)] = objects
+        && object.member.is_none()
+    {
+        return change.edits.rope(data.range());
+    }
+    let mut members = BTreeMap::new();
+    for (object, change) in objects {
+        members.insert(object.range.start, change.edits.rope(object.range.clone())?);
+    }
+    archive::replace_members(data, members, limits)?.rope(data.range())
+}

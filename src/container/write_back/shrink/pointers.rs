@@ -1,0 +1,103 @@
+//! Finding the fields of an ELF host that lead to its bundles.
+
+use std::collections::BTreeSet;
+use std::mem::offset_of;
+
+use goblin::elf::SectionHeader;
+use goblin::elf::section_header::SHT_RELA;
+
+use crate::container::elf::{Elf, RelocationTable, Section};
+use crate::container::host::elf_host::{FatBinaryRecord, RECORDS};
+use crate::error::Result;
+
+/// A 64-bit field that leads to the start of a bundle. It holds `bundle - base`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pointer {
+    /// The offset of the field in the outermost buffer.
+    pub field: usize,
+    /// The value of a relocation's symbol, or 0.
+    pub base: u64,
+    /// The address of the bundle.
+    pub bundle: u64,
+    /// Whether it is, or fills in, the pointer of a record that registers the bundle.
+    pub is_in_record: bool,
+}
+
+/// The records' own pointers, and the addends of relocations, that lead to one of `addresses`.
+/// `bundles` is the index of the section that those are in.
+pub(super) fn find(
+    elf: &Elf<'_>,
+    bundles: usize,
+    addresses: &BTreeSet<u64>,
+) -> Result<Vec<Pointer>> {
+    let Some(records) = elf.first_named(RECORDS)? else { return Ok(Vec::new()) };
+    let mut finder = Finder { elf, bundles, records, addresses, found: Vec::new() };
+    // An object file has only zeros in its records.
+    if !elf.is_unlinked() {
+        finder.add_records();
+    }
+    for section in &elf.sections {
+        if section.sh_type == SHT_RELA {
+            finder.add_relocations(section)?;
+        }
+    }
+    Ok(finder.found)
+}
+
+#[derive(Debug)]
+struct Finder<'f, 'a> {
+    elf: &'f Elf<'a>,
+    bundles: usize,
+    records: Section<'a>,
+    addresses: &'f BTreeSet<u64>,
+    found: Vec<Pointer>,
+}
+
+impl Finder<'_, '_> {
+    fn add(&mut self, pointer: Pointer) {
+        if self.addresses.contains(&pointer.bundle) {
+            self.found.push(pointer);
+        }
+    }
+
+    fn add_records(&mut self) {
+        for (start, record) in self.records.data.table::<FatBinaryRecord>() {
+            let field = start + offset_of!(FatBinaryRecord, binary);
+            self.add(Pointer { field, base: 0, bundle: record.binary, is_in_record: true });
+        }
+    }
+
+    fn add_relocations(&mut self, header: &SectionHeader) -> Result<()> {
+        let table = RelocationTable::read(self.elf, header)?;
+        let symbols = table.symbols()?;
+        for relocation in table.entries() {
+            let mut base = 0;
+            if relocation.r_sym != 0 {
+                let symbol = symbols.of(&relocation)?;
+                if symbol.st_shndx != self.bundles {
+                    continue;
+                }
+                base = symbol.st_value;
+            } else if self.elf.is_unlinked() {
+                // With no symbol the addend is an address, and an object file has none yet.
+                continue;
+            }
+            self.add(Pointer {
+                field: relocation.addend_field(),
+                base,
+                bundle: relocation.added_to(base),
+                is_in_record: self.is_in_records(header, relocation.r_offset),
+            });
+        }
+        Ok(())
+    }
+
+    /// Whether the field that an entry of `table` fills in lies among the records.
+    fn is_in_records(&self, table: &SectionHeader, r_offset: u64) -> bool {
+        if self.elf.is_unlinked() {
+            return table.sh_info as usize == self.records.index;
+        }
+        let address = self.elf.sections[self.records.index].sh_addr;
+        r_offset.wrapping_sub(address) < self.records.data.len() as u64
+    }
+}
