@@ -73,7 +73,7 @@ pub(crate) struct Layout {
     /// The GPU that the notes are read for.
     pub(super) gpu: Option<Gpu>,
     /// What the notes say of each kernel, by the name of its symbol.
-    pub(super) described: OnceLock<HashMap<Box<[u8]>, Described>>,
+    pub(super) described: OnceLock<HashMap<Box<[u8]>, KernelMetadata>>,
 }
 
 /// The relocations of an object's code.
@@ -94,7 +94,7 @@ impl Relocations {
 
 /// What the metadata says of one kernel.
 #[derive(Debug, Default)]
-pub(crate) struct Described {
+pub(crate) struct KernelMetadata {
     /// The name of its symbol.
     pub name: Box<[u8]>,
     /// The name that the host launches it by, which may differ from its symbol's.

@@ -24,7 +24,7 @@ pub(crate) use hsa::descriptor::Descriptor;
 pub(crate) use hsa::descriptor_words::{DescriptorWord, descriptor_words};
 pub(crate) use hsa::relabel;
 pub use layout::Resources;
-pub(crate) use layout::{Described, Function, Layout, ObjectSpan};
+pub(crate) use layout::{Function, KernelMetadata, Layout, ObjectSpan};
 pub use offload::compression::Compression;
 pub(crate) use part::{Opened, Part};
 pub use traces::may_hold_gpu_code;

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use super::bytes::region::Region;
 use super::elf::{Elf, RelocatedField};
 use super::hsa::{contents, metadata};
-use super::layout::{Described, Function, Layout, ObjectSpan, Relocations, Resources};
+use super::layout::{Function, KernelMetadata, Layout, ObjectSpan, Relocations, Resources};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::target::Target;
@@ -61,7 +61,7 @@ impl Relocations {
 
 impl Layout {
     /// What the metadata says of a kernel.
-    pub fn described(&self, function: &Function, buffer: &[u8]) -> Result<Option<&Described>> {
+    pub fn described(&self, function: &Function, buffer: &[u8]) -> Result<Option<&KernelMetadata>> {
         if function.is_helper {
             return Ok(None);
         }
@@ -69,7 +69,7 @@ impl Layout {
         Ok(by_name.get(&buffer[function.name.clone()]))
     }
 
-    fn read_metadata(&self, buffer: &[u8]) -> Result<HashMap<Box<[u8]>, Described>> {
+    fn read_metadata(&self, buffer: &[u8]) -> Result<HashMap<Box<[u8]>, KernelMetadata>> {
         let mut by_name = HashMap::new();
         for note in &self.metadata {
             for kernel in metadata::kernels(Region::of(buffer, note.clone()), self.gpu)? {
@@ -83,7 +83,8 @@ impl Layout {
     /// descriptor comes first, since it is what the GPU reads.
     pub fn resources(&self, function: &Function, buffer: &[u8]) -> Result<Resources> {
         let own = function.resources;
-        let Some(Described { resources: exact, .. }) = self.described(function, buffer)? else {
+        let Some(KernelMetadata { resources: exact, .. }) = self.described(function, buffer)?
+        else {
             return Ok(own);
         };
         Ok(Resources {

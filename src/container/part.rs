@@ -10,7 +10,7 @@ use super::host::archive;
 use super::hsa::code_object;
 use super::layout::{EntryLabel, ObjectSpan};
 use super::offload::bundle;
-use super::offload::compressed::Packing;
+use super::offload::compressed::CompressionHeader;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::position::sort_by_place;
@@ -24,7 +24,7 @@ pub(crate) struct Part {
     /// How long it may grow, where a host fixes that.
     pub(super) room: Option<usize>,
     /// How it is compressed, if it is.
-    pub packing: Option<Packing>,
+    pub compression: Option<CompressionHeader>,
     /// `None` for a bundle, whose objects are found when it is opened.
     objects: Option<Vec<ObjectSpan>>,
 }
@@ -38,15 +38,15 @@ pub(crate) struct Opened {
 
 impl Part {
     pub(super) fn of_objects(range: Range<usize>, objects: Vec<ObjectSpan>) -> Self {
-        Self { range, member_name: None, room: None, packing: None, objects: Some(objects) }
+        Self { range, member_name: None, room: None, compression: None, objects: Some(objects) }
     }
 
     pub(super) fn of_bundle(
         range: Range<usize>,
         room: Option<usize>,
-        packing: Option<Packing>,
+        compression: Option<CompressionHeader>,
     ) -> Self {
-        Self { range, member_name: None, room, packing, objects: None }
+        Self { range, member_name: None, room, compression, objects: None }
     }
 
     pub fn is_bundle(&self) -> bool {
@@ -55,14 +55,14 @@ impl Part {
 
     /// Fills `buffer` with the bundle, if it is compressed.
     pub fn inflate(&self, input: &[u8], buffer: &mut Vec<u8>) -> Result<()> {
-        let Some(packing) = self.packing else { return Ok(()) };
-        packing.inflate(Region::of(input, self.range.clone()), buffer)
+        let Some(compression) = self.compression else { return Ok(()) };
+        compression.inflate(Region::of(input, self.range.clone()), buffer)
     }
 
     /// Fails if the part is compressed, and its header has another hash than that of `inflated`.
     pub fn check_hash(&self, inflated: &[u8]) -> Result<()> {
-        let Some(packing) = self.packing else { return Ok(()) };
-        packing.check_hash(inflated, self.range.start)
+        let Some(compression) = self.compression else { return Ok(()) };
+        compression.check_hash(inflated, self.range.start)
     }
 
     /// `buffer` is the inflated data if there is any, or else the whole input.
@@ -86,7 +86,7 @@ impl Part {
 
     /// Its uncompressed bytes, in the buffer that it is opened on.
     pub(super) fn contents<'a>(&self, buffer: &'a [u8]) -> Region<'a> {
-        if self.packing.is_some() {
+        if self.compression.is_some() {
             Region::whole(buffer)
         } else {
             Region::of(buffer, self.range.clone())
@@ -103,7 +103,7 @@ impl Part {
 
     /// Adds the part's place to an error whose offset is in the buffer that it is opened on.
     pub fn locate_in_contents(&self, error: Error, index: usize, input: &[u8]) -> Error {
-        if self.packing.is_none() {
+        if self.compression.is_none() {
             return self.locate(error, index, input);
         }
         let start = self.range.start;

@@ -15,7 +15,7 @@ use super::host::{archive, elf_host, no_bundles, pe};
 use super::hsa::code_object;
 use super::layout::ObjectSpan;
 use super::offload::bundle;
-use super::offload::compressed::{self, Packing};
+use super::offload::compressed::{self, CompressionHeader};
 use super::opencl::{amdcl2, cal, catalyst, clover};
 use super::part::Part;
 use super::rejection::Rejection;
@@ -71,8 +71,8 @@ impl Tree {
         let mut inflated: u64 = 0;
         let mut compressed = 0;
         for part in &self.parts {
-            if let Some(packing) = part.packing {
-                inflated = inflated.saturating_add(packing.inflated_size);
+            if let Some(compression) = part.compression {
+                inflated = inflated.saturating_add(compression.inflated_size);
                 compressed += part.range.len();
             }
         }
@@ -172,7 +172,7 @@ impl Tree {
     fn add_run(&mut self, data: Region<'_>, run: Run, limits: &Limits) -> Result<()> {
         let mut rest = data.without_leading_zeros();
         while rest.len() > 0 {
-            let (size, packing) = measure_bundle(rest, limits)
+            let (size, compression) = measure_bundle(rest, limits)
                 .map_err(|error| error.within(format_args!("bundle {}", self.parts.len())))?;
             let range = rest.take(size as u64, "a bundle")?.range();
             rest = rest.without_leading_zeros();
@@ -180,7 +180,7 @@ impl Tree {
                 Run::InSection => Some(rest.start - range.start),
                 Run::Alone => None,
             };
-            self.parts.push(Part::of_bundle(range, room, packing));
+            self.parts.push(Part::of_bundle(range, room, compression));
             limits.check_table("bundles", self.parts.len() as u64, rest.start)?;
         }
         Ok(())
@@ -188,10 +188,10 @@ impl Tree {
 }
 
 /// The size of the bundle that `rest` starts with, and its header if it is compressed.
-fn measure_bundle(rest: Region<'_>, limits: &Limits) -> Result<(usize, Option<Packing>)> {
+fn measure_bundle(rest: Region<'_>, limits: &Limits) -> Result<(usize, Option<CompressionHeader>)> {
     if rest.bytes.starts_with(compressed::MAGIC) {
-        let (packing, size) = Packing::read(rest, limits)?;
-        Ok((size, Some(packing)))
+        let (compression, size) = CompressionHeader::read(rest, limits)?;
+        Ok((size, Some(compression)))
     } else {
         Ok((bundle::read(rest, limits)?.size, None))
     }

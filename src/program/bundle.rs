@@ -26,14 +26,14 @@ impl<'a> Bundle<'a> {
 
     /// The bytes that it takes once inflated, which for a plain bundle is its size.
     pub fn inflated_size(&self) -> u64 {
-        match self.part.packing {
-            Some(packing) => packing.inflated_size,
+        match self.part.compression {
+            Some(compression) => compression.inflated_size,
             None => self.size(),
         }
     }
 
     /// How it is compressed, with the version of its `CCOB` header.
     pub fn compression(&self) -> Option<(Compression, u16)> {
-        self.part.packing.map(|packing| (packing.method, packing.version))
+        self.part.compression.map(|compression| (compression.method, compression.version))
     }
 }

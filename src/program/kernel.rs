@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Object;
 use super::relocation::CodeRelocation;
-use crate::container::{self, Described, Descriptor, DescriptorWord, Function, Resources};
+use crate::container::{self, Descriptor, DescriptorWord, Function, KernelMetadata, Resources};
 use crate::error::{Error, Result};
 use crate::isa::Instructions;
 use crate::isa::gcn::Machine;
@@ -87,7 +87,7 @@ impl<'a> Kernel<'a> {
     }
 
     /// What the metadata says of it.
-    pub(crate) fn described(&self) -> Result<Option<&'a Described>> {
+    pub(crate) fn described(&self) -> Result<Option<&'a KernelMetadata>> {
         let described = self.object.layout()?.described(self.function, self.object.buffer());
         described.map_err(|error| self.object.locate(error))
     }

@@ -193,7 +193,7 @@ impl<'a> Program<'a> {
 
     /// `None` if the part is not compressed.
     fn inflate(&self, part: &Part, spare: &mut Vec<u8>) -> Result<Option<Arc<Vec<u8>>>> {
-        if part.packing.is_none() {
+        if part.compression.is_none() {
             return Ok(None);
         }
         part.inflate(self.bytes, spare)?;

@@ -7,7 +7,7 @@ use rmpv::ValueRef;
 use super::descriptor;
 use super::pal::{self, Stage};
 use crate::container::bytes::region::Region;
-use crate::container::layout::{Described, Resources};
+use crate::container::layout::{KernelMetadata, Resources};
 use crate::error::{Error, Result};
 use crate::target::Gpu;
 
@@ -24,7 +24,7 @@ const INT_32: u8 = 0xd2;
 const INT_64: u8 = 0xd3;
 
 /// What the note says of each kernel.
-pub(crate) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<Described>> {
+pub(crate) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<KernelMetadata>> {
     let mut rest = note.bytes;
     let root =
         rmpv::decode::read_value_ref_with_max_depth(&mut rest, DEEPEST).map_err(|error| {
@@ -47,7 +47,7 @@ pub(crate) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<Describe
     Ok(kernels)
 }
 
-fn hsa_kernel(kernel: Map<'_>, note: Region<'_>) -> Option<Described> {
+fn hsa_kernel(kernel: Map<'_>, note: Region<'_>) -> Option<KernelMetadata> {
     let symbol = kernel.text(".symbol")?;
     let mut argument_sizes = Vec::new();
     let mut argument_offsets = Vec::new();
@@ -59,7 +59,7 @@ fn hsa_kernel(kernel: Map<'_>, note: Region<'_>) -> Option<Described> {
             argument_offsets.extend(argument.number(".offset"));
         }
     }
-    Some(Described {
+    Some(KernelMetadata {
         name: symbol.strip_suffix(descriptor::SUFFIX).unwrap_or(symbol).into(),
         launch_name: kernel.text(".name").unwrap_or_default().into(),
         resources: Resources {
@@ -116,10 +116,10 @@ fn pal_registers(pipeline: Map<'_>) -> pal::Settings {
 }
 
 /// What the stage's own fields leave out, the pipeline's registers may say.
-fn pal_stage(fields: Map<'_>, stage: Stage, from_registers: Resources) -> Described {
+fn pal_stage(fields: Map<'_>, stage: Stage, from_registers: Resources) -> KernelMetadata {
     let symbol = fields.get(".entry_point_symbol").or(fields.get(".entry_point"));
     let work_group = work_items(fields.list(".threadgroup_dimensions"));
-    Described {
+    KernelMetadata {
         name: symbol.and_then(as_text).unwrap_or(stage.entry_point().as_bytes()).into(),
         resources: Resources {
             vgprs: fields.number(".vgpr_count"),
@@ -131,7 +131,7 @@ fn pal_stage(fields: Map<'_>, stage: Stage, from_registers: Resources) -> Descri
             wave_size: fields.number(".wavefront_size").or(from_registers.wave_size),
             ..Resources::default()
         },
-        ..Described::default()
+        ..KernelMetadata::default()
     }
 }
 

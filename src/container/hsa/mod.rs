@@ -22,11 +22,11 @@ mod target_name;
 #[cfg(not(feature = "metadata"))]
 pub(crate) mod metadata {
     use crate::container::bytes::region::Region;
-    use crate::container::layout::Described;
+    use crate::container::layout::KernelMetadata;
     use crate::error::Result;
     use crate::target::Gpu;
 
-    pub(crate) fn kernels(_note: Region<'_>, _gpu: Option<Gpu>) -> Result<Vec<Described>> {
+    pub(crate) fn kernels(_note: Region<'_>, _gpu: Option<Gpu>) -> Result<Vec<KernelMetadata>> {
         Ok(Vec::new())
     }
 }

@@ -48,7 +48,7 @@ pub(crate) fn has_plausible_header(bytes: &[u8]) -> bool {
 
 /// The header of a compressed bundle.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Packing {
+pub(crate) struct CompressionHeader {
     /// From 1 to 3.
     pub version: u16,
     pub method: Compression,
@@ -56,7 +56,7 @@ pub(crate) struct Packing {
     hash: Hash,
 }
 
-impl Packing {
+impl CompressionHeader {
     /// The header that `data` starts with, and the size of the whole compressed bundle.
     pub fn read(data: Region<'_>, limits: &Limits) -> Result<(Self, usize)> {
         let mut rest = data;
@@ -74,7 +74,7 @@ impl Packing {
             let field = data.start + offset_of!(HeaderStart, method);
             return Err(unknown_value("compression method", method).at(field));
         };
-        let packing = Self { version, method, inflated_size, hash: rest.take_record(HEADER)? };
+        let header = Self { version, method, inflated_size, hash: rest.take_record(HEADER)? };
         limits.check_inflated(inflated_size, data.start)?;
 
         let size = match total_size {
@@ -82,15 +82,15 @@ impl Packing {
             None => {
                 let stream_size = codec::measure(method, rest.bytes, inflated_size)
                     .map_err(|error| error.at(rest.start))?;
-                packing.header_size() + stream_size
+                header.header_size() + stream_size
             }
         };
-        if size <= packing.header_size() {
+        if size <= header.header_size() {
             let message =
                 format!("a compressed bundle claims a size of {size} bytes, which leaves no data");
             return Err(Error::malformed(data.start, message));
         }
-        Ok((packing, size))
+        Ok((header, size))
     }
 
     fn header_size(self) -> usize {
@@ -129,21 +129,21 @@ impl Packing {
 
     /// Checks the hash of `old`, and compresses `new` in the same way, ever harder until it fits in
     /// `room`. If it never does, the result is the smallest. `at` is the bundle's offset in the file.
-    pub fn repack(self, old: &[u8], new: &[u8], room: usize, at: usize) -> Result<Vec<u8>> {
+    pub fn recompress(self, old: &[u8], new: &[u8], room: usize, at: usize) -> Result<Vec<u8>> {
         let [old_hash, new_hash] = codec::hashes(old, new);
         self.expect_hash(old_hash, at)?;
         let stream = self.deflate_to_fit(new, room)?;
 
-        let mut packed = MAGIC.to_vec();
-        self.version.append_to(&mut packed);
-        self.method.number().append_to(&mut packed);
+        let mut compressed = MAGIC.to_vec();
+        self.version.append_to(&mut compressed);
+        self.method.number().append_to(&mut compressed);
         if self.version >= 2 {
-            self.append_size(self.header_size() + stream.len(), &mut packed)?;
+            self.append_size(self.header_size() + stream.len(), &mut compressed)?;
         }
-        self.append_size(new.len(), &mut packed)?;
-        new_hash.append_to(&mut packed);
-        packed.extend(stream);
-        Ok(packed)
+        self.append_size(new.len(), &mut compressed)?;
+        new_hash.append_to(&mut compressed);
+        compressed.extend(stream);
+        Ok(compressed)
     }
 
     fn deflate_to_fit(self, bundle: &[u8], room: usize) -> Result<Vec<u8>> {
@@ -178,20 +178,22 @@ impl Packing {
         Ok(())
     }
 
-    /// Makes a packed bundle `size` bytes long, if zstd can be told to skip the rest. LLVM's tools
+    /// Makes a compressed bundle `size` bytes long, if zstd can be told to skip the rest. LLVM's tools
     /// take a whole section for one bundle, and fail on zeros after it.
-    pub fn stretch(self, packed: &mut Vec<u8>, size: usize) {
+    pub fn stretch(self, compressed: &mut Vec<u8>, size: usize) {
         // Version 1 has no total size, and so ends with its first frame.
         if self.method != Compression::Zstd || self.version == 1 {
             return;
         }
-        let Some(skipped) = size.checked_sub(packed.len() + SkippableFrame::SIZE) else { return };
+        let Some(skipped) = size.checked_sub(compressed.len() + SkippableFrame::SIZE) else {
+            return;
+        };
         let Ok(frame_size) = u32::try_from(skipped) else { return };
         let width = if self.version == 2 { u32::SIZE } else { u64::SIZE };
-        let total_size = &mut packed[HeaderStart::SIZE..][..width];
+        let total_size = &mut compressed[HeaderStart::SIZE..][..width];
         total_size.copy_from_slice(&(size as u64).to_le_bytes()[..width]);
-        SkippableFrame { magic_number: SKIPPABLE_MAGIC, frame_size }.append_to(packed);
-        packed.resize(size, 0);
+        SkippableFrame { magic_number: SKIPPABLE_MAGIC, frame_size }.append_to(compressed);
+        compressed.resize(size, 0);
     }
 }
 

@@ -51,7 +51,7 @@ impl Part {
         limits: &Limits,
     ) -> Result<NewPart> {
         let keeps_layout = opened.objects.iter().zip(&changes).all(keeps_layout);
-        if keeps_layout && self.packing.is_none() {
+        if keeps_layout && self.compression.is_none() {
             return Ok(NewPart::Edited(all_edits(opened, changes)));
         }
         let contents = self.contents(buffer).range();
@@ -62,11 +62,14 @@ impl Part {
         };
 
         let room = self.room.unwrap_or(usize::MAX);
-        if let Some(packing) = self.packing {
-            rope = packing.repack(buffer, &rope.to_vec(buffer), room, self.range.start)?.into();
+        if let Some(compression) = self.compression {
+            rope = compression
+                .recompress(buffer, &rope.to_vec(buffer), room, self.range.start)?
+                .into();
         }
         if rope.len() > room {
-            let how = if self.packing.is_some() { " however hard it is compressed" } else { "" };
+            let how =
+                if self.compression.is_some() { " however hard it is compressed" } else { "" };
             let message = format!(
                 "the new bundle takes {} bytes{how}, but its place in the file has {room}; make the code smaller, or relink",
                 rope.len()
@@ -78,10 +81,10 @@ impl Part {
 
     /// Makes `rope`, the part's new bytes, `size` bytes long if its compression can say so.
     pub(super) fn stretch(&self, rope: &mut Rope, size: usize, input: &[u8]) {
-        if let Some(packing) = self.packing {
-            let mut packed = rope.to_vec(input);
-            packing.stretch(&mut packed, size);
-            *rope = packed.into();
+        if let Some(compression) = self.compression {
+            let mut compressed = rope.to_vec(input);
+            compression.stretch(&mut compressed, size);
+            *rope = compressed.into();
         }
     }
 }

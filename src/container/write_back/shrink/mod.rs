@@ -1,4 +1,4 @@
-//! Packing an ELF host's bundles together, and cutting the freed pages out of the file.
+//! CompressionHeader an ELF host's bundles together, and cutting the freed pages out of the file.
 //!
 //! ```text
 //! before   | ... | bundle      | bundle      | .eh_frame ... |      one load segment
