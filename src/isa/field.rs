@@ -25,6 +25,11 @@ impl Field {
         1 << self.width
     }
 
+    /// A word in which this field is 1, and all else 0.
+    pub const fn lowest_bit(self) -> u64 {
+        1 << self.low
+    }
+
     #[inline]
     pub fn get(self, word: impl Into<u128>) -> u32 {
         (word.into() >> self.low) as u32 & self.ones()

@@ -50,6 +50,18 @@ impl From<Value> for Operand {
 }
 
 impl Operand {
+    pub(crate) fn read(value: Value) -> Self {
+        Self { is_read: true, ..value.into() }
+    }
+
+    pub(crate) fn written(value: Value) -> Self {
+        Self { is_written: true, ..value.into() }
+    }
+
+    pub(crate) fn implicit(self) -> Self {
+        Self { is_implicit: true, ..self }
+    }
+
     /// Its registers, if it is not a constant.
     pub fn register(&self) -> Option<Register> {
         match self.value {

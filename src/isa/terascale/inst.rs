@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display};
 
-use super::alu::{Alu, AluOpcode};
+use super::alu::{Alu, AluModifier, AluOpcode};
 use super::control::Control;
 use super::dialect::Dialect;
 use super::fetch::Fetch;
+use crate::isa::operand::Operand;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Inst {
@@ -20,6 +21,23 @@ impl Inst {
             Self::Control(control) => control.mnemonic(),
             Self::Alu(alu) => alu.mnemonic(),
             Self::Fetch(fetch) => fetch.mnemonic(),
+        }
+    }
+
+    /// The operands of its text, and then the implicit ones. A word that is no instruction has none.
+    pub fn operands(self) -> Vec<Operand> {
+        match self {
+            Self::Control(control) => control.operands(),
+            Self::Alu(alu) => alu.operands(),
+            Self::Fetch(fetch) => fetch.operands(),
+        }
+    }
+
+    /// Only an ALU instruction's are values.
+    pub fn modifiers(self) -> Vec<AluModifier> {
+        match self {
+            Self::Alu(alu) => alu.modifiers(),
+            Self::Control(_) | Self::Fetch(_) => Vec::new(),
         }
     }
 
@@ -45,8 +63,11 @@ impl Display for Inst {
 
 /// The name of every instruction of either dialect, some more than once.
 pub(crate) fn mnemonics<'a>() -> impl Iterator<Item = &'a str> {
-    let others = [Dialect::Evergreen, Dialect::Cayman]
-        .into_iter()
-        .flat_map(|dialect| Control::mnemonics(dialect).chain(Fetch::mnemonics(dialect)));
-    AluOpcode::all().map(AluOpcode::name).chain(others).map(|name| name as &str)
+    AluOpcode::all()
+        .map(AluOpcode::name)
+        .chain(Control::mnemonics(Dialect::Evergreen))
+        .chain(Fetch::mnemonics())
+        .chain(Control::mnemonics(Dialect::Cayman))
+        // The cast shortens the lifetime, so that a caller can chain names of its own.
+        .map(|name| name as &str)
 }

@@ -16,12 +16,14 @@ mod dialect;
 mod fetch;
 mod inst;
 mod register;
+mod swizzle;
 mod walk;
 
-pub use alu::Slot;
 pub(crate) use alu::{
-    AluOpcode, Group, OpcodeSet, Order, SAME_ORDER, check_same_operands, swap_opcodes,
+    Alu, AluOpcode, Change, Group, OpcodeSet, Order, PerInstruction, SAME_ORDER,
+    check_same_operands, swap_opcodes,
 };
+pub use alu::{AluModifier, Slot};
 pub(crate) use code::Code;
 pub(crate) use dialect::Dialect;
 pub(crate) use inst::{Inst, mnemonics};

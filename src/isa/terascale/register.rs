@@ -15,6 +15,10 @@ pub(super) const ADDRESS_REGISTERS: [&str; 8] =
     ["AR.x", "PC", "CF_IDX0", "CF_IDX1", "CG0", "CG1", "CG2", "CG3"];
 const QUEUES: [&str; 2] = ["QA", "QB"];
 
+pub(super) fn single(file: RegisterFile, number: u16) -> Register {
+    Register::new(file, number, 1)
+}
+
 /// Displays a register as the text of an ALU instruction has it.
 pub(crate) struct RegisterName(pub Register);
 

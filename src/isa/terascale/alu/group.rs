@@ -1,81 +1,87 @@
 //! An ALU group: the instructions that issue together, and their literals.
+//!
+//! ```text
+//! 1 to 5 words    instructions, of which the last has its LAST bit set
+//! 0 to 2 words    literals x and y, then z and w, as far as a source needs them
+//! ```
 
-use super::inst::{self, Alu, DST_CHAN, LAST, Slot};
-use super::opcode::{AluOpcode, Slots};
-use crate::error::{Error, Result};
-use crate::isa::terascale::dialect::{Dialect, WORD_BYTES};
+use super::inst::Alu;
+use super::layout::{DST_CHAN, LAST, SEL_LITERAL, SOURCES, SRC_CHAN, SRC_SEL};
+use super::opcode::AluOpcode;
+use super::row::Slots;
+use super::slot::Slot;
+use crate::error::Result;
+use crate::isa::terascale::dialect::{Dialect, WORD_BYTES, damaged};
 
-const MOST_INSTRUCTIONS: usize = Group::MOST_INSTRUCTIONS;
 const VECTOR_SLOTS: [Slot; 4] = [Slot::X, Slot::Y, Slot::Z, Slot::W];
+const LITERALS_PER_WORD: usize = 2;
+
+/// Where a group is in its kernel, counted in words.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Extent {
+    pub start: usize,
+    pub instructions: usize,
+    pub literal_words: usize,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Group {
     /// The index of its first word in the kernel.
     start: usize,
-    pub words: [u64; MOST_INSTRUCTIONS],
+    pub(super) words: [u64; Self::MOST_INSTRUCTIONS],
     length: u8,
     literal_words: u8,
     literals: [u32; 4],
-    pub dialect: Dialect,
+    pub(super) dialect: Dialect,
 }
 
 impl Group {
     pub const MOST_INSTRUCTIONS: usize = 5;
 
-    pub fn most_instructions(dialect: Dialect) -> usize {
-        if dialect == Dialect::Cayman { VECTOR_SLOTS.len() } else { MOST_INSTRUCTIONS }
+    pub(super) fn most_instructions(dialect: Dialect) -> usize {
+        match dialect {
+            Dialect::Evergreen => Self::MOST_INSTRUCTIONS,
+            Dialect::Cayman => VECTOR_SLOTS.len(),
+        }
     }
 
     /// Reads the group at word `start`. `code` ends where the clause does.
     pub fn read(code: &[[u8; WORD_BYTES]], start: usize, dialect: Dialect) -> Result<Self> {
-        let broken = |what: &str| {
-            Error::malformed(
-                start * WORD_BYTES,
-                format!("{what}; the code is damaged, or for another GPU"),
-            )
-        };
-        let mut length = 0;
-        let mut literal_words = 0;
+        let mut extent = Extent { start, instructions: 0, literal_words: 0 };
         loop {
-            if length == Self::most_instructions(dialect) {
-                return Err(broken("an ALU group has more instructions than there are slots"));
+            if extent.instructions == Self::most_instructions(dialect) {
+                return Err(damaged(
+                    start,
+                    "an ALU group has more instructions than there are slots",
+                ));
             }
-            let word = code
-                .get(start + length)
-                .ok_or_else(|| broken("an ALU group runs past its clause"))?;
-            let word = u64::from_le_bytes(*word);
-            (length, literal_words) =
-                (length + 1, literal_words.max(inst::literal_words(word, AluOpcode::of(word))));
+            let Some(&bytes) = code.get(start + extent.instructions) else {
+                return Err(damaged(start, "an ALU group runs past its clause"));
+            };
+            let word = u64::from_le_bytes(bytes);
+            extent.instructions += 1;
+            extent.literal_words = extent.literal_words.max(literal_words_needed(word));
             if LAST.is_set(word) {
                 break;
             }
         }
-        if start + length + literal_words > code.len() {
-            return Err(broken("an ALU group's literals run past its clause"));
+        if start + extent.instructions + extent.literal_words > code.len() {
+            return Err(damaged(start, "an ALU group's literals run past its clause"));
         }
-        Ok(Self::measured(code, start, length, literal_words, dialect))
+        Ok(Self::at(code, extent, dialect))
     }
 
-    /// A group whose extent is known, and lies in `code`.
+    /// The group whose extent is known, and lies in `code`.
     #[inline]
-    pub fn measured(
-        code: &[[u8; WORD_BYTES]],
-        start: usize,
-        length: usize,
-        literal_words: usize,
-        dialect: Dialect,
-    ) -> Self {
-        let word = |index: usize, end: usize| {
-            if index < end { u64::from_le_bytes(code[start + index]) } else { 0 }
-        };
-        let low = word(length, length + literal_words);
-        let high = word(length + 1, length + literal_words);
+    pub(super) fn at(code: &[[u8; WORD_BYTES]], extent: Extent, dialect: Dialect) -> Self {
+        let Extent { start, instructions, literal_words } = extent;
+        let [xy, zw] = words_at(code, start + instructions, literal_words);
         Self {
             start,
-            words: std::array::from_fn(|index| word(index, length)),
-            length: length as u8,
+            words: words_at(code, start, instructions),
+            length: instructions as u8,
             literal_words: literal_words as u8,
-            literals: [low as u32, (low >> 32) as u32, high as u32, (high >> 32) as u32],
+            literals: [xy as u32, (xy >> 32) as u32, zw as u32, (zw >> 32) as u32],
             dialect,
         }
     }
@@ -100,24 +106,32 @@ impl Group {
     }
 
     pub fn has_unknown(&self) -> bool {
-        self.opcodes().any(|opcode| opcode.slots(self.dialect) == Slots::Absent)
+        self.opcodes().any(|opcode| !opcode.exists_in(self.dialect))
     }
 
     /// No field names the slot. An instruction takes that of its destination's channel, unless it
     /// needs the trans unit or an earlier one has the channel.
     #[inline]
-    pub fn slot(&self, index: usize) -> Slot {
-        let channel = DST_CHAN.get(self.words[index]);
-        let needs_trans = |word: u64| AluOpcode::of(word).slots(self.dialect) == Slots::Trans;
-        let is_taken = || {
-            self.words[..index]
-                .iter()
-                .any(|&word| DST_CHAN.get(word) == channel && !needs_trans(word))
-        };
-        match self.dialect {
-            Dialect::Evergreen if needs_trans(self.words[index]) || is_taken() => Slot::Trans,
-            _ => VECTOR_SLOTS[channel as usize],
+    pub(super) fn slot(&self, index: usize) -> Slot {
+        let word = self.words[index];
+        let channel = DST_CHAN.get(word);
+        let has_trans_unit = self.dialect == Dialect::Evergreen;
+        if has_trans_unit && (self.needs_trans(word) || self.is_taken_before(index, channel)) {
+            return Slot::Trans;
         }
+        VECTOR_SLOTS[channel as usize]
+    }
+
+    #[inline]
+    fn needs_trans(&self, word: u64) -> bool {
+        AluOpcode::of(word).slots(self.dialect) == Slots::Trans
+    }
+
+    /// Whether an instruction before `index` has the vector slot of `channel`.
+    #[inline]
+    fn is_taken_before(&self, index: usize, channel: u32) -> bool {
+        let earlier = &self.words[..index];
+        earlier.iter().any(|&word| DST_CHAN.get(word) == channel && !self.needs_trans(word))
     }
 
     #[inline]
@@ -126,4 +140,25 @@ impl Group {
         let slot = self.slot(index);
         Alu { word, literals: self.literals, slot, dialect: self.dialect }
     }
+}
+
+/// `count` words from `start`, and then zeros.
+#[inline]
+fn words_at<const N: usize>(code: &[[u8; WORD_BYTES]], start: usize, count: usize) -> [u64; N] {
+    std::array::from_fn(
+        |index| if index < count { u64::from_le_bytes(code[start + index]) } else { 0 },
+    )
+}
+
+/// How many words of literals must follow the group for this instruction's sake.
+#[inline]
+fn literal_words_needed(word: u64) -> usize {
+    let mut needed = 0;
+    for field in &SOURCES[..AluOpcode::of(word).sources()] {
+        let source = field.get(word);
+        if SRC_SEL.get(source) == SEL_LITERAL {
+            needed = needed.max(SRC_CHAN.get(source) as usize / LITERALS_PER_WORD + 1);
+        }
+    }
+    needed
 }

@@ -2,19 +2,26 @@
 
 mod group;
 mod inst;
+mod layout;
+mod modifiers;
 mod opcode;
+mod operands;
 mod refusal;
 mod reorder;
+mod row;
 mod signature;
 mod skim;
+mod slot;
 mod swap;
 mod table;
+mod text;
 
 pub(crate) use group::Group;
 pub(crate) use inst::Alu;
-pub use inst::Slot;
+pub use modifiers::AluModifier;
 pub(crate) use opcode::{AluOpcode, OpcodeSet};
 pub(crate) use reorder::{Order, SAME_ORDER};
 pub(crate) use signature::check_same_operands;
 pub(super) use skim::{Skimmer, Stop};
-pub(crate) use swap::swap_opcodes;
+pub use slot::Slot;
+pub(crate) use swap::{Change, PerInstruction, swap_opcodes};

@@ -1,247 +1,221 @@
-//! ALU opcodes, and the slots that each may take.
+//! ALU opcodes: reading one from a word, looking it up, and sets of them.
 
 use std::ops::Range;
 
+use super::layout::{LDS_IDX_OP, LDS_OP, OP2_INST, OP3_INST, OP3_MARK};
+use super::row::{Form, Kind, Row, Slots, op2, op3};
 use super::table::ROWS;
-use crate::isa::field::{Field, bits};
 use crate::isa::terascale::dialect::Dialect;
 use crate::target::{Gpu, Trait};
 
-pub(super) const OP2_INST: Field = bits(39, 49);
-const OP3_INST: Field = bits(45, 49);
 /// Where `OP3_INST` is in `OP2_INST`.
 const OP3_SHIFT: u32 = 6;
-/// Not all zero in an instruction with three sources.
-const OP3_MARK: Field = bits(47, 49);
-const LDS_OP: Field = bits(53, 58);
-const LDS_IDX_OP: u32 = 0x11;
 
+// The opcodes of the three forms are counted one form after another.
 const FIRST_OP3: u16 = 256;
-const FIRST_LDS: u16 = FIRST_OP3 + 32;
-const OPCODES: usize = FIRST_LDS as usize + 64;
+const FIRST_LDS: u16 = FIRST_OP3 + OP3_INST.values() as u16;
+const OPCODES: usize = FIRST_LDS as usize + LDS_OP.values();
 
-/// Where in a group an opcode may stand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Slots {
-    Absent,
-    Any,
-    /// One of x, y, z and w.
-    Vector,
-    Trans,
-    /// x or y, with a result from z or w as an operand.
-    LowHalf,
-    /// Both x and y, or both z and w.
-    Pair,
-    /// All of x, y and z, and w if it likes: Cayman's stand-in for the trans slot.
-    Triple,
-    /// All of x, y, z and w.
-    Quad,
-}
+/// A row for every opcode that a word can hold.
+static ROW_OF_OPCODE: [Row; OPCODES] = index_rows();
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Plain,
-    /// Can update the predicate or the execute mask.
-    Predicate,
-    /// Writes an index register in place of a GPR.
-    Address,
-    /// Single precision, but only on GPUs with double precision.
-    Fused,
-    Double,
-    DoublePredicate,
-}
-
-/// The three layouts of an ALU word's upper half.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
-    Op2,
-    Op3,
-    Lds,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
-    pub name: &'static str,
-    opcode: AluOpcode,
-    pub sources: u8,
-    evergreen: Slots,
-    cayman: Slots,
-    pub kind: Kind,
-}
-
-pub(super) const fn op2(
-    name: &'static str,
-    number: u16,
-    sources: u8,
-    evergreen: Slots,
-    cayman: Slots,
-    kind: Kind,
-) -> Row {
-    Row { name, opcode: AluOpcode(number), sources, evergreen, cayman, kind }
-}
-
-pub(super) const fn op3(
-    name: &'static str,
-    number: u16,
-    evergreen: Slots,
-    cayman: Slots,
-    kind: Kind,
-) -> Row {
-    op2(name, FIRST_OP3 + number, 3, evergreen, cayman, kind)
-}
-
-pub(super) const fn lds(name: &'static str, number: u16, sources: u8) -> Row {
-    op2(name, FIRST_LDS + number, sources, Slots::Vector, Slots::Vector, Kind::Plain)
-}
-
-/// Every number that a word can hold. One that is no opcode reads as many sources as its form has.
-static BY_NUMBER: [Row; OPCODES] = {
-    let mut table = [op2("", 0, 2, Slots::Absent, Slots::Absent, Kind::Plain); OPCODES];
+const fn index_rows() -> [Row; OPCODES] {
+    // A number that is no opcode reads as many sources as its form has.
+    let mut rows = [op2("", 0, 2, Slots::Absent, Slots::Absent, Kind::Plain); OPCODES];
     let mut index = FIRST_OP3 as usize;
     while index < OPCODES {
-        table[index].sources = 3;
+        rows[index] = op3("", 0, Slots::Absent, Slots::Absent, Kind::Plain);
         index += 1;
     }
     index = 0;
     while index < ROWS.len() {
-        let number = ROWS[index].opcode.0 as usize;
-        assert!(table[number].name.is_empty(), "two opcodes share a number");
-        table[number] = ROWS[index];
+        let place = AluOpcode::of_row(&ROWS[index]).index as usize;
+        assert!(rows[place].name.is_empty(), "two opcodes share a number");
+        rows[place] = ROWS[index];
         index += 1;
     }
-    table
-};
+    rows
+}
 
 /// An opcode of any of the three forms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct AluOpcode(u16);
+pub(crate) struct AluOpcode {
+    index: u16,
+}
 
 impl AluOpcode {
     #[inline]
-    pub(super) fn of(word: u64) -> Self {
-        Self(match OP3_INST.get(word) {
-            LDS_IDX_OP => FIRST_LDS + LDS_OP.get(word) as u16,
-            number if OP3_MARK.is_set(word) => FIRST_OP3 + number as u16,
-            _ => OP2_INST.get(word) as u16,
-        })
+    const fn new(form: Form, number: u16) -> Self {
+        let first = match form {
+            Form::Op2 => 0,
+            Form::Op3 => FIRST_OP3,
+            Form::Lds => FIRST_LDS,
+        };
+        Self { index: first + number }
     }
 
-    /// The values of `OP2_INST` that its words have, but for an LDS opcode, which has none of its own.
-    pub(super) fn field_values(self) -> Range<usize> {
-        let number = usize::from(self.0);
+    const fn of_row(row: &Row) -> Self {
+        Self::new(row.form, row.number)
+    }
+
+    #[inline]
+    pub(super) fn of(word: u64) -> Self {
+        match OP3_INST.get(word) {
+            LDS_IDX_OP => Self::new(Form::Lds, LDS_OP.get(word) as u16),
+            number if OP3_MARK.is_set(word) => Self::new(Form::Op3, number as u16),
+            _ => Self::new(Form::Op2, OP2_INST.get(word) as u16),
+        }
+    }
+
+    /// The opcode of a word with this `OP2_INST`. An LDS opcode cannot be told from that field.
+    pub(super) const fn of_op2_inst(field: u16) -> Option<Self> {
+        let op3_inst = field >> OP3_SHIFT;
+        if field < FIRST_OP3 {
+            Some(Self::new(Form::Op2, field))
+        } else if op3_inst == LDS_IDX_OP as u16 {
+            None
+        } else {
+            Some(Self::new(Form::Op3, op3_inst))
+        }
+    }
+
+    /// The values for which `of_op2_inst` gives this opcode.
+    pub(super) fn op2_inst_values(self) -> Range<usize> {
+        let number = self.number() as usize;
         match self.form() {
             Form::Op2 => number..number + 1,
-            Form::Op3 => {
-                (number - usize::from(FIRST_OP3)) << OP3_SHIFT
-                    ..(number - usize::from(FIRST_OP3) + 1) << OP3_SHIFT
-            }
+            Form::Op3 => number << OP3_SHIFT..(number + 1) << OP3_SHIFT,
             Form::Lds => 0..0,
         }
     }
 
-    /// How many sources a word with this `OP2_INST` reads, if that says which instruction it is.
-    pub(super) const fn sources_by_field(field: u16, dialect: Dialect) -> Option<u8> {
-        let row = &BY_NUMBER
-            [if field < FIRST_OP3 { field } else { FIRST_OP3 + (field >> OP3_SHIFT) } as usize];
-        let slots = if matches!(dialect, Dialect::Cayman) { row.cayman } else { row.evergreen };
-        if matches!(slots, Slots::Absent) || field >> OP3_SHIFT == LDS_IDX_OP as u16 {
-            None
-        } else {
-            Some(row.sources)
-        }
-    }
-
-    /// Whether an instruction with this opcode in a vector slot could as well have `new`, whatever
-    /// else its group has.
-    #[inline]
-    pub(super) fn is_like(self, new: Self, gpu: Gpu) -> bool {
-        let slots = |opcode: Self| Dialect::of(gpu).map(|dialect| opcode.slots(dialect));
-        matches!(slots(self), Some(Slots::Any | Slots::Vector))
-            && (slots(self), self.form()) == (slots(new), new.form())
-            && self.form() == Form::Op3
-            && new.exists_on(gpu)
-    }
-
     pub fn all() -> impl Iterator<Item = Self> {
-        ROWS.iter().map(|row| row.opcode)
+        ROWS.iter().map(Self::of_row)
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        ROWS.iter().find(|row| row.name.eq_ignore_ascii_case(name)).map(|row| row.opcode)
+        let row = ROWS.iter().find(|row| row.name.eq_ignore_ascii_case(name))?;
+        Some(Self::of_row(row))
+    }
+
+    #[inline]
+    const fn row(self) -> &'static Row {
+        &ROW_OF_OPCODE[self.index as usize]
     }
 
     pub fn name(self) -> &'static str {
         self.row().name
     }
 
-    /// How many operands its text has. An LDS instruction has no destination.
+    #[inline]
+    pub const fn sources(self) -> usize {
+        self.row().sources as usize
+    }
+
+    /// Whether its text starts with a destination. An LDS result goes to a queue, and the
+    /// destination's bits hold the operation.
+    pub fn has_destination(self) -> bool {
+        self.form() != Form::Lds
+    }
+
+    /// How many operands its text has.
     pub fn operands(self) -> usize {
-        usize::from(self.row().sources) + usize::from(self.form() != Form::Lds)
+        usize::from(self.has_destination()) + self.sources()
     }
 
+    #[inline]
+    pub(super) fn kind(self) -> Kind {
+        self.row().kind
+    }
+
+    #[inline]
+    pub(super) const fn slots(self, dialect: Dialect) -> Slots {
+        self.row().slots(dialect)
+    }
+
+    #[inline]
+    pub(super) const fn exists_in(self, dialect: Dialect) -> bool {
+        !matches!(self.slots(dialect), Slots::Absent)
+    }
+
+    #[inline]
     pub fn exists_on(self, gpu: Gpu) -> bool {
-        let needs_doubles =
-            matches!(self.row().kind, Kind::Fused | Kind::Double | Kind::DoublePredicate);
-        Dialect::of(gpu).is_some_and(|dialect| self.slots(dialect) != Slots::Absent)
-            && (!needs_doubles || gpu.has(Trait::DoublePrecision))
-    }
-
-    #[inline]
-    pub(super) fn row(self) -> &'static Row {
-        &BY_NUMBER[usize::from(self.0)]
-    }
-
-    #[inline]
-    pub(super) fn slots(self, dialect: Dialect) -> Slots {
-        match dialect {
-            Dialect::Evergreen => self.row().evergreen,
-            Dialect::Cayman => self.row().cayman,
+        if self.kind().needs_double_precision() && !gpu.has(Trait::DoublePrecision) {
+            return false;
         }
+        Dialect::of(gpu).is_some_and(|dialect| self.exists_in(dialect))
     }
 
+    #[inline]
     pub(super) fn form(self) -> Form {
-        match self.0 {
+        match self.index {
             ..FIRST_OP3 => Form::Op2,
             FIRST_OP3..FIRST_LDS => Form::Op3,
             FIRST_LDS.. => Form::Lds,
         }
     }
 
+    /// Its number among the opcodes of its form.
+    #[inline]
+    fn number(self) -> u32 {
+        u32::from(self.index - Self::new(self.form(), 0).index)
+    }
+
     /// `word`, which has this opcode's form, with its opcode changed and every other bit kept.
+    #[inline]
     pub(super) fn put_into(self, word: u64) -> u64 {
         match self.form() {
-            Form::Op2 => OP2_INST.with(word, self.0.into()),
-            Form::Op3 => OP3_INST.with(word, (self.0 - FIRST_OP3).into()),
-            Form::Lds => LDS_OP.with(word, (self.0 - FIRST_LDS).into()),
+            Form::Op2 => OP2_INST.with(word, self.number()),
+            Form::Op3 => OP3_INST.with(word, self.number()),
+            Form::Lds => LDS_OP.with(word, self.number()),
         }
     }
 }
 
+/// How many opcodes share one integer of a set.
+const CHUNK: u16 = u64::BITS as u16;
+
+/// A set of opcodes, with a bit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct OpcodeSet([u64; OPCODES.div_ceil(64)]);
+pub(crate) struct OpcodeSet {
+    chunks: [u64; OPCODES.div_ceil(CHUNK as usize)],
+}
 
 impl OpcodeSet {
     #[inline]
     pub fn contains(&self, opcode: AluOpcode) -> bool {
-        self.0[usize::from(opcode.0 / 64)] >> (opcode.0 % 64) & 1 != 0
+        self.chunks[usize::from(opcode.index / CHUNK)] >> (opcode.index % CHUNK) & 1 != 0
+    }
+
+    fn insert(&mut self, opcode: AluOpcode) {
+        self.chunks[usize::from(opcode.index / CHUNK)] |= 1 << (opcode.index % CHUNK);
+    }
+
+    pub fn insert_all(&mut self, other: &Self) {
+        for (chunk, other) in self.chunks.iter_mut().zip(other.chunks) {
+            *chunk |= other;
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = AluOpcode> {
-        (0..).zip(self.0).flat_map(|(index, mut bits)| {
-            std::iter::from_fn(move || {
-                let lowest =
-                    (bits != 0).then(|| AluOpcode(64 * index + bits.trailing_zeros() as u16));
-                bits &= bits.wrapping_sub(1);
-                lowest
-            })
-        })
+        let mut rest = *self;
+        std::iter::from_fn(move || rest.pop_first())
+    }
+
+    fn pop_first(&mut self) -> Option<AluOpcode> {
+        let place = self.chunks.iter().position(|&chunk| chunk != 0)?;
+        let bit = self.chunks[place].trailing_zeros() as u16;
+        self.chunks[place] &= !(1 << bit);
+        Some(AluOpcode { index: place as u16 * CHUNK + bit })
     }
 }
 
 impl FromIterator<AluOpcode> for OpcodeSet {
     fn from_iter<I: IntoIterator<Item = AluOpcode>>(opcodes: I) -> Self {
         let mut set = Self::default();
-        opcodes.into_iter().for_each(|op| set.0[usize::from(op.0 / 64)] |= 1 << (op.0 % 64));
+        for opcode in opcodes {
+            set.insert(opcode);
+        }
         set
     }
 }

@@ -1,7 +1,8 @@
 //! Why an ALU instruction cannot take another opcode, or its sources another order.
 
-use super::inst::Slot;
-use super::opcode::{AluOpcode, Slots};
+use super::opcode::AluOpcode;
+use super::row::Slots;
+use super::slot::Slot;
 use crate::target::Gpu;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use super::opcode::{AluOpcode, Form, Kind};
+use super::opcode::AluOpcode;
+use super::row::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Destination {
@@ -14,25 +15,22 @@ enum Destination {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Signature {
-    sources: u8,
+    sources: usize,
     source_bits: u8,
     destination: Destination,
 }
 
 impl Signature {
     fn of(opcode: AluOpcode) -> Self {
-        let row = opcode.row();
-        let source_bits = match row.kind {
-            Kind::Double | Kind::DoublePredicate => 64,
-            _ => 32,
-        };
-        let destination = match (opcode.form(), row.kind) {
-            (Form::Lds, _) if opcode.name().ends_with("_RET") => Destination::LdsQueue,
-            (Form::Lds, _) => Destination::Lds,
-            (_, Kind::Address) => Destination::IndexRegister,
+        let kind = opcode.kind();
+        let source_bits = if kind.has_double_sources() { 64 } else { 32 };
+        let destination = match kind {
+            Kind::Address => Destination::IndexRegister,
+            Kind::Store => Destination::Lds,
+            Kind::OneResult | Kind::TwoResults => Destination::LdsQueue,
             _ => Destination::Register,
         };
-        Self { sources: row.sources, source_bits, destination }
+        Self { sources: opcode.sources(), source_bits, destination }
     }
 }
 
