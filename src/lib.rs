@@ -49,9 +49,9 @@ mod text;
 pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use isa::{
-    Channel, ChannelSelect, Channels, Class, Counter, Effects, Flow, Half, IndexMode, Instruction,
-    Instructions, Modifier, Operand, Printer, Register, RegisterFile, Role, Slot, SourceModifiers,
-    Value, Wait, modifier,
+    AluModifier, Channel, ChannelSelect, Channels, Class, Counter, Effects, Flow, Half, IndexMode,
+    Instruction, Instructions, Modifier, Operand, Printer, Register, RegisterFile, Role, Slot,
+    SourceModifiers, Value, Wait, modifier,
 };
 pub use limits::Limits;
 pub use patch::{Difference, Matches, Place, Plan, Report, Setting, Site, Tally, diff, patch};

@@ -108,6 +108,11 @@ impl Instruction {
         if let Decoded::Gcn(word) = &self.word { Some(word) } else { None }
     }
 
+    #[inline]
+    fn as_terascale(&self) -> Option<terascale::Inst> {
+        if let Decoded::TeraScale(inst) = self.word { Some(inst) } else { None }
+    }
+
     /// Where the instruction is.
     #[inline]
     pub fn address(&self) -> Address {
@@ -173,10 +178,10 @@ impl Instruction {
         }
     }
 
-    /// A GCN instruction's operands, in the order of the text, and then the implicit ones.
-    /// TeraScale's are not listed.
+    /// Its operands, in the order of the text, and then the implicit ones.
     pub fn operands(&self) -> impl Iterator<Item = Operand> + use<> {
-        self.as_gcn().copied().into_iter().flat_map(gcn::Inst::operands)
+        let gcn = self.as_gcn().copied().into_iter().flat_map(gcn::Inst::operands);
+        gcn.chain(self.as_terascale().into_iter().flat_map(terascale::Inst::operands))
     }
 
     /// What a GCN instruction reads and writes, where control goes next, and the wait counters
@@ -185,7 +190,7 @@ impl Instruction {
         self.as_gcn().map(gcn::Inst::effects)
     }
 
-    /// A GCN instruction's modifiers, in the order of the text. TeraScale's are not listed.
+    /// Its modifiers, in the order of the text. On TeraScale, only an ALU instruction has any.
     ///
     /// ```
     /// use amdpatch::{Instruction, Modifier};
@@ -196,7 +201,9 @@ impl Instruction {
     /// # Ok::<(), amdpatch::Error>(())
     /// ```
     pub fn modifiers(&self) -> impl Iterator<Item = Modifier> + use<> {
-        self.as_gcn().copied().into_iter().flat_map(gcn::Inst::modifiers)
+        let gcn = self.as_gcn().copied().into_iter().flat_map(gcn::Inst::modifiers);
+        let terascale = self.as_terascale().into_iter().flat_map(terascale::Inst::modifiers);
+        gcn.chain(terascale.map(Modifier::TeraScale))
     }
 
     /// Where a GCN branch goes.

@@ -20,4 +20,4 @@ pub use gcn::{Class, Modifier, modifier};
 pub use instruction::{Instruction, Instructions, Role};
 pub use operand::{Half, Operand, Register, RegisterFile, SourceModifiers, Value};
 pub use printer::Printer;
-pub use terascale::Slot;
+pub use terascale::{AluModifier, Slot};

@@ -41,6 +41,7 @@ mod shrinking;
 mod support;
 mod swaps;
 mod terascale;
+mod terascale_operands;
 mod verdicts;
 #[cfg(target_os = "linux")]
 mod writing;

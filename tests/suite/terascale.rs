@@ -111,62 +111,84 @@ fn expected_parts(llvm: &str) -> Vec<String> {
     }
 }
 
+/// One line of llc's listing: an instruction, or two literals.
+pub struct Line {
+    words: Vec<u32>,
+    text: String,
+}
+
+impl Line {
+    pub fn new(bytes: &[u8], text: &str) -> Self {
+        let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        Self { words, text: text.into() }
+    }
+
+    fn is_literal(&self) -> bool {
+        !self.text.starts_with(char::is_uppercase)
+    }
+}
+
+/// An instruction as we decode it, with llc's line for the same words and the literals after that.
+pub struct Listed {
+    pub instruction: Instruction,
+    pub llvm: String,
+    pub literals: Vec<u32>,
+}
+
+/// Fails unless both have the same instructions.
+pub fn pair_with_listing(mut unclaimed: Vec<Instruction>, lines: &[Line]) -> Vec<Listed> {
+    let mut listing = Vec::new();
+    for (index, line) in lines.iter().enumerate().filter(|(_, line)| !line.is_literal()) {
+        let llvm = line.text.clone();
+        let found = unclaimed.iter().position(|ours| ours.words().eq(line.words.iter().copied()));
+        let Some(found) = found else {
+            assert!(matches!(&*llvm, "PAD" | "CF_END"), "{llvm} is not decoded");
+            continue;
+        };
+        let following = lines[index..].iter().skip_while(|line| !line.is_literal());
+        let literals = following.take_while(|line| line.is_literal());
+        let literals = literals.flat_map(|line| line.words.clone()).collect();
+        listing.push(Listed { instruction: unclaimed.remove(found), llvm, literals });
+    }
+    assert_eq!(unclaimed, [], "decoded, but not in LLVM's listing");
+    listing
+}
+
+pub fn listed_fixture(gpu: &str) -> Vec<Listed> {
+    let listing = String::from_utf8(fixture(&format!("catalyst/variety-{gpu}.llc.txt"))).unwrap();
+    let mut lines = Vec::new();
+    for line in listing.lines() {
+        let (hex, text) = line.split_once(' ').unwrap();
+        let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+        lines.push(Line::new(&(0..hex.len()).step_by(2).map(byte).collect::<Vec<_>>(), text));
+    }
+    pair_with_listing(instructions(&fixture(&format!("catalyst/variety-{gpu}.bin"))), &lines)
+}
+
 #[test]
 fn every_instruction_agrees_with_llcs_listing() {
     for gpu in ["cypress", "cayman"] {
-        let ours = instructions(&fixture(&format!("catalyst/variety-{gpu}.bin")));
-        let listing =
-            String::from_utf8(fixture(&format!("catalyst/variety-{gpu}.llc.txt"))).unwrap();
-        let lines: Vec<(Vec<u32>, &str)> =
-            (listing.lines().map(|line| line.split_once(' ').unwrap()))
-                .map(|(hex, text)| {
-                    let word = |at| u32::from_str_radix(&hex[at..at + 8], 16).unwrap().swap_bytes();
-                    ((0..hex.len()).step_by(8).map(word).collect(), text)
-                })
-                .collect();
-        let is_literal = |text: &str| !text.starts_with(char::is_uppercase);
-        let mut unclaimed = ours.clone();
-        for (index, (words, llvm)) in
-            lines.iter().enumerate().filter(|(_, (_, text))| !is_literal(text))
-        {
-            let Some(found) =
-                unclaimed.iter().position(|ours| ours.words().eq(words.iter().copied()))
-            else {
-                assert!(matches!(*llvm, "PAD" | "CF_END"), "{llvm} is not decoded");
+        for Listed { instruction, llvm, literals } in listed_fixture(gpu) {
+            let text = instruction.to_string();
+            let Role::Alu { ends_group, .. } = instruction.role() else {
+                for part in expected_parts(&llvm) {
+                    assert!(text.contains(&part), "{text} for {llvm}");
+                }
                 continue;
             };
-            let instruction = unclaimed.remove(found);
-            let text = instruction.to_string();
-            if let Role::Alu { ends_group, .. } = instruction.role() {
-                assert_eq!(ends_group, llvm.contains(" * "), "{llvm}");
-                let following = lines[index..].iter().skip_while(|line| !is_literal(line.1));
-                let literals: Vec<u32> = following
-                    .take_while(|line| is_literal(line.1))
-                    .flat_map(|line| line.0.clone())
-                    .collect();
-                let operands = text
-                    .split(" VEC_")
-                    .next()
-                    .unwrap()
-                    .split(" SCL_")
-                    .next()
-                    .unwrap()
-                    .split(" UPDATE_")
-                    .next()
-                    .unwrap();
-                assert_eq!(
-                    operands.replace("MOVA_INT AR.x", "MOVA_INT ____"),
-                    respelt(llvm, &literals)
-                );
-                assert_eq!(text.contains("UPDATE_EXEC_MASK"), llvm.contains("ExecMask"));
-                assert_eq!(text.contains("VEC_") || text.contains("SCL_"), llvm.contains("BS:"));
-            } else {
-                expected_parts(llvm)
-                    .iter()
-                    .for_each(|part| assert!(text.contains(part), "{text} for {llvm}"));
+            assert_eq!(ends_group, llvm.contains(" * "), "{llvm}");
+            let mut operands = &*text;
+            for modifier in [" VEC_", " SCL_", " UPDATE_"] {
+                operands = operands.split(modifier).next().unwrap();
             }
+            assert_eq!(
+                operands.replace("MOVA_INT AR.x", "MOVA_INT ____"),
+                respelt(&llvm, &literals)
+            );
+            assert_eq!(text.contains("UPDATE_EXEC_MASK"), llvm.contains("ExecMask"));
+            assert_eq!(text.contains("VEC_") || text.contains("SCL_"), llvm.contains("BS:"));
         }
-        assert_eq!(unclaimed, [], "decoded, but not in LLVM's listing");
+        let ours = instructions(&fixture(&format!("catalyst/variety-{gpu}.bin")));
         assert!(ours.len() > 250 && check_slots_against_their_readers(&ours) > 50);
     }
 }

@@ -10,8 +10,9 @@ use super::values::{
     OutputScale, Scope, SdwaSelect, SdwaUnused, TemporalHint,
 };
 use crate::isa::gcn::number::Number;
+use crate::isa::terascale::AluModifier;
 
-/// What a GCN instruction has besides its operands. It displays as LLVM 22 prints it.
+/// What an instruction has besides its operands. GCN's display as LLVM 22 prints them.
 ///
 /// An instruction lists only the modifiers that its text shows. So `offset:0`, `op_sel:[0,0]` and
 /// a packed instruction's usual `op_sel_hi:[1,1]` are left out, but DPP's masks never are.
@@ -172,13 +173,17 @@ pub enum Modifier {
     WaitVaVdst(u8),
     /// `wait_vm_vsrc:1`: with 0, it waits until vector memory has read its sources.
     WaitVmVsrc(u8),
+
+    /// `CLAMP`, `VEC_120` and the other modifiers of a TeraScale ALU instruction.
+    TeraScale(AluModifier),
 }
 
 /// LLVM prints a truth table up to this one in decimal.
 const LAST_DECIMAL_BITOP3: u8 = 10;
 
 impl Modifier {
-    /// What its text has before the colon, or all of it if it has none. Export targets share one.
+    /// What its text has before the colon, or all of it if it has none. Export targets share one,
+    /// and so do TeraScale's modifiers.
     pub(crate) fn key(self) -> &'static str {
         match self {
             Self::Offset(_) | Self::ScalarOffset(_) | Self::Swizzle(_) => "offset",
@@ -253,6 +258,7 @@ impl Modifier {
             Self::WaitVdst(_) => "wait_vdst",
             Self::WaitVaVdst(_) => "wait_va_vdst",
             Self::WaitVmVsrc(_) => "wait_vm_vsrc",
+            Self::TeraScale(_) => "terascale",
         }
     }
 
@@ -348,6 +354,7 @@ impl Display for Modifier {
             Self::Dpp(DppControl::QuadPerm(lanes)) => write!(f, "{key}:[{}]", Lanes(lanes)),
             Self::Dpp8(lanes) => write!(f, "{key}:[{}]", Lanes(lanes)),
             Self::Target(target) => target.fmt(f),
+            Self::TeraScale(modifier) => modifier.fmt(f),
             _ => f.write_str(key),
         }
     }
