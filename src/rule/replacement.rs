@@ -107,9 +107,12 @@ impl Replacement {
                 return Err(to.mistake(&to.mnemonic.span, message));
             }
         }
-        let order =
-            if to.is_bare() { Some(SAME_ORDER) } else { source_order(from, to, new.operands()) };
-        let why = "on TeraScale a replacement keeps the destination and modifiers, and can only reorder the sources";
+        let order = if to.is_bare() { Some(SAME_ORDER) } else { source_order(from, to, new) };
+        let why = if new.has_destination() {
+            "on TeraScale a replacement keeps the destination and modifiers, and can only reorder the sources"
+        } else {
+            "a replacement for an LDS instruction keeps its sources and modifiers"
+        };
         Ok(Some(Swap {
             old: old.into_iter().collect(),
             new,
@@ -286,7 +289,7 @@ fn check_assembles(line: &Line) -> Result<(), Mistake> {
     furthest.map_or(Ok(()), |error| Err(line.mistake(&error.span, error.message)))
 }
 
-fn source_order(from: &Line, to: &Line, operands: usize) -> Option<Order> {
+fn source_order(from: &Line, to: &Line, opcode: AluOpcode) -> Option<Order> {
     let texts =
         |line: &Line| line.terms.iter().map(|term| term.token.text.clone()).collect::<Vec<_>>();
     let from = texts(from);
@@ -295,9 +298,11 @@ fn source_order(from: &Line, to: &Line, operands: usize) -> Option<Order> {
     if from == to {
         return Some(order);
     }
-    let mut sources: Vec<_> = from.get(1..operands)?.iter().enumerate().collect();
-    for (place, text) in order.iter_mut().zip(to.get(1..operands)?) {
+    let operands = opcode.operands();
+    let first = operands - opcode.sources();
+    let mut sources: Vec<_> = from.get(first..operands)?.iter().enumerate().collect();
+    for (place, text) in order.iter_mut().zip(to.get(first..operands)?) {
         *place = sources.remove(sources.iter().position(|(_, source)| *source == text)?).0;
     }
-    (from[0] == to[0] && from[operands..] == to[operands..]).then_some(order)
+    (from[..first] == to[..first] && from[operands..] == to[operands..]).then_some(order)
 }

@@ -205,3 +205,12 @@ fn the_sources_of_an_lds_instruction_are_not_reordered() {
     refuses(CYPRESS, &write, "LDS_WRITE2 $a, $b, $c => LDS_WRITE2 $a, $c, $b", "keeps its offset");
     patched(&with_clause(CYPRESS, &write), &rules("LDS_WRITE2 => LDS_MSKOR"));
 }
+
+#[test]
+fn the_first_source_of_an_lds_instruction_is_no_destination() {
+    let write = [op3(17, 0, [2, 3, 4]) | 15 << 53 | LAST];
+    refuses(CYPRESS, &write, "LDS_WRITE2 $a, $b, $c => LDS_WRITE2 $b, $a, $c", "keeps its offset");
+    let error = "LDS_ADD $a, $b => LDS_SUB $b, $b".parse::<Rule>().unwrap_err().to_string();
+    assert!(error.contains("keeps its sources") && !error.contains("destination"), "{error}");
+    patched(&with_clause(CYPRESS, &write), &rules("LDS_WRITE2 $a, $b, $c => LDS_MSKOR $a, $b, $c"));
+}
