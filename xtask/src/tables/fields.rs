@@ -2,229 +2,287 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::line::{Line, key, number};
-use super::model::{INVALID, Part};
-use super::survey::Survey;
-use super::word::Field;
+use super::line::{Line, key};
+use super::llvm::Flag;
+use super::model::{INVALID, Named, Part, Style, Type};
+use super::register::number;
+use super::survey::{Flip, Survey, field_of};
+use super::word::{Field, Member, Word};
 
-/// The most bits that a table of texts may have.
+/// The most bits that a list of texts may have.
 const WIDEST_CHOICE: usize = 9;
+/// The texts of a wider modifier are listed once, and reused for each instruction that has it.
+const WIDEST_UNCACHED_CHOICE: usize = 5;
+/// A modifier with no more bits gets a list of texts, even if those are numbers.
+const WIDEST_SMALL_NUMBER: usize = 4;
+/// LLVM's type for a branch's offset.
+const OPERAND_PCREL: u8 = 4;
+/// DPP8 has three bits for each of eight lanes, at the end of the instruction.
+pub const DPP8_BITS: u8 = 24;
 
-/// Tables of texts, by the key and what its flips showed. DPP's alone has 512 entries.
-pub type Tables = HashMap<(String, String, Vec<(u8, String)>), Vec<String>>;
+/// `hwreg` has this many registers. With these bits it picks all of one, and prints only its name.
+const HARDWARE_REGISTERS: u64 = 64;
+const WHOLE_HARDWARE_REGISTER: u64 = 31 << 11;
+/// A message, its operation and its stream fill the low ten bits.
+const MESSAGES: u64 = 1024;
+
+/// What a survey saw of a modifier. Two that look the same are taken to have the same texts.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct SurveyedModifier {
+    key: String,
+    base_text: String,
+    flips: Vec<Flip>,
+}
+
+/// The texts of the wide modifiers that have been seen. DPP's control alone has 512.
+pub type TextCache = HashMap<SurveyedModifier, Vec<String>>;
 
 impl Survey<'_> {
+    /// An operand that is in no register field.
     pub fn plain_operand(&self, index: usize) -> Result<Part> {
-        let flips = &self.operands[index].texts;
-        let text = &self.base.line.operands[index];
-        let field = Field::of(flips.iter().map(|(bit, _)| *bit));
-        let text_at = |field: &Field, value| {
-            self.same(self.word.with(field, value)).map(|other| other.line.operands[index].clone())
-        };
-        // An immediate that is printed by name has bits that the text leaves out.
-        let immediate = Field::of(
-            0..if field.0.len() > 8 || self.opcode().has(super::llvm::Flag::Sopp) { 16 } else { 8 },
-        );
-        let special = |field: Field, style: String| {
-            Ok(Part::Number { key: String::new(), field, style, is_optional: false })
-        };
-        let names = |values: u64, filler: u64, wanted: &str| {
-            let named = (0..values).filter_map(|value| {
-                Some((
-                    value,
-                    text_at(&immediate, value | filler).filter(|text| text.starts_with(wanted))?,
-                ))
-            });
-            let mut names: Vec<_> = named.collect();
-            let mut seen = std::collections::HashSet::new();
-            names.retain(|(_, text)| seen.insert(text.clone()));
-            names
-        };
-        match (self.base.line.name.as_str(), text.split('(').next().unwrap_or_default()) {
-            ("s_waitcnt", _) => return special(immediate, "Waitcnt".into()),
-            ("s_waitcnt_depctr" | "s_wait_alu", _) => {
-                return special(
-                    immediate,
-                    format!("Depctr {{ has_hold: {} }}", text.contains("hold_cnt")),
-                );
-            }
-            ("s_delay_alu", _) => return special(immediate, "Delay".into()),
-            ("s_version", _) => return special(immediate, "Version".into()),
-            ("s_endpgm", _) => {
-                return Ok(Part::Number {
-                    key: String::new(),
-                    field,
-                    style: "Decimal".into(),
-                    is_optional: true,
-                });
-            }
-            (_, "gpr_idx") => return special(field, "GprIndex".into()),
-            (_, "hwreg") => {
-                let names: Vec<_> = names(64, 31 << 11, "hwreg(HW")
-                    .into_iter()
-                    .map(|(id, text)| (id, text[6..text.len() - 1].to_string()))
-                    .collect();
-                return special(immediate, format!("HardwareRegister(&{names:?})"));
-            }
-            (_, "sendmsg") => {
-                return special(
-                    immediate.clone(),
-                    format!(
-                        "Message(&{:?})",
-                        names(immediate.values().min(1024), 0, "sendmsg(MSG")
-                    ),
-                );
-            }
-            _ => {}
+        let flips = &self.operands[index].flips;
+        let field = field_of(flips);
+        if self.base.line.mnemonic == "s_endpgm" {
+            let style = Style::Decimal;
+            return Ok(Part::Number { key: String::new(), field, style, is_optional: true });
         }
-        let mut literal_type = self.own_literal_type(index);
-        if literal_type.is_none() && self.base.line.name == "s_setreg_imm32_b32" {
-            literal_type = Some("I32");
+        if let Some(part) = self.named_operand(index, &field) {
+            return Ok(part);
         }
-        if let Some(kind) = literal_type {
+        if let Some(value) = self.literal_type(index) {
             // LLVM mistakes some literals for inline constants, which hides a bit.
             let first = field.bits().next().context("a literal with no bits")?;
-            return special(Field::of(first..8 * self.base.size as u8), format!("Literal({kind})"));
+            return Ok(number_operand(Field::of(first..self.base.bits()), Style::Literal(value)));
         }
-        if let Some((field, style)) = as_number(text, flips, text_at) {
+        if let Some(field) = number_field(&self.base.line.operands[index], flips)
+            && let Some(style) = number_style(&field, |value| {
+                self.operand_text(self.word.with(&field, value), index)
+            })
+        {
             let holders = &self.operands[index].holders;
             let is_branch =
                 holders.iter().any(|&holder| self.opcode().types[holder] == OPERAND_PCREL);
-            return special(field, if is_branch { "Branch" } else { style }.into());
+            return Ok(number_operand(field, if is_branch { Style::Branch } else { style }));
         }
-        if field.0.len() > WIDEST_CHOICE {
-            bail!("operand {index} is of no known kind: {flips:?}");
+        ensure!(field.width() <= WIDEST_CHOICE, "operand {index} is of no known kind: {flips:?}");
+        let mut texts = Vec::new();
+        for value in 0..field.values() {
+            let text = self.operand_text(self.word.with(&field, value), index);
+            texts.push(text.unwrap_or(INVALID.into()));
         }
-        let texts = (0..field.values())
-            .map(|value| text_at(&field, value).unwrap_or(INVALID.into()))
-            .collect();
         Ok(Part::Choice { key: String::new(), field, texts })
     }
 
-    /// In the order in which LLVM prints them.
-    pub fn modifier_parts(&self, tables: &mut Tables) -> Result<Vec<Part>> {
-        let mut all_on = self.word;
-        for (key, flips) in &self.modifiers {
-            let shows = |&word: &_| {
-                self.same(word).is_some_and(|other| !other.line.modifier(key).is_empty())
-            };
-            all_on = [all_on]
-                .into_iter()
-                .chain(flips.iter().map(|(bit, _)| all_on.flipped(*bit)))
-                .find(shows)
-                .with_context(|| format!("`{key}` does not go with the others"))?;
-        }
-        let line = self.same(all_on).context("the modifiers do not go together")?.line;
-        let mut keys: Vec<&str> = line.modifiers.iter().map(|modifier| key(modifier)).collect();
-        keys.dedup();
-        anyhow::ensure!(
-            keys.len() == self.modifiers.len(),
-            "the modifiers of `{}` are not {:?}",
-            line.text,
-            self.modifiers.keys()
-        );
-        keys.into_iter().map(|key| self.modifier_part(key, tables)).collect()
+    /// An immediate that has a syntax of its own, such as `vmcnt(0)` or `hwreg(HW_REG_MODE)`.
+    fn named_operand(&self, index: usize, flipped: &Field) -> Option<Part> {
+        let text = &self.base.line.operands[index];
+        // The text leaves some bits out, so the flips do not show the whole field.
+        let is_wide = flipped.width() > 8 || self.opcode().has(Flag::Sopp);
+        let field = Field::of(0..if is_wide { 16 } else { 8 });
+        let function = text.split('(').next().unwrap_or_default();
+        let style = match (self.base.line.mnemonic.as_str(), function) {
+            ("s_waitcnt", _) => Style::Waitcnt,
+            ("s_waitcnt_depctr" | "s_wait_alu", _) => {
+                Style::Depctr { has_hold: text.contains("hold_cnt") }
+            }
+            ("s_delay_alu", _) => Style::Delay,
+            ("s_version", _) => Style::Version,
+            (_, "gpr_idx") => return Some(number_operand(flipped.clone(), Style::GprIndex)),
+            (_, "hwreg") => Style::HardwareRegister(self.hardware_registers(index, &field)),
+            (_, "sendmsg") => Style::Message(self.messages(index, &field)),
+            _ => return None,
+        };
+        Some(number_operand(field, style))
     }
 
-    fn modifier_part(&self, key: &str, tables: &mut Tables) -> Result<Part> {
+    fn hardware_registers(&self, index: usize, field: &Field) -> Vec<Named> {
+        let mut names = Vec::new();
+        for value in 0..HARDWARE_REGISTERS {
+            let word = self.word.with(field, value | WHOLE_HARDWARE_REGISTER);
+            if let Some(text) = self.operand_text(word, index)
+                && let Some(name) = text.strip_prefix("hwreg(")
+                && name.starts_with("HW")
+            {
+                push_if_new(&mut names, value, name.trim_end_matches(')'));
+            }
+        }
+        names
+    }
+
+    fn messages(&self, index: usize, field: &Field) -> Vec<Named> {
+        let mut names = Vec::new();
+        for value in 0..field.values().min(MESSAGES) {
+            if let Some(text) = self.operand_text(self.word.with(field, value), index)
+                && text.starts_with("sendmsg(MSG")
+            {
+                push_if_new(&mut names, value, &text);
+            }
+        }
+        names
+    }
+
+    /// The type of an operand that is a literal in a field of its own.
+    fn literal_type(&self, index: usize) -> Option<Type> {
+        match self.own_literal_type(index) {
+            // LLVM gives this one's literal the type of any immediate.
+            None if self.base.line.mnemonic == "s_setreg_imm32_b32" => Some(Type::I32),
+            known => known,
+        }
+    }
+
+    /// The modifiers, in the order in which LLVM prints them.
+    pub fn modifier_parts(&self, cache: &mut TextCache) -> Result<Vec<Part>> {
+        let mut all_shown = self.word;
+        for (key, flips) in &self.modifiers {
+            all_shown = self
+                .with_modifier_shown(all_shown, key, flips)
+                .with_context(|| format!("`{key}` does not go with the others"))?;
+        }
+        let line = self.decode_in_row(all_shown).context("the modifiers do not go together")?.line;
+        let mut keys: Vec<&str> = line.modifiers.iter().map(|modifier| key(modifier)).collect();
+        keys.dedup();
+        if keys.len() != self.modifiers.len() {
+            bail!("the modifiers of `{}` are not {:?}", line.text, self.modifiers.keys());
+        }
+        keys.into_iter().map(|key| self.modifier_part(key, cache)).collect()
+    }
+
+    /// `word`, with one of the flips if it takes that to make LLVM print the modifier.
+    fn with_modifier_shown(&self, word: Word, key: &str, flips: &[Flip]) -> Option<Word> {
+        let mut candidates = vec![word];
+        candidates.extend(flips.iter().map(|flip| word.flipped(flip.bit)));
+        candidates.into_iter().find(|&candidate| {
+            let decoded = self.decode_in_row(candidate);
+            decoded.is_some_and(|decoded| !decoded.line.modifier(key).is_empty())
+        })
+    }
+
+    fn modifier_part(&self, key: &str, cache: &mut TextCache) -> Result<Part> {
         let flips = &self.modifiers[key];
-        let field = Field::of(flips.iter().map(|(bit, _)| *bit));
-        let line_at = |field: &Field, value| {
-            self.same(self.word.with(field, value))
-                .map(|other| other.line)
-                .filter(|line: &Line| !line.has_complaint)
-        };
-        let at_base = self.base.line.modifier(key);
-        let number = |field: Field, style: &str| {
-            Ok(Part::Number {
-                key: key.into(),
-                field,
-                style: style.into(),
-                is_optional: at_base.is_empty(),
-            })
-        };
-        if key == "dpp8" {
-            // As with literals, LLVM mistakes some values for inline constants.
-            return number(
-                Field::of(8 * self.base.size as u8 - 24..8 * self.base.size as u8),
-                "Lanes",
-            );
-        } else if key == "offset" && self.base.line.name == "ds_swizzle_b32" {
-            return number(Field::of(0..16), "Swizzle");
+        let base_text = self.base.line.modifier(key);
+        if let Some((field, style)) = self.number_modifier(key) {
+            let is_optional = base_text.is_empty();
+            return Ok(Part::Number { key: key.into(), field, style, is_optional });
         }
-        let value_of =
-            |text: &str| text.split_once(':').map_or("0", |(_, value)| value).to_string();
-        let values: Vec<_> = flips.iter().map(|(bit, text)| (*bit, value_of(text))).collect();
-        let value_at =
-            |field: &Field, value| line_at(field, value).map(|line| value_of(&line.modifier(key)));
-        if flips.len() > 4
-            && key != "dpp"
-            && let Some((field, style)) = as_number(&value_of(&at_base), &values, value_at)
-        {
-            return number(field, style);
-        } else if field.0.len() > WIDEST_CHOICE {
-            bail!("`{key}` is of no known kind: {flips:?}");
-        }
-        // LLVM does not survive printing the last value of SDWA's fields.
-        let is_fatal = |value| {
-            matches!((key, value), ("dst_sel" | "src0_sel" | "src1_sel", 7) | ("dst_unused", 3))
-        };
-        let text_at = |value| {
-            (!is_fatal(value))
-                .then(|| line_at(&field, value))
-                .flatten()
-                .map_or(INVALID.into(), |line| line.modifier(key))
-        };
-        let tabulate = || (0..field.values()).map(text_at).collect();
-        let texts = if field.0.len() > 5 {
-            tables.entry((key.into(), at_base, flips.clone())).or_insert_with(tabulate).clone()
+        let field = field_of(flips);
+        ensure!(field.width() <= WIDEST_CHOICE, "`{key}` is of no known kind: {flips:?}");
+        let texts = if field.width() > WIDEST_UNCACHED_CHOICE {
+            let surveyed = SurveyedModifier { key: key.into(), base_text, flips: flips.clone() };
+            cache.entry(surveyed).or_insert_with(|| self.modifier_texts(key, &field)).clone()
         } else {
-            tabulate()
+            self.modifier_texts(key, &field)
         };
         Ok(Part::Choice { key: key.into(), field, texts })
     }
+
+    /// The field and style of a modifier that is printed as a number.
+    fn number_modifier(&self, key: &str) -> Option<(Field, Style)> {
+        if key == "dpp8" {
+            // As with literals, LLVM mistakes some values for inline constants.
+            let end = self.base.bits();
+            return Some((Field::of(end - DPP8_BITS..end), Style::Lanes));
+        }
+        if key == "offset" && self.base.line.mnemonic == "ds_swizzle_b32" {
+            return Some((Field::of(0..16), Style::Swizzle));
+        }
+        let flips = &self.modifiers[key];
+        if flips.len() <= WIDEST_SMALL_NUMBER || key == "dpp" {
+            return None;
+        }
+        let mut values = Vec::new();
+        for flip in flips {
+            values.push(Flip { bit: flip.bit, text: value_of(&flip.text) });
+        }
+        let field = number_field(&value_of(&self.base.line.modifier(key)), &values)?;
+        let style = number_style(&field, |value| {
+            Some(value_of(&self.valid_line(&field, value)?.modifier(key)))
+        })?;
+        Some((field, style))
+    }
+
+    fn modifier_texts(&self, key: &str, field: &Field) -> Vec<String> {
+        let mut texts = Vec::new();
+        for value in 0..field.values() {
+            // Printing the last value of one of SDWA's fields crashes LLVM.
+            let crashes = matches!(
+                (key, value),
+                ("dst_sel" | "src0_sel" | "src1_sel", 7) | ("dst_unused", 3)
+            );
+            let line = if crashes { None } else { self.valid_line(field, value) };
+            texts.push(line.map_or(INVALID.into(), |line| line.modifier(key)));
+        }
+        texts
+    }
+
+    /// LLVM's text with this value in the field, unless it complains or that is another row.
+    fn valid_line(&self, field: &Field, value: u64) -> Option<Line> {
+        let line = self.decode_in_row(self.word.with(field, value))?.line;
+        if line.has_complaint { None } else { Some(line) }
+    }
 }
 
-const OPERAND_PCREL: u8 = 4;
+fn number_operand(field: Field, style: Style) -> Part {
+    Part::Number { key: String::new(), field, style, is_optional: false }
+}
 
-/// The field and its style, if each flip changes one bit of the number that `base` is.
-fn as_number(
-    base: &str,
-    flips: &[(u8, String)],
-    text_at: impl Fn(&Field, u64) -> Option<String>,
-) -> Option<(Field, &'static str)> {
+/// Of the values that share a name, the lowest is kept.
+fn push_if_new(names: &mut Vec<Named>, value: u64, name: &str) {
+    if !names.iter().any(|known| known.name == name) {
+        names.push(Named { value, name: name.into() });
+    }
+}
+
+/// What follows a modifier's colon. One that is left out is 0.
+fn value_of(modifier: &str) -> String {
+    modifier.split_once(':').map_or("0", |(_, value)| value).into()
+}
+
+/// The field of the number `base`, if each flip gives another number. The lowest bit in which the two
+/// differ is the flip's place.
+fn number_field(base: &str, flips: &[Flip]) -> Option<Field> {
     let base = number(base)?;
-    let place = |text: &str| {
-        Some((number(text)? ^ base).trailing_zeros() as u8).filter(|&place| place < 64)
-    };
-    let mut field =
-        Field(flips.iter().map(|(bit, text)| Some((*bit, place(text)?))).collect::<Option<_>>()?);
+    let mut field = Field::default();
+    for flip in flips {
+        let place = (number(&flip.text)? ^ base).trailing_zeros();
+        if place >= u64::BITS {
+            return None;
+        }
+        field.members.push(Member { bit: flip.bit, place: place as u8 });
+    }
     // Where 0 has a row of its own, the base is 1, and its own bit has not shown.
     if base == 1 && field.bit_at(0).is_none() {
-        field.0.insert(0, (field.bit_at(1)? - 1, 0));
+        field.members.insert(0, Member { bit: field.bit_at(1)? - 1, place: 0 });
     }
-    let width = Some(field.0.len() as u32).filter(|width| (1..64).contains(width))?;
-    let print = |style: &str, value: u64| {
-        let signed = (value as i64) << (64 - width) >> (64 - width);
-        match style {
-            "SignedDecimal" => signed.to_string(),
-            "SignedHex" if signed < 0 => format!("-{:#x}", -signed),
-            "Decimal" => value.to_string(),
-            "Small" if value <= 64 => value.to_string(),
-            _ => format!("{value:#x}"),
+    if (1..64).contains(&field.width()) { Some(field) } else { None }
+}
+
+/// The first style that prints some values of the field as LLVM does.
+fn number_style(field: &Field, llvm_text: impl Fn(u64) -> Option<String>) -> Option<Style> {
+    let width = field.width();
+    let mut samples: Vec<u64> = (0..width).map(|place| 1 << place).collect();
+    // These tell decimal from hexadecimal, a small number from a large one, and signed from unsigned.
+    samples.extend([11, 65, u64::MAX].map(|value| value & (field.values() - 1)));
+    let expected: Vec<String> =
+        samples.iter().map(|&value| llvm_text(value)).collect::<Option<_>>()?;
+    for style in [Style::Decimal, Style::Hex, Style::Small, Style::SignedDecimal, Style::SignedHex]
+    {
+        let printed: Vec<_> = samples.iter().map(|&value| print(&style, value, width)).collect();
+        if printed == expected {
+            return Some(style);
         }
-    };
-    let samples: Vec<u64> = (0..width)
-        .map(|place| 1 << place)
-        .chain([11, 65, u64::MAX].map(|value| value & (field.values() - 1)))
-        .collect();
-    let texts: Vec<_> =
-        samples.iter().map(|&value| text_at(&field, value)).collect::<Option<_>>()?;
-    let styles = ["Decimal", "Hex", "Small", "SignedDecimal", "SignedHex"];
-    styles
-        .into_iter()
-        .find(|style| samples.iter().zip(&texts).all(|(&value, text)| print(style, value) == *text))
-        .map(|style| (field, style))
+    }
+    None
+}
+
+fn print(style: &Style, value: u64, width: usize) -> String {
+    let signed = (value as i64) << (64 - width) >> (64 - width);
+    match style {
+        Style::SignedDecimal => signed.to_string(),
+        Style::SignedHex if signed < 0 => format!("-{:#x}", -signed),
+        Style::Decimal => value.to_string(),
+        Style::Small if value <= 64 => value.to_string(),
+        _ => format!("{value:#x}"),
+    }
 }

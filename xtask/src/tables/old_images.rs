@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use super::Confirmed;
-use super::llvm::Mode;
-use super::model::{Part, Row};
-use super::vectors::{self, Vector};
-use super::word::Word;
+use super::assembler::assemble;
+use super::confirm::Confirmed;
+use super::encoding::Encoding;
+use super::gpu::{Gpu, Mode};
+use super::ops::Op;
+use super::word::{Word, mask_of};
 
 /// Image instructions that gfx8 dropped, each with one that has the same operands.
 const DROPPED_IMAGES: [(&str, &str); 4] = [
@@ -16,37 +17,48 @@ const DROPPED_IMAGES: [(&str, &str); 4] = [
     ("image_atomic_rsub", "image_atomic_sub"),
 ];
 
-/// The encoding is that of gfx8 without `d16`, with other numbers for some opcodes.
-pub fn rows(gpu: &str, gfx8: &[Confirmed]) -> Result<Vec<Confirmed>> {
+/// The encoding is that of gfx8 without `d16`. llvm-mc says which opcodes exist, and their numbers.
+pub fn rows(gpu: &Gpu, gfx8: &[Confirmed]) -> Result<Vec<Confirmed>> {
     let mut candidates = Vec::new();
-    for Confirmed { row, vector, .. } in
-        gfx8.iter().filter(|gfx8| gfx8.row.name.starts_with("image_"))
-    {
-        let dropped =
-            DROPPED_IMAGES.iter().filter(|(_, like)| *like == row.name).map(|(name, _)| *name);
-        for name in dropped.chain([row.name.as_str()]) {
-            let mut row = Row { name: name.into(), ..row.clone() };
-            let d16 = row
-                .form
-                .parts
-                .extract_if(.., |part| part.key() == "d16")
-                .flat_map(|part: Part| part.bits());
-            row.form.mask |= d16.map(|bit| 1 << bit).sum::<u128>();
-            let operands = vector.text.split_once(' ').unwrap_or_default().1.replace(" d16", "");
-            candidates.push((row, format!("{name} {operands}")));
+    for image in gfx8.iter().filter(|confirmed| confirmed.row.form.encoding == Encoding::Mimg) {
+        let image = without_d16(image);
+        for (dropped, model) in DROPPED_IMAGES {
+            if model == image.row.mnemonic {
+                candidates.push(renamed(&image, dropped));
+            }
         }
+        candidates.push(image);
     }
-    let assembled =
-        vectors::assemble(gpu, Mode::wave(64), candidates.iter().map(|(_, text)| text.as_str()))?;
-    let confirm = |((row, text), bytes): ((Row, String), Option<Vec<u8>>)| {
-        let bytes = bytes?;
+    let lines: Vec<&str> = candidates.iter().map(|image| image.vector.text.as_str()).collect();
+    let assembled = assemble(gpu, Mode::WAVE64, &lines)?;
+
+    let mut rows = Vec::new();
+    for (mut image, bytes) in candidates.into_iter().zip(assembled) {
+        let Some(bytes) = bytes else { continue };
         let mut word = Word::default();
-        word.0[..bytes.len()].copy_from_slice(&bytes);
-        Some(Confirmed {
-            row: Row { value: word.low() & row.form.mask, ..row },
-            mode: Mode::wave(64),
-            vector: Vector { bytes, text, assembles: true },
-        })
-    };
-    Ok(candidates.into_iter().zip(assembled).filter_map(confirm).collect())
+        word.bytes[..bytes.len()].copy_from_slice(&bytes);
+        image.row.value = word.low() & image.row.form.mask;
+        image.vector.bytes = bytes;
+        image.vector.assembles = true;
+        rows.push(image);
+    }
+    Ok(rows)
+}
+
+fn without_d16(image: &Confirmed) -> Confirmed {
+    let mut image = image.clone();
+    let form = &mut image.row.form;
+    if let Some(index) = form.parts.iter().position(|part| part.key() == "d16") {
+        form.mask |= mask_of(form.parts.remove(index).bits());
+    }
+    image.vector.text = image.vector.text.replace(" d16", "");
+    image
+}
+
+fn renamed(model: &Confirmed, mnemonic: &str) -> Confirmed {
+    let mut image = model.clone();
+    image.vector.text = model.vector.text.replacen(&model.row.mnemonic, mnemonic, 1);
+    image.row.mnemonic = mnemonic.into();
+    image.op = Op::named(mnemonic);
+    image
 }

@@ -1,98 +1,129 @@
 //! Describes the register fields of a surveyed instruction.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use super::line::{ADDRESSES, Register};
-use super::llvm::{Decoded, Flag, Opcode};
-use super::model::{ACCEPTS, Slot, Width};
+use super::line::ADDRESSES;
+use super::llvm::{Decoded, Flag};
+use super::model::{Access, Kind, Slot, Type, Width};
+use super::register::{self, ACCUMULATOR, Register, VECTOR, VECTOR_PLACE};
 use super::survey::Survey;
-use super::word::Field;
+use super::word::{Field, Member};
 
-/// Our name for each of LLVM 22's operand types that takes constants. The first 14 take literals too.
+/// Our name for each of LLVM 22's operand types that takes constants.
 #[rustfmt::skip]
-const TYPES: [&str; 31] = [
-    "I32", "I64", "I16", "F32", "F64", "Bf16", "F16", "PackedBf16", "PackedF16", "SplatF16", "I32", "RawF16", "I32", "F32",
-    "I16", "I32", "I64", "Bf16", "F16", "F32", "F64", "I32", "PackedBf16", "PackedF16", "I32",
-    "F32", "F16", "F64", "I32", "F32", "F64",
-];
+const TYPES: [Type; 31] = {
+    use Type::*;
+    [
+        // These take literals too.
+        I32, I64, I16, F32, F64, Bf16, F16, PackedBf16, PackedF16, SplatF16, I32, RawF16, I32, F32,
+        // These take only inline constants, but for `OWN_LITERAL_TYPES`.
+        I16, I32, I64, Bf16, F16, F32, F64, I32, PackedBf16, PackedF16, I32,
+        F32, F16, F64, I32, F32, F64,
+    ]
+};
+/// LLVM's number for the first of `TYPES`.
 const FIRST_TYPE: usize = 13;
-const LITERAL_TYPES: usize = 14;
-/// The types of a literal that is part of the encoding.
-const OWN_LITERAL_TYPES: std::ops::Range<usize> = 25..28;
+/// The indexes of those that can ask for a literal.
+const LITERAL_TYPES: Range<usize> = 0..14;
+/// The indexes of those that are a literal which is part of the encoding.
+const OWN_LITERAL_TYPES: Range<usize> = 25..28;
+
+/// `s_set_vgpr_msb` has a pair of bits for each of three sources and for the result.
+const BANKS: u8 = 4;
 
 impl Survey<'_> {
-    pub fn opcode(&self) -> &Opcode {
-        &self.probe.llvm.opcodes[self.base.opcode as usize]
-    }
-
+    /// Where an operand's type is in `TYPES`, if it takes constants.
     fn type_index(&self, index: usize) -> Option<usize> {
-        let types = self.operands[index]
-            .holders
-            .iter()
-            .filter_map(|&holder| self.opcode().types.get(holder));
-        types
-            .filter_map(|&kind| usize::from(kind).checked_sub(FIRST_TYPE))
-            .find(|&kind| kind < TYPES.len())
+        for &holder in &self.operands[index].holders {
+            if let Some(&number) = self.opcode().types.get(holder)
+                && let Some(type_index) = usize::from(number).checked_sub(FIRST_TYPE)
+                && type_index < TYPES.len()
+            {
+                return Some(type_index);
+            }
+        }
+        None
     }
 
-    pub fn own_literal_type(&self, index: usize) -> Option<&'static str> {
-        self.type_index(index)
-            .filter(|kind| OWN_LITERAL_TYPES.contains(kind))
-            .map(|kind| TYPES[kind])
+    pub fn own_literal_type(&self, index: usize) -> Option<Type> {
+        let type_index = self.type_index(index)?;
+        if OWN_LITERAL_TYPES.contains(&type_index) { Some(TYPES[type_index]) } else { None }
     }
 
     /// `None` if the operand is in no register field. `other_wave` is the same word in the other wave size.
     pub fn slot(&self, index: usize, other_wave: Option<&Decoded>) -> Option<Slot> {
-        let seen = &self.operands[index];
+        let operand = &self.operands[index];
         let register = self.register(&self.base, index)?;
-        let is_source = self.type_index(index).is_some() && self.own_literal_type(index).is_none();
+        let type_index = self.type_index(index);
+        let is_source = type_index.is_some() && self.own_literal_type(index).is_none();
         if register.width == 0 && !is_source {
             return None;
         }
-        let mut code = seen.code.clone();
-        code.0.sort_by_key(|&(_, place)| place);
-        // LLVM reads a scalar register that is not aligned as the one below, which hides the low bits.
-        while let Some(&(bit @ 1.., place @ 1..)) =
-            code.0.first().filter(|&&(bit, _)| self.ignored.contains(&bit.wrapping_sub(1)))
-        {
-            code.0.insert(0, (bit - 1, place - 1));
-        }
-        // In the short encodings, the bit that picks a vector register's half is part of a scalar's code.
-        if code.bit_at(7).is_none() && code.bit_at(8).is_some() {
-            code.0.extend(seen.high_bit.map(|bit| (bit, 7)));
-        }
-        let other_width = other_wave
-            .and_then(|other| self.register(other, index))
-            .map_or(register.width, |other| other.width);
+        let code = self.code_field(index);
+        let width = match other_wave.and_then(|other| self.register(other, index)) {
+            Some(other) if other.width != register.width => Width::Wave,
+            _ => self.width(index, register),
+        };
         let mut slot = Slot {
             flip: register.code ^ self.word.get(&code) as u16,
             code,
-            width: if other_width == register.width {
-                self.width(index, register)
-            } else {
-                Width::Wave
-            },
-            is_half: register.half.is_some(),
-            high_bit: seen.high_bit,
-            modifiers: seen.modifiers,
-            value: self.type_index(index).map_or("I32", |kind| TYPES[kind]),
-            accepts: Vec::new(),
+            width,
+            is_half: register.is_half,
+            high_bit: operand.high_bit,
+            modifiers: operand.modifiers,
+            value: type_index.map_or(Type::I32, |type_index| TYPES[type_index]),
+            kinds: Vec::new(),
             short_class: None,
             access: self.access(index),
             bank: self.bank(index),
         };
-        slot.accepts = self.accepts(index, &slot);
-        let high = slot
-            .accepts("VECTOR")
-            .then(|| self.same(slot.with_code(self.word, 256 + 128)))
-            .flatten();
-        slot.short_class = high.and_then(|high| {
-            high.line.text.split('\'').find(|class| class.ends_with("_Lo128")).map(String::from)
-        });
+        slot.kinds = self.kinds(index, &slot, register);
+        slot.short_class = self.short_class(&slot);
         Some(slot)
     }
 
+    /// The bits of an operand's code, with those that no flip could show.
+    fn code_field(&self, index: usize) -> Field {
+        let operand = &self.operands[index];
+        let mut code = operand.code.clone();
+        code.members.sort_by_key(|member| member.place);
+        // LLVM reads a scalar register that is not aligned as the one below, which hides the low bits.
+        while let Some(&Member { bit: bit @ 1.., place: place @ 1.. }) = code.members.first()
+            && self.ignored.contains(&(bit - 1))
+        {
+            code.members.insert(0, Member { bit: bit - 1, place: place - 1 });
+        }
+        // In the short encodings, the bit that picks a vector register's half is part of a scalar's code.
+        let place = VECTOR_PLACE - 1;
+        if code.bit_at(place).is_none()
+            && code.bit_at(VECTOR_PLACE).is_some()
+            && let Some(bit) = operand.high_bit
+        {
+            code.members.push(Member { bit, place });
+        }
+        code
+    }
+
     fn width(&self, index: usize, register: Register) -> Width {
+        let candidates = Field::of(self.possible_width_bits(index));
+        let widths = self.widths_by(&candidates, index);
+        let mut deciding = Vec::new();
+        for member in &candidates.members {
+            let flip = 1 << member.place;
+            if (0..widths.len()).any(|value| widths[value] != widths[value ^ flip]) {
+                deciding.push(member.bit);
+            }
+        }
+        if deciding.is_empty() {
+            return Width::Fixed(register.width.max(1));
+        }
+        let field = Field::of(deciding);
+        let widths = self.widths_by(&field, index);
+        Width::By(field, widths)
+    }
+
+    fn possible_width_bits(&self, index: usize) -> BTreeSet<u8> {
         let is_image = self.base.line.is_image();
         // LLVM gives up on sizing an image's data when its addresses do not fit, which is no rule of the GPU.
         let mut bits =
@@ -102,98 +133,114 @@ impl Survey<'_> {
             let may_matter = match key.as_str() {
                 "dmask" | "tfe" | "d16" => is_image && index == 0,
                 "dim" | "a16" => is_image && ADDRESSES.contains(&index),
-                _ => flips.iter().any(|(bit, _)| bits.contains(bit)),
+                _ => flips.iter().any(|flip| bits.contains(&flip.bit)),
             };
             if may_matter {
-                bits.extend(flips.iter().map(|&(bit, _)| bit));
+                bits.extend(flips.iter().map(|flip| flip.bit));
             }
         }
-        let tabulate = |bits: &BTreeSet<u8>| {
-            let field = Field::of(bits.iter().copied());
-            let width = |value| {
-                self.same(self.word.with(&field, value))
-                    .and_then(|other| self.register(&other, index))
-                    .map_or(0, |other| other.width)
-            };
-            ((0..field.values()).map(width).collect::<Vec<_>>(), field)
-        };
-        let (widths, field) = tabulate(&bits);
-        let matters =
-            |place: u8| (0..widths.len()).any(|value| widths[value] != widths[value ^ 1 << place]);
-        match tabulate(
-            &field.0.iter().filter(|(_, place)| matters(*place)).map(|(bit, _)| *bit).collect(),
-        ) {
-            (widths, _) if widths.len() == 1 => Width::Fixed(register.width.max(1)),
-            (widths, field) => Width::By(field, widths),
-        }
+        bits
     }
 
-    /// Which pair of the bank mode's bits extends this operand's register number.
+    /// An operand's width for each value of `field`.
+    fn widths_by(&self, field: &Field, index: usize) -> Vec<u8> {
+        let mut widths = Vec::new();
+        for value in 0..field.values() {
+            let decoded = self.decode_in_row(self.word.with(field, value));
+            let register = decoded.and_then(|decoded| self.register(&decoded, index));
+            widths.push(register.unwrap_or_default().width);
+        }
+        widths
+    }
+
+    /// Which pair of the bits of `s_set_vgpr_msb` extends this operand's register number.
     fn bank(&self, index: usize) -> Option<u8> {
-        if self.probe.generation < 12 {
+        if self.generation() < 12 {
             return None;
         }
-        (0..4).find(|bank| {
-            let banked = self.probe.decode(self.base.opcode, self.word, 1 << (2 * bank));
-            banked.is_some_and(|banked| banked.line.banked.contains(&index))
+        (0..BANKS).find(|bank| {
+            let decoded = self.probe.decode_in_banks(self.base.opcode, self.word, 1 << (2 * bank));
+            decoded.is_some_and(|decoded| decoded.line.banked.contains(&index))
         })
     }
 
-    fn access(&self, index: usize) -> &'static str {
+    fn access(&self, index: usize) -> Access {
         let opcode = self.opcode();
         let holders = &self.operands[index].holders;
-        if holders.is_empty() {
-            // The VCC that a short encoding implies: a result comes before the sources.
-            let is_result = index + 2 < self.operands.len() || index == 0 && opcode.defs > 0;
-            return if is_result { "Write" } else { "Read" };
+        let Some(&first_holder) = holders.first() else {
+            // The VCC that a short encoding implies: a result comes before the two sources.
+            let is_result = index + 2 < self.operands.len() || (index == 0 && opcode.results > 0);
+            return if is_result { Access::Write } else { Access::Read };
+        };
+        if first_holder >= opcode.results {
+            return Access::Read;
         }
-        let is_written = holders.iter().any(|&holder| holder < opcode.defs);
-        let is_read = holders.iter().any(|&holder| holder >= opcode.defs);
-        match (is_written, is_read) {
-            (true, true) => "Both",
-            (true, false) => "Write",
-            _ => "Read",
+        // One bit is part of both results of a pair, so there a source that changes with this result
+        // may belong to the other.
+        let shares_field_with_source =
+            opcode.halves.is_none() && holders.iter().any(|&holder| holder >= opcode.results);
+        if opcode.is_tied(first_holder) || shares_field_with_source {
+            Access::Both
+        } else {
+            Access::Write
         }
     }
 
-    fn accepts(&self, index: usize, slot: &Slot) -> Vec<&'static str> {
-        let has_scalar_width = !matches!(slot.width, Width::By(..))
-            && self
-                .register(&self.base, index)
-                .is_some_and(|register| matches!(register.width, 0..=4 | 8 | 16));
-        let takes = |&(_, code): &(&str, u16)| {
-            let code = if self.probe.generation >= 11 && matches!(code, 124 | 125) {
-                code ^ 1
-            } else {
-                code
-            };
-            let word =
-                slot.with_code(self.word, if code >= 256 { code | slot.flip & 512 } else { code });
-            let decoded = (has_scalar_width || matches!(code, 129 | 256..))
-                .then(|| self.same(word))
-                .flatten()
-                .filter(|other| !other.line.has_complaint);
-            decoded
-                .and_then(|other| self.register(&other, index))
-                .is_some_and(|found| found.code & 511 == code)
-        };
-        let mut accepts: Vec<_> = ACCEPTS
-            .into_iter()
-            .filter(|(name, _)| *name != "NULL" || self.probe.generation >= 10)
-            .filter(takes)
-            .map(|(name, _)| name)
-            .collect();
-        let opcode = self.opcode();
-        let has_room = !opcode.has(Flag::Dpp)
-            && !opcode.has(Flag::Sdwa)
-            && !opcode.has(Flag::Vopd3)
-            && (self.probe.generation >= 10 || !opcode.has(Flag::Vop3));
-        if has_room
-            && accepts.contains(&"INLINE")
-            && self.type_index(index).is_some_and(|kind| kind < LITERAL_TYPES)
-        {
-            accepts.push("LITERAL");
+    /// Tries a code of each kind in the field.
+    fn kinds(&self, index: usize, slot: &Slot, register: Register) -> Vec<Kind> {
+        let generation = self.generation();
+        let mut trials = vec![(Kind::Vector, VECTOR), (Kind::Odd, VECTOR + 1)];
+        if register.has_scalar_width() && !matches!(slot.width, Width::By(..)) {
+            trials.push((Kind::Sgpr, 0));
+            trials.push((Kind::Vcc, register::VCC));
+            trials.push((Kind::Exec, register::EXEC));
+            trials.push((Kind::M0, register::m0(generation)));
+            if generation >= 10 {
+                trials.push((Kind::Null, register::null(generation)));
+            }
+            trials.push((Kind::Special, register::SCC));
+            trials.push((Kind::LdsDirect, register::LDS_DIRECT));
         }
-        accepts
+        trials.push((Kind::Inline, register::INLINE_ZERO + 1));
+
+        let mut kinds = Vec::new();
+        for (kind, code) in trials {
+            if self.takes_code(index, slot, code) {
+                kinds.push(kind);
+            }
+        }
+        let has_literal_type =
+            self.type_index(index).is_some_and(|type_index| LITERAL_TYPES.contains(&type_index));
+        if kinds.contains(&Kind::Inline) && has_literal_type && self.has_room_for_literal() {
+            kinds.push(Kind::Literal);
+        }
+        kinds
+    }
+
+    fn takes_code(&self, index: usize, slot: &Slot, code: u16) -> bool {
+        // A field of accumulation registers is asked for one of those.
+        let file = if code & VECTOR != 0 { slot.flip & ACCUMULATOR } else { 0 };
+        let Some(decoded) = self.decode_in_row(slot.with_code(self.word, code | file)) else {
+            return false;
+        };
+        !decoded.line.has_complaint
+            && self.register(&decoded, index).is_some_and(|found| found.code & !ACCUMULATOR == code)
+    }
+
+    fn has_room_for_literal(&self) -> bool {
+        let opcode = self.opcode();
+        if opcode.has(Flag::Dpp) || opcode.has(Flag::Sdwa) || opcode.has(Flag::Vopd3) {
+            return false;
+        }
+        self.generation() >= 10 || !opcode.has(Flag::Vop3)
+    }
+
+    /// The register class that LLVM names when it complains of v128 in this field.
+    fn short_class(&self, slot: &Slot) -> Option<String> {
+        if !slot.takes(Kind::Vector) {
+            return None;
+        }
+        let decoded = self.decode_in_row(slot.with_code(self.word, VECTOR + 128))?;
+        decoded.line.text.split('\'').find(|class| class.ends_with("_Lo128")).map(String::from)
     }
 }

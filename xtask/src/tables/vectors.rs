@@ -1,19 +1,29 @@
 //! Test vectors: for each row, bytes with varied operands and LLVM's text for them.
+//!
+//! Random operands often break a rule of the assembler, so a row gets more and plainer tries until one
+//! is assembled to the same bytes. The numbers depend only on the row, so every run gives the same vectors.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::llvm::{Llvm, Mode, Probe};
-use super::model::{Found, INVALID, Part, Slot, Width};
+use super::assembler::assemble;
+use super::encoding::Class;
+use super::explore::Found;
+use super::gpu::Gpu;
+use super::llvm::{Llvm, Probe};
+use super::model::{INVALID, Kind, Part, Slot, Style, Width};
+use super::register::{self, ACCUMULATOR, ACCUMULATOR_PLACE, VECTOR};
 use super::word::Word;
 
 /// A try is plainer the higher its number is, counted modulo this.
 const LEVELS: u64 = 10;
-/// A row gets another round of tries until LLVM's assembler gives one back.
+/// The numbers of the tries that go to llvm-mc together.
 const ROUNDS: [Range<u64>; 3] = [0..2, 2..10, 10..100];
+/// The kinds of value that are tried in a register field. The first that it takes is the plain one.
+const TRIED_KINDS: [Kind; 6] =
+    [Kind::Vector, Kind::Sgpr, Kind::Inline, Kind::Literal, Kind::Vcc, Kind::Null];
 
 #[derive(Clone, Debug)]
 pub struct Vector {
@@ -23,190 +33,201 @@ pub struct Vector {
     pub assembles: bool,
 }
 
-/// SplitMix64.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: u64) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ mixed >> 31) % limit
-    }
-}
-
 /// The best vector of each row, if LLVM prints any without a complaint.
-pub fn for_rows(llvm: &Llvm, gpu: &str, rows: &[Found]) -> Result<Vec<Option<Vector>>> {
+pub fn for_rows(llvm: &Llvm, gpu: &Gpu, rows: &[Found]) -> Result<Vec<Option<Vector>>> {
     let mut vectors = vec![None; rows.len()];
-    let modes: BTreeSet<Mode> = rows.iter().map(|found| found.mode).collect();
-    for (mode, tries) in modes.into_iter().flat_map(|mode| ROUNDS.map(|tries| (mode, tries))) {
+    let modes: BTreeSet<_> = rows.iter().map(|found| found.mode).collect();
+    for mode in modes {
         let probe = llvm.probe(gpu, mode);
-        let is_done =
-            |index: usize| vectors[index].as_ref().is_some_and(|vector: &Vector| vector.assembles);
-        // Buffers have hundreds of rows that never assemble, such as stores with `tfe`.
-        let is_worth_it = |found: &Found| tries.start < LEVELS || found.row.form.class != "Buffer";
-        let open = rows
-            .iter()
-            .enumerate()
-            .filter(|&(index, found)| found.mode == mode && !is_done(index) && is_worth_it(found));
-        let samples: Vec<_> = open
-            .flat_map(|(index, found)| {
-                samples(&probe, found, tries.clone()).into_iter().map(move |vector| (index, vector))
-            })
-            .collect();
-        let assembled =
-            assemble(gpu, mode, samples.iter().map(|(_, vector)| vector.text.as_str()))?;
-        for ((index, mut vector), bytes) in samples.into_iter().zip(assembled) {
-            vector.assembles = bytes.as_ref() == Some(&vector.bytes);
-            if vectors[index]
-                .as_ref()
-                .is_none_or(|best: &Vector| vector.assembles && !best.assembles)
-            {
-                vectors[index] = Some(vector);
-            }
+        for tries in ROUNDS {
+            run_round(&probe, rows, tries, &mut vectors)?;
         }
     }
     Ok(vectors)
 }
 
-fn samples(probe: &Probe<'_>, found: &Found, tries: Range<u64>) -> Vec<Vector> {
-    let mut random =
-        Random(found.row.name.bytes().fold(found.row.value as u64 + tries.start, |hash, byte| {
-            hash.rotate_left(7) ^ u64::from(byte)
-        }));
-    let sample = |plainness: u64| {
-        let mut word = found.word;
-        let literal = 4 * usize::from(found.row.form.words);
-        word.0
-            .iter_mut()
-            .skip(literal)
-            .take(2)
-            .for_each(|byte| *byte = 0x41 + random.below(0x30) as u8);
-        for (index, part) in found.row.form.parts.iter().enumerate() {
-            for (element, slot) in part.slots().iter().enumerate() {
-                let is_varied = random.below(LEVELS - 2) >= plainness;
-                word = vary_slot(
-                    word,
-                    slot,
-                    (index, element),
-                    is_varied,
-                    if probe.generation >= 11 { 124 } else { 125 },
-                    &mut random,
-                );
+/// A row keeps the first vector that assembles or, until there is one, its very first.
+fn run_round(
+    probe: &Probe<'_>,
+    rows: &[Found],
+    tries: Range<u64>,
+    best: &mut [Option<Vector>],
+) -> Result<()> {
+    let mut samples = Vec::new();
+    for (index, found) in rows.iter().enumerate() {
+        let is_done = best[index].as_ref().is_some_and(|vector| vector.assembles);
+        // Buffers have hundreds of rows that never assemble, such as stores with `tfe`.
+        let is_hopeless = tries.start >= LEVELS && found.row.form.class == Class::Buffer;
+        if found.mode != probe.mode || is_done || is_hopeless {
+            continue;
+        }
+        let mut sampler = Sampler::new(probe, found, tries.start);
+        for number in tries.clone() {
+            if let Some(vector) = sampler.sample(number % LEVELS) {
+                samples.push((index, vector));
             }
-            let is_plain = random.below(LEVELS - 2) < plainness;
-            word = match part {
-                Part::Choice { field, texts, key } if is_plain && key != "dmask" => texts
-                    .iter()
-                    .position(String::is_empty)
-                    .map_or(word, |value| word.with(field, value as u64)),
-                _ if is_plain => word,
-                // LLVM takes the small values of these for a source's codes, and does not survive them all.
-                Part::Number { field, style, .. }
-                    if style == "Lanes" || style.starts_with("Literal") =>
-                {
-                    word.with(field, random.below(u64::MAX) | 1 << 12)
-                }
-                Part::Number { field, .. } => {
-                    word.with(field, random.below(u64::MAX) >> (random.below(8) * 8))
-                }
-                Part::Choice { field, texts, .. } => Some(random.below(field.values()))
-                    .filter(|&value| texts[value as usize] != INVALID)
-                    .map_or(word, |value| word.with(field, value)),
-                _ => word,
-            };
         }
-        let decoded = probe
-            .decode(found.opcode, word, 0)
-            .filter(|decoded| !decoded.line.has_complaint && decoded.line.name == found.row.name)?;
-        let is_row = (word.low() ^ found.row.value) & found.row.form.mask == 0
-            && (decoded.opcode == found.opcode || super::survey::has_many_sizes(&decoded));
-        is_row.then(|| Vector {
-            bytes: word.0[..decoded.size as usize].into(),
-            text: decoded.line.text,
-            assembles: false,
+    }
+    let lines: Vec<&str> = samples.iter().map(|(_, vector)| vector.text.as_str()).collect();
+    let assembled = assemble(&probe.gpu, probe.mode, &lines)?;
+    for ((index, mut vector), bytes) in samples.into_iter().zip(assembled) {
+        vector.assembles = bytes.as_ref() == Some(&vector.bytes);
+        if best[index].as_ref().is_none_or(|best| vector.assembles && !best.assembles) {
+            best[index] = Some(vector);
+        }
+    }
+    Ok(())
+}
+
+/// SplitMix64.
+struct Random {
+    state: u64,
+}
+
+impl Random {
+    fn below(&mut self, limit: u64) -> u64 {
+        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.state ^ self.state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        (mixed ^ mixed >> 31) % limit
+    }
+
+    fn code_below(&mut self, limit: u16) -> u16 {
+        self.below(limit.into()) as u16
+    }
+}
+
+/// Whether a field gets any of its values, or the one that breaks the fewest rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Variety {
+    Varied,
+    Plain,
+}
+
+/// Makes words of one row.
+struct Sampler<'a> {
+    probe: &'a Probe<'a>,
+    found: &'a Found,
+    random: Random,
+}
+
+impl<'a> Sampler<'a> {
+    fn new(probe: &'a Probe<'a>, found: &'a Found, first_try: u64) -> Self {
+        let mut state = found.row.value as u64 + first_try;
+        for byte in found.row.mnemonic.bytes() {
+            state = state.rotate_left(7) ^ u64::from(byte);
+        }
+        Self { probe, found, random: Random { state } }
+    }
+
+    /// `None` if the word turns out to be of another row, or LLVM complains of it.
+    fn sample(&mut self, plainness: u64) -> Option<Vector> {
+        let row = &self.found.row;
+        let mut word = self.found.word;
+        // A source may ask for a literal, and this one is no inline constant of any type.
+        for byte in word.bytes.iter_mut().skip(4 * usize::from(row.form.words)).take(2) {
+            *byte = 0x41 + self.random.below(0x30) as u8;
+        }
+        for (index, part) in (0..).zip(&row.form.parts) {
+            for (element, slot) in (0..).zip(part.slots()) {
+                // Registers that are far apart break the fewest rules.
+                let near = 32 * index + 8 * element;
+                let variety = self.variety(plainness);
+                word = self.fill_slot(word, slot, near, variety);
+            }
+            let variety = self.variety(plainness);
+            word = self.fill_field(word, part, variety);
+        }
+        let decoded = self.probe.decode(self.found.opcode, word)?;
+        let is_of_row = decoded.line.mnemonic == row.mnemonic
+            && row.matches(word)
+            && (decoded.opcode == self.found.opcode || decoded.has_many_sizes());
+        if !is_of_row || decoded.line.has_complaint {
+            return None;
+        }
+        let bytes = word.bytes[..decoded.size.into()].into();
+        Some(Vector { bytes, text: decoded.line.text, assembles: false })
+    }
+
+    /// At the last two levels, every field is plain.
+    fn variety(&mut self, plainness: u64) -> Variety {
+        if self.random.below(LEVELS - 2) < plainness { Variety::Plain } else { Variety::Varied }
+    }
+
+    /// Gives a value to a part that is no register.
+    fn fill_field(&mut self, word: Word, part: &Part, variety: Variety) -> Word {
+        match (part, variety) {
+            // An image needs a channel, so its `dmask` stays.
+            (Part::Choice { key, field, texts }, Variety::Plain) if key != "dmask" => {
+                match texts.iter().position(String::is_empty) {
+                    Some(left_out) => word.with(field, left_out as u64),
+                    None => word,
+                }
+            }
+            (Part::Choice { field, texts, .. }, Variety::Varied) => {
+                let value = self.random.below(field.values());
+                if texts[value as usize] == INVALID { word } else { word.with(field, value) }
+            }
+            // LLVM takes the small values of these for a source's codes, and some of those crash it.
+            (
+                Part::Number { field, style: Style::Lanes | Style::Literal(_), .. },
+                Variety::Varied,
+            ) => word.with(field, self.random.below(u64::MAX) | 1 << 12),
+            (Part::Number { field, .. }, Variety::Varied) => {
+                let value = self.random.below(u64::MAX);
+                let dropped_bytes = self.random.below(8);
+                word.with(field, value >> (8 * dropped_bytes))
+            }
+            _ => word,
+        }
+    }
+
+    /// A vector register gets a number a little above `near`.
+    fn fill_slot(&mut self, word: Word, slot: &Slot, near: u16, variety: Variety) -> Word {
+        let Some(code) = self.choose_code(slot, near, variety) else { return word };
+        let mut word = slot.with_code(word, code);
+        if variety == Variety::Plain {
+            return word;
+        }
+        let mut switches: Vec<u8> = slot.modifiers.bits().collect();
+        if code >= VECTOR {
+            switches.extend(slot.high_bit);
+            switches.extend(slot.code.bit_at(ACCUMULATOR_PLACE));
+        }
+        for bit in switches {
+            word = word.with_bit(bit, self.random.below(3) == 0);
+        }
+        word
+    }
+
+    fn choose_code(&mut self, slot: &Slot, near: u16, variety: Variety) -> Option<u16> {
+        let random = &mut self.random;
+        // The halves of a VOPD pair need different banks, and wider registers may need to be even.
+        let bank = match slot.width {
+            Width::Fixed(1) => random.code_below(4),
+            _ => 2 * random.code_below(2),
+        };
+        let kinds: Vec<Kind> = TRIED_KINDS.into_iter().filter(|&kind| slot.takes(kind)).collect();
+        // The plain kind is twice as likely as each of the others.
+        let choice = match variety {
+            Variety::Varied => random.below(kinds.len() as u64 + 1) as usize,
+            Variety::Plain => 0,
+        };
+        Some(match kinds.get(choice).or(kinds.first())? {
+            Kind::Vector => {
+                // This leaves room for the widest operand, of 32 registers.
+                let number = (near + 4 * random.code_below(2)) % (256 - 32) + bank;
+                (VECTOR | slot.flip & ACCUMULATOR) + number
+            }
+            Kind::Sgpr if variety == Variety::Varied => 4 * random.code_below(20),
+            Kind::Sgpr => 8,
+            Kind::Inline if random.below(3) == 0 => {
+                register::FIRST_INLINE_FLOAT + random.code_below(register::INLINE_FLOATS)
+            }
+            Kind::Inline => register::INLINE_ZERO + random.code_below(register::INLINE_INTEGERS),
+            Kind::Literal => register::LITERAL,
+            Kind::Null => register::null(self.probe.gpu.generation),
+            _ => register::VCC,
         })
-    };
-    tries.map(|number| number % LEVELS).filter_map(sample).collect()
-}
-
-fn vary_slot(
-    mut word: Word,
-    slot: &Slot,
-    (index, element): (usize, usize),
-    is_varied: bool,
-    null: u64,
-    random: &mut Random,
-) -> Word {
-    let kinds: Vec<_> = ["VECTOR", "SGPR", "INLINE", "LITERAL", "VCC", "NULL"]
-        .into_iter()
-        .filter(|kind| slot.accepts(kind))
-        .collect();
-    // Registers far apart break the fewest rules.
-    let bank = if slot.width == Width::Fixed(1) { random.below(4) } else { 2 * random.below(2) };
-    let code = match kinds
-        .get(if is_varied { random.below(kinds.len() as u64 + 1) as usize } else { 0 })
-        .or(kinds.first())
-    {
-        Some(&"VECTOR") => {
-            u64::from(256 | slot.flip & 512)
-                + (32 * index as u64 + 8 * element as u64 + 4 * random.below(2)) % 224
-                + bank
-        }
-        Some(&"SGPR") => 4 * if is_varied { random.below(20) } else { 2 },
-        Some(&"INLINE") if random.below(3) == 0 => 240 + random.below(8),
-        Some(&"INLINE") => 128 + random.below(81),
-        Some(&"LITERAL") => 255,
-        Some(&"NULL") => null,
-        Some(_) => 106,
-        None => return word,
-    } as u16;
-    word = slot.with_code(word, code);
-    if !is_varied {
-        return word;
     }
-    let mut bits: Vec<_> = slot.modifiers.into_iter().flatten().collect();
-    if code >= 256 {
-        bits.extend(slot.high_bit);
-        bits.extend(slot.code.bit_at(9));
-    }
-    for bit in bits {
-        word = word.with_bit(bit, random.below(3) == 0);
-    }
-    word
-}
-
-/// What llvm-mc makes of each line.
-pub fn assemble<'a>(
-    gpu: &str,
-    mode: Mode,
-    lines: impl Iterator<Item = &'a str>,
-) -> Result<Vec<Option<Vec<u8>>>> {
-    let lines: Vec<_> =
-        lines.enumerate().map(|(index, line)| format!("line{index}:\n{line}\n\n")).collect();
-    let source = tempfile::NamedTempFile::new()?;
-    std::fs::write(&source, lines.concat())?;
-    let flags = [
-        "-triple=amdgcn-amd-amdhsa".into(),
-        format!("-mcpu={gpu}"),
-        format!("-mattr={}", mode.features()),
-        "-show-encoding".into(),
-    ];
-    let output = Command::new("llvm-mc-22").args(flags).arg(source.path()).output()?;
-    let bytes = |after_label: &str| {
-        let list = after_label.split_once("encoding: [")?.1.split_once(']')?.0;
-        list.split(',').map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok()).collect()
-    };
-    let encodings: Vec<_> = format!("\n{}", String::from_utf8(output.stdout)?)
-        .split("\nline")
-        .skip(1)
-        .map(bytes)
-        .collect();
-    ensure!(
-        encodings.len() == lines.len(),
-        "llvm-mc stopped after {} of {gpu}'s {} lines",
-        encodings.len(),
-        lines.len()
-    );
-    Ok(encodings)
 }

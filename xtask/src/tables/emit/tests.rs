@@ -1,0 +1,1 @@
+//! What the emitter promises of its output.
