@@ -50,7 +50,7 @@ pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use isa::{
     AluModifier, Channel, ChannelSelect, Channels, Class, Counter, Effects, Flow, Half, IndexMode,
-    Instruction, Instructions, Modifier, Operand, Printer, Register, RegisterFile, Role, Slot,
+    Instruction, Instructions, Modifier, Op, Operand, Printer, Register, RegisterFile, Role, Slot,
     SourceModifiers, Value, Wait, modifier,
 };
 pub use limits::Limits;

@@ -16,7 +16,7 @@ pub use channel::{Channel, ChannelSelect, Channels, IndexMode};
 pub(crate) use effects::{Access, Event, Use};
 pub use effects::{Counter, Effects, Flow, Wait};
 pub(crate) use fields::{Field, Fields};
-pub use gcn::{Class, Modifier, modifier};
+pub use gcn::{Class, Modifier, Op, modifier};
 pub use instruction::{Instruction, Instructions, Role};
 pub use operand::{Half, Operand, Register, RegisterFile, SourceModifiers, Value};
 pub use printer::Printer;

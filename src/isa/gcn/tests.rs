@@ -13,8 +13,9 @@ use super::Inst;
 use super::Machine;
 use super::OpcodeSet;
 use super::Walk;
-use super::decode::index::{Index, low_bits};
-use super::decode::inst::load;
+use super::decode::index::Index;
+use super::decode::words::load;
+use super::decode::words::low_bits;
 use super::tables::form::Row;
 use super::tables::{GPUS, OPCODES};
 use crate::isa::{Instruction, Printer};
@@ -95,8 +96,8 @@ fn every_row_has_a_vector_and_agrees_with_it() {
     assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures.join("\n"));
     let uncovered: Vec<_> = OPCODES
         .iter()
-        .filter(|opcode| opcode.1.iter().any(|row| !covered.contains(&std::ptr::from_ref(row))))
-        .map(|opcode| opcode.0)
+        .filter(|opcode| opcode.rows.iter().any(|row| !covered.contains(&std::ptr::from_ref(row))))
+        .map(|opcode| opcode.mnemonic)
         .collect();
     assert!(uncovered.is_empty(), "no vector for {uncovered:?}");
 }
@@ -108,7 +109,7 @@ fn the_tables_and_the_targets_have_the_same_gpus() {
         Gpu::all()
             .all(|gpu| gpu.family().unwrap().is_terascale() || Machine::of(gpu, None).is_some())
     );
-    assert!(OPCODES.is_sorted_by_key(|opcode| opcode.0));
+    assert!(OPCODES.is_sorted_by_key(|opcode| opcode.mnemonic));
 }
 
 /// The bytes of every vector, with the GPU that it is for.
@@ -144,15 +145,15 @@ proptest! {
 
     #[test]
     fn the_index_finds_what_trying_every_row_does((machine, code) in code()) {
-        let rows: Vec<_> = OPCODES.iter().flat_map(|opcode| opcode.1).filter(|row| row.is_on(machine)).collect();
+        let rows: Vec<_> = OPCODES.iter().flat_map(|opcode| opcode.rows).filter(|row| row.is_on(machine)).collect();
         for rest in (0..code.len()).step_by(4).take(40).map(|offset| &code[offset..]) {
             let index = Index::of(machine);
             let words = load(rest);
             let bits = low_bits(&words);
-            let is_match = |row: &&&Row| (bits ^ row.1) & row.form().mask == 0 && row.form().dpp8.is_none_or(|bit| matches!(bits >> bit & 3, 1 | 2));
+            let is_match = |row: &&&Row| (bits ^ row.value()) & row.form().mask == 0 && row.form().dpp8.is_none_or(|bit| matches!(bits >> bit & 3, 1 | 2));
             let best = rows.iter().filter(is_match).min_by_key(|row| (row.form().is_true16, Reverse(row.form().mask.count_ones())));
             let found = index.find(bits as u64, || words);
-            prop_assert_eq!(found.map(|(entry, _)| entry.form), best.map(|row| row.2));
+            prop_assert_eq!(found.map(|(entry, _)| entry.form), best.map(|row| row.form_id));
             prop_assert!(rest.len() < 4 || index.at(rest).1 <= index.longest_at(rest));
         }
     }

@@ -3,6 +3,9 @@
 //! Every word is tested against a few masks, which the compiler does with vector instructions. A word
 //! that passes may still be a literal or an instruction's second half. To tell, it is enough to go
 //! back to a word that nothing before it could reach over, which is seldom more than one or two away.
+//!
+//! It assumes that the code starts with an instruction. It finds just what a walk from there would,
+//! which a test checks, and never goes back past a word that it has decoded, so its time is linear.
 
 use super::index::Index;
 use crate::isa::gcn::Machine;
@@ -10,9 +13,15 @@ use crate::isa::gcn::tables::OPCODES;
 use crate::isa::gcn::tables::form::Words;
 use crate::isa::gcn::text::opcode_set::OpcodeSet;
 
+/// More filters than this cost more time than the false candidates that they save.
 const MOST_FILTERS: usize = 4;
+/// Filters that differ only in a first source's nine bits are always merged.
+const SOURCE_BITS: u32 = 9;
+/// Then those that differ only in this many low bits are, until few enough are left.
+const COARSER_MERGES: [u32; 5] = [17, 23, 26, 28, 30];
 /// Words that are tested together.
 const BLOCK: usize = u32::BITS as usize;
+/// The most words that an instruction has.
 const LONGEST: usize = size_of::<Words>() / 4;
 
 /// Bits that a first word must have.
@@ -30,6 +39,17 @@ impl Filter {
     }
 }
 
+/// Merges each run of sorted filters whose values differ only in their low bits.
+fn merge_neighbours(filters: &mut Vec<Filter>, low_bits: u32) {
+    filters.dedup_by(|next, kept| {
+        let is_near = (next.value ^ kept.value) >> low_bits == 0;
+        if is_near {
+            *kept = kept.or(*next);
+        }
+        is_near
+    });
+}
+
 /// A set of opcodes, made ready for one GPU.
 #[derive(Debug)]
 pub(crate) struct Finder {
@@ -41,23 +61,22 @@ pub(crate) struct Finder {
 
 impl Finder {
     pub fn new(set: &OpcodeSet, machine: Machine) -> Self {
-        let filter = |mask: u32, value: u32| Filter { value: value & mask, mask };
-        let rows = set.rows().filter(|row| row.is_on(machine));
-        let mut filters: Vec<_> =
-            rows.map(|row| filter(row.form().mask as u32, row.1 as u32)).collect();
+        let mut filters = Vec::new();
+        for row in set.rows().filter(|row| row.is_on(machine)) {
+            let mask = row.form().mask as u32;
+            filters.push(Filter { value: row.value() as u32 & mask, mask });
+        }
         filters.sort_unstable();
-        // Neighbours that share ever fewer of their top bits are merged, until few enough are left.
-        for shift in [9, 17, 23, 26, 28, 30] {
-            if shift == 9 || filters.len() > MOST_FILTERS {
-                filters.dedup_by(|next, kept| {
-                    let is_near = (next.value ^ kept.value) >> shift == 0;
-                    *kept = if is_near { kept.or(*next) } else { *kept };
-                    is_near
-                });
+        merge_neighbours(&mut filters, SOURCE_BITS);
+        for low_bits in COARSER_MERGES {
+            if filters.len() > MOST_FILTERS {
+                merge_neighbours(&mut filters, low_bits);
             }
         }
         let mut wanted = vec![0; OPCODES.len().div_ceil(64)];
-        set.indexes().for_each(|opcode| wanted[opcode / 64] |= 1 << (opcode % 64));
+        for opcode in set.indexes() {
+            wanted[opcode / 64] |= 1 << (opcode % 64);
+        }
         Self { index: Index::of(machine), filters, wanted }
     }
 
@@ -78,11 +97,12 @@ impl Finder {
         self.find_anywhere(code)
     }
 
+    /// What `find` gives, on any CPU.
     #[inline(always)]
     pub(crate) fn find_anywhere(&self, code: &[u8]) -> Vec<usize> {
-        let words = code.as_chunks().0;
-        // `next` is a word where an instruction is known to start.
+        let (words, _) = code.as_chunks();
         let mut found = Vec::new();
+        // An instruction is known to start at this word.
         let mut next = 0;
         for (block, words) in words.chunks(BLOCK).enumerate() {
             let mut passing = self.passing(words);
@@ -109,11 +129,14 @@ impl Finder {
     /// A bit for each word that passes a filter.
     #[inline(always)]
     fn passing(&self, words: &[[u8; 4]]) -> u32 {
-        let mut last = [[0; 4]; BLOCK];
-        let block: &[_; BLOCK] = words.as_array().unwrap_or_else(|| {
-            last[..words.len()].copy_from_slice(words);
-            &last
-        });
+        let mut padded = [[0; 4]; BLOCK];
+        let block: &[_; BLOCK] = match words.as_array() {
+            Some(block) => block,
+            None => {
+                padded[..words.len()].copy_from_slice(words);
+                &padded
+            }
+        };
         let mut all = 0;
         for filter in &self.filters {
             // An iterator's `fold` is not inlined here, and so is not built for AVX2.
@@ -134,8 +157,13 @@ impl Finder {
             let distance = start - earlier;
             if distance >= LONGEST {
                 break;
-            } else if self.index.longest_at(rest) > distance && self.index.at(rest).1 > distance {
-                start = earlier;
+            }
+            // The bound is quicker than the length, and settles most words.
+            if self.index.longest_at(rest) > distance {
+                let (_, length) = self.index.at(rest);
+                if length > distance {
+                    start = earlier;
+                }
             }
         }
         start

@@ -1,22 +1,39 @@
 //! From an instruction's first words to its row and length, without reading an operand.
 //!
-//! The top 9 bits pick a bucket, which says where the rest of the opcode is. That picks a few rows.
+//! The top 9 bits of the first word are its prefix, which picks a bucket. The bucket says where the
+//! rest of the opcode is: in bits that every row with that prefix fixes. Those pick a cell, which has a
+//! few rows to try in turn.
+//!
+//! It assumes that no two rows of a GPU fix the same bits to the same values, which the generator
+//! checks. It finds what trying every row would: of those that match, one without halves of registers
+//! if there is any, and then the one that fixes the most bits. A test compares the two.
 
 use std::sync::OnceLock;
 
-use super::inst::load;
+use super::words::{load, low_bits};
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::tables::form::{Class, FormId, Row, Words};
-use crate::isa::gcn::tables::{GPUS, OPCODES};
+use crate::isa::gcn::tables::{GPUS, OPCODES, Op};
 use crate::target::Family;
 
 const PREFIX_SHIFT: u32 = 23;
 const PREFIXES: usize = 1 << (32 - PREFIX_SHIFT);
+/// The most bits that pick a cell within a bucket.
 const WIDEST_OPCODE: u32 = 10;
+/// No encoding has its opcode below this bit.
+const LOWEST_OPCODE_BIT: u32 = 8;
+/// The nine bits of a vector instruction's source field.
+const SOURCE_MASK: u64 = 0x1ff;
+/// The two bits that tell DPP8's marks, 0xe9 and 0xea, from their neighbours.
+const DPP8_MASK: u64 = 0b11;
+/// Room for the rows of any GPU, so that their list need not grow.
+const EXPECTED_ROWS: usize = 1 << 13;
 
+/// The rows that have one prefix.
 #[derive(Clone, Copy, Debug, Default)]
 struct Bucket {
-    first_slot: u32,
+    first_cell: u32,
+    /// The opcode is `word >> shift & mask`.
     mask: u16,
     shift: u8,
     /// Where the first source is, if these are vector instructions.
@@ -27,9 +44,17 @@ struct Bucket {
 
 impl Bucket {
     #[inline]
-    fn slot(self, word: u32) -> usize {
-        (self.first_slot + (word >> self.shift & u32::from(self.mask))) as usize
+    fn cell(self, word: u32) -> usize {
+        (self.first_cell + (word >> self.shift & u32::from(self.mask))) as usize
     }
+}
+
+/// Where the entries of one opcode start. They end where those of the next cell start.
+#[derive(Clone, Copy, Debug)]
+struct Cell {
+    start: u16,
+    /// The first of them that a word without the mark of DPP or SDWA can match.
+    unmarked_start: u16,
 }
 
 /// A row, with all that matching it needs in one cache line.
@@ -41,8 +66,10 @@ pub(crate) struct Entry {
     pub row: &'static Row,
     /// Counts the GPU's rows from 0.
     pub number: u16,
+    /// Its mnemonic's index in `OPCODES`.
     pub opcode: u16,
     pub form: FormId,
+    pub op: Op,
     words: u8,
     /// A vector source has a ninth bit, which is set for a register.
     has_wide_sources: bool,
@@ -52,11 +79,12 @@ pub(crate) struct Entry {
     pub has_twin: bool,
 }
 
+/// One machine's rows, arranged for decoding.
 #[derive(Debug)]
 pub(crate) struct Index {
     buckets: Box<[Bucket; PREFIXES]>,
-    /// Where each slot's entries start, and where they do for a word with a plain first source.
-    slots: Vec<[u16; 2]>,
+    /// The last one only marks the end of the entries.
+    cells: Vec<Cell>,
     entries: Vec<Entry>,
     has_wide_literals: bool,
 }
@@ -71,66 +99,30 @@ impl Index {
     }
 
     fn build(machine: Machine) -> Self {
-        let mut placed = Vec::with_capacity(1 << 13);
-        let mut common = [u32::MAX; PREFIXES];
-        let mut longest = [1; PREFIXES];
-        let all = (0..)
-            .zip(&OPCODES)
-            .flat_map(|(index, opcode)| opcode.1.iter().map(move |row| (index, row)));
-        for (number, (opcode, row)) in (0..).zip(all.filter(|(_, row)| row.is_on(machine))) {
-            let form = row.form();
-            let may_be_wide = machine.has_wide_literals && form.words == 1;
-            let literal_words = u8::from(form.sources != 0) << u8::from(may_be_wide);
-            // Every prefix that the row's mask allows.
-            let fixed = (row.1 & form.mask) as u32 >> PREFIX_SHIFT;
-            let free = !(form.mask as u32) >> PREFIX_SHIFT;
-            for prefix in
-                (0..=free).filter(|bits| bits & !free == 0).map(|bits| (fixed | bits) as usize)
-            {
-                common[prefix] &= form.mask as u32;
-                longest[prefix] = longest[prefix].max(form.words + literal_words);
-                placed.push((prefix as u16, number, opcode, row));
-            }
+        let placements = placements(machine);
+        let (buckets, cell_count) = buckets(&placements, machine);
+        let mut order = Vec::with_capacity(placements.len());
+        for (index, placement) in (0..).zip(&placements) {
+            order.push(Rank::new(placement, buckets[usize::from(placement.prefix)], index));
         }
-        let mut slot_count = 0;
-        let buckets: Box<[Bucket; PREFIXES]> = Box::new(std::array::from_fn(|prefix| {
-            let mask = common[prefix];
-            let (shift, width) = if mask == u32::MAX { (0, 0) } else { longest_run(mask) };
-            slot_count += 1 << width;
-            Bucket {
-                first_slot: slot_count - (1 << width),
-                mask: (1 << width) - 1,
-                shift: shift as u8,
-                source_shift: if prefix < PREFIXES / 2 { 0 } else { 32 },
-                longest: longest[prefix],
-            }
-        }));
-        // Of two rows that match, the one with more fixed bits is the special case.
-        let key = |(&(prefix, _, _, row), index): (&(u16, u16, u16, &Row), u64)| {
-            let form = row.form();
-            let slot = buckets[usize::from(prefix)].slot((row.1 & form.mask) as u32) as u64;
-            slot << 32
-                | u64::from(form.is_true16) << 24
-                | u64::from(form.mask.count_zeros()) << 16
-                | index
-        };
-        let mut order: Vec<u64> = placed.iter().zip(0..).map(key).collect();
         order.sort_unstable();
-        let mut slots = Vec::with_capacity(slot_count as usize + 1);
+
+        let mut cells = Vec::with_capacity(cell_count + 1);
         let mut entries = Vec::with_capacity(order.len());
-        for (position, key) in (0..).zip(order) {
-            let slot = (key >> 32) as usize;
-            let (prefix, number, opcode, row) = placed[usize::from(key as u16)];
-            let entry = Entry::new(number, opcode, row, machine);
-            slots.resize(slot + 1, [position; 2]);
-            let [_, plain] = &mut slots[slot];
-            *plain += u16::from(
-                *plain == position && entry.needs_mark(buckets[usize::from(prefix)].source_shift),
-            );
+        for (position, rank) in (0..).zip(order) {
+            let placement = &placements[rank.placement()];
+            let entry = Entry::new(placement);
+            cells.resize(rank.cell() + 1, Cell { start: position, unmarked_start: position });
+            let cell = &mut cells[rank.cell()];
+            let source_shift = buckets[usize::from(placement.prefix)].source_shift;
+            if cell.unmarked_start == position && entry.needs_mark(source_shift) {
+                cell.unmarked_start += 1;
+            }
             entries.push(entry);
         }
-        slots.resize(slot_count as usize + 1, [entries.len() as u16; 2]);
-        Self { buckets, slots, entries, has_wide_literals: machine.has_wide_literals }
+        let end = entries.len() as u16;
+        cells.resize(cell_count + 1, Cell { start: end, unmarked_start: end });
+        Self { buckets, cells, entries, has_wide_literals: machine.has_wide_literals }
     }
 
     /// A bound on the numbers of its entries.
@@ -142,9 +134,10 @@ impl Index {
     /// or one that is cut short, has no row and a length of 1.
     #[inline(always)]
     pub fn at(&self, code: &[u8]) -> (Option<&Entry>, usize) {
-        let first = code
-            .first_chunk()
-            .map_or_else(|| load(code)[0].into(), |bytes| u64::from_le_bytes(*bytes));
+        let first = match code.first_chunk() {
+            Some(bytes) => u64::from_le_bytes(*bytes),
+            None => load(code)[0].into(),
+        };
         match self.find(first, || load(code)) {
             Some((entry, words)) if 4 * words <= code.len() => (Some(entry), words),
             _ => (None, 1),
@@ -154,7 +147,8 @@ impl Index {
     /// A bound on the length that `at` would give, from one look-up. `code` has at least a word.
     #[inline]
     pub fn longest_at(&self, code: &[u8]) -> usize {
-        self.buckets[usize::from(code[3]) << 1 | usize::from(code[2] >> 7)].longest.into()
+        let prefix = usize::from(code[3]) << 1 | usize::from(code[2] >> 7);
+        self.buckets[prefix].longest.into()
     }
 
     /// The row of the instruction that starts with `first`, and its length in words. `rest` gives all
@@ -171,85 +165,188 @@ impl Index {
         rest: impl Fn() -> Words,
         is_wanted: impl Fn(&Entry) -> bool,
     ) -> Option<(&Entry, usize)> {
-        let bucket = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize];
-        let slot = bucket.slot(first as u32);
-        let is_plain = !is_mark(first >> bucket.source_shift);
-        let candidates = &self.entries[usize::from(self.slots[slot][usize::from(is_plain)])
-            ..usize::from(self.slots[slot + 1][0])];
-        let entry = candidates.iter().find(|entry| {
+        let entry = self.candidates(first).iter().find(|entry| {
             first & entry.mask == entry.value
                 && is_wanted(entry)
                 && (!entry.has_more || entry.matches_whole(&rest()))
         })?;
+        Some((entry, usize::from(entry.words) + self.literal_words(entry, first)))
+    }
 
-        // A source of 255 asks for a literal, and on gfx1250 one of 254 for a 64-bit literal.
-        let ones = first & first >> 1;
-        let ones = ones & ones >> 2;
-        let registers = if entry.has_wide_sources { first >> 8 } else { 0 };
-        let asking = (ones & ones >> 3) >> 1 & !registers & entry.sources;
-        let is_wide = self.has_wide_literals && entry.words == 1 && asking & !first != 0;
-        Some((
-            entry,
-            usize::from(entry.words) + if is_wide { 2 } else { usize::from(asking & first != 0) },
-        ))
+    #[inline(always)]
+    fn candidates(&self, first: u64) -> &[Entry] {
+        let bucket = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize];
+        let index = bucket.cell(first as u32);
+        let cell = self.cells[index];
+        let is_marked = is_mark(first >> bucket.source_shift);
+        let start = if is_marked { cell.start } else { cell.unmarked_start };
+        &self.entries[usize::from(start)..usize::from(self.cells[index + 1].start)]
+    }
+
+    /// A source of 255 asks for a literal, and on gfx1250 one of 254 for a 64-bit literal. All the
+    /// sources are tested at once, each at its lowest bit.
+    #[inline(always)]
+    fn literal_words(&self, entry: &Entry, first: u64) -> usize {
+        let two_ones = first & first >> 1;
+        let four_ones = two_ones & two_ones >> 2;
+        let seven_ones = four_ones & four_ones >> 3;
+        let vector_registers = if entry.has_wide_sources { first >> 8 } else { 0 };
+        let either_code = seven_ones >> 1 & !vector_registers & entry.sources;
+        if self.has_wide_literals && entry.words == 1 && either_code & !first != 0 {
+            return 2;
+        }
+        usize::from(either_code & first != 0)
     }
 }
 
-/// Whether a source field has one of the codes that mark DPP or SDWA. Their rows come first in a
-/// slot, and skipping them leaves most words one row to test.
+/// Whether a source field has one of the codes that mark DPP or SDWA: 0xe9, 0xea, 0xf9 or 0xfa. Their
+/// rows come first in a cell, and skipping them leaves most words one row to test.
 #[inline]
 fn is_mark(source: u64) -> bool {
-    matches!(source & 0x1ef, 0xe9 | 0xea)
+    matches!(source & SOURCE_MASK & !0x10, 0xe9 | 0xea)
 }
 
 impl Entry {
-    fn new(number: u16, opcode: u16, row: &'static Row, machine: Machine) -> Self {
+    fn new(placement: &Placement) -> Self {
+        let row = placement.row;
         let form = row.form();
-        let rows = OPCODES[usize::from(opcode)].1;
-        let has_halves = machine.family >= Family::Gfx12
-            && rows.iter().any(|row| row.is_on(machine) && row.form().is_true16);
         Self {
             mask: form.mask as u64,
-            value: (row.1 & form.mask) as u64,
+            value: placement.value,
             sources: form.sources,
+            row,
+            number: placement.number,
+            opcode: placement.opcode,
+            form: row.form_id,
+            op: row.op(),
             words: form.words,
             has_wide_sources: form.class != Class::Scalar,
-            row,
-            number,
-            opcode,
-            form: row.2,
             has_more: form.mask >> 64 != 0 || form.dpp8.is_some(),
-            has_twin: form.has_short_slots || has_halves,
+            has_twin: form.has_short_slots || placement.has_halves,
         }
     }
 
-    /// Whether it can only match a word that has such a mark at `shift`.
+    /// Whether it can only match a word that has the mark of DPP or SDWA at `shift`.
     fn needs_mark(&self, shift: u8) -> bool {
-        let mask = self.mask >> shift & 0x1ff;
+        let mask = self.mask >> shift & SOURCE_MASK;
         let value = self.value >> shift;
         match self.row.form().dpp8 {
-            Some(bit) => bit == shift && mask == 0x1fc && is_mark(value | 1),
-            None => mask == 0x1ff && is_mark(value),
+            Some(bit) => bit == shift && mask == SOURCE_MASK & !DPP8_MASK && is_mark(value | 1),
+            None => mask == SOURCE_MASK && is_mark(value),
         }
     }
 
     fn matches_whole(&self, words: &Words) -> bool {
         let form = self.row.form();
-        let all = low_bits(words);
-        (all ^ self.row.1) & form.mask == 0
-            && form.dpp8.is_none_or(|bit| matches!(all >> bit & 3, 1 | 2))
+        let bits = low_bits(words);
+        let is_fixed_right = if form.mask >> 64 == 0 {
+            bits as u64 & self.mask == self.value
+        } else {
+            (bits ^ self.row.value()) & form.mask == 0
+        };
+        is_fixed_right
+            && form.dpp8.is_none_or(|bit| matches!((bits >> bit) as u64 & DPP8_MASK, 1 | 2))
     }
 }
 
-pub(crate) fn low_bits(words: &Words) -> u128 {
-    words[..4].iter().rev().fold(0, |all, &word| all << 32 | u128::from(word))
+/// A row under one prefix. A row with operands in its top bits has several.
+#[derive(Debug)]
+struct Placement {
+    row: &'static Row,
+    /// The first 64 of its fixed bits.
+    value: u64,
+    prefix: u16,
+    number: u16,
+    opcode: u16,
+    /// Whether its mnemonic has a form with halves of registers on this machine.
+    has_halves: bool,
 }
 
-/// The shift and width of the longest run of ones below the prefix, and above the first source.
-fn longest_run(mask: u32) -> (u32, u32) {
-    let mask = mask & ((1 << PREFIX_SHIFT) - 1);
-    (8..PREFIX_SHIFT)
-        .map(|shift| (shift, (mask >> shift).trailing_ones().min(WIDEST_OPCODE)))
-        .max_by_key(|&(_, width)| width)
-        .unwrap_or_default()
+fn placements(machine: Machine) -> Vec<Placement> {
+    let mut placements = Vec::with_capacity(EXPECTED_ROWS);
+    let mut number = 0;
+    for (opcode, rows) in (0..).zip(OPCODES.iter().map(|opcode| opcode.rows)) {
+        let has_halves = machine.family >= Family::Gfx12
+            && rows.iter().any(|row| row.is_on(machine) && row.form().is_true16);
+        for row in rows.iter().filter(|row| row.is_on(machine)) {
+            let mask = row.form().mask as u64;
+            let value = row.value() as u64 & mask;
+            let fixed = value as u32 >> PREFIX_SHIFT;
+            let free = !(mask as u32) >> PREFIX_SHIFT;
+            for bits in (0..=free).filter(|bits| bits & !free == 0) {
+                let prefix = (fixed | bits) as u16;
+                placements.push(Placement { row, value, prefix, number, opcode, has_halves });
+            }
+            number += 1;
+        }
+    }
+    placements
+}
+
+/// The bucket of each prefix, and how many cells they have together.
+fn buckets(placements: &[Placement], machine: Machine) -> (Box<[Bucket; PREFIXES]>, usize) {
+    let mut buckets = Box::new([Bucket { longest: 1, ..Bucket::default() }; PREFIXES]);
+    let mut always_fixed = [u32::MAX; PREFIXES];
+    for placement in placements {
+        let prefix = usize::from(placement.prefix);
+        let form = placement.row.form();
+        let literal_words = match form.sources {
+            0 => 0,
+            _ if machine.has_wide_literals && form.words == 1 => 2,
+            _ => 1,
+        };
+        always_fixed[prefix] &= form.mask as u32;
+        buckets[prefix].longest = buckets[prefix].longest.max(form.words + literal_words);
+    }
+    let mut cell_count = 0;
+    for (prefix, bucket) in buckets.iter_mut().enumerate() {
+        // A prefix with no rows, or with rows that have no operands, needs only one cell.
+        if always_fixed[prefix] != u32::MAX {
+            (bucket.shift, bucket.mask) = longest_run(always_fixed[prefix]);
+        }
+        // The short vector encodings have a top bit of 0. The long ones keep sources in the second word.
+        bucket.source_shift = if prefix < PREFIXES / 2 { 0 } else { 32 };
+        bucket.first_cell = cell_count;
+        cell_count += u32::from(bucket.mask) + 1;
+    }
+    (buckets, cell_count as usize)
+}
+
+/// The shift and the mask of the longest run of ones where an opcode can be, below the prefix.
+fn longest_run(fixed: u32) -> (u8, u16) {
+    let fixed = fixed & ((1 << PREFIX_SHIFT) - 1);
+    let mut best_shift = 0;
+    let mut best_width = 0;
+    for shift in LOWEST_OPCODE_BIT..PREFIX_SHIFT {
+        let width = (fixed >> shift).trailing_ones().min(WIDEST_OPCODE);
+        if width >= best_width {
+            best_shift = shift;
+            best_width = width;
+        }
+    }
+    (best_shift as u8, (1 << best_width) - 1)
+}
+
+/// A placement's turn: by its cell, and there with the preferred reading first. It is one number, since
+/// sorting these is much of the time that building an index takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank(u64);
+
+impl Rank {
+    fn new(placement: &Placement, bucket: Bucket, index: u16) -> Self {
+        let form = placement.row.form();
+        let cell = bucket.cell(placement.value as u32) as u64;
+        // Of two rows that match, the one with fewer free bits is the special case.
+        let free_bits = u64::from(form.mask.count_zeros());
+        Self(cell << 32 | u64::from(form.is_true16) << 24 | free_bits << 16 | u64::from(index))
+    }
+
+    fn cell(self) -> usize {
+        (self.0 >> 32) as usize
+    }
+
+    /// The placement's index.
+    fn placement(self) -> usize {
+        usize::from(self.0 as u16)
+    }
 }

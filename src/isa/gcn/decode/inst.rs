@@ -1,9 +1,10 @@
 //! One instruction, and the walk from one to the next.
 
 use super::index::{Entry, Index};
+use super::words::load;
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::tables::OPCODES;
 use crate::isa::gcn::tables::form::{Class, Flow, Form, FormId, Part, Slot, Style, Words, is_set};
+use crate::isa::gcn::tables::{Encoding, Extension, OPCODES, Op};
 
 /// One instruction, or one word that is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,23 +20,7 @@ pub(crate) struct Inst {
     pub machine: Machine,
     /// Its index in `OPCODES`, and its form.
     pub(crate) known: Option<(u16, FormId)>,
-}
-
-/// The first 20 bytes, with zeros for any that are missing.
-#[inline]
-pub(crate) fn load(code: &[u8]) -> Words {
-    #[cold]
-    fn padded(code: &[u8]) -> [u8; 20] {
-        let mut bytes = [0; 20];
-        bytes[..code.len()].copy_from_slice(code);
-        bytes
-    }
-    let bytes = match code.first_chunk() {
-        Some(bytes) => bytes,
-        None => &padded(code),
-    };
-    let words = bytes.as_chunks().0;
-    std::array::from_fn(|index| u32::from_le_bytes(words[index]))
+    op: Option<Op>,
 }
 
 /// For each length, ones in the words that an instruction has.
@@ -78,6 +63,7 @@ impl Inst {
             shows_banks: true,
             machine,
             known: entry.map(|entry| (entry.opcode, entry.form)),
+            op: entry.map(|entry| entry.op),
         }
     }
 
@@ -120,7 +106,31 @@ impl Inst {
     }
 
     pub fn mnemonic(&self) -> Option<&'static str> {
-        self.known.map(|(opcode, _)| OPCODES[usize::from(opcode)].0)
+        self.known.map(|(opcode, _)| OPCODES[usize::from(opcode)].mnemonic)
+    }
+
+    /// It is `Op::Vopd` for a pair.
+    #[inline]
+    pub fn op(&self) -> Option<Op> {
+        self.op
+    }
+
+    /// The operations of a VOPD pair's two halves.
+    #[inline]
+    pub fn pair_ops(&self) -> Option<[Op; 2]> {
+        let (opcode, _) = self.known?;
+        OPCODES[usize::from(opcode)].pair_ops()
+    }
+
+    #[inline]
+    pub fn encoding(&self) -> Option<Encoding> {
+        Some(self.form()?.encoding)
+    }
+
+    /// Whether SDWA or DPP extends its encoding.
+    #[inline]
+    pub fn extension(&self) -> Option<Extension> {
+        self.form()?.extension
     }
 
     #[inline]

@@ -9,3 +9,4 @@ pub(super) mod inst;
 mod modifiers;
 pub(super) mod operands;
 pub(super) mod register;
+pub(super) mod words;

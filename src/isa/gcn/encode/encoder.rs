@@ -51,11 +51,12 @@ pub(crate) struct Encoder {
 
 impl Encoder {
     pub fn new(row: &Row, machine: Machine) -> Self {
-        let words =
-            std::array::from_fn(|index| row.1.checked_shr(32 * index as u32).unwrap_or(0) as u32);
+        let words = std::array::from_fn(|index| {
+            row.value().checked_shr(32 * index as u32).unwrap_or(0) as u32
+        });
         Self {
             machine,
-            id: row.2,
+            id: row.form_id,
             form: row.form(),
             words,
             taken: [0; 5],

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::isa::RegisterFile;
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::decode::index::{Entry, Index, low_bits};
+use crate::isa::gcn::decode::index::{Entry, Index};
 use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::decode::operands::Held;
 use crate::isa::gcn::decode::register::Place;
+use crate::isa::gcn::decode::words::low_bits;
 use crate::isa::gcn::tables::OPCODES;
 use crate::isa::gcn::tables::form::{Class, Form, Part, Row, takes};
 use crate::isa::gcn::text::parse::{rows_named, split_suffix};
@@ -93,7 +94,7 @@ impl Porter {
             let form = entry.row.form();
             entry.row.is_on(to)
                 && !self.is_stricter
-                && !has_other_floats(OPCODES[usize::from(entry.opcode)].0, from, to)
+                && !has_other_floats(OPCODES[usize::from(entry.opcode)].mnemonic, from, to)
                 && !form.is_decode_only
                 && from.has_wide_literals == to.has_wide_literals
                 && (to.has_accumulators_in(form.class) || !from.has_accumulators_in(form.class))
@@ -158,10 +159,11 @@ impl Inst {
         let mask = row.form().mask;
         let mut bytes = self.bytes();
         bytes[..16].copy_from_slice(
-            &(low_bits(&self.words) & !(self.form()?.mask | mask) | row.1 & mask).to_le_bytes(),
+            &(low_bits(&self.words) & !(self.form()?.mask | mask) | row.value() & mask)
+                .to_le_bytes(),
         );
         let new = Self::decode(machine, &bytes[..self.size()]);
-        (new.known.is_some_and(|(_, form)| form == row.2)
+        (new.known.is_some_and(|(_, form)| form == row.form_id)
             && new.size() == self.size()
             && new.is_valid())
         .then_some(new)

@@ -1,40 +1,37 @@
 //! How an instruction's bits map to its operands. The tables are made of these types.
 
+use super::encoding::{Encoding, Extension};
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::tables::{FORMS, GPU_SETS, PARTS};
 use crate::target::WaveSize;
 
 /// The longest instruction: an image sample with 13 addresses.
 pub(crate) type Words = [u32; 5];
 
-/// A mnemonic, with its encoding on each GPU. A VOPD pair has both mnemonics, joined by ` :: `.
-#[derive(Debug)]
-pub(crate) struct Opcode(pub &'static str, pub &'static [Row]);
+/// A mnemonic, with its encodings on each GPU.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Opcode {
+    /// A VOPD pair has both of its mnemonics, joined by ` :: `.
+    pub mnemonic: &'static str,
+    pub rows: &'static [Row],
+    /// The indexes of the operations in a pair.
+    pub(super) halves: Option<[u16; 2]>,
+}
 
-/// The index of some GPUs, the bits that mark the opcode on them, and the rest of its layout.
+/// One encoding of a mnemonic, on the GPUs that share it.
 #[derive(Debug)]
-pub(crate) struct Row(pub u8, pub u128, pub FormId);
+pub(crate) struct Row {
+    /// The index of its set of GPUs.
+    pub(super) gpus: u8,
+    /// The index of its operation.
+    pub(super) op: u16,
+    /// The opcode's number, as AMD's manuals give it.
+    pub(super) number: u16,
+    pub form_id: FormId,
+}
 
+/// The index of a form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FormId(pub u16);
-
-impl FormId {
-    #[inline]
-    pub fn get(self) -> &'static Form {
-        &FORMS[usize::from(self.0)]
-    }
-}
-
-impl Row {
-    pub fn form(&self) -> &'static Form {
-        self.2.get()
-    }
-
-    pub fn is_on(&self, machine: Machine) -> bool {
-        GPU_SETS[self.0 as usize] >> machine.column & 1 != 0
-            && self.form().wave.is_none_or(|wave| wave == machine.wave)
-    }
-}
 
 /// The unit that runs a GCN instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,13 +84,20 @@ pub(crate) mod implicit {
 
 const MOST_PARTS: usize = 16;
 
-#[derive(Debug)]
+/// The layout of an instruction, which many opcodes can share: everything but the opcode's number.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Form {
+    pub encoding: Encoding,
+    pub extension: Option<Extension>,
     pub class: Class,
-    /// Without a literal that a source field asks for.
+    /// Its length, without a literal that a source field asks for.
     pub words: u8,
     /// The bits of the row's value that must be as it has them.
     pub mask: u128,
+    /// The value of a row whose opcode has the number 0.
+    value: u128,
+    /// Where the opcode's number goes.
+    opcode: [Run; 2],
     /// Held in place: with pointers, the loader would have to rewrite the table at each start.
     parts: [u16; MOST_PARTS],
     part_count: u8,
@@ -101,14 +105,19 @@ pub(crate) struct Form {
     pub is_branch: bool,
     /// The lowest bit of each source field that can ask for a literal.
     pub sources: u64,
-    /// The lowest of two bits that must differ.
+    /// The lower of the two bits that mark DPP8 by being different.
     pub dpp8: Option<u8>,
+    /// The registers of [`implicit`] that it uses.
     pub reads: u8,
     pub writes: u8,
     pub flow: Flow,
-    wave: Option<WaveSize>,
+    /// Whether it is an atomic that gives back the old value. An image's does so only if a modifier asks.
+    pub returns: bool,
+    /// The wave size that it exists in, if not both.
+    pub(super) wave: Option<WaveSize>,
     /// On gfx12, a form with halves of registers. It stands in where the form without them cannot.
     pub is_true16: bool,
+    /// Whether one of its slots ends at v127.
     pub has_short_slots: bool,
     /// LLVM prints two spaces after the mnemonic.
     pub has_two_spaces: bool,
@@ -116,21 +125,39 @@ pub(crate) struct Form {
     pub is_decode_only: bool,
 }
 
-pub(crate) const fn form(class: Class, words: u8, mask: u128, list: &[u16]) -> Form {
+/// A form with nothing special, to which the builder methods add.
+pub(super) const fn form(
+    encoding: Encoding,
+    class: Class,
+    words: u8,
+    opcode: [Run; 2],
+    mask: u128,
+    value: u128,
+    part_indexes: &[u16],
+) -> Form {
     let mut parts = [0; MOST_PARTS];
-    parts.split_at_mut(list.len()).0.copy_from_slice(list);
+    let mut index = 0;
+    while index < part_indexes.len() {
+        parts[index] = part_indexes[index];
+        index += 1;
+    }
     Form {
+        encoding,
+        extension: None,
         class,
         words,
         mask,
+        value,
+        opcode,
         parts,
-        part_count: list.len() as u8,
-        is_branch: matches!(list, [.., last] if matches!(PARTS[*last as usize], Part::Number { style: Style::Branch, .. })),
+        part_count: part_indexes.len() as u8,
+        is_branch: false,
         sources: 0,
         dpp8: None,
         reads: 0,
         writes: 0,
         flow: Flow::Continues,
+        returns: false,
         wave: None,
         is_true16: false,
         has_short_slots: false,
@@ -140,58 +167,71 @@ pub(crate) const fn form(class: Class, words: u8, mask: u128, list: &[u16]) -> F
 }
 
 impl Form {
-    pub const fn literal_from(self, sources: u64) -> Self {
+    pub(super) const fn literal_from(self, sources: u64) -> Self {
         Self { sources, ..self }
     }
 
-    pub const fn dpp8(self, bit: u8) -> Self {
-        Self { dpp8: Some(bit), ..self }
+    pub(super) const fn extended(self, extension: Extension) -> Self {
+        Self { extension: Some(extension), ..self }
     }
 
-    pub const fn reads(self, reads: u8) -> Self {
+    pub(super) const fn dpp8(self, bit: u8) -> Self {
+        Self { extension: Some(Extension::Dpp8), dpp8: Some(bit), ..self }
+    }
+
+    pub(super) const fn branch(self) -> Self {
+        Self { is_branch: true, ..self }
+    }
+
+    pub(super) const fn returning(self) -> Self {
+        Self { returns: true, ..self }
+    }
+
+    pub(super) const fn reads(self, reads: u8) -> Self {
         Self { reads, ..self }
     }
 
-    pub const fn writes(self, writes: u8) -> Self {
+    pub(super) const fn writes(self, writes: u8) -> Self {
         Self { writes, ..self }
     }
 
-    pub const fn flow(self, flow: Flow) -> Self {
+    pub(super) const fn flow(self, flow: Flow) -> Self {
         Self { flow, ..self }
     }
 
-    pub const fn only_in(self, wave: WaveSize) -> Self {
+    pub(super) const fn only_in(self, wave: WaveSize) -> Self {
         Self { wave: Some(wave), ..self }
     }
 
-    pub const fn true16(self) -> Self {
+    pub(super) const fn true16(self) -> Self {
         Self { is_true16: true, ..self }
     }
 
-    pub const fn with_short_slots(self) -> Self {
+    pub(super) const fn with_short_slots(self) -> Self {
         Self { has_short_slots: true, ..self }
     }
 
-    pub const fn two_spaces(self) -> Self {
+    pub(super) const fn two_spaces(self) -> Self {
         Self { has_two_spaces: true, ..self }
     }
 
-    pub const fn decode_only(self) -> Self {
+    pub(super) const fn decode_only(self) -> Self {
         Self { is_decode_only: true, ..self }
     }
 
-    /// In the order of the text.
     #[inline]
-    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &'static Part> {
-        self.parts[..self.part_count.into()].iter().map(|&part| &PARTS[part as usize])
+    pub(super) fn part_indexes(&self) -> &[u16] {
+        &self.parts[..self.part_count.into()]
     }
 
-    /// The field of a literal that is part of the encoding. A source that asks for one shares it.
-    pub fn own_literal(&self) -> Option<Bits> {
-        self.parts().find_map(|part| match part {
-            Part::Number { bits, style: Style::Literal(_), .. } => Some(*bits),
-            _ => None,
-        })
+    /// The value of a row whose opcode has this number.
+    #[inline]
+    pub(super) fn value_with(&self, number: u16) -> u128 {
+        let mut value = self.value;
+        for Run { low, width, place } in self.opcode {
+            value |= u128::from(number >> place & ((1 << width) - 1)) << low;
+        }
+        value
     }
 }
 
@@ -218,6 +258,7 @@ pub(crate) enum Part {
     Join,
 }
 
+/// The text of a value that is no instruction.
 pub(crate) const INVALID: &str = "?";
 
 impl Part {
@@ -240,6 +281,7 @@ impl Part {
     }
 }
 
+/// How a number is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Style {
     Decimal,
@@ -283,10 +325,12 @@ pub(crate) enum Type {
     RawF16,
 }
 
+/// What an instruction does with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     Read,
     Write,
+    /// A result that LLVM ties to a source, also to one that the text does not show.
     Both,
 }
 
@@ -313,6 +357,7 @@ pub(crate) enum Width {
     Fixed(u8),
     /// A bit for each lane.
     Wave,
+    /// A width for each value of these bits.
     By(Bits, &'static [u8]),
 }
 
@@ -324,8 +369,10 @@ pub(crate) struct Slot {
     pub flip: u16,
     pub width: Width,
     pub value: Type,
+    /// The kinds of value in [`takes`] that it may hold.
     pub takes: u16,
     pub access: Access,
+    /// The bits that negate it, take its absolute value, and sign-extend it.
     pub neg: Option<u8>,
     pub abs: Option<u8>,
     pub sext: Option<u8>,
@@ -338,7 +385,8 @@ pub(crate) struct Slot {
     pub short: Option<&'static str>,
 }
 
-pub(crate) const fn slot(
+/// A slot with no modifiers, to which the builder methods add.
+pub(super) const fn slot(
     code: Bits,
     flip: u16,
     width: Width,
@@ -364,39 +412,40 @@ pub(crate) const fn slot(
 }
 
 impl Slot {
-    pub const fn neg(self, bit: u8) -> Self {
+    pub(super) const fn neg(self, bit: u8) -> Self {
         Self { neg: Some(bit), ..self }
     }
 
-    pub const fn abs(self, bit: u8) -> Self {
+    pub(super) const fn abs(self, bit: u8) -> Self {
         Self { abs: Some(bit), ..self }
     }
 
-    pub const fn sext(self, bit: u8) -> Self {
+    pub(super) const fn sext(self, bit: u8) -> Self {
         Self { sext: Some(bit), ..self }
     }
 
-    pub const fn half(self, high: Option<u8>) -> Self {
+    pub(super) const fn half(self, high: Option<u8>) -> Self {
         Self { is_half: true, high, ..self }
     }
 
-    pub const fn short(self, class: &'static str) -> Self {
+    pub(super) const fn short(self, class: &'static str) -> Self {
         Self { short: Some(class), ..self }
+    }
+
+    pub(super) const fn bank(self, bank: u8) -> Self {
+        Self { bank: Some(bank), ..self }
     }
 
     /// Whether it holds a code that only a form with halves gives a meaning.
     pub fn is_past_short(&self, words: &Words) -> bool {
-        self.short.is_some() && (self.code.get(words) as u16 ^ self.flip) & 0x180 == 0x180
-    }
-
-    pub const fn bank(self, bank: u8) -> Self {
-        Self { bank: Some(bank), ..self }
+        const V128: u16 = 256 + 128;
+        self.short.is_some() && (self.code.get(words) as u16 ^ self.flip) & V128 == V128
     }
 
     /// In the short encodings, the bit that picks the half is the top one of the register's number.
     pub fn has_high_in_code(&self) -> bool {
-        self.high.is_some()
-            && self.code.each().any(|(bit, place)| (Some(bit), place) == (self.high, 7))
+        const TOP_PLACE: u8 = 7;
+        self.high.is_some_and(|high| self.code.each().any(|member| member == (high, TOP_PLACE)))
     }
 
     #[inline]
@@ -409,38 +458,51 @@ impl Slot {
     }
 }
 
-/// Bits of an instruction, within one word: the lowest, how many, and where they go in the value.
+/// Neighbouring bits of an instruction, within one word.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Run(pub u8, pub u8, pub u8);
+pub(crate) struct Run {
+    /// The lowest of them, counted from the start of the instruction.
+    pub low: u8,
+    pub width: u8,
+    /// Where that one goes in the field's value.
+    pub place: u8,
+}
 
+impl Run {
+    pub(super) const EMPTY: Self = Self { low: 0, width: 0, place: 0 };
+}
+
+/// A field: the bits of an instruction that make up one value.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Bits(pub &'static [Run]);
 
 impl Bits {
     #[inline]
     pub fn get(self, words: &Words) -> u64 {
-        let run = |&Run(low, width, place): &Run| {
-            (u64::from(words[usize::from(low / 32)] >> (low % 32)) & ((1 << width) - 1)) << place
-        };
-        self.0.iter().map(run).fold(0, |value, run| value | run)
+        let mut value = 0;
+        for &Run { low, width, place } in self.0 {
+            let shifted = u64::from(words[usize::from(low / 32)] >> (low % 32));
+            value |= (shifted & ((1 << width) - 1)) << place;
+        }
+        value
     }
 
     /// Each bit of the instruction, with its place in the value.
     pub fn each(self) -> impl Iterator<Item = (u8, u8)> {
-        self.0.iter().flat_map(|&Run(low, width, place)| {
-            (0..width).map(move |step| (low + step, place + step))
-        })
+        self.0.iter().flat_map(|run| (0..run.width).map(|step| (run.low + step, run.place + step)))
     }
 
     pub fn width(self) -> u32 {
-        self.0.iter().map(|run| u32::from(run.1)).sum()
+        self.0.iter().map(|run| u32::from(run.width)).sum()
     }
 
+    /// A value of this field, read as two's complement.
     pub fn signed(self, value: u64) -> i64 {
         (value as i64) << (64 - self.width()) >> (64 - self.width())
     }
 }
 
+/// False if there is no such bit.
 #[inline]
 pub(crate) fn is_set(bit: Option<u8>, words: &Words) -> bool {
     bit.is_some_and(|bit| words[usize::from(bit / 32)] >> (bit % 32) & 1 != 0)

@@ -20,19 +20,35 @@ const fn waitcnt(
 }
 
 static WAITCNT: [[(&str, Bits); 3]; 4] = [
-    waitcnt(&[Run(0, 4, 0)], &[Run(4, 3, 0)], &[Run(8, 4, 0)]),
-    waitcnt(&[Run(0, 4, 0), Run(14, 2, 4)], &[Run(4, 3, 0)], &[Run(8, 4, 0)]),
-    waitcnt(&[Run(0, 4, 0), Run(14, 2, 4)], &[Run(4, 3, 0)], &[Run(8, 6, 0)]),
-    waitcnt(&[Run(10, 6, 0)], &[Run(0, 3, 0)], &[Run(4, 6, 0)]),
+    waitcnt(
+        &[Run { low: 0, width: 4, place: 0 }],
+        &[Run { low: 4, width: 3, place: 0 }],
+        &[Run { low: 8, width: 4, place: 0 }],
+    ),
+    waitcnt(
+        &[Run { low: 0, width: 4, place: 0 }, Run { low: 14, width: 2, place: 4 }],
+        &[Run { low: 4, width: 3, place: 0 }],
+        &[Run { low: 8, width: 4, place: 0 }],
+    ),
+    waitcnt(
+        &[Run { low: 0, width: 4, place: 0 }, Run { low: 14, width: 2, place: 4 }],
+        &[Run { low: 4, width: 3, place: 0 }],
+        &[Run { low: 8, width: 6, place: 0 }],
+    ),
+    waitcnt(
+        &[Run { low: 10, width: 6, place: 0 }],
+        &[Run { low: 0, width: 3, place: 0 }],
+        &[Run { low: 4, width: 6, place: 0 }],
+    ),
 ];
 static DEPCTR: [(&str, Bits); 7] = [
-    ("depctr_hold_cnt", Bits(&[Run(7, 1, 0)])),
-    ("depctr_sa_sdst", Bits(&[Run(0, 1, 0)])),
-    ("depctr_va_vdst", Bits(&[Run(12, 4, 0)])),
-    ("depctr_va_sdst", Bits(&[Run(9, 3, 0)])),
-    ("depctr_va_ssrc", Bits(&[Run(8, 1, 0)])),
-    ("depctr_va_vcc", Bits(&[Run(1, 1, 0)])),
-    ("depctr_vm_vsrc", Bits(&[Run(2, 3, 0)])),
+    ("depctr_hold_cnt", Bits(&[Run { low: 7, width: 1, place: 0 }])),
+    ("depctr_sa_sdst", Bits(&[Run { low: 0, width: 1, place: 0 }])),
+    ("depctr_va_vdst", Bits(&[Run { low: 12, width: 4, place: 0 }])),
+    ("depctr_va_sdst", Bits(&[Run { low: 9, width: 3, place: 0 }])),
+    ("depctr_va_ssrc", Bits(&[Run { low: 8, width: 1, place: 0 }])),
+    ("depctr_va_vcc", Bits(&[Run { low: 1, width: 1, place: 0 }])),
+    ("depctr_vm_vsrc", Bits(&[Run { low: 2, width: 3, place: 0 }])),
 ];
 
 #[rustfmt::skip]
@@ -73,7 +89,7 @@ fn mask_of(counters: &[(&str, Bits)]) -> u32 {
     counters
         .iter()
         .flat_map(|(_, bits)| bits.0)
-        .map(|&Run(low, width, _)| ((1 << width) - 1) << low)
+        .map(|&Run { low, width, .. }| ((1 << width) - 1) << low)
         .sum()
 }
 

@@ -27,21 +27,21 @@ impl OpcodeSet {
         let prefix = base.split(['*', '?']).next().unwrap_or_default();
         let may_be_half = prefix.starts_with("v_dual") || "v_dual".starts_with(prefix);
         let prefix = if may_be_half { &prefix[..prefix.len().min(6)] } else { prefix };
-        let first = OPCODES.partition_point(|opcode| opcode.0 < prefix);
+        let first = OPCODES.partition_point(|opcode| opcode.mnemonic < prefix);
         let is_named = |&index: &usize| {
             let opcode = &OPCODES[index];
-            let is_only_encoding =
-                opcode.0 == base && opcode.1.iter().any(|row| row.form().has_suffix(base, suffix));
+            let is_only_encoding = opcode.mnemonic == base
+                && opcode.rows.iter().any(|row| row.form().has_suffix(base, suffix));
             is_only_encoding
                 || if glob.contains("::") {
-                    names(glob, opcode.0)
+                    names(glob, opcode.mnemonic)
                 } else {
-                    opcode.0.split(" :: ").any(|half| names(glob, half))
+                    opcode.mnemonic.split(" :: ").any(|half| names(glob, half))
                 }
         };
         Self(
             (first..OPCODES.len())
-                .take_while(|&index| OPCODES[index].0.starts_with(prefix))
+                .take_while(|&index| OPCODES[index].mnemonic.starts_with(prefix))
                 .filter(is_named)
                 .map(|index| index as u16)
                 .collect(),
@@ -93,7 +93,7 @@ impl OpcodeSet {
     }
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = &'static Row> {
-        self.indexes().flat_map(|index| OPCODES[index].1)
+        self.indexes().flat_map(|index| OPCODES[index].rows)
     }
 }
 

@@ -50,7 +50,7 @@ pub(crate) fn mnemonics<'a>(wrong: &str) -> impl Iterator<Item = &'a str> + use<
     let has_suffix = !split_suffix(wrong).1.is_empty();
     OPCODES
         .iter()
-        .flat_map(|opcode| opcode.0.split(" :: "))
+        .flat_map(|opcode| opcode.mnemonic.split(" :: "))
         .map(move |name| if has_suffix { name } else { split_suffix(name).0 })
 }
 
@@ -61,7 +61,7 @@ pub(crate) fn split_suffix(mnemonic: &str) -> (&str, &str) {
 }
 
 pub(crate) fn opcode_named(name: &str) -> Option<&'static Opcode> {
-    OPCODES.binary_search_by(|opcode| opcode.0.cmp(name)).ok().map(|index| &OPCODES[index])
+    OPCODES.binary_search_by(|opcode| opcode.mnemonic.cmp(name)).ok().map(|index| &OPCODES[index])
 }
 
 /// The rows that a mnemonic stands for on a GPU, best first.
@@ -69,7 +69,7 @@ pub(crate) fn rows_named(name: &str, machine: Machine) -> Vec<&'static Row> {
     let rows = |name: &str| {
         let mut rows: Vec<_> = opcode_named(name)
             .into_iter()
-            .flat_map(|opcode| opcode.1)
+            .flat_map(|opcode| opcode.rows)
             .filter(|row| row.is_on(machine) && !row.form().is_decode_only)
             .collect();
         // Of two ways to write `vcc`, LLVM takes the one that needs no field for it.
