@@ -20,7 +20,7 @@ pub(crate) struct Inst {
     pub machine: Machine,
     /// Its index in `OPCODES`, and its form.
     pub(crate) known: Option<(u16, FormId)>,
-    op: Option<Op>,
+    pub(crate) op: Option<Op>,
 }
 
 /// For each length, ones in the words that an instruction has.
