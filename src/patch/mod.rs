@@ -8,14 +8,12 @@ mod jumps;
 mod plan;
 mod report;
 mod search;
-mod settings;
 mod terascale;
 
-pub use diff::{Difference, Place, diff};
+pub use diff::{Difference, Place, Setting, diff};
 pub use plan::Plan;
 pub use report::{Report, Site, Tally};
 pub use search::Matches;
-pub use settings::Setting;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Instruction;

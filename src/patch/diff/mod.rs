@@ -3,7 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 
-use super::settings::{self, Setting};
+mod settings;
+
+pub use settings::Setting;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Instruction;
 use crate::parallel;
