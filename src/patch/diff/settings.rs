@@ -15,7 +15,8 @@ pub struct Setting {
     pub after: Option<u32>,
 }
 
-fn by_name(kernel: Kernel<'_>) -> Result<[(&'static str, Option<u32>); 10]> {
+/// Every resource, by the name that a difference gives it.
+fn resources(kernel: Kernel<'_>) -> Result<[(&'static str, Option<u32>); 10]> {
     let resources = kernel.resources()?;
     let required = kernel.described()?.and_then(|described| described.required_work_group);
     Ok([
@@ -32,16 +33,19 @@ fn by_name(kernel: Kernel<'_>) -> Result<[(&'static str, Option<u32>); 10]> {
     ])
 }
 
+/// The resources that differ, and then the words that both descriptors have and that differ.
 pub(super) fn changed(old: Kernel<'_>, new: Kernel<'_>) -> Result<Vec<Setting>> {
     let mut settings = Vec::new();
-    for ((name, before), (_, after)) in by_name(old)?.into_iter().zip(by_name(new)?) {
+    for ((name, before), (_, after)) in resources(old)?.into_iter().zip(resources(new)?) {
         if before != after {
             settings.push(Setting { name: name.into(), before, after });
         }
     }
     let new_words = new.descriptor_words();
     for (word, before) in old.descriptor_words() {
-        if let Some(&after) = new_words.get(&word).filter(|&&after| after != before) {
+        if let Some(&after) = new_words.get(&word)
+            && after != before
+        {
             settings.push(Setting {
                 name: word.to_string(),
                 before: Some(before),
