@@ -1,7 +1,5 @@
 //! Finding a pattern, without changing anything.
 
-use std::ops::Range;
-
 use crate::error::Result;
 use crate::isa::Instruction;
 use crate::isa::gcn::{Finder, Machine, Walk};
@@ -43,47 +41,60 @@ impl Pattern {
         selection: &Selection,
     ) -> Result<Vec<Matches<'a>>> {
         let mut all = Vec::new();
-        let mut finders = [None, None];
+        let mut finder_by_wave = [None, None];
         for kernel in object.select(selection)? {
             let addresses = match kernel.machine()? {
                 Some(machine) => {
-                    let offsets = finders[machine.wave as usize]
-                        .get_or_insert_with(|| Finder::new(&self.lines[0].gcn, machine))
-                        .find(kernel.code());
-                    self.confirm(kernel, machine, offsets)
+                    let finder = finder_by_wave[machine.wave as usize]
+                        .get_or_insert_with(|| Finder::new(&self.lines[0].gcn, machine));
+                    self.search_gcn(kernel, machine, finder)
                 }
-                None => kernel
-                    .instructions()?
-                    .filter(|instruction| self.matches(&[*instruction]).is_some())
-                    .map(|instruction| instruction.address())
-                    .collect(),
+                None => self.search_terascale(kernel)?,
             };
-            all.extend((!addresses.is_empty()).then_some(Matches { kernel, addresses }));
+            if !addresses.is_empty() {
+                all.push(Matches { kernel, addresses });
+            }
         }
         Ok(all)
     }
 
-    /// Those of `offsets`, where the first line's opcode is, at which all of the pattern is.
-    fn confirm(
-        &self,
-        kernel: Kernel<'_>,
-        machine: Machine,
-        mut offsets: Vec<usize>,
-    ) -> Vec<Address> {
-        let mut taken: Range<usize> = 0..0;
-        if !self.is_one_mnemonic() {
-            offsets.retain(|&start| {
-                let words = Walk::new(&kernel.code()[start..], machine).take(self.lines.len());
-                let instructions: Vec<_> =
-                    words.map(|(_, word)| Instruction::gcn(Address::default(), word)).collect();
-                let is_match = !taken.contains(&start) && self.matches(&instructions).is_some();
-                if is_match {
-                    taken =
-                        start..start + instructions.iter().map(Instruction::size).sum::<usize>();
-                }
-                is_match
-            });
+    /// A pattern for TeraScale has one instruction.
+    fn search_terascale(&self, kernel: Kernel<'_>) -> Result<Vec<Address>> {
+        let mut addresses = Vec::new();
+        for instruction in kernel.instructions()? {
+            if self.matches(&[instruction]).is_some() {
+                addresses.push(instruction.address());
+            }
         }
-        offsets.into_iter().map(|offset| kernel.address().plus(offset)).collect()
+        Ok(addresses)
+    }
+
+    /// `finder` finds the opcodes of the pattern's first line.
+    fn search_gcn(&self, kernel: Kernel<'_>, machine: Machine, finder: &Finder) -> Vec<Address> {
+        let candidates = finder.find(kernel.code());
+        if self.is_one_mnemonic() {
+            return candidates.into_iter().map(|offset| kernel.address().plus(offset)).collect();
+        }
+        let mut addresses = Vec::new();
+        let mut end_of_last_match = 0;
+        for start in candidates {
+            if start >= end_of_last_match
+                && let Some(size) = self.size_of_match(&kernel.code()[start..], machine)
+            {
+                addresses.push(kernel.address().plus(start));
+                end_of_last_match = start + size;
+            }
+        }
+        addresses
+    }
+
+    /// How many bytes match at the start of `code`, if the pattern is there.
+    fn size_of_match(&self, code: &[u8], machine: Machine) -> Option<usize> {
+        let mut instructions = Vec::new();
+        for (_, inst) in Walk::new(code, machine).take(self.lines.len()) {
+            instructions.push(Instruction::gcn(Address::default(), inst));
+        }
+        self.matches(&instructions)?;
+        Some(instructions.iter().map(Instruction::size).sum())
     }
 }
