@@ -1,6 +1,7 @@
 //! Changes to whole objects: which GPUs a file is for.
 
 mod behaviour;
+mod bundle;
 mod object;
 mod prune;
 mod replace;

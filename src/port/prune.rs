@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::container::{Change, Fit, Format, is_unlinked};
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::program::{Object, Program, Rewritten};
+use crate::program::{Object, Program, Rewritten, Visit};
 use crate::target::Target;
 
 /// A file without the objects that some GPUs have no use for.
@@ -70,30 +70,8 @@ pub fn prune<'a>(program: &Program<'a>, keep: &[Target]) -> Result<Pruned<'a>> {
             "there is no target to keep; give at least one",
         ));
     }
-    let (are_dropped, output) = program.rewrite(program.parts(), Fit::Shrink, |visit| {
-        let offered: Vec<_> = visit.objects.iter().map(Object::target).collect();
-        let mut chosen = BTreeSet::new();
-        for &target in keep {
-            let for_target: Vec<_> =
-                target.modes().flat_map(|mode| mode.choose_from(&offered)).collect();
-            if for_target.is_empty()
-                && !visit.has_portable_code()
-                && let Some(first) = visit.objects.first()
-            {
-                return Err(nothing_for(target, first, &offered));
-            }
-            chosen.extend(for_target);
-        }
-        // The members of an archive share an entry, which stays or goes as a whole.
-        let kept: BTreeSet<_> =
-            chosen.iter().map(|&index| visit.objects[index].entry_index()).collect();
-        let change = |object: &Object<'_>| {
-            let is_dropped =
-                object.entry_index().is_some() && !kept.contains(&object.entry_index());
-            (is_dropped, Change { is_dropped, ..Change::default() })
-        };
-        Ok(visit.objects.iter().map(change).collect())
-    })?;
+    let (are_dropped, output) =
+        program.rewrite(program.parts(), Fit::Shrink, |bundle| prune_bundle(bundle, keep))?;
     let dropped = are_dropped.iter().filter(|&&is_dropped| is_dropped).count();
     let has_moved_headers = output.size() < program.bytes.len() as u64
         && program.format() == Format::Elf
@@ -107,6 +85,38 @@ pub fn prune<'a>(program: &Program<'a>, keep: &[Target]) -> Result<Pruned<'a>> {
     })
 }
 
+/// For each object, whether it is dropped, and the change that does so.
+fn prune_bundle(bundle: &Visit<'_>, keep: &[Target]) -> Result<Vec<(bool, Change)>> {
+    let kept = kept_entries(bundle, keep)?;
+    let mut outcomes = Vec::new();
+    for object in &bundle.objects {
+        let is_dropped = object.entry_index().is_some_and(|entry| !kept.contains(&entry));
+        outcomes.push((is_dropped, Change { is_dropped, ..Change::default() }));
+    }
+    Ok(outcomes)
+}
+
+/// The entries that the runtime would load from. The members of an archive share an entry, which
+/// stays or goes as a whole.
+fn kept_entries(bundle: &Visit<'_>, keep: &[Target]) -> Result<BTreeSet<usize>> {
+    let offered: Vec<_> = bundle.objects.iter().map(Object::target).collect();
+    let mut entries = BTreeSet::new();
+    for &target in keep {
+        let loaded: Vec<_> = target.modes().flat_map(|mode| mode.choose_from(&offered)).collect();
+        if loaded.is_empty()
+            && !bundle.has_portable_code()
+            && let Some(first) = bundle.objects.first()
+        {
+            return Err(nothing_for(target, first, &offered));
+        }
+        for index in loaded {
+            entries.extend(bundle.objects[index].entry_index());
+        }
+    }
+    Ok(entries)
+}
+
+/// The error for a bundle, whose first object is `first`, that has no code for `target`.
 fn nothing_for(target: Target, first: &Object<'_>, offered: &[Option<Target>]) -> Error {
     let names: Vec<_> = offered.iter().flatten().map(ToString::to_string).collect();
     let holder = if first.entry_id().is_some() {

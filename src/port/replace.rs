@@ -1,11 +1,12 @@
 //! Putting another code object in the place of one.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use crate::container::{Change, Edits, Fit, Format, is_unlinked};
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::program::{Kernel, Object, Program, Rewritten};
-use crate::target::{Feature, Target};
+use crate::program::{Kernel, Object, Program, Rewritten, Visit};
+use crate::target::Feature;
 use crate::text::Text;
 
 /// Puts `new` in the place of the object at `index`, counting from 0 in file order. It must be a code
@@ -21,25 +22,29 @@ use crate::text::Text;
 /// ```
 pub fn replace<'a>(program: &Program<'a>, index: usize, new: &[u8]) -> Result<Rewritten<'a>> {
     let old = object_at(program, index)?;
-    check(program, &old, new)?;
+    check_replacement(program, &old, new)?;
     let part = old.part;
     let range = old.span.range.clone();
+    // It may hold an inflated bundle, which rewriting inflates again.
     drop(old);
-    let (_, output) = program.rewrite(part..part + 1, Fit::InPlace, |visit| {
-        let position = visit
-            .objects
-            .iter()
-            .position(|object| object.span.range == range && object.bytes() != new);
-        let change = |here: usize| {
-            let mut edits = Edits::default();
-            if Some(here) == position {
-                edits.replace(range.clone(), new);
-            }
-            ((), Change::from(edits))
-        };
-        Ok((0..visit.objects.len()).map(change).collect())
+    let (_, output) = program.rewrite_parts(part..part + 1, Fit::InPlace, |bundle| {
+        Ok(((), changes_to_replace(bundle, range.clone(), new)))
     })?;
     Ok(output)
+}
+
+/// A change for each object of the bundle. Only the first that has the bytes at `range` gets an edit.
+fn changes_to_replace(bundle: &Visit<'_>, range: Range<usize>, new: &[u8]) -> Vec<Change> {
+    let mut changes = vec![Change::default(); bundle.objects.len()];
+    for (object, change) in bundle.objects.iter().zip(&mut changes) {
+        if object.span.range == range && object.bytes() != new {
+            let mut edits = Edits::default();
+            edits.replace(range, new);
+            *change = edits.into();
+            break;
+        }
+    }
+    changes
 }
 
 fn object_at<'a>(program: &Program<'a>, index: usize) -> Result<Object<'a>> {
@@ -55,10 +60,22 @@ fn object_at<'a>(program: &Program<'a>, index: usize) -> Result<Object<'a>> {
     Err(Error::new(ErrorKind::InvalidArgument, message).with_remedy(Remedy::ListObjects))
 }
 
-fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
-    let parse = |bytes| Program::parse_with(bytes, &program.options);
-    let replacement = parse(new).map_err(|error| error.within("the replacement"))?;
-    let wanted = if old.entry_id().is_some() { Format::Hsa } else { parse(old.bytes())?.format() };
+fn check_replacement(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
+    let file = Program::parse_with(new, &program.options)
+        .map_err(|error| error.within("the replacement"))?;
+    check_format(program, old, &file)?;
+    let replacement = object_at(&file, 0)?;
+    check_target(old, &replacement)?;
+    check_kernels(old, &replacement)?;
+    check_exports(old, &replacement)
+}
+
+fn check_format(program: &Program<'_>, old: &Object<'_>, replacement: &Program<'_>) -> Result<()> {
+    let wanted = if old.entry_id().is_some() {
+        Format::Hsa
+    } else {
+        Program::parse_with(old.bytes(), &program.options)?.format()
+    };
     if replacement.format() != wanted {
         let message = format!(
             "the replacement must be one {wanted} code object, but its format is {}; take the object out of it",
@@ -66,18 +83,22 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
         );
         return Err(Error::new(ErrorKind::InvalidArgument, message).with_remedy(Remedy::Extract));
     }
-    if wanted == Format::Hsa && is_unlinked(new) && !is_unlinked(old.bytes()) {
+    if wanted == Format::Hsa && is_unlinked(replacement.bytes) && !is_unlinked(old.bytes()) {
         return Err(Error::new(
             ErrorKind::InvalidArgument,
             "the replacement is not linked, so no runtime could load it; link it with `ld.lld -shared`",
         ));
     }
-    let replacement = object_at(&replacement, 0)?;
+    Ok(())
+}
+
+fn check_target(old: &Object<'_>, replacement: &Object<'_>) -> Result<()> {
     let found = replacement.known_target()?;
     let wanted = old.known_target()?;
-    let covers =
-        |feature: fn(Target) -> Feature| [feature(wanted), Feature::Any].contains(&feature(found));
-    if found.gpu() != wanted.gpu() || !covers(Target::xnack) || !covers(Target::sramecc) {
+    if found.gpu() != wanted.gpu()
+        || !covers(found.xnack(), wanted.xnack())
+        || !covers(found.sramecc(), wanted.sramecc())
+    {
         let message = format!(
             "the replacement is for {found}, but the object is for {wanted}; build it for that target"
         );
@@ -92,11 +113,15 @@ fn check(program: &Program<'_>, old: &Object<'_>, new: &[u8]) -> Result<()> {
         );
         return Err(Error::new(ErrorKind::WrongTarget, message).with_remedy(Remedy::Retarget));
     }
-    keeps_kernels(old, &replacement)?;
-    keeps_exports(old, &replacement)
+    Ok(())
 }
 
-fn keeps_kernels(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
+/// Whether code that was built for one setting of a feature runs wherever that for `wanted` does.
+fn covers(found: Feature, wanted: Feature) -> bool {
+    found == wanted || found == Feature::Any
+}
+
+fn check_kernels(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
     let by_name: HashMap<Text<'_>, Kernel<'_>> =
         new.kernels()?.map(|kernel| (kernel.name(), kernel)).collect();
     for kernel in old.kernels()? {
@@ -107,13 +132,13 @@ fn keeps_kernels(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
             );
             return Err(Error::new(ErrorKind::Refused, message));
         };
-        keeps_description(kernel, *successor, new)?;
+        check_metadata(kernel, *successor, new)?;
     }
     Ok(())
 }
 
 /// The runtime finds a kernel, and lays out its arguments, by the metadata.
-fn keeps_description(old: Kernel<'_>, new: Kernel<'_>, replacement: &Object<'_>) -> Result<()> {
+fn check_metadata(old: Kernel<'_>, new: Kernel<'_>, replacement: &Object<'_>) -> Result<()> {
     let Some(before) = old.described()? else { return Ok(()) };
     let name = old.name();
     let message = match new.described()? {
@@ -140,7 +165,7 @@ fn keeps_description(old: Kernel<'_>, new: Kernel<'_>, replacement: &Object<'_>)
     Err(Error::new(ErrorKind::Refused, message))
 }
 
-fn keeps_exports(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
+fn check_exports(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
     let kept: HashSet<Text<'_>> = new.exports()?.collect();
     let Some(name) = old.exports()?.find(|name| !kept.contains(name)) else { return Ok(()) };
     let message = if name.as_bytes().ends_with(b".kd") {

@@ -8,6 +8,10 @@ use crate::program::Kernel;
 use crate::target::{Family, Gpu, Trait, WaveSize};
 
 const LARGEST_WORK_GROUP: u32 = 1024;
+/// A work-group's waves are spread over the SIMDs of a GCN compute unit, or of an RDNA WGP.
+const SIMDS_PER_WORK_GROUP: u32 = 4;
+/// Out of WGP mode, an RDNA work-group has one compute unit, which is half of a WGP.
+const SIMDS_IN_CU_MODE: u32 = 2;
 
 /// What a kernel asks for that the GPU cannot give.
 #[derive(Debug)]
@@ -23,6 +27,7 @@ impl Shortfall {
     }
 }
 
+/// What `kernel`, whose code is for `from`, would lack on `to`.
 pub(super) fn shortfall(
     kernel: Kernel<'_>,
     from: Gpu,
@@ -33,79 +38,107 @@ pub(super) fn shortfall(
     if from == to {
         return Ok(None);
     }
-    match obstacle(kernel, descriptor, from, to) {
+    let request = Request { kernel, descriptor, from, to, wave };
+    match request.obstacle() {
         Some(cause) => Ok(Some(Shortfall::blocking(cause))),
-        None => smaller_work_group(kernel, descriptor, from, to, wave),
+        None => request.smaller_work_group(),
     }
 }
 
-fn obstacle(kernel: Kernel<'_>, descriptor: Descriptor, from: Gpu, to: Gpu) -> Option<String> {
-    let differs = |feature| from.has(feature) != to.has(feature);
-    let given = kernel.function.resources;
-    let lds_bytes = given.lds_bytes.unwrap_or(0);
-    if differs(Trait::Vgprs1024) {
-        Some(format!("the descriptors and start-up registers of {from} and {to} differ"))
-    } else if lds_bytes > to.lds_bytes() {
-        Some(format!("it needs {lds_bytes} bytes of LDS, and {to} has {}", to.lds_bytes()))
-    } else if let Some(fixed) = to.fixed_sgprs().filter(|&fixed| given.sgprs > Some(fixed)) {
-        Some(format!("it needs more than the {fixed} scalar registers that {to} gives"))
-    } else if differs(Trait::ArchitectedScratch) && descriptor.sets_up_scratch(to) {
-        Some(format!("{from} and {to} set up scratch memory in different ways"))
-    } else if differs(Trait::UnifiedVgprs) && descriptor.needs_unified_start() {
-        Some(format!(
-            "{from} and {to} pass work-item ids or preloaded arguments in different registers"
-        ))
-    } else {
-        None
-    }
-}
-
-/// The most work-items whose registers one work-group can hold.
-fn capacity(kernel: Kernel<'_>, descriptor: Descriptor, gpu: Gpu, wave: WaveSize) -> u32 {
-    let vgprs = kernel.function.resources.vgprs.unwrap_or(0);
-    let agprs = kernel.function.resources.agprs.unwrap_or(0);
-    let registers = if gpu.has(Trait::UnifiedVgprs) { vgprs + agprs } else { vgprs.max(agprs) };
-    let simds =
-        if gpu.family() >= Some(Family::Gfx10) && !descriptor.is_in_wgp_mode() { 2 } else { 4 };
-    (gpu.waves_per_simd(registers, wave) * simds * wave.lanes()).min(LARGEST_WORK_GROUP)
-}
-
-/// A kernel with no bounds of its own allows the largest work-group, and is seldom launched with it.
-/// Under a lower limit, the runtime refuses a launch that would not fit.
-fn smaller_work_group(
-    kernel: Kernel<'_>,
+/// One kernel, whose needs are put to another GPU than its own.
+struct Request<'a> {
+    kernel: Kernel<'a>,
     descriptor: Descriptor,
     from: Gpu,
     to: Gpu,
     wave: WaveSize,
-) -> Result<Option<Shortfall>> {
-    let before = capacity(kernel, descriptor, from, wave);
-    let fits = capacity(kernel, descriptor, to, wave);
-    if fits >= before {
-        return Ok(None);
+}
+
+impl Request<'_> {
+    fn differs_in(&self, property: Trait) -> bool {
+        self.from.has(property) != self.to.has(property)
     }
-    let described = kernel.described()?;
-    let required = described.and_then(|described| described.required_work_group);
-    let allowed = described.and_then(|described| described.resources.largest_work_group);
-    // With no metadata, take the largest work-group that it could have had.
-    let work_items = required.or(allowed).unwrap_or(before).min(before);
-    if work_items <= fits {
-        return Ok(None);
+
+    /// Why the kernel cannot start there, however small its work-group is.
+    fn obstacle(&self) -> Option<String> {
+        let Self { descriptor, from, to, .. } = *self;
+        let needed = self.kernel.function.resources;
+        if self.differs_in(Trait::Vgprs1024) {
+            return Some(format!(
+                "the descriptors and start-up registers of {from} and {to} differ"
+            ));
+        }
+        if let Some(lds_bytes) = needed.lds_bytes
+            && lds_bytes > to.lds_bytes()
+        {
+            return Some(format!(
+                "it needs {lds_bytes} bytes of LDS, and {to} has {}",
+                to.lds_bytes()
+            ));
+        }
+        if let Some(fixed) = to.fixed_sgprs()
+            && needed.sgprs.is_some_and(|sgprs| sgprs > fixed)
+        {
+            return Some(format!(
+                "it needs more than the {fixed} scalar registers that {to} gives"
+            ));
+        }
+        if self.differs_in(Trait::ArchitectedScratch) && descriptor.sets_up_scratch(to) {
+            return Some(format!("{from} and {to} set up scratch memory in different ways"));
+        }
+        if self.differs_in(Trait::UnifiedVgprs) && descriptor.needs_unified_start() {
+            return Some(format!(
+                "{from} and {to} pass work-item ids or preloaded arguments in different registers"
+            ));
+        }
+        None
     }
-    let vgprs = kernel.function.resources.vgprs.unwrap_or(0);
-    let cause = format!(
-        "a work-group of {work_items} with {vgprs} vector registers each does not fit the register file of {to}"
-    );
-    match described.and_then(|described| described.work_group_field.clone()) {
-        Some(field) if required.is_none() && fits > 0 => {
+
+    /// The most work-items whose registers one work-group can hold on `gpu`.
+    fn capacity(&self, gpu: Gpu) -> u32 {
+        let vgprs = self.kernel.function.resources.vgprs.unwrap_or(0);
+        let agprs = self.kernel.function.resources.agprs.unwrap_or(0);
+        let registers = if gpu.has(Trait::UnifiedVgprs) { vgprs + agprs } else { vgprs.max(agprs) };
+        let is_in_cu_mode =
+            gpu.family() >= Some(Family::Gfx10) && !self.descriptor.is_in_wgp_mode();
+        let simds = if is_in_cu_mode { SIMDS_IN_CU_MODE } else { SIMDS_PER_WORK_GROUP };
+        let waves = gpu.waves_per_simd(registers, self.wave) * simds;
+        (waves * self.wave.lanes()).min(LARGEST_WORK_GROUP)
+    }
+
+    /// A kernel with no bounds of its own allows the largest work-group, and is seldom launched with
+    /// it. Under a lower limit, the runtime refuses a launch that would not fit.
+    fn smaller_work_group(&self) -> Result<Option<Shortfall>> {
+        let before = self.capacity(self.from);
+        let fits = self.capacity(self.to);
+        if fits >= before {
+            return Ok(None);
+        }
+        let metadata = self.kernel.described()?;
+        let required = metadata.and_then(|metadata| metadata.required_work_group);
+        let allowed = metadata.and_then(|metadata| metadata.resources.largest_work_group);
+        // With no metadata, take the largest work-group that it could have had.
+        let work_items = required.or(allowed).unwrap_or(before).min(before);
+        if work_items <= fits {
+            return Ok(None);
+        }
+
+        let vgprs = self.kernel.function.resources.vgprs.unwrap_or(0);
+        let cause = format!(
+            "a work-group of {work_items} with {vgprs} vector registers each does not fit the register file of {}",
+            self.to
+        );
+        let can_be_limited = required.is_none() && fits > 0;
+        if can_be_limited
+            && let Some(metadata) = metadata
+            && let Some(field) = metadata.work_group_field.clone()
+        {
             let cause =
                 format!("{cause}; the largest that fits is {fits}, which becomes its limit");
-            let limit = WorkGroupLimit { field, work_items: fits };
-            Ok(Some(Shortfall {
-                reason: Reason::new(Verdict::Unproven, cause),
-                limit: Some(limit),
-            }))
+            let reason = Reason::new(Verdict::Unproven, cause);
+            let limit = Some(WorkGroupLimit { field, work_items: fits });
+            return Ok(Some(Shortfall { reason, limit }));
         }
-        _ => Ok(Some(Shortfall::blocking(cause))),
+        Ok(Some(Shortfall::blocking(cause)))
     }
 }

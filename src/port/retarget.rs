@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::object::assess;
-use super::route::Route;
-use super::source::{self, Choice, Source};
-use super::verdict::{Assessment, Reason, Verdict};
-use crate::container::{Change, Fit};
+use super::bundle::assess_bundle;
+use super::source::{self, Source};
+use super::verdict::{Assessment, Verdict};
+use crate::container::Fit;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::program::{Program, Rewritten, Visit};
-use crate::target::{Feature, Gpu, Target};
+use crate::target::{Gpu, Target};
 
 /// A move to another GPU.
 ///
@@ -51,7 +50,7 @@ impl Port {
 
     /// Whether the file's code will run on the GPU. It changes nothing.
     pub fn check(&self, program: &Program<'_>) -> Result<Assessment> {
-        Ok(self.best(program)?.1)
+        Ok(self.best(program)?.assessment)
     }
 
     /// Puts an object for the GPU in the place of the source's, in every bundle that needs one. Fails
@@ -60,9 +59,9 @@ impl Port {
         // With one source to try, judging and changing are one pass.
         let source = match self.candidates(program)?[..] {
             [only] => only,
-            _ => self.best(program)?.0,
+            _ => self.best(program)?.source,
         };
-        let (assessment, output) = self.pass(program, source, true)?;
+        let (assessment, output) = self.pass(program, source, Pass::Change)?;
         if !self.allows(assessment.verdict) {
             return Err(self.refusal(&assessment));
         }
@@ -79,7 +78,9 @@ impl Port {
         let mut message = format!("{} for {}", assessment.verdict, self.to);
         if let Some((reason, kernel)) = assessment.causes().first() {
             message += &format!(": {}", reason.cause);
-            if let Some(name) = kernel.filter(|name| *name != "") {
+            if let Some(name) = *kernel
+                && name != ""
+            {
                 message += &format!(", in kernel `{name}`");
             }
         }
@@ -102,16 +103,18 @@ impl Port {
                 ErrorKind::InvalidArgument,
                 format!("nothing is known of {}", self.to),
             ));
-        } else if let Some(from) = self.from {
+        }
+        if let Some(from) = self.from {
             return Ok(vec![Source::Asked(from)]);
         }
         let (offers, _) = program.rewrite_parts(program.parts(), Fit::InPlace, |bundle| {
             Ok((self.offer(bundle)?, Vec::new()))
         })?;
-        let kin: BTreeSet<Gpu> = offers.iter().flat_map(|offer| &offer.kin).copied().collect();
-        let mut kin = Vec::from_iter(kin);
-        kin.sort_by_key(|gpu| (gpu.unmodelled_on(to).len(), gpu.distance_to(to)));
-        let mut sources: Vec<_> = kin.into_iter().map(|gpu| Source::Tried(gpu.into())).collect();
+        let distinct: BTreeSet<Gpu> =
+            offers.iter().flat_map(|offer| &offer.gpus).copied().collect();
+        let mut gpus = Vec::from_iter(distinct);
+        gpus.sort_by_key(|gpu| (gpu.unmodelled_on(to).len(), gpu.distance_to(to)));
+        let mut sources: Vec<_> = gpus.into_iter().map(|gpu| Source::Tried(gpu.into())).collect();
         if sources.is_empty() || offers.iter().any(|offer| offer.has_portable_code) {
             sources.push(Source::None);
         }
@@ -119,32 +122,33 @@ impl Port {
     }
 
     fn offer(&self, bundle: &Visit<'_>) -> Result<Offer> {
-        let mut offer = Offer::default();
-        let is_lacking = source::loaded_on(self.to, &bundle.objects).is_empty();
+        let mut gpus = Vec::new();
         for object in &bundle.objects {
             let gpu = object.known_target()?.gpu();
-            if is_lacking && gpu.family() == self.to.gpu().family() {
-                offer.kin.push(gpu);
+            if gpu.family() == self.to.gpu().family() {
+                gpus.push(gpu);
             }
         }
-        offer.has_portable_code = is_lacking && bundle.has_portable_code();
-        Ok(offer)
+        if !source::loaded_on(self.to, &bundle.objects).is_empty() {
+            return Ok(Offer::default());
+        }
+        Ok(Offer { gpus, has_portable_code: bundle.has_portable_code() })
     }
 
     /// The first source with the best verdict.
-    fn best(&self, program: &Program<'_>) -> Result<(Source, Assessment)> {
-        let mut best: Option<(Source, Assessment)> = None;
+    fn best(&self, program: &Program<'_>) -> Result<Judged> {
+        let mut best: Option<Judged> = None;
         for source in self.candidates(program)? {
-            let to_beat = best.as_ref().map(|(_, assessment)| assessment.verdict);
+            let to_beat = best.as_ref().map(|best| best.assessment.verdict);
             if to_beat.is_some_and(|verdict| verdict <= self.at_best(source)) {
                 continue;
             }
-            let (assessment, _) = self.pass(program, source, false)?;
+            let (assessment, _) = self.pass(program, source, Pass::Judge)?;
             if to_beat.is_none_or(|verdict| assessment.verdict < verdict) {
-                best = Some((source, assessment));
+                best = Some(Judged { source, assessment });
             }
         }
-        Ok(best.unwrap_or((Source::None, Assessment::default())))
+        Ok(best.unwrap_or(Judged { source: Source::None, assessment: Assessment::default() }))
     }
 
     /// The best verdict that a source could get, whatever its code is.
@@ -157,22 +161,23 @@ impl Port {
         }
     }
 
+    /// Goes through every bundle once, with one source.
     fn pass<'a>(
         &self,
         program: &Program<'a>,
         source: Source,
-        makes_changes: bool,
+        pass: Pass,
     ) -> Result<(Assessment, Rewritten<'a>)> {
         let (bundles, output) = program.rewrite_parts(program.parts(), Fit::InPlace, |bundle| {
-            let (assessment, mut changes) = self.assess_bundle(bundle, source)?;
-            if !(makes_changes && self.allows(assessment.verdict)) {
+            let (assessment, mut changes) = assess_bundle(bundle, source, self.to)?;
+            if pass == Pass::Judge || !self.allows(assessment.verdict) {
                 changes.clear();
             }
-            Ok(((assessment, bundle.objects.len()), changes))
+            Ok((JudgedBundle { assessment, objects: bundle.objects.len() }, changes))
         })?;
         let mut whole = Assessment::of_nothing();
         let mut objects_before = 0;
-        for (mut assessment, objects) in bundles {
+        for JudgedBundle { mut assessment, objects } in bundles {
             for kernel in &mut assessment.kernels {
                 kernel.object += objects_before;
             }
@@ -184,80 +189,33 @@ impl Port {
         }
         Ok((whole, output))
     }
-
-    /// Its verdict, and a change for each of its objects.
-    fn assess_bundle(
-        &self,
-        bundle: &Visit<'_>,
-        source: Source,
-    ) -> Result<(Assessment, Vec<Change>)> {
-        let mut whole = Assessment::of_nothing();
-        let mut changes = vec![Change::default(); bundle.objects.len()];
-        let compiles = format!("the runtime compiles the file's SPIR-V for {}", self.to);
-        let (chosen, is_loaded) = match source::choose(bundle, source, self.to) {
-            Choice::Loaded(chosen) => (chosen, true),
-            Choice::Retargeted(chosen) => (chosen, false),
-            Choice::Compiled => {
-                let cause = format!("{compiles}, so there is no machine code to judge");
-                whole.add_reason(Reason::new(Verdict::Unproven, cause));
-                return Ok((whole, changes));
-            }
-            Choice::Blocked(cause) => {
-                whole.add(Assessment::of(vec![Reason::new(Verdict::Blocked, cause)], Vec::new()));
-                return Ok((whole, changes));
-            }
-        };
-        let mut routes = Vec::new();
-        for index in chosen {
-            let route = Route::of(&bundle.objects[index], self.to, is_loaded)?;
-            let (mut assessment, change) = assess(&bundle.objects[index], &route)?;
-            for kernel in &mut assessment.kernels {
-                kernel.object = index;
-            }
-            whole.add(assessment);
-            changes[index] = change;
-            routes.push(route);
-        }
-        self.note_needed_modes(&routes, &mut whole);
-        if !is_loaded && bundle.has_portable_code() {
-            whole.caveats.push(format!("without retargeting, {compiles}"));
-        }
-        Ok((whole, changes))
-    }
-
-    /// Says so if the code is for only one setting of a feature that the caller left open.
-    fn note_needed_modes(&self, routes: &[Route], assessment: &mut Assessment) {
-        let labels: Vec<Target> = routes.iter().map(|route| route.to).collect();
-        let sentence = |feature: &str, mode: Feature| {
-            format!(
-                "it loads only with {feature} {}",
-                if mode == Feature::On { "on" } else { "off" }
-            )
-        };
-        // Before version 4, code that runs with either setting is marked xnack+ too.
-        let is_exact = routes.iter().all(|route| route.version >= Some(4));
-        match source::needed_mode(self.to, &labels, Target::xnack) {
-            Some(Feature::On) if is_exact => {
-                let cause = format!(
-                    "{}, which is not the default; if the GPU is set so, ask for {}",
-                    sentence("xnack", Feature::On),
-                    Target { xnack: Feature::On, ..self.to }
-                );
-                assessment.add_reason(Reason::new(Verdict::Unproven, cause));
-            }
-            Some(mode) => assessment.caveats.push(sentence("xnack", mode)),
-            None => {}
-        }
-        if let Some(mode) = source::needed_mode(self.to, &labels, Target::sramecc) {
-            assessment.caveats.push(sentence("sramecc", mode));
-        }
-    }
 }
 
-/// What a bundle with nothing for the GPU has instead.
+/// What a pass over the file is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Pass {
+    /// It only gives the verdict.
+    Judge,
+    /// It also changes each bundle whose verdict allows that.
+    Change,
+}
+
+/// A source, and the verdict on the whole file with it.
+struct Judged {
+    source: Source,
+    assessment: Assessment,
+}
+
+/// The verdict on one bundle. Its objects count from its own first.
+struct JudgedBundle {
+    assessment: Assessment,
+    objects: usize,
+}
+
+/// What a bundle with nothing for the GPU has instead. One that has something offers nothing.
 #[derive(Debug, Default)]
 struct Offer {
-    /// The GPUs of its generation.
-    kin: Vec<Gpu>,
+    /// The GPUs of the same generation.
+    gpus: Vec<Gpu>,
     has_portable_code: bool,
 }

@@ -1,5 +1,7 @@
 //! Where one object comes from and where it goes, and what follows from that for all its kernels.
 
+use std::fmt::Display;
+
 use super::verdict::{Reason, Verdict};
 use crate::container::relabel;
 use crate::error::Result;
@@ -8,17 +10,20 @@ use crate::target::{Feature, Target, Trait};
 
 /// The label that an object for `from` gets. It claims no mode that its code was not built for.
 pub(super) fn label(from: Target, to: Target) -> Target {
-    let carried =
-        |wanted, old, needed, unbuilt| match (wanted, to.gpu.has(needed), from.gpu.has(needed)) {
-            (Feature::Any, true, true) => old,
-            (Feature::Any, true, false) => unbuilt,
-            _ => wanted,
-        };
-    Target {
-        xnack: carried(to.xnack, from.xnack, Trait::Xnack, Feature::Off),
-        sramecc: carried(to.sramecc, from.sramecc, Trait::Sramecc, Feature::Any),
-        ..to
+    let mut label = to;
+    if to.xnack == Feature::Any && to.gpu.has(Trait::Xnack) {
+        // Code for a GPU without xnack was not built to have its loads replayed.
+        label.xnack = if from.gpu.has(Trait::Xnack) { from.xnack } else { Feature::Off };
     }
+    if to.sramecc == Feature::Any && to.gpu.has(Trait::Sramecc) && from.gpu.has(Trait::Sramecc) {
+        label.sramecc = from.sramecc;
+    }
+    label
+}
+
+/// The cause for code that is of another generation than `to`. `from` names its targets.
+pub(super) fn other_generation(from: impl Display, to: Target) -> String {
+    format!("code cannot move between generations, and {to} is not in that of {from}")
 }
 
 #[derive(Debug)]
@@ -33,6 +38,7 @@ pub(super) struct Route {
     pub devices: Vec<Target>,
     /// Whether it needs no change.
     pub is_present: bool,
+    /// Its code object version. Only an HSA code object has one.
     pub version: Option<u8>,
 }
 
@@ -49,12 +55,13 @@ impl Route {
             Some(offered) if is_loaded => labelled.narrowed_by(offered),
             _ => label(labelled, asked),
         };
-        let device = |gpu| Target { gpu, ..asked.narrowed_by(to) };
+        let modes = asked.narrowed_by(to);
+        let devices = asked.gpu.members().into_iter().map(|gpu| Target { gpu, ..modes }).collect();
         Ok(Self {
             labelled,
             from,
             to,
-            devices: asked.gpu.members().into_iter().map(device).collect(),
+            devices,
             // One that was relabelled by hand still needs all else that retargeting does.
             is_present: is_loaded && from.gpu == labelled.gpu,
             version: object.code_object_version(),
@@ -66,9 +73,7 @@ impl Route {
         let Self { from, to, .. } = *self;
         let mut reasons = Vec::new();
         if from.gpu.family() != to.gpu.family() {
-            let cause =
-                format!("code cannot move between generations, and {to} is not in that of {from}");
-            reasons.push(Reason::new(Verdict::Blocked, cause));
+            reasons.push(Reason::new(Verdict::Blocked, other_generation(from, to)));
         }
         for difference in from.gpu.unmodelled_on(to.gpu) {
             reasons.push(Reason::new(Verdict::Unproven, difference));
@@ -94,11 +99,12 @@ impl Route {
     /// What to say of an object whose `e_flags` was edited.
     pub fn mislabelling(&self) -> Option<String> {
         let Self { labelled, from, .. } = *self;
-        (from.gpu != labelled.gpu).then(|| {
-            format!(
-                "it is labelled {labelled}, but its metadata says that it was compiled for {from}"
-            )
-        })
+        if from.gpu == labelled.gpu {
+            return None;
+        }
+        Some(format!(
+            "it is labelled {labelled}, but its metadata says that it was compiled for {from}"
+        ))
     }
 }
 

@@ -1,10 +1,10 @@
-//! Which objects of one bundle a GPU would run, and in which of its modes.
+//! Which objects of one bundle a GPU would run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::route::label;
+use super::route::{label, other_generation};
 use crate::program::{Object, Visit};
-use crate::target::{Feature, Target};
+use crate::target::Target;
 
 /// Where the code for a GPU is to come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,14 +17,25 @@ pub(super) enum Source {
     None,
 }
 
+impl Source {
+    fn target(self) -> Option<Target> {
+        match self {
+            Self::Asked(target) | Self::Tried(target) => Some(target),
+            Self::None => None,
+        }
+    }
+}
+
 /// What becomes of one bundle. Objects are given by their index in it.
 #[derive(Debug)]
 pub(super) enum Choice {
     /// The runtime loads these as they are.
     Loaded(BTreeSet<usize>),
+    /// These are to be retargeted.
     Retargeted(BTreeSet<usize>),
     /// The runtime compiles the bundle's SPIR-V.
     Compiled,
+    /// It has nothing that could run there, for this cause.
     Blocked(String),
 }
 
@@ -43,6 +54,7 @@ pub(super) fn loaded_on(to: Target, objects: &[Object<'_>]) -> BTreeSet<usize> {
     loaded
 }
 
+/// What a bundle would run on `to`, with `source` for the code that it lacks.
 pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target) -> Choice {
     let objects = &bundle.objects;
     let is_asked = matches!(source, Source::Asked(_));
@@ -53,11 +65,10 @@ pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target) -> Choice {
     if has_own || (!loaded.is_empty() && !is_asked) {
         return Choice::Loaded(loaded);
     }
-    let from = match source {
-        Source::Asked(from) | Source::Tried(from) => Some(from),
-        Source::None => None,
+    let chosen = match source.target() {
+        Some(from) => variants(objects, from, to),
+        None => BTreeSet::new(),
     };
-    let chosen = from.map(|from| variants(objects, from, to)).unwrap_or_default();
     if chosen.is_empty() && bundle.has_portable_code() && (!is_asked || objects.is_empty()) {
         return Choice::Compiled;
     }
@@ -65,21 +76,23 @@ pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target) -> Choice {
     if objects.is_empty() {
         return Choice::Loaded(loaded);
     }
-    let names: Vec<_> =
-        objects.iter().filter_map(Object::target).map(|target| target.to_string()).collect();
-    let names = names.join(", ");
-    match from {
-        Some(from) if chosen.is_empty() => {
-            Choice::Blocked(format!("a bundle has no code for {from}, only for {names}"))
-        }
-        Some(from) if from.gpu.family() == to.gpu.family() => Choice::Retargeted(chosen),
-        _ => {
-            let from = from.map_or(names, |from| from.to_string());
-            Choice::Blocked(format!(
-                "code cannot move between generations, and {to} is not in that of {from}"
-            ))
-        }
+    let Some(from) = source.target() else {
+        return Choice::Blocked(other_generation(target_names(objects), to));
+    };
+    if chosen.is_empty() {
+        let names = target_names(objects);
+        return Choice::Blocked(format!("a bundle has no code for {from}, only for {names}"));
     }
+    if from.gpu.family() != to.gpu.family() {
+        return Choice::Blocked(other_generation(from, to));
+    }
+    Choice::Retargeted(chosen)
+}
+
+fn target_names(objects: &[Object<'_>]) -> String {
+    let targets = objects.iter().filter_map(Object::target);
+    let names: Vec<_> = targets.map(|target| target.to_string()).collect();
+    names.join(", ")
 }
 
 /// The objects for `from`. Of feature variants that would get one label, only the one that was built
@@ -87,30 +100,23 @@ pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target) -> Choice {
 fn variants(objects: &[Object<'_>], from: Target, to: Target) -> BTreeSet<usize> {
     let mut candidates = Vec::new();
     for (index, object) in objects.iter().enumerate() {
-        if let Some(target) = object.target().filter(|&target| from.agrees_with(target)) {
+        if let Some(target) = object.target()
+            && from.agrees_with(target)
+        {
             candidates.push((index, target));
         }
     }
+    // The variants whose features agree with the new target come first, and so get its label.
     candidates.sort_by_key(|&(_, target)| !Target { gpu: to.gpu, ..target }.agrees_with(to));
-    let mut owners = BTreeMap::new();
+    let mut entry_by_label = BTreeMap::new();
     let mut chosen = BTreeSet::new();
     for (index, target) in candidates {
         // The members of an archive share an entry, and go together.
         let entry = objects[index].entry_index().unwrap_or(index);
-        if *owners.entry(label(target, to)).or_insert(entry) == entry {
+        let owner = *entry_by_label.entry(label(target, to)).or_insert(entry);
+        if owner == entry {
             chosen.insert(index);
         }
     }
     chosen
-}
-
-/// The mode that every one of `labels` needs, of a feature that `asked` leaves open.
-pub(super) fn needed_mode(
-    asked: Target,
-    labels: &[Target],
-    feature: fn(Target) -> Feature,
-) -> Option<Feature> {
-    let mode = feature(*labels.first()?);
-    let is_needed = mode != Feature::Any && labels.iter().all(|&label| feature(label) == mode);
-    (is_needed && feature(asked) == Feature::Any).then_some(mode)
 }

@@ -1,5 +1,6 @@
 //! What `check` finds.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
@@ -22,7 +23,11 @@ pub enum Verdict {
 
 impl Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["runs", "unproven", "blocked"][*self as usize])
+        f.pad(match self {
+            Self::Runs => "runs",
+            Self::Unproven => "unproven",
+            Self::Blocked => "blocked",
+        })
     }
 }
 
@@ -105,6 +110,20 @@ fn worst(reasons: &[Reason]) -> Verdict {
     reasons.iter().map(|reason| reason.verdict).max().unwrap_or_default()
 }
 
+/// Reasons with the first kernel to have each, in the order of their verdict and cause.
+type Causes<'a> = BTreeMap<(Reverse<Verdict>, &'a str), (Reason, Option<Text<'a>>)>;
+
+fn count_cause<'a>(causes: &mut Causes<'a>, reason: &'a Reason, kernel: Option<Text<'a>>) {
+    let key = (Reverse(reason.verdict), reason.cause.as_str());
+    match causes.get_mut(&key) {
+        Some((total, _)) => total.count += reason.count,
+        None => {
+            causes.insert(key, (reason.clone(), kernel));
+        }
+    }
+}
+
+/// Adds those of `others` that `list` lacks.
 fn add_new<T: PartialEq>(list: &mut Vec<T>, others: Vec<T>) {
     for other in others {
         if !list.contains(&other) {
@@ -116,16 +135,14 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, others: Vec<T>) {
 impl Assessment {
     /// Every reason once, worst first, with its count over all kernels and the first kernel to have it.
     pub fn causes(&self) -> Vec<(Reason, Option<Text<'_>>)> {
-        let of_kernels = self.kernels.iter().flat_map(|kernel| {
-            kernel.reasons.iter().map(move |reason| (reason, Some(kernel.name())))
-        });
-        let mut causes = BTreeMap::new();
-        for (reason, kernel) in self.reasons.iter().map(|reason| (reason, None)).chain(of_kernels) {
-            causes
-                .entry((std::cmp::Reverse(reason.verdict), &reason.cause))
-                .or_insert((Reason { count: 0, ..reason.clone() }, kernel))
-                .0
-                .count += reason.count;
+        let mut causes = Causes::new();
+        for reason in &self.reasons {
+            count_cause(&mut causes, reason, None);
+        }
+        for kernel in &self.kernels {
+            for reason in &kernel.reasons {
+                count_cause(&mut causes, reason, Some(kernel.name()));
+            }
         }
         causes.into_values().collect()
     }
@@ -157,6 +174,7 @@ impl Assessment {
         Self { is_present: true, ..Self::default() }
     }
 
+    /// Adds the assessment of another object or bundle.
     pub(super) fn add(&mut self, other: Self) {
         self.verdict = self.verdict.max(other.verdict);
         self.is_present &= other.is_present;
