@@ -1,6 +1,6 @@
 //! What instructions do to registers and to the flow of control.
 
-pub(super) mod corrections;
+mod by_spelling;
 pub(super) mod errata;
 
 use super::decode::inst::Inst;
