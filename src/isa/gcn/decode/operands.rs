@@ -93,6 +93,19 @@ impl Inst {
         parts.flat_map(move |part| self.operands_of(part)).chain(self.implicit_operands())
     }
 
+    /// The register that the text has at this place.
+    pub fn register_at(&self, index: usize) -> Option<Register> {
+        self.operands().filter(|operand| !operand.is_implicit).nth(index)?.register()
+    }
+
+    /// The bits of the operand at this place, if it is a number.
+    pub fn constant_at(&self, index: usize) -> Option<u64> {
+        match self.operands().nth(index)?.value {
+            Value::Inline(bits) | Value::Literal(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
     pub(crate) fn operands_of(self, part: &'static Part) -> impl Iterator<Item = Operand> {
         let is_used =
             move |operand: &Operand| matches!(part, Part::Slot(_)) || operand.value != Value::Off;

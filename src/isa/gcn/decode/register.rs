@@ -8,7 +8,7 @@ use crate::target::Trait;
 
 pub(crate) const VECTOR: u16 = 256;
 pub(crate) const ACCUMULATOR: u16 = 512;
-const LAST_TRAP_TEMPORARY: u16 = 123;
+pub(crate) const LAST_TRAP_TEMPORARY: u16 = 123;
 
 /// A register that has a name instead of a number.
 #[derive(Debug)]

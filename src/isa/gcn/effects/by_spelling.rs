@@ -3,7 +3,7 @@
 
 use crate::isa::gcn::decode::inst::Inst;
 use crate::isa::gcn::tables::form::{Class, Flow};
-use crate::isa::{Register, RegisterFile, Value};
+use crate::isa::{Register, RegisterFile};
 use crate::target::Family;
 
 /// More than any file has.
@@ -42,19 +42,6 @@ impl Inst {
         self.mnemonic().unwrap_or_default()
     }
 
-    /// The register that the text has at this place.
-    pub fn register_at(&self, index: usize) -> Option<Register> {
-        self.operands().filter(|operand| !operand.is_implicit).nth(index)?.register()
-    }
-
-    /// The bits of the operand at this place, if it is a number.
-    pub fn constant_at(&self, index: usize) -> Option<u64> {
-        match self.operands().nth(index)?.value {
-            Value::Inline(bits) | Value::Literal(bits) => Some(bits),
-            _ => None,
-        }
-    }
-
     /// Whether what its destination held still matters afterwards.
     pub fn keeps_destination(&self) -> bool {
         let is_partial =
@@ -71,14 +58,6 @@ impl Inst {
     fn writes_every_lane(&self) -> bool {
         let wanted = ["bound_ctrl:1", "row_mask:0xf", "bank_mask:0xf"];
         wanted.iter().all(|&wanted| self.has_modifier(|modifier| modifier == wanted))
-    }
-
-    /// LLVM has every DPP instruction read its destination, even where none of the old value stays.
-    /// The dot products may add to theirs.
-    pub fn ignores_old_destination(&self) -> bool {
-        self.name().ends_with("_dpp")
-            && !self.name().starts_with("v_dot")
-            && !self.keeps_destination()
     }
 
     /// From gfx9 on, a 16-bit result may leave the other half of its register as it was.

@@ -1,8 +1,12 @@
 //! Instructions that assemble, but that some GPUs get wrong. The names are those of LLVM's features.
 
-use crate::isa::gcn::Inst;
+use crate::isa::gcn::{Encoding, Inst, Modifier};
 use crate::isa::{Operand, RegisterFile};
 use crate::target::Family;
+
+const WORD_BYTES: i64 = 4;
+/// Where a branch with the offset 0x3f goes, from its own start.
+const OFFSET_3F_DISTANCE: i64 = WORD_BYTES + 0x3f * WORD_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Erratum {
@@ -33,51 +37,45 @@ impl Erratum {
 impl Inst {
     /// The erratum that it meets on its own GPU, if any.
     pub fn erratum(&self) -> Option<Erratum> {
-        let has_offset_bugs = self.machine.gpu.has_offset_bugs();
-        if has_offset_bugs && self.has_flat_offset() {
-            Some(Erratum::FlatSegmentOffset)
-        } else if has_offset_bugs && self.has_negative_unaligned_scratch_offset() {
-            Some(Erratum::NegativeUnalignedScratchOffset)
-        } else if has_offset_bugs && self.branch_distance() == Some(4 + 4 * 0x3f) {
-            Some(Erratum::Offset3f)
-        } else if self.machine.family == Family::Gfx9 && self.has_negative_offset_from_scalar() {
-            Some(Erratum::NegativeScratchOffset)
-        } else {
-            None
+        if self.machine.gpu.has_offset_bugs() {
+            if self.has_flat_offset() {
+                return Some(Erratum::FlatSegmentOffset);
+            }
+            if self.has_negative_unaligned_scratch_offset() {
+                return Some(Erratum::NegativeUnalignedScratchOffset);
+            }
+            if self.branch_distance() == Some(OFFSET_3F_DISTANCE) {
+                return Some(Erratum::Offset3f);
+            }
         }
+        if self.machine.family == Family::Gfx9 && self.has_negative_scratch_offset_from_scalar() {
+            return Some(Erratum::NegativeScratchOffset);
+        }
+        None
     }
 
-    /// Its `offset:` modifier, or 0.
+    /// The bytes that its `offset:` modifier adds to an address, or 0.
     pub fn offset(&self) -> i64 {
-        self.number("offset")
+        self.modifiers().find_map(Modifier::offset).unwrap_or(0).into()
     }
 
     pub fn has_flat_offset(&self) -> bool {
-        self.mnemonic().is_some_and(|name| name.starts_with("flat_")) && self.offset() != 0
+        self.encoding() == Some(Encoding::Flat) && self.offset() != 0
     }
 
     pub fn has_negative_unaligned_scratch_offset(&self) -> bool {
-        self.is_scratch() && self.offset() % 4 < 0
+        self.has_negative_scratch_offset() && self.offset() % WORD_BYTES != 0
     }
 
-    fn has_negative_offset_from_scalar(&self) -> bool {
-        let is_scalar = |operand: Operand| {
-            operand.register().is_some_and(|register| register.file == RegisterFile::Scalar)
-        };
-        self.is_scratch() && self.offset() < 0 && self.operands().any(is_scalar)
+    fn has_negative_scratch_offset_from_scalar(&self) -> bool {
+        self.has_negative_scratch_offset() && self.operands().any(is_scalar_register)
     }
 
-    fn is_scratch(&self) -> bool {
-        self.mnemonic().is_some_and(|name| name.starts_with("scratch_"))
+    fn has_negative_scratch_offset(&self) -> bool {
+        self.encoding() == Some(Encoding::Scratch) && self.offset() < 0
     }
+}
 
-    /// Whether it loads 16 bits into a register. With ECC that zeroes the other 16, and without it
-    /// keeps them.
-    pub fn loads_half_a_register(&self) -> bool {
-        let name = self.mnemonic().unwrap_or_default();
-        // Two or four components fill their registers.
-        let fills_registers = name.ends_with("_xy") || name.ends_with("_xyzw");
-        let is_d16 = name.contains("_d16") || self.has_modifier(|modifier| modifier == "d16");
-        is_d16 && !fills_registers && self.operands().any(|operand| operand.is_written)
-    }
+fn is_scalar_register(operand: Operand) -> bool {
+    operand.register().is_some_and(|register| register.file == RegisterFile::Scalar)
 }
