@@ -1,12 +1,23 @@
 //! Dependencies between instructions that a rule's author cannot see in the rule.
 //!
 //! `data_flow` follows the registers that a rule names. But an instruction may also use one that it
-//! does not name, such as M0 or SCC, or read its own destination. So each instruction of a replacement
-//! is paired with the one of the match that it stands for, and every such dependency must survive.
+//! does not name, such as M0 or SCC, or keep a part of its destination. So each instruction of a
+//! replacement is paired with the one of the match that it stands for, and the two sides are compared.
+//!
+//! **Assumes** that each side is a few instructions that run one after another. The pairing is a guess,
+//! by likeness.
+//!
+//! **Guarantees** that where a paired reader got such a register from a writer, it still does, and that
+//! it gets none from a writer that came after it. It does not compare the values that are written.
+
+mod dependency;
+mod step;
 
 use super::line::Line;
 use crate::isa::gcn::Inst;
 use crate::isa::{Register, RegisterFile};
+use dependency::Dependency;
+use step::{Name, Step, steps};
 
 /// How a replacement breaks a dependency. Instructions are given by their text.
 #[derive(Debug, thiserror::Error)]
@@ -21,207 +32,49 @@ pub(crate) enum Broken {
     Gained { reader: String, register: Register, writer: String },
 }
 
-/// What a rule calls a register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Name<'r> {
-    Captured(&'r str),
-    Spelled,
-    /// It is implicit, or stands under `_`.
-    None,
-}
-
+/// A way in which a new instruction can stand for an old one.
 #[derive(Clone, Copy, Debug)]
-struct Use<'r> {
-    register: Register,
-    name: Name<'r>,
-    /// Whether it is a destination whose old value stays in part, and that is not a source as well.
-    is_kept: bool,
+enum Likeness {
+    SameBits,
+    SameMnemonicAndResult,
+    SameResult,
+    SameMnemonic,
 }
 
-impl Use<'_> {
-    /// The register that both use.
-    fn overlap(self, other: Self) -> Option<Register> {
-        let narrower = if self.register.count <= other.register.count { self } else { other };
-        self.register.overlaps(other.register).then_some(narrower.register)
-    }
+impl Likeness {
+    const CLOSEST_FIRST: [Self; 4] =
+        [Self::SameBits, Self::SameMnemonicAndResult, Self::SameResult, Self::SameMnemonic];
 
-    fn has_name_of(self, other: Self) -> bool {
-        self.name == other.name && self.name != Name::None
-    }
-
-    /// The register that both use, unless the rule shows that they do.
-    fn hidden_overlap(self, other: Self) -> Option<Register> {
-        if self.has_name_of(other) { None } else { self.overlap(other) }
-    }
-}
-
-/// One instruction of one side.
-#[derive(Debug)]
-struct Step<'r> {
-    word: Inst,
-    reads: Vec<Use<'r>>,
-    writes: Vec<Use<'r>>,
-}
-
-/// Whether an operand after the first reads the register.
-fn is_source(word: &Inst, register: Register) -> bool {
-    let mut sources = word.operands().skip(1).filter(|operand| operand.is_read);
-    sources.any(|operand| operand.register().is_some_and(|source| source.overlaps(register)))
-}
-
-impl<'r> Step<'r> {
-    /// `is_masked` says that EXEC has changed, so that a vector result keeps lanes that were written.
-    fn new(line: &'r Line, word: Inst, is_masked: bool) -> Self {
-        let mut step = Self { word, reads: Vec::new(), writes: Vec::new() };
-        let keeps_destination = word.keeps_destination();
-        for (index, field) in word.fields().operands.iter().enumerate() {
-            let name = match line.terms.get(index) {
-                Some(term) if term.hole.is_none() => Name::Spelled,
-                Some(term) => term.capture().map_or(Name::None, Name::Captured),
-                None => Name::None,
-            };
-            for operand in &field.uses {
-                let Some(register) = operand.register() else { continue };
-                let keeps_lanes = is_masked && register.file == RegisterFile::Vector;
-                let is_result = index == 0 && operand.is_written;
-                let keeps = index == 0 && (keeps_destination || keeps_lanes);
-                let is_read = operand.is_read && !(is_result && word.ignores_old_destination());
-                let is_kept = is_result
-                    && (keeps || is_read || register.half.is_some())
-                    && !is_source(&word, register);
-                if is_read || keeps {
-                    step.reads.push(Use { register, name, is_kept });
-                }
-                if operand.is_written {
-                    step.writes.push(Use { register, name, is_kept });
-                }
-            }
-        }
-        for operand in word.operands().filter(|operand| operand.is_implicit) {
-            let Some(register) = operand.register() else { continue };
-            if operand.is_read {
-                add_unnamed(&mut step.reads, [register]);
-            }
-            if operand.is_written {
-                add_unnamed(&mut step.writes, [register]);
-            }
-        }
-        add_unnamed(&mut step.reads, word.hidden_reads());
-        add_unnamed(&mut step.writes, word.hidden_writes());
-        step
-    }
-
-    fn reads(&self, register: Register) -> bool {
-        let keeps = |write: &Use<'_>| write.is_kept && write.register.overlaps(register);
-        self.reads.iter().any(|read| read.register.overlaps(register))
-            || self.writes.iter().any(keeps)
-    }
-
-    /// The register of which it keeps a part, if `write` has set all of it. A shared name shows that
-    /// both have one destination, but not that the first value still matters.
-    fn keeps_of(&self, write: Use<'_>) -> Option<Register> {
-        if write.is_kept || write.register.half.is_some() {
-            return None;
-        }
-        let mut kept = self.writes.iter().filter(|own| own.is_kept);
-        kept.find_map(|&own| write.overlap(own))
-    }
-
-    fn writes(&self, register: Register) -> bool {
-        self.writes.iter().any(|write| write.register.overlaps(register))
-    }
-
-    /// Whether nothing is left of what the register held.
-    fn replaces(&self, register: Register) -> bool {
-        self.writes.iter().any(|write| write.register.covers(register))
-            && !self.word.hidden_writes().iter().any(|maybe| maybe.overlaps(register))
-    }
-}
-
-/// VCC is both implicit and in the text of a short encoding, and keeps the name that it has there.
-fn add_unnamed(uses: &mut Vec<Use<'_>>, registers: impl IntoIterator<Item = Register>) {
-    for register in registers {
-        if uses.iter().all(|known| known.register != register) {
-            uses.push(Use { register, name: Name::None, is_kept: false });
+    fn holds(self, old: &Inst, new: &Inst) -> bool {
+        let has_same_mnemonic = old.mnemonic() == new.mnemonic();
+        match self {
+            Self::SameBits => old.words() == new.words(),
+            Self::SameMnemonicAndResult => has_same_mnemonic && result(old) == result(new),
+            Self::SameResult => result(old).is_some() && result(old) == result(new),
+            Self::SameMnemonic => has_same_mnemonic,
         }
     }
 }
 
-fn steps<'r>(lines: &'r [Line], words: &[Inst]) -> Vec<Step<'r>> {
-    let mut steps = Vec::new();
-    let mut is_masked = false;
-    for (line, &word) in lines.iter().zip(words) {
-        let step = Step::new(line, word, is_masked);
-        is_masked |= step.writes.iter().any(|write| write.register.file == RegisterFile::Exec);
-        steps.push(step);
-    }
-    steps
+fn result(inst: &Inst) -> Option<Register> {
+    inst.operands().find(|operand| operand.is_written)?.register()
 }
 
-/// A register that one step writes and another reads, which the rule does not show.
-#[derive(Clone, Copy, Debug)]
-struct Dependency<'r> {
-    writer: usize,
-    reader: usize,
-    register: Register,
-    written_as: Name<'r>,
-    /// Whether the reader only keeps a destination that the rule gives the writer's name, or the
-    /// other half of it. A replacement may well make such a dependency, but must not lose one.
-    is_only_kept: bool,
-}
-
-/// Each pair of a writer and a reader, whichever comes first.
-fn dependencies<'r>(steps: &[Step<'r>]) -> Vec<Dependency<'r>> {
-    let mut found = Vec::new();
-    for (writer, writing) in steps.iter().enumerate() {
-        for (reader, reading) in steps.iter().enumerate().filter(|&(reader, _)| reader != writer) {
-            for &write in &writing.writes {
-                let written_as = write.name;
-                for &read in &reading.reads {
-                    if let Some(register) = write.hidden_overlap(read) {
-                        let is_only_kept = false;
-                        found.push(Dependency {
-                            writer,
-                            reader,
-                            register,
-                            written_as,
-                            is_only_kept,
-                        });
-                    }
-                }
-                if let Some(register) = reading.keeps_of(write) {
-                    found.push(Dependency {
-                        writer,
-                        reader,
-                        register,
-                        written_as,
-                        is_only_kept: true,
-                    });
+/// For each old instruction, the index of the new one that stands for it. None stands for two.
+fn pair(old: &[Inst], new: &[Inst]) -> Vec<Option<usize>> {
+    let mut successors = vec![None; old.len()];
+    for likeness in Likeness::CLOSEST_FIRST {
+        for (old_index, old_inst) in old.iter().enumerate() {
+            for (new_index, new_inst) in new.iter().enumerate() {
+                let are_free =
+                    successors[old_index].is_none() && !successors.contains(&Some(new_index));
+                if are_free && likeness.holds(old_inst, new_inst) {
+                    successors[old_index] = Some(new_index);
                 }
             }
         }
     }
-    found
-}
-
-impl Dependency<'_> {
-    /// Whether the reader gets the writer's value.
-    fn flows(&self, steps: &[Step<'_>]) -> bool {
-        self.writer < self.reader
-            && !steps[self.writer + 1..self.reader].iter().any(|step| step.replaces(self.register))
-    }
-}
-
-/// The ways in which a new instruction can stand for an old one, closest first.
-const LIKENESSES: [fn(&Inst, &Inst) -> bool; 4] = [
-    |one, other| one.words() == other.words(),
-    |one, other| one.mnemonic() == other.mnemonic() && result(one) == result(other),
-    |one, other| result(one).is_some() && result(one) == result(other),
-    |one, other| one.mnemonic() == other.mnemonic(),
-];
-
-fn result(word: &Inst) -> Option<Register> {
-    word.operands().find(|operand| operand.is_written)?.register()
+    successors
 }
 
 /// The two sides of a rule at one site.
@@ -240,67 +93,76 @@ impl<'r> Sides<'r> {
         replacement: &'r [Line],
         new: &[Inst],
     ) -> Self {
-        let mut successors = vec![None; old.len()];
-        for is_like in LIKENESSES {
-            for (index, word) in old.iter().enumerate() {
-                let is_free = |&other: &usize| !successors.contains(&Some(other));
-                let found =
-                    (0..new.len()).filter(is_free).find(|&other| is_like(word, &new[other]));
-                successors[index] = successors[index].or(found);
-            }
-        }
-        Self { old: steps(pattern, old), new: steps(replacement, new), successors }
+        Self { old: steps(pattern, old), new: steps(replacement, new), successors: pair(old, new) }
     }
 
+    /// The old step for which a new one stands.
     fn predecessor(&self, new: usize) -> Option<usize> {
         self.successors.iter().position(|&successor| successor == Some(new))
     }
 
     /// The new step for an old one, if it too writes the register.
     fn new_writer(&self, old: usize, register: Register) -> Option<usize> {
-        self.successors[old].filter(|&new| self.new[new].writes(register))
+        let new = self.successors[old]?;
+        if self.new[new].writes(register) { Some(new) } else { None }
+    }
+
+    /// The new step for an old one, if it too reads the register.
+    fn new_reader(&self, old: usize, register: Register) -> Option<usize> {
+        let new = self.successors[old]?;
+        if self.new[new].reads(register) { Some(new) } else { None }
+    }
+
+    /// The first new step that reads the register, where the old one that it stands for did not.
+    fn first_added_reader(&self, register: Register) -> Option<usize> {
+        for (index, step) in self.new.iter().enumerate() {
+            let read_before =
+                self.predecessor(index).is_some_and(|old| self.old[old].reads(register));
+            if step.reads(register) && !read_before {
+                return Some(index);
+            }
+        }
+        None
     }
 
     pub fn check(&self) -> Result<(), Broken> {
-        let before = dependencies(&self.old);
-        for dependency in &before {
-            self.check_survives(dependency)?;
+        let before = Dependency::all_among(&self.old);
+        for old in &before {
+            if old.reader < old.writer {
+                self.check_stays_ahead(old)?;
+            } else if old.flows(&self.old) {
+                self.check_still_flows(old)?;
+            }
         }
-        for dependency in dependencies(&self.new) {
-            if !dependency.is_only_kept
-                && dependency.flows(&self.new)
-                && self.is_accidental(&dependency, &before)
-            {
-                return Err(self.gained(dependency.reader, dependency.register, dependency.writer));
+        for new in Dependency::all_among(&self.new) {
+            if !new.is_only_kept && new.flows(&self.new) && self.is_accidental(&new, &before) {
+                return Err(self.gained(new.reader, new.register, new.writer));
             }
         }
         Ok(())
     }
 
-    fn check_survives(&self, old: &Dependency<'_>) -> Result<(), Broken> {
+    /// A reader that came before the writer must not come after it.
+    fn check_stays_ahead(&self, old: &Dependency<'_>) -> Result<(), Broken> {
+        if !old.is_only_kept
+            && let Some(writer) = self.new_writer(old.writer, old.register)
+            && let Some(reader) = self.new_reader(old.reader, old.register)
+            && writer < reader
+        {
+            return Err(self.gained(reader, old.register, writer));
+        }
+        Ok(())
+    }
+
+    /// A reader that got the writer's value must still get one.
+    fn check_still_flows(&self, old: &Dependency<'_>) -> Result<(), Broken> {
         let register = old.register;
-        let writer = self.new_writer(old.writer, register);
-        let reader = self.successors[old.reader].filter(|&new| self.new[new].reads(register));
-        if old.reader < old.writer {
-            return match writer.zip(reader) {
-                Some((writer, reader)) if writer < reader && !old.is_only_kept => {
-                    Err(self.gained(reader, register, writer))
-                }
-                _ => Ok(()),
-            };
-        }
-        if !old.flows(&self.old) {
-            return Ok(());
-        }
-        // With no one step for the reader, any step that has newly come to read it may do its work.
-        let is_new_reader = |&index: &usize| {
-            self.new[index].reads(register)
-                && self.predecessor(index).is_none_or(|old| !self.old[old].reads(register))
-        };
-        let Some(reader) = reader.or_else(|| (0..self.new.len()).find(is_new_reader)) else {
+        // With no one step for the reader, any step that has come to read the register may do its work.
+        let paired_reader = self.new_reader(old.reader, register);
+        let Some(reader) = paired_reader.or_else(|| self.first_added_reader(register)) else {
             return Ok(());
         };
-        let is_fed = match writer {
+        let is_fed = match self.new_writer(old.writer, register) {
             Some(writer) => writer < reader && !self.is_cut_off(old, writer, reader),
             None => self.new[..reader].iter().any(|step| step.writes(register)),
         };
@@ -308,74 +170,96 @@ impl<'r> Sides<'r> {
             return Ok(());
         }
         Err(Broken::Lost {
-            reader: self.old[old.reader].word.text(),
+            reader: self.old[old.reader].inst.text(),
             register,
-            writer: self.old[old.writer].word.text(),
+            writer: self.old[old.writer].inst.text(),
         })
     }
 
-    /// Whether both ends of a dependency stay as they are, but another value is now put between them.
+    /// Whether both ends of a dependency stay as they are, but another value is put between them.
     fn is_cut_off(&self, old: &Dependency<'_>, writer: usize, reader: usize) -> bool {
-        let stays =
-            |old: usize, new: usize| self.old[old].word.words() == self.new[new].word.words();
-        let overwrites = |step: &Step<'_>| step.replaces(old.register) && !step.reads(old.register);
-        stays(old.writer, writer)
-            && stays(old.reader, reader)
-            && self.new[writer + 1..reader].iter().any(overwrites)
+        let between = &self.new[writer + 1..reader];
+        self.has_same_bits(old.writer, writer)
+            && self.has_same_bits(old.reader, reader)
+            && between.iter().any(|step| step.replaces(old.register) && !step.reads(old.register))
+    }
+
+    fn has_same_bits(&self, old: usize, new: usize) -> bool {
+        Likeness::SameBits.holds(&self.old[old].inst, &self.new[new].inst)
     }
 
     /// Whether a dependency of the replacement is one that the match lacks, and that the rule did not
     /// set out to make, as one that sets M0 by name or compares into SCC does.
     fn is_accidental(&self, new: &Dependency<'_>, before: &[Dependency<'_>]) -> bool {
-        let old_reader = self.predecessor(new.reader);
-        let stands_for = |old: &Dependency<'_>| {
-            old.register.overlaps(new.register)
-                && old.flows(&self.old)
-                && old_reader.is_none_or(|reader| reader == old.reader)
-                && self
-                    .new_writer(old.writer, old.register)
-                    .is_none_or(|writer| writer == new.writer)
-        };
-        let is_by_product = new.register.file == RegisterFile::Scc
+        let is_unintended = matches!(new.written_as, Name::Captured(_)) || self.is_by_product(new);
+        is_unintended && !before.iter().any(|old| self.stands_for(new, old))
+    }
+
+    /// Whether SCC is written beside another result, and goes to a reader that the match had too.
+    fn is_by_product(&self, new: &Dependency<'_>) -> bool {
+        new.register.file == RegisterFile::Scc
             && self.new[new.writer].writes.len() > 1
-            && old_reader.is_some_and(|reader| self.old[reader].reads(new.register));
-        (matches!(new.written_as, Name::Captured(_)) || is_by_product)
-            && !before.iter().any(stands_for)
+            && self.predecessor(new.reader).is_some_and(|old| self.old[old].reads(new.register))
+    }
+
+    /// Whether each end of a new dependency is paired with that end of an old one, or with nothing.
+    fn stands_for(&self, new: &Dependency<'_>, old: &Dependency<'_>) -> bool {
+        old.register.overlaps(new.register)
+            && old.flows(&self.old)
+            && self.predecessor(new.reader).is_none_or(|reader| reader == old.reader)
+            && self.new_writer(old.writer, old.register).is_none_or(|writer| writer == new.writer)
     }
 
     fn gained(&self, reader: usize, register: Register, writer: usize) -> Broken {
         Broken::Gained {
-            reader: self.new[reader].word.text(),
+            reader: self.new[reader].inst.text(),
             register,
-            writer: self.new[writer].word.text(),
+            writer: self.new[writer].inst.text(),
         }
     }
 
-    /// The registers that two steps write, and whose last writer is now the other one. That matters
-    /// only where something reads them afterwards.
+    /// The registers that two steps write, and whose last writer is the other one in the replacement.
+    /// That matters only where something reads them afterwards.
     pub fn reordered_writes(&self) -> Vec<Register> {
         let mut registers = Vec::new();
-        for (last, step) in self.old.iter().enumerate() {
-            for (first, earlier) in self.old[..last].iter().enumerate() {
-                for &write in &step.writes {
-                    let shared =
-                        earlier.writes.iter().filter_map(|&other| write.hidden_overlap(other));
-                    registers.extend(shared.filter(|&register| self.swaps(first, last, register)));
+        for last in 0..self.old.len() {
+            for first in 0..last {
+                for register in written_by_both(&self.old[first], &self.old[last]) {
+                    if self.swaps_writers(first, last, register) {
+                        registers.push(register);
+                    }
                 }
             }
         }
         registers
     }
 
-    fn swaps(&self, first: usize, last: usize, register: Register) -> bool {
-        match (self.new_writer(first, register), self.new_writer(last, register)) {
-            (Some(first), Some(last)) if last < first => {
-                let next = self.new[first + 1..]
-                    .iter()
-                    .find(|step| step.reads(register) || step.replaces(register));
-                next.is_none_or(|step| step.reads(register))
+    /// Whether the two old writers change places, and no later step makes that moot.
+    fn swaps_writers(&self, first: usize, last: usize, register: Register) -> bool {
+        let Some(new_first) = self.new_writer(first, register) else { return false };
+        let Some(new_last) = self.new_writer(last, register) else { return false };
+        if new_first < new_last {
+            return false;
+        }
+        for step in &self.new[new_first + 1..] {
+            if step.reads(register) {
+                return true;
             }
-            _ => false,
+            if step.replaces(register) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// The registers that both steps write, without the rule showing it.
+fn written_by_both(first: &Step<'_>, last: &Step<'_>) -> Vec<Register> {
+    let mut registers = Vec::new();
+    for later in &last.writes {
+        for earlier in &first.writes {
+            registers.extend(later.target.hidden_overlap(earlier.target));
         }
     }
+    registers
 }
