@@ -12,6 +12,8 @@ mod corpus;
 mod dependencies;
 mod differences;
 mod drivers;
+mod effects;
+mod effects_against_llvm;
 #[cfg(target_os = "linux")]
 mod finishing;
 mod folders;
