@@ -1,4 +1,18 @@
-//! File formats, a folder for each family. They find objects and kernels, and know nothing of instructions.
+//! File formats. They find objects and kernels, put changed bytes back, and know nothing of
+//! instructions.
+//!
+//! Each row uses only the rows above it.
+//!
+//! | Modules | Their job |
+//! |---|---|
+//! | `bytes/` | Checked reads, records with named fields, edits and ropes |
+//! | `elf/`, `offload/` | ELF's own tables; clang's bundles, plain and compressed |
+//! | `format`, `layout`, `rejection` | What the readers return |
+//! | `hsa/`, `host/` | AMDGPU code objects; the ELF files, PE files and archives that carry bundles |
+//! | `opencl/` | The binaries of Catalyst and Clover |
+//! | `detect`, `traces`, `on_demand`, `part` | Telling formats apart; reading a table or a bundle when it is needed |
+//! | `tree` | The containers of one file |
+//! | `write_back/` | Carrying changed objects out through those containers |
 
 mod bytes;
 mod detect;

@@ -34,6 +34,6 @@ impl<'a> Bundle<'a> {
 
     /// How it is compressed, with the version of its `CCOB` header.
     pub fn compression(&self) -> Option<(Compression, u16)> {
-        self.part.compression.map(|compression| (compression.method, compression.version))
+        self.part.compression.map(|header| (header.method, header.version))
     }
 }
