@@ -31,6 +31,7 @@
 
 mod container;
 mod error;
+mod graph;
 mod isa;
 mod limits;
 #[cfg(feature = "opencl")]
@@ -48,6 +49,7 @@ mod text;
 
 pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use error::{Error, ErrorKind, Remedy, Result};
+pub use graph::{Block, Destination, Function, Opacity, Reference};
 pub use isa::{
     AluModifier, Channel, ChannelSelect, Channels, Class, Counter, Effects, Flow, Half, IndexMode,
     Instruction, Instructions, Modifier, Op, Operand, Printer, Register, RegisterFile, Role, Slot,

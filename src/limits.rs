@@ -6,6 +6,13 @@ use crate::error::{Error, ErrorKind, Remedy, Result};
 /// inflate to any multiple of its size.
 const FREELY_INFLATED: u64 = 256 << 20;
 
+/// How often constant propagation may go over a function before it calls that opaque.
+pub(crate) const STEPS_PER_INSTRUCTION: usize = 64;
+/// How long the search for the paths of single lanes may take, and how much it may remember, before
+/// liveness does without them.
+pub(crate) const LANE_STEPS_PER_INSTRUCTION: usize = 256;
+pub(crate) const LANE_STATES_PER_INSTRUCTION: usize = 8;
+
 /// How much a file may claim before it is refused. The defaults are well above what real files need.
 ///
 /// ```

@@ -41,6 +41,10 @@ impl Address {
         Self(self.0.wrapping_add(bytes as u64))
     }
 
+    pub(crate) fn offset_by(self, bytes: i64) -> Self {
+        Self(self.0.wrapping_add_signed(bytes))
+    }
+
     pub(crate) fn distance_from(self, start: Self) -> usize {
         self.0.wrapping_sub(start.0) as usize
     }

@@ -57,6 +57,10 @@ pub(crate) enum Access {
 }
 
 impl Access {
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Read | Self::ReadAllLanes)
+    }
+
     pub fn is_write(self) -> bool {
         matches!(self, Self::Overwrite | Self::MayWrite)
     }

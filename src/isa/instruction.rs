@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 use super::effects::Effects;
-use super::gcn::{self, Class, Machine, Modifier, SyntaxError};
+use super::gcn::{self, Class, Machine, Modifier, Op, SyntaxError};
 use super::operand::Operand;
 use super::terascale::{self, Dialect, Slot};
 use crate::error::{Error, ErrorKind, Result};
@@ -159,6 +159,13 @@ impl Instruction {
             Decoded::TeraScale(word) => word.mnemonic(),
             Decoded::Gcn(word) => word.mnemonic(),
         }
+    }
+
+    /// What it does, whatever its encoding and this GPU's name for it. It is `None` on TeraScale, and
+    /// for an opcode that this GPU lacks.
+    #[inline]
+    pub fn op(&self) -> Option<Op> {
+        self.as_gcn()?.op()
     }
 
     /// Whether its opcode and all its operands mean something on this GPU.

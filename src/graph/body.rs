@@ -1,0 +1,87 @@
+//! The instructions of a GCN function, and their places.
+
+use std::ops::Range;
+
+use crate::isa::Instruction;
+use crate::isa::gcn::{Inst, Machine, Walk};
+use crate::position::Address;
+use crate::program::relocation::CodeRelocation;
+
+/// A decoded function. The layers above name an instruction by its index here.
+#[derive(Clone, Debug)]
+pub(crate) struct Body {
+    pub machine: Machine,
+    pub insts: Vec<Inst>,
+    /// In address order.
+    pub relocations: Vec<CodeRelocation>,
+    address: Address,
+    /// Where each instruction starts, and then where the last one ends.
+    offsets: Vec<usize>,
+}
+
+impl Body {
+    pub fn decode(
+        code: &[u8],
+        address: Address,
+        machine: Machine,
+        relocations: Vec<CodeRelocation>,
+    ) -> Self {
+        // Instructions are about six bytes long on average.
+        let mut insts = Vec::with_capacity(code.len() / 5);
+        let mut offsets = Vec::with_capacity(code.len() / 5);
+        for (offset, inst) in Walk::new(code, machine) {
+            offsets.push(offset);
+            insts.push(inst);
+        }
+        offsets.push(code.len());
+        Self { machine, insts, relocations, address, offsets }
+    }
+
+    pub fn len(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn address(&self) -> Address {
+        self.address
+    }
+
+    /// An index one past the last instruction gives the size of the function.
+    pub fn offset_of(&self, index: usize) -> usize {
+        self.offsets[index]
+    }
+
+    pub fn address_of(&self, index: usize) -> Address {
+        self.address.plus(self.offsets[index])
+    }
+
+    pub fn instruction(&self, index: usize) -> Instruction {
+        Instruction::gcn(self.address_of(index), self.insts[index])
+    }
+
+    pub fn instructions(&self, range: Range<usize>) -> Vec<Instruction> {
+        range.map(|index| self.instruction(index)).collect()
+    }
+
+    pub fn contains(&self, address: Address) -> bool {
+        address.distance_from(self.address) < self.offsets[self.len()]
+    }
+
+    /// The instruction that starts at `address`, if one does.
+    pub fn index_at(&self, address: Address) -> Option<usize> {
+        self.offsets[..self.len()].binary_search(&address.distance_from(self.address)).ok()
+    }
+
+    /// The relocations of the fields of some instructions.
+    pub fn relocations_in(&self, range: Range<usize>) -> &[CodeRelocation] {
+        let first_from = |index: usize| {
+            self.relocations.partition_point(|relocation| {
+                relocation.address.distance_from(self.address) < self.offsets[index]
+            })
+        };
+        &self.relocations[first_from(range.start)..first_from(range.end)]
+    }
+
+    pub fn relocation_of(&self, index: usize) -> Option<&CodeRelocation> {
+        self.relocations_in(index..index + 1).first()
+    }
+}
