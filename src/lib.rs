@@ -29,6 +29,7 @@
 #![warn(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+mod analysis;
 mod container;
 mod error;
 mod graph;
@@ -47,6 +48,7 @@ mod selection;
 mod target;
 mod text;
 
+pub use analysis::{Live, Liveness};
 pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use graph::{Block, Destination, Function, Opacity, Reference};

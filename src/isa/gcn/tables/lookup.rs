@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::data::{FORMS, OPCODES, PARTS};
+use super::encoding::Encoding;
 use super::form::{Bits, Form, FormId, Opcode, Part, Row, Style};
 use super::gpus::GPU_SETS;
 use super::op::{OP_COUNT, Op};
@@ -13,6 +14,12 @@ impl Op {
     pub(crate) fn opcodes(self) -> &'static [&'static Opcode] {
         static BY_OP: LazyLock<Vec<Vec<&Opcode>>> = LazyLock::new(opcodes_by_op);
         &BY_OP[self as usize]
+    }
+
+    /// Whether some GPU has it in this encoding.
+    pub(crate) fn has_encoding(self, encoding: Encoding) -> bool {
+        let mut rows = self.opcodes().iter().flat_map(|opcode| opcode.rows);
+        rows.any(|row| row.op() == self && row.form().encoding == encoding)
     }
 
     /// Its encodings on a machine, those that are only decoded included. A pair counts as `Op::Vopd`.
