@@ -43,6 +43,7 @@ mod patch;
 mod port;
 mod position;
 mod program;
+mod rewrite;
 mod rule;
 mod selection;
 mod target;

@@ -1,24 +1,23 @@
 //! Planning a patch, making it, and accounting for it.
 
-mod body;
-mod checks;
+mod claim;
 mod diff;
 mod gcn;
-mod jumps;
+mod objection;
 mod plan;
 mod report;
 mod search;
 mod terascale;
+mod warning;
 
 pub use diff::{Difference, Place, Setting, diff};
 pub use plan::Plan;
 pub use report::{Report, Site, Tally};
 pub use search::Matches;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::isa::Instruction;
+use crate::error::Result;
 use crate::program::Program;
-use crate::rule::{Rule, Rules};
+use crate::rule::Rules;
 
 /// Patches a file in memory. Either every change is made, or none is and the error says why.
 ///
@@ -35,12 +34,4 @@ pub fn patch(binary: &mut Vec<u8>, rules: &Rules) -> Result<Report> {
         *binary = edits.rope(0..binary.len())?.to_vec(binary);
     }
     Ok(report)
-}
-
-fn both_claim(first: &Rule, second: &Rule, instruction: &Instruction) -> Error {
-    let message = format!(
-        "rules `{}` and `{}` both claim `{instruction}`; drop one, or keep each to its own kernels",
-        first.name, second.name
-    );
-    Error::new(ErrorKind::InvalidRule, message)
 }

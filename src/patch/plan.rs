@@ -1,18 +1,18 @@
 //! Choosing every site before anything is written.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use super::gcn::Searcher;
-use super::report::{KernelSites, Report, Tally};
+use super::objection::{Coverage, Objection};
+use super::report::{KernelSites, Report};
 use super::terascale;
 use crate::container::{Change, Edits};
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::terascale::Dialect;
 use crate::program::{Object, Program, Rewritten};
+use crate::rewrite;
 use crate::rule::{Rule, Rules};
 use crate::target::Target;
-use crate::text::counted;
 
 /// Every change that some rules would make to a file. Making a plan changes nothing.
 ///
@@ -34,8 +34,7 @@ use crate::text::counted;
 pub struct Plan<'a> {
     pub(super) report: Report,
     pub(super) output: Rewritten<'a>,
-    /// The kind and message of the reason that the plan must not be carried out.
-    objection: Option<(ErrorKind, String)>,
+    objection: Option<Objection>,
     /// Whether any rule was for any kernel of the file.
     #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
     pub(crate) searched_any: bool,
@@ -48,7 +47,7 @@ struct Findings {
     kernels: Vec<KernelSites>,
     target: Option<Target>,
     /// For each rule, whether any kernel was searched for it.
-    searched: Vec<bool>,
+    is_searched: Vec<bool>,
 }
 
 impl<'a> Plan<'a> {
@@ -67,41 +66,32 @@ impl<'a> Plan<'a> {
                 "there is no rule to apply; give at least one",
             ));
         }
-        let tally = |rule: &Rule| Tally {
-            rule: rule.name.clone(),
-            expected: rule.expected,
-            sites: 0,
-            refused: 0,
-        };
-        let mut report =
-            Report { tallies: rules.list.iter().map(tally).collect(), ..Report::default() };
-        let mut targets = BTreeSet::new();
-        let mut searched = vec![false; rules.list.len()];
         let (found, output) = program.rewrite_objects(|object| search(object, rules))?;
-        for (index, findings) in found.into_iter().enumerate() {
-            targets.extend(findings.target);
-            report.skipped_objects += usize::from(findings.is_skipped);
-            searched.iter_mut().zip(findings.searched).for_each(|(ever, here)| *ever |= here);
-            for mut kernel in findings.kernels {
-                kernel.object = index;
-                for record in &kernel.records {
-                    report.tallies[record.rule].sites += 1;
-                    report.tallies[record.rule].refused += usize::from(record.after.is_err());
+
+        let mut report = Report::new(&rules.list);
+        let mut coverage = Coverage::default();
+        for (object_index, findings) in found.into_iter().enumerate() {
+            coverage.targets.extend(findings.target);
+            for (rule_index, is_searched) in findings.is_searched.into_iter().enumerate() {
+                if is_searched {
+                    coverage.searched_rules.insert(rule_index);
                 }
-                report.kernels.push(kernel);
+            }
+            report.skipped_objects += usize::from(findings.is_skipped);
+            for kernel in findings.kernels {
+                report.add_kernel(object_index, kernel);
             }
         }
-        let searched_any = searched.contains(&true);
-        let mut fared = rules.list.iter().zip(&report.tallies).zip(searched);
-        let objection = fared
-            .find_map(|((rule, tally), searched)| miscount(rule, tally, searched, rules, &targets))
-            .or_else(|| refusal(&report, rules));
-        Ok(Self { report, output, objection, searched_any })
+        let objection = Objection::find(&report, rules, &coverage);
+        Ok(Self { report, output, objection, searched_any: !coverage.searched_rules.is_empty() })
     }
 
     /// Fails if the plan must not be carried out, saying why.
     pub fn check(&self) -> Result<()> {
-        self.objection.as_ref().map_or(Ok(()), |(kind, message)| Err(Error::new(*kind, message)))
+        match &self.objection {
+            Some(objection) => Err(objection.to_error()),
+            None => Ok(()),
+        }
     }
 
     /// Every site, before and after.
@@ -117,103 +107,47 @@ impl<'a> Plan<'a> {
 }
 
 fn search(object: &Object<'_>, rules: &Rules) -> Result<(Findings, Change)> {
+    let target = object.known_target()?;
     let mut findings = Findings {
-        searched: vec![false; rules.list.len()],
+        is_skipped: object.has_unknown_instructions() && rules.selection.has_target(Some(target)),
+        kernels: Vec::new(),
         target: object.target(),
-        ..Findings::default()
+        is_searched: vec![false; rules.list.len()],
     };
     let mut edits = Edits::default();
-    let target = object.known_target()?;
-    findings.is_skipped =
-        object.has_unknown_instructions() && rules.selection.has_target(Some(target));
-    let for_target: Vec<_> =
-        rules.list.iter().enumerate().filter(|(_, rule)| rule.applies_to(target)).collect();
+    let mut for_target: Vec<(usize, &Rule)> = rules.list.iter().enumerate().collect();
+    for_target.retain(|(_, rule)| rule.applies_to(target));
     if for_target.is_empty() {
         return Ok((findings, edits.into()));
     }
+
     let mut searcher = Searcher::new(object, rules.list.len());
     for kernel in object.select(&rules.selection)? {
-        let active: Vec<_> = for_target
-            .iter()
-            .copied()
-            .filter(|(_, rule)| rule.selection.has_kernel_within(kernel.name(), &rules.selection))
-            .collect();
+        let mut active = for_target.clone();
+        active
+            .retain(|(_, rule)| rule.selection.has_kernel_within(kernel.name(), &rules.selection));
         if active.is_empty() {
             continue;
         }
-        active.iter().for_each(|&(index, _)| findings.searched[index] = true);
-        let mut sites = KernelSites::new(&kernel, target);
-        match (kernel.machine()?, Dialect::of(target.gpu())) {
-            (Some(machine), _) => searcher.find_sites(kernel, machine, &active, &mut sites),
-            (_, dialect) => dialect.map_or(Ok(()), |dialect| {
-                terascale::find_sites(kernel.code(), dialect, &active, &mut sites)
-            }),
+        for &(index, _) in &active {
+            findings.is_searched[index] = true;
         }
-        .map_err(|error| kernel.locate(error))?;
-        for instruction in sites.replacements() {
-            let start =
-                kernel.function.code.start + instruction.address().distance_from(kernel.address());
-            edits.overwrite(start, &instruction.bytes()[..instruction.size()]);
+
+        let mut sites = KernelSites::new(&kernel, target);
+        if let Some(machine) = kernel.machine()? {
+            searcher
+                .patch(kernel, machine, &active, &mut sites, &mut edits)
+                .map_err(|error| kernel.locate(error))?;
+        } else if let Some(dialect) = Dialect::of(target.gpu()) {
+            terascale::find_sites(kernel.code(), dialect, &active, &mut sites)
+                .map_err(|error| kernel.locate(error))?;
+            for instruction in sites.replacements() {
+                rewrite::overwrite(kernel, instruction, &mut edits);
+            }
         }
         if !sites.records.is_empty() {
             findings.kernels.push(sites);
         }
     }
     Ok((findings, edits.into()))
-}
-
-fn miscount(
-    rule: &Rule,
-    tally: &Tally,
-    searched: bool,
-    rules: &Rules,
-    targets: &BTreeSet<Target>,
-) -> Option<(ErrorKind, String)> {
-    let Tally { rule: name, expected, sites, .. } = tally;
-    if expected.contains(*sites) {
-        return None;
-    }
-    Some(if *sites > 0 {
-        let message = format!(
-            "rule `{name}` has {}, but expects {expected}; check the kernels and the count",
-            counted(*sites, "site")
-        );
-        (ErrorKind::WrongCount, message)
-    } else if searched {
-        let hint = if rule.seeks_placeholder() {
-            "the file may be patched already, or built without the placeholder"
-        } else {
-            "compare its pattern with a listing of the code"
-        };
-        (ErrorKind::NoMatch, format!("rule `{name}` matches nothing; {hint}"))
-    } else if targets.iter().any(|&target| rule.applies_to(target)) {
-        let wanted = if rules.selection.is_all() { &rule.selection } else { &rules.selection };
-        (
-            ErrorKind::NoMatch,
-            format!("rule `{name}` has nothing to search: it is for no {wanted} in this file"),
-        )
-    } else {
-        let found = targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-        let message = format!(
-            "rule `{name}` is for other GPUs ({}); this file is for {found}",
-            rule.describe_targets()
-        );
-        (ErrorKind::WrongTarget, message)
-    })
-}
-
-fn refusal(report: &Report, rules: &Rules) -> Option<(ErrorKind, String)> {
-    if report.refused() == 0 || (rules.allows_partial && report.rewritten() > 0) {
-        return None;
-    }
-    let (site, reason) = report.sites().find_map(|site| Some((site, site.refusal()?)))?;
-    let message = format!(
-        "{} of {} cannot be rewritten; the first is `{}` in kernel `{}` at {:#x}: {reason}",
-        report.refused(),
-        counted(report.refused() + report.rewritten(), "site"),
-        site.before().first()?,
-        rules.selection.readable_name(site.kernel()),
-        site.address(),
-    );
-    Some((ErrorKind::Refused, message))
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::isa::Instruction;
 use crate::position::{Address, FileOffset};
-use crate::rule::Count;
+use crate::program::Kernel;
+use crate::rule::{Count, Rule};
 use crate::target::Target;
 use crate::text::Text;
 
@@ -18,6 +19,30 @@ pub struct Report {
 }
 
 impl Report {
+    /// One in which no rule has a site yet.
+    pub(super) fn new(rules: &[Rule]) -> Self {
+        let mut tallies = Vec::new();
+        for rule in rules {
+            tallies.push(Tally {
+                rule: rule.name.clone(),
+                expected: rule.expected,
+                sites: 0,
+                refused: 0,
+            });
+        }
+        Self { tallies, ..Self::default() }
+    }
+
+    pub(super) fn add_kernel(&mut self, object_index: usize, mut kernel: KernelSites) {
+        kernel.object = object_index;
+        for record in &kernel.records {
+            let tally = &mut self.tallies[record.rule];
+            tally.sites += 1;
+            tally.refused += usize::from(record.after.is_err());
+        }
+        self.kernels.push(kernel);
+    }
+
     /// The sites, in file order.
     pub fn sites(&self) -> impl Iterator<Item = Site<'_>> {
         self.kernels.iter().flat_map(move |kernel| {
@@ -107,7 +132,7 @@ pub(super) struct Record {
 }
 
 impl KernelSites {
-    pub fn new(kernel: &crate::program::Kernel<'_>, target: Target) -> Self {
+    pub fn new(kernel: &Kernel<'_>, target: Target) -> Self {
         Self {
             object: 0,
             target,
@@ -128,29 +153,38 @@ impl KernelSites {
         after: Result<&[Instruction], &str>,
         warning: Option<String>,
     ) {
-        let mut store = |instructions: &[Instruction]| {
-            self.instructions.extend_from_slice(instructions);
-            self.instructions.len() - instructions.len()..self.instructions.len()
+        let before = self.store(before);
+        let after = match after {
+            Ok(instructions) => Ok(self.store(instructions)),
+            Err(reason) => Err(reason.into()),
         };
-        let before = store(before);
-        self.records.push(Record {
-            rule,
-            before,
-            after: after.map(store).map_err(Box::from),
-            warning: warning.map(Box::from),
-        });
+        self.records.push(Record { rule, before, after, warning: warning.map(Box::from) });
+    }
+
+    #[inline]
+    fn store(&mut self, instructions: &[Instruction]) -> Range<usize> {
+        let start = self.instructions.len();
+        self.instructions.extend_from_slice(instructions);
+        start..self.instructions.len()
     }
 
     /// Gives a site whose replacement is one instruction another, or refuses it.
     pub fn revise(&mut self, site: usize, after: Result<Instruction, &str>) {
-        match (&mut self.records[site].after, after) {
-            (Ok(range), Ok(new)) => self.instructions[range.start] = new,
-            (old, new) => *old = Err(new.err().unwrap_or_default().into()),
+        let record = &mut self.records[site];
+        match after {
+            Ok(new) => {
+                if let Ok(range) = &record.after {
+                    self.instructions[range.start] = new;
+                }
+            }
+            Err(reason) => record.after = Err(reason.into()),
         }
     }
 
     pub fn refuse_all(&mut self, reason: &str) {
-        self.records.iter_mut().for_each(|record| record.after = Err(reason.into()));
+        for record in &mut self.records {
+            record.after = Err(reason.into());
+        }
     }
 
     /// The instructions that take the place of others.
@@ -207,13 +241,17 @@ impl<'a> Site<'a> {
 
     /// The instructions that replace them. There are none at a refused site.
     pub fn after(&self) -> &'a [Instruction] {
-        self.record.after.as_ref().map_or(&[], |range| &self.kernel.instructions[range.clone()])
+        match &self.record.after {
+            Ok(range) => &self.kernel.instructions[range.clone()],
+            Err(_) => &[],
+        }
     }
 
     /// Whether its replacement has the bytes that it had.
     pub fn is_unchanged(&self) -> bool {
-        let words = |side: &'a [Instruction]| side.iter().flat_map(Instruction::words);
-        words(self.before()).eq(words(self.after()))
+        let old_words = self.before().iter().flat_map(Instruction::words);
+        let new_words = self.after().iter().flat_map(Instruction::words);
+        old_words.eq(new_words)
     }
 
     /// How a rewrite changes the class of instruction, or the registers that are written, if it does.
@@ -223,7 +261,10 @@ impl<'a> Site<'a> {
 
     /// Why the site is not rewritten, if it is not.
     pub fn refusal(&self) -> Option<&'a str> {
-        self.record.after.as_ref().err().map(|reason| &**reason)
+        match &self.record.after {
+            Ok(_) => None,
+            Err(reason) => Some(reason),
+        }
     }
 }
 

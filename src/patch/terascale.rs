@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use super::claim::both_claim;
 use super::report::KernelSites;
 use crate::error::Result;
 use crate::isa::Instruction;
@@ -117,7 +118,7 @@ fn claim<'r>(
             continue;
         }
         if let Some(first) = found {
-            return Err(super::both_claim(first.rule, rule, old));
+            return Err(both_claim(first.rule, rule, old));
         }
         let change = Change { opcode: swap.new, order: swap.order };
         found = Some(Claim { rule_index, rule, change });

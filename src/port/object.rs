@@ -1,6 +1,8 @@
 //! Judging one object for another GPU, and the edits that would take it there.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::slice;
 
 use super::behaviour::Differences;
 use super::resources;
@@ -9,14 +11,21 @@ use super::verdict::{Assessment, KernelVerdict, Reason, Verdict};
 use crate::container::relabel::{self, WorkGroupLimit};
 use crate::container::{Change, Descriptor, Edits};
 use crate::error::Result;
-use crate::isa::gcn::{Machine, Obstacle, Porter};
+use crate::graph::{Body, Function};
+use crate::isa::gcn::{Inst, Machine, Obstacle, Porter};
 use crate::program::{Kernel, Object};
+use crate::rewrite::{ObjectFacts, Replacement, Rewriter};
 use crate::target::Gpu;
 
 /// The verdict on an object, and the change that it needs unless it is blocked.
 pub(super) fn assess(object: &Object<'_>, route: &Route) -> Result<(Assessment, Change)> {
-    let mut judge =
-        Judge { route, by_wave: [None, None], edits: Edits::default(), limits: Vec::new() };
+    let mut judge = Judge {
+        route,
+        facts: ObjectFacts::new(object),
+        by_wave: [None, None],
+        edits: Edits::default(),
+        limits: Vec::new(),
+    };
     let functions: Vec<Kernel<'_>> = object.functions()?.collect();
     let mut kernels = Vec::new();
     for aliases in functions.chunk_by(|one, other| one.function.code == other.function.code) {
@@ -60,52 +69,113 @@ fn relabelled(
 }
 
 /// Goes through the functions of one object, and gathers what must change in them.
-struct Judge<'r> {
-    route: &'r Route,
-    by_wave: [Option<(Porter, Differences)>; 2],
+struct Judge<'a> {
+    route: &'a Route,
+    facts: ObjectFacts<'a>,
+    by_wave: [Option<Translation>; 2],
     edits: Edits,
     limits: Vec<WorkGroupLimit>,
 }
 
-impl Judge<'_> {
+/// What is known of the route for code in one wave size.
+struct Translation {
+    porter: Porter,
+    differences: Differences,
+}
+
+/// An instruction that has another encoding on the new GPU.
+struct Reencoded {
+    offset: usize,
+    new: Inst,
+}
+
+impl<'a> Judge<'a> {
     /// `aliases` share their code, but have a descriptor each.
-    fn function(&mut self, aliases: &[Kernel<'_>]) -> Result<KernelVerdict> {
+    fn function(&mut self, aliases: &[Kernel<'a>]) -> Result<KernelVerdict> {
         let kernel = aliases[0];
         let from = self.route.from.gpu;
         let to = self.route.to.gpu;
         let mut judged = KernelVerdict::named(kernel.name());
         let wave = kernel.wave_size()?;
-        let Some((old, new)) = Machine::of(from, wave).zip(Machine::of(to, wave)) else {
-            return Ok(judged);
-        };
-        let (porter, differences) = self.by_wave[old.wave as usize]
-            .get_or_insert_with(|| (Porter::new(old, new), Differences::on(self.route, old)));
+        let Some(old_machine) = Machine::of(from, wave) else { return Ok(judged) };
+        let Some(new_machine) = Machine::of(to, wave) else { return Ok(judged) };
+        let translation =
+            self.by_wave[old_machine.wave as usize].get_or_insert_with(|| Translation {
+                porter: Porter::new(old_machine, new_machine),
+                differences: Differences::on(self.route, old_machine),
+            });
 
+        let mut reencoded = Vec::new();
         let mut obstacles: BTreeMap<Obstacle, Reason> = BTreeMap::new();
-        porter.port(kernel.code(), |offset, old, outcome| match outcome {
-            Ok(new) => {
-                let bytes: Vec<u8> =
-                    new.words().iter().flat_map(|word| word.to_le_bytes()).collect();
-                self.edits.overwrite(kernel.function.code.start + offset, &bytes);
-                judged.reencoded += 1;
-            }
+        translation.porter.port(kernel.code(), |offset, old, outcome| match outcome {
+            Ok(new) => reencoded.push(Reencoded { offset, new }),
             Err(obstacle) => {
-                let first =
-                    || reason_for(obstacle, from, to).first_at(kernel.address().plus(offset), old);
-                obstacles.entry(obstacle).or_insert_with(first).count += 1;
+                let reason = obstacles.entry(obstacle).or_insert_with(|| {
+                    reason_for(obstacle, from, to).first_at(kernel.address().plus(offset), old)
+                });
+                reason.count += 1;
             }
         });
+        judged.reencoded = reencoded.len();
+        let is_translated = obstacles.is_empty();
         judged.reasons.extend(obstacles.into_values());
-        judged.reasons.extend(differences.met_by(kernel));
+        judged.reasons.extend(translation.differences.met_by(kernel));
+        if is_translated && !reencoded.is_empty() {
+            let function = Function::of(kernel, Function::decode(kernel, old_machine)?);
+            judged.reasons.extend(self.rewrite(kernel, &function, &reencoded, new_machine)?);
+        }
 
         for &alias in aliases {
-            if let Some(shortfall) = resources::shortfall(alias, from, to, old.wave)? {
+            if let Some(shortfall) = resources::shortfall(alias, from, to, old_machine.wave)? {
                 judged.reasons.push(shortfall.reason);
                 self.limits.extend(shortfall.limit);
             }
         }
         Ok(judged)
     }
+
+    /// Puts the new encodings through the checks that a patch has, and gives a reason for each that
+    /// refuses some.
+    fn rewrite(
+        &mut self,
+        kernel: Kernel<'a>,
+        function: &Function,
+        reencoded: &[Reencoded],
+        machine: Machine,
+    ) -> Result<Vec<Reason>> {
+        let body = &function.body;
+        let sites = sites_of(body, reencoded);
+        let mut rewriter =
+            Rewriter::new(&self.facts, kernel, function, sites.clone(), self.route.to, machine);
+        let mut reasons: BTreeMap<String, Reason> = BTreeMap::new();
+        for (site, Reencoded { new, .. }) in sites.into_iter().zip(reencoded) {
+            let index = site.start;
+            let replacement = Replacement { insts: slice::from_ref(new), reordered: &[] };
+            if let Err(refusal) = rewriter.replace(site, replacement) {
+                let cause = format!("an instruction needs another encoding, but {refusal}");
+                let reason = reasons.entry(cause.clone()).or_insert_with(|| {
+                    Reason::new(Verdict::Blocked, cause)
+                        .first_at(body.address_of(index), &body.insts[index])
+                });
+                reason.count += 1;
+            }
+        }
+        rewriter.finish(&mut self.edits).map_err(|error| kernel.locate(error))?;
+        Ok(reasons.into_values().collect())
+    }
+}
+
+/// The site of each instruction. The porter walks the code as `body` was decoded, so each has one.
+fn sites_of(body: &Body, reencoded: &[Reencoded]) -> Vec<Range<usize>> {
+    let mut sites = Vec::with_capacity(reencoded.len());
+    let mut index = 0;
+    for instruction in reencoded {
+        while body.offset_of(index) < instruction.offset {
+            index += 1;
+        }
+        sites.push(index..index + 1);
+    }
+    sites
 }
 
 fn reason_for(obstacle: Obstacle, from: Gpu, to: Gpu) -> Reason {

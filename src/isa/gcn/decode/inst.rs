@@ -148,8 +148,8 @@ impl Inst {
     }
 
     /// `s_nop 0`, which has the same bits on every GPU.
-    pub fn no_operation(&self) -> Self {
-        Self::decode(self.machine, &0xbf80_0000_u32.to_le_bytes())
+    pub fn no_operation(machine: Machine) -> Self {
+        Self::decode(machine, &0xbf80_0000_u32.to_le_bytes())
     }
 
     pub fn llvm_flow(&self) -> Flow {

@@ -7,9 +7,15 @@ use crate::isa::{Instruction, Register};
 use crate::position::Address;
 use crate::target::Gpu;
 
-/// Why one site is refused. After the first, the variants are in the order of the checks.
+/// Why one site is refused. The variants are in the order of the checks.
 #[derive(Debug, thiserror::Error)]
-pub(in crate::patch) enum Refusal {
+pub(crate) enum Refusal {
+    #[error("the word at {address:#x} is no instruction of {gpu}, {IN_DOUBT}")]
+    UnknownWord { address: Address, gpu: Gpu },
+    #[error("a branch goes to {0:#x}, inside an instruction, {IN_DOUBT}")]
+    BranchIntoInstruction(Address),
+    #[error("the function's addresses take too many steps to follow, so any change may break one")]
+    TooComplex,
     #[error("the replacement takes {size} bytes, but the match has only {room}")]
     TooLong { size: usize, room: usize },
 
@@ -52,16 +58,16 @@ pub(in crate::patch) enum Refusal {
 
     #[error(
         "`{}` reads {values} scalar values, but the constant bus of {} carries {limit}",
-        .word.text(),
-        .word.machine.gpu
+        .inst.text(),
+        .inst.machine.gpu
     )]
-    ConstantBus { word: Inst, values: usize, limit: usize },
+    ConstantBus { inst: Inst, values: usize, limit: usize },
     #[error(
         "the replacement needs {needed} {kind} registers, but the function's own code and the kernel's descriptor give it {given}"
     )]
     TooFewRegisters { kind: RegisterKind, needed: u16, given: u32 },
-    #[error("{} {}, and `{}` has one", .word.machine.gpu, .erratum.effect(), .word.text())]
-    MeetsErratum { word: Inst, erratum: Erratum },
+    #[error("{} {}, and `{}` has one", .inst.machine.gpu, .erratum.effect(), .inst.text())]
+    MeetsErratum { inst: Inst, erratum: Erratum },
 
     #[error(
         "two instructions write {0}, which may be read afterwards, and the replacement has them in another order"
@@ -77,13 +83,15 @@ pub(in crate::patch) enum Refusal {
     DropsSccWrite { writer: Instruction, reader: Instruction },
 }
 
+const IN_DOUBT: &str = "so the kernel's instruction boundaries are in doubt";
+
 fn placed(instruction: &Instruction) -> String {
     format!("`{instruction}` at {:#x}", instruction.address())
 }
 
 /// What a new `s_clause` would count, but must not.
 #[derive(Debug, thiserror::Error)]
-pub(in crate::patch) enum InvalidMember {
+pub(crate) enum InvalidMember {
     #[error("the end of the function")]
     EndOfFunction,
     #[error("`{0}`, which is rewritten too")]
@@ -94,7 +102,7 @@ pub(in crate::patch) enum InvalidMember {
 
 /// The registers of which a kernel is given a number.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::patch) enum RegisterKind {
+pub(crate) enum RegisterKind {
     Vector,
     Accumulation,
     Scalar,
@@ -109,14 +117,3 @@ impl Display for RegisterKind {
         })
     }
 }
-
-/// Why every site of a function is refused: it is not certain where its instructions start.
-#[derive(Debug, thiserror::Error)]
-pub(in crate::patch) enum AmbiguousBoundaries {
-    #[error("the word at {address:#x} is no instruction of {gpu}, {IN_DOUBT}")]
-    UnknownWord { address: Address, gpu: Gpu },
-    #[error("a branch goes to {0:#x}, inside an instruction, {IN_DOUBT}")]
-    BranchIntoInstruction(Address),
-}
-
-const IN_DOUBT: &str = "so the kernel's instruction boundaries are in doubt";

@@ -1,0 +1,99 @@
+//! Checks on registers that the code around a site reads or selects.
+
+use crate::analysis::{find_reader, is_discarded, is_vector};
+use crate::isa::gcn::Inst;
+use crate::isa::{Flow, Instruction, Operand, Register, RegisterFile};
+use crate::rewrite::refusal::Refusal;
+use crate::rewrite::site::{Placed, Site, has};
+
+const SCC: Register = Register::new(RegisterFile::Scc, 0, 1);
+
+/// Two writes to one register may change places only if nothing reads the result.
+pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), Refusal> {
+    let may_branch = site.new.iter().any(|new| new.flow() != Flow::Next);
+    for &register in site.reordered {
+        let is_read_inside = site.new.iter().any(|new| reads(new, register));
+        if may_branch || is_read_inside || !is_discarded(site.body(), site.range.end, register) {
+            return Err(Refusal::ReordersLiveResult(register));
+        }
+    }
+    Ok(())
+}
+
+fn reads(inst: &Inst, register: Register) -> bool {
+    inst.operands().any(|operand| operand.is_read && overlaps(operand, register))
+}
+
+fn writes(inst: &Inst, register: Register) -> bool {
+    inst.operands().any(|operand| operand.is_written && overlaps(operand, register))
+}
+
+fn overlaps(operand: Operand, register: Register) -> bool {
+    operand.register().is_some_and(|own| own.overlaps(register))
+}
+
+/// `s_mul_i32` leaves SCC alone, and `s_lshl_b32` sets it. A rule between them shows neither.
+pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), Refusal> {
+    let old_writer = site.placed_old().filter(|old| writes(old.inst, SCC)).last();
+    let new_writer = site.placed_new().filter(|new| writes(new.inst, SCC)).last();
+    if let Some(writer) = new_writer
+        && adds_by_product(site, writer, old_writer)
+        && let Some(reader) = next_scc_reader(site)
+    {
+        return Err(Refusal::AddsSccWrite { writer: writer.instruction(), reader });
+    }
+    if new_writer.is_none()
+        && let Some(writer) = old_writer
+        && drops_by_product(site, writer)
+        && let Some(reader) = next_scc_reader(site)
+    {
+        return Err(Refusal::DropsSccWrite { writer: writer.instruction(), reader });
+    }
+    Ok(())
+}
+
+/// Whether the last to write SCC is a new instruction that is there for another result, and that does
+/// not stand in for the old writer.
+fn adds_by_product(
+    site: &Site<'_>,
+    new_writer: Placed<'_>,
+    old_writer: Option<Placed<'_>>,
+) -> bool {
+    let replaces_writer = old_writer.is_some_and(|old| !has(site.new, old.inst));
+    named_result(new_writer.inst).is_some() && !has(site.old, new_writer.inst) && !replaces_writer
+}
+
+/// Whether the replacement still computes the result that the old writer of SCC was there for.
+fn drops_by_product(site: &Site<'_>, old_writer: Placed<'_>) -> bool {
+    let Some(result) = named_result(old_writer.inst) else { return false };
+    site.new.iter().any(|new| writes(new, result))
+}
+
+/// The destination that its text names. For an instruction that has one, SCC is only a by-product.
+fn named_result(inst: &Inst) -> Option<Register> {
+    inst.operands().find(|operand| operand.is_written && !operand.is_implicit)?.register()
+}
+
+/// The instruction that reads SCC as the site leaves it, if one does.
+fn next_scc_reader(site: &Site<'_>) -> Option<Instruction> {
+    let index = find_reader(site.context.function, site.range.end, SCC)?;
+    Some(site.body().instruction(index))
+}
+
+/// While `s_set_gpr_idx_on` is in force, what an operand means depends on its place.
+pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), Refusal> {
+    let is_indexed = site.context.indexed()[site.range.clone()].contains(&true);
+    if is_indexed && vector_operands(site.old) != vector_operands(site.new) {
+        return Err(Refusal::IndexedOperands);
+    }
+    Ok(())
+}
+
+/// The operands in the text of each vector instruction.
+fn vector_operands(side: &[Inst]) -> Vec<Vec<Operand>> {
+    let mut all = Vec::new();
+    for inst in side.iter().filter(|inst| is_vector(inst)) {
+        all.push(inst.operands().filter(|operand| !operand.is_implicit).collect());
+    }
+    all
+}
