@@ -1,5 +1,6 @@
 //! `amdpatch disasm`
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use amdpatch::{Address, Instruction, Kernel, Object, Program, Role};
@@ -11,6 +12,7 @@ use serde::{Serialize, Serializer};
 use crate::args::{self, Input, Select};
 use crate::output::console::{self, Stdout, counted};
 use crate::output::effects::EffectsJson;
+use crate::output::far_branches::{find_targets, is_far};
 use crate::output::json;
 use crate::output::listing::Listing;
 use crate::output::names::OwnedText;
@@ -67,12 +69,16 @@ impl Disasm {
         object: &Object<'_>,
         kernel: Kernel<'_>,
     ) -> Result<KernelJson> {
+        let instructions: Vec<Instruction> = kernel.instructions()?.collect();
+        let far_branches: Vec<Address> =
+            instructions.iter().filter(|one| is_far(one)).map(Instruction::address).collect();
         Ok(KernelJson {
             object: object_index,
             target: object.target().map(|target| target.to_string()),
             name: OwnedText::new(kernel.name()),
             instructions: InstructionList {
-                instructions: kernel.instructions()?.collect(),
+                instructions,
+                far_targets: find_targets(kernel, &far_branches)?,
                 shows_effects: self.effects,
             },
         })
@@ -149,6 +155,8 @@ struct KernelJson {
 #[derive(Debug)]
 struct InstructionList {
     instructions: Vec<Instruction>,
+    /// Where each jump or call through registers goes, if that is one place.
+    far_targets: BTreeMap<Address, Address>,
     shows_effects: bool,
 }
 
@@ -157,6 +165,9 @@ impl Serialize for InstructionList {
         let mut list = serializer.serialize_seq(Some(self.instructions.len()))?;
         for instruction in &self.instructions {
             let mut json = instruction_json(instruction);
+            if let Some(target) = self.far_targets.get(&instruction.address()) {
+                json.branch_target = Some(target.get());
+            }
             if self.shows_effects {
                 json.effects = instruction.effects().as_ref().map(EffectsJson::new);
             }

@@ -8,11 +8,12 @@ use std::hint::select_unpredictable;
 use std::io::{self, Write};
 use std::ops::Range;
 
-use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Printer, Role};
+use amdpatch::{Address, Instruction, Instructions, Kernel, Object, Op, Printer, Role};
 use anyhow::Result;
 
 use crate::output::console::{Stdout, Styles};
 use crate::output::effects::push_comment;
+use crate::output::far_branches::{find_targets, is_far};
 use crate::output::hex::{hex_digits, push_hex};
 use crate::output::names::OwnedText;
 
@@ -117,10 +118,11 @@ impl Listing {
         out: &mut Stdout,
         kernel: Kernel<'_>,
         instructions: Instructions<'_>,
-    ) -> io::Result<()> {
+    ) -> Result<()> {
         let has_colour = self.styles.has_colour();
         let mut line_starts = LineStarts::new(kernel);
         let mut branches = Vec::new();
+        let mut far_branches = Vec::new();
         self.text.clear();
         self.printer.for_each(
             instructions,
@@ -136,6 +138,9 @@ impl Listing {
                 }
                 if let Some(target) = instruction.branch_target() {
                     branches.push(Branch { line_end: self.text.len(), target });
+                } else if is_far(instruction) {
+                    far_branches
+                        .push(FarBranch { line_end: self.text.len(), instruction: *instruction });
                 }
                 if self.shows_effects {
                     push_comment(&mut self.text, instruction);
@@ -143,7 +148,12 @@ impl Listing {
                 self.text.push(b'\n');
             },
         );
-        self.write_with_labels(out, &place_labels(&branches, &line_starts))
+
+        let mut labels = label_branches(&branches, &line_starts);
+        labels.extend(label_far_branches(kernel, &far_branches, &line_starts)?);
+        labels.sort_unstable_by_key(|label| label.position);
+        labels.dedup();
+        Ok(self.write_with_labels(out, &labels)?)
     }
 
     /// Writes the collected lines. `labels` must be in the order of their positions.
@@ -168,6 +178,15 @@ impl Listing {
                 LabelKind::Operand => {
                     out.write_all(without_last_operand(before))?;
                     out.write_all(&name)?;
+                }
+                LabelKind::Comment => {
+                    out.write_all(before)?;
+                    out.write_all(b"  ; ")?;
+                    out.write_all(&name)?;
+                }
+                LabelKind::AddressComment => {
+                    out.write_all(before)?;
+                    write!(out, "  ; {:#x}", label.target)?;
                 }
             }
             written_to = label.position;
@@ -258,6 +277,10 @@ impl LineStarts {
 
     /// `None` if no instruction of the kernel starts at `address`.
     fn get(&self, address: Address) -> Option<usize> {
+        if !address.get().wrapping_sub(self.kernel_address.get()).is_multiple_of(WORD_BYTES as u64)
+        {
+            return None;
+        }
         let position = *self.positions.get(self.word_index(address))?;
         if position == Self::NO_LINE { None } else { Some(position) }
     }
@@ -267,6 +290,12 @@ struct Branch {
     /// Where in the text the branch's line ends.
     line_end: usize,
     target: Address,
+}
+
+/// A jump or call through registers.
+struct FarBranch {
+    line_end: usize,
+    instruction: Instruction,
 }
 
 /// A label to put into the text.
@@ -283,10 +312,14 @@ enum LabelKind {
     Definition,
     /// It stands for the last operand of the line that ends at the position.
     Operand,
+    /// It follows the line that ends at the position, in a comment.
+    Comment,
+    /// The same, for a target that has no line in this kernel, and so is given as a number.
+    AddressComment,
 }
 
-/// The labels in order. A branch out of the kernel, or into an instruction, keeps its number.
-fn place_labels(branches: &[Branch], line_starts: &LineStarts) -> Vec<Label> {
+/// A branch out of the kernel, or into an instruction, keeps its number.
+fn label_branches(branches: &[Branch], line_starts: &LineStarts) -> Vec<Label> {
     let mut labels = Vec::new();
     for &Branch { line_end, target } in branches {
         if let Some(line_start) = line_starts.get(target) {
@@ -294,9 +327,29 @@ fn place_labels(branches: &[Branch], line_starts: &LineStarts) -> Vec<Label> {
             labels.push(Label { position: line_end, target, kind: LabelKind::Operand });
         }
     }
-    labels.sort_unstable_by_key(|label| label.position);
-    labels.dedup();
     labels
+}
+
+/// A call to another function is no branch, and gets nothing.
+fn label_far_branches(
+    kernel: Kernel<'_>,
+    branches: &[FarBranch],
+    line_starts: &LineStarts,
+) -> Result<Vec<Label>> {
+    let addresses: Vec<Address> =
+        branches.iter().map(|branch| branch.instruction.address()).collect();
+    let targets = find_targets(kernel, &addresses)?;
+    let mut labels = Vec::new();
+    for &FarBranch { line_end, instruction } in branches {
+        let Some(&target) = targets.get(&instruction.address()) else { continue };
+        if let Some(line_start) = line_starts.get(target) {
+            labels.push(Label { position: line_start, target, kind: LabelKind::Definition });
+            labels.push(Label { position: line_end, target, kind: LabelKind::Comment });
+        } else if instruction.op() != Some(Op::SSwappcB64) {
+            labels.push(Label { position: line_end, target, kind: LabelKind::AddressComment });
+        }
+    }
+    Ok(labels)
 }
 
 fn without_last_operand(text: &[u8]) -> &[u8] {

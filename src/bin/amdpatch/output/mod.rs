@@ -4,6 +4,7 @@ pub mod assessment;
 pub mod console;
 pub mod effects;
 pub mod excerpt;
+pub mod far_branches;
 mod hex;
 pub mod json;
 pub mod listing;
