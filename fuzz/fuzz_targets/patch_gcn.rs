@@ -5,13 +5,6 @@ use std::sync::LazyLock;
 
 use amdpatch::{Pattern, Plan, Program, Rule, Rules, Selection};
 
-const OBJECTS: [&[u8]; 4] = [
-    include_bytes!("../../fixtures/hsa/mix-v5.co"),
-    include_bytes!("../../fixtures/hsa/mix-gfx90a.co"),
-    include_bytes!("../../fixtures/hsa/mix-gfx1030.o"),
-    include_bytes!("../../fixtures/hsa/mix-gfx1201.co"),
-];
-
 static RULES: LazyLock<[Rules; 8]> = LazyLock::new(|| {
     [
         "v_* => v_xor_b32",
@@ -26,15 +19,6 @@ static RULES: LazyLock<[Rules; 8]> = LazyLock::new(|| {
     .map(|text| Rules::from(text.parse::<Rule>().unwrap()).allow_partial(true))
 });
 static MOVES: LazyLock<Pattern> = LazyLock::new(|| "*_mov_*".parse().unwrap());
-
-fn with_code(file: &[u8], code: &[u8]) -> Vec<u8> {
-    let object = Program::parse(file).unwrap().objects().next().unwrap().unwrap();
-    let kernel = object.kernels().unwrap().next().unwrap();
-    let mut bytes = file.to_vec();
-    let size = code.len().min(kernel.code().len());
-    bytes[kernel.offset().unwrap().get() as usize..][..size].copy_from_slice(&code[..size]);
-    bytes
-}
 
 fn check_search(program: &Program<'_>) {
     let object = program.objects().next().unwrap().unwrap();
@@ -52,7 +36,7 @@ fn check_search(program: &Program<'_>) {
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
     let choice = usize::from(input.0);
-    let before = with_code(OBJECTS[choice % 4], input.1);
+    let before = amdpatch_fuzz::object_with_code(input.0, input.1);
     let program = Program::parse(&before).unwrap();
     check_search(&program);
     amdpatch_fuzz::check_porting(&before, input.0 / 32);

@@ -93,3 +93,20 @@ pub fn changed(file: &[u8], changes: &[(u16, u8)]) -> Vec<u8> {
     changes.iter().for_each(|&(at, value)| bytes[usize::from(at) % file.len()] = value);
     bytes
 }
+
+/// One of four code objects, whose first kernel starts with as much of `code` as it has room for.
+pub fn object_with_code(choice: u8, code: &[u8]) -> Vec<u8> {
+    const OBJECTS: [&[u8]; 4] = [
+        include_bytes!("../../fixtures/hsa/mix-v5.co"),
+        include_bytes!("../../fixtures/hsa/mix-gfx90a.co"),
+        include_bytes!("../../fixtures/hsa/mix-gfx1030.o"),
+        include_bytes!("../../fixtures/hsa/mix-gfx1201.co"),
+    ];
+    let file = OBJECTS[usize::from(choice) % OBJECTS.len()];
+    let object = Program::parse(file).unwrap().objects().next().unwrap().unwrap();
+    let kernel = object.kernels().unwrap().next().unwrap();
+    let mut bytes = file.to_vec();
+    let size = code.len().min(kernel.code().len());
+    bytes[kernel.offset().unwrap().get() as usize..][..size].copy_from_slice(&code[..size]);
+    bytes
+}
