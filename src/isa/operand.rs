@@ -34,6 +34,32 @@ pub struct SourceModifiers {
 impl SourceModifiers {
     pub(crate) const NONE: Self =
         Self { is_negated: false, is_absolute: false, is_sign_extended: false };
+
+    /// What is left inside `outer`, if those are the outermost. They nest as in `sext(-|v1|)`.
+    pub(crate) fn without(self, outer: Self) -> Option<Self> {
+        let inner = if outer.is_absolute {
+            Self::NONE
+        } else if outer.is_negated {
+            Self { is_absolute: self.is_absolute, ..Self::NONE }
+        } else {
+            Self { is_sign_extended: self.is_sign_extended && !outer.is_sign_extended, ..self }
+        };
+        if inner.union(outer) == self { Some(inner) } else { None }
+    }
+
+    /// These with `outer` around them. `None` if they do not nest that way, as in `|-v1|`.
+    pub(crate) fn within(self, outer: Self) -> Option<Self> {
+        let whole = self.union(outer);
+        if whole.without(outer) == Some(self) { Some(whole) } else { None }
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self {
+            is_negated: self.is_negated || other.is_negated,
+            is_absolute: self.is_absolute || other.is_absolute,
+            is_sign_extended: self.is_sign_extended || other.is_sign_extended,
+        }
+    }
 }
 
 impl From<Value> for Operand {
@@ -46,6 +72,12 @@ impl From<Value> for Operand {
             is_implicit: false,
             modifiers: SourceModifiers::NONE,
         }
+    }
+}
+
+impl From<Register> for Operand {
+    fn from(register: Register) -> Self {
+        Value::Register(register).into()
     }
 }
 
@@ -172,7 +204,7 @@ pub struct Register {
 impl Register {
     /// `count` whole registers, from the number `first`.
     #[inline]
-    pub(crate) const fn new(file: RegisterFile, first: u16, count: u16) -> Self {
+    pub const fn new(file: RegisterFile, first: u16, count: u16) -> Self {
         Self { file, first, count, half: None, channels: Channels::ALL, index: None }
     }
 
@@ -199,7 +231,12 @@ impl Register {
     }
 
     pub(crate) fn end(self) -> u16 {
-        self.first + self.count
+        self.first.saturating_add(self.count)
+    }
+
+    /// Whether each lane has its own: it is a vector or an accumulation register.
+    pub(crate) fn is_per_lane(self) -> bool {
+        matches!(self.file, RegisterFile::Vector | RegisterFile::Accumulator)
     }
 
     /// Appends the text of GCN registers that have numbers, such as `v[2:3]`.

@@ -68,20 +68,28 @@ impl FromStr for Count {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let number = |digits: &str| digits.trim().parse::<usize>().ok();
-        let count = match text.trim().split_once("..") {
-            None => number(text).map(Self::from),
-            Some((least, "")) => number(least).map(|least| Self::from(least..)),
-            Some(("", most)) => number(most).map(|most| Self::from(0..=most)),
-            Some((least, most)) => {
-                number(least).zip(number(most)).map(|(least, most)| Self::from(least..=most))
+        match parse(text) {
+            Some(count) if count.contains(count.least) => Ok(count),
+            _ => {
+                let text = Text::new(text.as_bytes());
+                let message =
+                    format!("`{text}` is not a count; write one like 236, 64..128, 1.. or 0..");
+                Err(Error::new(ErrorKind::InvalidArgument, message))
             }
-        };
-        count.filter(|count| count.contains(count.least)).ok_or_else(|| {
-            let text = Text::new(text.as_bytes());
-            let message =
-                format!("`{text}` is not a count; write one like 236, 64..128, 1.. or 0..");
-            Error::new(ErrorKind::InvalidArgument, message)
-        })
+        }
     }
+}
+
+fn parse(text: &str) -> Option<Count> {
+    let count = match text.trim().split_once("..") {
+        None => Count::from(number(text)?),
+        Some((least, "")) => Count::from(number(least)?..),
+        Some(("", most)) => Count::from(0..=number(most)?),
+        Some((least, most)) => Count::from(number(least)?..=number(most)?),
+    };
+    Some(count)
+}
+
+fn number(digits: &str) -> Option<usize> {
+    digits.trim().parse().ok()
 }

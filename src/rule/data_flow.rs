@@ -1,76 +1,74 @@
 //! Following registers through a sequence, since two names may stand for the same one.
 
-use super::line::{Line, Term};
-use crate::isa::{Field, Instruction, Operand, Register};
+use super::line::Line;
+use super::term::Term;
+use crate::isa::Register;
+use crate::isa::gcn::{Inst, SyntaxOperand};
 
-/// The registers that the lines so far have written, each with the name that it had.
+#[derive(Clone, Copy, Debug)]
+struct Write<'p> {
+    register: Register,
+    /// `None` if the line has no term for it.
+    term: Option<&'p Term>,
+}
+
+/// The registers that the lines so far have written, in order.
 #[derive(Debug, Default)]
-pub(crate) struct DataFlow<'p>(Vec<(Operand, Option<&'p Term>)>);
+pub(crate) struct DataFlow<'p>(Vec<Write<'p>>);
 
 impl<'p> DataFlow<'p> {
     /// False if this line reads a register that an earlier one overwrote under another name.
-    pub fn step(&mut self, line: &'p Line, operands: &[Field], instruction: &Instruction) -> bool {
-        let named = || {
-            line.terms
-                .iter()
-                .zip(operands)
-                .flat_map(|(term, field)| field.uses.iter().map(move |operand| (*operand, term)))
-        };
-        let is_stale = |(read, reader): (Operand, &Term)| {
-            let overlaps = |written: &Operand| {
-                written
-                    .register()
-                    .zip(read.register())
-                    .is_some_and(|(one, other)| one.overlaps(other))
-            };
-            let writer = self
-                .0
-                .iter()
-                .rev()
-                .find(|(written, _)| overlaps(written))
-                .map(|(_, writer)| writer);
-            // `_` has no name to go stale, and a register that is spelled out both times is meant.
-            let is_meant = |writer: &Option<&Term>| {
-                writer.map_or(reader.hole.is_none(), |writer| {
-                    writer.capture() == reader.capture()
-                        && writer.hole.is_some() == reader.hole.is_some()
-                })
-            };
-            read.is_read
-                && (reader.hole.is_none() || reader.capture().is_some())
-                && writer.is_some_and(|writer| !is_meant(writer))
-        };
-        if named().any(is_stale) {
-            return false;
+    pub fn step(&mut self, line: &'p Line, operands: &[SyntaxOperand], inst: &Inst) -> bool {
+        let mut named_writes = Vec::new();
+        for (term, operand) in line.terms.iter().zip(operands) {
+            for used in &operand.uses {
+                let Some(register) = used.register() else { continue };
+                if used.is_read && self.is_stale(register, term) {
+                    return false;
+                }
+                if used.is_written {
+                    named_writes.push(Write { register, term: Some(term) });
+                }
+            }
+        }
+        for written in inst.operands().filter(|operand| operand.is_written) {
+            self.0.extend(written.register().map(|register| Write { register, term: None }));
         }
         // The latest entry wins, so a named one hides its unnamed twin.
-        self.0.extend(
-            instruction
-                .operands()
-                .filter(|operand| operand.is_written)
-                .map(|operand| (operand, None)),
-        );
-        self.0.extend(
-            named()
-                .filter(|(operand, _)| operand.is_written)
-                .map(|(operand, term)| (operand, Some(term))),
-        );
+        self.0.extend(named_writes);
         true
+    }
+
+    fn last_write(&self, register: Register) -> Option<Write<'p>> {
+        self.0.iter().rev().find(|write| write.register.overlaps(register)).copied()
+    }
+
+    /// Whether the register no longer holds what `reader` stands for.
+    fn is_stale(&self, register: Register, reader: &Term) -> bool {
+        let Some(write) = self.last_write(register) else { return false };
+        if reader.hole.is_none() {
+            // A register that is spelled out is meant, unless it was written under a hole.
+            return write.term.is_some_and(|writer| writer.hole.is_some());
+        }
+        // `_` has no name to go stale.
+        reader.capture().is_some() && reader.capture() != write.term.and_then(Term::capture)
+    }
+
+    /// The capture under which the register was last written.
+    fn last_name(&self, register: Register) -> Option<&'p str> {
+        self.last_write(register)?.term?.capture()
     }
 
     /// A register that ends up holding what another capture stood for than it does after `other`.
     pub fn first_swapped(&self, other: &Self) -> Option<Register> {
-        let last_name = |flow: &Self, register: Register| {
-            let last = flow.0.iter().rev().find(|(written, _)| {
-                written.register().is_some_and(|written| written.overlaps(register))
-            });
-            last?.1?.capture().map(str::to_owned)
-        };
-        let mut written = self.0.iter().filter_map(|(operand, _)| operand.register());
-        written.find(|&register| {
-            last_name(self, register)
-                .zip(last_name(other, register))
-                .is_some_and(|(own, other)| own != other)
-        })
+        for &Write { register, .. } in &self.0 {
+            if let Some(own_name) = self.last_name(register)
+                && let Some(other_name) = other.last_name(register)
+                && own_name != other_name
+            {
+                return Some(register);
+            }
+        }
+        None
     }
 }

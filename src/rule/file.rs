@@ -5,8 +5,8 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::line::Mistake;
-use super::{Count, Pattern, Replacement, Rule, Rules};
+use super::mistake::{Mistake, Problem};
+use super::{Count, Pattern, Replacement, Rule, Rules, Swap};
 use crate::error::{Error, ErrorKind, Result};
 use crate::selection::Selection;
 use crate::text::{Text, pointing_at, suggestion};
@@ -14,6 +14,9 @@ use crate::text::{Text, pointing_at, suggestion};
 const FORMAT_VERSION: &str = "1";
 const FILE_KEYS: [&str; 2] = ["version", "rule"];
 const RULE_KEYS: [&str; 6] = ["name", "targets", "kernels", "match", "replace", "expect"];
+
+/// What a TOML string starts and ends with, longest first.
+const QUOTES: [&str; 4] = ["\"\"\"", "'''", "\"", "'"];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -32,73 +35,71 @@ impl Rules {
     pub fn from_toml(text: &str) -> Result<Self> {
         // TOML takes neither a lone CR nor the no-break spaces of text copied from a web page.
         let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
-        let file = File(text.trim_start_matches('\u{feff}'));
-        let root = DeTable::parse(file.0).map_err(|error| {
-            file.error(error.span().unwrap_or(0..0), Text::new(error.message().as_bytes()))
-        })?;
-        // A later version may have other keys, so the version is the thing to complain of.
-        if let Some((_, version)) =
-            root.get_ref().iter().find(|(key, _)| key.get_ref().eq_ignore_ascii_case("version"))
-            && file.scalar(version)? != FORMAT_VERSION
-        {
-            return Err(file.error(
-                version.span(),
-                format_args!("this release reads only version {FORMAT_VERSION} of rule files"),
-            ));
-        }
-        match file.entries(root.get_ref(), FILE_KEYS)?[1]
-            .map(|rules| (rules.span(), rules.get_ref()))
-        {
-            Some((_, DeValue::Array(rules))) if !rules.is_empty() => {
-                rules.iter().map(|rule| file.rule(rule)).collect()
-            }
-            other => Err(file.error(
-                other.map_or(0..0, |(span, _)| span),
-                "there is no rule here; start each one with `[[rule]]`",
-            )),
-        }
+        File { text: text.trim_start_matches('\u{feff}') }.rules()
     }
 }
 
-struct File<'a>(&'a str);
+struct File<'a> {
+    text: &'a str,
+}
 
 impl File<'_> {
-    fn error(&self, span: Range<usize>, message: impl std::fmt::Display) -> Error {
-        let (before, rest) = self.0.split_at(self.0.floor_char_boundary(span.start));
-        let start = before.rfind('\n').map_or(0, |end| end + 1);
-        let line = self.0[start..before.len() + rest.find('\n').unwrap_or(rest.len())]
-            .trim_end_matches('\r');
-        let number = before.matches('\n').count() + 1;
-        let column = before[start..].chars().count() + 1;
-        let marked = line.floor_char_boundary(before.len() - start)
-            ..line.floor_char_boundary(span.end.max(before.len()) - start);
-        Error::new(
-            ErrorKind::InvalidRule,
-            format!("line {number}, column {column}: {message}\n{}", pointing_at(line, marked)),
-        )
+    fn rules(&self) -> Result<Rules> {
+        let root = DeTable::parse(self.text).map_err(|error| {
+            self.error(error.span().unwrap_or(0..0), Text::new(error.message().as_bytes()))
+        })?;
+        // A later version may have other keys, so the version is the thing to complain of.
+        self.check_version(root.get_ref())?;
+        let [_, rules] = self.entries(root.get_ref(), FILE_KEYS)?;
+        match rules.map(Spanned::get_ref) {
+            Some(DeValue::Array(tables)) if !tables.is_empty() => {
+                tables.iter().map(|table| self.rule(table)).collect()
+            }
+            _ => {
+                let span = rules.map_or(0..0, Spanned::span);
+                Err(self.error(span, "there is no rule here; start each one with `[[rule]]`"))
+            }
+        }
     }
 
-    /// A line of assembly is found again in the string that holds it, unless that has escapes.
-    fn mistake(&self, value: &Value<'_>, mistake: Mistake) -> Error {
-        let text = &self.0[value.span()];
-        let is_whole = |&at: &usize| {
-            let before = &text[..at];
-            let after = &text[at + mistake.line.len()..];
-            before.trim_end_matches([' ', '\t']).ends_with(['\n', '"', '\'', ';'])
-                && after
-                    .trim_start_matches([' ', '\t'])
-                    .starts_with(['\r', '\n', '"', '\'', ';', '#', '/'])
-        };
-        let start = text
-            .match_indices(&mistake.line)
-            .map(|(at, _)| at)
-            .find(is_whole)
-            .map(|at| value.span().start + at);
-        self.error(
-            start
-                .map_or(value.span(), |start| start + mistake.span.start..start + mistake.span.end),
-            mistake.message,
-        )
+    fn check_version(&self, root: &DeTable<'_>) -> Result<()> {
+        let entry = root.iter().find(|(key, _)| key.get_ref().eq_ignore_ascii_case("version"));
+        let Some((_, version)) = entry else { return Ok(()) };
+        if self.scalar(version)? == FORMAT_VERSION {
+            return Ok(());
+        }
+        let message = format!("this release reads only version {FORMAT_VERSION} of rule files");
+        Err(self.error(version.span(), message))
+    }
+
+    /// An error that quotes the line in which `span` starts, and points at it.
+    fn error(&self, span: Range<usize>, message: impl std::fmt::Display) -> Error {
+        let (before, rest) = self.text.split_at(self.text.floor_char_boundary(span.start));
+        let line_start = before.rfind('\n').map_or(0, |end| end + 1);
+        let line_end = before.len() + rest.find('\n').unwrap_or(rest.len());
+        let line = &self.text[line_start..line_end];
+        let number = before.matches('\n').count() + 1;
+        let column = before[line_start..].chars().count() + 1;
+        let marked_start = line.floor_char_boundary(before.len() - line_start);
+        let marked_end = line.floor_char_boundary(span.end.max(before.len()) - line_start);
+        let pointer = pointing_at(line, marked_start..marked_end);
+        let message = format!("line {number}, column {column}: {message}\n{pointer}");
+        Error::new(ErrorKind::InvalidRule, message)
+    }
+
+    /// An error for a mistake in `side`, which is the string that `value` holds. It points into the
+    /// file's own text, unless escapes make that differ from the string.
+    fn mistake(&self, value: &Value<'_>, side: &str, mistake: Mistake) -> Error {
+        let mut span = value.span();
+        let literal = &self.text[value.span()];
+        let quote =
+            QUOTES.into_iter().find(|&quote| literal.starts_with(quote)).unwrap_or_default();
+        if let Some(opening) = literal.strip_suffix(quote).and_then(|rest| rest.strip_suffix(side))
+        {
+            let line_start = span.start + opening.len() + mistake.line.start;
+            span = line_start + mistake.span.start..line_start + mistake.span.end;
+        }
+        self.error(span, mistake.problem)
     }
 
     /// The value of each of `keys`. Any other key is an error.
@@ -111,9 +112,10 @@ impl File<'_> {
         for (key, value) in table {
             let name = key.get_ref();
             let Some(index) = keys.iter().position(|known| known.eq_ignore_ascii_case(name)) else {
-                let advice = Some(suggestion(name, keys))
-                    .filter(|advice| !advice.is_empty())
-                    .unwrap_or_else(|| format!("; the keys here are {}", keys.join(", ")));
+                let mut advice = suggestion(name, keys);
+                if advice.is_empty() {
+                    advice = format!("; the keys here are {}", keys.join(", "));
+                }
                 return Err(self.error(
                     key.span(),
                     format_args!("there is no key `{}`{advice}", Text::new(name.as_bytes())),
@@ -140,14 +142,16 @@ impl File<'_> {
         self.scalar(value)?.parse().map_err(|error| self.error(value.span(), error))
     }
 
+    /// The items of a list. One value stands for a list of itself.
     fn list<'t, 'i>(&self, value: Option<&'t Value<'i>>) -> Result<Vec<&'t Value<'i>>> {
-        match value.map(|value| (value, value.get_ref())) {
-            Some((value, DeValue::Array(items))) if items.is_empty() => Err(self.error(
+        let Some(value) = value else { return Ok(Vec::new()) };
+        match value.get_ref() {
+            DeValue::Array(items) if items.is_empty() => Err(self.error(
                 value.span(),
                 "an empty list would select nothing; leave the key out to select all",
             )),
-            Some((_, DeValue::Array(items))) => Ok(items.iter().collect()),
-            _ => Ok(value.into_iter().collect()),
+            DeValue::Array(items) => Ok(items.iter().collect()),
+            _ => Ok(vec![value]),
         }
     }
 
@@ -158,14 +162,10 @@ impl File<'_> {
             );
         };
         let [name, targets, kernels, from, to, expect] = self.entries(table, RULE_KEYS)?;
-        let (from, to) = from
-            .zip(to)
-            .ok_or_else(|| self.error(value.span(), "a rule needs both `match` and `replace`"))?;
-        let pattern =
-            Pattern::parse(&self.scalar(from)?).map_err(|mistake| self.mistake(from, mistake))?;
-        let rule = Replacement::parse(&self.scalar(to)?, &pattern)
-            .and_then(|replacement| Rule::of(pattern, replacement));
-        let mut rule = rule.map_err(|mistake| self.mistake(to, mistake))?;
+        let (Some(from), Some(to)) = (from, to) else {
+            return Err(self.error(value.span(), "a rule needs both `match` and `replace`"));
+        };
+        let mut rule = self.sides(from, to)?;
         let mut selection = Selection::all();
         for target in self.list(targets)? {
             selection = selection.target(self.parsed(target)?);
@@ -173,13 +173,31 @@ impl File<'_> {
         for kernel in self.list(kernels)? {
             selection = selection.kernel(self.scalar(kernel)?);
         }
-        if let Some(name) =
-            name.map(|name| self.scalar(name)).transpose()?.filter(|name| !name.is_empty())
-        {
-            rule = rule.named(name);
+        rule = rule.select(selection);
+        if let Some(name) = name {
+            let name = self.scalar(name)?;
+            if !name.is_empty() {
+                rule = rule.named(name);
+            }
         }
-        Ok(rule
-            .select(selection)
-            .expect(expect.map_or(Ok(Count::default()), |count| self.parsed(count))?))
+        if let Some(count) = expect {
+            rule = rule.expect(self.parsed::<Count>(count)?);
+        }
+        Ok(rule)
+    }
+
+    /// The rule that has this pattern and this replacement.
+    fn sides(&self, from: &Value<'_>, to: &Value<'_>) -> Result<Rule> {
+        let from_text = self.scalar(from)?;
+        let pattern = Pattern::parse(&from_text)
+            .map_err(|mistake| self.mistake(from, &from_text, mistake))?;
+        let to_text = self.scalar(to)?;
+        let replacement = Replacement::parse(&to_text, &pattern)
+            .map_err(|mistake| self.mistake(to, &to_text, mistake))?;
+        let swap = Swap::of(&pattern, &replacement).map_err(|mistake| match mistake.problem {
+            Problem::PatternNotAlu => self.mistake(from, &from_text, mistake),
+            _ => self.mistake(to, &to_text, mistake),
+        })?;
+        Ok(Rule::of(pattern, replacement, swap))
     }
 }

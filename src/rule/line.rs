@@ -2,54 +2,25 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, ErrorKind};
-use crate::isa::gcn::tokens::{self, Token};
-use crate::isa::gcn::{self, OpcodeSet};
+use super::mistake::{Mistake, Problem, SourceLine};
+use super::term::{Sets, Term};
+use crate::isa::gcn::tokens::{self, JOIN, Token};
+use crate::isa::gcn::{self, OpcodeSet, RuleWord};
 use crate::isa::terascale;
 use crate::selection::caseless_glob;
-use crate::text::{Text, pointing_at, suggestion};
+use crate::text::suggestion;
 
-/// A mistake in a rule, and where it is.
-#[derive(Clone, Debug)]
-pub(crate) struct Mistake {
-    pub line: String,
-    pub span: Range<usize>,
-    pub message: String,
-}
-
-impl From<Mistake> for Error {
-    fn from(Mistake { line, span, message }: Mistake) -> Self {
-        Error::new(ErrorKind::InvalidRule, format!("{message}\n{}", pointing_at(&line, span)))
-    }
-}
-
-/// One operand or modifier.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Term {
-    pub token: Token,
-    /// Where `$name` or `_` is in the token's text.
-    pub hole: Option<Range<usize>>,
-}
-
-impl Term {
-    /// The text before the hole, the hole, and the text after it.
-    pub fn around(&self) -> Option<(&str, &str, &str)> {
-        let text = &self.token.text;
-        let hole = self.hole.clone()?;
-        Some((&text[..hole.start], &text[hole.clone()], &text[hole.end..]))
-    }
-
-    pub fn capture(&self) -> Option<&str> {
-        self.around().map(|(_, name, _)| name).filter(|name| *name != "_")
-    }
-}
+const BYTE_ORDER_MARK: char = '\u{feff}';
+const WILDCARDS: [char; 2] = ['*', '?'];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Line {
-    pub source: String,
+    pub(super) source: SourceLine,
     /// In lower case. A pair has both, joined by ` :: `.
     pub mnemonic: Token,
     pub terms: Vec<Term>,
+    /// How many terms come before a pair's `::`.
+    pub(super) join: Option<usize>,
     pub gcn: OpcodeSet,
     pub is_terascale: bool,
 }
@@ -57,135 +28,136 @@ pub(crate) struct Line {
 /// In a text of one line `;` separates instructions. In a longer one it starts a comment, as it does
 /// in assembly.
 pub(super) fn parse_all(text: &str) -> Result<Vec<Line>, Mistake> {
-    let text = text.trim_start_matches('\u{feff}');
-    let separator = if text.contains('\n') { '\n' } else { ';' };
-    let code = |line: &str| {
-        line.split('#')
-            .next()
-            .unwrap_or_default()
-            .split("//")
-            .next()
-            .unwrap_or_default()
-            .trim()
-            .to_owned()
-    };
-    let whole = if separator == ';' { code(text) } else { text.into() };
-    let lines: Vec<Line> = whole
-        .split(separator)
-        .filter_map(|line| Line::parse(code(line)).transpose())
-        .collect::<Result<_, _>>()?;
-    lines.iter().try_for_each(Line::check_comment)?;
-    let Some(first) = lines.first() else {
-        return Err(Mistake {
-            line: text.trim().into(),
-            span: 0..0,
-            message: "there is no instruction here; to remove one, write `s_nop 0`".into(),
-        });
-    };
-    match lines.iter().find(|line| lines.len() > 1 && (line.gcn.is_empty() || first.gcn.is_empty()))
-    {
-        Some(line) => {
-            Err(line.mistake(&line.mnemonic.span, "sequences are for GCN and later, not TeraScale"))
-        }
-        None => Ok(lines),
+    let body = text.trim_start_matches(BYTE_ORDER_MARK);
+    let body_start = text.len() - body.len();
+    let (code, separator) =
+        if body.contains('\n') { (body, '\n') } else { (without_comment(body), ';') };
+    let mut lines = Vec::new();
+    let mut start = body_start;
+    for piece in code.split(separator) {
+        lines.extend(Line::parse(trimmed(without_comment(piece), start))?);
+        start += piece.len() + separator.len_utf8();
     }
+    for line in &lines {
+        line.check_comment()?;
+    }
+    if lines.is_empty() {
+        return Err(trimmed(body, body_start).mistake(0..0, Problem::Empty));
+    }
+    if lines.len() > 1
+        && let Some(line) = lines.iter().find(|line| line.gcn.is_empty())
+    {
+        return Err(line.mistake_in_mnemonic(Problem::TeraScaleSequence));
+    }
+    Ok(lines)
+}
+
+/// What comes before any `#` or `//`.
+fn without_comment(text: &str) -> &str {
+    let starts = [text.find('#'), text.find("//")];
+    &text[..starts.into_iter().flatten().min().unwrap_or(text.len())]
+}
+
+/// The line that is `text` without its blanks. `start` is where `text` is in the whole.
+fn trimmed(text: &str, start: usize) -> SourceLine {
+    let text = text.trim_end();
+    let line = text.trim_start();
+    SourceLine { text: line.to_owned(), start: start + text.len() - line.len() }
+}
+
+fn names_terascale(glob: &str) -> bool {
+    // TeraScale's mnemonics never start as GCN's commonest do, which saves a search.
+    let is_gcn = glob.starts_with("v_") || glob.starts_with("s_");
+    !is_gcn && terascale::mnemonics().any(caseless_glob(glob))
 }
 
 impl Line {
-    fn parse(source: String) -> Result<Option<Self>, Mistake> {
-        let Some((mnemonic, tokens)) = tokens::instruction(&source) else { return Ok(None) };
-        let glob = &mnemonic.text;
-        let is_terascale = !(glob.starts_with("v_") || glob.starts_with("s_"))
-            && terascale::mnemonics().any(caseless_glob(glob));
-        let mut line =
-            Self { gcn: OpcodeSet::named(glob), is_terascale, source, mnemonic, terms: Vec::new() };
-        if line.gcn.is_empty() && !is_terascale {
-            let name = &line.source[line.mnemonic.span.clone()];
+    /// `None` if it has no instruction.
+    fn parse(source: SourceLine) -> Result<Option<Self>, Mistake> {
+        let Some((mnemonic, tokens)) = tokens::instruction(&source.text) else { return Ok(None) };
+        let mut line = Self {
+            gcn: OpcodeSet::named(&mnemonic.text),
+            is_terascale: names_terascale(&mnemonic.text),
+            source,
+            mnemonic,
+            terms: Vec::new(),
+            join: None,
+        };
+        if line.gcn.is_empty() && !line.is_terascale {
+            let name = &line.source.text[line.mnemonic.span.clone()];
             let advice = suggestion(name, gcn::mnemonics(name).chain(terascale::mnemonics()));
-            return Err(line.mistake(
-                &line.mnemonic.span,
-                format!("`{}` is no instruction of any GPU{advice}", Text::new(name.as_bytes())),
-            ));
+            let problem = Problem::UnknownMnemonic { mnemonic: name.into(), advice };
+            return Err(line.mistake_in_mnemonic(problem));
         }
-        line.terms = tokens
-            .into_iter()
-            .filter(|token| token.text != "::")
-            .map(|token| line.term(token))
-            .collect::<Result<_, _>>()?;
-        let words: Vec<_> =
-            line.terms.iter().map(|term| (term.token.text.as_str(), term.hole.is_some())).collect();
-        match if words.is_empty() || is_terascale { Ok(()) } else { line.gcn.check_shape(&words) } {
-            Ok(()) => Ok(Some(line)),
-            Err(index) => Err(match line.terms.get(index) {
-                Some(term) if term.token.text.starts_with('.') => line.mistake(
-                    &term.token.span,
-                    "labels are only in listings; write `_`, or the branch's offset in words",
-                ),
-                Some(term) => line.mistake(
-                    &term.token.span,
-                    "this instruction takes no such operand or modifier",
-                ),
-                None => line.mistake(
-                    &(line.source.len()..line.source.len()),
-                    "an operand is missing; write `_` for any, or leave all of them out",
-                ),
-            }),
+        let sets = if line.is_terascale { Sets::TeraScaleToo } else { Sets::GcnOnly };
+        for token in tokens {
+            if token.text == JOIN {
+                line.join = line.join.or(Some(line.terms.len()));
+                continue;
+            }
+            let span = token.span.clone();
+            let term = Term::parse(token, sets).map_err(|problem| line.mistake(span, problem))?;
+            line.terms.push(term);
         }
+        if !line.is_bare() && !line.is_terascale {
+            line.check_shape()?;
+        }
+        Ok(Some(line))
+    }
+
+    /// Checks that some GCN instruction of this name has such operands and modifiers.
+    fn check_shape(&self) -> Result<(), Mistake> {
+        let mut words = Vec::new();
+        for term in &self.terms {
+            words.push(RuleWord { text: &term.token.text, has_hole: term.hole.is_some() });
+        }
+        let Some(index) = self.gcn.first_wrong_word(&words) else { return Ok(()) };
+        let Some(term) = self.terms.get(index) else {
+            let end = self.source.text.len();
+            return Err(self.mistake(end..end, Problem::MissingOperand));
+        };
+        let is_label = term.token.text.starts_with('.');
+        let problem = if is_label { Problem::Label } else { Problem::UnexpectedTerm };
+        Err(self.mistake(term.token.span.clone(), problem))
     }
 
     /// An instruction after a `;` may have been meant as the next one.
     fn check_comment(&self) -> Result<(), Mistake> {
-        let Some((code, comment)) = self.source.split_once(';') else { return Ok(()) };
-        match Self::parse(comment.trim().into()) {
-            Ok(Some(line)) if !line.is_terascale && !line.mnemonic.text.starts_with(['*', '?']) => Err(self.mistake(
-                &(code.len()..self.source.len()),
-                "in a text of several lines `;` starts a comment; give this instruction its own line, or start the comment with `//`",
-            )),
+        let Some((code, comment)) = self.source.text.split_once(';') else { return Ok(()) };
+        match Self::parse(trimmed(comment, 0)) {
+            Ok(Some(line)) if !line.is_terascale && !line.mnemonic.text.starts_with(WILDCARDS) => {
+                Err(self.mistake(code.len()..self.source.text.len(), Problem::InstructionInComment))
+            }
             _ => Ok(()),
         }
     }
 
-    fn term(&self, token: Token) -> Result<Term, Mistake> {
-        let text = &token.text;
-        let is_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
-        let word_end = |start: usize| {
-            text[start..]
-                .find(|character| !is_word(character))
-                .map_or(text.len(), |length| start + length)
-        };
-        let captures = text.match_indices('$').map(|(at, _)| at..word_end(at + 1));
-        let anys = text.match_indices('_').map(|(at, _)| at..word_end(at)).filter(|hole| {
-            hole.len() == 1 && !text[..hole.start].ends_with(|c| is_word(c) || c == '$')
-        });
-        match &captures.chain(anys).collect::<Vec<_>>()[..] {
-            [hole] if &text[hole.clone()] == "$" => {
-                Err(self.mistake(&token.span, "a capture needs a name, such as `$a`"))
-            }
-            holes @ ([] | [_]) => Ok(Term { hole: holes.first().cloned(), token }),
-            _ => Err(self
-                .mistake(&token.span, "an operand can hold only one capture; capture all of it")),
-        }
+    pub(super) fn mistake(&self, span: Range<usize>, problem: Problem) -> Mistake {
+        self.source.mistake(span, problem)
     }
 
-    pub fn mistake(&self, span: &Range<usize>, message: impl Into<String>) -> Mistake {
-        Mistake { line: self.source.clone(), span: span.clone(), message: message.into() }
+    pub(super) fn mistake_in_mnemonic(&self, problem: Problem) -> Mistake {
+        self.mistake(self.mnemonic.span.clone(), problem)
     }
 
     /// Without its comment and spare blanks, and in the letter case of a listing.
-    pub fn plain(&self) -> String {
-        let text = self
-            .source
-            .split(';')
-            .next()
-            .unwrap_or_default()
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
+    pub(super) fn plain(&self) -> String {
+        let code = self.source.text.split(';').next().unwrap_or_default();
+        let text = code.split_whitespace().collect::<Vec<_>>().join(" ");
         if self.is_terascale { text.to_uppercase() } else { text.to_lowercase() }
     }
 
     /// Whether it is a mnemonic alone.
     pub fn is_bare(&self) -> bool {
         self.terms.is_empty()
+    }
+
+    /// Whether it names both halves of a VOPD pair.
+    pub(super) fn is_pair(&self) -> bool {
+        self.mnemonic.text.contains(JOIN)
+    }
+
+    pub(super) fn has_wildcard(&self) -> bool {
+        self.mnemonic.text.contains(WILDCARDS)
     }
 }

@@ -1,40 +1,65 @@
 //! Rules: what to find, and what to put in its place.
 
+mod bindings;
+mod build;
 mod build_error;
 mod count;
 mod data_flow;
 mod dependencies;
 #[cfg(feature = "rule-files")]
 mod file;
+mod item;
 mod line;
+mod mistake;
 mod pattern;
 mod replacement;
+mod rules;
+mod swap;
+mod term;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+pub(crate) use bindings::Bindings;
 pub(crate) use build_error::BuildError;
 pub use count::Count;
 use dependencies::{Broken, Sides};
-use line::Mistake;
-pub(crate) use pattern::Bindings;
+use line::Line;
 pub use pattern::Pattern;
 use replacement::Replacement;
-pub(crate) use replacement::Swap;
+pub use rules::Rules;
+pub(crate) use swap::Swap;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Register;
 use crate::isa::gcn::{Inst, Machine};
 use crate::selection::Selection;
 use crate::target::Family::{self, *};
-use crate::target::{Target, TargetFilter, describe_gpus};
+use crate::target::{Gpu, Target, TargetFilter, describe_gpus};
 use crate::text::Text;
 
-/// Each one's name, its two sides, and the GPUs that it is for. From gfx11 on, `v_alignbyte_b32` reads
-/// only 16 bits of its last source, so a compiler need not compute the rest.
-const BUILTINS: [(&str, &str, &str, &[Family]); 2] = [
-    ("bfi-int", "BYTE_ALIGN_INT", "BFI_INT", &[Evergreen, Cayman]),
-    ("bfi-gcn", "v_alignbyte_b32", "v_bfi_b32", &[Gfx6, Gfx7, Gfx8, Gfx9, Gfx10]),
+struct Builtin {
+    name: &'static str,
+    pattern: &'static str,
+    replacement: &'static str,
+    families: &'static [Family],
+}
+
+const BUILTINS: [Builtin; 2] = [
+    Builtin {
+        name: "bfi-int",
+        pattern: "BYTE_ALIGN_INT",
+        replacement: "BFI_INT",
+        families: &[Evergreen, Cayman],
+    },
+    // From gfx11 on, `v_alignbyte_b32` reads only 16 bits of its last source, so a compiler need not
+    // compute the rest.
+    Builtin {
+        name: "bfi-gcn",
+        pattern: "v_alignbyte_b32",
+        replacement: "v_bfi_b32",
+        families: &[Gfx6, Gfx7, Gfx8, Gfx9, Gfx10],
+    },
 ];
 
 /// One rewrite. It parses from `PATTERN => REPLACEMENT`.
@@ -61,11 +86,11 @@ impl Rule {
     pub fn new(pattern: &str, replacement: &str) -> Result<Self> {
         let pattern = Pattern::parse(pattern)?;
         let replacement = Replacement::parse(replacement, &pattern)?;
-        Ok(Self::of(pattern, replacement)?)
+        let swap = Swap::of(&pattern, &replacement)?;
+        Ok(Self::of(pattern, replacement, swap))
     }
 
-    fn of(pattern: Pattern, replacement: Replacement) -> Result<Self, Mistake> {
-        let swap = replacement.swap(&pattern)?;
+    fn of(pattern: Pattern, replacement: Replacement, swap: Option<Swap>) -> Self {
         let rule = Self {
             name: String::new(),
             selection: Selection::all(),
@@ -74,32 +99,30 @@ impl Rule {
             replacement,
             swap,
         };
-        Ok(Self { name: rule.to_string(), ..rule })
+        Self { name: rule.to_string(), ..rule }
     }
 
     /// The built-in rules.
     pub fn builtins() -> impl Iterator<Item = Self> {
-        BUILTINS.into_iter().filter_map(|(name, ..)| Self::builtin(name).ok())
+        BUILTINS.iter().filter_map(|builtin| Self::builtin(builtin.name).ok())
     }
 
     /// The built-in rule of this name: `bfi-int` or `bfi-gcn`.
     pub fn builtin(name: &str) -> Result<Self> {
-        let Some((name, pattern, replacement, families)) =
-            BUILTINS.into_iter().find(|(known, ..)| known.eq_ignore_ascii_case(name))
+        let Some(builtin) = BUILTINS.iter().find(|builtin| builtin.name.eq_ignore_ascii_case(name))
         else {
             let message = format!(
                 "no built-in rule is called `{}`; there are {}",
                 Text::new(name.as_bytes()),
-                BUILTINS.map(|(name, ..)| name).join(" and ")
+                BUILTINS.map(|builtin| builtin.name).join(" and ")
             );
             return Err(Error::new(ErrorKind::InvalidRule, message));
         };
-        let selection = families
-            .iter()
-            .copied()
-            .map(TargetFilter::Family)
-            .fold(Selection::all(), Selection::target);
-        Ok(Self::new(pattern, replacement)?.named(name).select(selection))
+        let mut selection = Selection::all();
+        for &family in builtin.families {
+            selection = selection.target(TargetFilter::Family(family));
+        }
+        Ok(Self::new(builtin.pattern, builtin.replacement)?.named(builtin.name).select(selection))
     }
 
     /// Sets its name in reports, which is otherwise its text.
@@ -129,14 +152,18 @@ impl Rule {
     }
 
     pub(crate) fn applies_to(&self, target: Target) -> bool {
-        let exists = || match (&self.swap, Machine::of(target.gpu(), None)) {
-            (Some(swap), None) => swap.old.iter().any(|opcode| opcode.exists_on(target.gpu())),
+        self.selection.has_target(Some(target)) && self.exists_on(target.gpu())
+    }
+
+    /// Whether the GPU has the instructions that it looks for.
+    fn exists_on(&self, gpu: Gpu) -> bool {
+        match (&self.swap, Machine::of(gpu, None)) {
+            (Some(swap), None) => swap.old.iter().any(|opcode| opcode.exists_on(gpu)),
             (None, Some(machine)) => {
                 machine.in_each_wave().any(|machine| self.pattern.exists_on(machine))
             }
             _ => false,
-        };
-        self.selection.has_target(Some(target)) && exists()
+        }
     }
 
     /// Fails if putting `new` in the place of `old` breaks a dependency that the rule does not show.
@@ -157,7 +184,7 @@ impl Rule {
     /// Whether it looks for the instruction that a miner's `amd_bytealign` stands for.
     pub(crate) fn seeks_placeholder(&self) -> bool {
         let sought = &self.pattern.lines[0].mnemonic.text;
-        BUILTINS.iter().any(|(_, placeholder, ..)| placeholder.eq_ignore_ascii_case(sought))
+        BUILTINS.iter().any(|builtin| builtin.pattern.eq_ignore_ascii_case(sought))
     }
 
     /// The GPUs that it is for, in words.
@@ -166,10 +193,14 @@ impl Rule {
     }
 }
 
+fn on_one_line(lines: &[Line]) -> String {
+    lines.iter().map(Line::plain).collect::<Vec<_>>().join("; ")
+}
+
 impl Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [from, to] = [&self.pattern.lines, &self.replacement.lines]
-            .map(|lines| lines.iter().map(line::Line::plain).collect::<Vec<_>>().join("; "));
+        let from = on_one_line(&self.pattern.lines);
+        let to = on_one_line(&self.replacement.lines);
         write!(f, "{} => {}", Text::new(from.as_bytes()), Text::new(to.as_bytes()))
     }
 }
@@ -178,80 +209,13 @@ impl FromStr for Rule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (pattern, replacement) = text.split_once("=>").ok_or_else(|| {
+        let Some((pattern, replacement)) = text.split_once("=>") else {
             let message =
                 "a rule needs `=>` between its two sides, as in 'BYTE_ALIGN_INT => BFI_INT'";
-            Error::new(ErrorKind::InvalidRule, message)
-        })?;
+            return Err(Error::new(ErrorKind::InvalidRule, message));
+        };
         // Both sides are read alike, even if only one has several lines.
         let end = if text.trim().contains('\n') { "\n" } else { "" };
         Self::new(&[pattern.trim(), end].concat(), &[replacement.trim(), end].concat())
-    }
-}
-
-/// Rules to apply together, each to the code as it was before any of them.
-///
-/// ```
-/// use amdpatch::{Rules, Selection};
-///
-/// let rules = Rules::bfi_int().select(Selection::all().kernel("search")).expect(236);
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct Rules {
-    pub(crate) list: Vec<Rule>,
-    pub(crate) selection: Selection,
-    pub(crate) allows_partial: bool,
-}
-
-impl Rules {
-    /// Turns every BYTE_ALIGN_INT into BFI_INT, on Evergreen and Cayman.
-    ///
-    /// A kernel's real uses of `amd_bytealign` are rewritten too, because nothing tells them from
-    /// placeholders. [`select`](Self::select) and [`expect`](Self::expect) guard against that.
-    pub fn bfi_int() -> Self {
-        Rule::builtins().take(1).collect()
-    }
-
-    /// Sets how many sites each rule must have in a file.
-    #[must_use]
-    pub fn expect(mut self, count: impl Into<Count>) -> Self {
-        let count = count.into();
-        self.list.iter_mut().for_each(|rule| rule.expected = count);
-        self
-    }
-
-    /// Keeps all the rules to some targets and kernels, within what each is for.
-    #[must_use]
-    pub fn select(mut self, selection: Selection) -> Self {
-        self.selection = selection;
-        self
-    }
-
-    /// Whether a refused site is skipped, instead of failing the whole patch.
-    #[must_use]
-    pub fn allow_partial(mut self, allow: bool) -> Self {
-        self.allows_partial = allow;
-        self
-    }
-}
-
-impl From<Rule> for Rules {
-    fn from(rule: Rule) -> Self {
-        Self::from_iter([rule])
-    }
-}
-
-impl FromIterator<Rule> for Rules {
-    fn from_iter<I: IntoIterator<Item = Rule>>(rules: I) -> Self {
-        Self { list: rules.into_iter().collect(), ..Self::default() }
-    }
-}
-
-impl IntoIterator for Rules {
-    type Item = Rule;
-    type IntoIter = std::vec::IntoIter<Rule>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.list.into_iter()
     }
 }

@@ -1,13 +1,19 @@
 //! Patterns, and matching them against instructions.
+//!
+//! A line's first terms stand for an instruction's operands, in order. Each further term takes the
+//! first modifier that it matches. Nothing is tried again after a later term fails, so a match
+//! takes time in proportion to the terms times the modifiers.
 
 use std::str::FromStr;
 
-use super::data_flow::DataFlow;
-use super::line::{self, Line, Mistake, Term};
+use super::bindings::Bindings;
+use super::item::Item;
+use super::line::{self, Line};
+use super::mistake::Mistake;
+use super::term::Term;
 use crate::error::{Error, Result};
-use crate::isa::gcn::tokens::{canonical, is_number};
-use crate::isa::gcn::{self, Constant, Machine};
-use crate::isa::{Field, Fields, Instruction};
+use crate::isa::gcn::{self, Argument, Inst, Machine, Syntax, SyntaxOperand, tokens};
+use crate::isa::{Instruction, terascale};
 use crate::selection::caseless_glob;
 
 /// One or more instructions to look for, in assembly. docs/rules.md has the syntax.
@@ -32,77 +38,6 @@ impl FromStr for Pattern {
     }
 }
 
-/// What a match found.
-#[derive(Debug, Default)]
-pub(crate) struct Bindings<'p> {
-    captures: Vec<Capture<'p>>,
-    /// Which halves of a VOPD pair matched, if the pattern has only one.
-    pub halves: [bool; 2],
-    pub flow: DataFlow<'p>,
-    /// The modifiers that the pattern did not name.
-    pub other_modifiers: Vec<String>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Capture<'p> {
-    name: &'p str,
-    pub text: String,
-    pub constant: Option<Constant>,
-    /// For a branch's offset, how far into the match the branch is.
-    pub branch_at: Option<usize>,
-}
-
-impl<'p> Bindings<'p> {
-    pub fn get(&self, name: &str) -> Option<&Capture<'p>> {
-        self.captures.iter().find(|capture| capture.name == name)
-    }
-
-    fn bind(&mut self, term: &'p Term, text: &str, constant: Option<Constant>) -> bool {
-        let Some((before, name, after)) = term.around() else {
-            let wanted = &term.token.text;
-            return wanted == text
-                || canonical(wanted) == canonical(text)
-                || (is_number(text) && constant.is_some_and(|constant| constant.is(wanted)));
-        };
-        match (between(text, before, after), self.get(name)) {
-            (None, _) => false,
-            (Some(inner), Some(bound)) => {
-                inner == bound.text
-                    && bound
-                        .constant
-                        .zip(constant)
-                        .is_none_or(|(one, other)| one.survives_as(other))
-            }
-            (Some(inner), None) => {
-                self.captures.extend((name != "_").then(|| Capture {
-                    name,
-                    text: inner.into(),
-                    constant,
-                    branch_at: None,
-                }));
-                true
-            }
-        }
-    }
-}
-
-/// What a capture stands for in `text`, when the pattern has `before` and `after` around it.
-fn between<'t>(text: &'t str, before: &str, after: &str) -> Option<&'t str> {
-    // A negated number is printed as `neg(1)`, and the minus of `-1` is no negation.
-    if before == "-" {
-        if after.is_empty()
-            && let Some(rest) = text.strip_prefix("neg(")
-            && let Some(inner) = rest.strip_suffix(')')
-        {
-            return Some(inner);
-        }
-        if is_number(text) {
-            return None;
-        }
-    }
-    text.strip_prefix(before)?.strip_suffix(after)
-}
-
 impl Pattern {
     pub(super) fn parse(text: &str) -> Result<Self, Mistake> {
         Ok(Self { lines: line::parse_all(text)? })
@@ -117,109 +52,178 @@ impl Pattern {
         matches!(&self.lines[..], [line] if line.is_bare())
     }
 
+    /// Whether one of its terms has a capture of this name.
+    pub(super) fn captures(&self, name: &str) -> bool {
+        self.lines.iter().flat_map(|line| &line.terms).any(|term| term.capture() == Some(name))
+    }
+
     /// `instructions` has one for each line.
     pub(crate) fn matches(&self, instructions: &[Instruction]) -> Option<Bindings<'_>> {
-        let is_named = |(line, instruction): (&Line, &Instruction)| match instruction.as_gcn() {
-            Some(word) => line.gcn.contains(word),
-            None => instruction.mnemonic().is_some_and(caseless_glob(&line.mnemonic.text)),
-        };
+        let mut pairs = self.lines.iter().zip(instructions);
         if instructions.len() != self.lines.len()
-            || !self.lines.iter().zip(instructions).all(is_named)
+            || !pairs.all(|(line, instruction)| names(line, instruction))
         {
             return None;
         }
         let mut bindings = Bindings::default();
         let mut offset = 0;
         for (line, instruction) in self.lines.iter().zip(instructions) {
-            let operands = match_line(line, instruction, &mut bindings)?;
-            if self.lines.len() > 1 && !bindings.flow.step(line, &operands, instruction) {
+            let is_match = match instruction.as_gcn() {
+                Some(inst) => self.match_gcn(line, inst, offset, &mut bindings),
+                None => match_terascale(line, instruction.as_terascale()?, &mut bindings),
+            };
+            if !is_match {
                 return None;
-            }
-            if instruction.branch_target().is_some()
-                && let Some(target) = line.terms.last().and_then(Term::capture)
-            {
-                for capture in &mut bindings.captures {
-                    if capture.name == target {
-                        capture.branch_at.get_or_insert(offset);
-                    }
-                }
             }
             offset += instruction.size();
         }
         Some(bindings)
     }
+
+    /// `offset` is how far into the match the instruction is.
+    fn match_gcn<'p>(
+        &self,
+        line: &'p Line,
+        inst: &Inst,
+        offset: usize,
+        bindings: &mut Bindings<'p>,
+    ) -> bool {
+        let syntax = inst.syntax();
+        let Some(operands) = match_terms(line, inst, &syntax, bindings) else { return false };
+        if self.lines.len() > 1 && !bindings.flow.step(line, operands, inst) {
+            return false;
+        }
+        if inst.branch_distance().is_some()
+            && let Some(target) = line.terms.last()
+        {
+            bindings.mark_branch(target, offset);
+        }
+        true
+    }
 }
 
-/// The operands that the line's terms stand for, in their order.
-fn match_line<'p>(
+/// Whether the line's mnemonic stands for the instruction's.
+fn names(line: &Line, instruction: &Instruction) -> bool {
+    match instruction.as_gcn() {
+        Some(inst) => line.gcn.contains(inst),
+        None => instruction.mnemonic().is_some_and(caseless_glob(&line.mnemonic.text)),
+    }
+}
+
+/// If the line's terms match, the operands that they stand for, in their order.
+fn match_terms<'p, 's>(
     line: &'p Line,
-    instruction: &Instruction,
+    inst: &Inst,
+    syntax: &'s Syntax,
     bindings: &mut Bindings<'p>,
-) -> Option<Vec<Field>> {
-    let mut fields = instruction.fields();
+) -> Option<&'s [SyntaxOperand]> {
     if line.is_bare() {
-        bindings.other_modifiers.append(&mut fields.modifiers);
+        bindings.other_modifiers.extend(&syntax.modifiers);
         bindings.halves = [true; 2];
-        return Some(Vec::new());
+        return Some(&[]);
     }
-    let has_calls = line.terms.len() > 1 || line.terms[0].token.text.contains('(');
-    if fields.is_phrase
-        && has_calls
-        && let [operand] = &fields.operands[..]
+    let names_fields = line.terms.len() > 1 || line.terms[0].token.text.contains('(');
+    if syntax.is_phrase
+        && names_fields
+        && let [phrase] = &syntax.operands[..]
     {
-        // Each term has its own call, such as `vmcnt($n)`, but for the bars between a delay's.
-        let terms: Vec<_> = line
-            .terms
-            .iter()
-            .filter(|term| !matches!(term.token.text.as_str(), "|" | "&"))
-            .collect();
-        let mut calls: Vec<_> =
-            operand.text.split_inclusive(')').map(|call| call.trim_start_matches('|')).collect();
-        for term in terms {
-            calls.remove(calls.iter().position(|call| bindings.bind(term, call, None))?);
-        }
-        return calls.is_empty().then(Vec::new);
+        return if match_phrase(line, &phrase.argument, bindings) { Some(&[]) } else { None };
     }
-    let join = match fields.join {
-        Some(join) if !line.mnemonic.text.contains("::") => join,
-        _ => {
-            let is_match = match_operands(line, &fields, &fields.operands, bindings);
-            return is_match.then_some(fields.operands);
-        }
+    let operands = match syntax.join {
+        Some(join) if !line.is_pair() => choose_half(line, inst, syntax, join, bindings)?,
+        _ => &syntax.operands,
     };
-    let (first, second) = fields.operands.split_at(join);
-    let names = instruction.mnemonic()?.split_once(" :: ")?;
+    if match_operands(line, syntax, operands, bindings) { Some(operands) } else { None }
+}
+
+/// Each term takes one field of a wait or a delay, such as `vmcnt(0)`, and none may be left.
+fn match_phrase<'p>(line: &'p Line, phrase: &Argument, bindings: &mut Bindings<'p>) -> bool {
+    let mut fields: Vec<_> = phrase.fields().into_iter().map(Item::Gcn).collect();
+    for term in line.terms.iter().filter(|term| !term.is_separator()) {
+        if !take_one(term, &mut fields, bindings) {
+            return false;
+        }
+    }
+    fields.is_empty()
+}
+
+/// Notes which halves of a pair the line matches, binds nothing, and gives the first one's operands.
+fn choose_half<'p, 's>(
+    line: &'p Line,
+    inst: &Inst,
+    syntax: &'s Syntax,
+    join: usize,
+    bindings: &mut Bindings<'p>,
+) -> Option<&'s [SyntaxOperand]> {
+    let (first, second) = syntax.operands.split_at(join);
+    let halves = [first, second];
     let bound = bindings.captures.len();
-    bindings.halves = [(names.0, first), (names.1, second)].map(|(name, operands)| {
-        let is_match = gcn::names(&line.mnemonic.text, name)
-            && match_operands(line, &fields, operands, bindings);
+    for (index, mnemonic) in inst.pair_mnemonics()?.into_iter().enumerate() {
+        bindings.halves[index] = gcn::names(&line.mnemonic.text, mnemonic)
+            && match_operands(line, syntax, halves[index], bindings);
         bindings.captures.truncate(bound);
-        is_match
-    });
-    let operands = [first, second][bindings.halves.iter().position(|&is_match| is_match)?];
-    match_operands(line, &fields, operands, bindings).then(|| operands.to_vec())
+    }
+    Some(halves[bindings.halves.iter().position(|&is_match| is_match)?])
 }
 
 fn match_operands<'p>(
     line: &'p Line,
-    fields: &Fields,
-    operands: &[Field],
+    syntax: &Syntax,
+    operands: &[SyntaxOperand],
     bindings: &mut Bindings<'p>,
 ) -> bool {
-    let mut modifiers = fields.modifiers.clone();
-    let is_match = line.terms.len() >= operands.len()
-        && line
-            .terms
-            .iter()
-            .zip(operands)
-            .all(|(term, operand)| bindings.bind(term, &operand.text, operand.constant))
-        && line.terms[operands.len()..].iter().all(|term| {
-            let shown = modifiers.iter().position(|modifier| bindings.bind(term, modifier, None));
-            shown.map(|found| modifiers.remove(found)).is_some()
-                || fields.zeros.iter().any(|key| bindings.bind(term, &format!("{key}:0"), None))
-        });
-    if is_match {
-        bindings.other_modifiers.extend(modifiers);
+    let Some((operand_terms, modifier_terms)) = line.terms.split_at_checked(operands.len()) else {
+        return false;
+    };
+    for (term, operand) in operand_terms.iter().zip(operands) {
+        if !bindings.bind(term, &Item::Gcn(operand.argument.clone()), operand.constant) {
+            return false;
+        }
     }
-    is_match
+    let mut unnamed = syntax.modifiers.clone();
+    for term in modifier_terms {
+        if let Some(index) = unnamed.iter().position(|&one| bindings.bind(term, &one.into(), None))
+        {
+            unnamed.remove(index);
+        } else if !syntax.zeros.iter().any(|&zero| bindings.bind(term, &zero.into(), None)) {
+            return false;
+        }
+    }
+    bindings.other_modifiers.extend(unnamed);
+    true
+}
+
+fn match_terascale<'p>(line: &'p Line, inst: terascale::Inst, bindings: &mut Bindings<'p>) -> bool {
+    if line.is_bare() {
+        return true;
+    }
+    let mut items = terascale_items(inst);
+    let operands = match inst {
+        terascale::Inst::Alu(alu) => alu.opcode().operands(),
+        terascale::Inst::Control(_) | terascale::Inst::Fetch(_) => 0,
+    };
+    let Some((operand_terms, other_terms)) = line.terms.split_at_checked(operands) else {
+        return false;
+    };
+    let mut others = items.split_off(operands.min(items.len()));
+    operand_terms.iter().zip(&items).all(|(term, operand)| bindings.bind(term, operand, None))
+        && other_terms.iter().all(|term| take_one(term, &mut others, bindings))
+}
+
+/// What follows the mnemonic. Most fields of a control or fetch instruction have no value but their text.
+fn terascale_items(inst: terascale::Inst) -> Vec<Item> {
+    if let terascale::Inst::Alu(alu) = inst {
+        return alu.arguments().into_iter().map(Item::Alu).collect();
+    }
+    let words = tokens::split(&inst.to_string()).into_iter().skip(1);
+    words.map(|word| Item::Text(word.text)).collect()
+}
+
+/// Removes the first of `items` that the term matches, and says whether there was one.
+fn take_one<'p>(term: &'p Term, items: &mut Vec<Item>, bindings: &mut Bindings<'p>) -> bool {
+    let Some(index) = items.iter().position(|item| bindings.bind(term, item, None)) else {
+        return false;
+    };
+    items.remove(index);
+    true
 }

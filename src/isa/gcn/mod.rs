@@ -1,37 +1,55 @@
 //! GCN, CDNA and RDNA: gfx6 to gfx12.
 //!
-//! One description of each instruction, a `Form` in `tables/`, drives decoding, printing,
-//! parsing and encoding.
+//! One description of each instruction, a `Form` in `tables/`, drives decoding, printing, parsing
+//! and encoding. Between bits and text stand values: an `Op`, and an `Argument` for each operand
+//! and modifier.
+//!
+//! ```text
+//!           decode            text::print
+//!     bits --------> values --------------> text
+//!     bits <-------- values <-------------- text
+//!           encode            text::parse
+//! ```
 
+mod argument;
 mod decode;
+mod edit;
 mod effects;
 mod encode;
 mod immediate;
 mod machine;
+mod mnemonic;
 pub mod modifier;
 mod named_enum;
 mod number;
+mod port;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
 
+pub(crate) use argument::{Argument, Plain};
 pub(crate) use decode::constant::Constant;
 pub(crate) use decode::finder::Finder;
-pub(crate) use decode::inst::{Inst, Walk};
+pub(crate) use decode::inst::Inst;
+pub(crate) use decode::syntax::{Syntax, SyntaxOperand};
+pub(crate) use decode::walk::Walk;
+pub(crate) use edit::error::EditError;
 pub(crate) use effects::errata::Erratum;
-pub(crate) use encode::branch::BranchError;
-pub(crate) use encode::edit_error::EditError;
-pub(crate) use encode::port::{Obstacle, Porter};
-pub(crate) use immediate::delay::{Delay, Dependency};
+pub(crate) use encode::encoder::encode;
+pub(crate) use encode::from_op::Operation;
+pub(crate) use immediate::delay::Dependency;
 pub(crate) use immediate::hardware_register::HardwareRegister;
 pub(crate) use immediate::wait::{WaitCount, WaitCounter};
 pub(crate) use machine::Machine;
+pub(crate) use mnemonic::{Absent, PAIR_JOIN, mnemonics, rows_named};
 pub use modifier::Modifier;
+pub(crate) use number::Number;
+pub(crate) use port::{Obstacle, Porter};
 pub use tables::Op;
 pub use tables::form::Class;
-pub(crate) use tables::form::Flow;
-pub(crate) use tables::{Encoding, Extension, Fact};
+pub(crate) use tables::{Encoding, Fact};
 pub(crate) use text::opcode_set::{OpcodeSet, names};
-pub(crate) use text::parse::{SyntaxError, mnemonics};
+pub(crate) use text::parse::{SyntaxError, SyntaxFault};
+pub(crate) use text::shape::RuleWord;
 pub(crate) use text::tokens;

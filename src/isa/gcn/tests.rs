@@ -1,6 +1,8 @@
 //! The vectors in tests/gcn, which are LLVM's bytes and text. Only here can every row be counted,
 //! and each fast path be compared with its plain version.
 
+mod values;
+
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -8,41 +10,67 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::Finder;
-use super::Inst;
-use super::Machine;
-use super::OpcodeSet;
-use super::Walk;
 use super::decode::index::Index;
-use super::decode::words::load;
-use super::decode::words::low_bits;
+use super::decode::inst::Halves;
+use super::decode::words::{load, low_bits};
 use super::tables::form::Row;
 use super::tables::{GPUS, OPCODES};
+use super::{Finder, Inst, Machine, OpcodeSet, Walk};
 use crate::isa::{Instruction, Printer};
 use crate::target::{Gpu, WaveSize};
 
 fn vector_lines() -> Vec<String> {
-    let read = |generation| {
-        std::fs::read_to_string(format!(
-            "{}/tests/gcn/gfx{generation}.txt",
-            env!("CARGO_MANIFEST_DIR")
-        ))
-        .unwrap()
-    };
-    let all: String = (6..=12).map(read).collect();
-    all.lines().filter(|line| !line.starts_with('#')).map(String::from).collect()
+    let mut lines = Vec::new();
+    for generation in 6..=12 {
+        let path = format!("{}/tests/gcn/gfx{generation}.txt", env!("CARGO_MANIFEST_DIR"));
+        let text = std::fs::read_to_string(path).unwrap();
+        lines.extend(text.lines().filter(|line| !line.starts_with('#')).map(String::from));
+    }
+    lines
 }
 
-/// The GPU, the bytes, whether it has halves of registers, the direction and the text.
-fn parse_vector(line: &str) -> (Machine, Vec<u8>, bool, &str, &str) {
-    let [gpu, wave, hex, direction, text] = line.splitn(5, ' ').collect::<Vec<_>>()[..] else {
-        panic!("{line}")
-    };
-    let machine =
-        Machine::of(gpu.parse().unwrap(), WaveSize::of(wave[..2].parse().unwrap())).unwrap();
-    let bytes =
-        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
-    (machine, bytes.collect(), wave.ends_with('t'), direction, text)
+struct Vector<'a> {
+    machine: Machine,
+    bytes: Vec<u8>,
+    /// Whether LLVM read it with halves of registers.
+    is_true16: bool,
+    /// Whether LLVM assembles the text to the same bytes.
+    is_reversible: bool,
+    text: &'a str,
+}
+
+impl<'a> Vector<'a> {
+    fn parse(line: &'a str) -> Self {
+        let [gpu, wave, hex, direction, text] = line.splitn(5, ' ').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        let lanes = WaveSize::of(wave[..2].parse().unwrap());
+        let starts = (0..hex.len()).step_by(2);
+        Self {
+            machine: Machine::of(gpu.parse().unwrap(), lanes).unwrap(),
+            bytes: starts.map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect(),
+            is_true16: wave.ends_with('t'),
+            is_reversible: direction == "=",
+            text,
+        }
+    }
+
+    /// With other bytes after it, which must not be taken for its own.
+    fn decode(&self) -> Inst {
+        let halves = if self.is_true16 { Halves::Always } else { Halves::Never };
+        let code = [&self.bytes[..], &[0xff; 20]].concat();
+        Inst::decode_with(Index::of(self.machine), self.machine, &code, halves)
+    }
+
+    /// Whether llvm-mc gives its bytes although the GPU does not allow it.
+    fn is_assembled_leniently(&self) -> bool {
+        // For this one opcode, LLVM takes the long form of a pair and checks no bank.
+        if self.text.contains("v_dual_dot2acc_f32_bf16") && self.bytes[3] == 0xcf {
+            return true;
+        }
+        // llvm-mc calls these an error, but gives their bytes all the same.
+        self.decode().check_allowed().is_err_and(|why| why.to_string().contains("`scale_offset`"))
+    }
 }
 
 fn names_an_accumulator(text: &str) -> bool {
@@ -56,41 +84,33 @@ fn every_row_has_a_vector_and_agrees_with_it() {
     let mut covered = HashSet::new();
     let mut failures = Vec::new();
     for line in vector_lines() {
-        let (machine, bytes, is_true16, direction, text) = parse_vector(&line);
-        let word = Inst::decode_with(
-            Index::of(machine),
-            machine,
-            &[&bytes[..], &[0xff; 20]].concat(),
-            Some(is_true16),
-        );
+        let vector = Vector::parse(&line);
+        let Vector { machine, is_true16, text, .. } = vector;
+        let inst = vector.decode();
         // LLVM prints the accumulator bit of memory instructions even on GPUs that lack it, but will
         // not assemble them.
-        let is_impossible = direction != "="
-            && word.class().is_some_and(|class| !machine.has_accumulators_in(class))
+        let is_impossible = !vector.is_reversible
+            && inst.class().is_some_and(|class| !machine.has_accumulators_in(class))
             && names_an_accumulator(text);
-        let is_right = if is_impossible { !word.is_valid() } else { word.text() == text };
-        if !is_right || word.size() != bytes.len() {
-            failures.push(format!("{line}\n  prints as {} in {} bytes", word.text(), word.size()));
+        let is_right = if is_impossible { !inst.is_valid() } else { inst.text() == text };
+        if !is_right || inst.size() != vector.bytes.len() {
+            failures.push(format!("{line}\n  prints as {} in {} bytes", inst.text(), inst.size()));
             continue;
         }
-        let first = u64::from(word.words[0]) | u64::from(word.words[1]) << 32;
-        covered.insert(std::ptr::from_ref(
-            Index::of(machine)
-                .find_among(first, || word.words, |entry| entry.row.form().is_true16 == is_true16)
-                .unwrap()
-                .0
-                .row,
-        ));
+        let (entry, _) = Index::of(machine)
+            .find_among(
+                low_bits(&inst.words) as u64,
+                || inst.words,
+                |entry| entry.row.form().is_true16 == is_true16,
+            )
+            .unwrap();
+        covered.insert(std::ptr::from_ref(entry.row));
         match Inst::parse(text, machine) {
-            Ok(parsed) if parsed.words() == word.words() => {}
-            // llvm-mc calls these an error, but gives their bytes all the same.
-            Err(error) if error.message.contains("`scale_offset`") => {}
-            // For this one opcode, LLVM takes the long form of a pair and checks no bank.
-            _ if text.contains("v_dual_dot2acc_f32_bf16") && bytes[3] == 0xcf => {}
-            other if direction == "=" => {
-                failures.push(format!("{line}\n  parses as {:x?}", other.map(|word| word.words)))
+            Ok(parsed) if parsed.words() == inst.words() => {}
+            _ if !vector.is_reversible || vector.is_assembled_leniently() => {}
+            other => {
+                failures.push(format!("{line}\n  parses as {:x?}", other.map(|inst| inst.words)))
             }
-            _ => {}
         }
     }
     assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures.join("\n"));
@@ -115,11 +135,7 @@ fn the_tables_and_the_targets_have_the_same_gpus() {
 /// The bytes of every vector, with the GPU that it is for.
 static VECTORS: LazyLock<Vec<(Machine, Vec<u8>)>> = LazyLock::new(|| {
     let lines = vector_lines();
-    lines
-        .iter()
-        .map(|line| parse_vector(line))
-        .map(|(machine, bytes, ..)| (machine, bytes))
-        .collect()
+    lines.iter().map(|line| Vector::parse(line)).map(|one| (one.machine, one.bytes)).collect()
 });
 
 /// A GPU, and code for it: vectors of its generation, some with a bit flipped, and cut anywhere.
@@ -132,7 +148,9 @@ fn code() -> impl Strategy<Value = (Machine, Vec<u8>)> {
         let mut code = Vec::new();
         for (vector, bit) in pieces {
             let mut bytes = vector.get(&kin).1.clone();
-            bytes.get_mut(bit / 8).into_iter().for_each(|byte| *byte ^= 1 << (bit % 8));
+            if let Some(byte) = bytes.get_mut(bit / 8) {
+                *byte ^= 1 << (bit % 8);
+            }
             code.extend(bytes);
         }
         code.truncate(code.len().saturating_sub(cut));

@@ -20,8 +20,8 @@ mod swizzle;
 mod walk;
 
 pub(crate) use alu::{
-    Alu, AluOpcode, Change, Group, OpcodeSet, Order, PerInstruction, SAME_ORDER,
-    check_same_operands, swap_opcodes,
+    Alu, AluArgument, AluOpcode, Change, DifferentOperands, Group, OpcodeSet, Order,
+    PerInstruction, SAME_ORDER, check_same_operands, swap_opcodes,
 };
 pub use alu::{AluModifier, Slot};
 pub(crate) use code::Code;

@@ -73,7 +73,7 @@ pub(super) fn steps<'r>(lines: &'r [Line], insts: &[Inst]) -> Vec<Step<'r>> {
 /// The rule's name for each operand that is a register, in the order of the text.
 fn register_names<'r>(line: &'r Line, inst: &Inst) -> Vec<Name<'r>> {
     let mut names = Vec::new();
-    for (index, field) in inst.fields().operands.iter().enumerate() {
+    for (index, field) in inst.syntax().operands.iter().enumerate() {
         let name = match line.terms.get(index) {
             Some(term) if term.hole.is_none() => Name::Spelled,
             Some(term) => term.capture().map_or(Name::None, Name::Captured),

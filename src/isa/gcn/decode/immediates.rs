@@ -1,11 +1,12 @@
 //! The values of an instruction's immediate operands.
 
 use super::inst::Inst;
-use crate::isa::gcn::Machine;
 use crate::isa::gcn::immediate::delay::Delay;
 use crate::isa::gcn::immediate::hardware_register::HardwareRegister;
+use crate::isa::gcn::immediate::symbolic::VERSION_NUMBER;
 use crate::isa::gcn::immediate::wait::{WaitCount, WaitLayout};
 use crate::isa::gcn::number::Number;
+use crate::isa::gcn::tables::Op;
 use crate::isa::gcn::tables::form::{Bits, Part, Style};
 
 /// The bits of `s_clause`'s operand that hold its length, less one.
@@ -18,18 +19,6 @@ const LARGEST_SMALL: u64 = 64;
 struct Immediate {
     style: Style,
     value: u32,
-}
-
-impl Style {
-    /// Where the counts are, if it is the style of a wait.
-    pub(crate) fn wait_layout(self, machine: Machine) -> Option<WaitLayout> {
-        match self {
-            Self::Waitcnt => Some(WaitLayout::waitcnt(machine.family)),
-            Self::Depctr { has_hold: true } => Some(WaitLayout::DEPCTR),
-            Self::Depctr { has_hold: false } => Some(WaitLayout::DEPCTR_WITHOUT_HOLD),
-            _ => None,
-        }
-    }
 }
 
 impl Inst {
@@ -49,9 +38,12 @@ impl Inst {
     pub(crate) fn plain_number(&self, bits: Bits, style: Style) -> Number {
         let field = bits.get(&self.words);
         match style {
-            Style::Decimal | Style::Branch | Style::Swizzle | Style::Message(_) | Style::Delay => {
+            Style::Decimal | Style::Branch | Style::Swizzle | Style::Message(_) => {
                 Number::Decimal(field.into())
             }
+            // Only a delay for nothing has no name, and LLVM ignores the bits above its fields.
+            Style::Delay => Number::Decimal(0),
+            Style::Version if field <= VERSION_NUMBER.into() => Number::Decimal(field.into()),
             Style::Small if field <= LARGEST_SMALL => Number::Decimal(field.into()),
             Style::SignedDecimal => Number::Decimal(bits.signed(field).into()),
             Style::SignedHex => Number::Hex(bits.signed(field).into()),
@@ -63,9 +55,9 @@ impl Inst {
     /// form, or one of gfx12's two combined waits. A count that waits for nothing is left out.
     pub fn wait_counts(&self) -> Option<impl Iterator<Item = WaitCount> + use<>> {
         let immediate = self.first_immediate()?;
-        let layout = match self.mnemonic()? {
-            "s_wait_loadcnt_dscnt" => WaitLayout::LOAD_AND_DS,
-            "s_wait_storecnt_dscnt" => WaitLayout::STORE_AND_DS,
+        let layout = match self.op()? {
+            Op::SWaitLoadcntDscnt => WaitLayout::LOAD_AND_DS,
+            Op::SWaitStorecntDscnt => WaitLayout::STORE_AND_DS,
             _ => immediate.style.wait_layout(self.machine)?,
         };
         Some(layout.waits(immediate.value))
@@ -91,7 +83,7 @@ impl Inst {
 
     /// How many of the instructions after it are its clause, if it is an `s_clause`.
     pub fn clause_length(&self) -> Option<usize> {
-        if self.mnemonic()? != "s_clause" {
+        if self.op()? != Op::SClause {
             return None;
         }
         Some((self.first_immediate()?.value & CLAUSE_LENGTH_MASK) as usize + 1)

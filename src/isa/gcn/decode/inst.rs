@@ -1,9 +1,10 @@
-//! One instruction, and the walk from one to the next.
+//! One instruction: its bits, and the row of the tables that they match.
 
 use super::index::{Entry, Index};
 use super::words::load;
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::tables::form::{Class, Flow, Form, FormId, Part, Slot, Style, Words, is_set};
+use crate::isa::gcn::mnemonic::PAIR_JOIN;
+use crate::isa::gcn::tables::form::{Class, Flow, Form, FormId, Part, Style, Words, is_set};
 use crate::isa::gcn::tables::{Encoding, Extension, OPCODES, Op};
 
 /// One instruction, or one word that is none.
@@ -23,6 +24,15 @@ pub(crate) struct Inst {
     pub(crate) op: Option<Op>,
 }
 
+/// When to read gfx12's 16-bit operands as halves of registers. Most such instructions have a form
+/// with them and a form without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Halves {
+    WhereNeeded,
+    Never,
+    Always,
+}
+
 /// For each length, ones in the words that an instruction has.
 const OWN_WORDS: [Words; 6] = {
     const ALL: u32 = u32::MAX;
@@ -39,19 +49,18 @@ const OWN_WORDS: [Words; 6] = {
 impl Inst {
     /// The instruction that `code` starts with.
     pub fn decode(machine: Machine, code: &[u8]) -> Self {
-        Self::decode_with(Index::of(machine), machine, code, None)
+        Self::decode_with(Index::of(machine), machine, code, Halves::WhereNeeded)
     }
 
-    /// `halves` is whether to read only gfx12's forms with halves of registers, or only those without.
     #[inline(always)]
     pub(crate) fn decode_with(
         index: &Index,
         machine: Machine,
         code: &[u8],
-        halves: Option<bool>,
+        halves: Halves,
     ) -> Self {
         let (mut entry, mut length) = index.at(code);
-        if halves == Some(true) || entry.is_some_and(|entry| entry.has_twin) {
+        if halves == Halves::Always || entry.is_some_and(|entry| entry.has_twin) {
             (entry, length) = choose_twin(index, code, halves).unwrap_or((entry, length));
         }
         let words = load(code);
@@ -77,10 +86,8 @@ impl Inst {
         let machine = u64::from(self.machine.column) << 1 | self.machine.wave as u64;
         let banks = u64::from(self.banks) * u64::from(self.shows_banks);
         let [first, second, third, ..] = self.words.map(u64::from);
-        Some([
-            first | second << 32,
-            third << 32 | (u64::from(form.0) + 1) << 16 | machine << 8 | banks,
-        ])
+        let context = (u64::from(form.0) + 1) << 16 | machine << 8 | banks;
+        Some([first | second << 32, third << 32 | context])
     }
 
     #[inline]
@@ -107,6 +114,17 @@ impl Inst {
 
     pub fn mnemonic(&self) -> Option<&'static str> {
         self.known.map(|(opcode, _)| OPCODES[usize::from(opcode)].mnemonic)
+    }
+
+    /// The mnemonics of a VOPD pair's two halves.
+    #[inline]
+    pub fn pair_mnemonics(&self) -> Option<[&'static str; 2]> {
+        if self.op != Some(Op::Vopd) {
+            return None;
+        }
+        let mnemonic = self.mnemonic()?;
+        let (first, second) = mnemonic.split_at(mnemonic.find(' ')?);
+        Some([first, second.strip_prefix(PAIR_JOIN)?])
     }
 
     /// It is `Op::Vopd` for a pair.
@@ -159,7 +177,11 @@ impl Inst {
     /// Where a branch goes, in bytes from the branch's own start.
     #[inline(always)]
     pub fn branch_distance(&self) -> Option<i64> {
-        match self.form().filter(|form| form.is_branch)?.parts().next_back()? {
+        let form = self.form()?;
+        if !form.is_branch {
+            return None;
+        }
+        match form.parts().next_back()? {
             Part::Number { bits, style: Style::Branch, .. } => {
                 Some(4 + 4 * bits.signed(bits.get(&self.words)))
             }
@@ -168,102 +190,48 @@ impl Inst {
     }
 }
 
-/// The reading that `halves` asks for or, with none, the one with halves if only that makes sense.
-fn choose_twin<'i>(
-    index: &'i Index,
-    code: &[u8],
-    halves: Option<bool>,
-) -> Option<(Option<&'i Entry>, usize)> {
+/// A row of the index, and the length in words of the instruction that it matches.
+type Reading<'i> = (Option<&'i Entry>, usize);
+
+/// The reading that `halves` asks for, if that may not be the index's own.
+fn choose_twin<'i>(index: &'i Index, code: &[u8], halves: Halves) -> Option<Reading<'i>> {
+    if halves != Halves::WhereNeeded {
+        return Some(read_twin(index, code, halves).unwrap_or((None, 1)));
+    }
+    let (whole, _) = index.at(code);
+    let reading @ (twin, _) = read_twin(index, code, Halves::Always)?;
+    if needs_halves(whole?.row.form(), twin?.row.form(), &load(code)) {
+        Some(reading)
+    } else {
+        None
+    }
+}
+
+/// The reading among only the forms that have halves, or only those that have none.
+fn read_twin<'i>(index: &'i Index, code: &[u8], halves: Halves) -> Option<Reading<'i>> {
     let words = load(code);
     let first = u64::from(words[0]) | u64::from(words[1]) << 32;
-    let among = |is_true16| {
-        let found =
-            index.find_among(first, || words, |other| other.row.form().is_true16 == is_true16);
-        found
-            .filter(|(_, length)| 4 * length <= code.len())
-            .map(|(entry, length)| (Some(entry), length))
-    };
-    if let Some(halves) = halves {
-        return among(halves).or(Some((None, 1)));
-    }
-    let whole = index.at(code).0?.row.form();
-    let twin = among(true)?;
-    let is_shown = |bit: u8| {
-        whole.parts().any(|part| matches!(part, Part::Choice { bits, .. } if bits.each().any(|(own, _)| own == bit)))
-    };
-    let hides_half = |slot: &Slot| {
-        is_set(slot.high, &words) && !slot.has_high_in_code() && !slot.high.is_some_and(is_shown)
-    };
-    (whole.parts().flat_map(Part::slots).any(|slot| slot.is_past_short(&words))
-        || twin.0?.row.form().parts().flat_map(Part::slots).any(hides_half))
-    .then_some(twin)
+    let is_true16 = halves == Halves::Always;
+    let (entry, length) =
+        index.find_among(first, || words, |other| other.row.form().is_true16 == is_true16)?;
+    if 4 * length <= code.len() { Some((Some(entry), length)) } else { None }
 }
 
-/// The instructions of some code, each with its offset.
-#[derive(Clone, Debug)]
-pub(crate) struct Walk<'a> {
-    code: &'a [u8],
-    offset: usize,
-    machine: Machine,
-    index: &'static Index,
-    banks: u8,
-    /// The offsets of the labels still ahead, if the code is read as llvm-objdump reads it.
-    labels: Option<Vec<usize>>,
-    shows_banks: bool,
+/// Whether the form without halves would misname a register, or hide that a high half is used.
+fn needs_halves(whole: &Form, twin: &Form, words: &Words) -> bool {
+    if whole.parts().flat_map(Part::slots).any(|slot| slot.is_past_short(words)) {
+        return true;
+    }
+    let mut slots = twin.parts().flat_map(Part::slots);
+    slots.any(|slot| {
+        is_set(slot.high, words) && !slot.has_high_in_code() && !is_in_modifier(whole, slot.high)
+    })
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(code: &'a [u8], machine: Machine) -> Self {
-        Self {
-            code,
-            offset: 0,
-            machine,
-            index: Index::of(machine),
-            banks: 0,
-            labels: None,
-            shows_banks: true,
-        }
-    }
-
-    /// With llvm-objdump's blind spots: it knows no halves of registers on gfx12, and forgets
-    /// gfx1250's banks at each label, branch and word that is no instruction.
-    pub fn like_objdump(&mut self, labels: impl DoubleEndedIterator<Item = usize>) {
-        self.labels = Some(labels.rev().collect());
-    }
-
-    /// The banks in force at `word`, and whether they are shown.
-    fn track_banks(&mut self, word: Inst) -> (u8, bool) {
-        while self
-            .labels
-            .as_mut()
-            .and_then(|labels| labels.pop_if(|label| *label <= self.offset))
-            .is_some()
-        {
-            self.shows_banks = false;
-        }
-        let before = (self.banks, self.shows_banks);
-        if word.mnemonic() == Some("s_set_vgpr_msb") {
-            (self.banks, self.shows_banks) = (word.words[0] as u8, true);
-        } else if word.known.is_none() || matches!(word.llvm_flow(), Flow::MayLeave | Flow::Leaves)
-        {
-            self.shows_banks &= self.labels.is_none();
-        }
-        before
-    }
-}
-
-impl Iterator for Walk<'_> {
-    type Item = (usize, Inst);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<(usize, Inst)> {
-        let rest = self.code.get(self.offset..).filter(|rest| !rest.is_empty())?;
-        let mut word =
-            Inst::decode_with(self.index, self.machine, rest, self.labels.as_ref().map(|_| false));
-        if self.machine.has_wide_literals {
-            (word.banks, word.shows_banks) = self.track_banks(word);
-        }
-        self.offset += word.size();
-        Some((self.offset - word.size(), word))
-    }
+/// Whether one of the form's modifiers shows this bit.
+fn is_in_modifier(form: &Form, wanted: Option<u8>) -> bool {
+    form.parts().any(|part| match part {
+        Part::Choice { bits, .. } => bits.each().any(|(bit, _)| Some(bit) == wanted),
+        _ => false,
+    })
 }

@@ -1,5 +1,6 @@
-//! From bytes to instructions and their operands.
+//! From bytes to instructions, and to the values of their operands and modifiers.
 
+mod arguments;
 pub(super) mod choices;
 pub(super) mod constant;
 pub(super) mod finder;
@@ -9,4 +10,6 @@ pub(super) mod inst;
 mod modifiers;
 pub(super) mod operands;
 pub(super) mod register;
+pub(super) mod syntax;
+pub(super) mod walk;
 pub(super) mod words;

@@ -3,23 +3,26 @@
 use super::choices::{Choice, choices};
 use super::inst::Inst;
 use crate::isa::gcn::modifier::{Modifier, Swizzle, unpack_lanes};
-use crate::isa::gcn::tables::form::{Bits, Form, Part, Style};
+use crate::isa::gcn::tables::form::{Bits, Part, Style};
 
 impl Inst {
     /// Those that its text shows, in that order.
     pub fn modifiers(self) -> impl Iterator<Item = Modifier> {
-        let parts = self.form().into_iter().flat_map(Form::parts);
-        parts.flat_map(move |part| self.choice_in(part).modifiers())
+        self.parts().flat_map(move |part| self.choice_in(part).modifiers())
     }
 
     pub fn has(&self, wanted: Modifier) -> bool {
         self.modifiers().any(|modifier| modifier == wanted)
     }
 
-    /// The modifiers that one part holds. An operand holds none.
+    pub(crate) fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.modifiers().any(|modifier| is_wanted(&modifier.to_string()))
+    }
+
+    /// What a part holds, if it is a modifier or an operand whose values have names.
     pub(crate) fn choice_in(&self, part: &'static Part) -> Choice {
         match *part {
-            Part::Choice { is_operand: false, bits, .. } => {
+            Part::Choice { bits, .. } => {
                 let value = bits.get(&self.words) as usize;
                 choices(part).get(value).copied().unwrap_or(Choice::Invalid)
             }

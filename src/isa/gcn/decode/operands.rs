@@ -1,23 +1,66 @@
-//! What an instruction reads and writes.
+//! What an instruction's fields hold, and so what it reads and writes.
 
 use super::constant::{LITERAL, WIDE_LITERAL};
 use super::inst::Inst;
-use super::register::{ACCUMULATOR, Place, VECTOR};
-use crate::isa::gcn::tables::form::{Access, INVALID, Part, Slot, Style, implicit, is_set, takes};
-use crate::isa::{Half, Operand, Register, RegisterFile, SourceModifiers, Value};
+use super::register::{ACCUMULATOR, Place, SHORT_VECTOR_REGISTERS, VECTOR, VECTOR_REGISTERS};
+use crate::isa::gcn::tables::form::{
+    Access, Form, INVALID, Part, Slot, Style, implicit, is_set, takes,
+};
+use crate::isa::operand::{Half, Operand, Register, RegisterFile, SourceModifiers, Value};
 
 /// What a register field holds.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Held {
     Off,
     Registers(Place),
-    /// Its code and its bits.
-    Inline(u16, u64),
+    Inline { code: u16, bits: u64 },
     Literal(u32),
     WideLiteral(u64),
 }
 
+impl Held {
+    /// The flags of `takes` that a field needs for it.
+    pub fn kind(self) -> u16 {
+        match self {
+            Self::Off => 0,
+            Self::Registers(place) => place.kind(),
+            Self::Inline { .. } => takes::INLINE,
+            Self::Literal(_) | Self::WideLiteral(_) => takes::LITERAL,
+        }
+    }
+}
+
+/// Each register that an opcode can imply, with its flag in a form.
+const IMPLICIT: [(u8, RegisterFile); 6] = [
+    (implicit::VCC, RegisterFile::Vcc),
+    (implicit::SCC, RegisterFile::Scc),
+    (implicit::EXEC, RegisterFile::Exec),
+    (implicit::M0, RegisterFile::M0),
+    (implicit::MODE, RegisterFile::Mode),
+    (implicit::FLAT_SCRATCH, RegisterFile::FlatScratch),
+];
+
 impl Inst {
+    /// Its operands and modifiers, in the order of the text.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &'static Part> + use<> {
+        self.form().into_iter().flat_map(Form::parts)
+    }
+
+    /// Its register fields, in the order of the text.
+    pub(crate) fn slots(&self) -> impl Iterator<Item = &'static Slot> + use<> {
+        self.parts().flat_map(Part::slots)
+    }
+
+    /// Whether its text has this part. One that has its usual value is left out.
+    #[inline(always)]
+    pub(crate) fn shows(&self, part: &Part) -> bool {
+        match part {
+            Part::Number { bits, is_optional: true, .. } => bits.get(&self.words) != 0,
+            Part::Choice { bits, texts, .. } => !texts[bits.get(&self.words) as usize].is_empty(),
+            _ => true,
+        }
+    }
+
     /// `None` if the field has a code that means nothing.
     #[inline]
     pub(crate) fn held(&self, slot: &Slot) -> Option<Held> {
@@ -29,73 +72,78 @@ impl Inst {
         if code & VECTOR != 0 {
             if code & ACCUMULATOR != 0 && !self.machine.has_accumulators_in(self.class()?) {
                 return None;
-            } else if !slot.is_half {
-                return self.machine.place(code, width).map(Held::Registers);
             }
-            let is_high = is_set(slot.high, &self.words);
-            let first = code & if is_high && slot.has_high_in_code() { 127 } else { 255 };
-            let half = Some(if is_high { Half::High } else { Half::Low });
-            return Some(Held::Registers(Place::Numbered(Register {
-                half,
-                ..Register::new(RegisterFile::Vector, first, 1)
-            })));
+            if slot.is_half {
+                return Some(Held::Registers(Place::Numbered(self.half_in(slot, code))));
+            }
+            return self.machine.place(code, width).map(Held::Registers);
         }
-        match code & !ACCUMULATOR {
-            LITERAL | WIDE_LITERAL
-                if slot.takes & takes::LITERAL != 0
-                    && (code & 1 == 1 || self.machine.has_wide_literals) =>
-            {
-                self.literal(code & 1 == 0, slot)
-            }
-            code => match slot.value.inline(code, self.machine) {
-                Some(value) => Some(Held::Inline(code, value)),
-                None => self.machine.place(code, width).map(Held::Registers),
-            },
+        let code = code & !ACCUMULATOR;
+        let is_literal =
+            code == LITERAL || (code == WIDE_LITERAL && self.machine.has_wide_literals);
+        if is_literal && slot.takes & takes::LITERAL != 0 {
+            return self.literal(code, slot);
+        }
+        match slot.value.inline(code, self.machine) {
+            Some(bits) => Some(Held::Inline { code, bits }),
+            None => self.machine.place(code, width).map(Held::Registers),
         }
     }
 
-    fn literal(&self, is_wide: bool, slot: &Slot) -> Option<Held> {
+    #[inline]
+    fn half_in(&self, slot: &Slot, code: u16) -> Register {
+        let is_high = is_set(slot.high, &self.words);
+        let is_short = is_high && slot.has_high_in_code();
+        let first = code % if is_short { SHORT_VECTOR_REGISTERS } else { VECTOR_REGISTERS };
+        let half = if is_high { Half::High } else { Half::Low };
+        Register { half: Some(half), ..Register::new(RegisterFile::Vector, first, 1) }
+    }
+
+    /// The literal that `code` asks for, if the instruction has one of that size.
+    fn literal(&self, code: u16, slot: &Slot) -> Option<Held> {
         let form = self.form()?;
-        let own = if form.sources == 0 { form.own_literal() } else { None };
-        let (value, words) = match own {
-            Some(bits) => (bits.get(&self.words), bits.width() as usize / 32),
-            None => {
-                let after = &self.words()[usize::from(form.words)..];
-                (
-                    after.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word)),
-                    after.len(),
-                )
-            }
+        let own_field = if form.sources == 0 { form.own_literal() } else { None };
+        let literal = match own_field {
+            Some(bits) if bits.width() == 32 => Held::Literal(bits.get(&self.words) as u32),
+            Some(bits) => Held::WideLiteral(bits.get(&self.words)),
+            None => match self.words()[usize::from(form.words)..] {
+                [only] => Held::Literal(only),
+                [low, high] => Held::WideLiteral(u64::from(high) << 32 | u64::from(low)),
+                _ => return None,
+            },
         };
-        match (is_wide, words) {
-            (false, 1) => Some(Held::Literal(value as u32)),
-            (true, 2) if slot.value.bits() == 64 => Some(Held::WideLiteral(value)),
+        match (code, literal) {
+            (LITERAL, Held::Literal(_)) => Some(literal),
+            (WIDE_LITERAL, Held::WideLiteral(_)) if slot.value.bits() == 64 => Some(literal),
             _ => None,
         }
     }
 
     /// Whether its opcode and each of its fields mean something on this GPU.
     pub fn is_valid(&self) -> bool {
-        self.form().is_some_and(|form| {
-            form.parts().all(|part| match part {
-                Part::Choice { bits, texts, .. } => {
-                    texts[bits.get(&self.words) as usize] != INVALID
-                }
-                _ => part.slots().iter().all(|slot| self.held(slot).is_some()),
-            })
-        })
+        self.form().is_some_and(|form| form.parts().all(|part| self.is_valid_in(part)))
+    }
+
+    fn is_valid_in(&self, part: &Part) -> bool {
+        match part {
+            Part::Choice { bits, texts, .. } => texts[bits.get(&self.words) as usize] != INVALID,
+            _ => part.slots().iter().all(|slot| self.held(slot).is_some()),
+        }
     }
 
     /// Those of the text, in its order, and then the implicit ones.
     pub fn operands(self) -> impl Iterator<Item = Operand> {
-        let parts =
-            self.form().into_iter().flat_map(|form| form.parts()).filter(|part| part.is_operand());
-        parts.flat_map(move |part| self.operands_of(part)).chain(self.implicit_operands())
+        self.explicit_operands().chain(self.implicit_operands())
+    }
+
+    /// Those of the text, in its order.
+    pub fn explicit_operands(self) -> impl Iterator<Item = Operand> {
+        self.parts().filter(|part| part.is_operand()).flat_map(move |part| self.operands_of(part))
     }
 
     /// The register that the text has at this place.
     pub fn register_at(&self, index: usize) -> Option<Register> {
-        self.operands().filter(|operand| !operand.is_implicit).nth(index)?.register()
+        self.explicit_operands().nth(index)?.register()
     }
 
     /// The bits of the operand at this place, if it is a number.
@@ -106,21 +154,19 @@ impl Inst {
         }
     }
 
+    /// One operand, or as many as a list of addresses uses.
     pub(crate) fn operands_of(self, part: &'static Part) -> impl Iterator<Item = Operand> {
-        let is_used =
-            move |operand: &Operand| matches!(part, Part::Slot(_)) || operand.value != Value::Off;
-        part.slots()
-            .iter()
-            .map(move |slot| self.operand_in(slot))
-            .filter(is_used)
-            .chain(self.other_operand(part))
+        let is_list = matches!(part, Part::List(_));
+        let in_slots = part.slots().iter().map(move |slot| self.operand_in(slot));
+        let used = in_slots.filter(move |operand| !(is_list && operand.value == Value::Off));
+        used.chain(self.immediate_operand(part))
     }
 
     fn operand_in(&self, slot: &Slot) -> Operand {
         let value = match self.held(slot) {
             None | Some(Held::Off) => Value::Off,
             Some(Held::Registers(place)) => Value::Register(self.banked(place.register(), slot)),
-            Some(Held::Inline(_, bits)) => Value::Inline(bits),
+            Some(Held::Inline { bits, .. }) => Value::Inline(bits),
             Some(Held::Literal(literal)) => Value::Literal(slot.value.of_literal(literal)),
             Some(Held::WideLiteral(literal)) => Value::Literal(literal),
         };
@@ -143,15 +189,23 @@ impl Inst {
         }
     }
 
-    pub(crate) fn banked(&self, register: Register, slot: &Slot) -> Register {
-        let bank = match slot.bank {
-            Some(bank) if register.file == RegisterFile::Vector => self.banks >> (2 * bank) & 3,
-            _ => 0,
-        };
-        Register { first: register.first + 256 * u16::from(bank), ..register }
+    /// What the `s_set_vgpr_msb` in force adds to the number of a vector register in this field.
+    pub(crate) fn bank_start(&self, slot: &Slot) -> u16 {
+        match slot.bank {
+            Some(pair) => VECTOR_REGISTERS * u16::from(self.banks >> (2 * pair) & 3),
+            None => 0,
+        }
     }
 
-    fn other_operand(&self, part: &Part) -> Option<Operand> {
+    /// The registers that the GPU uses where the field names `register`.
+    pub(crate) fn banked(&self, register: Register, slot: &Slot) -> Register {
+        if register.file != RegisterFile::Vector {
+            return register;
+        }
+        Register { first: register.first + self.bank_start(slot), ..register }
+    }
+
+    fn immediate_operand(&self, part: &Part) -> Option<Operand> {
         let value = match part {
             Part::Number { bits, style: Style::Literal(_), .. } => {
                 Value::Literal(bits.get(&self.words))
@@ -165,30 +219,31 @@ impl Inst {
             Part::Number { bits, .. } | Part::Choice { bits, .. } => {
                 Value::Immediate(bits.get(&self.words) as i64)
             }
-            _ => return None,
+            Part::Slot(_) | Part::List(_) | Part::Join => return None,
         };
         Some(Operand { is_read: value != Value::Off, ..Operand::from(value) })
     }
 
     fn implicit_operands(self) -> impl Iterator<Item = Operand> {
-        let lanes = self.machine.wave.lanes() as u16 / 32;
-        let files = [
-            (implicit::VCC, RegisterFile::Vcc, lanes),
-            (implicit::SCC, RegisterFile::Scc, 1),
-            (implicit::EXEC, RegisterFile::Exec, lanes),
-            (implicit::M0, RegisterFile::M0, 1),
-            (implicit::MODE, RegisterFile::Mode, 1),
-            (implicit::FLAT_SCRATCH, RegisterFile::FlatScratch, 2),
-        ];
-        let (reads, writes) = self.form().map_or((0, 0), |form| (form.reads, form.writes));
-        files.into_iter().filter(move |(flag, ..)| (reads | writes) & flag != 0).map(
-            move |(flag, file, count)| Operand {
-                value: Value::Register(Register::new(file, 0, count)),
-                is_read: reads & flag != 0,
-                is_written: writes & flag != 0,
-                is_implicit: true,
-                modifiers: SourceModifiers::NONE,
-            },
-        )
+        IMPLICIT.into_iter().filter_map(move |(flag, file)| self.implicit_operand(flag, file))
+    }
+
+    fn implicit_operand(&self, flag: u8, file: RegisterFile) -> Option<Operand> {
+        let form = self.form()?;
+        if (form.reads | form.writes) & flag == 0 {
+            return None;
+        }
+        let count = match file {
+            RegisterFile::Vcc | RegisterFile::Exec => self.machine.wave.lanes() as u16 / 32,
+            RegisterFile::FlatScratch => 2,
+            _ => 1,
+        };
+        Some(Operand {
+            value: Value::Register(Register::new(file, 0, count)),
+            is_read: form.reads & flag != 0,
+            is_written: form.writes & flag != 0,
+            is_implicit: true,
+            modifiers: SourceModifiers::NONE,
+        })
     }
 }

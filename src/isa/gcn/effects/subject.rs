@@ -2,7 +2,6 @@
 
 use super::controls::Controls;
 use super::corrections;
-use crate::isa::gcn::decode::register::LAST_TRAP_TEMPORARY;
 use crate::isa::gcn::{Class, Encoding, Fact, Inst, Machine, Op};
 use crate::isa::{Access, Half, Register, RegisterFile, Use};
 use crate::target::Trait;
@@ -93,7 +92,7 @@ impl Machine {
             RegisterFile::Vector if self.gpu.has(Trait::Vgprs1024) => 1024,
             RegisterFile::Vector | RegisterFile::Accumulator => 256,
             RegisterFile::Scalar => self.scalar_registers(),
-            RegisterFile::Trap => LAST_TRAP_TEMPORARY + 1 - self.first_trap_temporary(),
+            RegisterFile::Trap => self.trap_temporaries(),
             RegisterFile::Vcc | RegisterFile::Exec | RegisterFile::FlatScratch => 2,
             _ => 1,
         };

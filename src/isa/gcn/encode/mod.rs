@@ -1,10 +1,11 @@
-//! From operands to bytes, and what may not be encoded.
+//! From operands and modifiers to bits, and what may not be encoded.
 
+mod allowed;
 pub(super) mod branch;
-pub(super) mod edit_error;
+pub(super) mod draft;
 pub(super) mod encoder;
-pub(super) mod image;
-pub(super) mod operand_classes;
-pub(super) mod pair;
-pub(super) mod port;
-pub(super) mod restrictions;
+pub(super) mod error;
+pub(super) mod from_op;
+mod modifiers;
+mod operands;
+mod unused;

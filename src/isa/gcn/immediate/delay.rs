@@ -102,6 +102,13 @@ impl Delay {
         }
     }
 
+    /// Whether a field has a value that means nothing.
+    pub fn is_reserved(self) -> bool {
+        matches!(self.first, Dependency::Reserved(_))
+            || matches!(self.second, Dependency::Reserved(_))
+            || skip_name(self.skip).is_none()
+    }
+
     /// `None` if a field is reserved.
     pub fn encode(self) -> Option<u32> {
         skip_name(self.skip)?;

@@ -2,4 +2,7 @@
 
 pub(crate) mod delay;
 pub(crate) mod hardware_register;
+pub(crate) mod interpolation;
+pub(crate) mod message;
+pub(crate) mod symbolic;
 pub(crate) mod wait;

@@ -84,6 +84,10 @@ impl CountField {
         WaitCount { counter: self.counter, at_most: at_most as u8 }
     }
 
+    fn waits(self, immediate: u32) -> bool {
+        u32::from(self.get(immediate).at_most) < self.largest()
+    }
+
     fn with(self, immediate: u32, count: u32) -> u32 {
         let mut immediate = self.low.with(immediate.into(), count);
         if let Some(high) = self.high {
@@ -132,16 +136,18 @@ impl WaitLayout {
         immediate
     }
 
-    /// Every count, even one that waits for nothing.
-    pub fn counts(self, immediate: u32) -> impl Iterator<Item = WaitCount> {
-        self.0.iter().map(move |field| field.get(immediate))
+    /// The counts that the text has: those that wait for something, or all if none does.
+    #[inline]
+    pub fn shown(self, immediate: u32) -> impl Iterator<Item = WaitCount> {
+        let is_idle = !self.0.iter().any(|field| field.waits(immediate));
+        let fields = self.0.iter().filter(move |field| is_idle || field.waits(immediate));
+        fields.map(move |field| field.get(immediate))
     }
 
     /// The counts that wait for something.
     pub fn waits(self, immediate: u32) -> impl Iterator<Item = WaitCount> {
-        let is_waiting =
-            move |field: &&CountField| u32::from(field.get(immediate).at_most) < field.largest();
-        self.0.iter().filter(is_waiting).map(move |field| field.get(immediate))
+        let fields = self.0.iter().filter(move |field| field.waits(immediate));
+        fields.map(move |field| field.get(immediate))
     }
 
     /// `immediate` with one count changed. `None` if it has no such count, or no room for it.

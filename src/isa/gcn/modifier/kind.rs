@@ -322,6 +322,18 @@ impl Modifier {
         Some(name)
     }
 
+    /// Whether its text is `key:value`.
+    pub(crate) fn has_value(self) -> bool {
+        let is_list_or_call = matches!(
+            self,
+            Self::Swizzle(_) | Self::Format(_) | Self::Dpp(DppControl::QuadPerm(_)) | Self::Dpp8(_)
+        );
+        is_list_or_call
+            || self.number().is_some()
+            || self.name().is_some()
+            || self.flags().is_some()
+    }
+
     /// The bytes that it adds to an address, if it is either kind of `offset:`.
     pub(crate) fn offset(self) -> Option<i32> {
         match self {

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use crate::isa::gcn::decode::constant::Number;
+use crate::isa::gcn::mnemonic::PAIR_JOIN;
+use crate::isa::gcn::number::parse_integer;
+
+/// The token between the halves of a VOPD pair.
+pub(crate) const JOIN: &str = "::";
 
 /// One word of a line. Brackets keep their contents together.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,46 +17,54 @@ pub(crate) struct Token {
     pub span: Range<usize>,
 }
 
+impl Token {
+    /// Whether it goes on across a space, as `offset : 16` does. A pair's `::` is a word of its own.
+    fn continues_at(&self, rest: &str) -> bool {
+        let awaits_value = self.text.ends_with(':') && self.text != JOIN;
+        awaits_value || (rest.starts_with(':') && !rest.starts_with(JOIN))
+    }
+}
+
 /// Commas only separate, as spaces do. Comments are dropped.
 pub(crate) fn split(line: &str) -> Vec<Token> {
     let mut tokens = Vec::<Token>::new();
-    let mut depth = 0;
+    let mut depth = 0_i64;
+    // Whether the next character belongs to the last token.
     let mut is_open = false;
-    let mut characters = line.char_indices();
-    while let Some((at, character)) = characters.next() {
+    let mut comment_end = 0;
+    for (at, character) in line.char_indices() {
         let rest = &line[at..];
-        if character == ';' || rest.starts_with("//") {
-            break;
-        } else if rest.starts_with("/*") {
-            let end = rest.find("*/").map_or(line.len(), |length| at + length + 1);
-            characters.find(|&(at, _)| at >= end);
-            // gfx1250 names a register's bank in a comment, even between bars.
-            is_open = depth > 0 || line[end..].starts_with("/|");
+        if at < comment_end {
             continue;
         }
-        depth +=
-            i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
-        match tokens.last_mut() {
-            _ if character.is_whitespace() || (character == ',' && depth <= 0) => {
-                is_open &= depth > 0
-            }
-            // `offset : 16` is one word, but a pair's `::` is its own.
-            Some(token)
-                if is_open
-                    || (character == ':' && !rest.starts_with("::"))
-                    || (token.text.ends_with(':') && token.text != "::") =>
-            {
-                token.text.push(character.to_ascii_lowercase());
-                (token.span.end, is_open) = (at + character.len_utf8(), true);
-            }
-            _ => {
-                tokens.push(Token {
-                    text: character.to_ascii_lowercase().into(),
-                    span: at..at + character.len_utf8(),
-                });
-                is_open = true;
-            }
+        if character == ';' || rest.starts_with("//") {
+            break;
         }
+        if rest.starts_with("/*") {
+            comment_end = rest.find("*/").map_or(line.len(), |length| at + length + "*/".len());
+            // gfx1250 names a register's bank in a comment, even between bars.
+            is_open = depth > 0 || line[comment_end..].starts_with('|');
+            continue;
+        }
+        match character {
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth -= 1,
+            _ => {}
+        }
+        if character.is_whitespace() || (character == ',' && depth <= 0) {
+            is_open &= depth > 0;
+            continue;
+        }
+        let end = at + character.len_utf8();
+        let character = character.to_ascii_lowercase();
+        match tokens.last_mut() {
+            Some(token) if is_open || token.continues_at(rest) => {
+                token.text.push(character);
+                token.span.end = end;
+            }
+            _ => tokens.push(Token { text: character.into(), span: at..end }),
+        }
+        is_open = true;
     }
     tokens
 }
@@ -60,32 +72,33 @@ pub(crate) fn split(line: &str) -> Vec<Token> {
 /// The mnemonic and the other tokens. A pair's mnemonic is both of them, joined by ` :: `.
 pub(crate) fn instruction(line: &str) -> Option<(Token, Vec<Token>)> {
     let mut tokens = split(line);
-    let mut mnemonic = (!tokens.is_empty()).then(|| tokens.remove(0))?;
-    if let Some(join) =
-        tokens.iter().position(|token| token.text == "::").filter(|join| join + 1 < tokens.len())
+    if tokens.is_empty() {
+        return None;
+    }
+    let mut mnemonic = tokens.remove(0);
+    if let Some(join) = tokens.iter().position(|token| token.text == JOIN)
+        && join + 1 < tokens.len()
     {
-        mnemonic.text = format!("{} :: {}", mnemonic.text, tokens.remove(join + 1).text);
+        let second = tokens.remove(join + 1);
+        mnemonic.text.extend([PAIR_JOIN, &second.text]);
     }
     Some((mnemonic, tokens))
 }
 
-pub(crate) fn is_number(text: &str) -> bool {
-    Number::parse(text).is_some()
+fn is_separator(character: char) -> bool {
+    !character.is_ascii_alphanumeric() && !matches!(character, '_' | '.')
 }
 
-/// A token with each of its numbers in decimal, so that `row_mask:0xF` equals `row_mask:15`.
-pub(crate) fn canonical(text: &str) -> String {
-    let is_separator =
-        |character: char| !character.is_ascii_alphanumeric() && !matches!(character, '_' | '.');
-    let piece = |piece: &str| {
-        let word = piece.trim_end_matches(is_separator).to_ascii_lowercase();
-        Number::integer(&word).map_or(word.clone(), |value| value.to_string())
-            + piece[word.len()..].trim()
-    };
-    text.split_inclusive(is_separator).map(piece).collect()
-}
-
-/// What comes before a modifier's value.
-pub(crate) fn key(modifier: &str) -> &str {
-    modifier.split(':').next().unwrap_or_default()
+/// A token with each of its numbers in decimal, so that `row_mask:0xf` equals `row_mask:15`.
+pub(crate) fn canonical(token: &str) -> String {
+    let mut text = String::new();
+    for piece in token.split_inclusive(is_separator) {
+        let word = piece.trim_end_matches(is_separator);
+        match parse_integer::<i128>(word) {
+            Some(value) => text.push_str(&value.to_string()),
+            None => text.push_str(word),
+        }
+        text.push_str(&piece[word.len()..]);
+    }
+    text
 }

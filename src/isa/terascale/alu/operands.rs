@@ -26,7 +26,7 @@ const SEL_PARAMETERS: u16 = 448;
 const SEL_PARAMETERS_END: u16 = 480;
 
 /// What each value of INDEX_MODE means.
-const INDEX_MODES: [IndexMode; INDEX_MODE.values()] = [
+pub(super) const INDEX_MODES: [IndexMode; INDEX_MODE.values()] = [
     IndexMode::Address,
     IndexMode::Reserved1,
     IndexMode::Reserved2,
@@ -38,7 +38,7 @@ const INDEX_MODES: [IndexMode; INDEX_MODE.values()] = [
 ];
 
 /// A constant that has a SEL of its own. Three of them are 0, so the bits do not give the name.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct InlineConstant {
     pub name: &'static str,
     bits: u32,
@@ -65,7 +65,7 @@ impl InlineConstant {
 }
 
 /// Where a source's value comes from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
     Register(Register),
     /// An LDS queue, which loses the value that is read.
@@ -74,7 +74,7 @@ pub(super) enum Origin {
     Literal(u32),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Source {
     pub origin: Origin,
     pub modifiers: SourceModifiers,
@@ -198,7 +198,7 @@ fn lds_queue(number: u16) -> Register {
 }
 
 /// What `select` reads, if it ignores the source's CHAN and REL.
-fn origin_without_channels(select: u16) -> Option<Origin> {
+pub(super) fn origin_without_channels(select: u16) -> Option<Origin> {
     Some(match select {
         SEL_QUEUE_A | SEL_QUEUE_B => Origin::Register(lds_queue(select - SEL_QUEUE_A)),
         SEL_POP_QUEUE_A | SEL_POP_QUEUE_B => Origin::Pop(lds_queue(select - SEL_POP_QUEUE_A)),
@@ -210,7 +210,7 @@ fn origin_without_channels(select: u16) -> Option<Origin> {
     })
 }
 
-fn register_with_channels(select: u16) -> Register {
+pub(super) fn register_with_channels(select: u16) -> Register {
     match select {
         ..SEL_KCACHE0 => single(RegisterFile::General, select),
         SEL_KCACHE0..SEL_KCACHE1_END => single(RegisterFile::ConstantCache, select - SEL_KCACHE0),

@@ -48,7 +48,7 @@ impl Display for Signature {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("{} {}, but {} {}", .old.name(), Signature::of(*.old), .new.name(), Signature::of(*.new))]
 pub(crate) struct DifferentOperands {
     old: AluOpcode,

@@ -1,0 +1,80 @@
+//! The walk from one instruction to the next.
+
+use super::index::Index;
+use super::inst::{Halves, Inst};
+use crate::isa::gcn::Machine;
+use crate::isa::gcn::tables::Op;
+use crate::isa::gcn::tables::form::Flow;
+
+/// The instructions of some code, each with its offset.
+#[derive(Clone, Debug)]
+pub(crate) struct Walk<'a> {
+    code: &'a [u8],
+    offset: usize,
+    machine: Machine,
+    index: &'static Index,
+    /// The operand of the last `s_set_vgpr_msb`.
+    banks: u8,
+    /// Whether the text shows those.
+    shows_banks: bool,
+    /// If the code is read as llvm-objdump reads it, the offsets of the labels still ahead, last first.
+    labels: Option<Vec<usize>>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(code: &'a [u8], machine: Machine) -> Self {
+        Self {
+            code,
+            offset: 0,
+            machine,
+            index: Index::of(machine),
+            banks: 0,
+            shows_banks: true,
+            labels: None,
+        }
+    }
+
+    /// With llvm-objdump's blind spots: it knows no halves of registers on gfx12, and forgets
+    /// gfx1250's banks at each label, branch and word that is no instruction.
+    pub fn like_objdump(&mut self, labels: impl DoubleEndedIterator<Item = usize>) {
+        self.labels = Some(labels.rev().collect());
+    }
+
+    /// The banks in force at `inst`, and whether they are shown. It notes what `inst` does to them.
+    fn track_banks(&mut self, inst: Inst) -> (u8, bool) {
+        if let Some(labels) = &mut self.labels {
+            while labels.pop_if(|label| *label <= self.offset).is_some() {
+                self.shows_banks = false;
+            }
+        }
+        let before = (self.banks, self.shows_banks);
+        let may_leave = matches!(inst.llvm_flow(), Flow::MayLeave | Flow::Leaves);
+        if inst.op() == Some(Op::SSetVgprMsb) {
+            self.banks = inst.words[0] as u8;
+            self.shows_banks = true;
+        } else if self.labels.is_some() && (inst.op().is_none() || may_leave) {
+            self.shows_banks = false;
+        }
+        before
+    }
+}
+
+impl Iterator for Walk<'_> {
+    type Item = (usize, Inst);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(usize, Inst)> {
+        let offset = self.offset;
+        let rest = self.code.get(offset..)?;
+        if rest.is_empty() {
+            return None;
+        }
+        let halves = if self.labels.is_some() { Halves::Never } else { Halves::WhereNeeded };
+        let mut inst = Inst::decode_with(self.index, self.machine, rest, halves);
+        if self.machine.has_wide_literals {
+            (inst.banks, inst.shows_banks) = self.track_banks(inst);
+        }
+        self.offset += inst.size();
+        Some((offset, inst))
+    }
+}

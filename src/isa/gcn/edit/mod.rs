@@ -1,0 +1,6 @@
+//! Changing one part of an instruction, and keeping the bits of the rest.
+
+pub(super) mod error;
+mod modifiers;
+mod operand;
+mod rename;

@@ -1,0 +1,74 @@
+//! Several rules, and what holds for all of them.
+
+use super::Rule;
+use super::count::Count;
+use crate::selection::Selection;
+
+/// Rules to apply together, each to the code as it was before any of them.
+///
+/// ```
+/// use amdpatch::{Rules, Selection};
+///
+/// let rules = Rules::bfi_int().select(Selection::all().kernel("search")).expect(236);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub(crate) list: Vec<Rule>,
+    pub(crate) selection: Selection,
+    pub(crate) allows_partial: bool,
+}
+
+impl Rules {
+    /// Turns every BYTE_ALIGN_INT into BFI_INT, on Evergreen and Cayman.
+    ///
+    /// A kernel's real uses of `amd_bytealign` are rewritten too, because nothing tells them from
+    /// placeholders. [`select`](Self::select) and [`expect`](Self::expect) guard against that.
+    pub fn bfi_int() -> Self {
+        Rule::builtins().take(1).collect()
+    }
+
+    /// Sets how many sites each rule must have in a file.
+    #[must_use]
+    pub fn expect(mut self, count: impl Into<Count>) -> Self {
+        let count = count.into();
+        for rule in &mut self.list {
+            rule.expected = count;
+        }
+        self
+    }
+
+    /// Keeps all the rules to some targets and kernels, within what each is for.
+    #[must_use]
+    pub fn select(mut self, selection: Selection) -> Self {
+        self.selection = selection;
+        self
+    }
+
+    /// Whether a refused site is skipped, instead of failing the whole patch.
+    #[must_use]
+    pub fn allow_partial(mut self, allow: bool) -> Self {
+        self.allows_partial = allow;
+        self
+    }
+}
+
+impl From<Rule> for Rules {
+    fn from(rule: Rule) -> Self {
+        Self::from_iter([rule])
+    }
+}
+
+impl FromIterator<Rule> for Rules {
+    fn from_iter<I: IntoIterator<Item = Rule>>(rules: I) -> Self {
+        Self { list: rules.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl IntoIterator for Rules {
+    type Item = Rule;
+    type IntoIter = std::vec::IntoIter<Rule>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.list.into_iter()
+    }
+}
