@@ -103,7 +103,6 @@ impl Selection {
     }
 }
 
-/// The OpenCL cache's key has this text, so it must not hold a function's address.
 impl fmt::Debug for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Selection")

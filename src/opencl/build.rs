@@ -276,8 +276,11 @@ impl Build {
         key.add(device.version());
         key.add(device.driver_version());
         key.add(&self.options);
-        // The `Debug` text of the rules, and of all that they hold, is part of the cache's format.
-        key.add(format!("{:?} {:?}", self.fallback_options, self.rules));
+        let rules = match &self.rules {
+            Some(rules) => format!("Some({})", rules.cache_key_text()),
+            None => "None".into(),
+        };
+        key.add(format!("{:?} {rules}", self.fallback_options));
         key.add(&self.source);
         key.add(self.included.as_deref().unwrap_or_default());
         for setting in environment {

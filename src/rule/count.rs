@@ -19,8 +19,8 @@ use crate::text::Text;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Count {
-    least: usize,
-    most: Option<usize>,
+    pub(super) least: usize,
+    pub(super) most: Option<usize>,
 }
 
 impl Count {

@@ -3,6 +3,8 @@
 mod bindings;
 mod build;
 mod build_error;
+#[cfg(feature = "opencl")]
+mod cache_key;
 mod count;
 mod data_flow;
 mod dependencies;

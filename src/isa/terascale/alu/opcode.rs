@@ -89,6 +89,12 @@ impl AluOpcode {
         }
     }
 
+    /// Its place among the opcodes of all three forms. The keys of the OpenCL cache have it.
+    #[cfg(feature = "opencl")]
+    pub fn index(self) -> u16 {
+        self.index
+    }
+
     pub fn all() -> impl Iterator<Item = Self> {
         ROWS.iter().map(Self::of_row)
     }
