@@ -256,6 +256,7 @@ fn some_operations_read_lanes_that_are_off() {
         gfx1200 | ds_bpermute_fi_b32 v0, v1, v2                    | =v0 v1 *v2
         gfx950  | ds_read_b64_tr_b16 v[0:1], v2                    | =v[0:1] *v2
         gfx908  | v_mfma_f32_4x4x1f32 a[0:3], v1, v2, a[4:7]       | =a[0:3] *v1 *v2 *a[4:7]
+        gfx950  | v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:15], a[4:7] | =a[0:3] *v[0:7] *v[8:15] *a[4:7]
         gfx908  | v_accvgpr_read_b32 v0, a1                        | =v0 a1
         gfx1100 | v_interp_p10_f32 v0, v1, v2, v3                  | =v0 *v1 v2 *v3
         gfx1030 | image_sample v0, v1, s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_1D | =v0 *v1 s[0:7] s[8:11]
