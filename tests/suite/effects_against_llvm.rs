@@ -181,7 +181,7 @@ const EXPLANATIONS: &[Explanation] = &[
         why: "LLVM's disassembler drops the low bit of this accumulator's number",
         changes: &[AlsoReads, DoesNotRead],
         registers: &["numbered", "result"],
-        texts: &[":: v_dual_dot2acc_"],
+        texts: &[":: v_dual_dot2acc_", ":: v_dual_fmac_f32"],
     },
 ];
 
