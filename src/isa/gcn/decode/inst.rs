@@ -4,7 +4,7 @@ use super::index::{Entry, Index};
 use super::words::load;
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::mnemonic::PAIR_JOIN;
-use crate::isa::gcn::tables::form::{Class, Flow, Form, FormId, Part, Style, Words, is_set};
+use crate::isa::gcn::tables::form::{Class, Form, FormId, Part, Style, Words, is_set};
 use crate::isa::gcn::tables::{Encoding, Extension, OPCODES, Op};
 
 /// One instruction, or one word that is none.
@@ -168,10 +168,6 @@ impl Inst {
     /// `s_nop 0`, which has the same bits on every GPU.
     pub fn no_operation(machine: Machine) -> Self {
         Self::decode(machine, &0xbf80_0000_u32.to_le_bytes())
-    }
-
-    pub fn llvm_flow(&self) -> Flow {
-        self.form().map_or(Flow::Continues, |form| form.flow)
     }
 
     /// Where a branch goes, in bytes from the branch's own start.

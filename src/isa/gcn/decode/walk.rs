@@ -48,7 +48,8 @@ impl<'a> Walk<'a> {
             }
         }
         let before = (self.banks, self.shows_banks);
-        let may_leave = matches!(inst.llvm_flow(), Flow::MayLeave | Flow::Leaves);
+        let may_leave =
+            inst.form().is_some_and(|form| matches!(form.flow, Flow::MayLeave | Flow::Leaves));
         if inst.op() == Some(Op::SSetVgprMsb) {
             self.banks = inst.words[0] as u8;
             self.shows_banks = true;

@@ -9,7 +9,6 @@
 //! in a write, and that an `Overwrite` leaves nothing of the old value in an active lane. What no source
 //! settles is a read, and a `MayWrite`. A call lists only its own operands.
 
-mod by_spelling;
 mod controls;
 mod corrections;
 mod counters;
