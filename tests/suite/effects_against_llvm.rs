@@ -27,7 +27,7 @@ struct Explanation {
     /// other scalar or vector register.
     registers: &'static [&'static str],
     /// The instruction's text, with its GPU before it, has one of these. `|` parts pieces that it
-    /// must all have.
+    /// must all have, and every text has the empty one.
     texts: &'static [&'static str],
 }
 

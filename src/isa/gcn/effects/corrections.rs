@@ -2,7 +2,8 @@
 //!
 //! The tables know each operand as read, written or both, and always as whole registers. Each function
 //! here is a table of the operations for which that is not the whole truth. What depends on a modifier
-//! rather than on the operation (DPP, SDWA, `tfe`, `d16`, `r128` and `gds`) is in `controls.rs`.
+//! rather than on the operation (DPP, SDWA, `tfe`, `d16`, `r128` and `gds`) is read in `controls.rs`.
+//! `destinations.rs`, `sources.rs` and `implicit.rs` turn both into uses.
 //!
 //! The sources of the rows:
 //!
@@ -100,7 +101,7 @@ pub(super) fn destination(op: Op) -> Destination {
         // Source: ACO.
         VCvtU16F16 | VCvtI16F16 | VCvtNormI16F16 | VCvtNormU16F16 => Destination::HalfFromGfx10,
 
-        // gfx9 calls it "legacy", like the five above that zero the high half.
+        // gfx9 calls it "legacy", as it does `v_mad_legacy_f16`, and it is taken to do the same.
         VInterpP2F16 => Destination::HalfFromGfx10,
 
         // Source: sizes, and ACO for gfx9.
@@ -318,7 +319,8 @@ pub(super) fn operands_read_in_all_lanes(op: Op, encoding: Encoding) -> &'static
         VPermlane16SwapB32 | VPermlane32SwapB32 => &[0, 1],
         DsBpermuteFiB32 => &[2],
 
-        // A transposing load gives each lane data from the addresses of others.
+        // A transposing load gives each lane data from the addresses of others. No source at hand
+        // says what it does with the address of an inactive lane.
         DsReadB64TrB4 | DsReadB64TrB8 | DsReadB64TrB16 | DsReadB96TrB6
         | DsLoadTr4B64 | DsLoadTr6B96 | DsLoadTr8B64 | DsLoadTr16B128
         | GlobalLoadTr4B64 | GlobalLoadTr6B96 | GlobalLoadTrB64 | GlobalLoadTrB128 => &[1],

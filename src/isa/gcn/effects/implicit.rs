@@ -9,7 +9,7 @@ use crate::target::Family;
 /// Fork and join keep up to eight entries of four registers here.
 const BRANCH_STACK: Register = Register::new(RegisterFile::Scalar, 0, 32);
 
-/// The numbers of hardware registers, messages and traps are those of LLVM's SIDefines.h.
+// The numbers of hardware registers and messages are those of LLVM's SIDefines.h.
 const STATUS: u8 = 2;
 /// On gfx12.
 const STATE_PRIV: u8 = 4;
