@@ -32,26 +32,26 @@ pub(crate) enum Broken {
     Gained { reader: String, register: Register, writer: String },
 }
 
-/// A way in which a new instruction can stand for an old one.
+/// What a new instruction can have in common with the old one that it stands for.
 #[derive(Clone, Copy, Debug)]
 enum Likeness {
-    SameBits,
-    SameMnemonicAndResult,
-    SameResult,
-    SameMnemonic,
+    Bits,
+    MnemonicAndResult,
+    Result,
+    Mnemonic,
 }
 
 impl Likeness {
     const CLOSEST_FIRST: [Self; 4] =
-        [Self::SameBits, Self::SameMnemonicAndResult, Self::SameResult, Self::SameMnemonic];
+        [Self::Bits, Self::MnemonicAndResult, Self::Result, Self::Mnemonic];
 
     fn holds(self, old: &Inst, new: &Inst) -> bool {
         let has_same_mnemonic = old.mnemonic() == new.mnemonic();
         match self {
-            Self::SameBits => old.words() == new.words(),
-            Self::SameMnemonicAndResult => has_same_mnemonic && result(old) == result(new),
-            Self::SameResult => result(old).is_some() && result(old) == result(new),
-            Self::SameMnemonic => has_same_mnemonic,
+            Self::Bits => old.words() == new.words(),
+            Self::MnemonicAndResult => has_same_mnemonic && result(old) == result(new),
+            Self::Result => result(old).is_some() && result(old) == result(new),
+            Self::Mnemonic => has_same_mnemonic,
         }
     }
 }
@@ -185,7 +185,7 @@ impl<'r> Sides<'r> {
     }
 
     fn has_same_bits(&self, old: usize, new: usize) -> bool {
-        Likeness::SameBits.holds(&self.old[old].inst, &self.new[new].inst)
+        Likeness::Bits.holds(&self.old[old].inst, &self.new[new].inst)
     }
 
     /// Whether a dependency of the replacement is one that the match lacks, and that the rule did not

@@ -102,14 +102,14 @@ impl<'r> Step<'r> {
 
     fn add_operand(&mut self, place: usize, operand: Named<'r>) {
         let uses = self.inst.uses_of_operand(place);
-        let is_read = uses.iter().any(|used| !used.access.is_write());
+        let is_read = uses.iter().any(|used| used.access.is_read());
         for used in uses {
             let register = used.register;
             // A name stands for the operand's own registers, and not for others that it leads to.
             let is_own = operand.register.covers(register);
             let name = if is_own { operand.name } else { Name::None };
             let target = Named { register, name };
-            if !used.access.is_write() {
+            if used.access.is_read() {
                 self.reads.push(target);
                 continue;
             }
