@@ -48,6 +48,7 @@ pub(crate) use number::Number;
 pub(crate) use port::{Obstacle, Porter};
 pub use tables::Op;
 pub use tables::form::Class;
+pub(crate) use tables::form::Row;
 pub(crate) use tables::{Encoding, Fact};
 pub(crate) use text::opcode_set::{OpcodeSet, names};
 pub(crate) use text::parse::{SyntaxError, SyntaxFault};

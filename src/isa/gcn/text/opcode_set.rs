@@ -59,10 +59,14 @@ impl OpcodeSet {
         Self(indexes)
     }
 
-    pub fn named_any(globs: &[&str]) -> Self {
-        let mut indexes: Vec<u16> = globs.iter().flat_map(|glob| Self::named(glob).0).collect();
-        indexes.sort_unstable();
-        indexes.dedup();
+    /// The opcodes that have a wanted row, on any GPU.
+    pub fn with_row(is_wanted: impl Fn(&Row) -> bool) -> Self {
+        let mut indexes = Vec::new();
+        for (index, opcode) in OPCODES.iter().enumerate() {
+            if opcode.rows.iter().any(&is_wanted) {
+                indexes.push(index as u16);
+            }
+        }
         Self(indexes)
     }
 
