@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use super::encoding::Class;
 use super::explore::Found;
@@ -97,11 +97,9 @@ pub fn for_rows(llvm: &Llvm, rows: &[&Found]) -> Result<Vec<Op>> {
         } else if let Some(name) = name_by_pseudo(llvm, found) {
             ops.push(Op::named(&name));
         } else if let Some(names) = by_mnemonic.get(mnemonic) {
-            // The compiler never emits this encoding, but it does emit others of the mnemonic.
-            let [name] = Vec::from_iter(names)[..] else {
-                bail!("{} could be any of {names:?}", opcode.name);
-            };
-            ops.push(Op::named(name));
+            // This encoding has no pseudo opcode, but another of the same mnemonic has.
+            ensure!(names.len() == 1, "{} could be any of {names:?}", opcode.name);
+            ops.extend(names.iter().map(|name| Op::named(name)));
         } else {
             // Image instructions have no pseudo opcodes. Their real ones keep the oldest name.
             ops.push(Op::named(&op_name(&opcode.name, mnemonic)));
@@ -187,4 +185,20 @@ pub fn facts(opcode: &Opcode, form: &Form) -> BTreeSet<Fact> {
         }
     }
     facts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::op_name;
+
+    #[test]
+    fn a_name_loses_only_what_tells_encodings_apart() {
+        assert_eq!(op_name("V_ADD_F16_t16_e64_dpp", "v_add_f16"), "v_add_f16");
+        assert_eq!(op_name("S_LOAD_DWORD_SGPR_IMM", "s_load_b32"), "s_load_dword");
+        assert_eq!(op_name("S_TTRACEDATA_IMM", "s_ttracedata_imm"), "s_ttracedata_imm");
+        assert_eq!(op_name("DS_ADD_RTN_U32_gfx9", "ds_add_rtn_u32"), "ds_add_rtn_u32");
+        assert_eq!(op_name("IMAGE_LOAD_V4_V2_nsa_gfx10", "image_load"), "image_load");
+        assert_eq!(op_name("V_MAD_F16_e64", "v_mad_f16"), "v_mad_legacy_f16");
+        assert_eq!(op_name("V_MAD_F16_gfx9_e64", "v_mad_f16"), "v_mad_f16");
+    }
 }

@@ -175,10 +175,7 @@ impl Survey<'_> {
         if first_holder >= opcode.results {
             return Access::Read;
         }
-        // One bit is part of both results of a pair, so there a source that changes with this result
-        // may belong to the other.
-        let shares_field_with_source =
-            opcode.halves.is_none() && holders.iter().any(|&holder| holder >= opcode.results);
+        let shares_field_with_source = holders.iter().any(|&holder| holder >= opcode.results);
         if opcode.is_tied(first_holder) || shares_field_with_source {
             Access::Both
         } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::source::wrapped;
+use super::source::item;
 
 #[derive(Debug, Default)]
 pub struct Definitions {
@@ -28,9 +28,9 @@ impl Definitions {
         let mut body = String::new();
         for (name, source) in &self.sources {
             // A definition that needs more than one line starts on one of its own.
-            let mut lines = wrapped(&format!("{name} = {source};"), 1);
+            let mut lines = item(&format!("{name} = {source};"));
             if lines.lines().count() > 1 {
-                lines = wrapped(&format!("{name} =\n{source};"), 1);
+                lines = item(&format!("{name} =\n{source};"));
             }
             body.push_str(&lines);
         }

@@ -15,6 +15,7 @@ use super::parts::{Parts, operand_name};
 use super::source::{constant, lower, run_list};
 use crate::tables::encoding::{Class, Encoding};
 use crate::tables::model::{Flow, Form, Implicit, Part};
+use crate::tables::ops::Fact;
 use crate::tables::table::{Entry, Table};
 use crate::tables::word::{Run, mask_of};
 
@@ -47,7 +48,7 @@ impl Forms {
         let mut drafts = Vec::new();
         for entry in &table.entries {
             drafts.push(Draft {
-                family: family(&entry.row.form),
+                family: family(entry),
                 name: name(table, entry),
                 source: source(table, entry, parts)?,
             });
@@ -86,10 +87,14 @@ fn is_most_used(source: &str, uses: &BTreeMap<&str, usize>) -> bool {
     uses.iter().all(|(&other, &count)| other == source || count < uses[source])
 }
 
-/// The encoding with its extension, such as `Vop3Dpp8`.
-fn family(form: &Form) -> String {
+/// The encoding, with its extension or with whether it is an atomic: `Vop3Dpp8`, `MubufAtomic`.
+fn family(entry: &Entry) -> String {
+    let form = &entry.row.form;
+    // An atomic has a cache policy of its own, except in LDS, which has no cache.
+    let is_atomic = entry.facts.contains(&Fact::Atomic) && form.class != Class::Lds;
     match form.extension {
         Some(extension) => format!("{:?}{extension:?}", form.encoding),
+        None if is_atomic => format!("{:?}Atomic", form.encoding),
         None => format!("{:?}", form.encoding),
     }
 }
@@ -115,7 +120,12 @@ fn name(table: &Table, entry: &Entry) -> String {
     for part in &form.parts {
         if part.key().is_empty() {
             words.push(operand_name(part));
-        } else if is_telling(part, form) {
+        } else if let Part::Number { style, .. } = part
+            && form.encoding == Encoding::Smem
+        {
+            // A scalar load's offset is optional, and signed for some opcodes.
+            words.push(format!("{}_{}", part.key(), lower(style)));
+        } else if is_telling(part) {
             words.push(part.key().into());
         }
     }
@@ -129,11 +139,10 @@ fn name(table: &Table, entry: &Entry) -> String {
     words.join("_")
 }
 
-fn is_telling(modifier: &Part, form: &Form) -> bool {
+fn is_telling(modifier: &Part) -> bool {
     match modifier {
         // A modifier with no bits is always there, such as `offen`.
         Part::Choice { texts, .. } if texts.len() == 1 => true,
-        _ if modifier.key() == "offset" => form.encoding == Encoding::Smem,
         _ => TELLING_MODIFIERS.contains(&modifier.key()),
     }
 }
@@ -141,8 +150,10 @@ fn is_telling(modifier: &Part, form: &Form) -> bool {
 fn trait_words(form: &Form) -> Vec<String> {
     let mut words = Vec::new();
     for &register in &form.reads {
-        // Every vector instruction reads EXEC, and every flat one FLAT_SCRATCH.
-        if !matches!(register, Implicit::Exec | Implicit::FlatScratch) {
+        // Every vector instruction reads EXEC, and flat ones read FLAT_SCRATCH.
+        let is_usual = register == Implicit::Exec
+            || (register == Implicit::FlatScratch && form.class == Class::Flat);
+        if !is_usual {
             words.push(lower(register));
         }
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::definitions::Definitions;
-use super::source::wrapped;
+use super::source::item;
 use crate::tables::gpu::Gpu;
 
 #[derive(Debug)]
@@ -17,40 +17,37 @@ impl<'a> GpuSets<'a> {
         Self { gpus, sets: Definitions::default() }
     }
 
-    /// A set is named by its runs of GPUs. A generation stands for its first or last GPU, and a `g`
-    /// marks a generic target: `gfx8to909_90c_9g` is gfx801 to gfx909, gfx90c and gfx9-generic.
+    /// A set is named by its runs of GPUs, in which a `g` marks a generic target. `gfx801to909_90c_9g` is
+    /// gfx801 to gfx909, gfx90c and gfx9-generic, and `gfx10to11` is two whole generations.
     pub fn name(&mut self, members: &[usize]) -> Result<String> {
         let mut runs = Vec::new();
         for run in members.chunk_by(|before, after| before + 1 == *after) {
-            let first = run[0];
-            let last = run[run.len() - 1];
-            let start = self.end_name(first, first.checked_sub(1));
-            let end = self.end_name(last, Some(last + 1));
-            runs.push(if first == last {
-                short_name(&self.gpus[first])
-            } else if start == end {
-                start
-            } else {
-                format!("{start}to{end}")
-            });
+            runs.push(self.run_name(run[0], run[run.len() - 1]));
         }
         let names: Vec<_> = members.iter().map(|&index| identifier(&self.gpus[index])).collect();
         self.sets.define(format!("gfx{}", runs.join("_")), names.join(" | "))
     }
 
-    /// One end of a run. `beyond` is the next GPU outside it.
-    fn end_name(&self, end: usize, beyond: Option<usize>) -> String {
-        let gpu = &self.gpus[end];
-        match beyond.and_then(|index| self.gpus.get(index)) {
-            Some(neighbour) if neighbour.generation == gpu.generation => short_name(gpu),
-            _ => gpu.generation.to_string(),
-        }
+    fn run_name(&self, first: usize, last: usize) -> String {
+        let (start, end) = if self.starts_generation(first) && self.starts_generation(last + 1) {
+            (self.gpus[first].generation.to_string(), self.gpus[last].generation.to_string())
+        } else {
+            (short_name(&self.gpus[first]), short_name(&self.gpus[last]))
+        };
+        if start == end { start } else { format!("{start}to{end}") }
+    }
+
+    /// The index after the last GPU counts as a start too.
+    fn starts_generation(&self, index: usize) -> bool {
+        index == 0
+            || index == self.gpus.len()
+            || self.gpus[index - 1].generation != self.gpus[index].generation
     }
 
     pub fn source(&self) -> String {
         let mut source = String::from("gpus! {\n");
         for gpu in self.gpus {
-            source.push_str(&wrapped(&format!("{} = {:?};", identifier(gpu), gpu.name), 1));
+            source.push_str(&item(&format!("{} = {:?};", identifier(gpu), gpu.name)));
         }
         format!("{source}}}\n\ngpu_sets! {{\n{}}}\n", self.sets.assignments())
     }

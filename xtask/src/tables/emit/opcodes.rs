@@ -54,7 +54,7 @@ pub fn by_family(
         body.push_str(&heading(entry, previous)?);
         let gpus = sets.name(&entry.gpus)?;
         let number = opcode_number(table, entry);
-        writeln!(body, "        {gpus:<13} {number:#05x} {form};")?;
+        writeln!(body, "        {gpus:<17} {number:#05x} {form};")?;
         previous = Some(entry);
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 
-use super::source::{LINE_WIDTH, camel_case, wrapped};
+use super::source::{LINE_WIDTH, camel_case, item};
 use crate::tables::line::{PAIR_SEPARATOR, without_suffix};
 use crate::tables::ops::{Fact, PAIR};
 use crate::tables::table::Table;
@@ -51,7 +51,7 @@ pub fn source(table: &Table) -> Result<String> {
             source.push_str(&variant.doc(table));
         }
         let facts: String = variant.facts.iter().map(|fact| format!(", {fact:?}")).collect();
-        source.push_str(&wrapped(&format!("{identifier} = {name:?}{facts};"), 1));
+        source.push_str(&item(&format!("{identifier} = {name:?}{facts};")));
     }
     Ok(source + "}\n")
 }

@@ -1,13 +1,13 @@
 //! The operands and modifiers that forms are made of, with their operand classes and lists of texts.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
 use super::definitions::Definitions;
 use super::gpus::short_name;
 use super::source::{bits, bits_name, lower};
-use super::{Files, slots, texts};
+use super::{slots, texts};
 use crate::tables::model::{Named, Part, Style};
 use crate::tables::table::Table;
 use crate::tables::word::Field;
@@ -120,12 +120,13 @@ impl Parts {
         Ok(format!("Style::{variant}(named_values::{list})"))
     }
 
-    pub fn files(&self) -> Files {
+    /// The text of each file, by its name.
+    pub fn files(&self) -> BTreeMap<String, String> {
         let classes = self.classes.assignments();
         let parts = self.parts.assignments();
         let texts = self.texts.assignments();
         let named_values = self.named_values.assignments();
-        Files::from([
+        BTreeMap::from([
             ("classes.rs".into(), format!("operand_classes! {{\n{classes}}}\n")),
             ("parts.rs".into(), format!("all_parts! {{\n{parts}}}\n")),
             (

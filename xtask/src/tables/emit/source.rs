@@ -4,34 +4,36 @@ use std::fmt::Debug;
 
 use crate::tables::word::Run;
 
-/// No generated line is longer.
+/// Definitions are wrapped to this width. A row always stays on one line.
 pub const LINE_WIDTH: usize = 120;
 const INDENT: usize = 4;
 
-/// `text` on lines of at most `LINE_WIDTH`, the first of them indented by `depth` steps and the others
-/// by one more. A line break in `text` is kept, and others are made at spaces outside strings. A
-/// space before a method call only marks a place for a break.
-pub fn wrapped(text: &str, depth: usize) -> String {
-    let mut lines = Vec::new();
-    let mut indent = " ".repeat(INDENT * depth);
-    let hanging = " ".repeat(INDENT * (depth + 1));
-    for paragraph in text.lines() {
-        let mut line = String::new();
-        for word in words(paragraph) {
-            if !line.is_empty() && indent.len() + line.len() + 1 + word.len() > LINE_WIDTH {
-                lines.push(format!("{indent}{line}\n"));
-                indent.clone_from(&hanging);
-                line.clear();
-            }
-            if !line.is_empty() && !word.starts_with('.') {
-                line.push(' ');
-            }
-            line.push_str(word);
-        }
-        lines.push(format!("{indent}{line}\n"));
-        indent.clone_from(&hanging);
+/// One item of a macro call, on lines of at most `LINE_WIDTH`. The lines of `text` after its first are
+/// indented by a further step.
+pub fn item(text: &str) -> String {
+    let mut source = String::new();
+    for (index, line) in text.lines().enumerate() {
+        source.push_str(&wrapped(line, if index == 0 { INDENT } else { 2 * INDENT }));
     }
-    lines.concat()
+    source
+}
+
+/// Breaks a line at spaces outside strings, and indents the rest by a further step. A space before a
+/// method call only marks a place for a break.
+fn wrapped(text: &str, indent: usize) -> String {
+    let mut source = String::new();
+    let mut line = " ".repeat(indent);
+    for (index, word) in words(text).enumerate() {
+        let separator = if index == 0 || word.starts_with('.') { "" } else { " " };
+        if index > 0 && line.len() + separator.len() + word.len() > LINE_WIDTH {
+            source.push_str(&format!("{line}\n"));
+            line = " ".repeat(indent + INDENT);
+        } else {
+            line.push_str(separator);
+        }
+        line.push_str(word);
+    }
+    format!("{source}{line}\n")
 }
 
 /// The pieces between the spaces that are outside strings.
