@@ -3,19 +3,25 @@
 include!("forms/ds.rs");
 include!("forms/exp.rs");
 include!("forms/flat.rs");
+include!("forms/flatatomic.rs");
 include!("forms/global.rs");
+include!("forms/globalatomic.rs");
 include!("forms/ldsdir.rs");
 include!("forms/mimg.rs");
+include!("forms/mimgatomic.rs");
 include!("forms/mtbuf.rs");
 include!("forms/mubuf.rs");
+include!("forms/mubufatomic.rs");
 include!("forms/scratch.rs");
 include!("forms/smem.rs");
+include!("forms/smematomic.rs");
 include!("forms/sop1.rs");
 include!("forms/sop2.rs");
 include!("forms/sopc.rs");
 include!("forms/sopk.rs");
 include!("forms/sopp.rs");
 include!("forms/vimage.rs");
+include!("forms/vimageatomic.rs");
 include!("forms/vinterp.rs");
 include!("forms/vintrp.rs");
 include!("forms/vop1.rs");
@@ -44,19 +50,25 @@ all_forms! {
     Ds,
     Exp,
     Flat,
+    FlatAtomic,
     Global,
+    GlobalAtomic,
     Ldsdir,
     Mimg,
+    MimgAtomic,
     Mtbuf,
     Mubuf,
+    MubufAtomic,
     Scratch,
     Smem,
+    SmemAtomic,
     Sop1,
     Sop2,
     Sopc,
     Sopk,
     Sopp,
     Vimage,
+    VimageAtomic,
     Vinterp,
     Vintrp,
     Vop1,

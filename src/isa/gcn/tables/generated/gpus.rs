@@ -59,80 +59,84 @@ gpus! {
 gpu_sets! {
     gfx10 =
         gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 |
-        gfx10_1_generic | gfx10_3_generic;
+            gfx10_1_generic | gfx10_3_generic;
+    gfx1010to1013_101g = gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx10_1_generic;
     gfx1011to1012_1030to1036_103g =
         gfx1011 | gfx1012 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_3_generic;
-    gfx1011to1012_1030to1036_103gto11 =
+    gfx1011to1012_1030to1036_103gto11g =
         gfx1011 | gfx1012 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_3_generic |
-        gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic;
+            gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic;
     gfx1013to1036_103g =
         gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_3_generic;
     gfx1030to1036_103g = gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_3_generic;
-    gfx10to1013_101g = gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx10_1_generic;
     gfx10to11 =
         gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 |
-        gfx10_1_generic | gfx10_3_generic | gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 |
-        gfx1153 | gfx11_generic;
+            gfx10_1_generic | gfx10_3_generic | gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 |
+            gfx1153 | gfx11_generic;
     gfx10to12 =
         gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 |
-        gfx10_1_generic | gfx10_3_generic | gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 |
-        gfx1153 | gfx11_generic | gfx1200 | gfx1201 | gfx1250 | gfx1251 | gfx12_generic;
+            gfx10_1_generic | gfx10_3_generic | gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 |
+            gfx1153 | gfx11_generic | gfx1200 | gfx1201 | gfx1250 | gfx1251 | gfx12_generic;
     gfx11 = gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic;
+    gfx1100to1201_12g =
+        gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic | gfx1200 |
+            gfx1201 | gfx12_generic;
     gfx1150to1153 = gfx1150 | gfx1151 | gfx1152 | gfx1153;
     gfx1150to1153_12 = gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx1200 | gfx1201 | gfx1250 | gfx1251 | gfx12_generic;
     gfx11to12 =
         gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic | gfx1200 |
-        gfx1201 | gfx1250 | gfx1251 | gfx12_generic;
-    gfx11to1201_12g =
-        gfx1100 | gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic | gfx1200 |
-        gfx1201 | gfx12_generic;
+            gfx1201 | gfx1250 | gfx1251 | gfx12_generic;
     gfx12 = gfx1200 | gfx1201 | gfx1250 | gfx1251 | gfx12_generic;
+    gfx1200to1201_12g = gfx1200 | gfx1201 | gfx12_generic;
     gfx1250to1251 = gfx1250 | gfx1251;
     gfx1251 = gfx1251;
-    gfx12to1201_12g = gfx1200 | gfx1201 | gfx12_generic;
     gfx6 = gfx600 | gfx601 | gfx602;
     gfx6to10 =
         gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705 | gfx801 | gfx802 | gfx803 |
-        gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 |
-        gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 |
-        gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic;
+            gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 |
+            gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 |
+            gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic;
     gfx6to12 =
         gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705 | gfx801 | gfx802 | gfx803 |
-        gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 |
-        gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 |
-        gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic | gfx1100 | gfx1101 | gfx1102 | gfx1103 |
-        gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic | gfx1200 | gfx1201 | gfx1250 | gfx1251 | gfx12_generic;
+            gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 |
+            gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 |
+            gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic | gfx1100 | gfx1101 | gfx1102 |
+            gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic | gfx1200 | gfx1201 | gfx1250 | gfx1251 |
+            gfx12_generic;
     gfx6to7 = gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705;
     gfx6to8 =
         gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705 | gfx801 | gfx802 | gfx803 |
-        gfx805 | gfx810;
+            gfx805 | gfx810;
     gfx7 = gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705;
     gfx8 = gfx801 | gfx802 | gfx803 | gfx805 | gfx810;
+    gfx801to805 = gfx801 | gfx802 | gfx803 | gfx805;
+    gfx801to909_90c_9g =
+        gfx801 | gfx802 | gfx803 | gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90c |
+            gfx9_generic;
+    gfx801to90c_9g =
+        gfx801 | gfx802 | gfx803 | gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a |
+            gfx90c | gfx9_generic;
     gfx810 = gfx810;
     gfx810to909_90c_9g = gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90c | gfx9_generic;
     gfx8to10 =
         gfx801 | gfx802 | gfx803 | gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a |
-        gfx90c | gfx942 | gfx950 | gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 |
-        gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic;
+            gfx90c | gfx942 | gfx950 | gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 |
+            gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic;
     gfx8to12 =
         gfx801 | gfx802 | gfx803 | gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a |
-        gfx90c | gfx942 | gfx950 | gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 |
-        gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic | gfx1100 |
-        gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic | gfx1200 | gfx1201 |
-        gfx1250 | gfx1251 | gfx12_generic;
-    gfx8to805 = gfx801 | gfx802 | gfx803 | gfx805;
+            gfx90c | gfx942 | gfx950 | gfx9_4_generic | gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 |
+            gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic | gfx1100 |
+            gfx1101 | gfx1102 | gfx1103 | gfx1150 | gfx1151 | gfx1152 | gfx1153 | gfx11_generic | gfx1200 | gfx1201 |
+            gfx1250 | gfx1251 | gfx12_generic;
     gfx8to9 =
         gfx801 | gfx802 | gfx803 | gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a |
-        gfx90c | gfx942 | gfx950 | gfx9_4_generic | gfx9_generic;
-    gfx8to909_90c_9g =
-        gfx801 | gfx802 | gfx803 | gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90c |
-        gfx9_generic;
-    gfx8to90c_9g =
-        gfx801 | gfx802 | gfx803 | gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a |
-        gfx90c | gfx9_generic;
+            gfx90c | gfx942 | gfx950 | gfx9_4_generic | gfx9_generic;
     gfx9 =
         gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 | gfx9_4_generic |
-        gfx9_generic;
+            gfx9_generic;
+    gfx900to902_909_90c = gfx900 | gfx902 | gfx909 | gfx90c;
+    gfx900to909_90c_9g = gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90c | gfx9_generic;
+    gfx900to90c_9g = gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx9_generic;
     gfx904to908_90a_942to94g = gfx904 | gfx906 | gfx908 | gfx90a | gfx942 | gfx950 | gfx9_4_generic;
     gfx906to908 = gfx906 | gfx908;
     gfx906to908_90a_942to94g = gfx906 | gfx908 | gfx90a | gfx942 | gfx950 | gfx9_4_generic;
@@ -147,9 +151,6 @@ gpu_sets! {
     gfx950 = gfx950;
     gfx9to10 =
         gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 | gfx9_4_generic |
-        gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 | gfx1035
-        | gfx1036 | gfx10_1_generic | gfx10_3_generic;
-    gfx9to902_909_90c = gfx900 | gfx902 | gfx909 | gfx90c;
-    gfx9to909_90c_9g = gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90c | gfx9_generic;
-    gfx9to90c_9g = gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx9_generic;
+            gfx9_generic | gfx1010 | gfx1011 | gfx1012 | gfx1013 | gfx1030 | gfx1031 | gfx1032 | gfx1033 | gfx1034 |
+            gfx1035 | gfx1036 | gfx10_1_generic | gfx10_3_generic;
 }

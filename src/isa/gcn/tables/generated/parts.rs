@@ -49,18 +49,18 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![128..136], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address10x47a8588946974777_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62 =
         Part::List(&[
@@ -69,16 +69,16 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![128..136], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address10x67a8788956866667_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62 =
         Part::List(&[
@@ -88,15 +88,15 @@ all_parts! {
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![128..136], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address11x58b9699a47975778_v1_32to39_vgpr_to_v0to1_136to143_by3to5_62 =
         Part::List(&[
@@ -105,18 +105,18 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![128..136], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![136..144], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address11x58b9699a57a85888_v1_32to39_vgpr_to_v0to1_136to143_by3to5_62 =
         Part::List(&[
@@ -126,16 +126,16 @@ all_parts! {
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![128..136], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![136..144], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address11xb_v1_32to39_vgpr_to_v1_136to143 =
         Part::List(&[
@@ -159,18 +159,18 @@ all_parts! {
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![128..136], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![136..144], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![144..152], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address12xc_v1_32to39_vgpr_to_v1_144to151 =
         Part::List(&[
@@ -190,12 +190,12 @@ all_parts! {
     address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[1, 2, 3, 3, 2, 3, 3, 4, 1, 1, 2, 2, 1, 2, 2, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[1, 2, 3, 3, 2, 3, 3, 4, 1, 1, 2, 2, 1, 2, 2, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x1_v1_32to39_vgpr =
         Part::List(&[
@@ -208,22 +208,22 @@ all_parts! {
     address1x2344344112222223_v1to4_32to39_by2to4_16_last3_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[2, 3, 4, 4, 3, 4, 4, 1, 1, 2, 2, 2, 2, 2, 2, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x2344344112222223_v1to4_32to39_by3to5_62_last3_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[2, 3, 4, 4, 3, 4, 4, 1, 1, 2, 2, 2, 2, 2, 2, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x2344344222332333_v2to4_32to39_by2to4_16_last3_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[2, 3, 4, 4, 3, 4, 4, 2, 2, 2, 3, 3, 2, 3, 3, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x2344344222332333_v2to4_32to39_by3to5_62_last3_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[2, 3, 4, 4, 3, 4, 4, 2, 2, 2, 3, 3, 2, 3, 3, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x2_v2_32to39_vgpr =
         Part::List(&[
@@ -232,42 +232,42 @@ all_parts! {
     address1x3455455223333334_v2to5_32to39_by2to4_16_last4_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[3, 4, 5, 5, 4, 5, 5, 2, 2, 3, 3, 3, 3, 3, 3, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3455455223333334_v2to5_32to39_by3to5_62_last4_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[3, 4, 5, 5, 4, 5, 5, 2, 2, 3, 3, 3, 3, 3, 3, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3455455333443444_v3to5_32to39_by2to4_16_last4_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[3, 4, 5, 5, 4, 5, 5, 3, 3, 3, 4, 4, 3, 4, 4, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3455455333443444_v3to5_32to39_by3to5_62_last4_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[3, 4, 5, 5, 4, 5, 5, 3, 3, 3, 4, 4, 3, 4, 4, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3475455633643444_v3to7_32to39_by2to4_16_last4_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[3, 4, 7, 5, 4, 5, 5, 6, 3, 3, 6, 4, 3, 4, 4, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3475455633643444_v3to7_32to39_by3to5_62_last4_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[3, 4, 7, 5, 4, 5, 5, 6, 3, 3, 6, 4, 3, 4, 4, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3697477835863666_v3to9_32to39_by2to4_16_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[3, 6, 9, 7, 4, 7, 7, 8, 3, 5, 8, 6, 3, 6, 6, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3697477835863666_v3to9_32to39_by3to5_62_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[3, 6, 9, 7, 4, 7, 7, 8, 3, 5, 8, 6, 3, 6, 6, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x3_v3_32to39_vgpr =
         Part::List(&[
@@ -276,62 +276,62 @@ all_parts! {
     address1x4566566334444445_v3to6_32to39_by2to4_16_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[4, 5, 6, 6, 5, 6, 6, 3, 3, 4, 4, 4, 4, 4, 4, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x4566566334444445_v3to6_32to39_by3to5_62_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[4, 5, 6, 6, 5, 6, 6, 3, 3, 4, 4, 4, 4, 4, 4, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x4566566444554555_v4to6_32to39_by2to4_16_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[4, 5, 6, 6, 5, 6, 6, 4, 4, 4, 5, 5, 4, 5, 5, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x4566566444554555_v4to6_32to39_by3to5_62_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[4, 5, 6, 6, 5, 6, 6, 4, 4, 4, 5, 5, 4, 5, 5, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x4586566734644445_v3to8_32to39_by2to4_16_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[4, 5, 8, 6, 5, 6, 6, 7, 3, 4, 6, 4, 4, 4, 4, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x4586566734644445_v3to8_32to39_by3to5_62_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[4, 5, 8, 6, 5, 6, 6, 7, 3, 4, 6, 4, 4, 4, 4, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x4586566744754555_v4to8_32to39_by2to4_16_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[4, 5, 8, 6, 5, 6, 6, 7, 4, 4, 7, 5, 4, 5, 5, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x4586566744754555_v4to8_32to39_by3to5_62_last5_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[4, 5, 8, 6, 5, 6, 6, 7, 4, 4, 7, 5, 4, 5, 5, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x47a8588936864667_v3to10_32to39_by2to4_16_last7_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[4, 7, 10, 8, 5, 8, 8, 9, 3, 6, 8, 6, 4, 6, 6, 7]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x47a8588936864667_v3to10_32to39_by3to5_62_last7_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[4, 7, 10, 8, 5, 8, 8, 9, 3, 6, 8, 6, 4, 6, 6, 7]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x47a8588946974777_v4to10_32to39_by2to4_16_last7_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[4, 7, 10, 8, 5, 8, 8, 9, 4, 6, 9, 7, 4, 7, 7, 7]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x47a8588946974777_v4to10_32to39_by3to5_62_last7_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[4, 7, 10, 8, 5, 8, 8, 9, 4, 6, 9, 7, 4, 7, 7, 7]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x4_v4_32to39_vgpr =
         Part::List(&[
@@ -340,72 +340,72 @@ all_parts! {
     address1x5677677845555556_v4to8_32to39_by2to4_16_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[5, 6, 7, 7, 6, 7, 7, 8, 4, 5, 5, 5, 5, 5, 5, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x5677677845555556_v4to8_32to39_by3to5_62_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[5, 6, 7, 7, 6, 7, 7, 8, 4, 5, 5, 5, 5, 5, 5, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x5697677845755556_v4to9_32to39_by2to4_16_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[5, 6, 9, 7, 6, 7, 7, 8, 4, 5, 7, 5, 5, 5, 5, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x5697677845755556_v4to9_32to39_by3to5_62_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[5, 6, 9, 7, 6, 7, 7, 8, 4, 5, 7, 5, 5, 5, 5, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x5697677855865666_v5to9_32to39_by2to4_16_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[5, 6, 9, 7, 6, 7, 7, 8, 5, 5, 8, 6, 5, 6, 6, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x5697677855865666_v5to9_32to39_by3to5_62_last6_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[5, 6, 9, 7, 6, 7, 7, 8, 5, 5, 8, 6, 5, 6, 6, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address1x58b9699a47975778_v4to11_32to39_by2to4_16_last8_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[5, 8, 11, 9, 6, 9, 9, 10, 4, 7, 9, 7, 5, 7, 7, 8]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x58b9699a47975778_v4to11_32to39_by3to5_62_last8_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[5, 8, 11, 9, 6, 9, 9, 10, 4, 7, 9, 7, 5, 7, 7, 8]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x58b9699a57a85888_v5to11_32to39_by2to4_16_last8_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[5, 8, 11, 9, 6, 9, 9, 10, 5, 7, 10, 8, 5, 8, 8, 8]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x58b9699a57a85888_v5to11_32to39_by3to5_62_last8_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[5, 8, 11, 9, 6, 9, 9, 10, 5, 7, 10, 8, 5, 8, 8, 8]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x67a8788956866667_v5to10_32to39_by2to4_16_last7_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[6, 7, 10, 8, 7, 8, 8, 9, 5, 6, 8, 6, 6, 6, 6, 7]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x67a8788956866667_v5to10_32to39_by3to5_62_last7_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[6, 7, 10, 8, 7, 8, 8, 9, 5, 6, 8, 6, 6, 6, 6, 7]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address1x69ca7aab58a86889_v5to12_32to39_by2to4_16_last9_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![2..5, 16..17 => 3], &[6, 9, 12, 10, 7, 10, 10, 11, 5, 8, 10, 8, 6, 8, 8,
-        9]), I32, vgpr, Read),
+            9]), I32, vgpr, Read),
         ]);
     address1x69ca7aab58a86889_v5to12_32to39_by3to5_62_last9_vgpr =
         Part::List(&[
         slot(bits![32..40], 0x100, By(bits![3..6, 62..63 => 3], &[6, 9, 12, 10, 7, 10, 10, 11, 5, 8, 10, 8, 6, 8, 8,
-        9]), I32, vgpr, Read),
+            9]), I32, vgpr, Read),
         ]);
     address1xb8_v8to11_32to39_by16_last8_vgpr =
         Part::List(&[
@@ -427,97 +427,97 @@ all_parts! {
         Part::List(&[
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![0..3, 6..7 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![0..3, 6..7 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by2to4_16 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![2..5, 16..17 => 3], &[1, 0, 1, 1, 0, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by3to5_62 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![3..6, 62..63 => 3], &[1, 0, 1, 1, 0, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6 =
         Part::List(&[
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![0..3, 6..7 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![0..3, 6..7 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6 =
         Part::List(&[
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![0..3, 6..7 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![0..3, 6..7 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x2344344422332333_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6 =
         Part::List(&[
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![0..3, 6..7 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x3455455423333334_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6 =
         Part::List(&[
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![0..3, 6..7 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[0, 1, 2, 2, 1, 2, 2, 1, 0, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x3455455433443444_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6 =
         Part::List(&[
@@ -525,7 +525,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[0, 1, 2, 2, 1, 2, 2, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x3475455633643444_v1_64to71_vgpr_to_v0to4_88to95_by0to2_6 =
         Part::List(&[
@@ -533,7 +533,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[0, 1, 4, 2, 1, 2, 2, 3, 0, 0, 3, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x3697477835863666_v1_64to71_vgpr_to_v0to6_88to95_by0to2_6 =
         Part::List(&[
@@ -541,25 +541,25 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[0, 3, 6, 4, 1, 4, 4, 5, 0, 2, 5, 3, 0, 3, 3, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![2..5, 16..17 => 3], &[1, 0, 1, 1, 0, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[1, 0, 0, 0, 0, 0, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![3..6, 62..63 => 3], &[1, 0, 1, 1, 0, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 0, 0, 0, 0, 0, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x4566566434444445_v1_64to71_vgpr_to_v0to3_88to95_by0to2_6 =
         Part::List(&[
@@ -567,7 +567,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[1, 2, 3, 3, 2, 3, 3, 1, 0, 1, 1, 1, 1, 1, 1, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x4566566444554555_v1_64to71_vgpr_to_v1to3_88to95_by0to2_6 =
         Part::List(&[
@@ -575,7 +575,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[1, 2, 3, 3, 2, 3, 3, 1, 1, 1, 2, 2, 1, 2, 2, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x4586566734644445_v1_64to71_vgpr_to_v0to5_88to95_by0to2_6 =
         Part::List(&[
@@ -583,7 +583,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[1, 2, 5, 3, 2, 3, 3, 4, 0, 1, 3, 1, 1, 1, 1, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x4586566744754555_v1_64to71_vgpr_to_v1to5_88to95_by0to2_6 =
         Part::List(&[
@@ -591,7 +591,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[1, 2, 5, 3, 2, 3, 3, 4, 1, 1, 4, 2, 1, 2, 2, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x47a8588936864667_v1_64to71_vgpr_to_v0to7_88to95_by0to2_6 =
         Part::List(&[
@@ -599,7 +599,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[1, 4, 7, 5, 2, 5, 5, 6, 0, 3, 5, 3, 1, 3, 3, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x47a8588946974777_v1_64to71_vgpr_to_v1to7_88to95_by0to2_6 =
         Part::List(&[
@@ -607,7 +607,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[1, 4, 7, 5, 2, 5, 5, 6, 1, 3, 6, 4, 1, 4, 4, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x4_v1_32to39_vgpr_to_v1_80to87 =
         Part::List(&[
@@ -622,7 +622,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[2, 3, 4, 4, 3, 4, 4, 1, 1, 2, 2, 2, 2, 2, 2, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x5697677845755556_v1_64to71_vgpr_to_v1to6_88to95_by0to2_6 =
         Part::List(&[
@@ -630,7 +630,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[2, 3, 6, 4, 3, 4, 4, 5, 1, 2, 4, 2, 2, 2, 2, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x5697677855865666_v1_64to71_vgpr_to_v2to6_88to95_by0to2_6 =
         Part::List(&[
@@ -638,7 +638,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[2, 3, 6, 4, 3, 4, 4, 5, 2, 2, 5, 3, 2, 3, 3, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x58b9699a47975778_v1_64to71_vgpr_to_v1to8_88to95_by0to2_6 =
         Part::List(&[
@@ -646,7 +646,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[2, 5, 8, 6, 3, 6, 6, 7, 1, 4, 6, 4, 2, 4, 4, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x58b9699a57a85888_v1_64to71_vgpr_to_v2to8_88to95_by0to2_6 =
         Part::List(&[
@@ -654,7 +654,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[2, 5, 8, 6, 3, 6, 6, 7, 2, 4, 7, 5, 2, 5, 5, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x67a8788956866667_v1_64to71_vgpr_to_v2to7_88to95_by0to2_6 =
         Part::List(&[
@@ -662,7 +662,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[3, 4, 7, 5, 4, 5, 5, 6, 2, 3, 5, 3, 3, 3, 3, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address4x69ca7aab58a86889_v1_64to71_vgpr_to_v2to9_88to95_by0to2_6 =
         Part::List(&[
@@ -670,29 +670,29 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![0..3, 6..7 => 3], &[3, 6, 9, 7, 4, 7, 7, 8, 2, 5, 7, 5, 3, 5, 5, 6]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![2..5, 16..17 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
         slot(bits![32..40], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16 =
         Part::List(&[
@@ -700,9 +700,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -710,9 +710,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x3455455533543444_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -720,9 +720,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x3475455633643444_v1_32to39_vgpr_to_v0to3_88to95_by2to4_16 =
         Part::List(&[
@@ -730,9 +730,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 0, 3, 1, 0, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x3555455535553555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -740,7 +740,7 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         ]);
     address5x3697477835863666_v1_32to39_vgpr_to_v0to5_88to95_by2to4_16 =
@@ -749,9 +749,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 2, 5, 3, 0, 3, 3, 4, 0, 1, 4, 2, 0, 2, 2, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4555555534444445_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -759,9 +759,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4555555534544445_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -769,9 +769,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4555555535554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -779,9 +779,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4555555544554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -790,7 +790,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4555555545554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -799,7 +799,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4566566534444445_v1_32to39_vgpr_to_v0to2_88to95_by2to4_16 =
         Part::List(&[
@@ -807,9 +807,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 2, 2, 1, 2, 2, 1, 0, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4566566544554555_v1_32to39_vgpr_to_v0to2_88to95_by2to4_16 =
         Part::List(&[
@@ -818,7 +818,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 2, 2, 1, 2, 2, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4586566734644445_v1_32to39_vgpr_to_v0to4_88to95_by2to4_16 =
         Part::List(&[
@@ -826,9 +826,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 4, 2, 1, 2, 2, 3, 0, 0, 2, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x4586566744754555_v1_32to39_vgpr_to_v0to4_88to95_by2to4_16 =
         Part::List(&[
@@ -837,7 +837,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 1, 4, 2, 1, 2, 2, 3, 0, 0, 3, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x47a8588936864667_v1_32to39_vgpr_to_v0to6_88to95_by2to4_16 =
         Part::List(&[
@@ -845,9 +845,9 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![2..5, 16..17 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 3, 6, 4, 1, 4, 4, 5, 0, 2, 4, 2, 0, 2, 2, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x47a8588946974777_v1_32to39_vgpr_to_v0to6_88to95_by2to4_16 =
         Part::List(&[
@@ -856,7 +856,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[0, 3, 6, 4, 1, 4, 4, 5, 0, 2, 5, 3, 0, 3, 3, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x5555555545555555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62 =
         Part::List(&[
@@ -865,7 +865,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x5677677545555556_v1_32to39_vgpr_to_v0to3_88to95_by2to4_16 =
         Part::List(&[
@@ -874,7 +874,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[1, 2, 3, 3, 2, 3, 3, 1, 0, 1, 1, 1, 1, 1, 1, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x5697677845755556_v1_32to39_vgpr_to_v0to5_88to95_by2to4_16 =
         Part::List(&[
@@ -883,7 +883,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[1, 2, 5, 3, 2, 3, 3, 4, 0, 1, 3, 1, 1, 1, 1, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x5697677855865666_v1_32to39_vgpr_to_v1to5_88to95_by2to4_16 =
         Part::List(&[
@@ -892,7 +892,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[1, 2, 5, 3, 2, 3, 3, 4, 1, 1, 4, 2, 1, 2, 2, 2]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x58b9699a47975778_v1_32to39_vgpr_to_v0to7_88to95_by2to4_16 =
         Part::List(&[
@@ -901,7 +901,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[1, 4, 7, 5, 2, 5, 5, 6, 0, 3, 5, 3, 1, 3, 3, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x58b9699a57a85888_v1_32to39_vgpr_to_v1to7_88to95_by2to4_16 =
         Part::List(&[
@@ -910,7 +910,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[1, 4, 7, 5, 2, 5, 5, 6, 1, 3, 6, 4, 1, 4, 4, 4]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x5_v1_32to39_vgpr_to_v1_88to95 =
         Part::List(&[
@@ -927,7 +927,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[2, 3, 6, 4, 3, 4, 4, 5, 1, 2, 4, 2, 2, 2, 2, 3]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5x69ca7aab58a86889_v1_32to39_vgpr_to_v1to8_88to95_by2to4_16 =
         Part::List(&[
@@ -936,7 +936,7 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![2..5, 16..17 => 3], &[2, 5, 8, 6, 3, 6, 6, 7, 1, 4, 6, 4, 2, 4, 4, 5]), I32,
-        vgpr, Read),
+            vgpr, Read),
         ]);
     address5xb8_v1_32to39_vgpr_to_v0to3_88to95_by16 =
         Part::List(&[
@@ -992,11 +992,11 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address6x4566566644554555_v1_32to39_vgpr_to_v0to1_96to103_by3to5_62 =
         Part::List(&[
@@ -1005,9 +1005,9 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address7x3475455633643444_v1_32to39_vgpr_to_v0to1_104to111_by3to5_62 =
         Part::List(&[
@@ -1015,13 +1015,13 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address7x5677677745555556_v1_32to39_vgpr_to_v0to1_104to111_by3to5_62 =
         Part::List(&[
@@ -1030,11 +1030,11 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address8x4586566734644445_v1_32to39_vgpr_to_v0to1_112to119_by3to5_62 =
         Part::List(&[
@@ -1042,15 +1042,15 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address8x4586566744754555_v1_32to39_vgpr_to_v0to1_112to119_by3to5_62 =
         Part::List(&[
@@ -1059,13 +1059,13 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address8x8_v1_32to39_vgpr_to_v1_112to119 =
         Part::List(&[
@@ -1084,16 +1084,16 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x4798588936864667_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1101,16 +1101,16 @@ all_parts! {
         slot(bits![64..72], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x4798588946974777_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1119,14 +1119,14 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x5697677845755556_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1135,15 +1135,15 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x5697677855865666_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1153,13 +1153,13 @@ all_parts! {
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x5899699947975778_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1168,14 +1168,14 @@ all_parts! {
         slot(bits![72..80], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]), I32,
-        vgpr, Read),
+            vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x5899699957985888_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1185,12 +1185,12 @@ all_parts! {
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x6798788956866667_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1200,13 +1200,13 @@ all_parts! {
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x6999799958986889_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62 =
         Part::List(&[
@@ -1216,12 +1216,12 @@ all_parts! {
         slot(bits![80..88], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Read),
         slot(bits![96..104], 0x100, By(bits![3..6, 62..63 => 3], &[1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![104..112], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         slot(bits![112..120], 0x100, By(bits![3..5], &[0, 1, 1, 1]), I32, vgpr, Read),
         slot(bits![120..128], 0x100, By(bits![3..6, 62..63 => 3], &[0, 1, 1, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 1]),
-        I32, vgpr, Read),
+            I32, vgpr, Read),
         ]);
     address9x9_v1_32to39_vgpr_to_v1_120to127 =
         Part::List(&[
@@ -1243,7 +1243,7 @@ all_parts! {
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), Bf16, reg_inl_lit, Read).neg(61).abs(8).bank(0).half(Some(11)));
     bf16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), Bf16, reg_lds_inl_lit,
-        Read).neg(63).abs(10).bank(2).half(Some(13)));
+            Read).neg(63).abs(10).bank(2).half(Some(13)));
     bf16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), Bf16, reg_lds_inl_lit, Read).neg(63).abs(10).half(Some(13)));
     bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13 =
@@ -1337,7 +1337,7 @@ all_parts! {
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_inl_lit, Read).neg(61).abs(8).bank(0).half(Some(11)));
     f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_lds_inl_lit,
-        Read).neg(61).abs(8).bank(0).half(Some(11)));
+            Read).neg(61).abs(8).bank(0).half(Some(11)));
     f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_lds_inl_lit, Read).neg(61).abs(8).half(Some(11)));
     f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12 =
@@ -1346,7 +1346,7 @@ all_parts! {
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F16, reg_inl, Read).neg(62).abs(9).bank(1).half(Some(12)));
     f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F16, reg_lds_inl_lit,
-        Read).neg(62).abs(9).bank(1).half(Some(12)));
+            Read).neg(62).abs(9).bank(1).half(Some(12)));
     f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F16, reg_lds_inl_lit, Read).neg(62).abs(9).half(Some(12)));
     f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12 =
@@ -1359,7 +1359,7 @@ all_parts! {
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F16, reg_inl, Read).neg(63).abs(10).bank(2).half(Some(13)));
     f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F16, reg_lds_inl_lit,
-        Read).neg(63).abs(10).bank(2).half(Some(13)));
+            Read).neg(63).abs(10).bank(2).half(Some(13)));
     f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F16, reg_lds_inl_lit, Read).neg(63).abs(10).half(Some(13)));
     f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13 =
@@ -1742,33 +1742,33 @@ all_parts! {
     high_40 = Part::Choice { is_operand: false, bits: bits![40..41], texts: texts::high };
     hwreg_gfx1010_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx1010),
-        is_optional: false };
+            is_optional: false };
     hwreg_gfx1030_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx1030),
-        is_optional: false };
+            is_optional: false };
     hwreg_gfx1100_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx1100),
-        is_optional: false };
+            is_optional: false };
     hwreg_gfx1200_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx1200),
-        is_optional: false };
+            is_optional: false };
     hwreg_gfx1250_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx1250),
-        is_optional: false };
+            is_optional: false };
     hwreg_gfx600_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx600),
-        is_optional: false };
+            is_optional: false };
     hwreg_gfx900_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx900),
-        is_optional: false };
+            is_optional: false };
     hwreg_gfx942_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::HardwareRegister(named_values::hwreg_gfx942),
-        is_optional: false };
+            is_optional: false };
     i16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I16, reg_inl_lit, Read).neg(61).abs(8).bank(0).half(Some(11)));
     i16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I16, reg_lds_inl_lit,
-        Read).neg(61).abs(8).bank(0).half(Some(11)));
+            Read).neg(61).abs(8).bank(0).half(Some(11)));
     i16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I16, reg_lds_inl_lit, Read).neg(61).abs(8).half(Some(11)));
     i16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12 =
@@ -1777,7 +1777,7 @@ all_parts! {
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I16, reg_inl, Read).neg(62).abs(9).bank(1).half(Some(12)));
     i16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I16, reg_lds_inl_lit,
-        Read).neg(62).abs(9).bank(1).half(Some(12)));
+            Read).neg(62).abs(9).bank(1).half(Some(12)));
     i16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I16, reg_lds_inl_lit, Read).neg(62).abs(9).half(Some(12)));
     i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12 =
@@ -2430,34 +2430,34 @@ all_parts! {
     scc_7 = Part::Choice { is_operand: false, bits: bits![7..8], texts: texts::scc };
     sendmsg_gfx1010_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::Message(named_values::sendmsg_gfx1010), is_optional:
-        false };
+            false };
     sendmsg_gfx1100_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::Message(named_values::sendmsg_gfx1100), is_optional:
-        false };
+            false };
     sendmsg_gfx1100_0to7 =
         Part::Number { key: "", bits: bits![0..8], style: Style::Message(named_values::sendmsg_gfx1100), is_optional:
-        false };
+            false };
     sendmsg_gfx1200_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::Message(named_values::sendmsg_gfx1200), is_optional:
-        false };
+            false };
     sendmsg_gfx1200_0to7 =
         Part::Number { key: "", bits: bits![0..8], style: Style::Message(named_values::sendmsg_gfx1200), is_optional:
-        false };
+            false };
     sendmsg_gfx1250_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::Message(named_values::sendmsg_gfx1250), is_optional:
-        false };
+            false };
     sendmsg_gfx1250_0to7 =
         Part::Number { key: "", bits: bits![0..8], style: Style::Message(named_values::sendmsg_gfx1250), is_optional:
-        false };
+            false };
     sendmsg_gfx600_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::Message(named_values::sendmsg_gfx600), is_optional:
-        false };
+            false };
     sendmsg_gfx801_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::Message(named_values::sendmsg_gfx801), is_optional:
-        false };
+            false };
     sendmsg_gfx900_0to15 =
         Part::Number { key: "", bits: bits![0..16], style: Style::Message(named_values::sendmsg_gfx900), is_optional:
-        false };
+            false };
     signedhex_32to52 = Part::Number { key: "", bits: bits![32..53], style: Style::SignedHex, is_optional: false };
     signedhex_32to55 = Part::Number { key: "", bits: bits![32..56], style: Style::SignedHex, is_optional: false };
     slc_12 = Part::Choice { is_operand: false, bits: bits![12..13], texts: texts::slc };
@@ -2594,7 +2594,7 @@ all_parts! {
     v1Io_88to95_vgpr_bank3 = Part::Slot(slot(bits![88..96], 0x100, Fixed(1), I32, vgpr, Both).bank(3));
     v1LoNeg_32to39_vgpr_neg52_abs53_bank0 =
         Part::Slot(slot(bits![32..40], 0x100, Fixed(1), I32, vgpr,
-        Read).neg(52).abs(53).bank(0).short("VGPR_32_Lo128"));
+            Read).neg(52).abs(53).bank(0).short("VGPR_32_Lo128"));
     v1LoNeg_9to16_vgpr_neg54_abs55_bank1 =
         Part::Slot(slot(bits![9..17], 0x100, Fixed(1), I32, vgpr, Read).neg(54).abs(55).bank(1).short("VGPR_32_Lo128"));
     v1Lo_32to39_vgpr_bank0 =
@@ -2738,77 +2738,77 @@ all_parts! {
     v1i16Sext_9to16_vgpr_sext59 = Part::Slot(slot(bits![9..17], 0x100, Fixed(1), I16, vgpr, Read).sext(59));
     v1to3Io_32to39_by22to25_55_last1_vgpr_bank3 =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![22..26, 55..56 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 1, 2, 2, 2, 3, 2, 3, 3, 1, 2, 3, 3, 1, 3, 1, 1, 1]), I32, vgpr, Both).bank(3));
+            3, 1, 2, 2, 2, 3, 2, 3, 3, 1, 2, 3, 3, 1, 3, 1, 1, 1]), I32, vgpr, Both).bank(3));
     v1to3Io_40to47_16_by8to11_last1_vgpr =
         Part::Slot(slot(bits![40..48, 16..17 => 9], 0x100, By(bits![8..12], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 1]), I32, vgpr, Both));
+            3, 1]), I32, vgpr, Both));
     v1to3Io_40to47_by8to11_16_last1_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 16..17 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 1, 2, 2, 2, 3, 2, 3, 3, 1, 2, 3, 3, 1, 3, 1, 1, 1]), I32, vgpr, Both));
+            3, 1, 2, 2, 2, 3, 2, 3, 3, 1, 2, 3, 3, 1, 3, 1, 1, 1]), I32, vgpr, Both));
     v1to3Io_40to47_by8to11_53_last1_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 53..54 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 1, 2, 2, 2, 3, 2, 3, 3, 1, 2, 3, 3, 1, 3, 1, 1, 1]), I32, vgpr, Both));
+            3, 1, 2, 2, 2, 3, 2, 3, 3, 1, 2, 3, 3, 1, 3, 1, 1, 1]), I32, vgpr, Both));
     v1to4Out_40to47_16_by8to11_63_last2_vgpr =
         Part::Slot(slot(bits![40..48, 16..17 => 9], 0x100, By(bits![8..12, 63..64 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2,
-        2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2]), I32, vgpr, Write));
+            2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2]), I32, vgpr, Write));
     v1to4Out_40to47_16_by8to11_last4_vgpr =
         Part::Slot(slot(bits![40..48, 16..17 => 9], 0x100, By(bits![8..12], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4]), I32, vgpr, Write));
+            3, 4]), I32, vgpr, Write));
     v1to4_40to47_16_by8to11_63_last2_vgpr =
         Part::Slot(slot(bits![40..48, 16..17 => 9], 0x100, By(bits![8..12, 63..64 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2,
-        2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2]), I32, vgpr, Read));
+            2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2]), I32, vgpr, Read));
     v1to4_40to47_16_by8to11_last4_vgpr =
         Part::Slot(slot(bits![40..48, 16..17 => 9], 0x100, By(bits![8..12], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4]), I32, vgpr, Read));
+            3, 4]), I32, vgpr, Read));
     v1to5Out_32to39_by22to25_55_last5_vgpr_bank3 =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![22..26, 55..56 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write).bank(3));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write).bank(3));
     v1to5Out_32to39_by3_22to25_last5_vgpr =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![3..4, 22..26 => 1], &[1, 2, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4, 1, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write));
+            3, 4, 1, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write));
     v1to5Out_32to39_by3_5_22to25_last3_vgpr =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![3..4, 5..6 => 1, 22..26 => 2], &[1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1,
-        2, 2, 3, 1, 2, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 1, 2, 3, 4, 2, 3, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 1, 2, 3, 4, 2, 3,
-        2, 3, 1, 2, 3, 4, 2, 3, 3, 4, 2, 3, 4, 5, 2, 3]), I32, vgpr, Write));
+            2, 2, 3, 1, 2, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 1, 2, 3, 4, 2, 3, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 1, 2, 3, 4, 2,
+            3, 2, 3, 1, 2, 3, 4, 2, 3, 3, 4, 2, 3, 4, 5, 2, 3]), I32, vgpr, Write));
     v1to5Out_32to39_by5_22to25_55_last3_vgpr_bank3 =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![5..6, 22..26 => 1, 55..56 => 5], &[1, 1, 1, 1, 1, 1, 2, 1, 1, 1,
-        2, 1, 2, 1, 3, 2, 1, 1, 2, 1, 2, 1, 3, 2, 2, 1, 3, 2, 3, 2, 4, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 2, 4,
-        3, 2, 2, 3, 2, 3, 2, 4, 3, 3, 2, 4, 3, 4, 3, 5, 3]), I32, vgpr, Write).bank(3));
+            2, 1, 2, 1, 3, 2, 1, 1, 2, 1, 2, 1, 3, 2, 2, 1, 3, 2, 3, 2, 4, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 2,
+            4, 3, 2, 2, 3, 2, 3, 2, 4, 3, 3, 2, 4, 3, 4, 3, 5, 3]), I32, vgpr, Write).bank(3));
     v1to5Out_40to47_by8to11_16_63_last3_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 16..17 => 4, 63..64 => 5], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2,
-        2, 3, 2, 3, 3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2,
-        2, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Write));
+            2, 3, 2, 3, 3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2,
+            2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Write));
     v1to5Out_40to47_by8to11_16_last5_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 16..17 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write));
     v1to5Out_40to47_by8to11_17_53_last3_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 17..18 => 4, 53..54 => 5], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2,
-        2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4,
-        5, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Write));
+            2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4,
+            4, 5, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Write));
     v1to5Out_40to47_by8to11_53_last5_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 53..54 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Write));
     v1to5_32to39_by22to25_55_last5_vgpr_bank3 =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![22..26, 55..56 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Read).bank(3));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Read).bank(3));
     v1to5_32to39_by5_22to25_55_last3_vgpr_bank3 =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![5..6, 22..26 => 1, 55..56 => 5], &[1, 1, 1, 1, 1, 1, 2, 1, 1, 1,
-        2, 1, 2, 1, 3, 2, 1, 1, 2, 1, 2, 1, 3, 2, 2, 1, 3, 2, 3, 2, 4, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 2, 4,
-        3, 2, 2, 3, 2, 3, 2, 4, 3, 3, 2, 4, 3, 4, 3, 5, 3]), I32, vgpr, Read).bank(3));
+            2, 1, 2, 1, 3, 2, 1, 1, 2, 1, 2, 1, 3, 2, 2, 1, 3, 2, 3, 2, 4, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 2,
+            4, 3, 2, 2, 3, 2, 3, 2, 4, 3, 3, 2, 4, 3, 4, 3, 5, 3]), I32, vgpr, Read).bank(3));
     v1to5_40to47_by8to11_16_63_last3_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 16..17 => 4, 63..64 => 5], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2,
-        2, 3, 2, 3, 3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2,
-        2, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Read));
+            2, 3, 2, 3, 3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2,
+            2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Read));
     v1to5_40to47_by8to11_16_last5_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 16..17 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Read));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Read));
     v1to5_40to47_by8to11_17_53_last3_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 17..18 => 4, 53..54 => 5], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2,
-        2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4,
-        5, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Read));
+            2, 3, 2, 3, 3, 4, 1, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 2, 1, 2, 2, 2, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4,
+            4, 5, 2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3, 3, 3]), I32, vgpr, Read));
     v1to5_40to47_by8to11_53_last5_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 53..54 => 4], &[1, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Read));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Read));
     v2EvenIo_0to7_vgpr_noOdd = Part::Slot(slot(bits![0..8], 0x100, Fixed(2), I32, vgpr_noOdd, Both));
     v2EvenIo_0to7_vgpr_noOdd_bank3 = Part::Slot(slot(bits![0..8], 0x100, Fixed(2), I32, vgpr_noOdd, Both).bank(3));
     v2EvenIo_17to24_vgpr_noOdd = Part::Slot(slot(bits![17..25], 0x100, Fixed(2), I32, vgpr_noOdd, Both));
@@ -2917,16 +2917,16 @@ all_parts! {
         Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noOdd_noM0, Read).neg(62).abs(9).bank(1));
     v2to4EvenIo_40to47_16_by8to11_last4_vgpr_noOdd =
         Part::Slot(slot(bits![40..48, 16..17 => 9], 0x100, By(bits![8..12], &[2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3,
-        3, 4]), I32, vgpr_noOdd, Both));
+            3, 4]), I32, vgpr_noOdd, Both));
     v2to5Io_32to39_by22to25_55_last5_vgpr_bank3 =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![22..26, 55..56 => 4], &[2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Both).bank(3));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Both).bank(3));
     v2to5Io_40to47_by8to11_16_last5_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 16..17 => 4], &[2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Both));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Both));
     v2to5Io_40to47_by8to11_53_last5_vgpr =
         Part::Slot(slot(bits![40..48], 0x100, By(bits![8..12, 53..54 => 4], &[2, 2, 2, 2, 2, 2, 2, 3, 2, 2, 2, 3, 2, 3,
-        3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Both));
+            3, 4, 2, 2, 2, 3, 2, 3, 3, 4, 2, 3, 3, 4, 3, 4, 4, 5]), I32, vgpr, Both));
     v2to5Out_32to39_by3_5_last2_vgpr =
         Part::Slot(slot(bits![32..40], 0x100, By(bits![3..4, 5..6 => 1], &[4, 5, 2, 2]), I32, vgpr, Write));
     v2to5Out_32to39_by3_5_last3_vgpr =
@@ -3041,16 +3041,16 @@ all_parts! {
         Part::Slot(slot(bits![40..48], 0x100, By(bits![16..17], &[4, 5]), I32, vgpr, Write));
     v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd =
         Part::Slot(slot(bits![105..114, 124..125 => 9], 0x0, By(bits![125..128], &[8, 8, 6, 6, 4, 8, 8, 8]), I32,
-        vgpr_noOdd, Read));
+            vgpr_noOdd, Read));
     v4to8Even_32to40_59_by8to10_last8_vgpr_noOdd =
         Part::Slot(slot(bits![32..41, 59..60 => 9], 0x0, By(bits![8..11], &[8, 8, 6, 6, 4, 8, 8, 8]), I32, vgpr_noOdd,
-        Read));
+            Read));
     v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd =
         Part::Slot(slot(bits![41..50, 60..61 => 9], 0x0, By(bits![61..64], &[8, 8, 6, 6, 4, 8, 8, 8]), I32, vgpr_noOdd,
-        Read));
+            Read));
     v4to8Even_96to104_123_by72to74_last8_vgpr_noOdd =
         Part::Slot(slot(bits![96..105, 123..124 => 9], 0x0, By(bits![72..75], &[8, 8, 6, 6, 4, 8, 8, 8]), I32,
-        vgpr_noOdd, Read));
+            vgpr_noOdd, Read));
     v5EvenOut_32to39_vgpr_noOdd_bank3 =
         Part::Slot(slot(bits![32..40], 0x100, Fixed(5), I32, vgpr_noOdd, Write).bank(3));
     v5Even_32to39_vgpr_noOdd_bank3 = Part::Slot(slot(bits![32..40], 0x100, Fixed(5), I32, vgpr_noOdd, Read).bank(3));
@@ -3081,16 +3081,16 @@ all_parts! {
     v8_48to55_vgpr_bank2 = Part::Slot(slot(bits![48..56], 0x100, Fixed(8), I32, vgpr, Read).bank(2));
     v8to16Even_105to113_by78_123to124_last16_vgpr_noOdd_bank1 =
         Part::Slot(slot(bits![105..114], 0x0, By(bits![78..79, 123..125 => 1], &[16, 8, 16, 16, 12, 16, 12, 16]), I32,
-        vgpr_noOdd, Read).bank(1));
+            vgpr_noOdd, Read).bank(1));
     v8to16Even_32to40_by11to13_last16_vgpr_noOdd_bank0 =
         Part::Slot(slot(bits![32..41], 0x0, By(bits![11..14], &[16, 16, 12, 12, 8, 16, 16, 16]), I32, vgpr_noOdd,
-        Read).bank(0));
+            Read).bank(0));
     v8to16Even_41to49_by14_59to60_last16_vgpr_noOdd_bank1 =
         Part::Slot(slot(bits![41..50], 0x0, By(bits![14..15, 59..61 => 1], &[16, 8, 16, 16, 12, 16, 12, 16]), I32,
-        vgpr_noOdd, Read).bank(1));
+            vgpr_noOdd, Read).bank(1));
     v8to16Even_96to104_by75to77_last16_vgpr_noOdd_bank0 =
         Part::Slot(slot(bits![96..105], 0x0, By(bits![75..78], &[16, 16, 12, 12, 8, 16, 16, 16]), I32, vgpr_noOdd,
-        Read).bank(0));
+            Read).bank(0));
     vccOut_x1_only_vcc = Part::Slot(slot(bits![], 0x6a, Fixed(1), I32, only_vcc, Write));
     vccOut_x2_only_vcc = Part::Slot(slot(bits![], 0x6a, Fixed(2), I32, only_vcc, Write));
     vccOut_xlanes_only_vcc = Part::Slot(slot(bits![], 0x6a, Wave, I32, only_vcc, Write));

@@ -41,7 +41,7 @@ forms! {
     gfx1010_v1Out_v1_v1_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_17])
+            gds_17])
         .reads(EXEC).returning();
     gfx1010_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffffff00fffc0000, 0xd8000000,
@@ -74,7 +74,7 @@ forms! {
     gfx1010_v1_v1_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffc0000, 0xd8000000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1010_v1_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000fffc0000, 0xd8000000,
@@ -87,7 +87,7 @@ forms! {
     gfx1010_v1_v2_v2_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffc0000, 0xd8000000,
         parts![v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1010_v1_v3_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000fffc0000, 0xd8000000,
@@ -104,12 +104,12 @@ forms! {
     gfx1010_v2Out_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_17])
+            gds_17])
         .reads(EXEC);
     gfx1010_v2Out_v1_v1_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1010_v2Out_v1_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffc0000, 0xd8000000,
@@ -118,7 +118,7 @@ forms! {
     gfx1010_v2Out_v1_v2_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_17])
+            gds_17])
         .reads(EXEC).returning();
     gfx1010_v3Out_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
@@ -131,12 +131,12 @@ forms! {
     gfx1010_v4Out_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_17])
+            gds_17])
         .reads(EXEC);
     gfx1010_v4Out_v1_v2_v2_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1100_v1Io_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
@@ -161,7 +161,7 @@ forms! {
     gfx1100_v1Out_v1_v1_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_17])
+            gds_17])
         .reads(EXEC).returning();
     gfx1100_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffffc0000, 0xd8000000,
@@ -178,7 +178,7 @@ forms! {
     gfx1100_v1_v1_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffc0000, 0xd8000000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1100_v1_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000fffc0000, 0xd8000000,
@@ -191,7 +191,7 @@ forms! {
     gfx1100_v1_v2_v2_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffc0000, 0xd8000000,
         parts![v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1100_v1_v3_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000fffc0000, 0xd8000000,
@@ -212,12 +212,12 @@ forms! {
     gfx1100_v2Out_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_17])
+            gds_17])
         .reads(EXEC);
     gfx1100_v2Out_v1_v1_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1100_v2Out_v1_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffc0000, 0xd8000000,
@@ -226,7 +226,7 @@ forms! {
     gfx1100_v2Out_v1_v2_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_17])
+            gds_17])
         .reads(EXEC).returning();
     gfx1100_v3Out_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
@@ -239,12 +239,12 @@ forms! {
     gfx1100_v4Out_v1_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_17])
+            gds_17])
         .reads(EXEC);
     gfx1100_v4Out_v1_v2_v2_offset0_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC);
     gfx1200_v1Io_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
@@ -261,12 +261,12 @@ forms! {
     gfx1200_v1Out_v1Io_v1_v4_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr_bank3, v1Io_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v4_48to55_vgpr_bank2,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC | M0);
     gfx1200_v1Out_v1Io_v1_v8_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr_bank3, v1Io_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v8_48to55_vgpr_bank2,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC | M0);
     gfx1200_v1Out_v1_of_ds_swizzle_b32 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
@@ -291,7 +291,7 @@ forms! {
     gfx1200_v1Out_v1_v1_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v1_48to55_vgpr_bank2,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC).returning();
     gfx1200_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffffe0000, 0xd8000000,
@@ -308,7 +308,7 @@ forms! {
     gfx1200_v1_v1_v1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v1_48to55_vgpr_bank2, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1200_v1_v2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000fffe0000, 0xd8000000,
@@ -321,7 +321,7 @@ forms! {
     gfx1200_v1_v2_v2_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr_bank0, v2_40to47_vgpr_bank1, v2_48to55_vgpr_bank2, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1200_v1_v3 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000fffe0000, 0xd8000000,
@@ -338,17 +338,17 @@ forms! {
     gfx1200_v2Out_v1Io_v1_v8_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr_bank3, v1Io_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v8_48to55_vgpr_bank2,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC | M0);
     gfx1200_v2Out_v1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1200_v2Out_v1_v1_v1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v1_48to55_vgpr_bank2,
-        offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
+            offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1200_v2Out_v1_v2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
@@ -357,7 +357,7 @@ forms! {
     gfx1200_v2Out_v1_v2_v2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v2_40to47_vgpr_bank1, v2_48to55_vgpr_bank2,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC).returning();
     gfx1200_v3Out_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
@@ -370,12 +370,12 @@ forms! {
     gfx1200_v4Out_v1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
         parts![v4Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1200_v4Out_v1_v2_v2_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v4Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v2_40to47_vgpr_bank1, v2_48to55_vgpr_bank2,
-        offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
+            offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1250_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffffff00fffe0000, 0xd8000000,
@@ -388,12 +388,12 @@ forms! {
     gfx1250_v1_v2Even_v2Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr_bank0, v2Even_40to47_vgpr_noOdd_bank1, v2Even_48to55_vgpr_noOdd_bank2,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC);
     gfx1250_v1_v2Even_v2Even_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr_bank0, v2Even_40to47_vgpr_noOdd_bank1, v2Even_48to55_vgpr_noOdd_bank2,
-        offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
+            offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1250_v1_v3Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000fffe0000, 0xd8000000,
@@ -410,22 +410,22 @@ forms! {
     gfx1250_v2EvenOut_v1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_v1_v1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v1_48to55_vgpr_bank2,
-        offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
+            offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_v2Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, v2Even_40to47_vgpr_noOdd_bank1,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC).returning();
     gfx1250_v2EvenOut_v1_v2Even_v2Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, v2Even_40to47_vgpr_noOdd_bank1,
-        v2Even_48to55_vgpr_noOdd_bank2, offset_decimal_optional_0to15])
+            v2Even_48to55_vgpr_noOdd_bank2, offset_decimal_optional_0to15])
         .reads(EXEC).returning();
     gfx1250_v3EvenOut_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
@@ -442,12 +442,12 @@ forms! {
     gfx1250_v4EvenOut_v1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
         parts![v4EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx1250_v4EvenOut_v1_v2Even_v2Even_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v4EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, v2Even_40to47_vgpr_noOdd_bank1,
-        v2Even_48to55_vgpr_noOdd_bank2, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
+            v2Even_48to55_vgpr_noOdd_bank2, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx600_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000, 0xd8020000,
@@ -476,7 +476,7 @@ forms! {
     gfx600_v1Out_v1_v1_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_17])
+            gds_17])
         .reads(EXEC | M0).returning();
     gfx600_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
@@ -505,7 +505,7 @@ forms! {
     gfx600_v1_v1_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC | M0);
     gfx600_v1_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
@@ -518,7 +518,7 @@ forms! {
     gfx600_v1_v2_v2_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC | M0);
     gfx600_v2Out_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
@@ -527,12 +527,12 @@ forms! {
     gfx600_v2Out_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_17])
+            gds_17])
         .reads(EXEC | M0);
     gfx600_v2Out_v1_v1_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC | M0);
     gfx600_v2Out_v1_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
@@ -541,17 +541,17 @@ forms! {
     gfx600_v2Out_v1_v2_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_17])
+            gds_17])
         .reads(EXEC | M0).returning();
     gfx600_v4Out_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_17])
+            gds_17])
         .reads(EXEC | M0);
     gfx600_v4Out_v1_v2_v2_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_17])
+            offset1_decimal_optional_8to15, gds_17])
         .reads(EXEC | M0);
     gfx700_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff0000, 0xd8020000,
@@ -564,7 +564,7 @@ forms! {
     gfx700_v1Out_v1_v1_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_17])
+            gds_17])
         .reads(EXEC | M0).returning();
     gfx700_v1_v3_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
@@ -621,7 +621,7 @@ forms! {
     gfx801_v1Out_v1_v1_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_16])
+            gds_16])
         .reads(EXEC | M0).returning();
     gfx801_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffffff00fffe0000, 0xd8000000,
@@ -650,7 +650,7 @@ forms! {
     gfx801_v1_v1_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_16])
+            offset1_decimal_optional_8to15, gds_16])
         .reads(EXEC | M0);
     gfx801_v1_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff0000fdfe0000, 0xd8000000,
@@ -663,7 +663,7 @@ forms! {
     gfx801_v1_v2_v2_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_16])
+            offset1_decimal_optional_8to15, gds_16])
         .reads(EXEC | M0);
     gfx801_v1_v3_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff0000fdfe0000, 0xd8000000,
@@ -680,12 +680,12 @@ forms! {
     gfx801_v2Out_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
         parts![v2Out_56to63_25_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_16])
+            gds_16])
         .reads(EXEC | M0);
     gfx801_v2Out_v1_v1_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_16])
+            offset1_decimal_optional_8to15, gds_16])
         .reads(EXEC | M0);
     gfx801_v2Out_v1_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
@@ -694,7 +694,7 @@ forms! {
     gfx801_v2Out_v1_v2_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
-        gds_16])
+            gds_16])
         .reads(EXEC | M0).returning();
     gfx801_v3Out_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
@@ -707,12 +707,12 @@ forms! {
     gfx801_v4Out_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
         parts![v4Out_56to63_25_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
-        gds_16])
+            gds_16])
         .reads(EXEC | M0);
     gfx801_v4Out_v1_v2_v2_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15, gds_16])
+            offset1_decimal_optional_8to15, gds_16])
         .reads(EXEC | M0);
     gfx900_v1Io_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
@@ -749,7 +749,7 @@ forms! {
     gfx90a_a2Out_v1_a1_a1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xda000000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, a1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx90a_a2Out_v1_a2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xda000000,
@@ -762,7 +762,7 @@ forms! {
     gfx90a_a4Out_v1_a2_a2_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xda000000,
         parts![a4Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, a2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx90a_v1Io_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
@@ -795,7 +795,7 @@ forms! {
     gfx90a_v1_a1_a1_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xda000000,
         parts![v1_32to39_vgpr, a1_40to47_vgpr, a1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx90a_v1_a2_a2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xda000000,
@@ -804,7 +804,7 @@ forms! {
     gfx90a_v1_a2_a2_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xda000000,
         parts![v1_32to39_vgpr, a2_40to47_vgpr, a2_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC);
     gfx90a_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fffdfe0000, 0xd8000000,
@@ -825,7 +825,7 @@ forms! {
     gfx90a_v1_v1_v1_offset0_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC | M0);
     gfx90a_v1_v2Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff0000fdfe0000, 0xd8000000,
@@ -842,7 +842,7 @@ forms! {
     gfx90a_v1_v2Even_v2Even_offset0_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd, v2Even_48to55_vgpr_noOdd, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC | M0);
     gfx90a_v1_v3Even_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff0000fdfe0000, 0xd8000000,
@@ -859,12 +859,12 @@ forms! {
     gfx90a_v2EvenOut_v1_offset0_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
         parts![v2EvenOut_56to63_25_vgpr_noOdd, v1_32to39_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC | M0);
     gfx90a_v2EvenOut_v1_v1_v1_offset0_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr,
-        offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
+            offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
         .reads(EXEC | M0);
     gfx90a_v2EvenOut_v1_v2Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
@@ -877,7 +877,7 @@ forms! {
     gfx90a_v2EvenOut_v1_v2Even_v2Even_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd, v2Even_48to55_vgpr_noOdd,
-        offset_decimal_optional_0to15])
+            offset_decimal_optional_0to15])
         .reads(EXEC | M0).returning();
     gfx90a_v3EvenOut_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
@@ -890,12 +890,12 @@ forms! {
     gfx90a_v4EvenOut_v1_offset0_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
         parts![v4EvenOut_56to63_25_vgpr_noOdd, v1_32to39_vgpr, offset0_decimal_optional_0to7,
-        offset1_decimal_optional_8to15])
+            offset1_decimal_optional_8to15])
         .reads(EXEC | M0);
     gfx90a_v4EvenOut_v1_v2Even_v2Even_offset0_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v4EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd, v2Even_48to55_vgpr_noOdd,
-        offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
+            offset0_decimal_optional_0to7, offset1_decimal_optional_8to15])
         .reads(EXEC | M0);
     gfx942_a1Out_v1_a1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xda000000,

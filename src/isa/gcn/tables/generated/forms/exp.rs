@@ -5,101 +5,101 @@ forms! {
     gfx1010_v0to1_v0to1_v0to1_v0to1 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xf8000000,
         parts![target_6bit_gfx1010_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, vm_12])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, vm_12])
         .reads(EXEC);
     gfx1010_v0to1_v0to1_v0to1_v0to1_compr =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xf8000400,
         parts![target_6bit_gfx1010_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_32to39_by1_last1_vgpr,
-        v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, compr_always, vm_12])
+            v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, compr_always, vm_12])
         .reads(EXEC);
     gfx1010_v0to1_v0to1_v0to1_v0to1_done =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xf8000800,
         parts![target_6bit_gfx1010_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, vm_12])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, vm_12])
         .reads(EXEC);
     gfx1010_v0to1_v0to1_v0to1_v0to1_done_compr =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xf8000c00,
         parts![target_6bit_gfx1010_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_32to39_by1_last1_vgpr,
-        v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, done_always, compr_always, vm_12])
+            v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, done_always, compr_always, vm_12])
         .reads(EXEC);
     gfx1100_v0to1_v0to1_v0to1_v0to1 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8000000,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr])
         .reads(EXEC);
     gfx1100_v0to1_v0to1_v0to1_v0to1_done =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8000800,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always])
         .reads(EXEC);
     gfx1100_v0to1_v0to1_v0to1_v0to1_done_row_en_m0 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8002800,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, row_en_always])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, row_en_always])
         .reads(EXEC | M0);
     gfx1100_v0to1_v0to1_v0to1_v0to1_row_en_m0 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8002000,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, row_en_always])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, row_en_always])
         .reads(EXEC | M0);
     gfx1200_v0to1_v0to1_v0to1_v0to1 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8000000,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr])
         .reads(EXEC);
     gfx1200_v0to1_v0to1_v0to1_v0to1_done =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8000800,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always])
         .reads(EXEC);
     gfx1200_v0to1_v0to1_v0to1_v0to1_done_row_en_m0 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8002800,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, row_en_always])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, row_en_always])
         .reads(EXEC | M0);
     gfx1200_v0to1_v0to1_v0to1_v0to1_row_en_m0 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc002800, 0xf8002000,
         parts![target_6bit_gfx1100_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, row_en_always])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, row_en_always])
         .reads(EXEC | M0);
     gfx600_v0to1_v0to1_v0to1_v0to1 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xffffec00, 0xf8000000,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, vm_12])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, vm_12])
         .reads(EXEC);
     gfx600_v0to1_v0to1_v0to1_v0to1_compr =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xffffec00, 0xf8000400,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_32to39_by1_last1_vgpr,
-        v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, compr_always, vm_12])
+            v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, compr_always, vm_12])
         .reads(EXEC);
     gfx600_v0to1_v0to1_v0to1_v0to1_done =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xffffec00, 0xf8000800,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, vm_12])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, vm_12])
         .reads(EXEC);
     gfx600_v0to1_v0to1_v0to1_v0to1_done_compr =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xffffec00, 0xf8000c00,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_32to39_by1_last1_vgpr,
-        v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, done_always, compr_always, vm_12])
+            v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, done_always, compr_always, vm_12])
         .reads(EXEC);
     gfx801_v0to1_v0to1_v0to1_v0to1 =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xc4000000,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, vm_12])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, vm_12])
         .reads(EXEC);
     gfx801_v0to1_v0to1_v0to1_v0to1_compr =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xc4000400,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_32to39_by1_last1_vgpr,
-        v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, compr_always, vm_12])
+            v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, compr_always, vm_12])
         .reads(EXEC);
     gfx801_v0to1_v0to1_v0to1_v0to1_done =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xc4000800,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_40to47_by1_last1_vgpr,
-        v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, vm_12])
+            v0to1_48to55_by2_last1_vgpr, v0to1_56to63_by3_last1_vgpr, done_always, vm_12])
         .reads(EXEC);
     gfx801_v0to1_v0to1_v0to1_v0to1_done_compr =
         form(Encoding::Exp, Class::Export, 2, opcode![], 0xfc000c00, 0xc4000c00,
         parts![target_6bit_gfx600_4to9, v0to1_32to39_by0_last1_vgpr, v0to1_32to39_by1_last1_vgpr,
-        v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, done_always, compr_always, vm_12])
+            v0to1_40to47_by2_last1_vgpr, v0to1_40to47_by3_last1_vgpr, done_always, compr_always, vm_12])
         .reads(EXEC);
 }

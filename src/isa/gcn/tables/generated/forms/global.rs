@@ -5,154 +5,55 @@ forms! {
     gfx1010_v1Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
-    gfx1010_v1Out_v1_v1_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
-    gfx1010_v1Out_v1_v2_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
     gfx1010_v1Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
-    gfx1010_v1Out_v2_v1_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
-        parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
-        slc_17, dlc_12])
-        .reads(EXEC).returning();
-    gfx1010_v1Out_v2_v2_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
-        parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
-        slc_17, dlc_12])
-        .reads(EXEC).returning();
     gfx1010_v1_s2_lds_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc00a000,
         parts![v1_32to39_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12, lds_always])
+            slc_17, dlc_12, lds_always])
         .reads(EXEC | M0);
     gfx1010_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v1_v1_s2_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v1_v1_s2_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v1_v1_s2_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v1_v1_s2_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v1_v1_s2_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v1_v2_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v1_v2_s2_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v1_v3_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v3_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v1_v4_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v1_v4_s2_of_global_store_dwordx4 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v2Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
-    gfx1010_v2Out_v1_v2_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
-    gfx1010_v2Out_v1_v4_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
     gfx1010_v2Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
-    gfx1010_v2Out_v2_v2_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
-        parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
-        slc_17, dlc_12])
-        .reads(EXEC).returning();
-    gfx1010_v2Out_v2_v4_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
-        parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
-        slc_17, dlc_12])
-        .reads(EXEC).returning();
     gfx1010_v2_off_lds_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc00a000,
         parts![v2_32to39_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12, lds_always])
         .reads(EXEC | M0);
     gfx1010_v2_v1_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v2_v1_off_of_global_store_byte =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v2_v1_off_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v2_v1_off_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v2_v1_off_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v2_v1_off_of_global_store_short_d16_hi =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
         parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v2_v2_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to11, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v2_v2_off_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
         parts![v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
@@ -161,17 +62,13 @@ forms! {
         parts![v2_32to39_vgpr, v3_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v2_v4_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to11, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1010_v2_v4_off_of_global_store_dwordx4 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
         parts![v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v3Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v3Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v3Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
@@ -180,7 +77,7 @@ forms! {
     gfx1010_v4Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
+            offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
         .reads(EXEC);
     gfx1010_v4Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
@@ -193,18 +90,8 @@ forms! {
     gfx1030_v1Out_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1Out_56to63_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC);
-    gfx1030_v1Out_v1_v1_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
-    gfx1030_v1Out_v2_v1_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
-        parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
-        slc_17, dlc_12])
-        .reads(EXEC).returning();
     gfx1030_v1_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc008000,
         parts![v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12])
@@ -212,16 +99,7 @@ forms! {
     gfx1030_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1_40to47_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1030_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to11, slc_17, dlc_12])
-        .reads(EXEC);
-    gfx1030_v2_v1_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC);
     gfx1100_v1Out_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
@@ -230,37 +108,17 @@ forms! {
     gfx1100_v1Out_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v1Out_56to63_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v1Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
-    gfx1100_v1Out_v1_v1_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
-    gfx1100_v1Out_v1_v2_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v1Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
-    gfx1100_v1Out_v2_v1_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
-        parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_15, dlc_13])
-        .reads(EXEC).returning();
-    gfx1100_v1Out_v2_v2_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
-        parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_15, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v1_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
         parts![v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
@@ -268,121 +126,42 @@ forms! {
     gfx1100_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v1_40to47_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc020000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s2_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s2_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s2_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s2_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s2_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
-        parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v2_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc020000,
-        parts![v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s2_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v3_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v1_32to39_vgpr, v3_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
-    gfx1100_v1_v4_s2_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc020000,
-        parts![v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v4_s2_of_global_store_dwordx4 =
+    gfx1100_v1_v4_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
-    gfx1100_v2Out_v1_v2_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
-        parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
-    gfx1100_v2Out_v1_v4_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
-        parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v2Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
-    gfx1100_v2Out_v2_v2_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
-        parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_15, dlc_13])
-        .reads(EXEC).returning();
-    gfx1100_v2Out_v2_v4_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
-        parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_15, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v2_v1_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc020000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_off_of_global_store_byte =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_off_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_off_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_off_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
-        parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_off_of_global_store_short_d16_hi =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
         parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v2_v2_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc020000,
-        parts![v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v2_off_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
         parts![v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
@@ -390,18 +169,14 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
         parts![v2_32to39_vgpr, v3_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
-    gfx1100_v2_v4_off_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc020000,
-        parts![v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to12, slc_15, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v4_off_of_global_store_dwordx4 =
+    gfx1100_v2_v4_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
         parts![v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v3Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
@@ -410,7 +185,7 @@ forms! {
     gfx1100_v4Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc020000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc020000,
@@ -423,276 +198,162 @@ forms! {
     gfx1200_v1Out_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1Out_32to39_vgpr_bank3, off, offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54,
-        nv_7])
+            nv_7])
         .reads(EXEC);
     gfx1200_v1Out_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1Out_32to39_vgpr_bank3, s2_0to6_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v1_s2_w64 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave64);
-    gfx1200_v1Out_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
-        parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1,
-        s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v1Out_v1_v2_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
-        parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1,
-        s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v1Out_v2_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v2_off_w64 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave64);
-    gfx1200_v1Out_v2_v1_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v1Out_v2_v2_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v1_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54,
-        nv_7])
+            nv_7])
         .reads(EXEC);
     gfx1200_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_55to62_vgpr_bank1, s2_0to6_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s2_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s2_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s2_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s2_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s2_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v2_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s2_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v32_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v32_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1200_v1_v3_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v3_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
-    gfx1200_v1_v4_s2_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v4_s2_of_global_store_dwordx4 =
+    gfx1200_v1_v4_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v1_s2_w32 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v2Out_v1_s2_w64 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave64);
-    gfx1200_v2Out_v1_v2_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
-        parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1,
-        s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v2Out_v1_v4_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
-        parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v4_55to62_vgpr_bank1,
-        s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v2Out_v2_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v2_off_w32 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v2Out_v2_off_w64 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave64);
-    gfx1200_v2Out_v2_v2_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v2Out_v2_v4_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v2_v1_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
-        parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_off_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_off_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_off_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_off_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_off_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_v2_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
-        parts![v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v2_off_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_v32_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2_64to71_vgpr_bank0, v32_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1200_v2_v3_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2_64to71_vgpr_bank0, v3_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
-    gfx1200_v2_v4_off_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
-        parts![v2_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v4_off_of_global_store_dwordx4 =
+    gfx1200_v2_v4_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v32Out_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v32Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1200_v32Out_v2_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v32Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1200_v3Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_v2_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v3Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v1_s2_w32 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v4Out_v2_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v4Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v2_off_w32 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v4Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC).only_in(Wave32);
     gfx1250 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
@@ -701,462 +362,260 @@ forms! {
     gfx1250_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![s2_0to6_scalar_noM0_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1Out_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
-    gfx1250_v1Out_v1_v2Even_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
-        parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1,
-        s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v1Out_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1Out_v2Even_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
-    gfx1250_v1Out_v2Even_v1_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1250_v1Out_v2Even_v2Even_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, s2_0to6_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1250_v1_v1_s2_of_global_load_async_to_lds_b128 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_of_global_load_async_to_lds_b32 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_of_global_load_async_to_lds_b64 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_of_global_load_async_to_lds_b8 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_of_global_store_async_from_lds_b128 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_of_global_store_async_from_lds_b32 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_of_global_store_async_from_lds_b64 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v1_s2_of_global_store_async_from_lds_b8 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v2Even_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1250_v1_v2Even_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v1_v2Even_s2_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v1_v32Even_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v32Even_55to62_vgpr_noOdd_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1250_v1_v3Even_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v3Even_55to62_vgpr_noOdd_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
-    gfx1250_v1_v4Even_s2_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xee000000,
-        parts![v1_64to71_vgpr_bank0, v4Even_55to62_vgpr_noOdd_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v1_v4Even_s2_of_global_store_dwordx4 =
+    gfx1250_v1_v4Even_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v4Even_55to62_vgpr_noOdd_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
-    gfx1250_v2EvenOut_v1_v2Even_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
-        parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1,
-        s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1250_v2EvenOut_v1_v4Even_s2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
-        parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, v4Even_55to62_vgpr_noOdd_bank1,
-        s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v2EvenOut_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2EvenOut_v2Even_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
-    gfx1250_v2EvenOut_v2Even_v2Even_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1250_v2EvenOut_v2Even_v4Even_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
-        parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, v4Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2Even_v1_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_async_from_lds_b128 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_async_from_lds_b32 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_async_from_lds_b64 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_async_from_lds_b8 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_byte =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_off_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2Even_v2Even_off =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v2Even_off_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2Even_v32Even_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, v32Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1250_v2Even_v3Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, v3Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
-    gfx1250_v2Even_v4Even_off_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
-        parts![v2Even_64to71_vgpr_noOdd_bank0, v4Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v4Even_off_of_global_store_dwordx4 =
+    gfx1250_v2Even_v4Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, v4Even_55to62_vgpr_noOdd_bank1, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v32EvenOut_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v32EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1250_v32EvenOut_v2Even_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v32EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1250_v3EvenOut_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3EvenOut_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3Out_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v3Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4EvenOut_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4EvenOut_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xee000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx1250_v4EvenOut_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4EvenOut_v2Even_off_m0 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xee00007c,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, off,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0);
     gfx900_v1Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1Out_56to63_55_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
-    gfx900_v1Out_v1_v1_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx900_v1Out_v1_v2_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
     gfx900_v1Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v1Out_56to63_55_vgpr, v2_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
-    gfx900_v1Out_v2_v1_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_17])
-        .reads(EXEC).returning();
-    gfx900_v1Out_v2_v2_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_17])
-        .reads(EXEC).returning();
     gfx900_v1_s2_lds_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc00a000,
         parts![v1_32to39_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17, lds_always])
+            slc_17, lds_always])
         .reads(EXEC | M0);
     gfx900_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx900_v1_v1_s2_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v1_v1_s2_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v1_v1_s2_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v1_v1_s2_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v1_v1_s2_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
     gfx900_v1_v2_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx900_v1_v2_s2_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v2_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
     gfx900_v1_v3_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v3_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
-    gfx900_v1_v4_s2_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v4_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx900_v1_v4_s2_of_global_store_dwordx4 =
+    gfx900_v1_v4_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v4_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
     gfx900_v2Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v2Out_56to63_55_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
-    gfx900_v2Out_v1_v2_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx900_v2Out_v1_v4_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
     gfx900_v2Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Out_56to63_55_vgpr, v2_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
-    gfx900_v2Out_v2_v2_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_17])
-        .reads(EXEC).returning();
-    gfx900_v2Out_v2_v4_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
-        slc_17])
-        .reads(EXEC).returning();
     gfx900_v2_off_lds_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7f0000dc00a000,
         parts![v2_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17, lds_always])
         .reads(EXEC | M0);
     gfx900_v2_v1_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx900_v2_v1_off_of_global_store_byte =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v2_v1_off_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v2_v1_off_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v2_v1_off_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
-        .reads(EXEC);
-    gfx900_v2_v1_off_of_global_store_short_d16_hi =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
     gfx900_v2_v2_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v2_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx900_v2_v2_off_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2_32to39_vgpr, v2_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
@@ -1164,18 +623,14 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2_32to39_vgpr, v3_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
-    gfx900_v2_v4_off_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v4_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx900_v2_v4_off_of_global_store_dwordx4 =
+    gfx900_v2_v4_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2_32to39_vgpr, v4_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
     gfx900_v3Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v3Out_56to63_55_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
     gfx900_v3Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
@@ -1184,662 +639,194 @@ forms! {
     gfx900_v4Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v4Out_56to63_55_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
     gfx900_v4Out_v2_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v4Out_56to63_55_vgpr, v2_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17])
         .reads(EXEC);
-    gfx908_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfffde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx908_v2_v1_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000dc008000,
-        parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
-    gfx90a_a1Out_v1_a1_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
-        parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_a1Out_v1_a1_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_a1Out_v1_a2_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_a1Out_v2Even_a1_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
-        parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_a1Out_v2Even_a1_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_a1Out_v2Even_a2_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_a2Out_v1_a2_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_a2Out_v1_a2_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_a2Out_v1_a4_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_a2Out_v2Even_a2_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_a2Out_v2Even_a2_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_a2Out_v2Even_a4_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a4_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
     gfx90a_v1Out_v1_s2_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1Out_56to63_55_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
-    gfx90a_v1Out_v1_v1_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v1Out_v1_v1_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_v1Out_v1_v2Even_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
     gfx90a_v1Out_v2Even_off_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v1Out_56to63_55_vgpr, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
+            scc_25])
         .reads(EXEC);
-    gfx90a_v1Out_v2Even_v1_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
-        parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v1Out_v2Even_v1_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_v1Out_v2Even_v2Even_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
     gfx90a_v1_s2_scc_lds_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc00a000,
         parts![v1_32to39_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17, scc_25, lds_always])
+            slc_17, scc_25, lds_always])
         .reads(EXEC | M0);
     gfx90a_v1_v1_s2_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v1_s2_scc_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v1_s2_scc_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v1_s2_scc_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v1_s2_scc_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v1_s2_scc_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfffde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v1_v2Even_s2_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s2_scc_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v1_v3Even_s2_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v3Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
-    gfx90a_v1_v4Even_s2_scc_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v4Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v1_v4Even_s2_scc_of_global_store_dwordx4 =
+    gfx90a_v1_v4Even_s2_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v4Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v2EvenOut_v1_s2_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
-    gfx90a_v2EvenOut_v1_v2Even_s2_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenOut_v1_v2Even_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenOut_v1_v4Even_s2_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v4Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
     gfx90a_v2EvenOut_v2Even_off_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17, scc_25])
+            glc_16, slc_17, scc_25])
         .reads(EXEC);
-    gfx90a_v2EvenOut_v2Even_v2Even_off_glc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenOut_v2Even_v2Even_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenOut_v2Even_v4Even_off_glc_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v4Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
     gfx90a_v2Even_off_scc_lds_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7f0000dc00a000,
         parts![v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25, lds_always])
         .reads(EXEC | M0);
-    gfx90a_v2Even_v1_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17])
-        .reads(EXEC);
     gfx90a_v2Even_v1_off_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17, scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_off_scc_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_off_scc_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_off_scc_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_off_scc_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_off_scc_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v2Even_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, slc_17])
+            scc_25])
         .reads(EXEC);
     gfx90a_v2Even_v2Even_off_scc =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, slc_17,
-        scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v2Even_off_scc_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17, scc_25])
+            slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v2Even_v3Even_off_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v3Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17, scc_25])
+            slc_17, scc_25])
         .reads(EXEC);
-    gfx90a_v2Even_v4Even_off_scc_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v4Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, slc_17,
-        scc_25])
-        .reads(EXEC);
-    gfx90a_v2Even_v4Even_off_scc_of_global_store_dwordx4 =
+    gfx90a_v2Even_v4Even_off_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v4Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17, scc_25])
+            slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v3EvenOut_v1_s2_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v3EvenOut_v2Even_off_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17, scc_25])
+            glc_16, slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v4EvenOut_v1_s2_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC);
     gfx90a_v4EvenOut_v2Even_off_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17, scc_25])
+            glc_16, slc_17, scc_25])
         .reads(EXEC);
-    gfx942_a1Out_v1_a1_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_a1Out_v1_a2_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_a1Out_v2Even_a1_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_a1Out_v2Even_a2_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v1_a2_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v1_a2_s2_sc0_of_global_atomic_add_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v1_a2_s2_sc0_of_global_atomic_max_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v1_a2_s2_sc0_of_global_atomic_min_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v1_a4_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
-        parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v2Even_a2_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v2Even_a2_off_sc0_of_global_atomic_add_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v2Even_a2_off_sc0_of_global_atomic_max_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v2Even_a2_off_sc0_of_global_atomic_min_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_a2Out_v2Even_a4_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
-        parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a4_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
     gfx942_v1Out_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1Out_56to63_55_vgpr, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
-    gfx942_v1Out_v1_v1_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_v1Out_v1_v2Even_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
     gfx942_v1Out_v2Even_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v1Out_56to63_55_vgpr, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC);
-    gfx942_v1Out_v2Even_v1_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
-        sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_v1Out_v2Even_v2Even_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
     gfx942_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_16,
-        nt_17, sc1_25])
+            nt_17, sc1_25])
         .reads(EXEC | M0);
     gfx942_v1_v1_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v1_s2_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v1_s2_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v1_s2_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v1_s2_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v1_s2_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
-        parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v1_v2Even_s2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s2_of_global_atomic_add_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfffde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, nt_17])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s2_of_global_atomic_max_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfffde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, nt_17])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s2_of_global_atomic_min_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfffde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, nt_17])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s2_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s2_sc1 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfffde000, 0xde008000,
-        parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, nt_17, sc1_always])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v1_v3Even_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v3Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
-    gfx942_v1_v4Even_s2_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
-        parts![v1_32to39_vgpr, v4Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v1_v4Even_s2_of_global_store_dwordx4 =
+    gfx942_v1_v4Even_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, v4Even_40to47_55_vgpr_noOdd, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v2EvenOut_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
-    gfx942_v2EvenOut_v1_v2Even_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v1_v2Even_s2_sc0_of_global_atomic_add_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v1_v2Even_s2_sc0_of_global_atomic_max_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v1_v2Even_s2_sc0_of_global_atomic_min_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v1_v2Even_s2_sc0_sc1 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xde018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17,
-        sc1_always])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v1_v4Even_s2_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v4Even_40to47_vgpr_noOdd,
-        s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
     gfx942_v2EvenOut_v2Even_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12,
-        sc0_16, nt_17, sc1_25])
+            sc0_16, nt_17, sc1_25])
         .reads(EXEC);
-    gfx942_v2EvenOut_v2Even_v2Even_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v2Even_v2Even_off_sc0_of_global_atomic_add_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v2Even_v2Even_off_sc0_of_global_atomic_max_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v2Even_v2Even_off_sc0_of_global_atomic_min_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v2Even_v2Even_off_sc0_sc1 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000de018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_always])
-        .reads(EXEC).returning();
-    gfx942_v2EvenOut_v2Even_v4Even_off_sc0 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
-        parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v4Even_40to47_vgpr_noOdd, off,
-        offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
     gfx942_v2Even_off_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | M0);
     gfx942_v2Even_v1_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v1_off_of_global_store_byte =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v1_off_of_global_store_byte_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v1_off_of_global_store_dword =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v1_off_of_global_store_short =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v1_off_of_global_store_short_d16_hi =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC);
     gfx942_v2Even_v2Even_off =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, nt_17,
-        sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_off_of_global_atomic_add_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, nt_17])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_off_of_global_atomic_max_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, nt_17])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_off_of_global_atomic_min_f64 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, nt_17])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_off_of_global_store_dwordx2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16,
-        nt_17, sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_off_sc1 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000de008000,
-        parts![v2Even_32to39_vgpr_noOdd, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, nt_17,
-        sc1_always])
+            nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v2Even_v3Even_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v3Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16,
-        nt_17, sc1_25])
+            nt_17, sc1_25])
         .reads(EXEC);
-    gfx942_v2Even_v4Even_off_of_global_atomic_cmpswap_x2 =
-        form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
-        parts![v2Even_32to39_vgpr_noOdd, v4Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, nt_17,
-        sc1_25])
-        .reads(EXEC);
-    gfx942_v2Even_v4Even_off_of_global_store_dwordx4 =
+    gfx942_v2Even_v4Even_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v4Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16,
-        nt_17, sc1_25])
+            nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v3EvenOut_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v3EvenOut_v2Even_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12,
-        sc0_16, nt_17, sc1_25])
+            sc0_16, nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v4EvenOut_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc008000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC);
     gfx942_v4EvenOut_v2Even_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc008000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, off, offset_signeddecimal_optional_0to12,
-        sc0_16, nt_17, sc1_25])
+            sc0_16, nt_17, sc1_25])
         .reads(EXEC);
     gfx950_v1_s2_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc008000,
         parts![v1_32to39_vgpr, s2_48to54_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_16,
-        nt_17, sc1_25])
+            nt_17, sc1_25])
         .reads(EXEC | M0);
     gfx950_v2Even_off_m0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7f0000dc008000,

@@ -5,1523 +5,1427 @@ forms! {
     gfx1010_v1Out_address4x4_s8_decodeOnly =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
         parts![v1Out_40to47_vgpr, address4x4_v1_32to39_vgpr_to_v1_80to87,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC).decode_only();
-    gfx1010_v1to3Io_address1x1233233411221222_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
-        parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
-    gfx1010_v1to3Io_address4x4233233444224222_s8 =
-        form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
-        parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
     gfx1010_v1to5Out_address10x47a8588936864667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000006,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address10x47a8588936864667_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address10x47a8588936864667_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address10x47a8588946974777_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000006,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address10x47a8588946974777_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address10x47a8588946974777_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address10x67a8788956866667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000006,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address10x67a8788956866667_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address10x67a8788956866667_v1_32to39_vgpr_to_v0to1_128to135_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address11x58b9699a47975778_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000006,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address11x58b9699a47975778_v1_32to39_vgpr_to_v0to1_136to143_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address11x58b9699a47975778_v1_32to39_vgpr_to_v0to1_136to143_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address11x58b9699a57a85888_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000006,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address11x58b9699a57a85888_v1_32to39_vgpr_to_v0to1_136to143_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address11x58b9699a57a85888_v1_32to39_vgpr_to_v0to1_136to143_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address12x69ca7aab58a86889_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000006,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address12x69ca7aab58a86889_v1_32to39_vgpr_to_v0to1_144to151_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address12x69ca7aab58a86889_v1_32to39_vgpr_to_v0to1_144to151_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address1x1233233411221222_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x1233233411221222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x1233233411221222_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x80000000fdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x1233233411221222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x2344344112222223_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x2344344112222223_v1to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x2344344112222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x2344344112222223_v1to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x2344344112222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x2344344112222223_v1to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x2344344222332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x2344344222332333_v2to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x3455455223333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x3455455223333334_v2to5_32to39_by3to5_62_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x3455455333443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x3455455333443444_v3to5_32to39_by3to5_62_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x3475455633643444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x3475455633643444_v3to7_32to39_by3to5_62_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x3697477835863666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x3697477835863666_v3to9_32to39_by3to5_62_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x4566566334444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x4566566334444445_v3to6_32to39_by3to5_62_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x4566566444554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x4566566444554555_v4to6_32to39_by3to5_62_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x4586566734644445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x4586566734644445_v3to8_32to39_by3to5_62_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x4586566744754555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x4586566744754555_v4to8_32to39_by3to5_62_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x47a8588936864667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x47a8588936864667_v3to10_32to39_by3to5_62_last7_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x47a8588946974777_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x47a8588946974777_v4to10_32to39_by3to5_62_last7_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x5677677845555556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x5677677845555556_v4to8_32to39_by3to5_62_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x5697677845755556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x5697677845755556_v4to9_32to39_by3to5_62_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x5697677855865666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x5697677855865666_v5to9_32to39_by3to5_62_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x58b9699a47975778_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x58b9699a47975778_v4to11_32to39_by3to5_62_last8_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x58b9699a57a85888_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x58b9699a57a85888_v5to11_32to39_by3to5_62_last8_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x67a8788956866667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x67a8788956866667_v5to10_32to39_by3to5_62_last7_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address1x69ca7aab58a86889_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x69ca7aab58a86889_v5to12_32to39_by3to5_62_last9_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address3x3233233333223222_s8_s4 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x80000000fdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr,
-        address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address3x3233233333223222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address4x2344344422332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address4x2344344442222223_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5Out_address4x2344344442222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address4x2344344442222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr,
-        address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5Out_address4x4233233444224222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5Out_address5x3455455523333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x3455455533443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x3455455533543444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x3455455533543444_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x3455455533543444_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x3555455535553555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x3555455535553555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x3555455535553555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x4555555534444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x4555555534444445_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x4555555534444445_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x4555555534544445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x4555555534544445_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x4555555534544445_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x4555555535554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x4555555535554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x4555555535554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x4555555544554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x4555555544554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x4555555544554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x4555555545554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x4555555545554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x4555555545554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x5555555545555555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address5x5555555545555555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address5x5555555545555555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address5x5_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address5x5_v1_32to39_vgpr_to_v1_88to95,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address6x4566566634444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address6x4566566634444445_v1_32to39_vgpr_to_v0to1_96to103_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address6x4566566634444445_v1_32to39_vgpr_to_v0to1_96to103_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address6x4566566644554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address6x4566566644554555_v1_32to39_vgpr_to_v0to1_96to103_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address6x4566566644554555_v1_32to39_vgpr_to_v0to1_96to103_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address7x3475455633643444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address7x3475455633643444_v1_32to39_vgpr_to_v0to1_104to111_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address7x3475455633643444_v1_32to39_vgpr_to_v0to1_104to111_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address7x5677677745555556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address7x5677677745555556_v1_32to39_vgpr_to_v0to1_104to111_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address7x5677677745555556_v1_32to39_vgpr_to_v0to1_104to111_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address8x4586566734644445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address8x4586566734644445_v1_32to39_vgpr_to_v0to1_112to119_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address8x4586566734644445_v1_32to39_vgpr_to_v0to1_112to119_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address8x4586566744754555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address8x4586566744754555_v1_32to39_vgpr_to_v0to1_112to119_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address8x4586566744754555_v1_32to39_vgpr_to_v0to1_112to119_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x3697477835863666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x3697477835863666_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x3697477835863666_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x4798588936864667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x4798588936864667_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x4798588936864667_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x4798588946974777_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x4798588946974777_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x4798588946974777_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x5697677845755556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x5697677845755556_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x5697677845755556_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x5697677855865666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x5697677855865666_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x5697677855865666_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x5899699947975778_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x5899699947975778_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x5899699947975778_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x5899699957985888_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x5899699957985888_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x5899699957985888_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x6798788956866667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x6798788956866667_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x6798788956866667_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5Out_address9x6999799958986889_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address9x6999799958986889_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address9x6999799958986889_v1_32to39_vgpr_to_v0to1_120to127_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v1to5_address1x1233233411221222_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_last5_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5_address1x1233233411221222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_63_last3_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5_address1x2344344112222223_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_last5_vgpr, address1x2344344112222223_v1to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5_address1x2344344112222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_63_last3_vgpr, address1x2344344112222223_v1to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5_address4x2344344442222223_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
         parts![v1to5_40to47_by8to11_16_last5_vgpr, address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5_address4x2344344442222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000002,
         parts![v1to5_40to47_by8to11_16_63_last3_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v1to5_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
         parts![v1to5_40to47_by8to11_16_last5_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
         .reads(EXEC);
     gfx1010_v1to5_address4x4233233444224222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000002,
         parts![v1to5_40to47_by8to11_16_63_last3_vgpr,
-        address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
-    gfx1010_v2to5Io_address1x1233233411221222_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
-        parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
-    gfx1010_v2to5Io_address4x4233233444224222_s8 =
-        form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
-        parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
     gfx1010_v2to5Out_address1x1233233411221222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address1x2344344112222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x2344344112222223_v1to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address1x2344344222332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x2344344222332333_v2to4_32to39_by3to5_62_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address1x3455455223333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x3455455223333334_v2to5_32to39_by3to5_62_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address1x3455455333443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x3455455333443444_v3to5_32to39_by3to5_62_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address1x4566566334444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x4566566334444445_v3to6_32to39_by3to5_62_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address1x4566566444554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x4566566444554555_v4to6_32to39_by3to5_62_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address1x5677677845555556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x5677677845555556_v4to8_32to39_by3to5_62_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1010_v2to5Out_address3x3233233333223222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address4x2344344422332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address4x2344344442222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address5x3455455523333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address5x3455455533443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address5x4555555534444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address5x4555555534444445_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address5x4555555544554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address5x4555555544554555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address5x5555555545555555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000002,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address5x5555555545555555_v1_32to39_vgpr_to_v0to1_88to95_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address6x4566566634444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address6x4566566634444445_v1_32to39_vgpr_to_v0to1_96to103_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address6x4566566644554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address6x4566566644554555_v1_32to39_vgpr_to_v0to1_96to103_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1010_v2to5Out_address7x5677677745555556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xfdfc0007, 0xf0000004,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address7x5677677745555556_v1_32to39_vgpr_to_v0to1_104to111_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC).two_spaces();
     gfx1013_v1to5Out_address1x1233233411221222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1013_v1to5Out_address4x4233233444224222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x3e00000fdfc0007, 0xf0000002,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr,
-        address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13, slc_25,
-        dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
+            address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
+            slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17, d16_63])
         .reads(EXEC);
     gfx1013_v4Out_address11xb_s4 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xc3e00000ffffbfbf, 0xf0009f06,
         parts![v4Out_40to47_vgpr, address11xb_v1_32to39_vgpr_to_v1_136to143,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial])
         .reads(EXEC);
     gfx1013_v4Out_address12xc_s4 =
         form(Encoding::Mimg, Class::Image, 5, opcode![18..25, 0..1 => 7], 0xc3e00000ffffbfbf, 0xf0009f06,
         parts![v4Out_40to47_vgpr, address12xc_v1_32to39_vgpr_to_v1_144to151,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial])
         .reads(EXEC);
     gfx1013_v4Out_address1xb8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000ffffbfbf, 0xf0009f00,
         parts![v4Out_40to47_vgpr, address1xb8_v8to11_32to39_by62_last8_vgpr,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_62])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_62])
         .reads(EXEC);
     gfx1013_v4Out_address1xc9_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000ffffbfbf, 0xf0009f00,
         parts![v4Out_40to47_vgpr, address1xc9_v9to12_32to39_by62_last9_vgpr,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_62])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_62])
         .reads(EXEC);
     gfx1013_v4Out_address8x8_s4_a16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xc3e00000ffffbfbf, 0x40000000f0009f04,
         parts![v4Out_40to47_vgpr, address8x8_v1_32to39_vgpr_to_v1_112to119,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_always])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_always])
         .reads(EXEC);
     gfx1013_v4Out_address9x9_s4_a16 =
         form(Encoding::Mimg, Class::Image, 4, opcode![18..25, 0..1 => 7], 0xc3e00000ffffbfbf, 0x40000000f0009f04,
         parts![v4Out_40to47_vgpr, address9x9_v1_32to39_vgpr_to_v1_120to127,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_always])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, a16_always])
         .reads(EXEC);
     gfx1100_v1Out_address4x4_s8_decodeOnly =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
         parts![v1Out_40to47_vgpr, address4x4_v1_32to39_vgpr_to_v1_80to87, s8_48to52_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54])
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC).decode_only();
-    gfx1100_v1to3Io_address1x1233233411221222_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
-        parts![v1to3Io_40to47_by8to11_53_last1_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
-    gfx1100_v1to3Io_address4x4233233444224222_s8 =
-        form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
-        parts![v1to3Io_40to47_by8to11_53_last1_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
     gfx1100_v1to5Out_address1x1233233411221222_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_53_last5_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x1233233411221222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x1233233411221222_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffe0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_53_last5_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x1233233411221222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_53_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x2344344112222223_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_53_last5_vgpr, address1x2344344112222223_v1to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x2344344112222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x2344344112222223_v1to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x2344344112222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x2344344112222223_v1to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x2344344222332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x2344344222332333_v2to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x3455455223333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x3455455223333334_v2to5_32to39_by2to4_16_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x3455455333443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x3455455333443444_v3to5_32to39_by2to4_16_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x3475455633643444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x3475455633643444_v3to7_32to39_by2to4_16_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x3697477835863666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x3697477835863666_v3to9_32to39_by2to4_16_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x4566566334444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x4566566334444445_v3to6_32to39_by2to4_16_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x4566566444554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x4566566444554555_v4to6_32to39_by2to4_16_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x4586566734644445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x4586566734644445_v3to8_32to39_by2to4_16_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x4586566744754555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x4586566744754555_v4to8_32to39_by2to4_16_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x47a8588936864667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x47a8588936864667_v3to10_32to39_by2to4_16_last7_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x47a8588946974777_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x47a8588946974777_v4to10_32to39_by2to4_16_last7_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x5677677845555556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x5677677845555556_v4to8_32to39_by2to4_16_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x5697677845755556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x5697677845755556_v4to9_32to39_by2to4_16_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x5697677855865666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x5697677855865666_v5to9_32to39_by2to4_16_last6_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x58b9699a47975778_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x58b9699a47975778_v4to11_32to39_by2to4_16_last8_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x58b9699a57a85888_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x58b9699a57a85888_v5to11_32to39_by2to4_16_last8_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x67a8788956866667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x67a8788956866667_v5to10_32to39_by2to4_16_last7_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address1x69ca7aab58a86889_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr, address1x69ca7aab58a86889_v5to12_32to39_by2to4_16_last9_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address3x3233233333223222_s8_s4 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffe0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_53_last5_vgpr,
-        address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54])
+            address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address3x3233233333223222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address4x2344344422332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address4x2344344442222223_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_53_last5_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5Out_address4x2344344442222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address4x2344344442222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_53_last5_vgpr,
-        address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5Out_address4x4233233444224222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5Out_address5x3455455523333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x3455455533443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x3475455633643444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x3475455633643444_v1_32to39_vgpr_to_v0to3_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x3475455633643444_v1_32to39_vgpr_to_v0to3_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x3697477835863666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x3697477835863666_v1_32to39_vgpr_to_v0to5_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x3697477835863666_v1_32to39_vgpr_to_v0to5_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x4566566534444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x4566566534444445_v1_32to39_vgpr_to_v0to2_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x4566566534444445_v1_32to39_vgpr_to_v0to2_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x4566566544554555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x4566566544554555_v1_32to39_vgpr_to_v0to2_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x4566566544554555_v1_32to39_vgpr_to_v0to2_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x4586566734644445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x4586566734644445_v1_32to39_vgpr_to_v0to4_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x4586566734644445_v1_32to39_vgpr_to_v0to4_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x4586566744754555_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x4586566744754555_v1_32to39_vgpr_to_v0to4_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x4586566744754555_v1_32to39_vgpr_to_v0to4_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x47a8588936864667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x47a8588936864667_v1_32to39_vgpr_to_v0to6_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x47a8588936864667_v1_32to39_vgpr_to_v0to6_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x47a8588946974777_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x47a8588946974777_v1_32to39_vgpr_to_v0to6_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x47a8588946974777_v1_32to39_vgpr_to_v0to6_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x5677677545555556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x5677677545555556_v1_32to39_vgpr_to_v0to3_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x5677677545555556_v1_32to39_vgpr_to_v0to3_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x5697677845755556_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x5697677845755556_v1_32to39_vgpr_to_v0to5_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x5697677845755556_v1_32to39_vgpr_to_v0to5_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x5697677855865666_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x5697677855865666_v1_32to39_vgpr_to_v1to5_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x5697677855865666_v1_32to39_vgpr_to_v1to5_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x58b9699a47975778_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x58b9699a47975778_v1_32to39_vgpr_to_v0to7_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x58b9699a47975778_v1_32to39_vgpr_to_v0to7_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x58b9699a57a85888_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x58b9699a57a85888_v1_32to39_vgpr_to_v1to7_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x58b9699a57a85888_v1_32to39_vgpr_to_v1to7_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x67a8788956866667_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x67a8788956866667_v1_32to39_vgpr_to_v1to6_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x67a8788956866667_v1_32to39_vgpr_to_v1to6_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5Out_address5x69ca7aab58a86889_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v1to5Out_40to47_by8to11_17_53_last3_vgpr,
-        address5x69ca7aab58a86889_v1_32to39_vgpr_to_v1to8_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address5x69ca7aab58a86889_v1_32to39_vgpr_to_v1to8_88to95_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v1to5_address1x1233233411221222_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_53_last5_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5_address1x1233233411221222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffc0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_17_53_last3_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5_address1x2344344112222223_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_53_last5_vgpr, address1x2344344112222223_v1to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5_address1x2344344112222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffc0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_17_53_last3_vgpr, address1x2344344112222223_v1to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5_address4x2344344442222223_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
         parts![v1to5_40to47_by8to11_53_last5_vgpr, address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5_address4x2344344442222223_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffc0001, 0xf0000001,
         parts![v1to5_40to47_by8to11_17_53_last3_vgpr,
-        address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v1to5_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
         parts![v1to5_40to47_by8to11_53_last5_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54])
         .reads(EXEC);
     gfx1100_v1to5_address4x4233233444224222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffc0001, 0xf0000001,
         parts![v1to5_40to47_by8to11_17_53_last3_vgpr,
-        address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
-    gfx1100_v2to5Io_address1x1233233411221222_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
-        parts![v2to5Io_40to47_by8to11_53_last5_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
-    gfx1100_v2to5Io_address4x4233233444224222_s8 =
-        form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
-        parts![v2to5Io_40to47_by8to11_53_last5_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
     gfx1100_v2to5Out_address1x1233233411221222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffc0001, 0xf0000000,
         parts![v2to5Out_40to47_by17_53_last3_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address1x1233233411221222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address1x2344344112222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address1x2344344112222223_v1to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address1x2344344222332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address1x2344344222332333_v2to4_32to39_by2to4_16_last3_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address1x3455455223333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address1x3455455223333334_v2to5_32to39_by2to4_16_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address1x3455455333443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address1x3455455333443444_v3to5_32to39_by2to4_16_last4_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address1x4566566334444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0xfffc0001, 0xf0000000,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address1x4566566334444445_v3to6_32to39_by2to4_16_last5_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address3x3233233333223222_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address3x3233233333223222_v1_32to39_vgpr_to_v0to1_72to79_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v2to5Out_address4x2344344422332333_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address4x2344344422332333_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v2to5Out_address4x2344344442222223_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address4x2344344442222223_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v2to5Out_address4x4233233444224222_s8_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffc0001, 0xf0000001,
         parts![v2to5Out_40to47_by17_53_last3_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13,
-        r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
+            dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC);
     gfx1100_v2to5Out_address5x3455455523333334_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address5x3455455523333334_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v2to5Out_address5x3455455533443444_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address5x3455455533443444_v1_32to39_vgpr_to_v0to1_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v2to5Out_address5x4566566534444445_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0xfffc0001, 0xf0000001,
         parts![v2to5Out_40to47_by17_53_last2_vgpr, address5x4566566534444445_v1_32to39_vgpr_to_v0to2_88to95_by2to4_16,
-        s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11,
-        dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
+            s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, s4_56to62_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12, dlc_13, r128_15, a16_16, tfe_53, lwe_54, d16_17])
         .reads(EXEC).two_spaces();
     gfx1100_v4Out_address1xb8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c600000fffeff9d, 0xf0008f80,
         parts![v4Out_40to47_vgpr, address1xb8_v8to11_32to39_by16_last8_vgpr,
-        s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
+            s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
         .reads(EXEC);
     gfx1100_v4Out_address1xc9_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c600000fffeff9d, 0xf0008f80,
         parts![v4Out_40to47_vgpr, address1xc9_v9to12_32to39_by16_last9_vgpr,
-        s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
+            s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
         .reads(EXEC);
     gfx1100_v4Out_address5xb8_s4 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c600000fffeff9d, 0xf0008f81,
         parts![v4Out_40to47_vgpr, address5xb8_v1_32to39_vgpr_to_v0to3_88to95_by16,
-        s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
+            s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
         .reads(EXEC);
     gfx1100_v4Out_address5xc9_s4 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c600000fffeff9d, 0xf0008f81,
         parts![v4Out_40to47_vgpr, address5xc9_v2_32to39_vgpr_to_v0to3_88to95_by16,
-        s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
+            s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, a16_16])
         .reads(EXEC);
-    gfx600_v1to3Io_address1x1_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
     gfx600_v1to5Out_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
+            tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v1to5Out_address1x1_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v1to5Out_address1x2_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v1to5Out_address1x3_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v1to5Out_address1x4_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v1to5_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
+            tfe_16, lwe_17, da_14])
         .reads(EXEC);
-    gfx600_v2to5Io_address1x1_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
     gfx600_v4to5Out_address1x1_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v4to5Out_address1x2_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v4to5Out_address1x3_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx600_v4to5Out_address1x4_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
-    gfx801_v1to3Io_address1x1_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
     gfx801_v1to5Out_address1x1_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
+            tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v1to5Out_address1x1_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v1to5Out_address1x2_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v1to5Out_address1x3_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v1to5Out_address1x4_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v1to5_address1x1_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
+            tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
-    gfx801_v2to5Io_address1x1_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
     gfx801_v4to5Out_address1x1_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v4to5Out_address1x2_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v4to5Out_address1x3_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx801_v4to5Out_address1x4_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v4to5Out_40to47_by16_last5_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v1to5Out_address1x1_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
+            tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v1to5Out_address1x1_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v1to5Out_address1x2_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v1to5Out_address1x3_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v1to5Out_address1x4_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v1to5_address1x1_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_63_last3_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
-        tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
+            tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v2to5Out_address1x1_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v2to5Out_address1x2_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v2to5Out_address1x3_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx810_v2to5Out_address1x4_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
-    gfx900_v1to3Io_address1x1_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16,
-        lwe_17, da_14])
-        .reads(EXEC).returning();
     gfx900_v1to5Out_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16,
-        lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15,
+            tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx900_v1to5Out_address1x1_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16,
-        lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15,
+            tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v1to5Out_address1x1_s8_s4 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x80000000fdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx900_v1to5Out_address1x1_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v1to5Out_address1x2_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v1to5Out_address1x3_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v1to5Out_address1x4_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to5Out_40to47_by8to11_16_63_last3_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v1to5_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16,
-        lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15,
+            tfe_16, lwe_17, da_14])
         .reads(EXEC);
     gfx900_v1to5_address1x1_s8_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to5_40to47_by8to11_16_63_last3_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16,
-        lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15,
+            tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
-    gfx900_v2to5Io_address1x1_s8 =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16,
-        lwe_17, da_14])
-        .reads(EXEC).returning();
     gfx900_v2to5Out_address1x1_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v2to5Out_address1x2_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x2_v2_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v2to5Out_address1x3_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x3_v3_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx900_v2to5Out_address1x4_s8_s4_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v2to5Out_40to47_by16_63_last2_vgpr, address1x4_v4_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15, tfe_16, lwe_17, da_14, d16_63])
         .reads(EXEC);
-    gfx90a_v1to3Io_address1x1_s8_scc =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v1to3Io_40to47_16_by8to11_last1_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15,
-        lwe_17, da_14])
-        .reads(EXEC).returning();
     gfx90a_v1to4Out_address1x1_s8_s4_scc_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0xfdfc0001, 0xf0000000,
         parts![v1to4Out_40to47_16_by8to11_63_last2_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15, lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_53to57_scalar_noVcc_noExec_noM0_noNull_noSpecial,
+            dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx90a_v1to4Out_address1x1_s8_scc =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to4Out_40to47_16_by8to11_last4_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15,
-        lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7,
+            a16_15, lwe_17, da_14])
         .reads(EXEC);
     gfx90a_v1to4Out_address1x1_s8_scc_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to4Out_40to47_16_by8to11_63_last2_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15,
-        lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7,
+            a16_15, lwe_17, da_14, d16_63])
         .reads(EXEC);
     gfx90a_v1to4_address1x1_s8_scc =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to4_40to47_16_by8to11_last4_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15,
-        lwe_17, da_14])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7,
+            a16_15, lwe_17, da_14])
         .reads(EXEC);
     gfx90a_v1to4_address1x1_s8_scc_d16 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x3e00000fdfc0001, 0xf0000000,
         parts![v1to4_40to47_16_by8to11_63_last2_vgpr, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15,
-        lwe_17, da_14, d16_63])
+            s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7,
+            a16_15, lwe_17, da_14, d16_63])
         .reads(EXEC);
-    gfx90a_v2to4EvenIo_address1x1_s8_scc =
-        form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
-        parts![v2to4EvenIo_40to47_16_by8to11_last4_vgpr_noOdd, address1x1_v1_32to39_vgpr,
-        s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7, a16_15,
-        lwe_17, da_14])
-        .reads(EXEC).returning();
 }

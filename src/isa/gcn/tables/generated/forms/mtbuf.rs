@@ -5,1413 +5,1437 @@ forms! {
     gfx1010_v1Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            format_7bit_gfx1010_19to25, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19, 53..54 => 3], 0xa00000fc073000, 0xe8003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always, offset_decimal_optional_0to11,
-        glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, format_7bit_gfx1010_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1100_v1Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1100_v1_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1100_v2_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1100_v3_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1100_v4_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xe8000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x800000e8000000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0x400000e8000000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xe00000fc078000, 0xc00000e8000000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            format_7bit_gfx1100_19to25, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12,
+            dlc_13])
         .reads(EXEC);
     gfx1200_v1Out_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v1Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v2Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v3Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v3Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v3_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v3_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v4Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v4Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4_off_s4_s1 =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc4200000,
         parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            format_7bit_gfx1100_55to61, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4_v1_s4_s1_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x80000000c4200000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4_v1_s4_s1_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0x40000000c4200000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
-        th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, offen_always, offset_decimal_optional_72to94,
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4_v2_s4_s1_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 3, opcode![14..18], 0x80000000c0030000fc7fc000, 0xc0000000c4200000,
         parts![v4_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, format_7bit_gfx1100_55to61, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx600_v1Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx801_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
+            format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx810_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0x800000fc07b000, 0xe8003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx90a_v1Out_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v1Out_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v1Out_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v1Out_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v1Out_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v1Out_40to47_55_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v1_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v1_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v1_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v1_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v1_40to47_55_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v2EvenOut_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v2EvenOut_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v2EvenOut_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v2EvenOut_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v2Even_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v2Even_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v2Even_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v2Even_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v2Even_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v3EvenOut_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v3EvenOut_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v3EvenOut_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v3EvenOut_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v3Even_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v3Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v3Even_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v3Even_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v3Even_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v3Even_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v4EvenOut_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v4EvenOut_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v4EvenOut_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v4EvenOut_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v4Even_off_s4_i32_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, glc_14, slc_54,
+            scc_53])
         .reads(EXEC);
     gfx90a_v4Even_v1_s4_i32_idxen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v4Even_v1_s4_i32_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx90a_v4Even_v2_s4_i32_idxen_offen_scc =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v4Even_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, glc_14, slc_54, scc_53])
         .reads(EXEC);
     gfx942_v1Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v1Out_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v1Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v1Out_40to47_55_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v1_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v1_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v1_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v1_40to47_55_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v2EvenOut_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v2EvenOut_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v2EvenOut_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v2EvenOut_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v2Even_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v2Even_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v2Even_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v2Even_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v2Even_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v3EvenOut_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v3EvenOut_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v3EvenOut_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v3EvenOut_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v3Even_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v3Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v3Even_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v3Even_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v3Even_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v3Even_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v4EvenOut_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v4EvenOut_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v4EvenOut_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v4EvenOut_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v4Even_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8000000,
         parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offset_decimal_optional_0to11, sc0_14, nt_54,
+            sc1_53])
         .reads(EXEC);
     gfx942_v4Even_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8002000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v4Even_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8001000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11, sc0_14,
-        nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, offen_always, offset_decimal_optional_0to11,
+            sc0_14, nt_54, sc1_53])
         .reads(EXEC);
     gfx942_v4Even_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![15..19], 0xfc07b000, 0xe8003000,
         parts![v4Even_40to47_55_vgpr_noOdd, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx801_19to25, idxen_always, offen_always,
+            offset_decimal_optional_0to11, sc0_14, nt_54, sc1_53])
         .reads(EXEC);
 }

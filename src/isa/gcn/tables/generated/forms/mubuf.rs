@@ -9,812 +9,392 @@ forms! {
     gfx1010_off_s4_i32_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0010000,
         parts![off, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
         .reads(EXEC | M0);
     gfx1010_v1Io_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
-    gfx1010_v1Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
-        parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v1Io_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
-    gfx1010_v1Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v1Io_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
-    gfx1010_v1Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v1Io_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
-    gfx1010_v1Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
-        parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_off_s4_i32_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_s4_i32_idxen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0012000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl, idxen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
         .reads(EXEC | M0);
     gfx1010_v1_s4_i32_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0011000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
         .reads(EXEC | M0);
     gfx1010_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_idxen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v1_s4_i32_offen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v1_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v1_v2_s4_i32_idxen_offen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
-        parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v2Io_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
-    gfx1010_v2Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v2Io_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
-    gfx1010_v2Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v2Io_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
-    gfx1010_v2Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
-        parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v2Io_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC);
     gfx1010_v2Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v2Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC);
     gfx1010_v2_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v2_off_s4_i32_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_off_s4_i32_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_off_s4_i32_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_off_s4_i32_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v2_s4_i32_idxen_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0013000,
         parts![v2_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl, idxen_always,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, lds_always])
         .reads(EXEC | M0);
     gfx1010_v2_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_idxen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_idxen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_idxen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_idxen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v2_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_offen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_offen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v1_s4_i32_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v2_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v2_v2_s4_i32_idxen_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v2_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v3Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v3Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC);
     gfx1010_v3_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v3_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v3_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v3_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC).decode_only();
-    gfx1010_v4Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
-        parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx1010_v4Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx1010_v4Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx1010_v4Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
-        parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
     gfx1010_v4Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v4Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC);
-    gfx1010_v4_off_s4_i32_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_off_s4_i32_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_off_s4_i32_of_buffer_store_dwordx4 =
+    gfx1010_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v4_off_s4_i32_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
-    gfx1010_v4_v1_s4_i32_idxen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0002000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_v1_s4_i32_idxen_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0002000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_v1_s4_i32_idxen_of_buffer_store_dwordx4 =
+    gfx1010_v4_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v4_v1_s4_i32_idxen_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0002000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
-    gfx1010_v4_v1_s4_i32_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0001000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_v1_s4_i32_offen_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0001000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_v1_s4_i32_offen_of_buffer_store_dwordx4 =
+    gfx1010_v4_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v4_v1_s4_i32_offen_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0001000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
-    gfx1010_v4_v2_s4_i32_idxen_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0003000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_v2_s4_i32_idxen_offen_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0003000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1010_v4_v2_s4_i32_idxen_offen_of_buffer_store_dwordx4 =
+    gfx1010_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
-        .reads(EXEC);
-    gfx1010_v4_v2_s4_i32_idxen_offen_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0xe0003000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15])
         .reads(EXEC);
     gfx1010_v4_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v5Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v5Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v5Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v5Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC);
     gfx1010_v5Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v5Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC);
     gfx1010_v5_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0000000,
         parts![v5_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v5_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0002000,
         parts![v5_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v5_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0001000,
         parts![v5_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
+            i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15, tfe_always])
         .reads(EXEC).decode_only();
     gfx1010_v5_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffd3000, 0x800000e0003000,
         parts![v5_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
-        tfe_always])
+            i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, dlc_15,
+            tfe_always])
         .reads(EXEC).decode_only();
-    gfx1030_v1Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
-        parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx1030_v1Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx1030_v1Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx1030_v1Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
-        parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx1030_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1030_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1030_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx1030_v1_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
     gfx1100 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc6000, 0xe0000000,
         parts![])
@@ -822,3348 +402,1856 @@ forms! {
     gfx1100_v1Io_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
-    gfx1100_v1Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0004000,
-        parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v1Io_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
-    gfx1100_v1Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0004000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v1Io_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
-    gfx1100_v1Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0004000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v1Io_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
-    gfx1100_v1Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0004000,
-        parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_off_s4_i32_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_idxen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v1_s4_i32_offen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v1_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v1_v2_s4_i32_idxen_offen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0004000,
-        parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v2Io_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
-    gfx1100_v2Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0004000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v2Io_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
-    gfx1100_v2Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0004000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v2Io_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
-    gfx1100_v2Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0004000,
-        parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v2Io_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v2Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v2Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v2_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_off_s4_i32_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_off_s4_i32_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_off_s4_i32_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_off_s4_i32_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v2_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_idxen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_idxen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_idxen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_idxen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v2_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_offen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_offen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v1_s4_i32_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v2_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0000000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v2_s4_i32_idxen_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v2_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v3Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v3Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v3_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v3_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v3_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v3_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
-    gfx1100_v4Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0004000,
-        parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
-    gfx1100_v4Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0004000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
-    gfx1100_v4Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0004000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
-    gfx1100_v4Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0004000,
-        parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
     gfx1100_v4Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v4Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v4_off_s4_i32_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, slc_12, dlc_13])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v4_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x800000e0000000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v4_v1_s4_i32_idxen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0000000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v4_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x400000e0000000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v4_v1_s4_i32_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0000000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xc00000e0000000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
-        .reads(EXEC);
-    gfx1100_v4_v2_s4_i32_idxen_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0000000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, slc_12, dlc_13])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13])
         .reads(EXEC);
     gfx1100_v4_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v5Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v5Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v5Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v5Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v5Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v5Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC);
     gfx1100_v5_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x200000e0000000,
         parts![v5_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v5_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xa00000e0000000,
         parts![v5_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v5_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0x600000e0000000,
         parts![v5_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1100_v5_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc0000, 0xe00000e0000000,
         parts![v5_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_12, dlc_13, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v1Io_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v1Io_off_s4_s1_decodeOnly_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_off_s4_s1_decodeOnly_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_off_s4_s1_decodeOnly_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_off_s4_s1_decodeOnly_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_off_s4_s1_decodeOnly_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_off_s4_s1_decodeOnly_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Io_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v1Io_off_s4_s1_format_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_off_s4_s1_format_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_off_s4_s1_format_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_off_s4_s1_format_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_off_s4_s1_format_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_off_s4_s1_format_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Io_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v1Io_v1_s4_s1_idxen_format_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_idxen_format_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_idxen_format_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_idxen_format_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_idxen_format_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_idxen_format_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Io_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v1Io_v1_s4_s1_offen_decodeOnly_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_offen_decodeOnly_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_offen_decodeOnly_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_offen_decodeOnly_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_offen_decodeOnly_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v1_s4_s1_offen_decodeOnly_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Io_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v1Io_v1_s4_s1_offen_format_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_offen_format_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_offen_format_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_offen_format_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_offen_format_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v1_s4_s1_offen_format_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Io_v2_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_format_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_format_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_format_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_format_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_format_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1Io_v2_s4_s1_idxen_offen_format_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v1Out_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v1Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Out_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v1Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Out_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Out_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1Out_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1Out_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v1_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_off_s4_s1_decodeOnly_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_off_s4_s1_format_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_idxen_decodeOnly_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_idxen_format_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v1_s4_s1_offen_decodeOnly_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v1_s4_s1_offen_format_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v1_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v1_v2_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v1_v2_s4_s1_idxen_offen_format_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v2Io_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v2Io_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v2Io_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v2Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Io_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v2Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
-    gfx1200_v2Io_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v2Io_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v2Io_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Io_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
-    gfx1200_v2Io_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v2Io_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v2Io_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Io_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
-    gfx1200_v2Io_v2_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v2Io_v2_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
-        parts![v2Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v2Io_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v2Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Io_v2_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v2Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v2Out_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v2Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v2Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v2Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v2Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v2Out_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v2Out_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v2Out_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v2Out_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2Out_v2_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v2_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_off_s4_s1_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_off_s4_s1_decodeOnly_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_off_s4_s1_decodeOnly_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_off_s4_s1_decodeOnly_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x800000c4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_off_s4_s1_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_off_s4_s1_format_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_off_s4_s1_format_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_off_s4_s1_format_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
-        parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_idxen_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_idxen_decodeOnly_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_idxen_decodeOnly_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_idxen_decodeOnly_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_idxen_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_idxen_format_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_idxen_format_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_idxen_format_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_offen_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_offen_decodeOnly_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_offen_decodeOnly_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v1_s4_s1_offen_decodeOnly_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_offen_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_offen_format_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_offen_format_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v1_s4_s1_offen_format_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v2_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v2_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2_v2_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v2_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v2_v2_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v2_s4_s1_idxen_offen_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v2_s4_s1_idxen_offen_format_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v2_s4_s1_idxen_offen_format_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v2_v2_s4_s1_idxen_offen_format_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v2_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v2_v2_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v2_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v3Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v3Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v3Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v3Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v3Out_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v3Out_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3Out_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v3Out_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v3Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v3Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v3Out_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v3Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3Out_v2_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v3Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v3_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v3_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v3_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v3_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v3_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v3_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v3_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v3_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v3_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v3_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v3_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v3_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v3_v2_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v3_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
-    gfx1200_v4Io_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v4Io_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v4Io_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v4Io_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v4Io_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v4Io_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1200_v4Io_v2_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1200_v4Io_v2_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
-        parts![v4Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1200_v4Out_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v4Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v4Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v4Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v4Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v4Out_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v4Out_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v4Out_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v4Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v4Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v4Out_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v4Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4Out_v2_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v4Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v4_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v4_off_s4_s1_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
-        parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v4_off_s4_s1_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x800000c4000000,
-        parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v4_v1_s4_s1_idxen_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80000000c4000000,
-        parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v4_v1_s4_s1_idxen_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80800000c4000000,
-        parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v4_v1_s4_s1_offen_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40000000c4000000,
-        parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
-        .reads(EXEC);
-    gfx1200_v4_v1_s4_s1_offen_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40800000c4000000,
-        parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1200_v4_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v4_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v4_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1200_v4_v2_s4_s1_idxen_offen_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0000000c4000000,
-        parts![v4_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1200_v4_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v4_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1200_v4_v2_s4_s1_idxen_offen_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0800000c4000000,
-        parts![v4_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1200_v4_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v4_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v4_v2_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v4_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5Out_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v5Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5Out_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v5Out_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v5Out_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v5Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5Out_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v5Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v5Out_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v5Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5Out_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v5Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1200_v5Out_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v5Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5Out_v2_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v5Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
-        tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC);
     gfx1200_v5_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v5_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v5_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v5_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v5_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v5_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v5_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5_v2_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v5_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1200_v5_v2_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v5_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v1Io_v2Even_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format_of_buffer_load_sbyte_d16 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format_of_buffer_load_sbyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format_of_buffer_load_short_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format_of_buffer_load_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format_of_buffer_load_ubyte_d16 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format_of_buffer_load_ubyte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1250_v1Out_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v1Out_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54,
+            nv_7])
         .reads(EXEC);
     gfx1250_v1_v2Even_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v1_v2Even_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
-        th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_format_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
+            nv_7])
         .reads(EXEC);
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_format_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_format_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_format_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v1_v2Even_s4_s1_idxen_offen_format_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
-        parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54,
-        nv_7])
-        .reads(EXEC);
-    gfx1250_v2EvenIo_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v2EvenIo_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v2EvenIo_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
-    gfx1250_v2EvenIo_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v2EvenIo_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v2EvenIo_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
-    gfx1250_v2EvenIo_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v2EvenIo_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v2EvenIo_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
-    gfx1250_v2EvenIo_v2Even_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v2EvenIo_v2Even_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
-        parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v2EvenIo_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_v2Even_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v2EvenOut_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2EvenOut_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2EvenOut_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v2EvenOut_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2EvenOut_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2EvenOut_v2Even_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v2Even_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v2Even_off_s4_s1_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x800000c4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_off_s4_s1_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2Even_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80000000c4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v2Even_v1_s4_s1_idxen_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80800000c4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_s4_s1_idxen_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2Even_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40000000c4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v2Even_v1_s4_s1_offen_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40800000c4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v1_s4_s1_offen_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2Even_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v2Even_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0000000c4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v2Even_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v2Even_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0800000c4000000,
-        parts![v2Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v2Even_v2Even_s4_s1_idxen_offen_format_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v2Even_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v2Even_v2Even_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3EvenOut_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v3EvenOut_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3EvenOut_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v3EvenOut_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3EvenOut_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v3EvenOut_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3EvenOut_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3EvenOut_v2Even_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v3Even_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3Even_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3Even_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3Even_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v3Even_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v3Even_v2Even_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v3Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
-    gfx1250_v4EvenIo_off_s4_s1_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v4EvenIo_off_s4_s1_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1250_v4EvenIo_v1_s4_s1_idxen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v4EvenIo_v1_s4_s1_idxen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1250_v4EvenIo_v1_s4_s1_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v4EvenIo_v1_s4_s1_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
-    gfx1250_v4EvenIo_v2Even_s4_s1_idxen_offen_decodeOnly =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
-    gfx1250_v4EvenIo_v2Even_s4_s1_idxen_offen_format =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
-        parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
     gfx1250_v4EvenOut_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4EvenOut_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v4EvenOut_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4EvenOut_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v4EvenOut_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4EvenOut_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v4EvenOut_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4EvenOut_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4EvenOut_v2Even_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
-    gfx1250_v4Even_off_s4_s1_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v4Even_off_s4_s1_decodeOnly_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
-    gfx1250_v4Even_off_s4_s1_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x800000c4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v4Even_off_s4_s1_format_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4Even_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4Even_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
-    gfx1250_v4Even_v1_s4_s1_idxen_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80000000c4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v4Even_v1_s4_s1_idxen_decodeOnly_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
-    gfx1250_v4Even_v1_s4_s1_idxen_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80800000c4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v4Even_v1_s4_s1_idxen_format_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4Even_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4Even_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
-    gfx1250_v4Even_v1_s4_s1_offen_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40000000c4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v4Even_v1_s4_s1_offen_decodeOnly_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
-    gfx1250_v4Even_v1_s4_s1_offen_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40800000c4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v4Even_v1_s4_s1_offen_format_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4Even_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4Even_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
-    gfx1250_v4Even_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0000000c4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).decode_only();
-    gfx1250_v4Even_v2Even_s4_s1_idxen_offen_decodeOnly_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC).decode_only();
-    gfx1250_v4Even_v2Even_s4_s1_idxen_offen_format_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0800000c4000000,
-        parts![v4Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_atomic_4bit_50to51_53to54, nv_7])
-        .reads(EXEC);
-    gfx1250_v4Even_v2Even_s4_s1_idxen_offen_format_of_buffer_store_dwordx4 =
+    gfx1250_v4Even_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7])
         .reads(EXEC);
     gfx1250_v4Even_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v4Even_v2Even_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5EvenOut_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5EvenOut_off_s4_s1_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v5EvenOut_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5EvenOut_v1_s4_s1_idxen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v5EvenOut_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5EvenOut_v1_s4_s1_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC);
     gfx1250_v5EvenOut_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5EvenOut_v2Even_s4_s1_idxen_offen_tfe_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v5EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_load_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC);
     gfx1250_v5Even_off_s4_s1_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5Even_off_s4_s1_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x800000c4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5Even_v1_s4_s1_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x80000000c4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5Even_v1_s4_s1_idxen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x80800000c4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5Even_v1_s4_s1_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0x40000000c4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5Even_v1_s4_s1_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0x40800000c4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5Even_v2Even_s4_s1_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0830000fc7fc000, 0xc0000000c4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx1250_v5Even_v2Even_s4_s1_idxen_offen_tfe_format_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff830000fc7fc000, 0xc0800000c4400000,
         parts![v5Even_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
-        s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
-        offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
+            s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
+            offset_decimal_optional_72to94, th_store_5bit_50to54, nv_7, tfe_always])
         .reads(EXEC).decode_only();
     gfx600 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xff0000ffffffff, 0xe0000000,
@@ -4172,663 +2260,355 @@ forms! {
     gfx600_off_s4_i32_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0010000,
         parts![off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noExec_noM0_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_54, lds_always])
+            offset_decimal_optional_0to11, glc_14, slc_54, lds_always])
         .reads(EXEC | M0);
-    gfx600_v1Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
-        parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v1Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v1Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v1Io_v2_s4_i32_addr64_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
-        parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v1Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
-        parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
-        slc_54])
-        .reads(EXEC).returning();
     gfx600_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v1_off_s4_i32_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_off_s4_i32_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_off_s4_i32_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_off_s4_i32_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_s4_i32_idxen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0012000,
         parts![v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        lds_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            lds_always])
         .reads(EXEC | M0);
     gfx600_v1_s4_i32_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0011000,
         parts![v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        lds_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            lds_always])
         .reads(EXEC | M0);
     gfx600_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_idxen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_idxen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_idxen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_idxen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v1_s4_i32_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_addr64 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0008000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v2_s4_i32_addr64_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v2_s4_i32_addr64_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v2_s4_i32_addr64_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v2_s4_i32_addr64_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v1_v2_s4_i32_idxen_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
-    gfx600_v1_v2_s4_i32_idxen_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
-        .reads(EXEC);
-    gfx600_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
-        .reads(EXEC);
-    gfx600_v1_v2_s4_i32_idxen_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
-        .reads(EXEC);
-    gfx600_v2Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
-        parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v2Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v2Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v2Io_v2_s4_i32_addr64_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
-        parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v2Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
-        parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
-        slc_54])
-        .reads(EXEC).returning();
     gfx600_v2Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v2_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v2_off_s4_i32_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v2_off_s4_i32_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_s4_i32_addr64_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0018000,
         parts![v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        lds_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            lds_always])
         .reads(EXEC | M0);
     gfx600_v2_s4_i32_idxen_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0013000,
         parts![v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, lds_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, lds_always])
         .reads(EXEC | M0);
     gfx600_v2_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v2_v1_s4_i32_idxen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v2_v1_s4_i32_idxen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v2_v1_s4_i32_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v2_v1_s4_i32_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_addr64 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0008000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v2_v2_s4_i32_addr64_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v2_v2_s4_i32_addr64_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v2_v2_s4_i32_idxen_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
-        .reads(EXEC);
-    gfx600_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v3Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v3_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
-    gfx600_v4Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
-        parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v4Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v4Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v4Io_v2_s4_i32_addr64_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
-        parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
-    gfx600_v4Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
-        parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
-        slc_54])
-        .reads(EXEC).returning();
     gfx600_v4Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, tfe_always])
         .reads(EXEC);
-    gfx600_v4_off_s4_i32_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_off_s4_i32_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_off_s4_i32_of_buffer_store_dwordx4 =
+    gfx600_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
-    gfx600_v4_off_s4_i32_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v1_s4_i32_idxen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0002000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v1_s4_i32_idxen_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0002000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v1_s4_i32_idxen_of_buffer_store_dwordx4 =
+    gfx600_v4_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
-    gfx600_v4_v1_s4_i32_idxen_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v1_s4_i32_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0001000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v1_s4_i32_offen_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0001000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v1_s4_i32_offen_of_buffer_store_dwordx4 =
+    gfx600_v4_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
-    gfx600_v4_v1_s4_i32_offen_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v2_s4_i32_addr64_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0008000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v2_s4_i32_addr64_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0008000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v2_s4_i32_addr64_of_buffer_store_dwordx4 =
+    gfx600_v4_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
-    gfx600_v4_v2_s4_i32_addr64_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v2_s4_i32_idxen_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0003000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v2_s4_i32_idxen_offen_of_buffer_atomic_fcmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0003000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
-        .reads(EXEC);
-    gfx600_v4_v2_s4_i32_idxen_offen_of_buffer_store_dwordx4 =
+    gfx600_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
-        .reads(EXEC);
-    gfx600_v4_v2_s4_i32_idxen_offen_of_buffer_store_format_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54])
         .reads(EXEC);
     gfx600_v5Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v5Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v5Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-        tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v5Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-        slc_54, tfe_always])
+            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
+            slc_54, tfe_always])
         .reads(EXEC);
     gfx700 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xff0000ffffffff, 0xe0000000,
@@ -4841,903 +2621,643 @@ forms! {
     gfx801_off_s4_i32_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0010000,
         parts![off, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
         .reads(EXEC | M0);
     gfx801_s4_i32_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0010000,
         parts![s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, lds_always, glc_14, slc_17])
+            offset_decimal_optional_0to11, lds_always, glc_14, slc_17])
         .reads(EXEC | M0);
-    gfx801_v1Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0004000,
-        parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v1Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0006000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v1Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0005000,
-        parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v1Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0007000,
-        parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
     gfx801_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v1_off_s4_i32_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_off_s4_i32_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_off_s4_i32_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_off_s4_i32_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_off_s4_i32_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v1_s4_i32_idxen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0012000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
         .reads(EXEC | M0);
     gfx801_v1_s4_i32_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0011000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
         .reads(EXEC | M0);
     gfx801_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_idxen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_idxen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_idxen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_idxen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v1_s4_i32_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v1_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v2_s4_i32_idxen_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
-    gfx801_v1_v2_s4_i32_idxen_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v2_s4_i32_idxen_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v1_v2_s4_i32_idxen_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0004000,
-        parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v2Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0006000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v2Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0005000,
-        parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v2Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0007000,
-        parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
     gfx801_v2Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v2Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx801_v2_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v2_off_s4_i32_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_off_s4_i32_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_off_s4_i32_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v2_s4_i32_idxen_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0013000,
         parts![v2_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, lds_always])
         .reads(EXEC | M0);
     gfx801_v2_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v1_s4_i32_idxen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v1_s4_i32_idxen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v1_s4_i32_idxen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v2_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v1_s4_i32_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v1_s4_i32_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v1_s4_i32_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
-        parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v2_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v2_s4_i32_idxen_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v2_v2_s4_i32_idxen_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
-        parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v2_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v3Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v3Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx801_v3_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v3_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v3_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v3_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC).decode_only();
-    gfx801_v4Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0004000,
-        parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v4Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0006000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v4Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0005000,
-        parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx801_v4Io_v2_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0007000,
-        parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
     gfx801_v4Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v4Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx801_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v4_off_s4_i32_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v4_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v4_v1_s4_i32_idxen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0002000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v4_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v4_v1_s4_i32_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0001000,
-        parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
-        .reads(EXEC);
-    gfx801_v4_v2_s4_i32_idxen_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0003000,
-        parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx801_v4_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v5Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v5Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v5Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v5Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx801_v5Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v5Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx801_v5_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v5_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v5_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v5_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v5_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v5_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx801_v5_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v5_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v1_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v1_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx810_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx810_v2Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx810_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx810_v2_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v2_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v2_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx810_v2_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v3Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx810_v3Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx810_v3Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx810_v3Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx810_v3_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v3_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v3_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx810_v3_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC).decode_only();
     gfx900_v1Io_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1Io_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1Io_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1Io_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17])
+            offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17])
         .reads(EXEC);
     gfx900_v2Io_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx900_v2Io_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx900_v2Io_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx900_v2Io_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx900_v2Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx900_v2Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx900_v2Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC);
     gfx900_v2Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC);
     gfx900_v2_off_s4_i32_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx900_v2_v1_s4_i32_idxen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx900_v2_v1_s4_i32_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, tfe_always])
         .reads(EXEC).decode_only();
     gfx900_v2_v2_s4_i32_idxen_offen_tfe_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0x800000e0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            tfe_always])
         .reads(EXEC).decode_only();
-    gfx908_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx908_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0002000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx908_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0001000,
-        parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
-    gfx908_v1_v2_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0003000,
-        parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
     gfx90a_of_buffer_invl2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfdf000, 0xe0000000,
         parts![])
@@ -5749,655 +3269,217 @@ forms! {
     gfx90a_off_s4_i32_scc_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0010000,
         parts![off, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15, lds_always])
+            offset_decimal_optional_0to11, glc_14, slc_17, scc_15, lds_always])
         .reads(EXEC | M0);
     gfx90a_s4_i32_lds_scc_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0010000,
         parts![s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, lds_always, glc_14, slc_17, scc_15])
+            offset_decimal_optional_0to11, lds_always, glc_14, slc_17, scc_15])
         .reads(EXEC | M0);
-    gfx90a_v1Io_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0004000,
-        parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v1Io_off_s4_i32_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
-        parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
     gfx90a_v1Io_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
-    gfx90a_v1Io_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0006000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v1Io_v1_s4_i32_idxen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
     gfx90a_v1Io_v1_s4_i32_idxen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
-    gfx90a_v1Io_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0005000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v1Io_v1_s4_i32_offen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
     gfx90a_v1Io_v1_s4_i32_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
-    gfx90a_v1Io_v2Even_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0007000,
-        parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v1Io_v2Even_s4_i32_idxen_offen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
-        parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_17,
-        scc_15])
-        .reads(EXEC).returning();
     gfx90a_v1Io_v2Even_s4_i32_idxen_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            scc_15])
         .reads(EXEC);
     gfx90a_v1Out_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v1Out_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v1Out_v1_s4_i32_idxen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v1Out_v1_s4_i32_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v1Out_v2Even_s4_i32_idxen_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v1Out_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            scc_15])
         .reads(EXEC);
     gfx90a_v1_off_s4_i32_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_off_s4_i32_scc_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v1_s4_i32_idxen_scc_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0012000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15, lds_always])
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15, lds_always])
         .reads(EXEC | M0);
     gfx90a_v1_s4_i32_offen_scc_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0011000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15, lds_always])
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15, lds_always])
         .reads(EXEC | M0);
-    gfx90a_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
     gfx90a_v1_v1_s4_i32_idxen_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_idxen_scc_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v1_v1_s4_i32_offen_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v1_s4_i32_offen_scc_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v1_v2Even_s4_i32_idxen_offen_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            scc_15])
         .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v1_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
-        scc_15])
-        .reads(EXEC);
-    gfx90a_v2EvenIo_off_s4_i32_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0004000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenIo_off_s4_i32_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenIo_v1_s4_i32_idxen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0006000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenIo_v1_s4_i32_idxen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenIo_v1_s4_i32_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0005000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenIo_v1_s4_i32_offen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenIo_v2Even_s4_i32_idxen_offen_glc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0007000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
-    gfx90a_v2EvenIo_v2Even_s4_i32_idxen_offen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
     gfx90a_v2EvenOut_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v2EvenOut_v1_s4_i32_idxen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v2EvenOut_v1_s4_i32_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v2EvenOut_v2Even_s4_i32_idxen_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, slc_17])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v2Even_off_s4_i32_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_off_s4_i32_scc_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_off_s4_i32_scc_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_off_s4_i32_scc_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_off_s4_i32_scc_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v2Even_s4_i32_idxen_offen_scc_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0013000,
         parts![v2Even_32to39_vgpr_noOdd, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15,
-        lds_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_17,
+            scc_15, lds_always])
         .reads(EXEC | M0);
-    gfx90a_v2Even_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17])
-        .reads(EXEC);
     gfx90a_v2Even_v1_s4_i32_idxen_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_idxen_scc_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_idxen_scc_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_idxen_scc_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_idxen_scc_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v2Even_v1_s4_i32_offen_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_offen_scc_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_offen_scc_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_offen_scc_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v1_s4_i32_offen_scc_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v2Even_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, slc_17])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v2Even_v2Even_s4_i32_idxen_offen_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v2Even_v2Even_s4_i32_idxen_offen_scc_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3EvenOut_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3EvenOut_v1_s4_i32_idxen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3EvenOut_v1_s4_i32_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3EvenOut_v2Even_s4_i32_idxen_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3Even_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v3Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3Even_v1_s4_i32_idxen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3Even_v1_s4_i32_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v3Even_v2Even_s4_i32_idxen_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v3Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
-    gfx90a_v4EvenIo_off_s4_i32_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
-    gfx90a_v4EvenIo_v1_s4_i32_idxen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
-    gfx90a_v4EvenIo_v1_s4_i32_offen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
-    gfx90a_v4EvenIo_v2Even_s4_i32_idxen_offen_glc_scc =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
     gfx90a_v4EvenOut_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v4EvenOut_v1_s4_i32_idxen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v4EvenOut_v1_s4_i32_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v4EvenOut_v2Even_s4_i32_idxen_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v4Even_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v4Even_off_s4_i32_scc_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
-        parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v4Even_v1_s4_i32_idxen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v4Even_v1_s4_i32_idxen_scc_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0002000,
-        parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v4Even_v1_s4_i32_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v4Even_v1_s4_i32_offen_scc_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0001000,
-        parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_17, scc_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx90a_v4Even_v2Even_s4_i32_idxen_offen_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v4Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
-        .reads(EXEC);
-    gfx90a_v4Even_v2Even_s4_i32_idxen_offen_scc_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0003000,
-        parts![v4Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, slc_17, scc_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_17, scc_15])
         .reads(EXEC);
     gfx942 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0000000,
@@ -6406,618 +3488,232 @@ forms! {
     gfx942_off_s4_i32_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0010000,
         parts![off, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
+            offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
         .reads(EXEC | M0);
     gfx942_v1Io_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
-    gfx942_v1Io_off_s4_i32_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
-        parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
     gfx942_v1Io_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
-    gfx942_v1Io_v1_s4_i32_idxen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
     gfx942_v1Io_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
-    gfx942_v1Io_v1_s4_i32_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
     gfx942_v1Io_v2Even_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17,
+            sc1_15])
         .reads(EXEC);
-    gfx942_v1Io_v2Even_s4_i32_idxen_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
-        parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17,
-        sc1_15])
-        .reads(EXEC).returning();
     gfx942_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v1Out_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v1Out_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v1Out_v2Even_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v1Out_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17,
+            sc1_15])
         .reads(EXEC);
     gfx942_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_off_s4_i32_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v1_s4_i32_idxen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0012000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
+            idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
         .reads(EXEC | M0);
     gfx942_v1_s4_i32_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0011000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
         .reads(EXEC | M0);
     gfx942_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_idxen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v1_s4_i32_offen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v1_v2Even_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_byte =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17,
+            sc1_15])
         .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_byte_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_dword =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_format_d16_hi_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_format_d16_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_format_d16_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_format_x =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_short =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v1_v2Even_s4_i32_idxen_offen_of_buffer_store_short_d16_hi =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2EvenIo_off_s4_i32_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx942_v2EvenIo_v1_s4_i32_idxen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx942_v2EvenIo_v1_s4_i32_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx942_v2EvenIo_v2Even_s4_i32_idxen_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
-        parts![v2EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
     gfx942_v2EvenOut_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v2EvenOut_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v2EvenOut_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v2EvenOut_v2Even_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v2EvenOut_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v2Even_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_off_s4_i32_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_off_s4_i32_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_off_s4_i32_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_off_s4_i32_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
-        parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v2Even_s4_i32_idxen_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0013000,
         parts![v2Even_32to39_vgpr_noOdd, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15,
-        lds_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17,
+            sc1_15, lds_always])
         .reads(EXEC | M0);
     gfx942_v2Even_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_idxen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_idxen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_idxen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_idxen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v2Even_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_offen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_offen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v1_s4_i32_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v2Even_v2Even_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_s4_i32_idxen_offen_of_buffer_store_dwordx2 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_s4_i32_idxen_offen_of_buffer_store_format_d16_xyz =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_s4_i32_idxen_offen_of_buffer_store_format_d16_xyzw =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v2Even_v2Even_s4_i32_idxen_offen_of_buffer_store_format_xy =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
-        parts![v2Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3EvenOut_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3EvenOut_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3EvenOut_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3EvenOut_v2Even_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v3EvenOut_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3Even_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v3Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3Even_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3Even_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v3Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v3Even_v2Even_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v3Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
-    gfx942_v4EvenIo_off_s4_i32_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx942_v4EvenIo_v1_s4_i32_idxen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx942_v4EvenIo_v1_s4_i32_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx942_v4EvenIo_v2Even_s4_i32_idxen_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
-        parts![v4EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
     gfx942_v4EvenOut_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v4EvenOut_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v4EvenOut_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v4EvenOut_v2Even_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v4EvenOut_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v4Even_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0000000,
         parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v4Even_off_s4_i32_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
-        parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v4Even_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0002000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v4Even_v1_s4_i32_idxen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0002000,
-        parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v4Even_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0001000,
         parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v4Even_v1_s4_i32_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0001000,
-        parts![v4Even_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx942_v4Even_v2Even_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd3000, 0xe0003000,
         parts![v4Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx942_v4Even_v2Even_s4_i32_idxen_offen_of_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0003000,
-        parts![v4Even_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
-        s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always, offen_always,
-        offset_decimal_optional_0to11, nt_17, sc1_15])
+            s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15])
         .reads(EXEC);
     gfx950_off_s4_i32_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0010000,
         parts![off, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
+            offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
         .reads(EXEC | M0);
-    gfx950_v1Io_off_s4_i32_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
-        parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx950_v1Io_v1_s4_i32_idxen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx950_v1Io_v1_s4_i32_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
-        parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
-    gfx950_v1Io_v2Even_s4_i32_idxen_offen_sc0 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
-        parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17,
-        sc1_15])
-        .reads(EXEC).returning();
-    gfx950_v1_off_s4_i32 =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
-        parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
     gfx950_v1_s4_i32_idxen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0012000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
+            idxen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
         .reads(EXEC | M0);
     gfx950_v1_s4_i32_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0011000,
         parts![v1_32to39_vgpr, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
-        offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
+            offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15, lds_always])
         .reads(EXEC | M0);
-    gfx950_v1_v1_s4_i32_idxen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0002000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx950_v1_v1_s4_i32_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0001000,
-        parts![v1_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
-    gfx950_v1_v2Even_s4_i32_idxen_offen =
-        form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0003000,
-        parts![v1_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, nt_17, sc1_15])
-        .reads(EXEC);
     gfx950_v2Even_s4_i32_idxen_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd3000, 0xe0013000,
         parts![v2Even_32to39_vgpr_noOdd, s4_46to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17, sc1_15,
-        lds_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_14, nt_17,
+            sc1_15, lds_always])
         .reads(EXEC | M0);
 }

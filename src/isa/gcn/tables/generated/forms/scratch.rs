@@ -9,32 +9,32 @@ forms! {
     gfx1010_off_s1_lds_m0 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc006000,
         parts![off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16, slc_17, dlc_12,
-        lds_always])
+            lds_always])
         .reads(EXEC | M0);
     gfx1010_off_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![off, v1_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_off_v2_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![off, v2_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_off_v3_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![off, v3_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_off_v4_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![off, v4_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v1Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![v1Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v1Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc004000,
@@ -63,7 +63,7 @@ forms! {
     gfx1010_v2Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![v2Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v2Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc004000,
@@ -72,7 +72,7 @@ forms! {
     gfx1010_v3Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![v3Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v3Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc004000,
@@ -81,7 +81,7 @@ forms! {
     gfx1010_v4Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc004000,
         parts![v4Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to11, glc_16,
-        slc_17, dlc_12])
+            slc_17, dlc_12])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v4Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7d0000dc004000,
@@ -126,7 +126,7 @@ forms! {
     gfx1100_off_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![off, v1_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_off_v2_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc010000,
@@ -135,7 +135,7 @@ forms! {
     gfx1100_off_v2_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![off, v2_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_off_v3_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc010000,
@@ -144,7 +144,7 @@ forms! {
     gfx1100_off_v3_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![off, v3_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_off_v4_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc010000,
@@ -153,7 +153,7 @@ forms! {
     gfx1100_off_v4_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![off, v4_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v1Out_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc010000,
@@ -162,7 +162,7 @@ forms! {
     gfx1100_v1Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![v1Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v1Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -171,7 +171,7 @@ forms! {
     gfx1100_v1Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v1_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -180,7 +180,7 @@ forms! {
     gfx1100_v1_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_14, slc_15, dlc_13])
+            glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v1_v2_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -189,7 +189,7 @@ forms! {
     gfx1100_v1_v2_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v1_32to39_vgpr, v2_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_14, slc_15, dlc_13])
+            glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v1_v3_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -198,7 +198,7 @@ forms! {
     gfx1100_v1_v3_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v1_32to39_vgpr, v3_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_14, slc_15, dlc_13])
+            glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v1_v4_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -207,7 +207,7 @@ forms! {
     gfx1100_v1_v4_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v1_32to39_vgpr, v4_40to47_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_14, slc_15, dlc_13])
+            glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v2Out_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc010000,
@@ -216,7 +216,7 @@ forms! {
     gfx1100_v2Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![v2Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v2Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -225,7 +225,7 @@ forms! {
     gfx1100_v2Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v3Out_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc010000,
@@ -234,7 +234,7 @@ forms! {
     gfx1100_v3Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![v3Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v3Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -243,7 +243,7 @@ forms! {
     gfx1100_v3Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v3Out_56to63_vgpr, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v4Out_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0x7c0000dc010000,
@@ -252,7 +252,7 @@ forms! {
     gfx1100_v4Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0xdc010000,
         parts![v4Out_56to63_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_14,
-        slc_15, dlc_13])
+            slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v4Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdff0000, 0xfc0000dc010000,
@@ -261,367 +261,367 @@ forms! {
     gfx1100_v4Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdff0000, 0x800000dc010000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
+            offset_signeddecimal_optional_0to12, glc_14, slc_15, dlc_13])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v1_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v2_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v2_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v2_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v2_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v32_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v32_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_off_v32_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v32_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_off_v3_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v3_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v3_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v3_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v4_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v4_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_off_v4_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v4_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1Out_off_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v1Out_32to39_vgpr_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v1Out_32to39_vgpr_bank3, off, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v2_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v2_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v32_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v32_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_v1_v32_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v32_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_v1_v3_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v3_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v3_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v3_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v4_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1_v4_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v2Out_off_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v2Out_32to39_vgpr_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v2Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v2Out_32to39_vgpr_bank3, off, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v2Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v2Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v32Out_off_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v32Out_32to39_vgpr_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_v32Out_off_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v32Out_32to39_vgpr_bank3, off, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_v32Out_v1_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v32Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_v32Out_v1_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v32Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1200_v3Out_off_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v3Out_32to39_vgpr_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v3Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v3Out_32to39_vgpr_bank3, off, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v3Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v3Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v3Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v4Out_off_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v4Out_32to39_vgpr_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v4Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v4Out_32to39_vgpr_bank3, off, s1_0to6_scalar_noNull_noSpecial, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v4Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v4Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v4Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_off_v2Even_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v2Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_off_v2Even_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v2Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_off_v32Even_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v32Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_off_v32Even_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v32Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_off_v3Even_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v3Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_off_v3Even_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v3Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_off_v4Even_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![off, v4Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_store_5bit_50to54, nv_7])
+            th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_off_v4Even_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![off, v4Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1_v2Even_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1_v2Even_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1_v32Even_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v32Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_v1_v32Even_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v32Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_v1_v3Even_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v3Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1_v3Even_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v3Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1_v4Even_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v1_64to71_vgpr_bank0, v4Even_55to62_vgpr_noOdd_bank1, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_store_5bit_50to54, nv_7])
+            scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1_v4Even_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v1_64to71_vgpr_bank0, v4Even_55to62_vgpr_noOdd_bank1, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_store_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2EvenOut_off_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2EvenOut_off_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, off, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2EvenOut_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2EvenOut_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v32EvenOut_off_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v32EvenOut_32to39_vgpr_noOdd_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_v32EvenOut_off_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v32EvenOut_32to39_vgpr_noOdd_bank3, off, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_v32EvenOut_v1_off_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v32EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_v32EvenOut_v1_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v32EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | M0 | FLAT_SCRATCH);
     gfx1250_v3EvenOut_off_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v3EvenOut_off_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, off, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v3EvenOut_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v3EvenOut_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v3EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v4EvenOut_off_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0xed00007c,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, off, off, offset_signeddecimal_optional_72to95, scale_offset_48,
-        th_load_5bit_50to54, nv_7])
+            th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v4EvenOut_off_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0xed000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, off, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v4EvenOut_v1_off =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc07f, 0x20000ed00007c,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, off, offset_signeddecimal_optional_72to95,
-        scale_offset_48, th_load_5bit_50to54, nv_7])
+            scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v4EvenOut_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 3, opcode![14..22], 0x20000ff3fc000, 0x20000ed000000,
         parts![v4EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s1_0to6_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
+            offset_signeddecimal_optional_72to95, scale_offset_48, th_load_5bit_50to54, nv_7])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_off_s1_lds_m0 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc006000,
@@ -630,27 +630,27 @@ forms! {
     gfx900_off_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v1_40to47_55_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17])
+            slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_off_v2_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v2_40to47_55_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17])
+            slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_off_v3_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v3_40to47_55_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17])
+            slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_off_v4_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v4_40to47_55_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17])
+            slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_v1Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v1Out_56to63_55_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17])
+            glc_16, slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_v1Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -679,7 +679,7 @@ forms! {
     gfx900_v2Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v2Out_56to63_55_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17])
+            glc_16, slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_v2Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -688,7 +688,7 @@ forms! {
     gfx900_v3Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v3Out_56to63_55_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17])
+            glc_16, slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_v3Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -697,7 +697,7 @@ forms! {
     gfx900_v4Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v4Out_56to63_55_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17])
+            glc_16, slc_17])
         .reads(EXEC | FLAT_SCRATCH);
     gfx900_v4Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -706,32 +706,32 @@ forms! {
     gfx90a_off_s1_scc_lds_m0 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc006000,
         parts![off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25,
-        lds_always])
+            lds_always])
         .reads(EXEC | M0);
     gfx90a_off_v1_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v1_40to47_55_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_16,
-        slc_17, scc_25])
+            slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_off_v2Even_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v2Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17, scc_25])
+            glc_16, slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_off_v3Even_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v3Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17, scc_25])
+            glc_16, slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_off_v4Even_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v4Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17, scc_25])
+            glc_16, slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v1Out_off_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v1Out_56to63_55_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        glc_16, slc_17, scc_25])
+            glc_16, slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v1Out_v1_off_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -748,47 +748,47 @@ forms! {
     gfx90a_v1_v2Even_off_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
         parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
+            scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v1_v3Even_off_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
         parts![v1_32to39_vgpr, v3Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
+            scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v1_v4Even_off_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
         parts![v1_32to39_vgpr, v4Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
+            scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v2EvenOut_off_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, off, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v2EvenOut_v1_off_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
+            scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v3EvenOut_off_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, off, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v3EvenOut_v1_off_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
+            scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v4EvenOut_off_s1_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, off, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
+            offset_signeddecimal_optional_0to12, glc_16, slc_17, scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v4EvenOut_v1_off_scc =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, off, offset_signeddecimal_optional_0to12, glc_16, slc_17,
-        scc_25])
+            scc_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_off_off_m0 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7f0000dc004000,
@@ -805,7 +805,7 @@ forms! {
     gfx942_off_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v1_40to47_55_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_16,
-        nt_17, sc1_25])
+            nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_off_v2Even_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -814,7 +814,7 @@ forms! {
     gfx942_off_v2Even_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v2Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        sc0_16, nt_17, sc1_25])
+            sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_off_v3Even_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -823,7 +823,7 @@ forms! {
     gfx942_off_v3Even_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v3Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        sc0_16, nt_17, sc1_25])
+            sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_off_v4Even_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -832,7 +832,7 @@ forms! {
     gfx942_off_v4Even_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![off, v4Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        sc0_16, nt_17, sc1_25])
+            sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1Out_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -841,7 +841,7 @@ forms! {
     gfx942_v1Out_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v1Out_56to63_55_vgpr, off, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12,
-        sc0_16, nt_17, sc1_25])
+            sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1Out_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
@@ -850,7 +850,7 @@ forms! {
     gfx942_v1Out_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v1Out_56to63_55_vgpr, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1_off_m0 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xff0000fdfce000, 0x7f0000dc006000,
@@ -859,7 +859,7 @@ forms! {
     gfx942_v1_s1_m0 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x800000fdfce000, 0xdc006000,
         parts![v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC | M0);
     gfx942_v1_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
@@ -868,37 +868,37 @@ forms! {
     gfx942_v1_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1_v2Even_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
         parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1_v2Even_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v1_32to39_vgpr, v2Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1_v3Even_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
         parts![v1_32to39_vgpr, v3Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1_v3Even_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v1_32to39_vgpr, v3Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1_v4Even_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
         parts![v1_32to39_vgpr, v4Even_40to47_55_vgpr_noOdd, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1_v4Even_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v1_32to39_vgpr, v4Even_40to47_55_vgpr_noOdd, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -907,17 +907,17 @@ forms! {
     gfx942_v2EvenOut_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, off, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v2EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v3EvenOut_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -926,17 +926,17 @@ forms! {
     gfx942_v3EvenOut_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, off, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v3EvenOut_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v3EvenOut_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v3EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v4EvenOut_off_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc004000,
@@ -945,16 +945,16 @@ forms! {
     gfx942_v4EvenOut_off_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc004000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, off, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v4EvenOut_v1_off =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0x7f0000fdfce000, 0x7f0000dc006000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, off, offset_signeddecimal_optional_0to12, sc0_16, nt_17,
-        sc1_25])
+            sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
     gfx942_v4EvenOut_v1_s1 =
         form(Encoding::Scratch, Class::Flat, 2, opcode![18..25], 0xfdfce000, 0xdc006000,
         parts![v4EvenOut_56to63_55_vgpr_noOdd, v1_32to39_vgpr, s1_48to54_scalar_noNull_noSpecial,
-        offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
+            offset_signeddecimal_optional_0to12, sc0_16, nt_17, sc1_25])
         .reads(EXEC | FLAT_SCRATCH);
 }

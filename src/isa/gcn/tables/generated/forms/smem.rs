@@ -8,477 +8,317 @@ forms! {
     gfx1010_s16Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s16Out_s2_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s16Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s16Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16, dlc_14]);
+            glc_16, dlc_14]);
     gfx1010_s16Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s16Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s16Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s16Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s1Io_s2_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
-    gfx1010_s1Io_s2_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
-    gfx1010_s1Io_s2_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_always, dlc_14])
-        .returning();
-    gfx1010_s1Io_s4_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
-    gfx1010_s1Io_s4_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
-    gfx1010_s1Io_s4_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s1Out =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial]);
-    gfx1010_s1Out_s2_s1_of_s_load_dword =
+    gfx1010_s1Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s1Out_s2_s1_of_s_scratch_load_dword =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s1Out_s2_s1_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14])
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s1Out_s2_s1_offset_of_s_load_dword =
+    gfx1010_s1Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s1Out_s2_s1_offset_of_s_scratch_load_dword =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s1Out_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s1Out_s2_signedhex_of_s_load_dword =
+    gfx1010_s1Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14]);
-    gfx1010_s1Out_s2_signedhex_of_s_scratch_load_dword =
+            dlc_14]);
+    gfx1010_s1Out_s2_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14])
+            dlc_14])
         .reads(FLAT_SCRATCH);
     gfx1010_s1Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s1Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s1Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s1Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
+            signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s1_s2_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
-        dlc_14]);
-    gfx1010_s1_s2_s1_of_s_scratch_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
-        glc_16, dlc_14])
-        .reads(FLAT_SCRATCH);
-    gfx1010_s1_s2_s1_of_s_store_dword =
+            glc_16, dlc_14]);
+    gfx1010_s1_s2_s1_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
-        glc_16, dlc_14]);
-    gfx1010_s1_s2_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, dlc_14]);
-    gfx1010_s1_s2_s1_offset_of_s_scratch_store_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
+            glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s1_s2_s1_offset_of_s_store_dword =
+    gfx1010_s1_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s1_s2_s1_offset_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
+        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
+        .reads(FLAT_SCRATCH);
     gfx1010_s1_s2_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, dlc_14]);
-    gfx1010_s1_s2_signedhex_of_s_scratch_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14])
+            dlc_14]);
+    gfx1010_s1_s2_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
+        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
+            dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s1_s2_signedhex_of_s_store_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14]);
     gfx1010_s1_s4_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, dlc_14]);
-    gfx1010_s1_s4_s1_of_s_buffer_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s1_s4_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, dlc_14]);
-    gfx1010_s1_s4_s1_offset_of_s_buffer_store_dword =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s1_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s1_s4_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4000000,
-        parts![s1_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, dlc_14]);
-    gfx1010_s1_s4_signedhex_of_s_buffer_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s2Io_s2_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
-    gfx1010_s2Io_s2_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
-    gfx1010_s2Io_s2_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_always, dlc_14])
-        .returning();
-    gfx1010_s2Io_s4_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
-    gfx1010_s2Io_s4_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
-    gfx1010_s2Io_s4_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s2Out =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial]);
-    gfx1010_s2Out_s2_s1_of_s_load_dwordx2 =
+    gfx1010_s2Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s2Out_s2_s1_of_s_scratch_load_dwordx2 =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s2Out_s2_s1_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14])
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s2Out_s2_s1_offset_of_s_load_dwordx2 =
+    gfx1010_s2Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s2Out_s2_s1_offset_of_s_scratch_load_dwordx2 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s2Out_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s2Out_s2_signedhex_of_s_load_dwordx2 =
+    gfx1010_s2Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14]);
-    gfx1010_s2Out_s2_signedhex_of_s_scratch_load_dwordx2 =
+            dlc_14]);
+    gfx1010_s2Out_s2_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14])
+            dlc_14])
         .reads(FLAT_SCRATCH);
     gfx1010_s2Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s2Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s2Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s2Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
+            signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial]);
-    gfx1010_s2_s1_offset =
+    gfx1010_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
     gfx1010_s2_s2_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
-        dlc_14]);
-    gfx1010_s2_s2_s1_of_s_scratch_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
-        glc_16, dlc_14])
-        .reads(FLAT_SCRATCH);
-    gfx1010_s2_s2_s1_of_s_store_dwordx2 =
+            glc_16, dlc_14]);
+    gfx1010_s2_s2_s1_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
-        glc_16, dlc_14]);
-    gfx1010_s2_s2_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, dlc_14]);
-    gfx1010_s2_s2_s1_offset_of_s_scratch_store_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
+            glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s2_s2_s1_offset_of_s_store_dwordx2 =
+    gfx1010_s2_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s2_s2_s1_offset_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
+        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
+        .reads(FLAT_SCRATCH);
     gfx1010_s2_s2_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, dlc_14]);
-    gfx1010_s2_s2_signedhex_of_s_scratch_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14])
+            dlc_14]);
+    gfx1010_s2_s2_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
+        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
+            dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s2_s2_signedhex_of_s_store_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52, glc_16,
-        dlc_14]);
     gfx1010_s2_s4_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, dlc_14]);
-    gfx1010_s2_s4_s1_of_s_buffer_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s2_s4_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, dlc_14]);
-    gfx1010_s2_s4_s1_offset_of_s_buffer_store_dwordx2 =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s2_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s2_s4_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4000000,
-        parts![s2_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, dlc_14]);
-    gfx1010_s2_s4_signedhex_of_s_buffer_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
+            signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52]);
-    gfx1010_s4Io_s2_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
-    gfx1010_s4Io_s2_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
-    gfx1010_s4Io_s2_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_always, dlc_14])
-        .returning();
-    gfx1010_s4Io_s4_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
-    gfx1010_s4Io_s4_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
-    gfx1010_s4Io_s4_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_always, dlc_14])
-        .returning();
-    gfx1010_s4Out_s2_s1_of_s_load_dwordx4 =
+    gfx1010_s4Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s4Out_s2_s1_of_s_scratch_load_dwordx4 =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s4Out_s2_s1_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14])
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s4Out_s2_s1_offset_of_s_load_dwordx4 =
+    gfx1010_s4Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s4Out_s2_s1_offset_of_s_scratch_load_dwordx4 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s4Out_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s4Out_s2_signedhex_of_s_load_dwordx4 =
+    gfx1010_s4Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16, dlc_14]);
-    gfx1010_s4Out_s2_signedhex_of_s_scratch_load_dwordx4 =
+            glc_16, dlc_14]);
+    gfx1010_s4Out_s2_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16, dlc_14])
+            glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
     gfx1010_s4Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s4Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s4Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s4Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s4_s2_s1_of_s_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, dlc_14]);
-    gfx1010_s4_s2_s1_of_s_scratch_store_dwordx4 =
+            signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s4_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14])
-        .reads(FLAT_SCRATCH);
-    gfx1010_s4_s2_s1_of_s_store_dwordx4 =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s4_s2_s1_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s4_s2_s1_offset_of_s_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, dlc_14]);
-    gfx1010_s4_s2_s1_offset_of_s_scratch_store_dwordx4 =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14])
+        .reads(FLAT_SCRATCH);
+    gfx1010_s4_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
-        .reads(FLAT_SCRATCH);
-    gfx1010_s4_s2_s1_offset_of_s_store_dwordx4 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s4_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s4_s2_signedhex_of_s_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        dlc_14]);
-    gfx1010_s4_s2_signedhex_of_s_scratch_store_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16, dlc_14])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14])
         .reads(FLAT_SCRATCH);
-    gfx1010_s4_s2_signedhex_of_s_store_dwordx4 =
+    gfx1010_s4_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16, dlc_14]);
-    gfx1010_s4_s4_s1_of_s_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, dlc_14]);
-    gfx1010_s4_s4_s1_of_s_buffer_store_dwordx4 =
+            glc_16, dlc_14]);
+    gfx1010_s4_s2_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
+        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
+            glc_16, dlc_14])
+        .reads(FLAT_SCRATCH);
+    gfx1010_s4_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s4_s4_s1_offset_of_s_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, dlc_14]);
-    gfx1010_s4_s4_s1_offset_of_s_buffer_store_dwordx4 =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s4_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
-    gfx1010_s4_s4_signedhex_of_s_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, dlc_14]);
-    gfx1010_s4_s4_signedhex_of_s_buffer_store_dwordx4 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+    gfx1010_s4_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
+            signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s8Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s8Out_s2_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s8Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s8Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16, dlc_14]);
+            glc_16, dlc_14]);
     gfx1010_s8Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
-    gfx1010_s8Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_16, dlc_14]);
+    gfx1010_s8Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16, dlc_14]);
     gfx1010_s8Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16, dlc_14]);
+            signedhex_32to52, glc_16, dlc_14]);
     gfx1010_small_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial]);
-    gfx1010_small_s2_s1_offset =
+    gfx1010_small_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial,
-        offset_signedhex_32to52]);
+            offset_signedhex_32to52]);
     gfx1010_small_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52]);
     gfx1010_small_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial]);
-    gfx1010_small_s4_s1_offset =
+    gfx1010_small_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial,
-        offset_signedhex_32to52]);
+            offset_signedhex_32to52]);
     gfx1010_small_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xfa000000f4000000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, signedhex_32to52]);
@@ -488,127 +328,127 @@ forms! {
     gfx1100_s16Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s16Out_s2_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s16Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s16Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to52, glc_14,
-        dlc_13]);
+            dlc_13]);
     gfx1100_s16Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s16Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s16Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s16Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        signedhex_32to52, glc_14, dlc_13]);
+            signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s1Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, s1_57to63_scalar_noSpecial,
-        glc_14, dlc_13]);
-    gfx1100_s1Out_s2_s1_offset =
+            glc_14, dlc_13]);
+    gfx1100_s1Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s1Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to52, glc_14,
-        dlc_13]);
+            dlc_13]);
     gfx1100_s1Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s1Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s1Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s1Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, signedhex_32to52,
-        glc_14, dlc_13]);
+            glc_14, dlc_13]);
     gfx1100_s2Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, s1_57to63_scalar_noSpecial,
-        glc_14, dlc_13]);
-    gfx1100_s2Out_s2_s1_offset =
+            glc_14, dlc_13]);
+    gfx1100_s2Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s2Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to52, glc_14,
-        dlc_13]);
+            dlc_13]);
     gfx1100_s2Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s2Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s2Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s2Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, signedhex_32to52,
-        glc_14, dlc_13]);
+            glc_14, dlc_13]);
     gfx1100_s4Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s4Out_s2_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s4Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s4Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to52, glc_14,
-        dlc_13]);
+            dlc_13]);
     gfx1100_s4Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s4Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s4Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s4Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        signedhex_32to52, glc_14, dlc_13]);
+            signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s8Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s8Out_s2_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s8Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s8Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to52, glc_14,
-        dlc_13]);
+            dlc_13]);
     gfx1100_s8Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
-    gfx1100_s8Out_s4_s1_offset =
+            s1_57to63_scalar_noSpecial, glc_14, dlc_13]);
+    gfx1100_s8Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc0000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_14, dlc_13]);
     gfx1100_s8Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc0000, 0xf8000000f4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        signedhex_32to52, glc_14, dlc_13]);
+            signedhex_32to52, glc_14, dlc_13]);
     gfx1100_small_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc6000, 0xf4000000,
         parts![small_6to12, s2_0to5_scalar_noM0_noSpecial, s1_57to63_scalar_noSpecial]);
-    gfx1100_small_s2_s1_offset =
+    gfx1100_small_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc6000, 0xf4000000,
         parts![small_6to12, s2_0to5_scalar_noM0_noSpecial, s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
     gfx1100_small_s2_signedhex =
@@ -617,132 +457,132 @@ forms! {
     gfx1100_small_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffc6000, 0xf4000000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, s1_57to63_scalar_noSpecial]);
-    gfx1100_small_s4_s1_offset =
+    gfx1100_small_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffc6000, 0xf4000000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, s1_57to63_scalar_noNull_noSpecial,
-        offset_signedhex_32to52]);
+            offset_signedhex_32to52]);
     gfx1100_small_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffc6000, 0xf8000000f4000000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, signedhex_32to52]);
     gfx1200 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07e000, 0xf4000000,
         parts![]);
-    gfx1200_decimal_s2_s1_offset =
+    gfx1200_decimal_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07f800, 0xf4000000,
         parts![decimal_6to10, s2_0to5_scalar_noM0_noSpecial, s1_57to63_scalar_noNull_noSpecial,
-        offset_signedhex_32to55]);
+            offset_signedhex_32to55]);
     gfx1200_decimal_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe000000fc07f800, 0xf8000000f4000000,
         parts![decimal_6to10, s2_0to5_scalar_noM0_noSpecial, signedhex_32to55]);
     gfx1200_decimal_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe800000fc07f800, 0xf8000000f4000000,
         parts![decimal_6to10, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54]);
-    gfx1200_decimal_s4_s1_offset =
+    gfx1200_decimal_s4_s1_offset_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07f800, 0xf4000000,
         parts![decimal_6to10, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, s1_57to63_scalar_noNull_noSpecial,
-        offset_hex_32to54]);
-    gfx1200_s16Out_s2_s1_offset =
+            offset_hex_32to54]);
+    gfx1200_s16Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07e000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s16Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe000000fc07e000, 0xf8000000f4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to55,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s16Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe800000fc07e000, 0xf8000000f4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s16Out_s4_s1_offset =
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s16Out_s4_s1_offset_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07e000, 0xf4000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s1Out_s2_s1_offset =
+            s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s1Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07e000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s1Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe000000fc07e000, 0xf8000000f4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to55,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s1Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe800000fc07e000, 0xf8000000f4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s1Out_s4_s1_offset =
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s1Out_s4_s1_offset_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07e000, 0xf4000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s2Out_s2_s1_offset =
+            s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s2Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07e000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s2Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe000000fc07e000, 0xf8000000f4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to55,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s2Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe800000fc07e000, 0xf8000000f4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s2Out_s4_s1_offset =
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s2Out_s4_s1_offset_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07e000, 0xf4000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s2_signedhex_s1_decimal =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07f800, 0xf4000000,
         parts![s2_0to5_scalar_noM0_noSpecial, signedhex_32to55, s1_57to63_scalar_noSpecial, decimal_6to10]);
-    gfx1200_s3Out_s2_s1_offset =
+    gfx1200_s3Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07e000, 0xf4000000,
         parts![s3Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s3Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe000000fc07e000, 0xf8000000f4000000,
         parts![s3Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to55,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s3Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe800000fc07e000, 0xf8000000f4000000,
         parts![s3Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s3Out_s4_s1_offset =
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s3Out_s4_s1_offset_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07e000, 0xf4000000,
         parts![s3Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s4Out_s2_s1_offset =
+            s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s4Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07e000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s4Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe000000fc07e000, 0xf8000000f4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to55,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s4Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe800000fc07e000, 0xf8000000f4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s4Out_s4_s1_offset =
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s4Out_s4_s1_offset_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07e000, 0xf4000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s4_hex_s1_decimal =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07f800, 0xf4000000,
         parts![s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54, s1_57to63_scalar_noSpecial, decimal_6to10]);
-    gfx1200_s8Out_s2_s1_offset =
+    gfx1200_s8Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07e000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to55, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s8Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe000000fc07e000, 0xf8000000f4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noSpecial, signedhex_32to55,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_s8Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfe800000fc07e000, 0xf8000000f4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial, hex_32to54,
-        scale_offset_56, th_load_4bit_21to24, nv_20]);
-    gfx1200_s8Out_s4_s1_offset =
+            scale_offset_56, th_load_4bit_21to24, nv_20]);
+    gfx1200_s8Out_s4_s1_offset_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0x800000fc07e000, 0xf4000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
+            s1_57to63_scalar_noNull_noSpecial, offset_hex_32to54, scale_offset_56, th_load_4bit_21to24, nv_20]);
     gfx1200_signedhex_s1_decimal =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![13..19], 0xfc07f800, 0xf4000000,
         parts![signedhex_32to55, s1_57to63_scalar_noSpecial, decimal_6to10]);
@@ -752,261 +592,261 @@ forms! {
     gfx600_s16Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18100, 0xc0000100,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_0to7]);
+            hex_0to7]);
     gfx600_s16Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18180, 0xc0000000,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s16Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18300, 0xc0000100,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_0to7]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_0to7]);
     gfx600_s16Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18380, 0xc0000000,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s1Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00100, 0xc0000100,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_0to7]);
+            hex_0to7]);
     gfx600_s1Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00180, 0xc0000000,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s1Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00300, 0xc0000100,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_0to7]);
+            hex_0to7]);
     gfx600_s1Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00380, 0xc0000000,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s2Out =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc0ffff, 0xc0000000,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s2Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08100, 0xc0000100,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_0to7]);
+            hex_0to7]);
     gfx600_s2Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08180, 0xc0000000,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s2Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08300, 0xc0000100,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_0to7]);
+            hex_0to7]);
     gfx600_s2Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08380, 0xc0000000,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s4Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18100, 0xc0000100,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_0to7]);
+            hex_0to7]);
     gfx600_s4Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18180, 0xc0000000,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s4Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18300, 0xc0000100,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_0to7]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_0to7]);
     gfx600_s4Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18380, 0xc0000000,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s8Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18100, 0xc0000100,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_0to7]);
+            hex_0to7]);
     gfx600_s8Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18180, 0xc0000000,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s8Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18300, 0xc0000100,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_0to7]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_0to7]);
     gfx600_s8Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18380, 0xc0000000,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
     gfx700 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffffffff, 0xc0000000,
         parts![]);
     gfx700_s16Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc181ff, 0xc00000ff,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_32to63]);
+            hex_32to63]);
     gfx700_s16Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc183ff, 0xc00000ff,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
     gfx700_s1Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc001ff, 0xc00000ff,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_32to63]);
+            hex_32to63]);
     gfx700_s1Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc003ff, 0xc00000ff,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to63]);
+            hex_32to63]);
     gfx700_s2Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc081ff, 0xc00000ff,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_32to63]);
+            hex_32to63]);
     gfx700_s2Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc083ff, 0xc00000ff,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to63]);
+            hex_32to63]);
     gfx700_s4Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc181ff, 0xc00000ff,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_32to63]);
+            hex_32to63]);
     gfx700_s4Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc183ff, 0xc00000ff,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
     gfx700_s8Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc181ff, 0xc00000ff,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        hex_32to63]);
+            hex_32to63]);
     gfx700_s8Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc183ff, 0xc00000ff,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
     gfx801 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![]);
     gfx801_s16Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51,
-        glc_16]);
+            glc_16]);
     gfx801_s16Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s16Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to51, glc_16]);
+            s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to51, glc_16]);
     gfx801_s16Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s1Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51,
-        glc_16]);
+            glc_16]);
     gfx801_s1Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s1Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to51, glc_16]);
+            hex_32to51, glc_16]);
     gfx801_s1Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s1_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51, glc_16]);
     gfx801_s1_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s1_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to51, glc_16]);
+            hex_32to51, glc_16]);
     gfx801_s1_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s2Out =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial]);
     gfx801_s2Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51,
-        glc_16]);
+            glc_16]);
     gfx801_s2Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s2Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to51, glc_16]);
+            hex_32to51, glc_16]);
     gfx801_s2Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s2_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51, glc_16]);
     gfx801_s2_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s2_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to51, glc_16]);
+            hex_32to51, glc_16]);
     gfx801_s2_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s4Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51,
-        glc_16]);
+            glc_16]);
     gfx801_s4Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s4Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to51, glc_16]);
+            hex_32to51, glc_16]);
     gfx801_s4Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s4_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51,
-        glc_16]);
+            glc_16]);
     gfx801_s4_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s4_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to51, glc_16]);
+            hex_32to51, glc_16]);
     gfx801_s4_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s8Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51,
-        glc_16]);
+            glc_16]);
     gfx801_s8Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_s8Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        hex_32to51, glc_16]);
+            hex_32to51, glc_16]);
     gfx801_s8Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx801_small_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe0000, 0xc0020000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, hex_32to51]);
@@ -1022,313 +862,200 @@ forms! {
     gfx900_s16Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s16Out_s2_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s16Out_s2_s1_offset =
+    gfx900_s16Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s16Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
+            signedhex_32to52, glc_16]);
     gfx900_s16Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s16Out_s4_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s16Out_s4_s1_offset =
+    gfx900_s16Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52,
-        glc_16]);
+            s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial,
+            offset_signedhex_32to52, glc_16]);
     gfx900_s16Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s16Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, signedhex_32to52, glc_16]);
-    gfx900_s1Io_s2_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
-    gfx900_s1Io_s2_s1_glc_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
-    gfx900_s1Io_s2_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s1Io_s2_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_always])
-        .returning();
-    gfx900_s1Io_s4_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
-    gfx900_s1Io_s4_s1_glc_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
-    gfx900_s1Io_s4_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s1Io_s4_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
-        parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s1Out_s2_s1_decodeOnly_of_s_load_dword =
+            s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, signedhex_32to52, glc_16]);
+    gfx900_s1Out_s2_s1 =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
+    gfx900_s1Out_s2_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s1Out_s2_s1_decodeOnly_of_s_scratch_load_dword =
+    gfx900_s1Out_s2_s1_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16])
+        .reads(FLAT_SCRATCH);
+    gfx900_s1Out_s2_s1_flatscratch_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .reads(FLAT_SCRATCH).decode_only();
-    gfx900_s1Out_s2_s1_of_s_load_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s1Out_s2_s1_of_s_scratch_load_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s1Out_s2_s1_offset_of_s_load_dword =
+    gfx900_s1Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
-    gfx900_s1Out_s2_s1_offset_of_s_scratch_load_dword =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+    gfx900_s1Out_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
         .reads(FLAT_SCRATCH);
-    gfx900_s1Out_s2_signedhex_of_s_load_dword =
+    gfx900_s1Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16]);
-    gfx900_s1Out_s2_signedhex_of_s_scratch_load_dword =
+            glc_16]);
+    gfx900_s1Out_s2_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16])
+            glc_16])
         .reads(FLAT_SCRATCH);
     gfx900_s1Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s1Out_s4_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s1Out_s4_s1_offset =
+    gfx900_s1Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s1Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
+            signedhex_32to52, glc_16]);
     gfx900_s1_s2_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s1_s2_s1_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0004000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial])
-        .decode_only();
-    gfx900_s1_s2_s1_decodeOnly_of_s_scratch_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
+        .decode_only();
+    gfx900_s1_s2_s1_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16])
+        .reads(FLAT_SCRATCH);
+    gfx900_s1_s2_s1_flatscratch_decodeOnly =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
+        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .reads(FLAT_SCRATCH).decode_only();
-    gfx900_s1_s2_s1_decodeOnly_of_s_store_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
-        .decode_only();
-    gfx900_s1_s2_s1_of_s_scratch_store_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s1_s2_s1_of_s_store_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s1_s2_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0024000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
-    gfx900_s1_s2_s1_offset_of_s_scratch_store_dword =
+    gfx900_s1_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s1_s2_s1_offset_of_s_store_dword =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+    gfx900_s1_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
+        .reads(FLAT_SCRATCH);
     gfx900_s1_s2_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0020000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52]);
-    gfx900_s1_s2_signedhex_of_s_scratch_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16])
+            glc_16]);
+    gfx900_s1_s2_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
+        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
+            glc_16])
         .reads(FLAT_SCRATCH);
-    gfx900_s1_s2_signedhex_of_s_store_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16]);
     gfx900_s1_s4_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s1_s4_s1_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0004000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial])
-        .decode_only();
-    gfx900_s1_s4_s1_decodeOnly_of_s_buffer_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s1_s4_s1_of_s_buffer_store_dword =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s1_s4_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0024000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
-    gfx900_s1_s4_s1_offset_of_s_buffer_store_dword =
+    gfx900_s1_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s1_s4_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0020000,
-        parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52]);
-    gfx900_s1_s4_signedhex_of_s_buffer_store_dword =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
-    gfx900_s2Io_s2_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
-    gfx900_s2Io_s2_s1_glc_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
-    gfx900_s2Io_s2_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s2Io_s2_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_always])
-        .returning();
-    gfx900_s2Io_s4_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
-    gfx900_s2Io_s4_s1_glc_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
-    gfx900_s2Io_s4_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s2Io_s4_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
-        parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s2Out_s2_s1_decodeOnly_of_s_load_dwordx2 =
+            signedhex_32to52, glc_16]);
+    gfx900_s2Out_s2_s1 =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
+    gfx900_s2Out_s2_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s2Out_s2_s1_decodeOnly_of_s_scratch_load_dwordx2 =
+    gfx900_s2Out_s2_s1_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16])
+        .reads(FLAT_SCRATCH);
+    gfx900_s2Out_s2_s1_flatscratch_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .reads(FLAT_SCRATCH).decode_only();
-    gfx900_s2Out_s2_s1_of_s_load_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s2Out_s2_s1_of_s_scratch_load_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s2Out_s2_s1_offset_of_s_load_dwordx2 =
+    gfx900_s2Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
-    gfx900_s2Out_s2_s1_offset_of_s_scratch_load_dwordx2 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+    gfx900_s2Out_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
         .reads(FLAT_SCRATCH);
-    gfx900_s2Out_s2_signedhex_of_s_load_dwordx2 =
+    gfx900_s2Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16]);
-    gfx900_s2Out_s2_signedhex_of_s_scratch_load_dwordx2 =
+            glc_16]);
+    gfx900_s2Out_s2_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16])
+            glc_16])
         .reads(FLAT_SCRATCH);
     gfx900_s2Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s2Out_s4_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s2Out_s4_s1_offset =
+    gfx900_s2Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s2Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
+            signedhex_32to52, glc_16]);
     gfx900_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s2_0to5_scalar_noM0_noNull_noSpecial, s1_32to38_scalar_noNull_noSpecial]);
@@ -1336,315 +1063,208 @@ forms! {
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial])
         .decode_only();
-    gfx900_s2_s1_offset =
+    gfx900_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
     gfx900_s2_s2_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s2_s2_s1_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0004000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial])
-        .decode_only();
-    gfx900_s2_s2_s1_decodeOnly_of_s_scratch_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
+        .decode_only();
+    gfx900_s2_s2_s1_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16])
+        .reads(FLAT_SCRATCH);
+    gfx900_s2_s2_s1_flatscratch_decodeOnly =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
+        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .reads(FLAT_SCRATCH).decode_only();
-    gfx900_s2_s2_s1_decodeOnly_of_s_store_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
-        .decode_only();
-    gfx900_s2_s2_s1_of_s_scratch_store_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s2_s2_s1_of_s_store_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s2_s2_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0024000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
-    gfx900_s2_s2_s1_offset_of_s_scratch_store_dwordx2 =
+    gfx900_s2_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s2_s2_s1_offset_of_s_store_dwordx2 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+    gfx900_s2_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
+        .reads(FLAT_SCRATCH);
     gfx900_s2_s2_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0020000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52]);
-    gfx900_s2_s2_signedhex_of_s_scratch_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16])
+            glc_16]);
+    gfx900_s2_s2_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
+        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
+            glc_16])
         .reads(FLAT_SCRATCH);
-    gfx900_s2_s2_signedhex_of_s_store_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-        glc_16]);
     gfx900_s2_s4_s1 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial]);
-    gfx900_s2_s4_s1_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0004000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial])
-        .decode_only();
-    gfx900_s2_s4_s1_decodeOnly_of_s_buffer_store_dwordx2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
-        .decode_only();
-    gfx900_s2_s4_s1_of_s_buffer_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s2_s4_s1_offset =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0024000,
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
+    gfx900_s2_s4_s1_decodeOnly =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
-    gfx900_s2_s4_s1_offset_of_s_buffer_store_dwordx2 =
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
+        .decode_only();
+    gfx900_s2_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s2_s4_signedhex =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0020000,
-        parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52]);
-    gfx900_s2_s4_signedhex_of_s_buffer_store_dwordx2 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
+            signedhex_32to52, glc_16]);
     gfx900_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52]);
-    gfx900_s4Io_s2_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
-    gfx900_s4Io_s2_s1_glc_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
-    gfx900_s4Io_s2_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s4Io_s2_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s4Io_s4_s1_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
-    gfx900_s4Io_s4_s1_glc_decodeOnly =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
-    gfx900_s4Io_s4_s1_offset_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s4Io_s4_signedhex_glc =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
-        parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_always])
-        .returning();
-    gfx900_s4Out_s2_s1_decodeOnly_of_s_load_dwordx4 =
+    gfx900_s4Out_s2_s1 =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
+    gfx900_s4Out_s2_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s4Out_s2_s1_decodeOnly_of_s_scratch_load_dwordx4 =
+    gfx900_s4Out_s2_s1_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16])
+        .reads(FLAT_SCRATCH);
+    gfx900_s4Out_s2_s1_flatscratch_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .reads(FLAT_SCRATCH).decode_only();
-    gfx900_s4Out_s2_s1_of_s_load_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s4Out_s2_s1_of_s_scratch_load_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s4Out_s2_s1_offset_of_s_load_dwordx4 =
+    gfx900_s4Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
-    gfx900_s4Out_s2_s1_offset_of_s_scratch_load_dwordx4 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+    gfx900_s4Out_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
         .reads(FLAT_SCRATCH);
-    gfx900_s4Out_s2_signedhex_of_s_load_dwordx4 =
+    gfx900_s4Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
-    gfx900_s4Out_s2_signedhex_of_s_scratch_load_dwordx4 =
+            signedhex_32to52, glc_16]);
+    gfx900_s4Out_s2_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16])
+            signedhex_32to52, glc_16])
         .reads(FLAT_SCRATCH);
     gfx900_s4Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s4Out_s4_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s4Out_s4_s1_offset =
+    gfx900_s4Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s4Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s4Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
-    gfx900_s4_s2_s1_decodeOnly_of_s_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0004000,
+            signedhex_32to52, glc_16]);
+    gfx900_s4_s2_s1 =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial])
-        .decode_only();
-    gfx900_s4_s2_s1_decodeOnly_of_s_scratch_store_dwordx4 =
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
+    gfx900_s4_s2_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
+        .decode_only();
+    gfx900_s4_s2_s1_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
+        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_32to38_scalar_noNull_noSpecial, glc_16])
+        .reads(FLAT_SCRATCH);
+    gfx900_s4_s2_s1_flatscratch_decodeOnly =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
+        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .reads(FLAT_SCRATCH).decode_only();
-    gfx900_s4_s2_s1_decodeOnly_of_s_store_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
-        .decode_only();
-    gfx900_s4_s2_s1_of_s_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial]);
-    gfx900_s4_s2_s1_of_s_scratch_store_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s4_s2_s1_of_s_store_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s4_s2_s1_offset_of_s_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0024000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
-    gfx900_s4_s2_s1_offset_of_s_scratch_store_dwordx4 =
+    gfx900_s4_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
-        .reads(FLAT_SCRATCH);
-    gfx900_s4_s2_s1_offset_of_s_store_dwordx4 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+    gfx900_s4_s2_s1_offset_signedhex_flatscratch =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
-    gfx900_s4_s2_signedhex_of_s_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0020000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52]);
-    gfx900_s4_s2_signedhex_of_s_scratch_store_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16])
         .reads(FLAT_SCRATCH);
-    gfx900_s4_s2_signedhex_of_s_store_dwordx4 =
+    gfx900_s4_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
-    gfx900_s4_s4_s1_decodeOnly_of_s_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0004000,
+            signedhex_32to52, glc_16]);
+    gfx900_s4_s2_signedhex_flatscratch =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
+        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
+            signedhex_32to52, glc_16])
+        .reads(FLAT_SCRATCH);
+    gfx900_s4_s4_s1 =
+        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial])
-        .decode_only();
-    gfx900_s4_s4_s1_decodeOnly_of_s_buffer_store_dwordx4 =
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
+    gfx900_s4_s4_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s4_s4_s1_of_s_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial]);
-    gfx900_s4_s4_s1_of_s_buffer_store_dwordx4 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
-    gfx900_s4_s4_s1_offset_of_s_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0024000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52]);
-    gfx900_s4_s4_s1_offset_of_s_buffer_store_dwordx4 =
+    gfx900_s4_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
-    gfx900_s4_s4_signedhex_of_s_buffer_atomic_cmpswap_x2 =
-        form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0020000,
-        parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52]);
-    gfx900_s4_s4_signedhex_of_s_buffer_store_dwordx4 =
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+    gfx900_s4_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
+            signedhex_32to52, glc_16]);
     gfx900_s8Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s8Out_s2_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s8Out_s2_s1_offset =
+    gfx900_s8Out_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s8Out_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
+            signedhex_32to52, glc_16]);
     gfx900_s8Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_32to38_scalar_noNull_noSpecial, glc_16]);
+            s1_32to38_scalar_noNull_noSpecial, glc_16]);
     gfx900_s8Out_s4_s1_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, glc_16])
+            s1_57to63_scalar_noNull_noSpecial, glc_16])
         .decode_only();
-    gfx900_s8Out_s4_s1_offset =
+    gfx900_s8Out_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_16]);
     gfx900_s8Out_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![s8Out_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-        signedhex_32to52, glc_16]);
+            signedhex_32to52, glc_16]);
     gfx900_small_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0000000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, s1_32to38_scalar_noNull_noSpecial]);
@@ -1652,10 +1272,10 @@ forms! {
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial])
         .decode_only();
-    gfx900_small_s2_s1_offset =
+    gfx900_small_s2_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial,
-        offset_signedhex_32to52]);
+            offset_signedhex_32to52]);
     gfx900_small_s2_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![small_6to12, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52]);
@@ -1666,10 +1286,10 @@ forms! {
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0004000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial])
         .decode_only();
-    gfx900_small_s4_s1_offset =
+    gfx900_small_s4_s1_offset_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0024000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_57to63_scalar_noNull_noSpecial,
-        offset_signedhex_32to52]);
+            offset_signedhex_32to52]);
     gfx900_small_s4_signedhex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffe4000, 0xc0020000,
         parts![small_6to12, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial, signedhex_32to52]);

@@ -15,116 +15,112 @@ forms! {
     gfx1200_v10Out_address5xb_s4 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xfc0000ffffc0f7, 0xd3c00010,
         parts![v10Out_32to39_vgpr_bank3, address5xb_v2_64to71_vgpr_to_v1_56to63,
-        s4_41to49_scalar_noVcc_noExec_noM0_noSpecial])
+            s4_41to49_scalar_noVcc_noExec_noM0_noSpecial])
         .reads(EXEC);
     gfx1200_v10Out_address5xc_s4 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xfc0000ffffc0f7, 0xd3c00010,
         parts![v10Out_32to39_vgpr_bank3, address5xc_v2_64to71_vgpr_to_v2_56to63,
-        s4_41to49_scalar_noVcc_noExec_noM0_noSpecial])
+            s4_41to49_scalar_noVcc_noExec_noM0_noSpecial])
         .reads(EXEC);
     gfx1200_v1Io_i32_i32 =
         form(Encoding::Vimage, Class::Vector, 2, opcode![14..22], 0xf8000000ffff8700, 0xd7400000,
         parts![v1Io_0to7_vgpr_bank3, i32_32to40_scalar_lds_inl_lit, i32_41to49_scalar_inl])
         .literal_from(0x100000000);
-    gfx1200_v1to3Io_address4x1233233411221222_s8 =
-        form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
-        parts![v1to3Io_32to39_by22to25_55_last1_vgpr_bank3,
-        address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_atomic_5bit_50to54, nv_7, r128_4, a16_6, tfe_55])
-        .reads(EXEC).returning();
     gfx1200_v1to5Out_address1x1_s8 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
         parts![v1to5Out_32to39_by22to25_55_last5_vgpr_bank3, address1x1_v1_64to71_vgpr,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7,
-        r128_4, a16_6, tfe_55])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x1233233411221222_s8 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
         parts![v1to5Out_32to39_by22to25_55_last5_vgpr_bank3,
-        address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_55])
+            address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x1233233411221222_s8_d16 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc000, 0xd0000000,
         parts![v1to5Out_32to39_by5_22to25_55_last3_vgpr_bank3,
-        address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_55, d16_5])
+            address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x2344344412222223_s8 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
         parts![v1to5Out_32to39_by22to25_55_last5_vgpr_bank3,
-        address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_55])
+            address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x2344344412222223_s8_d16 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc000, 0xd0000000,
         parts![v1to5Out_32to39_by5_22to25_55_last3_vgpr_bank3,
-        address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_55, d16_5])
+            address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_load_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55, d16_5])
         .reads(EXEC);
     gfx1200_v1to5_address4x1233233411221222_s8 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
         parts![v1to5_32to39_by22to25_55_last5_vgpr_bank3,
-        address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7, r128_4, a16_6, tfe_55])
+            address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55])
         .reads(EXEC);
     gfx1200_v1to5_address4x1233233411221222_s8_d16 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc000, 0xd0000000,
         parts![v1to5_32to39_by5_22to25_55_last3_vgpr_bank3,
-        address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7, r128_4, a16_6, tfe_55, d16_5])
+            address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55, d16_5])
         .reads(EXEC);
     gfx1200_v1to5_address4x2344344412222223_s8 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
         parts![v1to5_32to39_by22to25_55_last5_vgpr_bank3,
-        address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7, r128_4, a16_6, tfe_55])
+            address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55])
         .reads(EXEC);
     gfx1200_v1to5_address4x2344344412222223_s8_d16 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc000, 0xd0000000,
         parts![v1to5_32to39_by5_22to25_55_last3_vgpr_bank3,
-        address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7, r128_4, a16_6, tfe_55, d16_5])
+            address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_store_5bit_50to54, nv_7,
+            r128_4, a16_6, tfe_55, d16_5])
         .reads(EXEC);
-    gfx1200_v2to5Io_address4x1233233411221222_s8 =
-        form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
-        parts![v2to5Io_32to39_by22to25_55_last5_vgpr_bank3,
-        address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        dmask_4bit_22to25, dim_3bit_0to2, th_atomic_5bit_50to54, nv_7, r128_4, a16_6, tfe_55])
-        .reads(EXEC).returning();
     gfx1200_v4Out_address5xb8_s4 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xfc0000ffffc0b7, 0xd3c00010,
         parts![v4Out_32to39_vgpr_bank3, address5xb8_v1_64to71_vgpr_to_v0to3_56to63_by6,
-        s4_41to49_scalar_noVcc_noExec_noM0_noSpecial, a16_6])
+            s4_41to49_scalar_noVcc_noExec_noM0_noSpecial, a16_6])
         .reads(EXEC);
     gfx1200_v4Out_address5xc9_s4 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xfc0000ffffc0b7, 0xd3c00010,
         parts![v4Out_32to39_vgpr_bank3, address5xc9_v2_64to71_vgpr_to_v0to3_56to63_by6,
-        s4_41to49_scalar_noVcc_noExec_noM0_noSpecial, a16_6])
+            s4_41to49_scalar_noVcc_noExec_noM0_noSpecial, a16_6])
         .reads(EXEC);
     gfx1250_s1Out_v1_i32 =
         form(Encoding::Vimage, Class::Vector, 2, opcode![14..22], 0xf8000000ffff8700, 0xd7400000,
         parts![s1Out_0to7_scalar_noM0, v1_32to40_vgpr_null_special_bank0, i32_41to49_scalar_inl]);
     gfx1250_s4_s8_of_tensor_load_to_lds =
         form(Encoding::Vimage, Class::Vector, 3, opcode![14..22], 0xffff0000ff83feffffffc067,
-        0x7c7c00007c000000d0400001,
+            0x7c7c00007c000000d0400001,
         parts![s4_64to71_scalar_noVcc_noExec_noM0_noSpecial, s8_72to79_scalar_noVcc_noExec_noM0_noSpecial, r128_4,
-        th_load_5bit_50to54, nv_7]);
+            th_load_5bit_50to54, nv_7]);
     gfx1250_s4_s8_of_tensor_store_from_lds =
         form(Encoding::Vimage, Class::Vector, 3, opcode![14..22], 0xffff0000ff83feffffffc067,
-        0x7c7c00007c000000d0400001,
+            0x7c7c00007c000000d0400001,
         parts![s4_64to71_scalar_noVcc_noExec_noM0_noSpecial, s8_72to79_scalar_noVcc_noExec_noM0_noSpecial, r128_4,
-        th_store_5bit_50to54, nv_7]);
+            th_store_5bit_50to54, nv_7]);
     gfx1250_s4_s8_s4_s4_of_tensor_load_to_lds =
         form(Encoding::Vimage, Class::Vector, 3, opcode![14..22], 0xff83feffffffc067, 0x7c000000d0400001,
         parts![s4_64to71_scalar_noVcc_noExec_noM0_noSpecial, s8_72to79_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_80to87_scalar_noVcc_noExec_noM0_noSpecial, s4_88to95_scalar_noVcc_noExec_noM0_noSpecial, r128_4,
-        th_load_5bit_50to54, nv_7]);
+            s4_80to87_scalar_noVcc_noExec_noM0_noSpecial, s4_88to95_scalar_noVcc_noExec_noM0_noSpecial, r128_4,
+            th_load_5bit_50to54, nv_7]);
     gfx1250_s4_s8_s4_s4_of_tensor_store_from_lds =
         form(Encoding::Vimage, Class::Vector, 3, opcode![14..22], 0xff83feffffffc067, 0x7c000000d0400001,
         parts![s4_64to71_scalar_noVcc_noExec_noM0_noSpecial, s8_72to79_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_80to87_scalar_noVcc_noExec_noM0_noSpecial, s4_88to95_scalar_noVcc_noExec_noM0_noSpecial, r128_4,
-        th_store_5bit_50to54, nv_7]);
+            s4_80to87_scalar_noVcc_noExec_noM0_noSpecial, s4_88to95_scalar_noVcc_noExec_noM0_noSpecial, r128_4,
+            th_store_5bit_50to54, nv_7]);
     gfx1250_v1Io_i32_i32 =
         form(Encoding::Vimage, Class::Vector, 2, opcode![14..22], 0xf8000000ffff8700, 0xd7400000,
         parts![v1Io_0to7_vgpr_bank3, i32_32to40_scalar_inl_lit, i32_41to49_scalar_inl])

@@ -5,68 +5,68 @@ forms! {
     gfx1100_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0 =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff7f0000, 0x100cd000000,
         parts![v1HalfOut_0to7_vgpr_high14, v1HalfNeg_32to39_vgpr_neg61_high11, v1Neg_41to49_vgpr_null_special_neg62,
-        v1Neg_50to58_vgpr_null_special_neg63, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_50to58_vgpr_null_special_neg63, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0);
     gfx1100_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_mode =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff7f0000, 0x100cd000000,
         parts![v1HalfOut_0to7_vgpr_high14, v1HalfNeg_32to39_vgpr_neg61_high11, v1Neg_41to49_vgpr_null_special_neg62,
-        v1Neg_50to58_vgpr_null_special_neg63, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_50to58_vgpr_null_special_neg63, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0 | MODE);
     gfx1100_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0 =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff7f0000, 0x4000100cd000000,
         parts![v1Out_0to7_vgpr, v1HalfNeg_32to39_vgpr_neg61_high11, v1Neg_41to49_vgpr_null_special_neg62,
-        v1HalfNeg_50to57_vgpr_neg63_high13, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1HalfNeg_50to57_vgpr_neg63_high13, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0);
     gfx1100_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_mode =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff7f0000, 0x4000100cd000000,
         parts![v1Out_0to7_vgpr, v1HalfNeg_32to39_vgpr_neg61_high11, v1Neg_41to49_vgpr_null_special_neg62,
-        v1HalfNeg_50to57_vgpr_neg63_high13, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1HalfNeg_50to57_vgpr_neg63_high13, clamp_15, op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0 | MODE);
     gfx1100_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff7f0000, 0xcd000000,
         parts![v1Out_0to7_vgpr, v1Neg_32to40_vgpr_null_special_neg61, v1Neg_41to49_vgpr_null_special_neg62,
-        v1Neg_50to58_vgpr_null_special_neg63, clamp_15, wait_exp_3bit_8to10])
+            v1Neg_50to58_vgpr_null_special_neg63, clamp_15, wait_exp_3bit_8to10])
         .reads(EXEC | M0 | MODE);
     gfx1200_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_mode_t16 =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff1f0000, 0x100cd000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, v1HalfNeg_32to39_vgpr_neg61_bank0_high11,
-        v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
-        op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
+            op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0 | MODE).true16();
     gfx1200_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_t16 =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff1f0000, 0x100cd000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, v1HalfNeg_32to39_vgpr_neg61_bank0_high11,
-        v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
-        op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
+            op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0).true16();
     gfx1200_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_mode_t16 =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff1f0000, 0x4000100cd000000,
         parts![v1Out_0to7_vgpr_bank3, v1HalfNeg_32to39_vgpr_neg61_bank0_high11,
-        v1Neg_41to49_vgpr_null_special_neg62_bank1, v1HalfNeg_50to57_vgpr_neg63_bank2_high13, clamp_15,
-        op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_41to49_vgpr_null_special_neg62_bank1, v1HalfNeg_50to57_vgpr_neg63_bank2_high13, clamp_15,
+            op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0 | MODE).true16();
     gfx1200_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_t16 =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff1f0000, 0x4000100cd000000,
         parts![v1Out_0to7_vgpr_bank3, v1HalfNeg_32to39_vgpr_neg61_bank0_high11,
-        v1Neg_41to49_vgpr_null_special_neg62_bank1, v1HalfNeg_50to57_vgpr_neg63_bank2_high13, clamp_15,
-        op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_41to49_vgpr_null_special_neg62_bank1, v1HalfNeg_50to57_vgpr_neg63_bank2_high13, clamp_15,
+            op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0).true16();
     gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff1f0000, 0xcd000000,
         parts![v1Out_0to7_vgpr_bank3, v1Neg_32to40_vgpr_null_special_neg61_bank0,
-        v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
-        wait_exp_3bit_8to10])
+            v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
+            wait_exp_3bit_8to10])
         .reads(EXEC | M0 | MODE);
     gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0 =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff1f0000, 0xcd000000,
         parts![v1Out_0to7_vgpr_bank3, v1Neg_32to40_vgpr_null_special_neg61_bank0,
-        v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
-        op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
+            op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0);
     gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0_mode =
         form(Encoding::Vinterp, Class::Interpolation, 2, opcode![16..23], 0xff1f0000, 0xcd000000,
         parts![v1Out_0to7_vgpr_bank3, v1Neg_32to40_vgpr_null_special_neg61_bank0,
-        v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
-        op_sel_1111_11to14, wait_exp_3bit_8to10])
+            v1Neg_41to49_vgpr_null_special_neg62_bank1, v1Neg_50to58_vgpr_null_special_neg63_bank2, clamp_15,
+            op_sel_1111_11to14, wait_exp_3bit_8to10])
         .reads(EXEC | M0 | MODE);
 }

@@ -9,287 +9,287 @@ forms! {
     gfx1010_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1010_v1Io_v1Neg =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1010_v1Io_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1010_v1Io_v1Neg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1010_v1Io_v1_m0 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | M0);
     gfx1010_v1Io_v1_m0_of_v_movrelsd_2_b32 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(M0);
     gfx1010_v1Io_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_high24, v1_32to39_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1Half =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_high24, v1Half_32to38_vgpr_high39, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1HalfNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_high39, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_high39, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Half_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_high24, v1Half_32to38_vgpr_high39, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_high24, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1Half =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Half_32to38_vgpr_high39, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1HalfNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1HalfNeg_32to38_vgpr_neg52_abs53_high39, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1HalfIo_v1HalfNeg_mode_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16 =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Half_mode_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1Half_32to38_vgpr_bank0_high39, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Half_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1Half_32to38_vgpr_bank0_high39, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Neg_mode_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1Neg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1HalfNeg_mode_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1Io_v1Half_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Half_32to38_vgpr_bank0_high39, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1Io_v1Lo =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Lo_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).with_short_slots();
     gfx1200_v1Io_v1LoNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1200_v1Io_v1LoNeg_mode_of_v_cvt_f32_f16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1200_v1Io_v1LoNeg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1200_v1Io_v1Lo_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1Lo_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1200_v1Io_v1Lo_of_v_not_b16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1Lo_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).with_short_slots();
     gfx1200_v1Io_v1Neg =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_mode_of_v_cvt_f16_f32 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1_m0 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | M0);
     gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(M0);
     gfx1200_v1Io_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1_of_v_sat_pk_u8_i16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16 =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1_mode_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1HalfNeg_mode_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1Half_mode_t16 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Half_32to38_vgpr_bank0_high39, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1LoNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1250_v1Io_v1LoNeg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1250_v1Io_v1Lo_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Lo_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1250_v1Io_v1Neg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000ff01ffff, 0x7e0000fa,
         parts![v1Io_17to23_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1_of_v_prng_b32 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v1Io_v2EvenNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr_bank3, v2EvenNeg_32to39_vgpr_noOdd_neg52_abs53_bank0, dpp_rows_9bit_gfx1251_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, dpp_rows_9bit_gfx1251_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, dpp_rows_9bit_gfx1251_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v2Even =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, v2Even_32to39_vgpr_noOdd_bank0, dpp_rows_9bit_gfx1251_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v2EvenNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, v2EvenNeg_32to39_vgpr_noOdd_neg52_abs53_bank0,
-        dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000ffffffff, 0x7e0000fa,
@@ -298,62 +298,62 @@ forms! {
     gfx801_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx801_v1Io_v1Neg =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx801_v1Io_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801_v1Io_v1Neg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801_v1Io_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801_v1Io_v2Neg_mode_decodeOnly =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v2Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE).decode_only();
     gfx801_v2Io_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801_v2Io_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v2Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801_v2Io_v2Neg_mode_decodeOnly =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2Io_17to24_vgpr, v2Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE).decode_only();
     gfx801_v2Io_v2Neg_mode_trans_decodeOnly =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2Io_17to24_vgpr, v2Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE).decode_only();
     gfx900_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx900_v1Io_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000ffffffff, 0x7e0000fa,
@@ -362,76 +362,76 @@ forms! {
     gfx90a_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx90a_v1Io_v1Neg =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx90a_v1Io_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v1Io_v1Neg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v1Io_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v1Io_v2EvenNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v2EvenNeg_32to39_vgpr_noOdd_neg52_abs53, dpp_rows_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v2EvenIo_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd, v1Neg_32to39_vgpr_neg52_abs53, dpp_rows_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v2EvenIo_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd, v1_32to39_vgpr, dpp_rows_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v2EvenIo_v2EvenNeg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd, v2EvenNeg_32to39_vgpr_noOdd_neg52_abs53, dpp_rows_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v2EvenIo_v2EvenNeg_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd, v2EvenNeg_32to39_vgpr_noOdd_neg52_abs53, dpp_rows_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx942_v1Io_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx942_v2EvenIo_v1_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd, v1_32to39_vgpr, dpp_rows_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx942_v2EvenIo_v2Even =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v2EvenIo_17to24_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, dpp_rows_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx950_v1Io_v1 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xf00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51])
+            bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx950_v1Io_v1Neg_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xc00000fe01ffff, 0x7e0000fa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
 }

@@ -5,67 +5,67 @@ forms! {
     gfx1010_v1Out_f16Neg_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf08c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_lds_inl_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f16Neg_clamp_omod_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_clamp =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf08c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_lds_inl_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx1010_v1Out_f32Neg_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf08c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_lds_inl_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_clamp_omod_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_i16Sext_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i16Sext_32to39_55_reg_lds_inl_sext51, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_i32Sext_clamp =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf30c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_lds_inl_sext51, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx1010_v1Out_i32Sext_clamp_m0 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf30c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_lds_inl_sext51, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | M0);
     gfx1010_v1Out_i32Sext_clamp_m0_of_v_movrelsd_2_b32 =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf30c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_lds_inl_sext51, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(M0);
     gfx1010_v1Out_i32Sext_clamp_omod =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_lds_inl_sext51, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx1010_v1Out_i32Sext_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_lds_inl_sext51, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_decodeOnly =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0x3f3f2000ffffffff, 0x7e0000f9,
@@ -74,42 +74,42 @@ forms! {
     gfx801_v1Out_v1Sext_clamp =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0x3f300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1Sext_32to39_vgpr_sext51, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50])
+            src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx801_v1Out_v1Sext_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0x3f300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1Sext_32to39_vgpr_sext51, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50])
+            src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1f16Neg_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0x3f080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1f16Neg_32to39_vgpr_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1f16Neg_clamp_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0x3f080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1f16Neg_32to39_vgpr_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1f32Neg_clamp =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0x3f080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1f32Neg_32to39_vgpr_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx801_v1Out_v1f32Neg_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0x3f080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1f32Neg_32to39_vgpr_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1f32Neg_clamp_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0x3f080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1f32Neg_32to39_vgpr_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1i16Sext_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0x3f300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, v1i16Sext_32to39_vgpr_sext51, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50])
+            src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_decodeOnly =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf3fe000ffffffff, 0x7e0000f9,
@@ -118,76 +118,76 @@ forms! {
     gfx900_v1Out_f16Neg_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf08c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f16Neg_clamp_omod_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f32Neg_clamp =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf08c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_v1Out_f32Neg_clamp_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf08c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f32Neg_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f32Neg_clamp_omod_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_i16Sext_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i16Sext_32to39_55_reg_noNull_lds_inl_sext51, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_i32Sext_clamp =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf30c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_noNull_lds_inl_sext51, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_v1Out_i32Sext_clamp_omod =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_noNull_lds_inl_sext51, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_v1Out_i32Sext_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_noNull_lds_inl_sext51, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx942_v1Out_i32Sext_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300700fe01ffff, 0x6007e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_noNull_lds_inl_sext51, clamp_45, omod_2bit_46to47,
-        src0_sel_3bit_48to50])
+            src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx942_v2EvenOut_i32Sext_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf300700fe01ffff, 0x6007e0000f9,
         parts![v2EvenOut_17to24_vgpr_noOdd, i32Sext_32to39_55_reg_noNull_lds_inl_sext51, clamp_45, omod_2bit_46to47,
-        src0_sel_3bit_48to50])
+            src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx950_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf080000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53, clamp_45, omod_2bit_46to47,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx950_v1Out_i32Sext_clamp =
         form(Encoding::Vop1, Class::Vector, 2, opcode![9..17], 0xbf30c000fe01ffff, 0x7e0000f9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_noNull_lds_inl_sext51, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50])
         .extended(Extension::Sdwa).reads(EXEC);
 }

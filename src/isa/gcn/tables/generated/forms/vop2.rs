@@ -73,12 +73,12 @@ forms! {
     gfx1100_v1HalfOut_f16Half_literalF16_v1Half_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_high24, f16Half_0to8_reg_lds_inl_lit_high7, literalF16_32to63,
-        v1Half_9to15_vgpr_high16])
+            v1Half_9to15_vgpr_high16])
         .reads(EXEC | MODE);
     gfx1100_v1HalfOut_f16Half_v1Half_literalF16_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_high24, f16Half_0to8_reg_lds_inl_lit_high7, v1Half_9to15_vgpr_high16,
-        literalF16_32to63])
+            literalF16_32to63])
         .reads(EXEC | MODE);
     gfx1100_v1HalfOut_f16Half_v1Half_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
@@ -107,22 +107,22 @@ forms! {
     gfx1200_v1HalfIo_f16Half_v1Half_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, f16Half_0to8_reg_lds_inl_lit_bank0_high7,
-        v1Half_9to15_vgpr_bank1_high16])
+            v1Half_9to15_vgpr_bank1_high16])
         .literal_from(0x1).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16Half_literalF16_v1Half_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_bank3_high24, f16Half_0to8_reg_lds_inl_lit_bank0_high7, literalF16_32to63,
-        v1Half_9to15_vgpr_bank2_high16])
+            v1Half_9to15_vgpr_bank2_high16])
         .reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16Half_v1Half_literalF16_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_bank3_high24, f16Half_0to8_reg_lds_inl_lit_bank0_high7,
-        v1Half_9to15_vgpr_bank1_high16, literalF16_32to63])
+            v1Half_9to15_vgpr_bank1_high16, literalF16_32to63])
         .reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16Half_v1Half_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_bank3_high24, f16Half_0to8_reg_lds_inl_lit_bank0_high7,
-        v1Half_9to15_vgpr_bank1_high16])
+            v1Half_9to15_vgpr_bank1_high16])
         .literal_from(0x1).reads(EXEC | MODE).true16();
     gfx1200_v1Io_f16Lo_v1Lo_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xff000000, 0x0,
@@ -171,7 +171,7 @@ forms! {
     gfx1200_v1Out_vccOut_i32_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1Out_17to24_vgpr_bank3, vccOut_xlanes_only_vcc, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1,
-        vcc_xlanes_only_vcc])
+            vcc_xlanes_only_vcc])
         .literal_from(0x1).reads(VCC | EXEC).writes(VCC);
     gfx1200_v2Out_f64_v2_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
@@ -188,17 +188,17 @@ forms! {
     gfx1250_v1HalfOut_f16Half_literalF16_v1Half_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_bank3_high24, f16Half_0to8_reg_inl_lit_bank0_high7, literalF16_32to63,
-        v1Half_9to15_vgpr_bank2_high16])
+            v1Half_9to15_vgpr_bank2_high16])
         .reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f16Half_v1Half_literalF16_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_bank3_high24, f16Half_0to8_reg_inl_lit_bank0_high7, v1Half_9to15_vgpr_bank1_high16,
-        literalF16_32to63])
+            literalF16_32to63])
         .reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f16Half_v1Half_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1HalfOut_17to23_vgpr_bank3_high24, f16Half_0to8_reg_inl_lit_bank0_high7,
-        v1Half_9to15_vgpr_bank1_high16])
+            v1Half_9to15_vgpr_bank1_high16])
         .literal_from(0x1).reads(EXEC | MODE).true16();
     gfx1250_v1Io_f16Lo_v1Lo_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xff000000, 0x0,
@@ -247,27 +247,27 @@ forms! {
     gfx1250_v1Out_vccOut_i32_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1Out_17to24_vgpr_bank3, vccOut_x1_only_vcc, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1,
-        vcc_x1_only_vcc])
+            vcc_x1_only_vcc])
         .literal_from(0x1).reads(VCC | EXEC).writes(VCC);
     gfx1250_v2EvenIo_f64Even_v2Even_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, f64Even_0to8_reg_noOdd_noM0_inl_lit_bank0,
-        v2Even_9to16_vgpr_noOdd_bank1])
+            v2Even_9to16_vgpr_noOdd_bank1])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64Even_literalF64_v2_mode =
         form(Encoding::Vop2, Class::Vector, 3, opcode![25..31], 0xfe000000, 0x0,
         parts![v2EvenOut_17to24_vgpr_noOdd_bank3, f64Even_0to8_reg_noOdd_noM0_inl_lit_bank0, literalF64_32to63_64to95,
-        v2_9to16_vgpr_bank2])
+            v2_9to16_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64Even_v2Even_literalF64_mode =
         form(Encoding::Vop2, Class::Vector, 3, opcode![25..31], 0xfe000000, 0x0,
         parts![v2EvenOut_17to24_vgpr_noOdd_bank3, f64Even_0to8_reg_noOdd_noM0_inl_lit_bank0,
-        v2Even_9to16_vgpr_noOdd_bank1, literalF64_32to63_64to95])
+            v2Even_9to16_vgpr_noOdd_bank1, literalF64_32to63_64to95])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64Even_v2Even_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v2EvenOut_17to24_vgpr_noOdd_bank3, f64Even_0to8_reg_noOdd_noM0_inl_lit_bank0,
-        v2Even_9to16_vgpr_noOdd_bank1])
+            v2Even_9to16_vgpr_noOdd_bank1])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx1250_v2EvenOut_i32_v2Even =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
@@ -276,12 +276,12 @@ forms! {
     gfx1250_v2EvenOut_i64Even_v2Even =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v2EvenOut_17to24_vgpr_noOdd_bank3, i64Even_0to8_reg_noOdd_noM0_inl_lit_bank0,
-        v2Even_9to16_vgpr_noOdd_bank1])
+            v2Even_9to16_vgpr_noOdd_bank1])
         .literal_from(0x1).reads(EXEC);
     gfx600_s1Out_v1_i32 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x100,
         parts![s1Out_17to23_scalar_noExec_noM0_noNull_noSpecial, v1_0to7_vgpr,
-        i32_9to16_scalar_noExec_noM0_noNull_inl]);
+            i32_9to16_scalar_noExec_noM0_noNull_inl]);
     gfx600_v1Io_f32_v1_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1Io_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
@@ -289,7 +289,7 @@ forms! {
     gfx600_v1Io_i32_i32 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1Io_17to24_vgpr, i32_0to7_scalar_noExec_noM0_noNull_lds_inl_lit,
-        i32_9to16_scalar_noExec_noM0_noNull_inl])
+            i32_9to16_scalar_noExec_noM0_noNull_inl])
         .literal_from(0x1);
     gfx600_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
@@ -322,7 +322,7 @@ forms! {
     gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr,
-        vcc_x2_only_vcc])
+            vcc_x2_only_vcc])
         .literal_from(0x1).reads(VCC | EXEC).writes(VCC);
     gfx801_v1Io_f16_v1_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,

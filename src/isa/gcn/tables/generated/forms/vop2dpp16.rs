@@ -5,253 +5,254 @@ forms! {
     gfx1010_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1010_v1Io_v1Neg_v1Neg_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, vcc_xlanes_only_vcc,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(VCC | EXEC);
     gfx1010_v1Io_v1Neg_v1_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1010_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_xlanes_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, vcc_xlanes_only_vcc,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(VCC | EXEC).writes(VCC);
     gfx1011_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1011_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1HalfIo_17to23_vgpr_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_v1Half_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1HalfIo_17to23_vgpr_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_high39, v1Half_9to15_vgpr_high16,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_xlanes_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, vcc_xlanes_only_vcc,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(VCC | EXEC).writes(VCC);
     gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_v1Half_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        v1Half_9to15_vgpr_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            v1Half_9to15_vgpr_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
+            bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1Io_v1LoNeg_v1LoNeg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xff0001ff, 0xfa,
         parts![v1Io_17to23_vgpr_bank3, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1LoNeg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1200_v1Io_v1LoNeg_v1Lo_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xff0001ff, 0xfa,
         parts![v1Io_17to23_vgpr_bank3, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1Lo_9to16_vgpr_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).with_short_slots();
     gfx1200_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, v1Neg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_v1Neg_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, v1Neg_9to16_vgpr_neg54_abs55_bank1,
-        vcc_xlanes_only_vcc, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51,
-        fi_50])
+            vcc_xlanes_only_vcc, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51,
+            fi_50])
         .extended(Extension::Dpp16).reads(VCC | EXEC);
     gfx1200_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr_bank3, vccOut_xlanes_only_vcc, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1,
-        vcc_xlanes_only_vcc, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51,
-        fi_50])
+            vcc_xlanes_only_vcc, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51,
+            fi_50])
         .extended(Extension::Dpp16).reads(VCC | EXEC).writes(VCC);
     gfx1250_v1Io_v1Neg_v1Neg_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr_bank3, v1Neg_32to39_vgpr_neg52_abs53_bank0, v1Neg_9to16_vgpr_neg54_abs55_bank1,
-        vcc_x1_only_vcc, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            vcc_x1_only_vcc, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51,
+            fi_50])
         .extended(Extension::Dpp16).reads(VCC | EXEC);
     gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr_bank3, vccOut_x1_only_vcc, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, vcc_x1_only_vcc,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(VCC | EXEC).writes(VCC);
     gfx1251_v2EvenIo_v1_v2Even =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, v2Even_9to16_vgpr_noOdd_bank1,
-        dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, v2EvenNeg_32to39_vgpr_noOdd_neg52_abs53_bank0,
-        v2EvenNeg_9to16_vgpr_noOdd_neg54_abs55_bank1, dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            v2EvenNeg_9to16_vgpr_noOdd_neg54_abs55_bank1, dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v2Even_v2Even =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v2EvenIo_17to24_vgpr_noOdd_bank3, v2Even_32to39_vgpr_noOdd_bank0, v2Even_9to16_vgpr_noOdd_bank1,
-        dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_rows_9bit_gfx1251_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx801_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx801_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801_v1Io_v1Neg_v1Neg_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, vcc_x2_only_vcc,
-        dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(VCC | EXEC);
     gfx801_v1Io_v1Neg_v1_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1_9to16_vgpr, dpp_9bit_gfx801_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx801_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx801_v1Io_vccOut_v1_v1_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_x2_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx801_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx801_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_x2_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, vcc_x2_only_vcc,
-        dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(VCC | EXEC).writes(VCC);
     gfx900_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx900_v1Io_vccOut_v1_v1_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_x2_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx801_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx900_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_x2_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, vcc_x2_only_vcc,
-        dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            dpp_9bit_gfx801_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(VCC | EXEC).writes(VCC);
     gfx906_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx801_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx906_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx908_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx801_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx908_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx801_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx90a_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v1Io_v1Neg_v1Neg_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, vcc_x2_only_vcc,
-        dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(VCC | EXEC);
     gfx90a_v1Io_v1Neg_v1_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1_9to16_vgpr, dpp_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx90a_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx90a_v1Io_v1_v1_of_v_dot2c_i32_i16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx90a_v1Io_v1_v1_of_v_dot4c_i32_i8 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx90a_v1Io_v1_v1_of_v_dot8c_i32_i4 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx90a_v1Io_vccOut_v1_v1_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_x2_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx90a_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xf00000fe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, vccOut_x2_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, vcc_x2_only_vcc,
-        dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            dpp_9bit_gfx90a_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(VCC | EXEC).writes(VCC);
     gfx90a_v2EvenIo_v2EvenNeg_v2EvenNeg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v2EvenIo_17to24_vgpr_noOdd, v2EvenNeg_32to39_vgpr_noOdd_neg52_abs53,
-        v2EvenNeg_9to16_vgpr_noOdd_neg54_abs55, dpp_rows_9bit_gfx90a_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51])
+            v2EvenNeg_9to16_vgpr_noOdd_neg54_abs55, dpp_rows_9bit_gfx90a_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx950_v1Io_v1Neg_v1Neg_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001ff, 0xfa,
         parts![v1Io_17to24_vgpr, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx90a_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
 }

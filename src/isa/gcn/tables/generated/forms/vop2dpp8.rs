@@ -17,7 +17,7 @@ forms! {
     gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1Io_17to24_vgpr, vccOut_xlanes_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, vcc_xlanes_only_vcc,
-        dpp8_lanes_40to63, fi_2bit_0to1])
+            dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(VCC | EXEC).writes(VCC);
     gfx1011_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
@@ -30,7 +30,7 @@ forms! {
     gfx1100_v1HalfIo_v1Half_v1Half_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1HalfIo_17to23_vgpr_high24, v1Half_32to38_vgpr_high39, v1Half_9to15_vgpr_high16, dpp8_lanes_40to63,
-        fi_2bit_0to1])
+            fi_2bit_0to1])
         .dpp8(0).reads(EXEC | MODE);
     gfx1100_v1Io_v1_v1 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
@@ -43,12 +43,12 @@ forms! {
     gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1Io_17to24_vgpr, vccOut_xlanes_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, vcc_xlanes_only_vcc,
-        dpp8_lanes_40to63, fi_2bit_0to1])
+            dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(VCC | EXEC).writes(VCC);
     gfx1200_v1HalfIo_v1Half_v1Half_mode_t16 =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1HalfIo_17to23_vgpr_bank3_high24, v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16,
-        dpp8_lanes_40to63, fi_2bit_0to1])
+            dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(EXEC | MODE).true16();
     gfx1200_v1Io_v1Lo_v1Lo_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xff0001fc, 0xe8,
@@ -65,21 +65,21 @@ forms! {
     gfx1200_v1Io_v1_v1_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, vcc_xlanes_only_vcc,
-        dpp8_lanes_40to63, fi_2bit_0to1])
+            dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(VCC | EXEC);
     gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1Io_17to24_vgpr_bank3, vccOut_xlanes_only_vcc, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1,
-        vcc_xlanes_only_vcc, dpp8_lanes_40to63, fi_2bit_0to1])
+            vcc_xlanes_only_vcc, dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(VCC | EXEC).writes(VCC);
     gfx1250_v1Io_v1_v1_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1Io_17to24_vgpr_bank3, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, vcc_x1_only_vcc, dpp8_lanes_40to63,
-        fi_2bit_0to1])
+            fi_2bit_0to1])
         .dpp8(0).reads(VCC | EXEC);
     gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe0001fc, 0xe8,
         parts![v1Io_17to24_vgpr_bank3, vccOut_x1_only_vcc, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, vcc_x1_only_vcc,
-        dpp8_lanes_40to63, fi_2bit_0to1])
+            dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(VCC | EXEC).writes(VCC);
 }

@@ -5,146 +5,146 @@ forms! {
     gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_lds_inl_neg52_abs53, f16Neg_9to16_63_reg_lds_inl_neg60_abs61,
-        clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f16Neg_f16Sext_clamp_omod_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x30080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_lds_inl_neg52_abs53, f16Sext_9to16_63_reg_lds_inl_sext59,
-        clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_lds_inl_neg52_abs53, f32Neg_9to16_63_reg_lds_inl_neg60_abs61,
-        clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_f32Neg_vcc_clamp_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x808c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_lds_inl_neg52_abs53, f32Neg_9to16_63_reg_lds_inl_neg60_abs61,
-        vcc_xlanes_only_vcc, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            vcc_xlanes_only_vcc, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(VCC | EXEC);
     gfx1010_v1Out_i32Sext_i32Sext_clamp =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x3030c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_lds_inl_sext51, i32Sext_9to16_63_reg_lds_inl_sext59, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx1010_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x3030c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, vccOut_xlanes_only_vcc, i32Sext_32to39_55_reg_lds_inl_sext51,
-        i32Sext_9to16_63_reg_lds_inl_sext59, vcc_xlanes_only_vcc, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_lds_inl_sext59, vcc_xlanes_only_vcc, clamp_45, dst_sel_3bit_40to42,
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(VCC | EXEC).writes(VCC);
     gfx801_v1Io_v1f16Neg_v1f16Neg_clamp_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Io_17to24_vgpr, v1f16Neg_32to39_vgpr_neg52_abs53, v1f16Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Io_v1f32Neg_v1f32Neg_clamp_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Io_17to24_vgpr, v1f32Neg_32to39_vgpr_neg52_abs53, v1f32Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1Sext_v1Sext_clamp =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x30300000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, v1Sext_32to39_vgpr_sext51, v1Sext_9to16_vgpr_sext59, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, v1f16Neg_32to39_vgpr_neg52_abs53, v1f16Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1f16Neg_v1f16Sext_clamp_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x30080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, v1f16Neg_32to39_vgpr_neg52_abs53, v1f16Sext_9to16_vgpr_sext59, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, v1f32Neg_32to39_vgpr_neg52_abs53, v1f32Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_v1Out_v1f32Neg_v1f32Neg_vcc_clamp_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, v1f32Neg_32to39_vgpr_neg52_abs53, v1f32Neg_9to16_vgpr_neg60_abs61, vcc_x2_only_vcc,
-        clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(VCC | EXEC);
     gfx801_v1Out_v1i16Sext_v1i16Sext_clamp =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x30300000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, v1i16Sext_32to39_vgpr_sext51, v1i16Sext_9to16_vgpr_sext59, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx801_v1Out_vccOut_v1Sext_v1Sext_clamp_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x30300000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, v1Sext_32to39_vgpr_sext51, v1Sext_9to16_vgpr_sext59, clamp_45,
-        dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx801_v1Out_vccOut_v1Sext_v1Sext_vcc_clamp_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x30300000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, v1Sext_32to39_vgpr_sext51, v1Sext_9to16_vgpr_sext59,
-        vcc_x2_only_vcc, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            vcc_x2_only_vcc, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50,
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(VCC | EXEC).writes(VCC);
     gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f16Neg_f16Sext_clamp_omod_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x30080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, clamp_45, omod_2bit_46to47, dst_sel_3bit_40to42,
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_v1Out_f32Neg_f32Neg_vcc_clamp_vcc =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x808c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, vcc_x2_only_vcc, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, vcc_x2_only_vcc, clamp_45, dst_sel_3bit_40to42,
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(VCC | EXEC);
     gfx900_v1Out_i16Sext_i16Sext_clamp =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x3030c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, i16Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i16Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i16Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_v1Out_i32Sext_i32Sext_clamp =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x3030c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_v1Out_vccOut_i32Sext_i32Sext_clamp_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x3030c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx900_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x3030c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, vcc_x2_only_vcc, clamp_45, dst_sel_3bit_40to42,
-        dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, vcc_x2_only_vcc, clamp_45, dst_sel_3bit_40to42,
+            dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(VCC | EXEC).writes(VCC);
     gfx906_v1Out_i32Sext_i32Sext_clamp =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x3030c000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, clamp_45, dst_sel_3bit_40to42, dst_unused_2bit_43to44,
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx908_v1Out_f32_f32_clamp_omod_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0x8080000fe0001ff, 0xf9,
         parts![v1Out_17to24_vgpr, f32_32to39_55_reg_noNull_lds_inl, f32_9to16_63_reg_noNull_lds_inl, clamp_45,
-        omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            omod_2bit_46to47, dst_sel_3bit_40to42, dst_unused_2bit_43to44, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
 }

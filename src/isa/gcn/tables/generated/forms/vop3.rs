@@ -45,7 +45,7 @@ forms! {
     gfx1010_lanesOut_f16Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9, clamp_15])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_lanesOut_f16Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
@@ -54,7 +54,7 @@ forms! {
     gfx1010_lanesOut_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9, clamp_15])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_lanesOut_f32Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
@@ -63,7 +63,7 @@ forms! {
     gfx1010_lanesOut_f64Neg_f64Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9, clamp_15])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_lanesOut_f64Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
@@ -84,22 +84,22 @@ forms! {
     gfx1010_v1Io_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8, f16Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Io_0to7_vgpr, f16Neg_32to40_reg_lds_inl_neg61_abs8, f16Neg_41to49_reg_lds_inl_neg62_abs9,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE).decode_only();
     gfx1010_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Io_v1_i32_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Io_0to7_vgpr, v1_32to40_vgpr_null_special, i32_41to49_scalar_inl_lit, i32_50to58_scalar_inl_lit,
-        op_sel_11_11to12])
+            op_sel_11_11to12])
         .literal_from(0x4020000000000).reads(EXEC);
     gfx1010_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
@@ -112,27 +112,27 @@ forms! {
     gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8, f16Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_lds_inl_neg61_abs8, f16Neg_41to49_reg_lds_inl_neg62_abs9,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE).decode_only();
     gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8, f16Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        f16Neg_50to58_reg_lds_inl_lit_neg63_abs10, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16Neg_50to58_reg_lds_inl_lit_neg63_abs10, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8, f16Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        op_sel_111_11to12_14, clamp_15])
+            op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f16Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8, f16_41to49_reg_lds_inl_lit, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff0600, 0xd4000000,
@@ -153,32 +153,32 @@ forms! {
     gfx1010_v1Out_f32Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1010_v1Out_f32Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, i32_41to49_reg_lds_inl_lit, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f32Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, i32_41to49_reg_lds_inl_lit,
-        i32_50to58_reg_lds_inl_lit, clamp_15])
+            i32_50to58_reg_lds_inl_lit, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1010_v1Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
@@ -191,12 +191,12 @@ forms! {
     gfx1010_v1Out_i16_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_lds_inl_lit, i16_41to49_reg_lds_inl_lit, i16_50to58_reg_lds_inl_lit,
-        op_sel_1111_11to14, clamp_15])
+            op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1010_v1Out_i16_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_lds_inl_lit, i16_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        op_sel_1111_11to14, clamp_15])
+            op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1010_v1Out_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff2700, 0xd4000000,
@@ -209,7 +209,7 @@ forms! {
     gfx1010_v1Out_i32Neg_i32Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![v1Out_0to7_vgpr, i32Neg_32to40_reg_lds_inl_lit_neg61_abs8, i32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        lanes_50to58_reg_lds])
+            lanes_50to58_reg_lds])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1010_v1Out_i32_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd4000000,
@@ -234,27 +234,27 @@ forms! {
     gfx1010_v1Out_i32_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        clamp_15])
+            clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1010_v1Out_i32_i32_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        op_sel_1111_11to14, clamp_15])
+            op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1010_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, f32Neg_32to40_reg_lds_inl_lit_neg61,
-        f32Neg_41to49_reg_lds_inl_lit_neg62, f32Neg_50to58_reg_lds_inl_lit_neg63, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62, f32Neg_50to58_reg_lds_inl_lit_neg63, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1010_v1Out_lanesOut_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1010_v1Out_lanesOut_i32_i32_lanes_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit,
-        lanes_50to58_reg_lds, clamp_15])
+            lanes_50to58_reg_lds, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1010_v1Out_name_name_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000100ffff0700, 0xd4000000,
@@ -263,22 +263,22 @@ forms! {
     gfx1010_v1Out_v1Neg_name_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xa0000100ffff0500, 0xd4000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_null_special_neg62_abs9, attr1_x_8bit_32to39, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | M0 | MODE);
     gfx1010_v1Out_v1Neg_name_high_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xa0000000ffff0500, 0xd4000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_null_special_neg62_abs9, attr1_x_8bit_32to39, high_40, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | M0 | MODE);
     gfx1010_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x38000000ffff0100, 0xd4000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_null_special_neg62_abs9, attr1_x_8bit_32to39,
-        v1Neg_50to58_vgpr_null_special_neg63_abs10, high_40, clamp_15])
+            v1Neg_50to58_vgpr_null_special_neg63_abs10, high_40, clamp_15])
         .reads(EXEC | M0 | MODE);
     gfx1010_v1Out_v1Neg_name_v1Neg_high_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x20000000ffff0100, 0xd4000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_null_special_neg62_abs9, attr1_x_8bit_32to39,
-        v1Neg_50to58_vgpr_null_special_neg63_abs10, high_40, clamp_15, omod_2bit_59to60])
+            v1Neg_50to58_vgpr_null_special_neg63_abs10, high_40, clamp_15, omod_2bit_59to60])
         .reads(EXEC | M0 | MODE);
     gfx1010_v1Out_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -311,22 +311,22 @@ forms! {
     gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9,
-        f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9,
-        f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1010_v2Out_f64Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, i32_41to49_reg_lds_inl_lit, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v2Out_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd4000000,
@@ -339,17 +339,17 @@ forms! {
     gfx1010_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v2Out_0to7_vgpr, i64_32to40_reg_noM0_inl_lit, i32_41to49_reg_lds_inl_lit, i64_50to58_reg_noM0_inl_lit,
-        clamp_15])
+            clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1010_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, f64Neg_32to40_reg_noM0_inl_lit_neg61,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62, f64Neg_50to58_reg_noM0_inl_lit_neg63, clamp_15, omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62, f64Neg_50to58_reg_noM0_inl_lit_neg63, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1010_v2Out_lanesOut_i32_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit,
-        i64_50to58_reg_noM0_inl_lit, clamp_15])
+            i64_50to58_reg_noM0_inl_lit, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1010_v4Out_i64_i32_v4_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
@@ -358,22 +358,22 @@ forms! {
     gfx1030_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1030_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff6400, 0xd400007e,
         parts![f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12,
-        op_sel_11_11to12, clamp_15])
+            op_sel_11_11to12, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).writes(EXEC);
     gfx1100_f16HalfNeg_f16HalfNeg_op_sel_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd400007e,
         parts![f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12,
-        op_sel_11_11to12])
+            op_sel_11_11to12])
         .literal_from(0x20100000000).reads(EXEC).writes(EXEC);
     gfx1100_f32Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd400007e,
@@ -406,17 +406,17 @@ forms! {
     gfx1100_lanesOut_f16HalfNeg_f16HalfNeg_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_110_11to12])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_110_11to12])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_lanesOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff6400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_110_11to12, clamp_15])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_110_11to12, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_lanesOut_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9, clamp_15])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_lanesOut_f32Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
@@ -425,7 +425,7 @@ forms! {
     gfx1100_lanesOut_f64Neg_f64Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9, clamp_15])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_lanesOut_f64Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
@@ -434,7 +434,7 @@ forms! {
     gfx1100_lanesOut_i16Half_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, i16Half_32to40_reg_lds_inl_lit_high11, i16Half_41to49_reg_lds_inl_lit_high12,
-        op_sel_110_11to12])
+            op_sel_110_11to12])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_lanesOut_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -447,58 +447,58 @@ forms! {
     gfx1100_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfIo_0to7_vgpr_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        f16Half_41to49_reg_lds_inl_lit_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16Half_41to49_reg_lds_inl_lit_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_f32Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_i16HalfNeg_i16HalfNeg_lanes =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, i16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        i16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, lanes_50to58_reg_lds])
+            i16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, lanes_50to58_reg_lds])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, i16Half_32to40_reg_lds_inl_lit_high11, i16Half_41to49_reg_lds_inl_lit_high12,
-        i16Half_50to58_reg_lds_inl_lit_high13, op_sel_1111_11to14, clamp_15])
+            i16Half_50to58_reg_lds_inl_lit_high13, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1100_v1HalfOut_i16Half_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, i16Half_32to40_reg_lds_inl_lit_high11, i16Half_41to49_reg_lds_inl_lit_high12,
-        op_sel_111_11to12_14])
+            op_sel_111_11to12_14])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, i16Half_32to40_reg_lds_inl_lit_high11, i16Half_41to49_reg_lds_inl_lit_high12,
-        op_sel_111_11to12_14, clamp_15])
+            op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_v1HalfOut_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -507,7 +507,7 @@ forms! {
     gfx1100_v1HalfOut_i16Half_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, i16Half_32to40_reg_lds_inl_lit_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -516,34 +516,34 @@ forms! {
     gfx1100_v1HalfOut_pkbf16Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, pkbf16Neg_32to40_reg_lds_inl_lit_neg61_abs8,
-        pkbf16Neg_41to49_reg_lds_inl_lit_neg62_abs9, bf16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13,
-        op_sel_0011_13to14])
+            pkbf16Neg_41to49_reg_lds_inl_lit_neg62_abs9, bf16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13,
+            op_sel_0011_13to14])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v1HalfOut_pkf16Neg_pkf16Neg_f16HalfNeg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_high14, pkf16Neg_32to40_reg_lds_inl_lit_neg61_abs8,
-        pkf16Neg_41to49_reg_lds_inl_lit_neg62_abs9, f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13,
-        op_sel_0011_13to14])
+            pkf16Neg_41to49_reg_lds_inl_lit_neg62_abs9, f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_high13,
+            op_sel_0011_13to14])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1Io_v1_i32_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Io_0to7_vgpr, v1_32to40_vgpr_null_special, i32_41to49_scalar_inl_lit, i32_50to58_scalar_inl_lit,
-        op_sel_11_11to12])
+            op_sel_11_11to12])
         .literal_from(0x4020000000000).reads(EXEC);
     gfx1100_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1Out_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1Out_0to7_vgpr, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1100_v1Out_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff0600, 0xd4000000,
@@ -552,42 +552,42 @@ forms! {
     gfx1100_v1Out_f32Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_v1Out_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9,
-        f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f32Neg_50to58_reg_lds_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1100_v1Out_f32Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, i32_41to49_reg_lds_inl_lit, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v1Out_f32Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8, i32_41to49_reg_lds_inl_lit,
-        i32_50to58_reg_lds_inl_lit, clamp_15])
+            i32_50to58_reg_lds_inl_lit, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v1Out_i16Half_i16Half_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, i16Half_32to40_reg_lds_inl_lit_high11, i16Half_41to49_reg_lds_inl_lit_high12,
-        i32_50to58_reg_lds_inl_lit, op_sel_1111_11to14, clamp_15])
+            i32_50to58_reg_lds_inl_lit, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1100_v1Out_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -608,7 +608,7 @@ forms! {
     gfx1100_v1Out_i32_i32_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit,
-        i16Half_50to58_reg_lds_inl_lit_high13, op_sel_1111_11to14, clamp_15])
+            i16Half_50to58_reg_lds_inl_lit_high13, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1100_v1Out_i32_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -617,42 +617,42 @@ forms! {
     gfx1100_v1Out_i32_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        clamp_15])
+            clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1100_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, f32Neg_32to40_reg_lds_inl_lit_neg61,
-        f32Neg_41to49_reg_lds_inl_lit_neg62, f32Neg_50to58_reg_lds_inl_lit_neg63, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62, f32Neg_50to58_reg_lds_inl_lit_neg63, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v1Out_lanesOut_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_v1Out_lanesOut_i32_i32_lanes_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit,
-        lanes_50to58_reg_lds, clamp_15])
+            lanes_50to58_reg_lds, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9,
-        f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9,
-        f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
+            f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1100_v2Out_f64Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8, i32_41to49_reg_lds_inl_lit, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1100_v2Out_i32_i64 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -661,17 +661,17 @@ forms! {
     gfx1100_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v2Out_0to7_vgpr, i64_32to40_reg_noM0_inl_lit, i32_41to49_reg_lds_inl_lit, i64_50to58_reg_noM0_inl_lit,
-        clamp_15])
+            clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1100_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, f64Neg_32to40_reg_noM0_inl_lit_neg61,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62, f64Neg_50to58_reg_noM0_inl_lit_neg63, clamp_15, omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62, f64Neg_50to58_reg_noM0_inl_lit_neg63, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v2Out_lanesOut_i32_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit,
-        i64_50to58_reg_noM0_inl_lit, clamp_15])
+            i64_50to58_reg_noM0_inl_lit, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1100_v4Out_i64_i32_v4_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
@@ -680,17 +680,17 @@ forms! {
     gfx1200_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff6400, 0xd400007e,
         parts![f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).writes(EXEC).true16();
     gfx1200_f16HalfNeg_f16HalfNeg_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd400007e,
         parts![f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12])
         .literal_from(0x20100000000).reads(EXEC).writes(EXEC).true16();
     gfx1200_f16Neg_f16Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd400007e,
         parts![f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).writes(EXEC);
     gfx1200_f16Neg_f16Neg_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd400007e,
@@ -699,7 +699,7 @@ forms! {
     gfx1200_f32Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd400007e,
         parts![f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).writes(EXEC);
     gfx1200_f32Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd400007e,
@@ -708,7 +708,7 @@ forms! {
     gfx1200_f64Neg_f64Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd400007e,
         parts![f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0, f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).writes(EXEC);
     gfx1200_f64Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd400007e,
@@ -717,7 +717,7 @@ forms! {
     gfx1200_i16Half_i16Half_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd400007e,
         parts![i16Half_32to40_reg_lds_inl_lit_bank0_high11, i16Half_41to49_reg_lds_inl_lit_bank1_high12,
-        op_sel_11_11to12])
+            op_sel_11_11to12])
         .literal_from(0x20100000000).reads(EXEC).writes(EXEC).true16();
     gfx1200_i16_i16_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd400007e,
@@ -734,47 +734,47 @@ forms! {
     gfx1200_lanesOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff6400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12, clamp_15])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1200_lanesOut_f16HalfNeg_f16HalfNeg_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1200_lanesOut_f16Neg_f16Neg =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_lanesOut_f16Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_lanesOut_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_lanesOut_f32Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        i32_41to49_reg_lds_inl_lit_bank1])
+            i32_41to49_reg_lds_inl_lit_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_lanesOut_f64Neg_f64Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, clamp_15])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_lanesOut_f64Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0,
-        i32_41to49_reg_lds_inl_lit_bank1])
+            i32_41to49_reg_lds_inl_lit_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_lanesOut_i16Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd4000000,
         parts![lanesOut_0to7_scalar_lds, i16Half_32to40_reg_lds_inl_lit_bank0_high11,
-        i16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_110_11to12])
+            i16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_110_11to12])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1200_lanesOut_i16_i16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -799,80 +799,83 @@ forms! {
     gfx1200_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12,
-        f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12,
-        f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1200_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        op_sel_11_11_14, clamp_15, omod_2bit_59to60])
+            op_sel_11_11_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16 =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        op_sel_11_11_14, clamp_15, omod_2bit_59to60])
+            op_sel_11_11_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_f32Neg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_i16HalfNeg_i16HalfNeg_lanes_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        i16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, lanes_50to58_reg_lds])
+            i16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, lanes_50to58_reg_lds])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_lds_inl_lit_bank0_high11,
-        i16Half_41to49_reg_lds_inl_lit_bank1_high12, i16Half_50to58_reg_lds_inl_lit_bank2_high13, op_sel_1111_11to14,
-        clamp_15])
+            i16Half_41to49_reg_lds_inl_lit_bank1_high12, i16Half_50to58_reg_lds_inl_lit_bank2_high13,
+            op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_lds_inl_lit_bank0_high11,
-        i16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15])
+            i16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_lds_inl_lit_bank0_high11,
-        i16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_111_11to12_14])
+            i16Half_41to49_reg_lds_inl_lit_bank1_high12, op_sel_111_11to12_14])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1200_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_lds_inl_lit_bank0_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -885,66 +888,66 @@ forms! {
     gfx1200_v1HalfOut_pkbf16Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, pkbf16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        pkbf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, bf16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13,
-        op_sel_0011_13to14])
+            pkbf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1,
+            bf16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13, op_sel_0011_13to14])
         .literal_from(0x4020100000000).reads(EXEC | MODE).true16();
     gfx1200_v1HalfOut_pkf16Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, pkf16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        pkf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13,
-        op_sel_0011_13to14])
+            pkf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1,
+            f16HalfNeg_50to58_reg_lds_inl_lit_neg63_abs10_bank2_high13, op_sel_0011_13to14])
         .literal_from(0x4020100000000).reads(EXEC | MODE).true16();
     gfx1200_v1Io_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
+            op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE).decode_only();
     gfx1200_v1Io_f16Neg_f16Neg_v1f16Neg_op_sel_clamp_mode_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x4000000ffff0000, 0x4000000d0000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, v1f16Neg_50to57_vgpr_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, v1f16Neg_50to57_vgpr_neg63_abs10_bank2, op_sel_111_11to13,
+            op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE).decode_only();
     gfx1200_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Io_f32Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Io_f32Neg_i32_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff9c00, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        byte_sel_1_first_2bit_13to14])
+            byte_sel_1_first_2bit_13to14])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Io_v1_i32_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, i32_41to49_scalar_inl_lit,
-        i32_50to58_scalar_inl_lit, op_sel_11_11to12])
+            i32_50to58_scalar_inl_lit, op_sel_11_11to12])
         .literal_from(0x4020000000000).reads(EXEC);
     gfx1200_v1Io_v1_v1_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffffa700, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v1_41to49_vgpr_null_special_bank1,
-        op_sel_11_11to12])
+            op_sel_11_11to12])
         .reads(EXEC);
     gfx1200_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15])
+            f16HalfNeg_41to49_reg_lds_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1200_v1Out_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16HalfNeg_32to40_reg_lds_inl_lit_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1200_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
@@ -957,40 +960,40 @@ forms! {
     gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
+            op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE).decode_only();
     gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_f16Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0, f16_41to49_reg_lds_inl_lit_bank1,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff0600, 0xd4000000,
@@ -1011,50 +1014,50 @@ forms! {
     gfx1200_v1Out_f32Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1200_v1Out_f32Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f32Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i32_50to58_reg_lds_inl_lit_bank2, clamp_15])
+            i32_50to58_reg_lds_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
@@ -1067,7 +1070,8 @@ forms! {
     gfx1200_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16Half_32to40_reg_lds_inl_lit_bank0_high11,
-        i16Half_41to49_reg_lds_inl_lit_bank1_high12, i32_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i16Half_41to49_reg_lds_inl_lit_bank1_high12, i32_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14,
+            clamp_15])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1200_v1Out_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -1076,7 +1080,7 @@ forms! {
     gfx1200_v1Out_i16Neg_i16Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        i16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, lanes_50to58_reg_lds])
+            i16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, lanes_50to58_reg_lds])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_i16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd4000000,
@@ -1089,17 +1093,17 @@ forms! {
     gfx1200_v1Out_i16_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16_32to40_reg_lds_inl_lit_bank0, i16_41to49_reg_lds_inl_lit_bank1,
-        i16_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i16_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_i16_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16_32to40_reg_lds_inl_lit_bank0, i16_41to49_reg_lds_inl_lit_bank1,
-        i32_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i32_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16_32to40_reg_lds_inl_lit_bank0, i16_41to49_reg_lds_inl_lit_bank1,
-        op_sel_111_11to12_14, clamp_15])
+            op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1108,7 +1112,7 @@ forms! {
     gfx1200_v1Out_i32Neg_i32Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        i32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, lanes_50to58_reg_lds])
+            i32Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, lanes_50to58_reg_lds])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_i32_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffffe700, 0xd4000000,
@@ -1133,50 +1137,50 @@ forms! {
     gfx1200_v1Out_i32_i32_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i16Half_50to58_reg_lds_inl_lit_bank2_high13, op_sel_1111_11to14, clamp_15])
+            i16Half_50to58_reg_lds_inl_lit_bank2_high13, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1200_v1Out_i32_i32_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i16_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i16_50to58_reg_lds_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_i32_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i32_50to58_reg_lds_inl_lit_bank2])
+            i32_50to58_reg_lds_inl_lit_bank2])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_i32_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i32_50to58_reg_lds_inl_lit_bank2, clamp_15])
+            i32_50to58_reg_lds_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, f32Neg_32to40_reg_lds_inl_lit_neg61_bank0,
-        f32Neg_41to49_reg_lds_inl_lit_neg62_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_bank2, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_lds_inl_lit_neg62_bank1, f32Neg_50to58_reg_lds_inl_lit_neg63_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_lanesOut_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit_bank0,
-        i32_41to49_reg_lds_inl_lit_bank1, clamp_15])
+            i32_41to49_reg_lds_inl_lit_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_lanesOut_i32_i32_lanes_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit_bank0,
-        i32_41to49_reg_lds_inl_lit_bank1, lanes_50to58_reg_lds, clamp_15])
+            i32_41to49_reg_lds_inl_lit_bank1, lanes_50to58_reg_lds, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_pkbf16Neg_pkbf16Neg_bf16Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, pkbf16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        pkbf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, bf16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
-        op_sel_0011_13to14])
+            pkbf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, bf16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
+            op_sel_0011_13to14])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_pkf16Neg_pkf16Neg_f16Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, pkf16Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0,
-        pkf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
-        op_sel_0011_13to14])
+            pkf16Neg_41to49_reg_lds_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_lit_neg63_abs10_bank2,
+            op_sel_0011_13to14])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1217,29 +1221,29 @@ forms! {
     gfx1200_v2Out_f64Neg_f64Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9_bank1, f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1200_v2Out_f64Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v2Out_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd4000000,
@@ -1252,33 +1256,33 @@ forms! {
     gfx1200_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, i64_32to40_reg_noM0_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i64_50to58_reg_noM0_inl_lit_bank2, clamp_15])
+            i64_50to58_reg_noM0_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, f64Neg_32to40_reg_noM0_inl_lit_neg61_bank0,
-        f64Neg_41to49_reg_noM0_inl_lit_neg62_bank1, f64Neg_50to58_reg_noM0_inl_lit_neg63_bank2, clamp_15,
-        omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_inl_lit_neg62_bank1, f64Neg_50to58_reg_noM0_inl_lit_neg63_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v2Out_lanesOut_i32_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v2Out_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, i32_32to40_reg_lds_inl_lit_bank0,
-        i32_41to49_reg_lds_inl_lit_bank1, i64_50to58_reg_noM0_inl_lit_bank2, clamp_15])
+            i32_41to49_reg_lds_inl_lit_bank1, i64_50to58_reg_noM0_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v4Out_i64_i32_v4_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v4Out_0to7_vgpr_bank3, i64_32to40_reg_noM0_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        v4_50to58_vgpr_null_bank2, clamp_15])
+            v4_50to58_vgpr_null_bank2, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff6400, 0xd400007e,
         parts![f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).writes(EXEC).true16();
     gfx1250_f16HalfNeg_f16HalfNeg_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd400007e,
         parts![f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_11_11to12])
         .literal_from(0x20100000000).reads(EXEC).writes(EXEC).true16();
     gfx1250_f16Neg_f16Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd400007e,
@@ -1299,7 +1303,7 @@ forms! {
     gfx1250_f64EvenNeg_f64EvenNeg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd400007e,
         parts![f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).writes(EXEC);
     gfx1250_f64EvenNeg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd400007e,
@@ -1324,27 +1328,27 @@ forms! {
     gfx1250_s1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff6400, 0xd4000000,
         parts![s1Out_0to7_scalar, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12, clamp_15])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1250_s1Out_f16HalfNeg_f16HalfNeg_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd4000000,
         parts![s1Out_0to7_scalar, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_110_11to12])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1250_s1Out_f16Neg_f16Neg =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![s1Out_0to7_scalar, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_s1Out_f16Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![s1Out_0to7_scalar, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_s1Out_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![s1Out_0to7_scalar, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_s1Out_f32Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
@@ -1353,17 +1357,17 @@ forms! {
     gfx1250_s1Out_f64EvenNeg_f64EvenNeg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![s1Out_0to7_scalar, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_s1Out_f64EvenNeg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd4000000,
         parts![s1Out_0to7_scalar, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        i32_41to49_reg_inl_lit_bank1])
+            i32_41to49_reg_inl_lit_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_s1Out_i16Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffe400, 0xd4000000,
         parts![s1Out_0to7_scalar, i16Half_32to40_reg_inl_lit_bank0_high11, i16Half_41to49_reg_inl_lit_bank1_high12,
-        op_sel_110_11to12])
+            op_sel_110_11to12])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1250_s1Out_i16_i16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1376,105 +1380,106 @@ forms! {
     gfx1250_s1Out_i64Even_i64Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![s1Out_0to7_scalar, i64Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1])
+            i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v16EvenOut_v3Even_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v16EvenOut_0to7_vgpr_noOdd_bank3, v3Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        scale_sel_4bit_11to14])
+            scale_sel_4bit_11to14])
         .literal_from(0x20000000000).reads(EXEC);
     gfx1250_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_f32Neg_f32Neg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16 =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, bf16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        op_sel_11_11_14])
+            op_sel_11_11_14])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_lit_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_inl_lit_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_lit_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_inl_lit_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1250_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16Half_41to49_reg_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16Half_41to49_reg_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16 =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_f32Neg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_i16HalfNeg_i16HalfNeg_v1_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        i16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, v1_50to58_reg])
+            i16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, v1_50to58_reg])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1250_v1HalfOut_i16Half_i16Half_i16Half_bitop3_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff8000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_inl_lit_bank0_high11,
-        i16Half_41to49_reg_inl_lit_bank1_high12, i16Half_50to58_reg_inl_lit_bank2_high13,
-        bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14])
+            i16Half_41to49_reg_inl_lit_bank1_high12, i16Half_50to58_reg_inl_lit_bank2_high13,
+            bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_inl_lit_bank0_high11,
-        i16Half_41to49_reg_inl_lit_bank1_high12, i16Half_50to58_reg_inl_lit_bank2_high13, op_sel_1111_11to14, clamp_15])
+            i16Half_41to49_reg_inl_lit_bank1_high12, i16Half_50to58_reg_inl_lit_bank2_high13, op_sel_1111_11to14,
+            clamp_15])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_inl_lit_bank0_high11,
-        i16Half_41to49_reg_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15])
+            i16Half_41to49_reg_inl_lit_bank1_high12, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_inl_lit_bank0_high11,
-        i16Half_41to49_reg_inl_lit_bank1_high12, op_sel_111_11to12_14])
+            i16Half_41to49_reg_inl_lit_bank1_high12, op_sel_111_11to12_14])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1250_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i16Half_32to40_reg_inl_lit_bank0_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -1483,7 +1488,7 @@ forms! {
     gfx1250_v1HalfOut_i32_op_sel_byte_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffa600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, i32_32to40_reg_inl_lit_bank0, op_sel_01_14,
-        byte_sel_2_first_2bit_11to12])
+            byte_sel_2_first_2bit_11to12])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1250_v1HalfOut_i32_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -1492,52 +1497,52 @@ forms! {
     gfx1250_v1HalfOut_rawf16Neg_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff3600, 0xd4000000,
         parts![v1HalfOut_0to7_vgpr_bank3_high14, rawf16Neg_32to40_reg_inl_lit_neg61_abs8_bank0, op_sel_11_11_14,
-        clamp_15])
+            clamp_15])
         .literal_from(0x100000000).reads(EXEC).true16();
     gfx1250_v1Io_f16HalfNeg_i32_op_sel_byte_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        i32_41to49_reg_inl_lit_bank1, op_sel_110_11to12, byte_sel_1_first_2bit_13to14])
+            i32_41to49_reg_inl_lit_bank1, op_sel_110_11to12, byte_sel_1_first_2bit_13to14])
         .literal_from(0x20100000000).reads(EXEC).true16();
     gfx1250_v1Io_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE).decode_only();
     gfx1250_v1Io_f16Neg_i32_op_sel_byte_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0, i32_41to49_reg_inl_lit_bank1,
-        op_sel_110_11to12, byte_sel_1_first_2bit_13to14])
+            op_sel_110_11to12, byte_sel_1_first_2bit_13to14])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_f32Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_i32_byte_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff1c00, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0, i32_41to49_reg_inl_lit_bank1,
-        byte_sel_1_first_2bit_13to14, clamp_15])
+            byte_sel_1_first_2bit_13to14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_i32_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff9c00, 0xd4000000,
         parts![v1Io_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0, i32_41to49_reg_inl_lit_bank1,
-        byte_sel_1_first_2bit_13to14])
+            byte_sel_1_first_2bit_13to14])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Io_v1Io =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1558,12 +1563,12 @@ forms! {
     gfx1250_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15])
+            f16HalfNeg_41to49_reg_inl_lit_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE).true16();
     gfx1250_v1Out_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff3600, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16HalfNeg_32to40_reg_inl_lit_neg61_abs8_bank0_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE).true16();
     gfx1250_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
@@ -1576,39 +1581,39 @@ forms! {
     gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE).decode_only();
     gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_inl_lit_neg63_abs10_bank2, op_sel_1111_11to14,
-        clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_inl_lit_neg63_abs10_bank2, op_sel_1111_11to14,
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_inl_lit_neg63_abs10_bank2, op_sel_1111_11to14,
-        clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f16Neg_50to58_reg_inl_lit_neg63_abs10_bank2, op_sel_1111_11to14,
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_f16Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_lit_neg61_abs8_bank0, f16_41to49_reg_inl_lit_bank1,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff0600, 0xd4000000,
@@ -1629,60 +1634,60 @@ forms! {
     gfx1250_v1Out_f32Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_inl_lit_neg63_abs10_bank2, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, f32Neg_50to58_reg_inl_lit_neg63_abs10_bank2, clamp_15,
+            omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1250_v1Out_f32Neg_f32Neg_i32_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, i32_50to58_reg_inl_lit_bank2, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, i32_50to58_reg_inl_lit_bank2, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_f32Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0, i32_41to49_reg_inl_lit_bank1,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f32Neg_32to40_reg_inl_lit_neg61_abs8_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, clamp_15])
+            i32_50to58_reg_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v1Out_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1250_v1Out_i16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1691,7 +1696,7 @@ forms! {
     gfx1250_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16Half_32to40_reg_inl_lit_bank0_high11, i16Half_41to49_reg_inl_lit_bank1_high12,
-        i32_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i32_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1250_v1Out_i16Half_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -1704,7 +1709,7 @@ forms! {
     gfx1250_v1Out_i16Neg_i16Neg_v1 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        i16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, v1_50to58_reg])
+            i16Neg_41to49_reg_inl_lit_neg62_abs9_bank1, v1_50to58_reg])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_i16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd4000000,
@@ -1717,22 +1722,22 @@ forms! {
     gfx1250_v1Out_i16_i16_i16_bitop3_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff8000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16_32to40_reg_inl_lit_bank0, i16_41to49_reg_inl_lit_bank1,
-        i16_50to58_reg_inl_lit_bank2, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14])
+            i16_50to58_reg_inl_lit_bank2, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i16_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16_32to40_reg_inl_lit_bank0, i16_41to49_reg_inl_lit_bank1,
-        i16_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i16_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i16_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16_32to40_reg_inl_lit_bank0, i16_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i32_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i16_32to40_reg_inl_lit_bank0, i16_41to49_reg_inl_lit_bank1, op_sel_111_11to12_14,
-        clamp_15])
+            clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_i16_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -1745,7 +1750,7 @@ forms! {
     gfx1250_v1Out_i32Neg_i32Neg_v1 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32Neg_32to40_reg_inl_lit_neg61_abs8_bank0,
-        i32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, v1_50to58_reg])
+            i32Neg_41to49_reg_inl_lit_neg62_abs9_bank1, v1_50to58_reg])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_i32_byte_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff6700, 0xd4000000,
@@ -1774,32 +1779,32 @@ forms! {
     gfx1250_v1Out_i32_i32_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i16Half_50to58_reg_inl_lit_bank2_high13, op_sel_1111_11to14, clamp_15])
+            i16Half_50to58_reg_inl_lit_bank2_high13, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC).true16();
     gfx1250_v1Out_i32_i32_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i16_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
+            i16_50to58_reg_inl_lit_bank2, op_sel_1111_11to14, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2])
+            i32_50to58_reg_inl_lit_bank2])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_i32_i32_bitop3 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xfffff800, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, bitop3_8_first_8bit_8to10_59to63])
+            i32_50to58_reg_inl_lit_bank2, bitop3_8_first_8bit_8to10_59to63])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, clamp_15])
+            i32_50to58_reg_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_i32_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, op_sel_1111_11to14])
+            i32_50to58_reg_inl_lit_bank2, op_sel_1111_11to14])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_op_sel_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffa600, 0xd4000000,
@@ -1812,17 +1817,17 @@ forms! {
     gfx1250_v1Out_s1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, s1Out_8to14_scalar_noSpecial, f32Neg_32to40_reg_inl_lit_neg61_bank0,
-        f32Neg_41to49_reg_inl_lit_neg62_bank1, f32Neg_50to58_reg_inl_lit_neg63_bank2, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_inl_lit_neg62_bank1, f32Neg_50to58_reg_inl_lit_neg63_bank2, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v1Out_s1Out_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, s1Out_8to14_scalar_noSpecial, i32_32to40_reg_inl_lit_bank0,
-        i32_41to49_reg_inl_lit_bank1, clamp_15])
+            i32_41to49_reg_inl_lit_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_s1Out_i32_i32_v1_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, s1Out_8to14_scalar_noSpecial, i32_32to40_reg_inl_lit_bank0,
-        i32_41to49_reg_inl_lit_bank1, v1_50to58_reg, clamp_15])
+            i32_41to49_reg_inl_lit_bank1, v1_50to58_reg, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1831,7 +1836,7 @@ forms! {
     gfx1250_v1Out_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, i32_41to49_scalar_inl_lit,
-        i32_50to58_scalar_inl_lit])
+            i32_50to58_scalar_inl_lit])
         .literal_from(0x4020000000000).reads(EXEC);
     gfx1250_v1Out_v4Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1840,7 +1845,7 @@ forms! {
     gfx1250_v1Out_v4Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, v4Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        f32_50to58_reg_inl_lit_bank2])
+            f32_50to58_reg_inl_lit_bank2])
         .literal_from(0x4020000000000).reads(EXEC | MODE);
     gfx1250_v1Out_v8Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1849,7 +1854,7 @@ forms! {
     gfx1250_v1Out_v8Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v1Out_0to7_vgpr_bank3, v8Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        f32_50to58_reg_inl_lit_bank2])
+            f32_50to58_reg_inl_lit_bank2])
         .literal_from(0x4020000000000).reads(EXEC | MODE);
     gfx1250_v1_i32_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1858,7 +1863,7 @@ forms! {
     gfx1250_v2EvenIo_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f16Half_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffffb600, 0xd4000000,
@@ -1875,39 +1880,39 @@ forms! {
     gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![16..26], 0xc0000000ffff0600, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .literal_from(0x100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1,
-        f64EvenNeg_50to58_reg_noOdd_noM0_inl_lit_neg63_abs10_bank2, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1,
+            f64EvenNeg_50to58_reg_noOdd_noM0_inl_lit_neg63_abs10_bank2, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1,
-        f64EvenNeg_50to58_reg_noOdd_noM0_inl_lit_neg63_abs10_bank2, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_abs9_bank1,
+            f64EvenNeg_50to58_reg_noOdd_noM0_inl_lit_neg63_abs10_bank2, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(VCC | EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_abs8_bank0,
-        i32_41to49_reg_inl_lit_bank1, clamp_15, omod_2bit_59to60])
+            i32_41to49_reg_inl_lit_bank1, clamp_15, omod_2bit_59to60])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd4000000,
@@ -1916,17 +1921,17 @@ forms! {
     gfx1250_v2EvenOut_i32_i32_i32x2Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
+            i32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v2EvenOut_i32_i32_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2, clamp_15])
+            i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v2EvenOut_i32_i64Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, i32_32to40_reg_inl_lit_bank0,
-        i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1])
+            i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v2EvenOut_i64Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1935,33 +1940,33 @@ forms! {
     gfx1250_v2EvenOut_i64Even_i32_i64Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, i64Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        i32_41to49_reg_inl_lit_bank1, i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
+            i32_41to49_reg_inl_lit_bank1, i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v2EvenOut_i64Even_i32_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, i64Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        i32_41to49_reg_inl_lit_bank1, i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2, clamp_15])
+            i32_41to49_reg_inl_lit_bank1, i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v2EvenOut_i64Even_i64Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, i64Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1])
+            i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v2EvenOut_i64Even_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, i64Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1, clamp_15])
+            i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v2EvenOut_s1Out_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, s1Out_8to14_scalar_noSpecial,
-        f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_bank0, f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_bank1,
-        f64EvenNeg_50to58_reg_noOdd_noM0_inl_lit_neg63_bank2, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_32to40_reg_noOdd_noM0_inl_lit_neg61_bank0, f64EvenNeg_41to49_reg_noOdd_noM0_inl_lit_neg62_bank1,
+            f64EvenNeg_50to58_reg_noOdd_noM0_inl_lit_neg63_bank2, clamp_15, omod_2bit_59to60])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_s1Out_i32_i32_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, s1Out_8to14_scalar_noSpecial, i32_32to40_reg_inl_lit_bank0,
-        i32_41to49_reg_inl_lit_bank1, i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2, clamp_15])
+            i32_41to49_reg_inl_lit_bank1, i64Even_50to58_reg_noOdd_noM0_inl_lit_bank2, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v2EvenOut_v4Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1970,7 +1975,7 @@ forms! {
     gfx1250_v2EvenOut_v4Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, v4Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        f32_50to58_reg_inl_lit_bank2])
+            f32_50to58_reg_inl_lit_bank2])
         .literal_from(0x4020000000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_v8Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1979,12 +1984,12 @@ forms! {
     gfx1250_v2EvenOut_v8Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        f32_50to58_reg_inl_lit_bank2])
+            f32_50to58_reg_inl_lit_bank2])
         .literal_from(0x4020000000000).reads(EXEC | MODE);
     gfx1250_v3EvenOut_i32_i64Even_i32x2Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v3EvenOut_0to7_vgpr_noOdd_bank3, i32_32to40_reg_inl_lit_bank0,
-        i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1, i32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
+            i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1, i32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v3EvenOut_v16Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -1993,7 +1998,7 @@ forms! {
     gfx1250_v3EvenOut_v16Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v3EvenOut_0to7_vgpr_noOdd_bank3, v16Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        f32_50to58_reg_inl_lit_bank2])
+            f32_50to58_reg_inl_lit_bank2])
         .literal_from(0x4020000000000).reads(EXEC | MODE);
     gfx1250_v3EvenOut_v8Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
@@ -2002,109 +2007,109 @@ forms! {
     gfx1250_v3EvenOut_v8Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v3EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        f32_50to58_reg_inl_lit_bank2])
+            f32_50to58_reg_inl_lit_bank2])
         .literal_from(0x4020000000000).reads(EXEC | MODE);
     gfx1250_v4EvenOut_i64Even_i32_v4Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd4000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, i64Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        i32_41to49_reg_inl_lit_bank1, v4Even_50to58_vgpr_noOdd_null_bank2, clamp_15])
+            i32_41to49_reg_inl_lit_bank1, v4Even_50to58_vgpr_noOdd_null_bank2, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v4EvenOut_i64Even_i64Even_i32x2Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, i64Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1, i32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
+            i64Even_41to49_reg_noOdd_noM0_inl_lit_bank1, i32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v4EvenOut_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v1_32to40_vgpr_null_special_bank0, i32_41to49_reg_inl_lit_bank1,
-        scale_sel_4bit_11to14])
+            scale_sel_4bit_11to14])
         .literal_from(0x20000000000).reads(EXEC);
     gfx1250_v4EvenOut_v2Even_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        i32_41to49_reg_inl_lit_bank1, scale_sel_4bit_11to14])
+            i32_41to49_reg_inl_lit_bank1, scale_sel_4bit_11to14])
         .literal_from(0x20000000000).reads(EXEC);
     gfx1250_v8EvenOut_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v1_32to40_vgpr_null_special_bank0, i32_41to49_reg_inl_lit_bank1,
-        scale_sel_4bit_11to14])
+            scale_sel_4bit_11to14])
         .literal_from(0x20000000000).reads(EXEC);
     gfx1250_v8EvenOut_v2Even_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        i32_41to49_reg_inl_lit_bank1, scale_sel_4bit_11to14])
+            i32_41to49_reg_inl_lit_bank1, scale_sel_4bit_11to14])
         .literal_from(0x20000000000).reads(EXEC);
     gfx1250_v8EvenOut_v3Even_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd4000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v3Even_32to40_vgpr_noOdd_null_bank0, i32_41to49_reg_inl_lit_bank1,
-        scale_sel_4bit_11to14])
+            scale_sel_4bit_11to14])
         .literal_from(0x20000000000).reads(EXEC);
     gfx600_s2Out_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
+            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE);
     gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
+            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE).writes(EXEC);
     gfx600_s2Out_f32Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC);
     gfx600_s2Out_f32Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_s2Out_f64Neg_f64Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-        f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-        f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
+            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
+            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE);
     gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-        f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-        f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
+            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
+            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE).writes(EXEC);
     gfx600_s2Out_f64Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-        f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC);
     gfx600_s2Out_f64Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-        f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_s2Out_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i32_32to40_reg_noExec_noM0_noNull_lds_inl,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC);
     gfx600_s2Out_i32_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i32_32to40_reg_noExec_noM0_noNull_lds_inl,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_s2Out_i64_i64 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-        i64_41to49_reg_noExec_noM0_noNull_noSpecial_inl])
+            i64_41to49_reg_noExec_noM0_noNull_noSpecial_inl])
         .reads(EXEC);
     gfx600_s2Out_i64_i64_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
         parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-        i64_41to49_reg_noExec_noM0_noNull_noSpecial_inl])
+            i64_41to49_reg_noExec_noM0_noNull_noSpecial_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
+            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
@@ -2129,44 +2134,44 @@ forms! {
     gfx600_v1Out_f32Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
+            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
         .reads(EXEC);
     gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
+            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9,
-        f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9,
+            f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9,
-        f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9,
+            f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
         .reads(VCC | EXEC | MODE);
     gfx600_v1Out_f32Neg_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x18000000fffff000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl, i32_50to58_reg_noExec_noM0_noNull_lds_inl, clamp_11])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl, i32_50to58_reg_noExec_noM0_noNull_lds_inl, clamp_11])
         .reads(EXEC | MODE);
     gfx600_v1Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
         parts![v1Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
@@ -2175,7 +2180,7 @@ forms! {
     gfx600_v1Out_i32Neg_i32Neg_s2 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffffc00, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-        i32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
+            i32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
         .reads(EXEC);
     gfx600_v1Out_i32_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xe0000000fffff700, 0xd0000000,
@@ -2192,34 +2197,34 @@ forms! {
     gfx600_v1Out_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-        clamp_11])
+            clamp_11])
         .reads(EXEC);
     gfx600_v1Out_i32_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-        i32_50to58_reg_noExec_noM0_noNull_lds_inl])
+            i32_50to58_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v1Out_i32_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-        i32_50to58_reg_noExec_noM0_noNull_lds_inl, clamp_11])
+            i32_50to58_reg_noExec_noM0_noNull_lds_inl, clamp_11])
         .reads(EXEC);
     gfx600_v1Out_s2Out_f32Neg_f32Neg_f32Neg_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xffff8100, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61, f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62,
-        f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63, omod_2bit_59to60])
+            f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61, f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62,
+            f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_s2Out_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffff8100, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v1Out_s2Out_i32_i32_s2 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffff8100, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-        s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
+            i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
+            s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
         .reads(EXEC);
     gfx600_v1Out_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0x100d0000000,
@@ -2240,34 +2245,34 @@ forms! {
     gfx600_v2Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-        f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
+            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-        f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9,
-        f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9,
+            f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-        f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9,
-        f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9,
+            f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
         .reads(VCC | EXEC | MODE);
     gfx600_v2Out_f64Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xe0000000fffff700, 0xd0000000,
@@ -2276,19 +2281,19 @@ forms! {
     gfx600_v2Out_i64_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
         parts![v2Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
         parts![v2Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl, i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl, clamp_11])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl, i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl, clamp_11])
         .reads(EXEC);
     gfx600_v2Out_s2Out_f64Neg_f64Neg_f64Neg_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xffff8100, 0xd0000000,
         parts![v2Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61,
-        f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62,
-        f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63, omod_2bit_59to60])
+            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61,
+            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62,
+            f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx700_v1Out_f32Neg_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
@@ -2297,23 +2302,23 @@ forms! {
     gfx700_v2Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx700_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
         parts![v2Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl, i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl, clamp_11])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl, i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl, clamp_11])
         .reads(EXEC);
     gfx700_v2Out_s2Out_i32_i32_i64 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffff8100, 0xd0000000,
         parts![v2Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-        i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-        i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl])
+            i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
+            i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl])
         .reads(EXEC);
     gfx700_v4Out_i64_i32_v4_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0x4000000d0000000,
         parts![v4Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-        i32_41to49_reg_noExec_noM0_noNull_lds_inl, v4_50to57_vgpr, clamp_11])
+            i32_41to49_reg_noExec_noM0_noNull_lds_inl, v4_50to57_vgpr, clamp_11])
         .reads(EXEC);
     gfx801_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff87ff, 0xd0000000,
@@ -2322,62 +2327,62 @@ forms! {
     gfx801_s2Out_f16Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE);
     gfx801_s2Out_f16Neg_f16Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE).writes(EXEC);
     gfx801_s2Out_f16Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx801_s2Out_f16Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx801_s2Out_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE);
     gfx801_s2Out_f32Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE).writes(EXEC);
     gfx801_s2Out_f32Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx801_s2Out_f32Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx801_s2Out_f64Neg_f64Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8,
-        f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, clamp_15])
+            f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE);
     gfx801_s2Out_f64Neg_f64Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8,
-        f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, clamp_15])
+            f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE).writes(EXEC);
     gfx801_s2Out_f64Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx801_s2Out_f64Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx801_s2Out_i16_i16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2406,12 +2411,12 @@ forms! {
     gfx801_v1Io_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Io_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd0000000,
@@ -2424,18 +2429,18 @@ forms! {
     gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
-        omod_2bit_59to60])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_f16Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f16_41to49_reg_noNull_lds_inl, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff0600, 0xd0000000,
@@ -2456,24 +2461,24 @@ forms! {
     gfx801_v1Out_f32Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15])
         .reads(EXEC);
     gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
+            omod_2bit_59to60])
         .reads(VCC | EXEC | MODE);
     gfx801_v1Out_f32Neg_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
@@ -2482,12 +2487,12 @@ forms! {
     gfx801_v1Out_f32Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_f32Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, clamp_15])
+            i32_50to58_reg_noNull_lds_inl, clamp_15])
         .reads(EXEC | MODE);
     gfx801_v1Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd0000000,
@@ -2508,7 +2513,7 @@ forms! {
     gfx801_v1Out_i16_i16_i16_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_noNull_lds_inl, i16_41to49_reg_noNull_lds_inl,
-        i16_50to58_reg_noNull_lds_inl, clamp_15])
+            i16_50to58_reg_noNull_lds_inl, clamp_15])
         .reads(EXEC);
     gfx801_v1Out_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2517,7 +2522,7 @@ forms! {
     gfx801_v1Out_i32Neg_i32Neg_v2 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff8400, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        i32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, v2_50to58_reg_noM0_noNull])
+            i32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, v2_50to58_reg_noM0_noNull])
         .reads(EXEC);
     gfx801_v1Out_i32_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd0000000,
@@ -2538,12 +2543,12 @@ forms! {
     gfx801_v1Out_i32_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl])
+            i32_50to58_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx801_v1Out_i32_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, clamp_15])
+            i32_50to58_reg_noNull_lds_inl, clamp_15])
         .reads(EXEC);
     gfx801_v1Out_name_name_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000100ffff0700, 0xd0000000,
@@ -2552,17 +2557,17 @@ forms! {
     gfx801_v1Out_s2Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_8to14_scalar_noM0_noNull_noSpecial, f32Neg_32to40_reg_noNull_lds_inl_neg61,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62, f32Neg_50to58_reg_noNull_lds_inl_neg63, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62, f32Neg_50to58_reg_noNull_lds_inl_neg63, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v1Out_s2Out_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_8to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
-        i32_41to49_reg_noNull_lds_inl, clamp_15])
+            i32_41to49_reg_noNull_lds_inl, clamp_15])
         .reads(EXEC);
     gfx801_v1Out_s2Out_i32_i32_v2_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_8to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
-        i32_41to49_reg_noNull_lds_inl, v2_50to58_reg_noM0_noNull, clamp_15])
+            i32_41to49_reg_noNull_lds_inl, v2_50to58_reg_noM0_noNull, clamp_15])
         .reads(EXEC);
     gfx801_v1Out_v1Neg_name_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xa0000100ffff0500, 0xd0000000,
@@ -2571,17 +2576,17 @@ forms! {
     gfx801_v1Out_v1Neg_name_high_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xa0000000ffff0500, 0xd0000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_special_neg62_abs9, attr1_x_8bit_32to39, high_40, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | M0 | MODE);
     gfx801_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x38000000ffff0100, 0xd0000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_special_neg62_abs9, attr1_x_8bit_32to39,
-        v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15])
+            v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15])
         .reads(EXEC | M0 | MODE);
     gfx801_v1Out_v1Neg_name_v1Neg_high_clamp_omod_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x20000000ffff0100, 0xd0000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_special_neg62_abs9, attr1_x_8bit_32to39,
-        v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15, omod_2bit_59to60])
+            v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15, omod_2bit_59to60])
         .reads(EXEC | M0 | MODE);
     gfx801_v1Out_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2610,24 +2615,24 @@ forms! {
     gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8,
-        f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8,
-        f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, f64Neg_50to58_reg_noM0_noNull_inl_neg63_abs10, clamp_15,
-        omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, f64Neg_50to58_reg_noM0_noNull_inl_neg63_abs10, clamp_15,
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8,
-        f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, f64Neg_50to58_reg_noM0_noNull_inl_neg63_abs10, clamp_15,
-        omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9, f64Neg_50to58_reg_noM0_noNull_inl_neg63_abs10, clamp_15,
+            omod_2bit_59to60])
         .reads(VCC | EXEC | MODE);
     gfx801_v2Out_f64Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v2Out_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd0000000,
@@ -2640,22 +2645,23 @@ forms! {
     gfx801_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v2Out_0to7_vgpr, i64_32to40_reg_noM0_noNull_inl, i32_41to49_reg_noNull_lds_inl,
-        i64_50to58_reg_noM0_noNull_inl, clamp_15])
+            i64_50to58_reg_noM0_noNull_inl, clamp_15])
         .reads(EXEC);
     gfx801_v2Out_s2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v2Out_0to7_vgpr, s2Out_8to14_scalar_noM0_noNull_noSpecial, f64Neg_32to40_reg_noM0_noNull_inl_neg61,
-        f64Neg_41to49_reg_noM0_noNull_inl_neg62, f64Neg_50to58_reg_noM0_noNull_inl_neg63, clamp_15, omod_2bit_59to60])
+            f64Neg_41to49_reg_noM0_noNull_inl_neg62, f64Neg_50to58_reg_noM0_noNull_inl_neg63, clamp_15,
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx801_v2Out_s2Out_i32_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd0000000,
         parts![v2Out_0to7_vgpr, s2Out_8to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
-        i32_41to49_reg_noNull_lds_inl, i64_50to58_reg_noM0_noNull_inl, clamp_15])
+            i32_41to49_reg_noNull_lds_inl, i64_50to58_reg_noM0_noNull_inl, clamp_15])
         .reads(EXEC);
     gfx801_v4Out_i64_i32_v4_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v4Out_0to7_vgpr, i64_32to40_reg_noM0_noNull_inl, i32_41to49_reg_noNull_lds_inl, v4_50to58_vgpr,
-        clamp_15])
+            clamp_15])
         .reads(EXEC);
     gfx900_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd0000000,
@@ -2664,39 +2670,39 @@ forms! {
     gfx900_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
-        omod_2bit_59to60])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14,
-        clamp_15, omod_2bit_59to60])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx900_v1Out_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff2400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_111_11to12_14, clamp_15])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_111_11to12_14, clamp_15])
         .reads(EXEC | MODE);
     gfx900_v1Out_i16_i16_i16_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_noNull_lds_inl, i16_41to49_reg_noNull_lds_inl,
-        i16_50to58_reg_noNull_lds_inl, clamp_15])
+            i16_50to58_reg_noNull_lds_inl, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_i16_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_noNull_lds_inl, i16_41to49_reg_noNull_lds_inl,
-        i16_50to58_reg_noNull_lds_inl, op_sel_1111_11to14, clamp_15])
+            i16_50to58_reg_noNull_lds_inl, op_sel_1111_11to14, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_i16_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_noNull_lds_inl, i16_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, op_sel_1111_11to14, clamp_15])
+            i32_50to58_reg_noNull_lds_inl, op_sel_1111_11to14, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff2700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_noNull_lds_inl, i16_41to49_reg_noNull_lds_inl, op_sel_111_11to12_14,
-        clamp_15])
+            clamp_15])
         .reads(EXEC);
     gfx900_v1Out_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2709,37 +2715,37 @@ forms! {
     gfx900_v1Out_i32_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl])
+            i32_50to58_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx900_v1Out_i32_i32_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, op_sel_1111_11to14, clamp_15])
+            i32_50to58_reg_noNull_lds_inl, op_sel_1111_11to14, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_s2Out_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_8to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
-        i32_41to49_reg_noNull_lds_inl, clamp_15])
+            i32_41to49_reg_noNull_lds_inl, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_s2Out_i32_i32_v2_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, s2Out_8to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
-        i32_41to49_reg_noNull_lds_inl, v2_50to58_reg_noM0_noNull, clamp_15])
+            i32_41to49_reg_noNull_lds_inl, v2_50to58_reg_noM0_noNull, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x38000000ffff0100, 0xd0000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_special_neg62_abs9, attr1_x_8bit_32to39,
-        v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15])
+            v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15])
         .reads(EXEC | M0 | MODE);
     gfx900_v1Out_v1Neg_name_v1Neg_high_clamp_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x38000000ffff0100, 0xd0000000,
         parts![v1Out_0to7_vgpr, v1Neg_41to49_vgpr_special_neg62_abs9, attr1_x_8bit_32to39,
-        v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15, op_sel_1011_11_13to14])
+            v1Neg_50to58_vgpr_special_neg63_abs10, high_40, clamp_15, op_sel_1011_11_13to14])
         .reads(EXEC | MODE);
     gfx906_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        clamp_15, omod_2bit_59to60])
+            clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx906_v1Out_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2752,47 +2758,47 @@ forms! {
     gfx908_v1Io_pkf16Neg_pkf16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Io_0to7_vgpr, pkf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        pkf16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            pkf16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx908_v1Out_pkf16Neg_pkf16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, pkf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        pkf16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            pkf16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_s2Out_f64EvenNeg_f64EvenNeg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15])
+            f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE);
     gfx90a_s2Out_f64EvenNeg_f64EvenNeg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffff0400, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15])
+            f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15])
         .reads(EXEC | MODE).writes(EXEC);
     gfx90a_s2Out_f64EvenNeg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx90a_s2Out_f64EvenNeg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xd8000000ffff8600, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl])
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx90a_s2Out_i64Even_i64Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, i64Even_32to40_reg_noOdd_noM0_noNull_inl,
-        i64Even_41to49_reg_noOdd_noM0_noNull_inl])
+            i64Even_41to49_reg_noOdd_noM0_noNull_inl])
         .reads(EXEC);
     gfx90a_s2Out_i64Even_i64Even_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![s2Out_0to7_scalar_noM0_noNull, i64Even_32to40_reg_noOdd_noM0_noNull_inl,
-        i64Even_41to49_reg_noOdd_noM0_noNull_inl])
+            i64Even_41to49_reg_noOdd_noM0_noNull_inl])
         .reads(EXEC).writes(EXEC);
     gfx90a_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v1Out_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd0000000,
@@ -2801,7 +2807,7 @@ forms! {
     gfx90a_v2EvenIo_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v2EvenIo_0to7_vgpr_noOdd, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd0000000,
@@ -2810,34 +2816,34 @@ forms! {
     gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xc0000000ffff0600, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![16..26], 0xc0000000ffff0600, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8, clamp_15,
-        omod_2bit_59to60])
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, f64EvenNeg_50to58_reg_noOdd_noM0_noNull_inl_neg63_abs10,
-        clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9,
+            f64EvenNeg_50to58_reg_noOdd_noM0_noNull_inl_neg63_abs10, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9, f64EvenNeg_50to58_reg_noOdd_noM0_noNull_inl_neg63_abs10,
-        clamp_15, omod_2bit_59to60])
+            f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62_abs9,
+            f64EvenNeg_50to58_reg_noOdd_noM0_noNull_inl_neg63_abs10, clamp_15, omod_2bit_59to60])
         .reads(VCC | EXEC | MODE);
     gfx90a_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61_abs8,
-        i32_41to49_reg_noNull_lds_inl, clamp_15, omod_2bit_59to60])
+            i32_41to49_reg_noNull_lds_inl, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd0000000,
@@ -2850,33 +2856,33 @@ forms! {
     gfx90a_v2EvenOut_i64Even_i32_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, i64Even_32to40_reg_noOdd_noM0_noNull_inl, i32_41to49_reg_noNull_lds_inl,
-        i64Even_50to58_reg_noOdd_noM0_noNull_inl, clamp_15])
+            i64Even_50to58_reg_noOdd_noM0_noNull_inl, clamp_15])
         .reads(EXEC);
     gfx90a_v2EvenOut_s2Out_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, s2Out_8to14_scalar_noM0_noNull_noSpecial,
-        f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61, f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62,
-        f64EvenNeg_50to58_reg_noOdd_noM0_noNull_inl_neg63, clamp_15, omod_2bit_59to60])
+            f64EvenNeg_32to40_reg_noOdd_noM0_noNull_inl_neg61, f64EvenNeg_41to49_reg_noOdd_noM0_noNull_inl_neg62,
+            f64EvenNeg_50to58_reg_noOdd_noM0_noNull_inl_neg63, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_s2Out_i32_i32_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0000, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, s2Out_8to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
-        i32_41to49_reg_noNull_lds_inl, i64Even_50to58_reg_noOdd_noM0_noNull_inl, clamp_15])
+            i32_41to49_reg_noNull_lds_inl, i64Even_50to58_reg_noOdd_noM0_noNull_inl, clamp_15])
         .reads(EXEC);
     gfx90a_v4EvenOut_i64Even_i32_v4Even_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff0700, 0xd0000000,
         parts![v4EvenOut_0to7_vgpr_noOdd, i64Even_32to40_reg_noOdd_noM0_noNull_inl, i32_41to49_reg_noNull_lds_inl,
-        v4Even_50to58_vgpr_noOdd, clamp_15])
+            v4Even_50to58_vgpr_noOdd, clamp_15])
         .reads(EXEC);
     gfx942_v1Io_f32Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        op_sel_111_11to12_14])
+            op_sel_111_11to12_14])
         .reads(EXEC | MODE);
     gfx942_v1Io_f32Neg_i32_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        op_sel_1111_11to14])
+            op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx942_v1Out_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xe0000000ffff0700, 0xd0000000,
@@ -2893,7 +2899,7 @@ forms! {
     gfx942_v2EvenOut_i64Even_i32_i64Even =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, i64Even_32to40_reg_noOdd_noM0_noNull_inl, i32_41to49_reg_noNull_lds_inl,
-        i64Even_50to58_reg_noOdd_noM0_noNull_inl])
+            i64Even_50to58_reg_noOdd_noM0_noNull_inl])
         .reads(EXEC);
     gfx950_v16EvenOut_v6Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2902,57 +2908,57 @@ forms! {
     gfx950_v1Io_bf16Neg_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Io_0to7_vgpr, bf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
+            f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Io_f16Neg_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Io_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
+            f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Io_f32Neg_f32Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
+            f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Io_f32Neg_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
+            f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Io_f32Neg_i32_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd0000000,
         parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        op_sel_111_11to12_14])
+            op_sel_111_11to12_14])
         .reads(EXEC | MODE);
     gfx950_v1Io_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd0000000,
         parts![v1Io_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        op_sel_111_11to12_14])
+            op_sel_111_11to12_14])
         .reads(EXEC | MODE);
     gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd0000000,
         parts![v1Io_0to7_vgpr, pkbf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_111_11to12_14])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_111_11to12_14])
         .reads(EXEC | MODE);
     gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode_of_v_cvt_scalef32_pk_fp4_bf16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Io_0to7_vgpr, pkbf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_1111_11to14])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Io_pkbf16Neg_pkbf16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Io_0to7_vgpr, pkbf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        pkbf16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            pkbf16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd0000000,
         parts![v1Io_0to7_vgpr, pkf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_111_11to12_14])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_111_11to12_14])
         .reads(EXEC | MODE);
     gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode_of_v_cvt_scalef32_pk_fp4_f16 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Io_0to7_vgpr, pkf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_1111_11to14])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Io_v1Io =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2965,23 +2971,23 @@ forms! {
     gfx950_v1Out_f32Neg_f32Neg_clamp_omod_of_v_cvt_pk_bf16_f32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff2400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC);
     gfx950_v1Out_f32Neg_f32Neg_clamp_omod_of_v_cvt_pk_f16_f32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x80000000ffff0400, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_15, omod_2bit_59to60])
         .reads(EXEC);
     gfx950_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff0000, 0xd0000000,
         parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
-        omod_2bit_59to60])
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_15,
+            omod_2bit_59to60])
         .reads(EXEC);
     gfx950_v1Out_i16_i16_i16_bitop3_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xffff8000, 0xd0000000,
         parts![v1Out_0to7_vgpr, i16_32to40_reg_noNull_lds_inl, i16_41to49_reg_noNull_lds_inl,
-        i16_50to58_reg_noNull_lds_inl, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14])
+            i16_50to58_reg_noNull_lds_inl, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14])
         .reads(EXEC);
     gfx950_v1Out_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -2990,37 +2996,37 @@ forms! {
     gfx950_v1Out_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        op_sel_111_11to12_14])
+            op_sel_111_11to12_14])
         .reads(EXEC | MODE);
     gfx950_v1Out_i32_i32_i32_bitop3 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xfffff800, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, bitop3_8_first_8bit_8to10_59to63])
+            i32_50to58_reg_noNull_lds_inl, bitop3_8_first_8bit_8to10_59to63])
         .reads(EXEC);
     gfx950_v1Out_i32_i32_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, op_sel_1111_11to14])
+            i32_50to58_reg_noNull_lds_inl, op_sel_1111_11to14])
         .reads(EXEC);
     gfx950_v1Out_pkbf16Neg_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Out_0to7_vgpr, pkbf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
+            f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Out_pkf16Neg_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Out_0to7_vgpr, pkf16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
+            f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v1Out_v2EvenNeg_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x18000000ffff8000, 0xd0000000,
         parts![v1Out_0to7_vgpr, v2EvenNeg_32to40_vgpr_noOdd_special_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
-        f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
+            f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_1111_11to14])
         .reads(EXEC | MODE);
     gfx950_v2EvenOut_i32_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0x98000000ffffa400, 0xd0000000,
         parts![v2EvenOut_0to7_vgpr_noOdd, i32_32to40_reg_noNull_lds_inl, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        op_sel_111_11to12_14])
+            op_sel_111_11to12_14])
         .reads(EXEC | MODE);
     gfx950_v32EvenOut_v6Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
@@ -3033,16 +3039,16 @@ forms! {
     gfx950_v6EvenOut_v16Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![v6EvenOut_0to7_vgpr_noOdd, v16Even_32to40_vgpr_noOdd, i32_41to49_reg_noNull_lds_inl,
-        f32_50to58_reg_noNull_lds_inl])
+            f32_50to58_reg_noNull_lds_inl])
         .reads(EXEC | MODE);
     gfx950_v6EvenOut_v16Even_v16Even_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![v6EvenOut_0to7_vgpr_noOdd, v16Even_32to40_vgpr_noOdd, v16Even_41to49_vgpr_noOdd,
-        f32_50to58_reg_noNull_lds_inl])
+            f32_50to58_reg_noNull_lds_inl])
         .reads(EXEC | MODE);
     gfx950_v6EvenOut_v32Even_i32_f32_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff8700, 0xd0000000,
         parts![v6EvenOut_0to7_vgpr_noOdd, v32Even_32to40_vgpr_noOdd, i32_41to49_reg_noNull_lds_inl,
-        f32_50to58_reg_noNull_lds_inl])
+            f32_50to58_reg_noNull_lds_inl])
         .reads(EXEC | MODE);
 }

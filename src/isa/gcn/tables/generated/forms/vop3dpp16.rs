@@ -5,1348 +5,1368 @@ forms! {
     gfx1100_lanesOut_v1HalfNeg_f16HalfNeg_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_lanesOut_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff6400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_lanesOut_v1Half_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12, op_sel_11_11to12,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_lanesOut_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_lanesOut_v1Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff8600, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8, i32_41to49_reg_lds_inl, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_lanesOut_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1_64to71_vgpr, i32_41to49_reg_lds_inl, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16Half_41to49_reg_lds_inl_high12,
-        op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        v1f16HalfNeg_41to49_reg_lds_neg62_abs9_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            v1f16HalfNeg_41to49_reg_lds_neg62_abs9_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12,
-        i16Half_50to58_reg_lds_inl_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_50to58_reg_lds_inl_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12,
-        op_sel_111_11to12_14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            op_sel_111_11to12_14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12,
-        op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, op_sel_11_11_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Neg_64to71_vgpr_neg61_abs8, op_sel_11_11_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff8000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Neg_64to71_vgpr_neg61_abs8, pkbf16Neg_41to49_reg_lds_inl_neg62_abs9,
-        bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff8000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Neg_64to71_vgpr_neg61_abs8, pkf16Neg_41to49_reg_lds_inl_neg62_abs9,
-        f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1_64to71_vgpr, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff6400, 0xfad400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12,
-        op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1100_v1HalfNeg_f16HalfNeg_op_sel_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12,
-        op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1100_v1Half_i16Half_op_sel_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad400007e,
         parts![v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12, op_sel_11_11to12, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1100_v1Io_lanesOut_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr, i32_41to49_reg_lds_inl, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr, i32_41to49_reg_lds_inl,
-        lanes_50to58_reg_lds, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            lanes_50to58_reg_lds, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12,
-        op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, op_sel_11_11_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12, i32_50to58_reg_lds_inl,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Half_64to71_vgpr_high11, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9,
-        f32Neg_50to58_reg_lds_inl_neg63_abs10, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_50to58_reg_lds_inl_neg63_abs10, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_i32Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, i32Neg_41to49_reg_lds_inl_neg62_abs9, lanes_50to58_reg_lds,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, i32_41to49_reg_lds_inl, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, i32_41to49_reg_lds_inl, i32_50to58_reg_lds_inl, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_v1f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, v1f32Neg_41to49_reg_lds_neg62_abs9, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1100_v1Io_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, i16Half_50to58_reg_lds_inl_high13,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, i32_50to58_reg_lds_inl, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, i32_50to58_reg_lds_inl, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1100_v1Io_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | M0);
     gfx1100_v1Io_v1_m0_of_v_movrelsd_2_b32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(M0);
     gfx1100_v1Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1100_v1Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8, i32_41to49_reg_lds_inl, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1100_v1_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad400007e,
         parts![v1_64to71_vgpr, i32_41to49_reg_lds_inl, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1200_lanesOut_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff6400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_lanesOut_v1HalfNeg_f16HalfNeg_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_lanesOut_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_lds_inl_bank1_high12,
-        op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_lanesOut_v1Neg_f16Neg =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_lanesOut_v1Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_lanesOut_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_lanesOut_v1Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff8600, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_lanesOut_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_lanesOut_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![lanesOut_0to7_scalar_lds, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        v1f16HalfNeg_41to49_reg_lds_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            v1f16HalfNeg_41to49_reg_lds_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11,
-        i16Half_41to49_reg_lds_inl_bank1_high12, i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_41to49_reg_lds_inl_bank1_high12, i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14,
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11,
-        i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11,
-        i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Neg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff8000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        pkbf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_0011_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            pkbf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
+            op_sel_0011_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff8000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        pkf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_0011_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            pkf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
+            op_sel_0011_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1_64to71_vgpr_bank0, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff6400, 0xfad400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC).true16();
     gfx1200_v1HalfNeg_f16HalfNeg_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).true16();
     gfx1200_v1Half_i16Half_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad400007e,
         parts![v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_11_11to12,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).true16();
     gfx1200_v1Io_lanesOut_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0,
-        i32_41to49_reg_lds_inl_bank1, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            i32_41to49_reg_lds_inl_bank1, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0,
-        i32_41to49_reg_lds_inl_bank1, lanes_50to58_reg_lds, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i32_41to49_reg_lds_inl_bank1, lanes_50to58_reg_lds, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1Io_v1HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_lds_inl_bank1_high12,
-        i32_50to58_reg_lds_inl_bank2, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i32_50to58_reg_lds_inl_bank2, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1Io_v1Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1Io_v1Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16_41to49_reg_lds_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_i16Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_i32Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            lanes_50to58_reg_lds, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1Neg_i32_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1,
-        byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1,
-        i32_50to58_reg_lds_inl_bank2, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            i32_50to58_reg_lds_inl_bank2, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_pkbf16Neg_bf16Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff8000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, pkbf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        bf16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bf16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_pkf16Neg_f16Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff8000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, pkf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_v1f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f16Neg_41to49_reg_lds_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_v1f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f32Neg_41to49_reg_lds_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, byte_sel_2_first_2bit_11to12, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1200_v1Io_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, i16_50to58_reg_lds_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, i32_50to58_reg_lds_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, op_sel_111_11to12_14, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1,
-        i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1200_v1Io_v1_i32_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, i16_50to58_reg_lds_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, i32_50to58_reg_lds_inl_bank2,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, i32_50to58_reg_lds_inl_bank2,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1200_v1Io_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | M0);
     gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(M0);
     gfx1200_v1Neg_f16Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1200_v1Neg_f16Neg_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1200_v1Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1200_v1Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1200_v1_i16_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad400007e,
         parts![v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1200_v1_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad400007e,
         parts![v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1250_s1Out_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff6400, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_s1Out_v1HalfNeg_f16HalfNeg_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_s1Out_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_s1Out_v1Neg_f16Neg =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_s1Out_v1Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_s1Out_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_s1Out_v1Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff8600, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_s1Out_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_s1Out_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![s1Out_0to7_scalar, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16Half_41to49_reg_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16Half_41to49_reg_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_i16HalfNeg_v1_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        i16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, v1_50to58_reg, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, v1_50to58_reg, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        v1f16HalfNeg_41to49_reg_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            v1f16HalfNeg_41to49_reg_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_i16Half_bitop3_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff8000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        i16Half_50to58_reg_inl_bank2_high13, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_50to58_reg_inl_bank2_high13, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        op_sel_111_11to12_14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            op_sel_111_11to12_14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, dpp_8bit_gfx1100_72to78_80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, dpp_8bit_gfx1100_72to78_80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff3600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffa600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1_64to71_vgpr_bank0, op_sel_01_14, byte_sel_2_first_2bit_11to12,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1_64to71_vgpr_bank0, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff6400, 0xfad400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            op_sel_11_11to12, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC).true16();
     gfx1250_v1HalfNeg_f16HalfNeg_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_11_11to12, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).true16();
     gfx1250_v1Half_i16Half_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffe400, 0xfad400007e,
         parts![v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12, op_sel_11_11to12,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).true16();
     gfx1250_v1Io_s1Out_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, s1Out_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_s1Out_v1_i32_v1_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, s1Out_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1,
-        v1_50to58_reg, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            v1_50to58_reg, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, i32_41to49_reg_inl_bank1,
-        op_sel_110_11to12, byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_110_11to12, byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1Io_v1HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        i32_50to58_reg_inl_bank2, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i32_50to58_reg_inl_bank2, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1Io_v1Half_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16_41to49_reg_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        i32_50to58_reg_inl_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i32_50to58_reg_inl_bank2, clamp_15, omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, dpp_8bit_gfx1100_72to78_80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_111_11to12_14, clamp_15, dpp_8bit_gfx1100_72to78_80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffffa400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            op_sel_111_11to12_14, dpp_8bit_gfx1100_72to78_80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i16Neg_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        v1_50to58_reg, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            v1_50to58_reg, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_i32Neg_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        v1_50to58_reg, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            v1_50to58_reg, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_i32_byte_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1,
-        byte_sel_1_first_2bit_13to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            byte_sel_1_first_2bit_13to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1,
-        byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1,
-        i32_50to58_reg_inl_bank2, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            i32_50to58_reg_inl_bank2, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1, op_sel_110_11to12,
-        byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            byte_sel_1_first_2bit_13to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff8600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffff3600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_v1f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f16Neg_41to49_reg_neg62_abs9_bank1, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_v1f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f32Neg_41to49_reg_neg62_abs9_bank1, clamp_15,
-        omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            omod_2bit_59to60, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1_byte_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, byte_sel_2_first_2bit_11to12, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i16_i16_bitop3_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff8000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, i16_50to58_reg_inl_bank2,
-        bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, i16_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff2400, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, op_sel_111_11to12_14, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1,
-        i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).true16();
     gfx1250_v1Io_v1_i32_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff0000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i16_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, clamp_15, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32_bitop3 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fffffff800, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        bitop3_8_first_8bit_8to10_59to63, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            bitop3_8_first_8bit_8to10_59to63, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001ffffff8000, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            op_sel_1111_11to14, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
+            fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1250_v1Io_v1_op_sel_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffa600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, op_sel_01_14, byte_sel_2_first_2bit_11to12,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Io_v1_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001ffffffb600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, op_sel_11_11_14, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1250_v1Neg_f16Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1250_v1Neg_f16Neg_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1250_v1Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff0400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15,
-        dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1250_v1Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001ffffff8400, 0xfad400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1250_v1_i16_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad400007e,
         parts![v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1250_v1_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad400007e,
         parts![v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, dpp_9bit_gfx1010_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1251_v1Io_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, dpp_rows_9bit_gfx1251_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v1Io_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v1Io_v2EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff0600, 0xfad4000000,
         parts![v1Io_0to7_vgpr_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0, clamp_15, omod_2bit_59to60,
-        dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_s1Out_v1_i32_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0000, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, s1Out_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0,
-        i32_41to49_reg_inl_bank1, i64Even_50to58_reg_noOdd_noM0_inl_bank2, clamp_15, dpp_rows_9bit_gfx1251_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i32_41to49_reg_inl_bank1, i64Even_50to58_reg_noOdd_noM0_inl_bank2, clamp_15, dpp_rows_9bit_gfx1251_72to80,
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_s1Out_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, s1Out_8to14_scalar_noSpecial, v2EvenNeg_64to71_vgpr_noOdd_neg61_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_bank1, f64EvenNeg_50to58_reg_noOdd_noM0_inl_neg63_bank2, clamp_15,
-        omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83,
-        fi_82])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_bank1, f64EvenNeg_50to58_reg_noOdd_noM0_inl_neg63_bank2,
+            clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v1Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff0600, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, clamp_15, omod_2bit_59to60,
-        dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v1_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001ffffff0700, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, clamp_15, omod_2bit_59to60,
-        dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v1_i32_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1,
-        i64Even_50to58_reg_noOdd_noM0_inl_bank2, clamp_15, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i64Even_50to58_reg_noOdd_noM0_inl_bank2, clamp_15, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v1_i64Even =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, i64Even_41to49_reg_noOdd_noM0_inl_bank1,
-        dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v2Even =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, dpp_rows_9bit_gfx1251_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001ffffff0600, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0, clamp_15, omod_2bit_59to60,
-        dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1, clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1, clamp_15, omod_2bit_59to60,
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1, clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1, clamp_15, omod_2bit_59to60,
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1, f64EvenNeg_50to58_reg_noOdd_noM0_inl_neg63_abs10_bank2,
-        clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1,
+            f64EvenNeg_50to58_reg_noOdd_noM0_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60,
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1ffffff0000, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0,
-        f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1, f64EvenNeg_50to58_reg_noOdd_noM0_inl_neg63_abs10_bank2,
-        clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            f64EvenNeg_41to49_reg_noOdd_noM0_inl_neg62_abs9_bank1,
+            f64EvenNeg_50to58_reg_noOdd_noM0_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60,
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(VCC | EXEC | MODE);
     gfx1251_v2EvenIo_v2EvenNeg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0, i32_41to49_reg_inl_bank1,
-        clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
-        bound_ctrl_83, fi_82])
+            clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91,
+            bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v2EvenNeg_v2f64EvenNeg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001ffffff0400, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2EvenNeg_64to71_vgpr_noOdd_neg61_abs8_bank0,
-        v2f64EvenNeg_41to49_reg_noOdd_noM0_neg62_abs9_bank1, clamp_15, omod_2bit_59to60, dpp_rows_9bit_gfx1251_72to80,
-        row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            v2f64EvenNeg_41to49_reg_noOdd_noM0_neg62_abs9_bank1, clamp_15, omod_2bit_59to60,
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC | MODE);
     gfx1251_v2EvenIo_v2Even_i32_i64Even =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, i32_41to49_reg_inl_bank1,
-        i64Even_50to58_reg_noOdd_noM0_inl_bank2, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95,
-        bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            i64Even_50to58_reg_noOdd_noM0_inl_bank2, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95,
+            bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v2Even_i64Even =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff8700, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, i64Even_41to49_reg_noOdd_noM0_inl_bank1,
-        dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
     gfx1251_v2EvenIo_v2Even_i64Even_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001ffffff0700, 0xfad4000000,
         parts![v2EvenIo_0to7_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, i64Even_41to49_reg_noOdd_noM0_inl_bank1,
-        clamp_15, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
+            clamp_15, dpp_rows_9bit_gfx1251_72to80, row_mask_4bit_92to95, bank_mask_4bit_88to91, bound_ctrl_83, fi_82])
         .extended(Extension::Dpp16).reads(EXEC);
 }

@@ -5,27 +5,28 @@ forms! {
     gfx1100_lanesOut_v1HalfNeg_f16HalfNeg_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_lanesOut_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff6400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_11_11to12, clamp_15, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_lanesOut_v1Half_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12, op_sel_11_11to12,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_lanesOut_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_lanesOut_v1Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffff8600, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8, i32_41to49_reg_lds_inl, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_lanesOut_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -34,75 +35,75 @@ forms! {
     gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16Half_41to49_reg_lds_inl_high12,
-        op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, lanes_50to58_reg_lds, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12, lanes_50to58_reg_lds, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_high11,
-        v1f16HalfNeg_41to49_reg_lds_neg62_abs9_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            v1f16HalfNeg_41to49_reg_lds_neg62_abs9_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12,
-        i16Half_50to58_reg_lds_inl_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16Half_50to58_reg_lds_inl_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_i16Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12,
-        op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12,
-        op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Half_64to71_vgpr_high11, op_sel_11_11_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Neg_64to71_vgpr_neg61_abs8, op_sel_11_11_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff8000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Neg_64to71_vgpr_neg61_abs8, pkbf16Neg_41to49_reg_lds_inl_neg62_abs9,
-        bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff8000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_high14, v1Neg_64to71_vgpr_neg61_abs8, pkf16Neg_41to49_reg_lds_inl_neg62_abs9,
-        f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_high13, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1HalfIo_v1_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
@@ -111,27 +112,27 @@ forms! {
     gfx1100_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff6400, 0xe8d400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12,
-        op_sel_11_11to12, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC);
     gfx1100_v1HalfNeg_f16HalfNeg_op_sel_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12,
-        op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC);
     gfx1100_v1Half_i16Half_op_sel_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d400007e,
         parts![v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12, op_sel_11_11to12, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC);
     gfx1100_v1Io_lanesOut_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr, i32_41to49_reg_lds_inl, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr, i32_41to49_reg_lds_inl,
-        lanes_50to58_reg_lds, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            lanes_50to58_reg_lds, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -140,17 +141,17 @@ forms! {
     gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_high12,
-        op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1HalfNeg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1HalfNeg_64to71_vgpr_neg61_abs8_high11, op_sel_11_11_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Half_64to71_vgpr_high11, i16Half_41to49_reg_lds_inl_high12, i32_50to58_reg_lds_inl,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_v1Half_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
@@ -167,47 +168,47 @@ forms! {
     gfx1100_v1Io_v1Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff0600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9,
-        f32Neg_50to58_reg_lds_inl_neg63_abs10, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_50to58_reg_lds_inl_neg63_abs10, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_i32Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, i32Neg_41to49_reg_lds_inl_neg62_abs9, lanes_50to58_reg_lds,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_v1Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, i32_41to49_reg_lds_inl, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, i32_41to49_reg_lds_inl, i32_50to58_reg_lds_inl, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1Neg_v1f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, v1f32Neg_41to49_reg_lds_neg62_abs9, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001fcffff0700, 0xe8d4000000,
@@ -228,17 +229,17 @@ forms! {
     gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, i16Half_50to58_reg_lds_inl_high13,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, i32_50to58_reg_lds_inl, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_v1_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, i32_41to49_reg_lds_inl, i32_50to58_reg_lds_inl, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1100_v1Io_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -251,7 +252,7 @@ forms! {
     gfx1100_v1Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8, f32Neg_41to49_reg_lds_inl_neg62_abs9, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC);
     gfx1100_v1Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d400007e,
@@ -264,172 +265,175 @@ forms! {
     gfx1200_lanesOut_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff6400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_lanesOut_v1HalfNeg_f16HalfNeg_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_lanesOut_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_lds_inl_bank1_high12,
-        op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_lanesOut_v1Neg_f16Neg =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_lanesOut_v1Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_lanesOut_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_lanesOut_v1Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffff8600, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_lanesOut_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_lanesOut_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![lanesOut_0to7_scalar_lds, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
+            f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, lanes_50to58_reg_lds, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, lanes_50to58_reg_lds, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        v1f16HalfNeg_41to49_reg_lds_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            v1f16HalfNeg_41to49_reg_lds_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11,
-        i16Half_41to49_reg_lds_inl_bank1_high12, i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            i16Half_41to49_reg_lds_inl_bank1_high12, i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14,
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11,
-        i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11,
-        i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Neg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff8000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        pkbf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            pkbf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, bf16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
+            op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff8000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        pkf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
-        op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            pkf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16HalfNeg_50to58_reg_lds_inl_neg63_abs10_bank2_high13,
+            op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1HalfIo_v1_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1_64to71_vgpr_bank0, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff6400, 0xe8d400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC).true16();
     gfx1200_v1HalfNeg_f16HalfNeg_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC).true16();
     gfx1200_v1Half_i16Half_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d400007e,
         parts![v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_lds_inl_bank1_high12, op_sel_11_11to12,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC).true16();
     gfx1200_v1Io_lanesOut_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0,
-        i32_41to49_reg_lds_inl_bank1, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i32_41to49_reg_lds_inl_bank1, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, lanesOut_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0,
-        i32_41to49_reg_lds_inl_bank1, lanes_50to58_reg_lds, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i32_41to49_reg_lds_inl_bank1, lanes_50to58_reg_lds, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -438,23 +442,23 @@ forms! {
     gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_lds_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1Io_v1HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_lds_inl_bank1_high12,
-        i32_50to58_reg_lds_inl_bank2, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i32_50to58_reg_lds_inl_bank2, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1Io_v1Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1Io_v1Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffff0600, 0xe8d4000000,
@@ -467,184 +471,184 @@ forms! {
     gfx1200_v1Io_v1Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff0600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16_41to49_reg_lds_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_i16Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        lanes_50to58_reg_lds, dpp8_lanes_72to95, fi_2bit_32to33])
+            lanes_50to58_reg_lds, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1Neg_i32Neg_lanes =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        lanes_50to58_reg_lds, dpp8_lanes_72to95, fi_2bit_32to33])
+            lanes_50to58_reg_lds, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1Neg_i32_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1,
-        byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_lds_inl_bank1,
-        i32_50to58_reg_lds_inl_bank2, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i32_50to58_reg_lds_inl_bank2, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_pkbf16Neg_bf16Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff8000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, pkbf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        bf16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            bf16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_pkf16Neg_f16Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff8000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, pkf16Neg_41to49_reg_lds_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_0011_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_v1f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f16Neg_41to49_reg_lds_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_v1f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f32Neg_41to49_reg_lds_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, byte_sel_2_first_2bit_11to12, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xe00001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, i16_50to58_reg_lds_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, i32_50to58_reg_lds_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_lds_inl_bank1, op_sel_111_11to12_14, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1,
-        i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16Half_50to58_reg_lds_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1200_v1Io_v1_i32_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, i16_50to58_reg_lds_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, i32_50to58_reg_lds_inl_bank2,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_lds_inl_bank1, i32_50to58_reg_lds_inl_bank2,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1200_v1Io_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -657,17 +661,17 @@ forms! {
     gfx1200_v1Neg_f16Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC);
     gfx1200_v1Neg_f16Neg_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC);
     gfx1200_v1Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC);
     gfx1200_v1Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d400007e,
@@ -684,38 +688,38 @@ forms! {
     gfx1250_s1Out_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff6400, 0xe8d4000000,
         parts![s1Out_0to7_scalar, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, clamp_15, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_s1Out_v1HalfNeg_f16HalfNeg_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d4000000,
         parts![s1Out_0to7_scalar, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_s1Out_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d4000000,
         parts![s1Out_0to7_scalar, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_s1Out_v1Neg_f16Neg =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_s1Out_v1Neg_f16Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_s1Out_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_s1Out_v1Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffff8600, 0xe8d4000000,
         parts![s1Out_0to7_scalar, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_s1Out_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -728,124 +732,124 @@ forms! {
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
-        op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, f16HalfNeg_50to58_reg_inl_neg63_abs10_bank2_high13,
+            op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16Half_41to49_reg_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16Half_41to49_reg_inl_bank1_high12, op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_i16HalfNeg_v1_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        i16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, v1_50to58_reg, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, v1_50to58_reg, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        v1f16HalfNeg_41to49_reg_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            v1f16HalfNeg_41to49_reg_neg62_abs9_bank1_high12, op_sel_1101_11to12_14, clamp_15, omod_2bit_59to60,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_i16Half_bitop3_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff8000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        i16Half_50to58_reg_inl_bank2_high13, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            i16Half_50to58_reg_inl_bank2_high13, bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_41to49_reg_inl_neg62_abs9_bank1, op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffff3600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffa600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1_64to71_vgpr_bank0, op_sel_01_14, byte_sel_2_first_2bit_11to12,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1HalfIo_v1_op_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1HalfIo_0to7_vgpr_bank3_high14, v1_64to71_vgpr_bank0, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff6400, 0xe8d400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC).true16();
     gfx1250_v1HalfNeg_f16HalfNeg_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d400007e,
         parts![v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12,
-        op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_11_11to12, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC).true16();
     gfx1250_v1Half_i16Half_op_sel_execOut_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffe400, 0xe8d400007e,
         parts![v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12, op_sel_11_11to12,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC).true16();
     gfx1250_v1Io_s1Out_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, s1Out_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_s1Out_v1_i32_v1_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, s1Out_8to14_scalar_noSpecial, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1,
-        v1_50to58_reg, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            v1_50to58_reg, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -854,145 +858,145 @@ forms! {
     gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11,
-        f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16HalfNeg_41to49_reg_inl_neg62_abs9_bank1_high12, op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, i32_41to49_reg_inl_bank1,
-        op_sel_110_11to12, byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_110_11to12, byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1Io_v1HalfNeg_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1HalfNeg_64to71_vgpr_neg61_abs8_bank0_high11, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, i16Half_41to49_reg_inl_bank1_high12,
-        i32_50to58_reg_inl_bank2, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i32_50to58_reg_inl_bank2, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1Io_v1Half_op_sel_mode_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Half_64to71_vgpr_bank0_high11, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).true16();
     gfx1250_v1Io_v1Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xc00001fcffff0600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_1111_11to14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_f16_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f16_41to49_reg_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32Neg_50to58_reg_inl_neg63_abs10_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        i32_50to58_reg_inl_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            i32_50to58_reg_inl_bank2, clamp_15, omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_f32Neg_op_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_f32Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffffa400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to12_14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i16Neg_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        v1_50to58_reg, dpp8_lanes_72to95, fi_2bit_32to33])
+            v1_50to58_reg, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_i32Neg_v1 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32Neg_41to49_reg_inl_neg62_abs9_bank1,
-        v1_50to58_reg, dpp8_lanes_72to95, fi_2bit_32to33])
+            v1_50to58_reg, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_i32_byte_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1,
-        byte_sel_1_first_2bit_13to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            byte_sel_1_first_2bit_13to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1,
-        byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1,
-        i32_50to58_reg_inl_bank2, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i32_50to58_reg_inl_bank2, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, i32_41to49_reg_inl_bank1, op_sel_110_11to12,
-        byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            byte_sel_1_first_2bit_13to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffff8600, 0xe8d4000000,
@@ -1001,27 +1005,27 @@ forms! {
     gfx1250_v1Io_v1Neg_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffff3600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1Neg_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, op_sel_11_11_14, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_v1f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f16Neg_41to49_reg_neg62_abs9_bank1, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_v1f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x800001fcffff0400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0, v1f32Neg_41to49_reg_neg62_abs9_bank1, clamp_15,
-        omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
+            omod_2bit_59to60, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1_byte_sel_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, byte_sel_2_first_2bit_11to12, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1_i16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -1030,22 +1034,22 @@ forms! {
     gfx1250_v1Io_v1_i16_i16_bitop3_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcffff8000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, i16_50to58_reg_inl_bank2,
-        bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            bitop3_8_first_8bit_8to10_59to63, op_sel_1111_11to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i16_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, i16_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i16_i32_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff2400, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i16_41to49_reg_inl_bank1, op_sel_111_11to12_14, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
@@ -1054,42 +1058,42 @@ forms! {
     gfx1250_v1Io_v1_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1,
-        i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            i16Half_50to58_reg_inl_bank2_high13, op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC).true16();
     gfx1250_v1Io_v1_i32_i16_op_sel_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff0000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i16_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff8700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32_bitop3 =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x1fcfffff800, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        bitop3_8_first_8bit_8to10_59to63, dpp8_lanes_72to95, fi_2bit_32to33])
+            bitop3_8_first_8bit_8to10_59to63, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xf80001fcffff0700, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_i32_i32_op_sel =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x180001fcffff8000, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, i32_41to49_reg_inl_bank1, i32_50to58_reg_inl_bank2,
-        op_sel_1111_11to14, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_1111_11to14, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC);
     gfx1250_v1Io_v1_op_sel_byte_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffa600, 0xe8d4000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, op_sel_01_14, byte_sel_2_first_2bit_11to12,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1_op_sel_mode =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0xd80001fcffffb600, 0xe8d4000000,
@@ -1098,17 +1102,17 @@ forms! {
     gfx1250_v1Neg_f16Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC);
     gfx1250_v1Neg_f16Neg_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC).writes(EXEC);
     gfx1250_v1Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff0400, 0xe8d400007e,
         parts![v1Neg_64to71_vgpr_neg61_abs8_bank0, f32Neg_41to49_reg_inl_neg62_abs9_bank1, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE).writes(EXEC);
     gfx1250_v1Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 3, opcode![16..26], 0x980001fcffff8400, 0xe8d400007e,

@@ -5,651 +5,652 @@ forms! {
     gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xcc000000,
         parts![v1Io_0to7_vgpr, f16Neg_32to40_reg_lds_inl_neg61_abs8, f16Neg_41to49_reg_lds_inl_neg62_abs9,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_lds_inl_neg61_abs8, f16Neg_41to49_reg_lds_inl_neg62_abs9,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1010_v1Out_i32_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, op_sel_11_11to12,
-        op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr, pkf16_32to40_reg_lds_inl_lit, pkf16_41to49_reg_lds_inl_lit, op_sel_11_11to12,
-        op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1010_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr, pkf16_32to40_reg_lds_inl_lit, pkf16_41to49_reg_lds_inl_lit,
-        pkf16_50to58_reg_lds_inl_lit, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            pkf16_50to58_reg_lds_inl_lit, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1011_v1Out_i32_i32_i32_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff3800, 0x18000000cc004000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1011_v1Out_i32_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1011_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr, pkf16_32to40_reg_lds_inl_lit, pkf16_41to49_reg_lds_inl_lit, f32_50to58_reg_lds_inl_lit,
-        op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v1Out_i32_i32_i32_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff3800, 0x18000000cc004000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_lds_inl_lit, i32_41to49_reg_lds_inl_lit, i32_50to58_reg_lds_inl_lit,
-        neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1100_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr, pkbf16_32to40_reg_lds_inl_lit, pkbf16_41to49_reg_lds_inl_lit,
-        f32_50to58_reg_lds_inl_lit, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10,
-        clamp_15])
+            f32_50to58_reg_lds_inl_lit, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1100_v4Out_v2_v2_f32x4_neg_lo_clamp_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff3800, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr, v2_32to40_vgpr_null_special, v2_41to49_vgpr_null_special, f32x4_50to58_vgpr_null_inl,
-        neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .reads(EXEC).only_in(Wave64);
     gfx1100_v4Out_v4_v4_f32x4_neg_lo_clamp_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff3800, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr, v4_32to40_vgpr_null, v4_41to49_vgpr_null, f32x4_50to58_vgpr_null_inl, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC).only_in(Wave64);
     gfx1100_v4Out_v8_v8_f32x4_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffffb800, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr, v8_32to40_vgpr_null, v8_41to49_vgpr_null, f32x4_50to58_vgpr_null_inl, neg_lo_111_61to63,
-        neg_hi_111_8to10])
+            neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave64);
     gfx1100_v4Out_v8_v8_f32x4_op_sel_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xcc000000,
         parts![v4Out_0to7_vgpr, v8_32to40_vgpr_null, v8_41to49_vgpr_null, f32x4_50to58_vgpr_null_inl, op_sel_111_11to13,
-        op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10])
+            op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave64);
     gfx1100_v8Out_v2_v2_f64x8_neg_lo_clamp_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff3800, 0x18000000cc004000,
         parts![v8Out_0to7_vgpr, v2_32to40_vgpr_null_special, v2_41to49_vgpr_null_special, f64x8_50to58_vgpr_null_inl,
-        neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .reads(EXEC).only_in(Wave32);
     gfx1100_v8Out_v4_v4_f64x8_neg_lo_clamp_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff3800, 0x18000000cc004000,
         parts![v8Out_0to7_vgpr, v4_32to40_vgpr_null, v4_41to49_vgpr_null, f64x8_50to58_vgpr_null_inl, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC).only_in(Wave32);
     gfx1100_v8Out_v8_v8_f64x8_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffffb800, 0x18000000cc004000,
         parts![v8Out_0to7_vgpr, v8_32to40_vgpr_null, v8_41to49_vgpr_null, f64x8_50to58_vgpr_null_inl, neg_lo_111_61to63,
-        neg_hi_111_8to10])
+            neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave32);
     gfx1100_v8Out_v8_v8_f64x8_op_sel_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xcc000000,
         parts![v8Out_0to7_vgpr, v8_32to40_vgpr_null, v8_41to49_vgpr_null, f64x8_50to58_vgpr_null_inl, op_sel_111_11to13,
-        op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10])
+            op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
+            op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_lds_inl_neg61_abs8_bank0,
-        f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_41to49_reg_lds_inl_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
+            op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1200_v1Out_i32_i32_f32_neg_lo_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x78000000fffffb00, 0x18000000cc004000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        f32_50to58_reg_lds_inl_lit_bank2, neg_lo_001_63, neg_hi_001_10])
+            f32_50to58_reg_lds_inl_lit_bank2, neg_lo_001_63, neg_hi_001_10])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_i32_i32_i32_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff3800, 0x18000000cc004000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i32_50to58_reg_lds_inl_lit_bank2, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            i32_50to58_reg_lds_inl_lit_bank2, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_i32_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        i32_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            i32_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, i32_41to49_reg_lds_inl_lit_bank1,
-        op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, pkbf16_41to49_reg_lds_inl_lit_bank1,
-        f32_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            f32_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, pkf16_41to49_reg_lds_inl_lit_bank1,
-        f32_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            f32_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, pkf16_41to49_reg_lds_inl_lit_bank1,
-        op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, pkf16_41to49_reg_lds_inl_lit_bank1,
-        op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1200_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, pkf16_41to49_reg_lds_inl_lit_bank1,
-        pkf16_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            pkf16_50to58_reg_lds_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1200_v2Io_v2_v4_v1_index_key_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffffe400, 0x18000000cc004000,
         parts![v2Io_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v4_41to49_vgpr_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12, neg_lo_110_61to62, neg_hi_110_8to9])
+            v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v2Out_v2_v2_bf16x2_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v2Out_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        bf16x2_50to58_vgpr_null_special_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
+            bf16x2_50to58_vgpr_null_special_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v2Out_v2_v2_f16x2_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v2Out_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        f16x2_50to58_vgpr_null_special_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
+            f16x2_50to58_vgpr_null_special_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Io_v1_v1_v1_index_key_neg_lo_clamp_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7700, 0x18000000cc004000,
         parts![v4Io_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v1_41to49_vgpr_null_special_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Io_v1_v2_v1_index_key_neg_lo_clamp_w64_of_v_swmmac_i32_16x16x32_iu8 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff6700, 0x18000000cc004000,
         parts![v4Io_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12, neg_lo_110_61to62, clamp_15])
+            v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Io_v1_v2_v1_index_key_neg_lo_clamp_w64_of_v_swmmac_i32_16x16x64_iu4 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7700, 0x18000000cc004000,
         parts![v4Io_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Io_v1_v2_v1_index_key_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0xf8000000ffffe700, 0x18000000cc004000,
         parts![v4Io_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12])
+            v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Io_v2_v4_v1_index_key_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffffe400, 0x18000000cc004000,
         parts![v4Io_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v4_41to49_vgpr_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12, neg_lo_110_61to62, neg_hi_110_8to9])
+            v1_50to58_vgpr_null_special_bank2, index_key_2bit_11to12, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Io_v4_v8_v1_index_key_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000fffff400, 0x18000000cc004000,
         parts![v4Io_0to7_vgpr_bank3, v4_32to40_vgpr_null_bank0, v8_41to49_vgpr_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000fffffb00, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v1_41to49_vgpr_null_special_bank1,
-        f32x4_50to58_vgpr_null_inl_bank2, neg_lo_001_63, neg_hi_001_10])
+            f32x4_50to58_vgpr_null_inl_bank2, neg_lo_001_63, neg_hi_001_10])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Out_v1_v1_i32x4_neg_lo_clamp_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7f00, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v1_41to49_vgpr_null_special_bank1,
-        i32x4_50to58_vgpr_null_inl_bank2, neg_lo_110_61to62, clamp_15])
+            i32x4_50to58_vgpr_null_inl_bank2, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Out_v2_v2_f32x4_neg_lo_w64 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        f32x4_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
+            f32x4_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave64);
     gfx1200_v4Out_v4_v4_bf16x4_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr_bank3, v4_32to40_vgpr_null_bank0, v4_41to49_vgpr_null_bank1,
-        bf16x4_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
+            bf16x4_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v4Out_v4_v4_f16x4_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v4Out_0to7_vgpr_bank3, v4_32to40_vgpr_null_bank0, v4_41to49_vgpr_null_bank1,
-        f16x4_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
+            f16x4_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Io_v1_v2_v1_index_key_neg_lo_clamp_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7700, 0x18000000cc004000,
         parts![v8Io_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Io_v2_v4_v1_index_key_neg_lo_clamp_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7700, 0x18000000cc004000,
         parts![v8Io_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v4_41to49_vgpr_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Io_v2_v4_v1_index_key_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0xf8000000fffff700, 0x18000000cc004000,
         parts![v8Io_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v4_41to49_vgpr_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11])
+            v1_50to58_vgpr_null_special_bank2, index_key_11])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Io_v2_v4_v1_neg_lo_clamp_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7f00, 0x18000000cc004000,
         parts![v8Io_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v4_41to49_vgpr_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, neg_lo_110_61to62, clamp_15])
+            v1_50to58_vgpr_null_special_bank2, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Io_v4_v8_v1_index_key_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000fffff400, 0x18000000cc004000,
         parts![v8Io_0to7_vgpr_bank3, v4_32to40_vgpr_null_bank0, v8_41to49_vgpr_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Out_v1_v1_i32x8_neg_lo_clamp_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7f00, 0x18000000cc004000,
         parts![v8Out_0to7_vgpr_bank3, v1_32to40_vgpr_null_special_bank0, v1_41to49_vgpr_null_special_bank1,
-        i32x8_50to58_vgpr_null_inl_bank2, neg_lo_110_61to62, clamp_15])
+            i32x8_50to58_vgpr_null_inl_bank2, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000fffffb00, 0x18000000cc004000,
         parts![v8Out_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        f32x8_50to58_vgpr_null_inl_bank2, neg_lo_001_63, neg_hi_001_10])
+            f32x8_50to58_vgpr_null_inl_bank2, neg_lo_001_63, neg_hi_001_10])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Out_v2_v2_i32x8_neg_lo_clamp_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7f00, 0x18000000cc004000,
         parts![v8Out_0to7_vgpr_bank3, v2_32to40_vgpr_null_special_bank0, v2_41to49_vgpr_null_special_bank1,
-        i32x8_50to58_vgpr_null_inl_bank2, neg_lo_110_61to62, clamp_15])
+            i32x8_50to58_vgpr_null_inl_bank2, neg_lo_110_61to62, clamp_15])
         .reads(EXEC).only_in(Wave32);
     gfx1200_v8Out_v4_v4_f32x8_neg_lo_w32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v8Out_0to7_vgpr_bank3, v4_32to40_vgpr_null_bank0, v4_41to49_vgpr_null_bank1,
-        f32x8_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
+            f32x8_50to58_vgpr_null_inl_bank2, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC).only_in(Wave32);
     gfx1250_i32_i32 =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x97fc0000ffff94ff, 0x4000000cc000000,
         parts![i32_32to40_reg_inl, i32_41to49_reg_inl, matrix_a_scale_11, matrix_b_scale_59,
-        matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14])
+            matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14])
         .reads(EXEC);
     gfx1250_i64Even_i64Even =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x97fc0000ffff94ff, 0x4000000cc000000,
         parts![i64Even_32to40_reg_noOdd_noM0_inl, i64Even_41to49_reg_noOdd_noM0_inl, matrix_a_scale_11,
-        matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13,
-        matrix_b_reuse_14])
+            matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13,
+            matrix_b_reuse_14])
         .reads(EXEC);
     gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_i32_i32_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..88], 0x78000000fffffb0097fc0000ffff9400,
-        0x18000000cc00400004000000cc350000,
+            0x18000000cc00400004000000cc350000,
         parts![v16EvenOut_64to71_vgpr_noOdd_bank3, v16Even_96to104_vgpr_noOdd_null_bank0,
-        v8Even_105to113_vgpr_noOdd_null_bank1, i32x16Even_114to122_vgpr_noOdd_null_inl_bank2, i32_32to40_reg_inl,
-        i32_41to49_reg_inl, matrix_a_scale_11, matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62,
-        matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_001_127, neg_hi_001_74])
+            v8Even_105to113_vgpr_noOdd_null_bank1, i32x16Even_114to122_vgpr_noOdd_null_inl_bank2, i32_32to40_reg_inl,
+            i32_41to49_reg_inl, matrix_a_scale_11, matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62,
+            matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_001_127, neg_hi_001_74])
         .reads(EXEC);
     gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_i64Even_i64Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..88], 0x78000000fffffb0097fc0000ffff9400,
-        0x18000000cc00400004000000cc3a0000,
+            0x18000000cc00400004000000cc3a0000,
         parts![v16EvenOut_64to71_vgpr_noOdd_bank3, v16Even_96to104_vgpr_noOdd_null_bank0,
-        v8Even_105to113_vgpr_noOdd_null_bank1, i32x16Even_114to122_vgpr_noOdd_null_inl_bank2,
-        i64Even_32to40_reg_noOdd_noM0_inl, i64Even_41to49_reg_noOdd_noM0_inl, matrix_a_scale_11, matrix_b_scale_59,
-        matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14,
-        neg_lo_001_127, neg_hi_001_74])
+            v8Even_105to113_vgpr_noOdd_null_bank1, i32x16Even_114to122_vgpr_noOdd_null_inl_bank2,
+            i64Even_32to40_reg_noOdd_noM0_inl, i64Even_41to49_reg_noOdd_noM0_inl, matrix_a_scale_11, matrix_b_scale_59,
+            matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14,
+            neg_lo_001_127, neg_hi_001_74])
         .reads(EXEC);
     gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000fffffb00, 0x18000000cc004000,
         parts![v16EvenOut_0to7_vgpr_noOdd_bank3, v16Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, i32x16Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_001_63, neg_hi_001_10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, i32x16Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_001_63,
+            neg_hi_001_10])
         .reads(EXEC);
     gfx1250_v1Io_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Io_0to7_vgpr_bank3, bf16Neg_32to40_reg_inl_neg61_abs8_bank0, bf16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        bf16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            bf16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Io_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1250_v1Out_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, bf16Neg_32to40_reg_inl_neg61_abs8_bank0, bf16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        bf16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            bf16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, f16Neg_32to40_reg_inl_neg61_abs8_bank0, f16Neg_41to49_reg_inl_neg62_abs9_bank1,
-        f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_i32_i32_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff3800, 0x18000000cc004000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            i32_50to58_reg_inl_lit_bank2, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_i32_i32_op_sel_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, clamp_15])
+            i32_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1,
-        i32_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            i32_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC);
     gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, i32_41to49_reg_inl_lit_bank1, op_sel_11_11to12,
-        op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, pkbf16_41to49_reg_inl_lit_bank1,
-        op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_pkbf16_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, pkbf16_41to49_reg_inl_lit_bank1,
-        pkbf16_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            pkbf16_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, pkf16_41to49_reg_inl_lit_bank1, op_sel_11_11to12,
-        op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC);
     gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v1Out_0to7_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, pkf16_41to49_reg_inl_lit_bank1, op_sel_11_11to12,
-        op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v1Out_0to7_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, pkf16_41to49_reg_inl_lit_bank1,
-        pkf16_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            pkf16_50to58_reg_inl_lit_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f32x2Even_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0xffff0000, 0xcc000000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f32x2Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        f32x2Even_41to49_reg_noOdd_noM0_inl_lit_bank1, f32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2, op_sel_111_11to13,
-        op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            f32x2Even_41to49_reg_noOdd_noM0_inl_lit_bank1, f32x2Even_50to58_reg_noOdd_noM0_inl_lit_bank2,
+            op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .literal_from(0x4020100000000).reads(EXEC | MODE);
     gfx1250_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..24], 0x80000000ffff2400, 0xcc004000,
         parts![v2EvenOut_0to7_vgpr_noOdd_bank3, f32x2Even_32to40_reg_noOdd_noM0_inl_lit_bank0,
-        f32x2Even_41to49_reg_noOdd_noM0_inl_lit_bank1, op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62,
-        neg_hi_11_8to9, clamp_15])
+            f32x2Even_41to49_reg_noOdd_noM0_inl_lit_bank1, op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62,
+            neg_hi_11_8to9, clamp_15])
         .literal_from(0x20100000000).reads(EXEC | MODE);
     gfx1250_v4EvenIo_v4Even_v8Even_v1_index_key_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000fffff400, 0x18000000cc004000,
         parts![v4EvenIo_0to7_vgpr_noOdd_bank3, v4Even_32to40_vgpr_noOdd_null_bank0, v8Even_41to49_vgpr_noOdd_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC);
     gfx1250_v4EvenIo_v8Even_v16Even_v1_index_key_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff9400, 0x18000000cc000000,
         parts![v4EvenIo_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v16Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_110_61to62, neg_hi_110_8to9])
+            v16Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC);
     gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0xf8000000ffff9700, 0x18000000cc000000,
         parts![v4EvenIo_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v16Even_41to49_vgpr_noOdd_null_bank1, v2Even_50to58_vgpr_noOdd_null_special_bank2, index_key_11,
-        matrix_a_reuse_13, matrix_b_reuse_14])
+            v16Even_41to49_vgpr_noOdd_null_bank1, v2Even_50to58_vgpr_noOdd_null_special_bank2, index_key_11,
+            matrix_a_reuse_13, matrix_b_reuse_14])
         .reads(EXEC);
     gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000ffff9b00, 0x18000000cc000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v16Even_32to40_vgpr_noOdd_null_bank0,
-        v16Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
+            v16Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
         .reads(EXEC);
     gfx1250_v4EvenOut_v4Even_v4Even_bf16x4Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v4Even_32to40_vgpr_noOdd_null_bank0,
-        v4Even_41to49_vgpr_noOdd_null_bank1, bf16x4Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_111_61to63,
-        neg_hi_111_8to10])
+            v4Even_41to49_vgpr_noOdd_null_bank1, bf16x4Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_111_61to63,
+            neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v4EvenOut_v4Even_v4Even_f16x4Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v4Even_32to40_vgpr_noOdd_null_bank0,
-        v4Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_111_61to63,
-        neg_hi_111_8to10])
+            v4Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_111_61to63,
+            neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v4EvenOut_v8Even_v8Even_bf16x4Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000ffff9800, 0x18000000cc000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, bf16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, bf16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000ffff9b00, 0x18000000cc000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
         .reads(EXEC);
     gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo_of_v_wmma_f16_16x16x32_f16 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000ffff9800, 0x18000000cc000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, f16x4Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v4EvenOut_v8Even_v8Even_f32x8Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000ffff9800, 0x18000000cc000000,
         parts![v4EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v8EvenIo_v1_v2Even_v1_index_key_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7700, 0x18000000cc004000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v1_32to40_vgpr_null_special_bank0,
-        v2Even_41to49_vgpr_noOdd_null_special_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62,
-        clamp_15])
+            v2Even_41to49_vgpr_noOdd_null_special_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11,
+            neg_lo_110_61to62, clamp_15])
         .reads(EXEC);
     gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0xf8000000fffff700, 0x18000000cc004000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        v4Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11])
+            v4Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11])
         .reads(EXEC);
     gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7700, 0x18000000cc004000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        v4Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62,
-        clamp_15])
+            v4Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62,
+            clamp_15])
         .reads(EXEC);
     gfx1250_v8EvenIo_v2Even_v4Even_v1_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7f00, 0x18000000cc004000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        v4Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, neg_lo_110_61to62, clamp_15])
+            v4Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, neg_lo_110_61to62, clamp_15])
         .reads(EXEC);
     gfx1250_v8EvenIo_v4Even_v8Even_v1_index_key_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000fffff400, 0x18000000cc004000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v4Even_32to40_vgpr_noOdd_null_bank0, v8Even_41to49_vgpr_noOdd_null_bank1,
-        v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
+            v1_50to58_vgpr_null_special_bank2, index_key_11, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC);
     gfx1250_v8EvenIo_v8Even_v16Even_v1_index_key_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff9400, 0x18000000cc000000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v16Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_110_61to62, neg_hi_110_8to9])
+            v16Even_41to49_vgpr_noOdd_null_bank1, v1_50to58_vgpr_null_special_bank2, index_key_11, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_110_61to62, neg_hi_110_8to9])
         .reads(EXEC);
     gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0xf8000000ffff9700, 0x18000000cc000000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v16Even_41to49_vgpr_noOdd_null_bank1, v2Even_50to58_vgpr_noOdd_null_special_bank2, index_key_11,
-        matrix_a_reuse_13, matrix_b_reuse_14])
+            v16Even_41to49_vgpr_noOdd_null_bank1, v2Even_50to58_vgpr_noOdd_null_special_bank2, index_key_11,
+            matrix_a_reuse_13, matrix_b_reuse_14])
         .reads(EXEC);
     gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff1700, 0x18000000cc000000,
         parts![v8EvenIo_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v16Even_41to49_vgpr_noOdd_null_bank1, v2Even_50to58_vgpr_noOdd_null_special_bank2, index_key_11,
-        matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_110_61to62, clamp_15])
+            v16Even_41to49_vgpr_noOdd_null_bank1, v2Even_50to58_vgpr_noOdd_null_special_bank2, index_key_11,
+            matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_110_61to62, clamp_15])
         .reads(EXEC);
     gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000ffff9b00, 0x18000000cc000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v16Even_32to40_vgpr_noOdd_null_bank0,
-        v16Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
+            v16Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
         .reads(EXEC);
     gfx1250_v8EvenOut_v1_v1_i32x8Even_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7f00, 0x18000000cc004000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v1_32to40_vgpr_null_special_bank0, v1_41to49_vgpr_null_special_bank1,
-        i32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_110_61to62, clamp_15])
+            i32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_110_61to62, clamp_15])
         .reads(EXEC);
     gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000fffffb00, 0x18000000cc004000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        v2Even_41to49_vgpr_noOdd_null_special_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_001_63,
-        neg_hi_001_10])
+            v2Even_41to49_vgpr_noOdd_null_special_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_001_63,
+            neg_hi_001_10])
         .reads(EXEC);
     gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x4_f32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000ffff9b00, 0x18000000cc000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        v2Even_41to49_vgpr_noOdd_null_special_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_001_10])
+            v2Even_41to49_vgpr_noOdd_null_special_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_001_10])
         .reads(EXEC);
     gfx1250_v8EvenOut_v2Even_v2Even_i32x8Even_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff7f00, 0x18000000cc004000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v2Even_32to40_vgpr_noOdd_null_special_bank0,
-        v2Even_41to49_vgpr_noOdd_null_special_bank1, i32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_110_61to62,
-        clamp_15])
+            v2Even_41to49_vgpr_noOdd_null_special_bank1, i32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_110_61to62,
+            clamp_15])
         .reads(EXEC);
     gfx1250_v8EvenOut_v4Even_v4Even_f32x8Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000fffff800, 0x18000000cc004000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v4Even_32to40_vgpr_noOdd_null_bank0,
-        v4Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_111_61to63,
-        neg_hi_111_8to10])
+            v4Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, neg_lo_111_61to63,
+            neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x78000000ffff9b00, 0x18000000cc000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_001_63, neg_hi_001_10])
         .reads(EXEC);
     gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x32_bf16 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000ffff9800, 0x18000000cc000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x32_f16 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x18000000ffff9800, 0x18000000cc000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
+            v8Even_41to49_vgpr_noOdd_null_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_111_61to63, neg_hi_111_8to10])
         .reads(EXEC);
     gfx1250_v8EvenOut_v8Even_v8Even_i32x8Even_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x98000000ffff1f00, 0x18000000cc000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v8Even_32to40_vgpr_noOdd_null_bank0,
-        v8Even_41to49_vgpr_noOdd_null_bank1, i32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
-        matrix_b_reuse_14, neg_lo_110_61to62, clamp_15])
+            v8Even_41to49_vgpr_noOdd_null_bank1, i32x8Even_50to58_vgpr_noOdd_null_inl_bank2, matrix_a_reuse_13,
+            matrix_b_reuse_14, neg_lo_110_61to62, clamp_15])
         .reads(EXEC);
     gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_i32_i32_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..88], 0x60000000ffff830097fc0000ffff9400,
-        0xcc00000004000000cc350000,
+            0xcc00000004000000cc350000,
         parts![v8EvenOut_64to71_vgpr_noOdd_bank3, v8to16Even_96to104_by75to77_last16_vgpr_noOdd_bank0,
-        v8to16Even_105to113_by78_123to124_last16_vgpr_noOdd_bank1, f32x8Even_114to122_vgpr_noOdd_null_inl_bank2,
-        i32_32to40_reg_inl, i32_41to49_reg_inl, matrix_a_fmt_3bit_75to77, matrix_b_fmt_3bit_78_123to124,
-        matrix_a_scale_11, matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9,
-        matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_001_127, neg_hi_001_74])
+            v8to16Even_105to113_by78_123to124_last16_vgpr_noOdd_bank1, f32x8Even_114to122_vgpr_noOdd_null_inl_bank2,
+            i32_32to40_reg_inl, i32_41to49_reg_inl, matrix_a_fmt_3bit_75to77, matrix_b_fmt_3bit_78_123to124,
+            matrix_a_scale_11, matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62, matrix_b_scale_fmt_2bit_8to9,
+            matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_001_127, neg_hi_001_74])
         .reads(EXEC);
     gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_i64Even_i64Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..88], 0x60000000ffff830097fc0000ffff9400,
-        0xcc00000004000000cc3a0000,
+            0xcc00000004000000cc3a0000,
         parts![v8EvenOut_64to71_vgpr_noOdd_bank3, v8to16Even_96to104_by75to77_last16_vgpr_noOdd_bank0,
-        v8to16Even_105to113_by78_123to124_last16_vgpr_noOdd_bank1, f32x8Even_114to122_vgpr_noOdd_null_inl_bank2,
-        i64Even_32to40_reg_noOdd_noM0_inl, i64Even_41to49_reg_noOdd_noM0_inl, matrix_a_fmt_3bit_75to77,
-        matrix_b_fmt_3bit_78_123to124, matrix_a_scale_11, matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62,
-        matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_001_127, neg_hi_001_74])
+            v8to16Even_105to113_by78_123to124_last16_vgpr_noOdd_bank1, f32x8Even_114to122_vgpr_noOdd_null_inl_bank2,
+            i64Even_32to40_reg_noOdd_noM0_inl, i64Even_41to49_reg_noOdd_noM0_inl, matrix_a_fmt_3bit_75to77,
+            matrix_b_fmt_3bit_78_123to124, matrix_a_scale_11, matrix_b_scale_59, matrix_a_scale_fmt_2bit_61to62,
+            matrix_b_scale_fmt_2bit_8to9, matrix_a_reuse_13, matrix_b_reuse_14, neg_lo_001_127, neg_hi_001_74])
         .reads(EXEC);
     gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_neg_lo =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..24], 0x60000000ffff8300, 0xcc000000,
         parts![v8EvenOut_0to7_vgpr_noOdd_bank3, v8to16Even_32to40_by11to13_last16_vgpr_noOdd_bank0,
-        v8to16Even_41to49_by14_59to60_last16_vgpr_noOdd_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2,
-        matrix_a_fmt_3bit_11to13, matrix_b_fmt_3bit_14_59to60, neg_lo_001_63, neg_hi_001_10])
+            v8to16Even_41to49_by14_59to60_last16_vgpr_noOdd_bank1, f32x8Even_50to58_vgpr_noOdd_null_inl_bank2,
+            matrix_a_fmt_3bit_11to13, matrix_b_fmt_3bit_14_59to60, neg_lo_001_63, neg_hi_001_10])
         .reads(EXEC);
     gfx900_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Io_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10,
+            op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx900_v1Out_i32_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            i32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0x80000000ffff2400, 0xd3804000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl, op_sel_11_11to12,
-        op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .reads(EXEC);
     gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0x80000000ffff2400, 0xd3804000,
         parts![v1Out_0to7_vgpr, pkf16_32to40_reg_noNull_lds_inl, pkf16_41to49_reg_noNull_lds_inl, op_sel_11_11to12,
-        op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
+            op_sel_hi_11_set_59to60, neg_lo_11_61to62, neg_hi_11_8to9, clamp_15])
         .reads(EXEC | MODE);
     gfx900_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, pkf16_32to40_reg_noNull_lds_inl, pkf16_41to49_reg_noNull_lds_inl,
-        pkf16_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            pkf16_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC | MODE);
     gfx904_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Io_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
-        f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx904_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
-        f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15])
+            f16Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f16Neg_50to58_reg_noNull_lds_inl_neg63_abs10,
+            op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15])
         .reads(EXEC | MODE);
     gfx906_v1Out_i32_i32_i32_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff3800, 0x18000000d3804000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            i32_50to58_reg_noNull_lds_inl, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .reads(EXEC);
     gfx906_v1Out_i32_i32_i32_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
-        i32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            i32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC);
     gfx906_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, pkf16_32to40_reg_noNull_lds_inl, pkf16_41to49_reg_noNull_lds_inl,
-        f32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            f32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC | MODE);
     gfx908_a16Out_v1_v1_a16_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a16Out_0to7_vgpr, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special, a16_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a16Out_v1_v1_a16f32_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a16Out_0to7_vgpr, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special, a16f32_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a16Out_v2_v2_a16_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a16Out_0to7_vgpr, v2_32to40_59_vgpr_special, v2_41to49_60_vgpr_special, a16_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a1Out_i32 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xe0000000ffff3f00, 0x18000000d3804000,
@@ -658,32 +659,32 @@ forms! {
     gfx908_a32Out_v1_v1_a32_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a32Out_0to7_vgpr, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special, a32_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a32Out_v1_v1_a32f32_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a32Out_0to7_vgpr, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special, a32f32_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a32Out_v2_v2_a32_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a32Out_0to7_vgpr, v2_32to40_59_vgpr_special, v2_41to49_60_vgpr_special, a32_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a4Out_v1_v1_a4_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a4Out_0to7_vgpr, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special, a4_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a4Out_v1_v1_a4f32_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a4Out_0to7_vgpr, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special, a4f32_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_a4Out_v2_v2_a4_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![a4Out_0to7_vgpr, v2_32to40_59_vgpr_special, v2_41to49_60_vgpr_special, a4_50to58_vgpr_inl,
-        cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx908_v1Out_a1 =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xe0000000ffff3f00, 0x18000000d3804000,
@@ -692,265 +693,265 @@ forms! {
     gfx90a_a16EvenOut_v1_v1_a16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a16EvenOut_v1_v1_a16f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a16f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a2EvenOut_v2Even_v2Even_a2f64Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a2EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a2f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a2f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a32EvenOut_v1_v1_a32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a32EvenOut_v1_v1_a32f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a32f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a32f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a32EvenOut_v2Even_v2Even_a32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a32EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a4EvenOut_v1_v1_a4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a4EvenOut_v1_v1_a4f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a4f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a4f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a4EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_a8EvenOut_v2Even_v2Even_a8f64Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a8EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a8f64Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a8f64Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v16EvenOut_v1_v1_f32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        f32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v16EvenOut_v1_v1_i32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_f32x2Even_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f32x2Even_32to40_reg_noOdd_noM0_noNull_inl,
-        f32x2Even_41to49_reg_noOdd_noM0_noNull_inl, f32x2Even_50to58_reg_noOdd_noM0_noNull_inl, op_sel_111_11to13,
-        op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
+            f32x2Even_41to49_reg_noOdd_noM0_noNull_inl, f32x2Even_50to58_reg_noOdd_noM0_noNull_inl, op_sel_111_11to13,
+            op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0x80000000ffff2400, 0xd3804000,
         parts![v2EvenOut_0to7_vgpr_noOdd, f32x2Even_32to40_reg_noOdd_noM0_noNull_inl,
-        f32x2Even_41to49_reg_noOdd_noM0_noNull_inl, op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62,
-        neg_hi_11_8to9, clamp_15])
+            f32x2Even_41to49_reg_noOdd_noM0_noNull_inl, op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62,
+            neg_hi_11_8to9, clamp_15])
         .reads(EXEC | MODE);
     gfx90a_v2EvenOut_i32x2Even_i32x2Even_op_sel_neg_lo_clamp =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0x80000000ffff2400, 0xd3804000,
         parts![v2EvenOut_0to7_vgpr_noOdd, i32x2Even_32to40_reg_noOdd_noM0_noNull_inl,
-        i32x2Even_41to49_reg_noOdd_noM0_noNull_inl, op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62,
-        neg_hi_11_8to9, clamp_15])
+            i32x2Even_41to49_reg_noOdd_noM0_noNull_inl, op_sel_11_11to12, op_sel_hi_11_set_59to60, neg_lo_11_61to62,
+            neg_hi_11_8to9, clamp_15])
         .reads(EXEC);
     gfx90a_v2EvenOut_v2Even_v2Even_f64Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v2EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v32EvenOut_v1_v1_f32x32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        f32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v32EvenOut_v1_v1_i32x32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v32EvenOut_v2Even_v2Even_i32x32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v32EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v4EvenOut_v1_v1_f32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        f32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v4EvenOut_v1_v1_i32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v4EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx90a_v8EvenOut_v2Even_v2Even_f64x8Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v8EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        f64x8Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f64x8Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a16EvenOut_v1_v1_a16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a16EvenOut_v1_v1_a16f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a16f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a2EvenOut_v2Even_v2Even_a2f64Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a2EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a2f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
+            a2f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
         .reads(EXEC | MODE);
     gfx942_a32EvenOut_v1_v1_a32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a32EvenOut_v1_v1_a32f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a32f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a32f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a32EvenOut_v2Even_v2Even_a32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a32EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a4EvenOut_v1_v1_a4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a4EvenOut_v1_v1_a4f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        a4f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a4f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a4EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_a8EvenOut_v2Even_v2Even_a8f64Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a8EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        a8f64Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
+            a8f64Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
         .reads(EXEC | MODE);
     gfx942_v16EvenIo_v2Even_v4Even_v1_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xe0000000ffff0000, 0xd3800000,
         parts![v16EvenIo_0to7_15_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v4Even_41to49_60_vgpr_noOdd,
-        v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
+            v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
         .reads(EXEC | MODE);
     gfx942_v16EvenOut_v1_v1_f32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        f32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v16EvenOut_v1_v1_i32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v2EvenOut_v2Even_v2Even_f64Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v2EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
+            f64Even_50to58_vgpr_noOdd_special_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
         .reads(EXEC | MODE);
     gfx942_v32EvenOut_v1_v1_f32x32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        f32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v32EvenOut_v1_v1_i32x32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v32EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v32EvenOut_v2Even_v2Even_i32x32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v32EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v4EvenIo_v2Even_v4Even_v1_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xe0000000ffff0000, 0xd3800000,
         parts![v4EvenIo_0to7_15_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v4Even_41to49_60_vgpr_noOdd,
-        v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
+            v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
         .reads(EXEC | MODE);
     gfx942_v4EvenOut_v1_v1_f32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        f32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v4EvenOut_v1_v1_i32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v4EvenOut_0to7_vgpr_noOdd, v1_32to40_59_vgpr_special, v1_41to49_60_vgpr_special,
-        i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v4EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx942_v8EvenOut_v2Even_v2Even_f64x8Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v8EvenOut_0to7_vgpr_noOdd, v2Even_32to40_59_vgpr_noOdd_special, v2Even_41to49_60_vgpr_noOdd_special,
-        f64x8Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
+            f64x8Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, neg_111_61to63])
         .reads(EXEC | MODE);
     gfx950_a16EvenOut_v4Even_v4Even_a16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
-        a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_a16EvenOut_v4Even_v4Even_a16f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a16EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
-        a16f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a16f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_a4EvenOut_v4Even_v4Even_a4f32Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3808000,
         parts![a4EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
-        a4f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            a4f32Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_i32_i32_op_sel =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0x80000000ffffa4ff, 0xd3804000,
@@ -959,64 +960,64 @@ forms! {
     gfx950_v16EvenIo_v4Even_v8Even_v1_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xe0000000ffff0000, 0xd3800000,
         parts![v16EvenIo_0to7_15_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v8Even_41to49_60_vgpr_noOdd,
-        v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
+            v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
         .reads(EXEC | MODE);
     gfx950_v16EvenOut_v4Even_v4Even_f32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
-        f32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_v16EvenOut_v4Even_v4Even_i32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v16EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
-        i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff7800, 0xd3800000,
         parts![v16EvenOut_0to7_15_vgpr_noOdd, v4to8Even_32to40_59_by8to10_last8_vgpr_noOdd,
-        v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x16EvenIo_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
-        blgp_3bit_61to63])
+            v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x16EvenIo_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
+            blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_v1_v1_op_sel_mode =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..87], 0xffff780000000000ffff0000, 0xd380080000000000d3ac0000,
         parts![v16EvenOut_64to71_79_vgpr_noOdd, v4to8Even_96to104_123_by72to74_last8_vgpr_noOdd,
-        v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x16EvenIo_114to122_79_vgpr_noOdd_inl,
-        v1_32to40_vgpr_special, v1_41to49_vgpr_special, op_sel_110_11to12, op_sel_hi_110_set_59to60, cbsz_3bit_72to74,
-        blgp_3bit_125to127])
+            v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x16EvenIo_114to122_79_vgpr_noOdd_inl,
+            v1_32to40_vgpr_special, v1_41to49_vgpr_special, op_sel_110_11to12, op_sel_hi_110_set_59to60,
+            cbsz_3bit_72to74, blgp_3bit_125to127])
         .reads(EXEC | MODE);
     gfx950_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, pkbf16_32to40_reg_noNull_lds_inl, pkbf16_41to49_reg_noNull_lds_inl,
-        f32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            f32_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC | MODE);
     gfx950_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 2, opcode![16..23], 0xffff0000, 0xd3800000,
         parts![v1Out_0to7_vgpr, pkf16_32to40_reg_noNull_lds_inl, pkf16_41to49_reg_noNull_lds_inl,
-        pkf16_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15])
+            pkf16_50to58_reg_noNull_lds_inl, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15])
         .reads(EXEC | MODE);
     gfx950_v4EvenIo_v4Even_v8Even_v1_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xe0000000ffff0000, 0xd3800000,
         parts![v4EvenIo_0to7_15_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v8Even_41to49_60_vgpr_noOdd,
-        v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
+            v1_50to58_vgpr_special, cbsz_3bit_8to10, abid_4bit_11to14])
         .reads(EXEC | MODE);
     gfx950_v4EvenOut_v4Even_v4Even_f32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff8000, 0xd3800000,
         parts![v4EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
-        f32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
+            f32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff7800, 0xd3800000,
         parts![v4EvenOut_0to7_15_vgpr_noOdd, v4to8Even_32to40_59_by8to10_last8_vgpr_noOdd,
-        v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x4EvenIo_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
-        blgp_3bit_61to63])
+            v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x4EvenIo_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
+            blgp_3bit_61to63])
         .reads(EXEC | MODE);
     gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_v1_v1_op_sel_mode =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..87], 0xffff780000000000ffff0000, 0xd380080000000000d3ac0000,
         parts![v4EvenOut_64to71_79_vgpr_noOdd, v4to8Even_96to104_123_by72to74_last8_vgpr_noOdd,
-        v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x4EvenIo_114to122_79_vgpr_noOdd_inl,
-        v1_32to40_vgpr_special, v1_41to49_vgpr_special, op_sel_110_11to12, op_sel_hi_110_set_59to60, cbsz_3bit_72to74,
-        blgp_3bit_125to127])
+            v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x4EvenIo_114to122_79_vgpr_noOdd_inl,
+            v1_32to40_vgpr_special, v1_41to49_vgpr_special, op_sel_110_11to12, op_sel_hi_110_set_59to60,
+            cbsz_3bit_72to74, blgp_3bit_125to127])
         .reads(EXEC | MODE);
 }

@@ -5,52 +5,54 @@ forms! {
     gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..23], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr, v1Neg_64to71_vgpr_neg61_abs8, v1Neg_41to49_vgpr_null_special_neg62_abs9,
-        f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15, dpp8_lanes_72to95,
-        fi_2bit_32to33])
+            f16Neg_50to58_reg_lds_inl_neg63_abs10, op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..23], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, pkbf16_41to49_reg_lds_inl, f32_50to58_reg_lds_inl, op_sel_111_11to13,
-        op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1100_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..23], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr, v1_64to71_vgpr, pkf16_41to49_reg_lds_inl, f32_50to58_reg_lds_inl, op_sel_111_11to13,
-        op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15, dpp8_lanes_72to95,
+            fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..24], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        v1Neg_41to49_vgpr_null_special_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            v1Neg_41to49_vgpr_null_special_neg62_abs9_bank1, f16Neg_50to58_reg_lds_inl_neg63_abs10_bank2,
+            op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..24], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, pkbf16_41to49_reg_lds_inl_bank1,
-        f32_50to58_reg_lds_inl_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
-        neg_hi_111_8to10, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            f32_50to58_reg_lds_inl_bank2, op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63,
+            neg_hi_111_8to10, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..24], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, pkf16_41to49_reg_lds_inl_bank1, f32_50to58_reg_lds_inl_bank2,
-        op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15,
-        dpp8_lanes_72to95, fi_2bit_32to33])
+            op_sel_111_11to13, op_sel_hi_111_set_14_59to60, neg_lo_111_61to63, neg_hi_111_8to10, clamp_15,
+            dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1200_v1Io_v1_v1_v1_neg_lo_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..24], 0x780001fcfffffb00, 0x180000e8cc004000,
         parts![v1Io_0to7_vgpr_bank3, v1_64to71_vgpr_bank0, v1_41to49_vgpr_null_special_bank1,
-        v1_50to58_vgpr_null_special_bank2, neg_lo_001_63, neg_hi_001_10, dpp8_lanes_72to95, fi_2bit_32to33])
+            v1_50to58_vgpr_null_special_bank2, neg_lo_001_63, neg_hi_001_10, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..24], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        v1Neg_41to49_vgpr_null_special_neg62_abs9_bank1, bf16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            v1Neg_41to49_vgpr_null_special_neg62_abs9_bank1, bf16Neg_50to58_reg_inl_neg63_abs10_bank2,
+            op_sel_111_11to13, op_sel_hi_111_14_59to60, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
     gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode =
         form(Encoding::Vop3p, Class::Vector, 3, opcode![16..24], 0x1fcffff0000, 0xe8cc000000,
         parts![v1Io_0to7_vgpr_bank3, v1Neg_64to71_vgpr_neg61_abs8_bank0,
-        v1Neg_41to49_vgpr_null_special_neg62_abs9_bank1, f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13,
-        op_sel_hi_111_14_59to60, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
+            v1Neg_41to49_vgpr_null_special_neg62_abs9_bank1, f16Neg_50to58_reg_inl_neg63_abs10_bank2, op_sel_111_11to13,
+            op_sel_hi_111_14_59to60, clamp_15, dpp8_lanes_72to95, fi_2bit_32to33])
         .dpp8(32).reads(EXEC | MODE);
 }

@@ -5,202 +5,202 @@ forms! {
     gfx1100_v1HalfNeg_v1HalfNeg_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1HalfNeg_32to38_vgpr_neg52_abs53_high39, v1HalfNeg_9to15_vgpr_neg54_abs55_high16,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1100_v1HalfNeg_v1HalfNeg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1HalfNeg_32to38_vgpr_neg52_abs53_high39, v1HalfNeg_9to15_vgpr_neg54_abs55_high16,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1100_v1Half_v1Half_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1Half_32to38_vgpr_high39, v1Half_9to15_vgpr_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1100_v1Neg_v1Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1100_v1Neg_v1_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1Neg_32to39_vgpr_neg52_abs53, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1100_v1_v1_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1100_vccOut_v1HalfNeg_v1HalfNeg_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1HalfNeg_32to38_vgpr_neg52_abs53_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC);
     gfx1100_vccOut_v1HalfNeg_v1HalfNeg_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1HalfNeg_32to38_vgpr_neg52_abs53_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59,
-        bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx1100_vccOut_v1Half_v1Half_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1Half_32to38_vgpr_high39, v1Half_9to15_vgpr_high16, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx1100_vccOut_v1Neg_v1Neg_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1Neg_32to39_vgpr_neg52_abs53, v1Neg_9to16_vgpr_neg54_abs55,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC);
     gfx1100_vccOut_v1Neg_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xc00000fffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1Neg_32to39_vgpr_neg52_abs53, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx1100_vccOut_v1_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1_32to39_vgpr, v1_9to16_vgpr, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx1200_v1HalfNeg_v1HalfNeg_execOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39, v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).true16();
     gfx1200_v1HalfNeg_v1HalfNeg_mode_execOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39, v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC).true16();
     gfx1200_v1Half_v1Half_execOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).true16();
     gfx1200_v1LoNeg_v1LoNeg_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1LoNeg_9to16_vgpr_neg54_abs55_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).with_short_slots();
     gfx1200_v1LoNeg_v1LoNeg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1LoNeg_9to16_vgpr_neg54_abs55_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC).with_short_slots();
     gfx1200_v1Lo_v1Lo_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![v1Lo_32to39_vgpr_bank0, v1Lo_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC).with_short_slots();
     gfx1200_v1Neg_v1Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1Neg_32to39_vgpr_neg52_abs53_bank0, v1Neg_9to16_vgpr_neg54_abs55_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(EXEC);
     gfx1200_v1Neg_v1_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![v1Neg_32to39_vgpr_neg52_abs53_bank0, v1_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1200_v1_v1_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(EXEC);
     gfx1200_vccOut_v1HalfNeg_v1HalfNeg_mode_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC).true16();
     gfx1200_vccOut_v1HalfNeg_v1HalfNeg_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).true16();
     gfx1200_vccOut_v1Half_v1Half_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).true16();
     gfx1200_vccOut_v1LoNeg_v1LoNeg_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1LoNeg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC).with_short_slots();
     gfx1200_vccOut_v1LoNeg_v1LoNeg_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1LoNeg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).with_short_slots();
     gfx1200_vccOut_v1Lo_v1Lo_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1Lo_32to39_vgpr_bank0, v1Lo_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).with_short_slots();
     gfx1200_vccOut_v1Neg_v1Neg_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1Neg_32to39_vgpr_neg52_abs53_bank0, v1Neg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC);
     gfx1200_vccOut_v1Neg_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xc00000fffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1Neg_32to39_vgpr_neg52_abs53_bank0, v1_9to16_vgpr_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx1200_vccOut_v1_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![vccOut_xlanes_only_vcc, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx1250_vccOut_v1HalfNeg_v1HalfNeg_mode_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC).true16();
     gfx1250_vccOut_v1HalfNeg_v1HalfNeg_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1HalfNeg_32to38_vgpr_neg52_abs53_bank0_high39,
-        v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
-        bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            v1HalfNeg_9to15_vgpr_neg54_abs55_bank1_high16, dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63,
+            bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).true16();
     gfx1250_vccOut_v1Half_v1Half_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).true16();
     gfx1250_vccOut_v1LoNeg_v1LoNeg_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1LoNeg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC).with_short_slots();
     gfx1250_vccOut_v1LoNeg_v1LoNeg_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1LoNeg_32to39_vgpr_neg52_abs53_bank0, v1LoNeg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).with_short_slots();
     gfx1250_vccOut_v1Lo_v1Lo_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1Lo_32to39_vgpr_bank0, v1Lo_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC).with_short_slots();
     gfx1250_vccOut_v1Neg_v1Neg_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1Neg_32to39_vgpr_neg52_abs53_bank0, v1Neg_9to16_vgpr_neg54_abs55_bank1,
-        dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            dpp_9bit_gfx1010_40to48, row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC | MODE).writes(VCC);
     gfx1250_vccOut_v1Neg_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xc00000fffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1Neg_32to39_vgpr_neg52_abs53_bank0, v1_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
     gfx1250_vccOut_v1_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xf00000fffe01ff, 0x7c0000fa,
         parts![vccOut_x1_only_vcc, v1_32to39_vgpr_bank0, v1_9to16_vgpr_bank1, dpp_9bit_gfx1010_40to48,
-        row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
+            row_mask_4bit_60to63, bank_mask_4bit_56to59, bound_ctrl_51, fi_50])
         .extended(Extension::Dpp16).reads(EXEC).writes(VCC);
 }

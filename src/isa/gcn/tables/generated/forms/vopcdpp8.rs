@@ -21,12 +21,12 @@ forms! {
     gfx1100_vccOut_v1Half_v1Half_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
         parts![vccOut_xlanes_only_vcc, v1Half_32to38_vgpr_high39, v1Half_9to15_vgpr_high16, dpp8_lanes_40to63,
-        fi_2bit_0to1])
+            fi_2bit_0to1])
         .dpp8(0).reads(EXEC | MODE).writes(VCC);
     gfx1100_vccOut_v1Half_v1Half_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
         parts![vccOut_xlanes_only_vcc, v1Half_32to38_vgpr_high39, v1Half_9to15_vgpr_high16, dpp8_lanes_40to63,
-        fi_2bit_0to1])
+            fi_2bit_0to1])
         .dpp8(0).reads(EXEC).writes(VCC);
     gfx1100_vccOut_v1_v1_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
@@ -63,12 +63,12 @@ forms! {
     gfx1200_vccOut_v1Half_v1Half_mode_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
         parts![vccOut_xlanes_only_vcc, v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16,
-        dpp8_lanes_40to63, fi_2bit_0to1])
+            dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(EXEC | MODE).writes(VCC).true16();
     gfx1200_vccOut_v1Half_v1Half_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
         parts![vccOut_xlanes_only_vcc, v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16,
-        dpp8_lanes_40to63, fi_2bit_0to1])
+            dpp8_lanes_40to63, fi_2bit_0to1])
         .dpp8(0).reads(EXEC).writes(VCC).true16();
     gfx1200_vccOut_v1Lo_v1Lo_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
@@ -89,12 +89,12 @@ forms! {
     gfx1250_vccOut_v1Half_v1Half_mode_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
         parts![vccOut_x1_only_vcc, v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16, dpp8_lanes_40to63,
-        fi_2bit_0to1])
+            fi_2bit_0to1])
         .dpp8(0).reads(EXEC | MODE).writes(VCC).true16();
     gfx1250_vccOut_v1Half_v1Half_vccOut_t16 =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,
         parts![vccOut_x1_only_vcc, v1Half_32to38_vgpr_bank0_high39, v1Half_9to15_vgpr_bank1_high16, dpp8_lanes_40to63,
-        fi_2bit_0to1])
+            fi_2bit_0to1])
         .dpp8(0).reads(EXEC).writes(VCC).true16();
     gfx1250_vccOut_v1Lo_v1Lo_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0xfffe01fc, 0x7c0000e8,

@@ -5,271 +5,271 @@ forms! {
     gfx1010_f16Neg_f16Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![f16Neg_32to39_55_reg_lds_inl_neg52_abs53, f16Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx1010_f16Neg_f16Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![f16Neg_32to39_55_reg_lds_inl_neg52_abs53, f16Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx1010_f32Neg_f32Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![f32Neg_32to39_55_reg_lds_inl_neg52_abs53, f32Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx1010_f32Neg_f32Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![f32Neg_32to39_55_reg_lds_inl_neg52_abs53, f32Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx1010_i16Sext_i16Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![i16Sext_32to39_55_reg_lds_inl_sext51, i16Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx1010_i32Sext_i32Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![i32Sext_32to39_55_reg_lds_inl_sext51, i32Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx1010_lanesOut_f16Neg_f16Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x80007c0000f9,
         parts![lanesOut_40to46_scalar_noSpecial, f16Neg_32to39_55_reg_lds_inl_neg52_abs53,
-        f16Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_lanesOut_f16Neg_f16Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x80007c0000f9,
         parts![lanesOut_40to46_scalar_noSpecial, f16Neg_32to39_55_reg_lds_inl_neg52_abs53,
-        f16Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx1010_lanesOut_f32Neg_f32Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x80007c0000f9,
         parts![lanesOut_40to46_scalar_noSpecial, f32Neg_32to39_55_reg_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_lanesOut_f32Neg_f32Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x80007c0000f9,
         parts![lanesOut_40to46_scalar_noSpecial, f32Neg_32to39_55_reg_lds_inl_neg52_abs53,
-        f32Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx1010_lanesOut_i16Sext_i16Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x80007c0000f9,
         parts![lanesOut_40to46_scalar_noSpecial, i16Sext_32to39_55_reg_lds_inl_sext51,
-        i16Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i16Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx1010_lanesOut_i32Sext_i32Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x80007c0000f9,
         parts![lanesOut_40to46_scalar_noSpecial, i32Sext_32to39_55_reg_lds_inl_sext51,
-        i32Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx1010_vccOut_f16Neg_f16Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![vccOut_xlanes_only_vcc, f16Neg_32to39_55_reg_lds_inl_neg52_abs53,
-        f16Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_vccOut_f16Neg_f16Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![vccOut_xlanes_only_vcc, f16Neg_32to39_55_reg_lds_inl_neg52_abs53, f16Sext_9to16_63_reg_lds_inl_sext59,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx1010_vccOut_f32Neg_f32Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![vccOut_xlanes_only_vcc, f32Neg_32to39_55_reg_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx1010_vccOut_f32Neg_f32Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![vccOut_xlanes_only_vcc, f32Neg_32to39_55_reg_lds_inl_neg52_abs53, f32Sext_9to16_63_reg_lds_inl_sext59,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx1010_vccOut_i16Sext_i16Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![vccOut_xlanes_only_vcc, i16Sext_32to39_55_reg_lds_inl_sext51, i16Sext_9to16_63_reg_lds_inl_sext59,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx1010_vccOut_i32Sext_i32Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![vccOut_xlanes_only_vcc, i32Sext_32to39_55_reg_lds_inl_sext51, i32Sext_9to16_63_reg_lds_inl_sext59,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx801_vccOut_v1Sext_v1Sext_clamp =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30300000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1Sext_32to39_vgpr_sext51, v1Sext_9to16_vgpr_sext59, clamp_45, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx801_vccOut_v1Sext_v1Sext_clamp_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30300000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1Sext_32to39_vgpr_sext51, v1Sext_9to16_vgpr_sext59, clamp_45, src0_sel_3bit_48to50,
-        src1_sel_3bit_56to58])
+            src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx801_vccOut_v1f16Neg_v1f16Neg_clamp_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f16Neg_32to39_vgpr_neg52_abs53, v1f16Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_vccOut_v1f16Neg_v1f16Neg_clamp_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f16Neg_32to39_vgpr_neg52_abs53, v1f16Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx801_vccOut_v1f16Neg_v1f16Sext_clamp_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f16Neg_32to39_vgpr_neg52_abs53, v1f16Sext_9to16_vgpr_sext59, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx801_vccOut_v1f16Neg_v1f16Sext_clamp_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f16Neg_32to39_vgpr_neg52_abs53, v1f16Sext_9to16_vgpr_sext59, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC | EXEC);
     gfx801_vccOut_v1f32Neg_v1f32Neg_clamp_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f32Neg_32to39_vgpr_neg52_abs53, v1f32Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx801_vccOut_v1f32Neg_v1f32Neg_clamp_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f32Neg_32to39_vgpr_neg52_abs53, v1f32Neg_9to16_vgpr_neg60_abs61, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx801_vccOut_v1f32Neg_v1f32Sext_clamp_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f32Neg_32to39_vgpr_neg52_abs53, v1f32Sext_9to16_vgpr_sext59, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx801_vccOut_v1f32Neg_v1f32Sext_clamp_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30080000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1f32Neg_32to39_vgpr_neg52_abs53, v1f32Sext_9to16_vgpr_sext59, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC | EXEC);
     gfx801_vccOut_v1i16Sext_v1i16Sext_clamp =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30300000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1i16Sext_32to39_vgpr_sext51, v1i16Sext_9to16_vgpr_sext59, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx801_vccOut_v1i16Sext_v1i16Sext_clamp_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30300000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, v1i16Sext_32to39_vgpr_sext51, v1i16Sext_9to16_vgpr_sext59, clamp_45,
-        src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx900_s2Out_f16Neg_f16Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_s2Out_f16Neg_f16Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx900_s2Out_f16Neg_f16Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx900_s2Out_f16Neg_f16Sext_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC | EXEC);
     gfx900_s2Out_f32Neg_f32Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_s2Out_f32Neg_f32Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx900_s2Out_f32Neg_f32Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx900_s2Out_f32Neg_f32Sext_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC | EXEC);
     gfx900_s2Out_i16Sext_i16Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, i16Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_s2Out_i16Sext_i16Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, i16Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx900_s2Out_i32Sext_i32Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_s2Out_i32Sext_i32Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x80007c0000f9,
         parts![s2Out_40to46_scalar_noM0_noNull_noSpecial, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx900_vccOut_f16Neg_f16Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_vccOut_f16Neg_f16Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx900_vccOut_f16Neg_f16Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx900_vccOut_f16Neg_f16Sext_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f16Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC | EXEC);
     gfx900_vccOut_f32Neg_f32Neg_mode =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE);
     gfx900_vccOut_f32Neg_f32Neg_mode_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x8088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Neg_9to16_63_reg_noNull_lds_inl_neg60_abs61, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC | MODE).writes(EXEC);
     gfx900_vccOut_f32Neg_f32Sext_vccOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC);
     gfx900_vccOut_f32Neg_f32Sext_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30088000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, f32Neg_32to39_55_reg_noNull_lds_inl_neg52_abs53,
-        f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            f32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(VCC | EXEC);
     gfx900_vccOut_i16Sext_i16Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, i16Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_vccOut_i16Sext_i16Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, i16Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i16Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
     gfx900_vccOut_i32Sext_i32Sext =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC);
     gfx900_vccOut_i32Sext_i32Sext_execOut =
         form(Encoding::Vopc, Class::Vector, 2, opcode![17..25], 0x30308000fffe01ff, 0x7c0000f9,
         parts![vccOut_x2_only_vcc, i32Sext_32to39_55_reg_noNull_lds_inl_sext51,
-        i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
+            i32Sext_9to16_63_reg_noNull_lds_inl_sext59, src0_sel_3bit_48to50, src1_sel_3bit_56to58])
         .extended(Extension::Sdwa).reads(EXEC).writes(EXEC);
 }

@@ -5,1066 +5,1080 @@ forms! {
     gfx1100_v1Io_f32_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit])
+            i32_32to40_reg_lds_inl_lit])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit])
+            i32_32to40_reg_lds_inl_lit])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkbf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit])
+            i32_32to40_reg_lds_inl_lit])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr, pkf16_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Io_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Io_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Io_56_49to55_inverted_vgpr, pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Io_56_49to55_inverted_vgpr, pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Io_56_49to55_inverted_vgpr, pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Io_56_49to55_inverted_vgpr, pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit])
+            v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, literalF32_64to95, v1_9to16_vgpr, with,
-        v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Io_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr, pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Io_56_49to55_inverted_vgpr, pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr, pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Io_56_49to55_inverted_vgpr, pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit])
+            v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            v1Out_56_49to55_inverted_vgpr, i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit])
+            i32_32to40_reg_lds_inl_lit])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, f32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Io_56_49to55_inverted_vgpr,
-        pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC).only_in(Wave32);
     gfx1100_v1Out_i32_v1_with_v1Out_i32_vcc_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, v1_9to16_vgpr, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit])
+            i32_32to40_reg_lds_inl_lit])
         .literal_from(0x100000001).reads(VCC | EXEC).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Io_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Io_56_49to55_inverted_vgpr,
-        pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkbf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Io_56_49to55_inverted_vgpr,
-        pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            pkf16_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, literalF32_64to95, v1_41to48_vgpr])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Out_56_49to55_inverted_vgpr,
-        f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            f32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Out_i32_v1_vcc_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(VCC | EXEC).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Out_i32_v1_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
+            i32_32to40_reg_lds_inl_lit, v1_41to48_vgpr])
         .literal_from(0x100000001).reads(EXEC).only_in(Wave32);
     gfx1100_v1Out_i32_with_v1Out_i32_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr, i32_0to8_reg_lds_inl_lit, with, v1Out_56_49to55_inverted_vgpr,
-        i32_32to40_reg_lds_inl_lit])
+            i32_32to40_reg_lds_inl_lit])
         .literal_from(0x100000001).reads(EXEC).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95,
+            v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1,
+            literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95,
+            v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1,
+            literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95,
+            v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1,
+            literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95,
+            v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1,
+            literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95,
+            v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1,
+            literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95,
+            v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1,
+            literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95,
+            v1_41to48_vgpr_bank2])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1,
+            literalF32_64to95])
         .reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC).only_in(Wave32);
     gfx1200_v1Out_i32_v1_with_v1Out_i32_vcc_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_lds_inl_lit_bank0])
         .literal_from(0x100000001).reads(VCC | EXEC).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Io_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Io_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Io_pkbf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Io_56_49to55_inverted_vgpr_bank3,
-        pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            pkbf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Io_pkf16_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Io_56_49to55_inverted_vgpr_bank3,
-        pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            pkf16_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Out_f32_literalF32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            f32_32to40_reg_lds_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Out_f32_v1_literalF32_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            f32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Out_i32_v1_vcc_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Out_i32_v1_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            i32_32to40_reg_lds_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC).only_in(Wave32);
     gfx1200_v1Out_i32_with_v1Out_i32_w32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_lds_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        i32_32to40_reg_lds_inl_lit_bank0])
+            i32_32to40_reg_lds_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC).only_in(Wave32);
     gfx1250_v1Io_f32_v1_with_v1Io_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Io_pkf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Out_i32_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkbf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Io_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Out_i32_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Io_56to63_vgpr_bank3, pkf16_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, literalF32_64to95, v1_9to16_vgpr_bank2, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(VCC | EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, literalF32_64to95, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .reads(VCC | EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Out_i32_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, f32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Io_56_49to55_inverted_vgpr_bank3, pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(VCC | EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(VCC | EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC);
     gfx1250_v1Out_i32_v1_with_v1Out_i32_vcc =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffe0000, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, v1_9to16_vgpr_bank1, with,
-        v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
+            v1Out_56_49to55_inverted_vgpr_bank3, i32_32to40_reg_inl_lit_bank0])
         .literal_from(0x100000001).reads(VCC | EXEC);
     gfx1250_v1Out_i32_with_v1Io_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Io_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Io_pkbf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Io_56_49to55_inverted_vgpr_bank3,
-        pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            pkbf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Io_pkf16_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Io_56_49to55_inverted_vgpr_bank3,
-        pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            pkf16_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
+            f32_32to40_reg_inl_lit_bank0, literalF32_64to95, v1_41to48_vgpr_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vopd, Class::Vector, 3, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
+            f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1, literalF32_64to95])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Out_f32_v1_mode =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            f32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Out_i32 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0x1fe00fffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        i32_32to40_reg_inl_lit_bank0])
+            i32_32to40_reg_inl_lit_bank0])
         .literal_from(0x100000001).reads(EXEC);
     gfx1250_v1Out_i32_with_v1Out_i32_v1 =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(EXEC);
     gfx1250_v1Out_i32_with_v1Out_i32_v1_vcc =
         form(Encoding::Vopd, Class::Vector, 2, opcode![17..22, 22..26 => 8], 0xfffffe00, 0xc8000000,
         parts![v1Out_56to63_vgpr_bank3, i32_0to8_reg_inl_lit_bank0, with, v1Out_56_49to55_inverted_vgpr_bank3,
-        i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
+            i32_32to40_reg_inl_lit_bank0, v1_41to48_vgpr_bank1])
         .literal_from(0x100000001).reads(VCC | EXEC);
 }

@@ -5,486 +5,493 @@ forms! {
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
-        v1Neg_80to87_vgpr_neg46_bank2])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            s1_80to87_scalar])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff00ff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC | MODE);
     gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
-        v1Neg_80to87_vgpr_neg46_bank2])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            s1_80to87_scalar])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff00ff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkbf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
-        v1Neg_80to87_vgpr_neg46_bank2])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff004800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            s1_80to87_scalar])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff00ff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC | MODE);
     gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff007800fffff000, 0xcf000000,
         parts![v1Io_64to71_vgpr_bank3, pkf16Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xfffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0x4000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff0000007000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0x7000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1,
-        bitop3_1_first_8bit_80to87])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
+            v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000007000fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            v1Neg_56to63_vgpr_neg43_bank2, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
+            v1_72to79_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
-        v1Neg_80to87_vgpr_neg46_bank2])
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            s1_80to87_scalar])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff00ff007800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff007800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC | MODE);
     gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff007800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, f32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1, with,
-        v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            s1_56to63_scalar, with, v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            s1_56to63_scalar, with, v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            s1_56to63_scalar, with, v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0x800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
+            s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff0000007800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
+            s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32Neg_v1Neg_s1 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0x4800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
         .reads(EXEC);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000007800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
         .reads(EXEC);
     gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1_bitop3 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0x7800fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32Neg_0to8_reg_inl_neg41_bank0, v1Neg_48to55_vgpr_neg42_bank1,
-        s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1,
-        bitop3_1_first_8bit_80to87])
+            s1_56to63_scalar, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1,
+            bitop3_1_first_8bit_80to87])
         .reads(EXEC);
     gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Io_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Io_88to95_vgpr_bank3,
-        pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Io_88to95_vgpr_bank3,
-        pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Out_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Out_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
+            f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_v1_with_v1Out_i32 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff00ff007e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Out_88to95_vgpr_bank3,
-        i32_32to40_reg_inl_bank0])
+            i32_32to40_reg_inl_bank0])
         .reads(EXEC);
     gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff004e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Out_88to95_vgpr_bank3,
-        i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
         .reads(EXEC);
     gfx1250_v1Out_i32_v1_with_v1Out_i32_v1 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff007e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Out_88to95_vgpr_bank3,
-        i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
         .reads(EXEC);
     gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff007e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, v1_48to55_vgpr_bank1, with, v1Out_88to95_vgpr_bank3,
-        i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC);
     gfx1250_v1Out_i32_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ffff4e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Io_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ffff4e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Io_88to95_vgpr_bank3,
-        pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ffff4e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Io_88to95_vgpr_bank3,
-        pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ffff4e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Out_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff0e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Out_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
+            f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v1Out_i32_with_v1Out_i32 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff00ffff7e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Out_88to95_vgpr_bank3,
-        i32_32to40_reg_inl_bank0])
+            i32_32to40_reg_inl_bank0])
         .reads(EXEC);
     gfx1250_v1Out_i32_with_v1Out_i32Neg_v1Neg_s1 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff4e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Out_88to95_vgpr_bank3,
-        i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
         .reads(EXEC);
     gfx1250_v1Out_i32_with_v1Out_i32_v1 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ffff7e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
-        v1_72to79_vgpr_bank1])
+            v1_72to79_vgpr_bank1])
         .reads(EXEC);
     gfx1250_v1Out_i32_with_v1Out_i32_v1_bitop3 =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff7e00fffff000, 0xcf000000,
         parts![v1Out_64to71_vgpr_bank3, i32_0to8_reg_inl_bank0, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
-        v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Io_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Io_88to95_vgpr_bank3,
-        pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Io_88to95_vgpr_bank3,
-        pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000004000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Out_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xfffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Out_88to95_vgpr_bank3,
-        f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0x4000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Out_88to95_vgpr_bank3,
-        i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0, v1Neg_72to79_vgpr_neg45_bank1,
+            s1_80to87_scalar])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff0000007000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Out_88to95_vgpr_bank3,
-        i32_32to40_reg_inl_bank0])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0x7000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Out_88to95_vgpr_bank3,
-        i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000000007000fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with, v1Out_88to95_vgpr_bank3,
-        i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, v2EvenNeg_56to63_vgpr_noOdd_neg43_bank2, with,
+            v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0, v1_72to79_vgpr_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Io_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Io_88to95_vgpr_bank3, pkbf16Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Io_88to95_vgpr_bank3, pkf16Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff004800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff000800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, f32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1, v1Neg_80to87_vgpr_neg46_bank2])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff004800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0,
-        v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32Neg_32to40_reg_inl_neg44_bank0,
+            v1Neg_72to79_vgpr_neg45_bank1, s1_80to87_scalar])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xffff00ff007800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff007800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
-        v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
+            v1_72to79_vgpr_bank1, bitop3_1_first_8bit_80to87])
         .reads(EXEC | MODE);
     gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode =
         form(Encoding::Vopd3, Class::Vector, 3, opcode![12..18, 18..24 => 8], 0xff0000ff007800fffff000, 0xcf000000,
         parts![v2EvenOut_64to71_vgpr_noOdd_bank3, f64EvenNeg_0to8_reg_noOdd_noM0_inl_neg41_bank0,
-        v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
-        v1_72to79_vgpr_bank1])
+            v2EvenNeg_48to55_vgpr_noOdd_neg42_bank1, with, v1Out_88to95_vgpr_bank3, i32_32to40_reg_inl_bank0,
+            v1_72to79_vgpr_bank1])
         .reads(EXEC | MODE);
 }

@@ -5,189 +5,189 @@ forms! {
     gfx1200_v1to5Out_address3x1233233311221222_s8_s4 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xff00000000000000fc3fc020, 0xe4000000,
         parts![v1to5Out_32to39_by3_22to25_last5_vgpr, address3x1233233311221222_v1_64to71_vgpr_to_v0to1_80to87_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25,
-        dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40])
         .reads(EXEC);
     gfx1200_v1to5Out_address3x1233233311221222_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xff00000000000000fc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address3x1233233311221222_v1_64to71_vgpr_to_v0to1_80to87_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address3x1233233311221222_v1_64to71_vgpr_to_v0to1_80to87_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x2344344412222223_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x2344344422332333_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x2344344422332333_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x2344344422332333_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x3455455423333334_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x3455455423333334_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x3455455423333334_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x3455455433443444_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x3455455433443444_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x3455455433443444_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x3475455633643444_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x3475455633643444_v1_64to71_vgpr_to_v0to4_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x3475455633643444_v1_64to71_vgpr_to_v0to4_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x3697477835863666_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x3697477835863666_v1_64to71_vgpr_to_v0to6_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x3697477835863666_v1_64to71_vgpr_to_v0to6_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x4566566434444445_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x4566566434444445_v1_64to71_vgpr_to_v0to3_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x4566566434444445_v1_64to71_vgpr_to_v0to3_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x4566566444554555_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x4566566444554555_v1_64to71_vgpr_to_v1to3_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x4566566444554555_v1_64to71_vgpr_to_v1to3_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x4586566734644445_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x4586566734644445_v1_64to71_vgpr_to_v0to5_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x4586566734644445_v1_64to71_vgpr_to_v0to5_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x4586566744754555_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x4586566744754555_v1_64to71_vgpr_to_v1to5_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x4586566744754555_v1_64to71_vgpr_to_v1to5_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x47a8588936864667_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x47a8588936864667_v1_64to71_vgpr_to_v0to7_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x47a8588936864667_v1_64to71_vgpr_to_v0to7_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x47a8588946974777_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x47a8588946974777_v1_64to71_vgpr_to_v1to7_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x47a8588946974777_v1_64to71_vgpr_to_v1to7_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x5677677445555556_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x5677677445555556_v1_64to71_vgpr_to_v1to4_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x5677677445555556_v1_64to71_vgpr_to_v1to4_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x5697677845755556_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x5697677845755556_v1_64to71_vgpr_to_v1to6_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x5697677845755556_v1_64to71_vgpr_to_v1to6_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x5697677855865666_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x5697677855865666_v1_64to71_vgpr_to_v2to6_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x5697677855865666_v1_64to71_vgpr_to_v2to6_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x58b9699a47975778_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x58b9699a47975778_v1_64to71_vgpr_to_v1to8_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x58b9699a47975778_v1_64to71_vgpr_to_v1to8_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x58b9699a57a85888_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x58b9699a57a85888_v1_64to71_vgpr_to_v2to8_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x58b9699a57a85888_v1_64to71_vgpr_to_v2to8_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x67a8788956866667_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x67a8788956866667_v1_64to71_vgpr_to_v2to7_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x67a8788956866667_v1_64to71_vgpr_to_v2to7_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v1to5Out_address4x69ca7aab58a86889_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v1to5Out_32to39_by3_5_22to25_last3_vgpr,
-        address4x69ca7aab58a86889_v1_64to71_vgpr_to_v2to9_88to95_by0to2_6, s8_41to49_scalar_noVcc_noExec_noM0_noSpecial,
-        s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            address4x69ca7aab58a86889_v1_64to71_vgpr_to_v2to9_88to95_by0to2_6,
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v2to5Out_address3x1233233311221222_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xff00000000000000fc3fc000, 0xe4000000,
         parts![v2to5Out_32to39_by3_5_last2_vgpr, address3x1233233311221222_v1_64to71_vgpr_to_v0to1_80to87_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25,
-        dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v2to5Out_address4x1233233411221222_s8_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xff800000fc3fc000, 0xe4000000,
         parts![v2to5Out_32to39_by3_5_last3_vgpr, address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54,
-        nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, unorm_13,
+            th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v2to5Out_address4x2344344412222223_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v2to5Out_32to39_by3_5_last2_vgpr, address4x2344344412222223_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25,
-        dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v2to5Out_address4x2344344422332333_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v2to5Out_32to39_by3_5_last2_vgpr, address4x2344344422332333_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25,
-        dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v2to5Out_address4x3455455423333334_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v2to5Out_32to39_by3_5_last2_vgpr, address4x3455455423333334_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25,
-        dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v2to5Out_address4x3455455433443444_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v2to5Out_32to39_by3_5_last2_vgpr, address4x3455455433443444_v1_64to71_vgpr_to_v0to2_88to95_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25,
-        dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
     gfx1200_v2to5Out_address4x4566566434444445_s8_s4_d16 =
         form(Encoding::Vsample, Class::Image, 3, opcode![14..22], 0xfc3fc000, 0xe4000000,
         parts![v2to5Out_32to39_by3_5_last2_vgpr, address4x4566566434444445_v1_64to71_vgpr_to_v0to3_88to95_by0to2_6,
-        s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25,
-        dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
+            s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, s4_55to63_scalar_noVcc_noExec_noM0_noSpecial,
+            dmask_4bit_22to25, dim_3bit_0to2, unorm_13, th_load_5bit_50to54, nv_7, r128_4, a16_6, tfe_3, lwe_40, d16_5])
         .reads(EXEC);
 }

@@ -3,24 +3,24 @@
 opcodes! {
     CLUSTER;
     "cluster_load_async_to_lds_b128" => ClusterLoadAsyncToLdsB128:
-        gfx1250to1251 0x06d Global::gfx1250_v1_v1_s2_m0;
-        gfx1250to1251 0x06d Global::gfx1250_v1_v2Even_off_m0;
+        gfx1250to1251     0x06d Global::gfx1250_v1_v1_s2_m0;
+        gfx1250to1251     0x06d Global::gfx1250_v1_v2Even_off_m0;
     "cluster_load_async_to_lds_b32" => ClusterLoadAsyncToLdsB32:
-        gfx1250to1251 0x06b Global::gfx1250_v1_v1_s2_m0;
-        gfx1250to1251 0x06b Global::gfx1250_v1_v2Even_off_m0;
+        gfx1250to1251     0x06b Global::gfx1250_v1_v1_s2_m0;
+        gfx1250to1251     0x06b Global::gfx1250_v1_v2Even_off_m0;
     "cluster_load_async_to_lds_b64" => ClusterLoadAsyncToLdsB64:
-        gfx1250to1251 0x06c Global::gfx1250_v1_v1_s2_m0;
-        gfx1250to1251 0x06c Global::gfx1250_v1_v2Even_off_m0;
+        gfx1250to1251     0x06c Global::gfx1250_v1_v1_s2_m0;
+        gfx1250to1251     0x06c Global::gfx1250_v1_v2Even_off_m0;
     "cluster_load_async_to_lds_b8" => ClusterLoadAsyncToLdsB8:
-        gfx1250to1251 0x06a Global::gfx1250_v1_v1_s2_m0;
-        gfx1250to1251 0x06a Global::gfx1250_v1_v2Even_off_m0;
+        gfx1250to1251     0x06a Global::gfx1250_v1_v1_s2_m0;
+        gfx1250to1251     0x06a Global::gfx1250_v1_v2Even_off_m0;
     "cluster_load_b128" => ClusterLoadB128:
-        gfx1250to1251 0x069 Global::gfx1250_v4EvenOut_v1_s2_m0;
-        gfx1250to1251 0x069 Global::gfx1250_v4EvenOut_v2Even_off_m0;
+        gfx1250to1251     0x069 Global::gfx1250_v4EvenOut_v1_s2_m0;
+        gfx1250to1251     0x069 Global::gfx1250_v4EvenOut_v2Even_off_m0;
     "cluster_load_b32" => ClusterLoadB32:
-        gfx1250to1251 0x067 Global::gfx1250_v1Out_v1_s2_m0;
-        gfx1250to1251 0x067 Global::gfx1250_v1Out_v2Even_off_m0;
+        gfx1250to1251     0x067 Global::gfx1250_v1Out_v1_s2_m0;
+        gfx1250to1251     0x067 Global::gfx1250_v1Out_v2Even_off_m0;
     "cluster_load_b64" => ClusterLoadB64:
-        gfx1250to1251 0x068 Global::gfx1250_v2EvenOut_v1_s2_m0;
-        gfx1250to1251 0x068 Global::gfx1250_v2EvenOut_v2Even_off_m0;
+        gfx1250to1251     0x068 Global::gfx1250_v2EvenOut_v1_s2_m0;
+        gfx1250to1251     0x068 Global::gfx1250_v2EvenOut_v2Even_off_m0;
 }

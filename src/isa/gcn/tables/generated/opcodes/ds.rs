@@ -3,1100 +3,1100 @@
 opcodes! {
     DS;
     "ds_add_f32" => DsAddF32:
-        gfx8to909_90c_9g 0x015 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x015 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x015 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x015 Ds::gfx1200_v1_v1;
+        gfx801to909_90c_9g 0x015 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x015 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x015 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x015 Ds::gfx1200_v1_v1;
     "ds_add_f64" => DsAddF64:
-        gfx90a_942to94g 0x05c Ds::gfx90a_v1_v2Even;
-        gfx1250to1251 0x054 Ds::gfx1250_v1_v2Even;
+        gfx90a_942to94g   0x05c Ds::gfx90a_v1_v2Even;
+        gfx1250to1251     0x054 Ds::gfx1250_v1_v2Even;
     "ds_add_gs_reg_rtn" => DsAddGsRegRtn:
-        gfx11         0x07a Ds::gfx1100_v2Out_v1_gds_m0;
+        gfx11             0x07a Ds::gfx1100_v2Out_v1_gds_m0;
     "ds_add_rtn_f32" => DsAddRtnF32:
-        gfx8to909_90c_9g 0x035 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x035 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x035 Ds::gfx90a_a1Out_v1_a1;
-        gfx10         0x055 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx11         0x079 Ds::gfx1100_v1Out_v1_v1_gds;
-        gfx12         0x079 Ds::gfx1200_v1Out_v1_v1;
+        gfx801to909_90c_9g 0x035 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x035 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x035 Ds::gfx90a_a1Out_v1_a1;
+        gfx10             0x055 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx11             0x079 Ds::gfx1100_v1Out_v1_v1_gds;
+        gfx12             0x079 Ds::gfx1200_v1Out_v1_v1;
     "ds_add_rtn_f64" => DsAddRtnF64:
-        gfx90a_942to94g 0x07c Ds::gfx90a_v2EvenOut_v1_v2Even;
-        gfx90a_942to94g 0x07c Ds::gfx90a_a2Out_v1_a2;
-        gfx1250to1251 0x074 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx90a_942to94g   0x07c Ds::gfx90a_v2EvenOut_v1_v2Even;
+        gfx90a_942to94g   0x07c Ds::gfx90a_a2Out_v1_a2;
+        gfx1250to1251     0x074 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_add_rtn_u32" => DsAddRtnU32:
-        gfx6to7       0x020 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x020 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x020 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x020 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x020 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x020 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x020 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x020 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x020 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x020 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x020 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x020 Ds::gfx1200_v1Out_v1_v1;
     "ds_add_rtn_u64" => DsAddRtnU64:
-        gfx6to7       0x060 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x060 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x060 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x060 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x060 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x060 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x060 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x060 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x060 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x060 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x060 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x060 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x060 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x060 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_add_src2_f32" => DsAddSrc2F32:
-        gfx8to909_90c_9g 0x095 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x095 Ds::gfx1010_v1_gds_m0;
+        gfx801to909_90c_9g 0x095 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x095 Ds::gfx1010_v1_gds_m0;
     "ds_add_src2_u32" => DsAddSrc2U32:
-        gfx6to7       0x080 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x080 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x080 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x080 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x080 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x080 Ds::gfx1010_v1_gds_m0;
     "ds_add_src2_u64" => DsAddSrc2U64:
-        gfx6to7       0x0c0 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c0 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c0 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c0 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c0 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c0 Ds::gfx1010_v1_gds_m0;
     "ds_add_u32" => DsAddU32:
-        gfx6to7       0x000 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x000 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x000 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x000 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x000 Ds::gfx1200_v1_v1;
+        gfx6to7           0x000 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x000 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x000 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x000 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x000 Ds::gfx1200_v1_v1;
     "ds_add_u64" => DsAddU64:
-        gfx6to7       0x040 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x040 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x040 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x040 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x040 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x040 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x040 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x040 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x040 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x040 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x040 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x040 Ds::gfx1250_v1_v2Even;
     "ds_and_b32" => DsAndB32:
-        gfx6to7       0x009 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x009 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x009 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x009 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x009 Ds::gfx1200_v1_v1;
+        gfx6to7           0x009 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x009 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x009 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x009 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x009 Ds::gfx1200_v1_v1;
     "ds_and_b64" => DsAndB64:
-        gfx6to7       0x049 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x049 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x049 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x049 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x049 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x049 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x049 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x049 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x049 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x049 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x049 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x049 Ds::gfx1250_v1_v2Even;
     "ds_and_rtn_b32" => DsAndRtnB32:
-        gfx6to7       0x029 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x029 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x029 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x029 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x029 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x029 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x029 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x029 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x029 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x029 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x029 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x029 Ds::gfx1200_v1Out_v1_v1;
     "ds_and_rtn_b64" => DsAndRtnB64:
-        gfx6to7       0x069 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x069 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x069 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x069 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x069 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x069 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x069 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x069 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x069 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x069 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x069 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x069 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x069 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x069 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_and_src2_b32" => DsAndSrc2B32:
-        gfx6to7       0x089 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x089 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x089 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x089 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x089 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x089 Ds::gfx1010_v1_gds_m0;
     "ds_and_src2_b64" => DsAndSrc2B64:
-        gfx6to7       0x0c9 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c9 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c9 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c9 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c9 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c9 Ds::gfx1010_v1_gds_m0;
     "ds_append" => DsAppend:
-        gfx6to7       0x03e Ds::gfx600_v1Out_gds_m0;
-        gfx8to909_90c_9g 0x0be Ds::gfx801_v1Out_gds_m0;
-        gfx90a_942to94g 0x0be Ds::gfx90a_v1Out_m0;
-        gfx10to11     0x03e Ds::gfx1010_v1Out_gds_m0;
-        gfx12         0x03e Ds::gfx1200_v1Out_m0;
+        gfx6to7           0x03e Ds::gfx600_v1Out_gds_m0;
+        gfx801to909_90c_9g 0x0be Ds::gfx801_v1Out_gds_m0;
+        gfx90a_942to94g   0x0be Ds::gfx90a_v1Out_m0;
+        gfx10to11         0x03e Ds::gfx1010_v1Out_gds_m0;
+        gfx12             0x03e Ds::gfx1200_v1Out_m0;
     "ds_atomic_async_barrier_arrive_b64" => DsAtomicAsyncBarrierArriveB64:
-        gfx1250to1251 0x056 Ds::gfx1250_v1;
+        gfx1250to1251     0x056 Ds::gfx1250_v1;
     "ds_atomic_barrier_arrive_rtn_b64" => DsAtomicBarrierArriveRtnB64:
-        gfx1250to1251 0x075 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx1250to1251     0x075 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_bpermute_b32" => DsBpermuteB32:
-        gfx8to9       0x03f Ds::gfx801_v1Out_v1_v1;
-        gfx90a_942to94g 0x03f Ds::gfx90a_a1Out_v1_a1_of_ds_bpermute_b32;
-        gfx10to11     0x0b3 Ds::gfx1010_v1Out_v1_v1;
-        gfx12         0x0b3 Ds::gfx1200_v1Out_v1_v1_of_ds_bpermute_b32;
+        gfx8to9           0x03f Ds::gfx801_v1Out_v1_v1;
+        gfx90a_942to94g   0x03f Ds::gfx90a_a1Out_v1_a1_of_ds_bpermute_b32;
+        gfx10to11         0x0b3 Ds::gfx1010_v1Out_v1_v1;
+        gfx12             0x0b3 Ds::gfx1200_v1Out_v1_v1_of_ds_bpermute_b32;
     "ds_bpermute_fi_b32" => DsBpermuteFiB32:
-        gfx12         0x0cd Ds::gfx1200_v1Out_v1_v1_m0;
+        gfx12             0x0cd Ds::gfx1200_v1Out_v1_v1_m0;
     "ds_bvh_stack_push4_pop1_rtn_b32" => DsBvhStackRtnB32:
-        gfx12to1201_12g 0x0e0 Ds::gfx1200_v1Out_v1Io_v1_v4_m0;
+        gfx1200to1201_12g 0x0e0 Ds::gfx1200_v1Out_v1Io_v1_v4_m0;
     "ds_bvh_stack_push8_pop1_rtn_b32" => DsBvhStackPush8Pop1RtnB32:
-        gfx12to1201_12g 0x0e1 Ds::gfx1200_v1Out_v1Io_v1_v8_m0;
+        gfx1200to1201_12g 0x0e1 Ds::gfx1200_v1Out_v1Io_v1_v8_m0;
     "ds_bvh_stack_push8_pop2_rtn_b64" => DsBvhStackPush8Pop2RtnB64:
-        gfx12to1201_12g 0x0e2 Ds::gfx1200_v2Out_v1Io_v1_v8_m0;
+        gfx1200to1201_12g 0x0e2 Ds::gfx1200_v2Out_v1Io_v1_v8_m0;
     "ds_bvh_stack_rtn_b32" => DsBvhStackRtnB32:
-        gfx11         0x0ad Ds::gfx1100_v1Out_v1Io_v1_v4_m0;
+        gfx11             0x0ad Ds::gfx1100_v1Out_v1Io_v1_v4_m0;
     "ds_cmpst_b32" => DsCmpstB32:
-        gfx6to7       0x010 Ds::gfx600_v1_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x010 Ds::gfx801_v1_v1_v1_gds_m0;
-        gfx90a_942to94g 0x010 Ds::gfx90a_v1_v1_v1_m0;
-        gfx90a_942to94g 0x010 Ds::gfx90a_v1_a1_a1;
-        gfx10         0x010 Ds::gfx1010_v1_v1_v1_gds;
+        gfx6to7           0x010 Ds::gfx600_v1_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x010 Ds::gfx801_v1_v1_v1_gds_m0;
+        gfx90a_942to94g   0x010 Ds::gfx90a_v1_v1_v1_m0;
+        gfx90a_942to94g   0x010 Ds::gfx90a_v1_a1_a1;
+        gfx10             0x010 Ds::gfx1010_v1_v1_v1_gds;
     "ds_cmpst_b64" => DsCmpstB64:
-        gfx6to7       0x050 Ds::gfx600_v1_v2_v2_gds_m0;
-        gfx8to909_90c_9g 0x050 Ds::gfx801_v1_v2_v2_gds_m0;
-        gfx90a_942to94g 0x050 Ds::gfx90a_v1_v2Even_v2Even_m0;
-        gfx90a_942to94g 0x050 Ds::gfx90a_v1_a2_a2;
-        gfx10         0x050 Ds::gfx1010_v1_v2_v2_gds;
+        gfx6to7           0x050 Ds::gfx600_v1_v2_v2_gds_m0;
+        gfx801to909_90c_9g 0x050 Ds::gfx801_v1_v2_v2_gds_m0;
+        gfx90a_942to94g   0x050 Ds::gfx90a_v1_v2Even_v2Even_m0;
+        gfx90a_942to94g   0x050 Ds::gfx90a_v1_a2_a2;
+        gfx10             0x050 Ds::gfx1010_v1_v2_v2_gds;
     "ds_cmpst_f32" => DsCmpstF32:
-        gfx6to7       0x011 Ds::gfx600_v1_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x011 Ds::gfx801_v1_v1_v1_gds_m0;
-        gfx90a_942to94g 0x011 Ds::gfx90a_v1_v1_v1_m0;
-        gfx90a_942to94g 0x011 Ds::gfx90a_v1_a1_a1;
-        gfx10         0x011 Ds::gfx1010_v1_v1_v1_gds;
+        gfx6to7           0x011 Ds::gfx600_v1_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x011 Ds::gfx801_v1_v1_v1_gds_m0;
+        gfx90a_942to94g   0x011 Ds::gfx90a_v1_v1_v1_m0;
+        gfx90a_942to94g   0x011 Ds::gfx90a_v1_a1_a1;
+        gfx10             0x011 Ds::gfx1010_v1_v1_v1_gds;
     "ds_cmpst_f64" => DsCmpstF64:
-        gfx6to7       0x051 Ds::gfx600_v1_v2_v2_gds_m0;
-        gfx8to909_90c_9g 0x051 Ds::gfx801_v1_v2_v2_gds_m0;
-        gfx90a_942to94g 0x051 Ds::gfx90a_v1_v2Even_v2Even_m0;
-        gfx90a_942to94g 0x051 Ds::gfx90a_v1_a2_a2;
-        gfx10         0x051 Ds::gfx1010_v1_v2_v2_gds;
+        gfx6to7           0x051 Ds::gfx600_v1_v2_v2_gds_m0;
+        gfx801to909_90c_9g 0x051 Ds::gfx801_v1_v2_v2_gds_m0;
+        gfx90a_942to94g   0x051 Ds::gfx90a_v1_v2Even_v2Even_m0;
+        gfx90a_942to94g   0x051 Ds::gfx90a_v1_a2_a2;
+        gfx10             0x051 Ds::gfx1010_v1_v2_v2_gds;
     "ds_cmpst_rtn_b32" => DsCmpstRtnB32:
-        gfx6to7       0x030 Ds::gfx600_v1Out_v1_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x030 Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
-        gfx90a_942to94g 0x030 Ds::gfx90a_v1Out_v1_v1_v1_m0;
-        gfx90a_942to94g 0x030 Ds::gfx90a_a1Out_v1_a1_a1;
-        gfx10         0x030 Ds::gfx1010_v1Out_v1_v1_v1_gds;
+        gfx6to7           0x030 Ds::gfx600_v1Out_v1_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x030 Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
+        gfx90a_942to94g   0x030 Ds::gfx90a_v1Out_v1_v1_v1_m0;
+        gfx90a_942to94g   0x030 Ds::gfx90a_a1Out_v1_a1_a1;
+        gfx10             0x030 Ds::gfx1010_v1Out_v1_v1_v1_gds;
     "ds_cmpst_rtn_b64" => DsCmpstRtnB64:
-        gfx6to7       0x070 Ds::gfx600_v2Out_v1_v2_v2_gds_m0;
-        gfx8to909_90c_9g 0x070 Ds::gfx801_v2Out_v1_v2_v2_gds_m0;
-        gfx90a_942to94g 0x070 Ds::gfx90a_v2EvenOut_v1_v2Even_v2Even_m0;
-        gfx90a_942to94g 0x070 Ds::gfx90a_a2Out_v1_a2_a2;
-        gfx10         0x070 Ds::gfx1010_v2Out_v1_v2_v2_gds;
+        gfx6to7           0x070 Ds::gfx600_v2Out_v1_v2_v2_gds_m0;
+        gfx801to909_90c_9g 0x070 Ds::gfx801_v2Out_v1_v2_v2_gds_m0;
+        gfx90a_942to94g   0x070 Ds::gfx90a_v2EvenOut_v1_v2Even_v2Even_m0;
+        gfx90a_942to94g   0x070 Ds::gfx90a_a2Out_v1_a2_a2;
+        gfx10             0x070 Ds::gfx1010_v2Out_v1_v2_v2_gds;
     "ds_cmpst_rtn_f32" => DsCmpstRtnF32:
-        gfx6to7       0x031 Ds::gfx600_v1Out_v1_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x031 Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
-        gfx90a_942to94g 0x031 Ds::gfx90a_v1Out_v1_v1_v1_m0;
-        gfx90a_942to94g 0x031 Ds::gfx90a_a1Out_v1_a1_a1;
-        gfx10         0x031 Ds::gfx1010_v1Out_v1_v1_v1_gds;
+        gfx6to7           0x031 Ds::gfx600_v1Out_v1_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x031 Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
+        gfx90a_942to94g   0x031 Ds::gfx90a_v1Out_v1_v1_v1_m0;
+        gfx90a_942to94g   0x031 Ds::gfx90a_a1Out_v1_a1_a1;
+        gfx10             0x031 Ds::gfx1010_v1Out_v1_v1_v1_gds;
     "ds_cmpst_rtn_f64" => DsCmpstRtnF64:
-        gfx6to7       0x071 Ds::gfx600_v2Out_v1_v2_v2_gds_m0;
-        gfx8to909_90c_9g 0x071 Ds::gfx801_v2Out_v1_v2_v2_gds_m0;
-        gfx90a_942to94g 0x071 Ds::gfx90a_v2EvenOut_v1_v2Even_v2Even_m0;
-        gfx90a_942to94g 0x071 Ds::gfx90a_a2Out_v1_a2_a2;
-        gfx10         0x071 Ds::gfx1010_v2Out_v1_v2_v2_gds;
+        gfx6to7           0x071 Ds::gfx600_v2Out_v1_v2_v2_gds_m0;
+        gfx801to909_90c_9g 0x071 Ds::gfx801_v2Out_v1_v2_v2_gds_m0;
+        gfx90a_942to94g   0x071 Ds::gfx90a_v2EvenOut_v1_v2Even_v2Even_m0;
+        gfx90a_942to94g   0x071 Ds::gfx90a_a2Out_v1_a2_a2;
+        gfx10             0x071 Ds::gfx1010_v2Out_v1_v2_v2_gds;
     "ds_cmpstore_b32" => DsCmpstoreB32:
-        gfx11         0x010 Ds::gfx1100_v1_v1_v1_gds;
-        gfx12         0x010 Ds::gfx1200_v1_v1_v1;
+        gfx11             0x010 Ds::gfx1100_v1_v1_v1_gds;
+        gfx12             0x010 Ds::gfx1200_v1_v1_v1;
     "ds_cmpstore_b64" => DsCmpstoreB64:
-        gfx11         0x050 Ds::gfx1100_v1_v2_v2_gds;
-        gfx12to1201_12g 0x050 Ds::gfx1200_v1_v2_v2;
-        gfx1250to1251 0x050 Ds::gfx1250_v1_v2Even_v2Even;
+        gfx11             0x050 Ds::gfx1100_v1_v2_v2_gds;
+        gfx1200to1201_12g 0x050 Ds::gfx1200_v1_v2_v2;
+        gfx1250to1251     0x050 Ds::gfx1250_v1_v2Even_v2Even;
     "ds_cmpstore_f32" => DsCmpstoreF32:
-        gfx11         0x011 Ds::gfx1100_v1_v1_v1_gds;
+        gfx11             0x011 Ds::gfx1100_v1_v1_v1_gds;
     "ds_cmpstore_f64" => DsCmpstoreF64:
-        gfx11         0x051 Ds::gfx1100_v1_v2_v2_gds;
+        gfx11             0x051 Ds::gfx1100_v1_v2_v2_gds;
     "ds_cmpstore_rtn_b32" => DsCmpstoreRtnB32:
-        gfx11         0x030 Ds::gfx1100_v1Out_v1_v1_v1_gds;
-        gfx12         0x030 Ds::gfx1200_v1Out_v1_v1_v1;
+        gfx11             0x030 Ds::gfx1100_v1Out_v1_v1_v1_gds;
+        gfx12             0x030 Ds::gfx1200_v1Out_v1_v1_v1;
     "ds_cmpstore_rtn_b64" => DsCmpstoreRtnB64:
-        gfx11         0x070 Ds::gfx1100_v2Out_v1_v2_v2_gds;
-        gfx12to1201_12g 0x070 Ds::gfx1200_v2Out_v1_v2_v2;
-        gfx1250to1251 0x070 Ds::gfx1250_v2EvenOut_v1_v2Even_v2Even;
+        gfx11             0x070 Ds::gfx1100_v2Out_v1_v2_v2_gds;
+        gfx1200to1201_12g 0x070 Ds::gfx1200_v2Out_v1_v2_v2;
+        gfx1250to1251     0x070 Ds::gfx1250_v2EvenOut_v1_v2Even_v2Even;
     "ds_cmpstore_rtn_f32" => DsCmpstoreRtnF32:
-        gfx11         0x031 Ds::gfx1100_v1Out_v1_v1_v1_gds;
+        gfx11             0x031 Ds::gfx1100_v1Out_v1_v1_v1_gds;
     "ds_cmpstore_rtn_f64" => DsCmpstoreRtnF64:
-        gfx11         0x071 Ds::gfx1100_v2Out_v1_v2_v2_gds;
+        gfx11             0x071 Ds::gfx1100_v2Out_v1_v2_v2_gds;
     "ds_cond_sub_rtn_u32" => DsCondSubRtnU32:
-        gfx12         0x0a8 Ds::gfx1200_v1Out_v1_v1;
+        gfx12             0x0a8 Ds::gfx1200_v1Out_v1_v1;
     "ds_cond_sub_u32" => DsCondSubU32:
-        gfx12         0x098 Ds::gfx1200_v1_v1;
+        gfx12             0x098 Ds::gfx1200_v1_v1;
     "ds_condxchg32_rtn_b64" => DsCondxchg32RtnB64:
-        gfx7          0x07e Ds::gfx700_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x07e Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x07e Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x07e Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x07e Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x07e Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x07e Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx7              0x07e Ds::gfx700_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x07e Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x07e Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x07e Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x07e Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x07e Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x07e Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_consume" => DsConsume:
-        gfx6to7       0x03d Ds::gfx600_v1Out_gds_m0;
-        gfx8to909_90c_9g 0x0bd Ds::gfx801_v1Out_gds_m0;
-        gfx90a_942to94g 0x0bd Ds::gfx90a_v1Out_m0;
-        gfx10to11     0x03d Ds::gfx1010_v1Out_gds_m0;
-        gfx12         0x03d Ds::gfx1200_v1Out_m0;
+        gfx6to7           0x03d Ds::gfx600_v1Out_gds_m0;
+        gfx801to909_90c_9g 0x0bd Ds::gfx801_v1Out_gds_m0;
+        gfx90a_942to94g   0x0bd Ds::gfx90a_v1Out_m0;
+        gfx10to11         0x03d Ds::gfx1010_v1Out_gds_m0;
+        gfx12             0x03d Ds::gfx1200_v1Out_m0;
     "ds_dec_rtn_u32" => DsDecRtnU32:
-        gfx6to7       0x024 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x024 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x024 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x024 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x024 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x024 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x024 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x024 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x024 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x024 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x024 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x024 Ds::gfx1200_v1Out_v1_v1;
     "ds_dec_rtn_u64" => DsDecRtnU64:
-        gfx6to7       0x064 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x064 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x064 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x064 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x064 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x064 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x064 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x064 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x064 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x064 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x064 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x064 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x064 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x064 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_dec_src2_u32" => DsDecSrc2U32:
-        gfx6to7       0x084 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x084 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x084 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x084 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x084 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x084 Ds::gfx1010_v1_gds_m0;
     "ds_dec_src2_u64" => DsDecSrc2U64:
-        gfx6to7       0x0c4 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c4 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c4 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c4 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c4 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c4 Ds::gfx1010_v1_gds_m0;
     "ds_dec_u32" => DsDecU32:
-        gfx6to7       0x004 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x004 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x004 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x004 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x004 Ds::gfx1200_v1_v1;
+        gfx6to7           0x004 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x004 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x004 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x004 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x004 Ds::gfx1200_v1_v1;
     "ds_dec_u64" => DsDecU64:
-        gfx6to7       0x044 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x044 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x044 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x044 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x044 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x044 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x044 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x044 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x044 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x044 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x044 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x044 Ds::gfx1250_v1_v2Even;
     "ds_direct_load" => LdsDirectLoad:
-        gfx12to1201_12g 0x001 Ldsdir::gfx1200_v1Out_m0;
+        gfx1200to1201_12g 0x001 Ldsdir::gfx1200_v1Out_m0;
     "ds_gws_barrier" => DsGwsBarrier:
-        gfx6to7       0x01d Ds::gfx600_v1_gds_m0_of_ds_gws_barrier;
-        gfx8to9       0x09d Ds::gfx801_v1_gds_m0_of_ds_gws_barrier;
-        gfx10to11     0x01d Ds::gfx1010_v1_gds_m0_of_ds_gws_barrier;
+        gfx6to7           0x01d Ds::gfx600_v1_gds_m0_of_ds_gws_barrier;
+        gfx8to9           0x09d Ds::gfx801_v1_gds_m0_of_ds_gws_barrier;
+        gfx10to11         0x01d Ds::gfx1010_v1_gds_m0_of_ds_gws_barrier;
     "ds_gws_init" => DsGwsInit:
-        gfx6to7       0x019 Ds::gfx600_v1_gds_m0_of_ds_gws_init;
-        gfx8to9       0x099 Ds::gfx801_v1_gds_m0_of_ds_gws_init;
-        gfx10to11     0x019 Ds::gfx1010_v1_gds_m0_of_ds_gws_init;
+        gfx6to7           0x019 Ds::gfx600_v1_gds_m0_of_ds_gws_init;
+        gfx8to9           0x099 Ds::gfx801_v1_gds_m0_of_ds_gws_init;
+        gfx10to11         0x019 Ds::gfx1010_v1_gds_m0_of_ds_gws_init;
     "ds_gws_sema_br" => DsGwsSemaBr:
-        gfx6to7       0x01b Ds::gfx600_v1_gds_m0_of_ds_gws_sema_br;
-        gfx8to9       0x09b Ds::gfx801_v1_gds_m0_of_ds_gws_sema_br;
-        gfx10to11     0x01b Ds::gfx1010_v1_gds_m0_of_ds_gws_sema_br;
+        gfx6to7           0x01b Ds::gfx600_v1_gds_m0_of_ds_gws_sema_br;
+        gfx8to9           0x09b Ds::gfx801_v1_gds_m0_of_ds_gws_sema_br;
+        gfx10to11         0x01b Ds::gfx1010_v1_gds_m0_of_ds_gws_sema_br;
     "ds_gws_sema_p" => DsGwsSemaP:
-        gfx6to7       0x01c Ds::gfx600_gds_m0;
-        gfx8to9       0x09c Ds::gfx801_gds_m0;
-        gfx10to11     0x01c Ds::gfx1010_gds_m0;
+        gfx6to7           0x01c Ds::gfx600_gds_m0;
+        gfx8to9           0x09c Ds::gfx801_gds_m0;
+        gfx10to11         0x01c Ds::gfx1010_gds_m0;
     "ds_gws_sema_release_all" => DsGwsSemaReleaseAll:
-        gfx7          0x018 Ds::gfx700_gds_m0;
-        gfx8to9       0x098 Ds::gfx801_gds_m0;
-        gfx10to11     0x018 Ds::gfx1010_gds_m0;
+        gfx7              0x018 Ds::gfx700_gds_m0;
+        gfx8to9           0x098 Ds::gfx801_gds_m0;
+        gfx10to11         0x018 Ds::gfx1010_gds_m0;
     "ds_gws_sema_v" => DsGwsSemaV:
-        gfx6to7       0x01a Ds::gfx600_gds_m0;
-        gfx8to9       0x09a Ds::gfx801_gds_m0;
-        gfx10to11     0x01a Ds::gfx1010_gds_m0;
+        gfx6to7           0x01a Ds::gfx600_gds_m0;
+        gfx8to9           0x09a Ds::gfx801_gds_m0;
+        gfx10to11         0x01a Ds::gfx1010_gds_m0;
     "ds_inc_rtn_u32" => DsIncRtnU32:
-        gfx6to7       0x023 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x023 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x023 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x023 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x023 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x023 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x023 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x023 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x023 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x023 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x023 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x023 Ds::gfx1200_v1Out_v1_v1;
     "ds_inc_rtn_u64" => DsIncRtnU64:
-        gfx6to7       0x063 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x063 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x063 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x063 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x063 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x063 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x063 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x063 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x063 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x063 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x063 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x063 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x063 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x063 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_inc_src2_u32" => DsIncSrc2U32:
-        gfx6to7       0x083 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x083 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x083 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x083 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x083 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x083 Ds::gfx1010_v1_gds_m0;
     "ds_inc_src2_u64" => DsIncSrc2U64:
-        gfx6to7       0x0c3 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c3 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c3 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c3 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c3 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c3 Ds::gfx1010_v1_gds_m0;
     "ds_inc_u32" => DsIncU32:
-        gfx6to7       0x003 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x003 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x003 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x003 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x003 Ds::gfx1200_v1_v1;
+        gfx6to7           0x003 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x003 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x003 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x003 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x003 Ds::gfx1200_v1_v1;
     "ds_inc_u64" => DsIncU64:
-        gfx6to7       0x043 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x043 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x043 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x043 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x043 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x043 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x043 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x043 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x043 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x043 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x043 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x043 Ds::gfx1250_v1_v2Even;
     "ds_load_2addr_b32" => DsRead2B32:
-        gfx11         0x037 Ds::gfx1100_v2Out_v1_offset0_gds;
-        gfx12to1201_12g 0x037 Ds::gfx1200_v2Out_v1_offset0;
-        gfx1250to1251 0x037 Ds::gfx1250_v2EvenOut_v1_offset0;
+        gfx11             0x037 Ds::gfx1100_v2Out_v1_offset0_gds;
+        gfx1200to1201_12g 0x037 Ds::gfx1200_v2Out_v1_offset0;
+        gfx1250to1251     0x037 Ds::gfx1250_v2EvenOut_v1_offset0;
     "ds_load_2addr_b64" => DsRead2B64:
-        gfx11         0x077 Ds::gfx1100_v4Out_v1_offset0_gds;
-        gfx12to1201_12g 0x077 Ds::gfx1200_v4Out_v1_offset0;
-        gfx1250to1251 0x077 Ds::gfx1250_v4EvenOut_v1_offset0;
+        gfx11             0x077 Ds::gfx1100_v4Out_v1_offset0_gds;
+        gfx1200to1201_12g 0x077 Ds::gfx1200_v4Out_v1_offset0;
+        gfx1250to1251     0x077 Ds::gfx1250_v4EvenOut_v1_offset0;
     "ds_load_2addr_stride64_b32" => DsRead2st64B32:
-        gfx11         0x038 Ds::gfx1100_v2Out_v1_offset0_gds;
-        gfx12to1201_12g 0x038 Ds::gfx1200_v2Out_v1_offset0;
-        gfx1250to1251 0x038 Ds::gfx1250_v2EvenOut_v1_offset0;
+        gfx11             0x038 Ds::gfx1100_v2Out_v1_offset0_gds;
+        gfx1200to1201_12g 0x038 Ds::gfx1200_v2Out_v1_offset0;
+        gfx1250to1251     0x038 Ds::gfx1250_v2EvenOut_v1_offset0;
     "ds_load_2addr_stride64_b64" => DsRead2st64B64:
-        gfx11         0x078 Ds::gfx1100_v4Out_v1_offset0_gds;
-        gfx12to1201_12g 0x078 Ds::gfx1200_v4Out_v1_offset0;
-        gfx1250to1251 0x078 Ds::gfx1250_v4EvenOut_v1_offset0;
+        gfx11             0x078 Ds::gfx1100_v4Out_v1_offset0_gds;
+        gfx1200to1201_12g 0x078 Ds::gfx1200_v4Out_v1_offset0;
+        gfx1250to1251     0x078 Ds::gfx1250_v4EvenOut_v1_offset0;
     "ds_load_addtid_b32" => DsReadAddtidB32:
-        gfx11         0x0b1 Ds::gfx1100_v1Out_gds_m0;
-        gfx12         0x0b1 Ds::gfx1200_v1Out_m0;
+        gfx11             0x0b1 Ds::gfx1100_v1Out_gds_m0;
+        gfx12             0x0b1 Ds::gfx1200_v1Out_m0;
     "ds_load_b128" => DsReadB128:
-        gfx11         0x0ff Ds::gfx1100_v4Out_v1_gds;
-        gfx12to1201_12g 0x0ff Ds::gfx1200_v4Out_v1;
-        gfx1250to1251 0x0ff Ds::gfx1250_v4EvenOut_v1;
+        gfx11             0x0ff Ds::gfx1100_v4Out_v1_gds;
+        gfx1200to1201_12g 0x0ff Ds::gfx1200_v4Out_v1;
+        gfx1250to1251     0x0ff Ds::gfx1250_v4EvenOut_v1;
     "ds_load_b32" => DsReadB32:
-        gfx11         0x036 Ds::gfx1100_v1Out_v1_gds;
-        gfx12         0x036 Ds::gfx1200_v1Out_v1;
+        gfx11             0x036 Ds::gfx1100_v1Out_v1_gds;
+        gfx12             0x036 Ds::gfx1200_v1Out_v1;
     "ds_load_b64" => DsReadB64:
-        gfx11         0x076 Ds::gfx1100_v2Out_v1_gds;
-        gfx12to1201_12g 0x076 Ds::gfx1200_v2Out_v1;
-        gfx1250to1251 0x076 Ds::gfx1250_v2EvenOut_v1;
+        gfx11             0x076 Ds::gfx1100_v2Out_v1_gds;
+        gfx1200to1201_12g 0x076 Ds::gfx1200_v2Out_v1;
+        gfx1250to1251     0x076 Ds::gfx1250_v2EvenOut_v1;
     "ds_load_b96" => DsReadB96:
-        gfx11         0x0fe Ds::gfx1100_v3Out_v1_gds;
-        gfx12to1201_12g 0x0fe Ds::gfx1200_v3Out_v1;
-        gfx1250to1251 0x0fe Ds::gfx1250_v3EvenOut_v1;
+        gfx11             0x0fe Ds::gfx1100_v3Out_v1_gds;
+        gfx1200to1201_12g 0x0fe Ds::gfx1200_v3Out_v1;
+        gfx1250to1251     0x0fe Ds::gfx1250_v3EvenOut_v1;
     "ds_load_i16" => DsReadI16:
-        gfx11         0x03b Ds::gfx1100_v1Out_v1_gds;
-        gfx12         0x03b Ds::gfx1200_v1Out_v1;
+        gfx11             0x03b Ds::gfx1100_v1Out_v1_gds;
+        gfx12             0x03b Ds::gfx1200_v1Out_v1;
     "ds_load_i8" => DsReadI8:
-        gfx11         0x039 Ds::gfx1100_v1Out_v1_gds;
-        gfx12         0x039 Ds::gfx1200_v1Out_v1;
+        gfx11             0x039 Ds::gfx1100_v1Out_v1_gds;
+        gfx12             0x039 Ds::gfx1200_v1Out_v1;
     "ds_load_i8_d16" => DsReadI8D16:
-        gfx11         0x0a4 Ds::gfx1100_v1Io_v1_gds;
-        gfx12         0x0a4 Ds::gfx1200_v1Io_v1;
+        gfx11             0x0a4 Ds::gfx1100_v1Io_v1_gds;
+        gfx12             0x0a4 Ds::gfx1200_v1Io_v1;
     "ds_load_i8_d16_hi" => DsReadI8D16Hi:
-        gfx11         0x0a5 Ds::gfx1100_v1Io_v1_gds;
-        gfx12         0x0a5 Ds::gfx1200_v1Io_v1;
+        gfx11             0x0a5 Ds::gfx1100_v1Io_v1_gds;
+        gfx12             0x0a5 Ds::gfx1200_v1Io_v1;
     "ds_load_tr16_b128" => DsLoadTr16B128:
-        gfx1250to1251 0x0fc Ds::gfx1250_v4EvenOut_v1;
+        gfx1250to1251     0x0fc Ds::gfx1250_v4EvenOut_v1;
     "ds_load_tr4_b64" => DsLoadTr4B64:
-        gfx1250to1251 0x0fa Ds::gfx1250_v2EvenOut_v1;
+        gfx1250to1251     0x0fa Ds::gfx1250_v2EvenOut_v1;
     "ds_load_tr6_b96" => DsLoadTr6B96:
-        gfx1250to1251 0x0fb Ds::gfx1250_v3Out_v1;
+        gfx1250to1251     0x0fb Ds::gfx1250_v3Out_v1;
     "ds_load_tr8_b64" => DsLoadTr8B64:
-        gfx1250to1251 0x0fd Ds::gfx1250_v2EvenOut_v1;
+        gfx1250to1251     0x0fd Ds::gfx1250_v2EvenOut_v1;
     "ds_load_u16" => DsReadU16:
-        gfx11         0x03c Ds::gfx1100_v1Out_v1_gds;
-        gfx12         0x03c Ds::gfx1200_v1Out_v1;
+        gfx11             0x03c Ds::gfx1100_v1Out_v1_gds;
+        gfx12             0x03c Ds::gfx1200_v1Out_v1;
     "ds_load_u16_d16" => DsReadU16D16:
-        gfx11         0x0a6 Ds::gfx1100_v1Io_v1_gds;
-        gfx12         0x0a6 Ds::gfx1200_v1Io_v1;
+        gfx11             0x0a6 Ds::gfx1100_v1Io_v1_gds;
+        gfx12             0x0a6 Ds::gfx1200_v1Io_v1;
     "ds_load_u16_d16_hi" => DsReadU16D16Hi:
-        gfx11         0x0a7 Ds::gfx1100_v1Io_v1_gds;
-        gfx12         0x0a7 Ds::gfx1200_v1Io_v1;
+        gfx11             0x0a7 Ds::gfx1100_v1Io_v1_gds;
+        gfx12             0x0a7 Ds::gfx1200_v1Io_v1;
     "ds_load_u8" => DsReadU8:
-        gfx11         0x03a Ds::gfx1100_v1Out_v1_gds;
-        gfx12         0x03a Ds::gfx1200_v1Out_v1;
+        gfx11             0x03a Ds::gfx1100_v1Out_v1_gds;
+        gfx12             0x03a Ds::gfx1200_v1Out_v1;
     "ds_load_u8_d16" => DsReadU8D16:
-        gfx11         0x0a2 Ds::gfx1100_v1Io_v1_gds;
-        gfx12         0x0a2 Ds::gfx1200_v1Io_v1;
+        gfx11             0x0a2 Ds::gfx1100_v1Io_v1_gds;
+        gfx12             0x0a2 Ds::gfx1200_v1Io_v1;
     "ds_load_u8_d16_hi" => DsReadU8D16Hi:
-        gfx11         0x0a3 Ds::gfx1100_v1Io_v1_gds;
-        gfx12         0x0a3 Ds::gfx1200_v1Io_v1;
+        gfx11             0x0a3 Ds::gfx1100_v1Io_v1_gds;
+        gfx12             0x0a3 Ds::gfx1200_v1Io_v1;
     "ds_max_f32" => DsMaxF32:
-        gfx6to7       0x013 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x013 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x013 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x013 Ds::gfx1010_v1_v1_gds;
+        gfx6to7           0x013 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x013 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x013 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x013 Ds::gfx1010_v1_v1_gds;
     "ds_max_f64" => DsMaxF64:
-        gfx6to7       0x053 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x053 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x053 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x053 Ds::gfx1010_v1_v2_gds;
+        gfx6to7           0x053 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x053 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x053 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x053 Ds::gfx1010_v1_v2_gds;
     "ds_max_i32" => DsMaxI32:
-        gfx6to7       0x006 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x006 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x006 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x006 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x006 Ds::gfx1200_v1_v1;
+        gfx6to7           0x006 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x006 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x006 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x006 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x006 Ds::gfx1200_v1_v1;
     "ds_max_i64" => DsMaxI64:
-        gfx6to7       0x046 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x046 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x046 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x046 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x046 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x046 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x046 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x046 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x046 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x046 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x046 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x046 Ds::gfx1250_v1_v2Even;
     "ds_max_num_f32" => DsMaxF32:
-        gfx12         0x013 Ds::gfx1200_v1_v1;
+        gfx12             0x013 Ds::gfx1200_v1_v1;
     "ds_max_num_f64" => DsMaxF64:
-        gfx12to1201_12g 0x053 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x053 Ds::gfx1250_v1_v2Even;
+        gfx1200to1201_12g 0x053 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x053 Ds::gfx1250_v1_v2Even;
     "ds_max_num_rtn_f32" => DsMaxRtnF32:
-        gfx12         0x033 Ds::gfx1200_v1Out_v1_v1;
+        gfx12             0x033 Ds::gfx1200_v1Out_v1_v1;
     "ds_max_num_rtn_f64" => DsMaxRtnF64:
-        gfx12to1201_12g 0x073 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x073 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx1200to1201_12g 0x073 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x073 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_max_rtn_f32" => DsMaxRtnF32:
-        gfx6to7       0x033 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x033 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x033 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x033 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x033 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx6to7           0x033 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x033 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x033 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x033 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x033 Ds::gfx1010_v1Out_v1_v1_gds;
     "ds_max_rtn_f64" => DsMaxRtnF64:
-        gfx6to7       0x073 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x073 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x073 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x073 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x073 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx6to7           0x073 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x073 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x073 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x073 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x073 Ds::gfx1010_v2Out_v1_v2_gds;
     "ds_max_rtn_i32" => DsMaxRtnI32:
-        gfx6to7       0x026 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x026 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x026 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x026 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x026 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x026 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x026 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x026 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x026 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x026 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x026 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x026 Ds::gfx1200_v1Out_v1_v1;
     "ds_max_rtn_i64" => DsMaxRtnI64:
-        gfx6to7       0x066 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x066 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x066 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x066 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x066 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x066 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x066 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x066 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x066 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x066 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x066 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x066 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x066 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x066 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_max_rtn_u32" => DsMaxRtnU32:
-        gfx6to7       0x028 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x028 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x028 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x028 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x028 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x028 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x028 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x028 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x028 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x028 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x028 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x028 Ds::gfx1200_v1Out_v1_v1;
     "ds_max_rtn_u64" => DsMaxRtnU64:
-        gfx6to7       0x068 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x068 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x068 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x068 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x068 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x068 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x068 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x068 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x068 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x068 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x068 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x068 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x068 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x068 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_max_src2_f32" => DsMaxSrc2F32:
-        gfx6to7       0x093 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x093 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x093 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x093 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x093 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x093 Ds::gfx1010_v1_gds_m0;
     "ds_max_src2_f64" => DsMaxSrc2F64:
-        gfx6to7       0x0d3 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0d3 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0d3 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0d3 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0d3 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0d3 Ds::gfx1010_v1_gds_m0;
     "ds_max_src2_i32" => DsMaxSrc2I32:
-        gfx6to7       0x086 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x086 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x086 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x086 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x086 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x086 Ds::gfx1010_v1_gds_m0;
     "ds_max_src2_i64" => DsMaxSrc2I64:
-        gfx6to7       0x0c6 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c6 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c6 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c6 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c6 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c6 Ds::gfx1010_v1_gds_m0;
     "ds_max_src2_u32" => DsMaxSrc2U32:
-        gfx6to7       0x088 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x088 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x088 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x088 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x088 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x088 Ds::gfx1010_v1_gds_m0;
     "ds_max_src2_u64" => DsMaxSrc2U64:
-        gfx6to7       0x0c8 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c8 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c8 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c8 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c8 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c8 Ds::gfx1010_v1_gds_m0;
     "ds_max_u32" => DsMaxU32:
-        gfx6to7       0x008 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x008 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x008 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x008 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x008 Ds::gfx1200_v1_v1;
+        gfx6to7           0x008 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x008 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x008 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x008 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x008 Ds::gfx1200_v1_v1;
     "ds_max_u64" => DsMaxU64:
-        gfx6to7       0x048 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x048 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x048 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x048 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x048 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x048 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x048 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x048 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x048 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x048 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x048 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x048 Ds::gfx1250_v1_v2Even;
     "ds_min_f32" => DsMinF32:
-        gfx6to7       0x012 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x012 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x012 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x012 Ds::gfx1010_v1_v1_gds;
+        gfx6to7           0x012 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x012 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x012 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x012 Ds::gfx1010_v1_v1_gds;
     "ds_min_f64" => DsMinF64:
-        gfx6to7       0x052 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x052 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x052 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x052 Ds::gfx1010_v1_v2_gds;
+        gfx6to7           0x052 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x052 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x052 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x052 Ds::gfx1010_v1_v2_gds;
     "ds_min_i32" => DsMinI32:
-        gfx6to7       0x005 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x005 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x005 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x005 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x005 Ds::gfx1200_v1_v1;
+        gfx6to7           0x005 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x005 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x005 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x005 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x005 Ds::gfx1200_v1_v1;
     "ds_min_i64" => DsMinI64:
-        gfx6to7       0x045 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x045 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x045 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x045 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x045 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x045 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x045 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x045 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x045 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x045 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x045 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x045 Ds::gfx1250_v1_v2Even;
     "ds_min_num_f32" => DsMinF32:
-        gfx12         0x012 Ds::gfx1200_v1_v1;
+        gfx12             0x012 Ds::gfx1200_v1_v1;
     "ds_min_num_f64" => DsMinF64:
-        gfx12to1201_12g 0x052 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x052 Ds::gfx1250_v1_v2Even;
+        gfx1200to1201_12g 0x052 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x052 Ds::gfx1250_v1_v2Even;
     "ds_min_num_rtn_f32" => DsMinRtnF32:
-        gfx12         0x032 Ds::gfx1200_v1Out_v1_v1;
+        gfx12             0x032 Ds::gfx1200_v1Out_v1_v1;
     "ds_min_num_rtn_f64" => DsMinRtnF64:
-        gfx12to1201_12g 0x072 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x072 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx1200to1201_12g 0x072 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x072 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_min_rtn_f32" => DsMinRtnF32:
-        gfx6to7       0x032 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x032 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x032 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x032 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x032 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx6to7           0x032 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x032 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x032 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x032 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x032 Ds::gfx1010_v1Out_v1_v1_gds;
     "ds_min_rtn_f64" => DsMinRtnF64:
-        gfx6to7       0x072 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x072 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x072 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x072 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x072 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx6to7           0x072 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x072 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x072 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x072 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x072 Ds::gfx1010_v2Out_v1_v2_gds;
     "ds_min_rtn_i32" => DsMinRtnI32:
-        gfx6to7       0x025 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x025 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x025 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x025 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x025 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x025 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x025 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x025 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x025 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x025 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x025 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x025 Ds::gfx1200_v1Out_v1_v1;
     "ds_min_rtn_i64" => DsMinRtnI64:
-        gfx6to7       0x065 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x065 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x065 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x065 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x065 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x065 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x065 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x065 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x065 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x065 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x065 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x065 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x065 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x065 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_min_rtn_u32" => DsMinRtnU32:
-        gfx6to7       0x027 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x027 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x027 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x027 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x027 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x027 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x027 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x027 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x027 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x027 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x027 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x027 Ds::gfx1200_v1Out_v1_v1;
     "ds_min_rtn_u64" => DsMinRtnU64:
-        gfx6to7       0x067 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x067 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x067 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x067 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x067 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x067 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x067 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x067 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x067 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x067 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x067 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x067 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x067 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x067 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_min_src2_f32" => DsMinSrc2F32:
-        gfx6to7       0x092 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x092 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x092 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x092 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x092 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x092 Ds::gfx1010_v1_gds_m0;
     "ds_min_src2_f64" => DsMinSrc2F64:
-        gfx6to7       0x0d2 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0d2 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0d2 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0d2 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0d2 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0d2 Ds::gfx1010_v1_gds_m0;
     "ds_min_src2_i32" => DsMinSrc2I32:
-        gfx6to7       0x085 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x085 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x085 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x085 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x085 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x085 Ds::gfx1010_v1_gds_m0;
     "ds_min_src2_i64" => DsMinSrc2I64:
-        gfx6to7       0x0c5 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c5 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c5 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c5 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c5 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c5 Ds::gfx1010_v1_gds_m0;
     "ds_min_src2_u32" => DsMinSrc2U32:
-        gfx6to7       0x087 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x087 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x087 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x087 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x087 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x087 Ds::gfx1010_v1_gds_m0;
     "ds_min_src2_u64" => DsMinSrc2U64:
-        gfx6to7       0x0c7 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c7 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c7 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c7 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c7 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c7 Ds::gfx1010_v1_gds_m0;
     "ds_min_u32" => DsMinU32:
-        gfx6to7       0x007 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x007 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x007 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x007 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x007 Ds::gfx1200_v1_v1;
+        gfx6to7           0x007 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x007 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x007 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x007 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x007 Ds::gfx1200_v1_v1;
     "ds_min_u64" => DsMinU64:
-        gfx6to7       0x047 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x047 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x047 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x047 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x047 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x047 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x047 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x047 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x047 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x047 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x047 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x047 Ds::gfx1250_v1_v2Even;
     "ds_mskor_b32" => DsMskorB32:
-        gfx6to7       0x00c Ds::gfx600_v1_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x00c Ds::gfx801_v1_v1_v1_gds_m0;
-        gfx90a_942to94g 0x00c Ds::gfx90a_v1_v1_v1_m0;
-        gfx90a_942to94g 0x00c Ds::gfx90a_v1_a1_a1;
-        gfx10to11     0x00c Ds::gfx1010_v1_v1_v1_gds;
-        gfx12         0x00c Ds::gfx1200_v1_v1_v1;
+        gfx6to7           0x00c Ds::gfx600_v1_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x00c Ds::gfx801_v1_v1_v1_gds_m0;
+        gfx90a_942to94g   0x00c Ds::gfx90a_v1_v1_v1_m0;
+        gfx90a_942to94g   0x00c Ds::gfx90a_v1_a1_a1;
+        gfx10to11         0x00c Ds::gfx1010_v1_v1_v1_gds;
+        gfx12             0x00c Ds::gfx1200_v1_v1_v1;
     "ds_mskor_b64" => DsMskorB64:
-        gfx6to7       0x04c Ds::gfx600_v1_v2_v2_gds_m0;
-        gfx8to909_90c_9g 0x04c Ds::gfx801_v1_v2_v2_gds_m0;
-        gfx90a_942to94g 0x04c Ds::gfx90a_v1_v2Even_v2Even_m0;
-        gfx90a_942to94g 0x04c Ds::gfx90a_v1_a2_a2;
-        gfx10to11     0x04c Ds::gfx1010_v1_v2_v2_gds;
-        gfx12to1201_12g 0x04c Ds::gfx1200_v1_v2_v2;
-        gfx1250to1251 0x04c Ds::gfx1250_v1_v2Even_v2Even;
+        gfx6to7           0x04c Ds::gfx600_v1_v2_v2_gds_m0;
+        gfx801to909_90c_9g 0x04c Ds::gfx801_v1_v2_v2_gds_m0;
+        gfx90a_942to94g   0x04c Ds::gfx90a_v1_v2Even_v2Even_m0;
+        gfx90a_942to94g   0x04c Ds::gfx90a_v1_a2_a2;
+        gfx10to11         0x04c Ds::gfx1010_v1_v2_v2_gds;
+        gfx1200to1201_12g 0x04c Ds::gfx1200_v1_v2_v2;
+        gfx1250to1251     0x04c Ds::gfx1250_v1_v2Even_v2Even;
     "ds_mskor_rtn_b32" => DsMskorRtnB32:
-        gfx6to7       0x02c Ds::gfx600_v1Out_v1_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x02c Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
-        gfx90a_942to94g 0x02c Ds::gfx90a_v1Out_v1_v1_v1_m0;
-        gfx90a_942to94g 0x02c Ds::gfx90a_a1Out_v1_a1_a1;
-        gfx10to11     0x02c Ds::gfx1010_v1Out_v1_v1_v1_gds;
-        gfx12         0x02c Ds::gfx1200_v1Out_v1_v1_v1;
+        gfx6to7           0x02c Ds::gfx600_v1Out_v1_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x02c Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
+        gfx90a_942to94g   0x02c Ds::gfx90a_v1Out_v1_v1_v1_m0;
+        gfx90a_942to94g   0x02c Ds::gfx90a_a1Out_v1_a1_a1;
+        gfx10to11         0x02c Ds::gfx1010_v1Out_v1_v1_v1_gds;
+        gfx12             0x02c Ds::gfx1200_v1Out_v1_v1_v1;
     "ds_mskor_rtn_b64" => DsMskorRtnB64:
-        gfx6to7       0x06c Ds::gfx600_v2Out_v1_v2_v2_gds_m0;
-        gfx8to909_90c_9g 0x06c Ds::gfx801_v2Out_v1_v2_v2_gds_m0;
-        gfx90a_942to94g 0x06c Ds::gfx90a_v2EvenOut_v1_v2Even_v2Even_m0;
-        gfx90a_942to94g 0x06c Ds::gfx90a_a2Out_v1_a2_a2;
-        gfx10to11     0x06c Ds::gfx1010_v2Out_v1_v2_v2_gds;
-        gfx12to1201_12g 0x06c Ds::gfx1200_v2Out_v1_v2_v2;
-        gfx1250to1251 0x06c Ds::gfx1250_v2EvenOut_v1_v2Even_v2Even;
+        gfx6to7           0x06c Ds::gfx600_v2Out_v1_v2_v2_gds_m0;
+        gfx801to909_90c_9g 0x06c Ds::gfx801_v2Out_v1_v2_v2_gds_m0;
+        gfx90a_942to94g   0x06c Ds::gfx90a_v2EvenOut_v1_v2Even_v2Even_m0;
+        gfx90a_942to94g   0x06c Ds::gfx90a_a2Out_v1_a2_a2;
+        gfx10to11         0x06c Ds::gfx1010_v2Out_v1_v2_v2_gds;
+        gfx1200to1201_12g 0x06c Ds::gfx1200_v2Out_v1_v2_v2;
+        gfx1250to1251     0x06c Ds::gfx1250_v2EvenOut_v1_v2Even_v2Even;
     "ds_nop" => DsNop:
-        gfx7          0x014 Ds::gfx700_m0;
-        gfx8to9       0x014 Ds::gfx801_m0;
-        gfx10to12     0x014 Ds::gfx1010_m0;
+        gfx7              0x014 Ds::gfx700_m0;
+        gfx8to9           0x014 Ds::gfx801_m0;
+        gfx10to12         0x014 Ds::gfx1010_m0;
     "ds_or_b32" => DsOrB32:
-        gfx6to7       0x00a Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x00a Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x00a Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x00a Ds::gfx1010_v1_v1_gds;
-        gfx12         0x00a Ds::gfx1200_v1_v1;
+        gfx6to7           0x00a Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x00a Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x00a Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x00a Ds::gfx1010_v1_v1_gds;
+        gfx12             0x00a Ds::gfx1200_v1_v1;
     "ds_or_b64" => DsOrB64:
-        gfx6to7       0x04a Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x04a Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x04a Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x04a Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x04a Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x04a Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x04a Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x04a Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x04a Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x04a Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x04a Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x04a Ds::gfx1250_v1_v2Even;
     "ds_or_rtn_b32" => DsOrRtnB32:
-        gfx6to7       0x02a Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x02a Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x02a Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x02a Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x02a Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x02a Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x02a Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x02a Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x02a Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x02a Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x02a Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x02a Ds::gfx1200_v1Out_v1_v1;
     "ds_or_rtn_b64" => DsOrRtnB64:
-        gfx6to7       0x06a Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x06a Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x06a Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x06a Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x06a Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x06a Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x06a Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x06a Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x06a Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x06a Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x06a Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x06a Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x06a Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x06a Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_or_src2_b32" => DsOrSrc2B32:
-        gfx6to7       0x08a Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x08a Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x08a Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x08a Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x08a Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x08a Ds::gfx1010_v1_gds_m0;
     "ds_or_src2_b64" => DsOrSrc2B64:
-        gfx6to7       0x0ca Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0ca Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0ca Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0ca Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0ca Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0ca Ds::gfx1010_v1_gds_m0;
     "ds_ordered_count" => DsOrderedCount:
-        gfx6to7       0x03f Ds::gfx600_v1Out_v1_gds_m0_of_ds_ordered_count;
-        gfx8to909_90c_9g 0x0bf Ds::gfx801_v1Out_v1_gds_m0_of_ds_ordered_count;
-        gfx10to11     0x03f Ds::gfx1010_v1Out_v1_gds_m0;
+        gfx6to7           0x03f Ds::gfx600_v1Out_v1_gds_m0_of_ds_ordered_count;
+        gfx801to909_90c_9g 0x0bf Ds::gfx801_v1Out_v1_gds_m0_of_ds_ordered_count;
+        gfx10to11         0x03f Ds::gfx1010_v1Out_v1_gds_m0;
     "ds_param_load" => LdsParamLoad:
-        gfx12to1201_12g 0x000 Ldsdir::gfx1200_v1Out_name_m0;
+        gfx1200to1201_12g 0x000 Ldsdir::gfx1200_v1Out_name_m0;
     "ds_permute_b32" => DsPermuteB32:
-        gfx8to9       0x03e Ds::gfx801_v1Out_v1_v1;
-        gfx90a_942to94g 0x03e Ds::gfx90a_a1Out_v1_a1_of_ds_permute_b32;
-        gfx10to11     0x0b2 Ds::gfx1010_v1Out_v1_v1;
-        gfx12         0x0b2 Ds::gfx1200_v1Out_v1_v1_of_ds_permute_b32;
+        gfx8to9           0x03e Ds::gfx801_v1Out_v1_v1;
+        gfx90a_942to94g   0x03e Ds::gfx90a_a1Out_v1_a1_of_ds_permute_b32;
+        gfx10to11         0x0b2 Ds::gfx1010_v1Out_v1_v1;
+        gfx12             0x0b2 Ds::gfx1200_v1Out_v1_v1_of_ds_permute_b32;
     "ds_pk_add_bf16" => DsPkAddBf16:
-        gfx942to94g   0x018 Ds::gfx942_v1_v1;
-        gfx12         0x09b Ds::gfx1200_v1_v1;
+        gfx942to94g       0x018 Ds::gfx942_v1_v1;
+        gfx12             0x09b Ds::gfx1200_v1_v1;
     "ds_pk_add_f16" => DsPkAddF16:
-        gfx942to94g   0x017 Ds::gfx942_v1_v1;
-        gfx12         0x09a Ds::gfx1200_v1_v1;
+        gfx942to94g       0x017 Ds::gfx942_v1_v1;
+        gfx12             0x09a Ds::gfx1200_v1_v1;
     "ds_pk_add_rtn_bf16" => DsPkAddRtnBf16:
-        gfx942to94g   0x0b8 Ds::gfx942_v1Out_v1_v1;
-        gfx942to94g   0x0b8 Ds::gfx942_a1Out_v1_a1;
-        gfx12         0x0ab Ds::gfx1200_v1Out_v1_v1;
+        gfx942to94g       0x0b8 Ds::gfx942_v1Out_v1_v1;
+        gfx942to94g       0x0b8 Ds::gfx942_a1Out_v1_a1;
+        gfx12             0x0ab Ds::gfx1200_v1Out_v1_v1;
     "ds_pk_add_rtn_f16" => DsPkAddRtnF16:
-        gfx942to94g   0x0b7 Ds::gfx942_v1Out_v1_v1;
-        gfx942to94g   0x0b7 Ds::gfx942_a1Out_v1_a1;
-        gfx12         0x0aa Ds::gfx1200_v1Out_v1_v1;
+        gfx942to94g       0x0b7 Ds::gfx942_v1Out_v1_v1;
+        gfx942to94g       0x0b7 Ds::gfx942_a1Out_v1_a1;
+        gfx12             0x0aa Ds::gfx1200_v1Out_v1_v1;
     "ds_read2_b32" => DsRead2B32:
-        gfx6to7       0x037 Ds::gfx600_v2Out_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x037 Ds::gfx801_v2Out_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x037 Ds::gfx90a_v2EvenOut_v1_offset0_m0;
-        gfx10         0x037 Ds::gfx1010_v2Out_v1_offset0_gds;
+        gfx6to7           0x037 Ds::gfx600_v2Out_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x037 Ds::gfx801_v2Out_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x037 Ds::gfx90a_v2EvenOut_v1_offset0_m0;
+        gfx10             0x037 Ds::gfx1010_v2Out_v1_offset0_gds;
     "ds_read2_b64" => DsRead2B64:
-        gfx6to7       0x077 Ds::gfx600_v4Out_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x077 Ds::gfx801_v4Out_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x077 Ds::gfx90a_v4EvenOut_v1_offset0_m0;
-        gfx10         0x077 Ds::gfx1010_v4Out_v1_offset0_gds;
+        gfx6to7           0x077 Ds::gfx600_v4Out_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x077 Ds::gfx801_v4Out_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x077 Ds::gfx90a_v4EvenOut_v1_offset0_m0;
+        gfx10             0x077 Ds::gfx1010_v4Out_v1_offset0_gds;
     "ds_read2st64_b32" => DsRead2st64B32:
-        gfx6to7       0x038 Ds::gfx600_v2Out_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x038 Ds::gfx801_v2Out_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x038 Ds::gfx90a_v2EvenOut_v1_offset0_m0;
-        gfx10         0x038 Ds::gfx1010_v2Out_v1_offset0_gds;
+        gfx6to7           0x038 Ds::gfx600_v2Out_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x038 Ds::gfx801_v2Out_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x038 Ds::gfx90a_v2EvenOut_v1_offset0_m0;
+        gfx10             0x038 Ds::gfx1010_v2Out_v1_offset0_gds;
     "ds_read2st64_b64" => DsRead2st64B64:
-        gfx6to7       0x078 Ds::gfx600_v4Out_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x078 Ds::gfx801_v4Out_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x078 Ds::gfx90a_v4EvenOut_v1_offset0_m0;
-        gfx10         0x078 Ds::gfx1010_v4Out_v1_offset0_gds;
+        gfx6to7           0x078 Ds::gfx600_v4Out_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x078 Ds::gfx801_v4Out_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x078 Ds::gfx90a_v4EvenOut_v1_offset0_m0;
+        gfx10             0x078 Ds::gfx1010_v4Out_v1_offset0_gds;
     "ds_read_addtid_b32" => DsReadAddtidB32:
-        gfx9to909_90c_9g 0x0b6 Ds::gfx900_v1Out_gds_m0;
-        gfx90a_942to94g 0x0b6 Ds::gfx90a_v1Out_m0;
-        gfx10         0x0b1 Ds::gfx1010_v1Out_gds_m0;
+        gfx900to909_90c_9g 0x0b6 Ds::gfx900_v1Out_gds_m0;
+        gfx90a_942to94g   0x0b6 Ds::gfx90a_v1Out_m0;
+        gfx10             0x0b1 Ds::gfx1010_v1Out_gds_m0;
     "ds_read_b128" => DsReadB128:
-        gfx7          0x0ff Ds::gfx700_v4Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x0ff Ds::gfx801_v4Out_v1_gds_m0;
-        gfx90a_942to94g 0x0ff Ds::gfx90a_v4EvenOut_v1_m0;
-        gfx10         0x0ff Ds::gfx1010_v4Out_v1_gds;
+        gfx7              0x0ff Ds::gfx700_v4Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x0ff Ds::gfx801_v4Out_v1_gds_m0;
+        gfx90a_942to94g   0x0ff Ds::gfx90a_v4EvenOut_v1_m0;
+        gfx10             0x0ff Ds::gfx1010_v4Out_v1_gds;
     "ds_read_b32" => DsReadB32:
-        gfx6to7       0x036 Ds::gfx600_v1Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x036 Ds::gfx801_v1Out_v1_gds_m0;
-        gfx90a_942to94g 0x036 Ds::gfx90a_v1Out_v1_m0;
-        gfx10         0x036 Ds::gfx1010_v1Out_v1_gds;
+        gfx6to7           0x036 Ds::gfx600_v1Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x036 Ds::gfx801_v1Out_v1_gds_m0;
+        gfx90a_942to94g   0x036 Ds::gfx90a_v1Out_v1_m0;
+        gfx10             0x036 Ds::gfx1010_v1Out_v1_gds;
     "ds_read_b64" => DsReadB64:
-        gfx6to7       0x076 Ds::gfx600_v2Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x076 Ds::gfx801_v2Out_v1_gds_m0;
-        gfx90a_942to94g 0x076 Ds::gfx90a_v2EvenOut_v1_m0;
-        gfx10         0x076 Ds::gfx1010_v2Out_v1_gds;
+        gfx6to7           0x076 Ds::gfx600_v2Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x076 Ds::gfx801_v2Out_v1_gds_m0;
+        gfx90a_942to94g   0x076 Ds::gfx90a_v2EvenOut_v1_m0;
+        gfx10             0x076 Ds::gfx1010_v2Out_v1_gds;
     "ds_read_b64_tr_b16" => DsReadB64TrB16:
-        gfx950        0x0e3 Ds::gfx950_v2EvenOut_v1;
+        gfx950            0x0e3 Ds::gfx950_v2EvenOut_v1;
     "ds_read_b64_tr_b4" => DsReadB64TrB4:
-        gfx950        0x0e0 Ds::gfx950_v2EvenOut_v1;
+        gfx950            0x0e0 Ds::gfx950_v2EvenOut_v1;
     "ds_read_b64_tr_b8" => DsReadB64TrB8:
-        gfx950        0x0e2 Ds::gfx950_v2EvenOut_v1;
+        gfx950            0x0e2 Ds::gfx950_v2EvenOut_v1;
     "ds_read_b96" => DsReadB96:
-        gfx7          0x0fe Ds::gfx700_v3Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x0fe Ds::gfx801_v3Out_v1_gds_m0;
-        gfx90a_942to94g 0x0fe Ds::gfx90a_v3EvenOut_v1_m0;
-        gfx10         0x0fe Ds::gfx1010_v3Out_v1_gds;
+        gfx7              0x0fe Ds::gfx700_v3Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x0fe Ds::gfx801_v3Out_v1_gds_m0;
+        gfx90a_942to94g   0x0fe Ds::gfx90a_v3EvenOut_v1_m0;
+        gfx10             0x0fe Ds::gfx1010_v3Out_v1_gds;
     "ds_read_b96_tr_b6" => DsReadB96TrB6:
-        gfx950        0x0e1 Ds::gfx950_v3Out_v1;
+        gfx950            0x0e1 Ds::gfx950_v3Out_v1;
     "ds_read_i16" => DsReadI16:
-        gfx6to7       0x03b Ds::gfx600_v1Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x03b Ds::gfx801_v1Out_v1_gds_m0;
-        gfx90a_942to94g 0x03b Ds::gfx90a_v1Out_v1_m0;
-        gfx10         0x03b Ds::gfx1010_v1Out_v1_gds;
+        gfx6to7           0x03b Ds::gfx600_v1Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x03b Ds::gfx801_v1Out_v1_gds_m0;
+        gfx90a_942to94g   0x03b Ds::gfx90a_v1Out_v1_m0;
+        gfx10             0x03b Ds::gfx1010_v1Out_v1_gds;
     "ds_read_i8" => DsReadI8:
-        gfx6to7       0x039 Ds::gfx600_v1Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x039 Ds::gfx801_v1Out_v1_gds_m0;
-        gfx90a_942to94g 0x039 Ds::gfx90a_v1Out_v1_m0;
-        gfx10         0x039 Ds::gfx1010_v1Out_v1_gds;
+        gfx6to7           0x039 Ds::gfx600_v1Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x039 Ds::gfx801_v1Out_v1_gds_m0;
+        gfx90a_942to94g   0x039 Ds::gfx90a_v1Out_v1_m0;
+        gfx10             0x039 Ds::gfx1010_v1Out_v1_gds;
     "ds_read_i8_d16" => DsReadI8D16:
-        gfx9to909_90c_9g 0x058 Ds::gfx900_v1Io_v1_gds;
-        gfx90a_942to94g 0x058 Ds::gfx90a_v1Io_v1;
-        gfx10         0x0a4 Ds::gfx1010_v1Io_v1_gds;
+        gfx900to909_90c_9g 0x058 Ds::gfx900_v1Io_v1_gds;
+        gfx90a_942to94g   0x058 Ds::gfx90a_v1Io_v1;
+        gfx10             0x0a4 Ds::gfx1010_v1Io_v1_gds;
     "ds_read_i8_d16_hi" => DsReadI8D16Hi:
-        gfx9to909_90c_9g 0x059 Ds::gfx900_v1Io_v1_gds;
-        gfx90a_942to94g 0x059 Ds::gfx90a_v1Io_v1;
-        gfx10         0x0a5 Ds::gfx1010_v1Io_v1_gds;
+        gfx900to909_90c_9g 0x059 Ds::gfx900_v1Io_v1_gds;
+        gfx90a_942to94g   0x059 Ds::gfx90a_v1Io_v1;
+        gfx10             0x0a5 Ds::gfx1010_v1Io_v1_gds;
     "ds_read_u16" => DsReadU16:
-        gfx6to7       0x03c Ds::gfx600_v1Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x03c Ds::gfx801_v1Out_v1_gds_m0;
-        gfx90a_942to94g 0x03c Ds::gfx90a_v1Out_v1_m0;
-        gfx10         0x03c Ds::gfx1010_v1Out_v1_gds;
+        gfx6to7           0x03c Ds::gfx600_v1Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x03c Ds::gfx801_v1Out_v1_gds_m0;
+        gfx90a_942to94g   0x03c Ds::gfx90a_v1Out_v1_m0;
+        gfx10             0x03c Ds::gfx1010_v1Out_v1_gds;
     "ds_read_u16_d16" => DsReadU16D16:
-        gfx9to909_90c_9g 0x05a Ds::gfx900_v1Io_v1_gds;
-        gfx90a_942to94g 0x05a Ds::gfx90a_v1Io_v1;
-        gfx10         0x0a6 Ds::gfx1010_v1Io_v1_gds;
+        gfx900to909_90c_9g 0x05a Ds::gfx900_v1Io_v1_gds;
+        gfx90a_942to94g   0x05a Ds::gfx90a_v1Io_v1;
+        gfx10             0x0a6 Ds::gfx1010_v1Io_v1_gds;
     "ds_read_u16_d16_hi" => DsReadU16D16Hi:
-        gfx9to909_90c_9g 0x05b Ds::gfx900_v1Io_v1_gds;
-        gfx90a_942to94g 0x05b Ds::gfx90a_v1Io_v1;
-        gfx10         0x0a7 Ds::gfx1010_v1Io_v1_gds;
+        gfx900to909_90c_9g 0x05b Ds::gfx900_v1Io_v1_gds;
+        gfx90a_942to94g   0x05b Ds::gfx90a_v1Io_v1;
+        gfx10             0x0a7 Ds::gfx1010_v1Io_v1_gds;
     "ds_read_u8" => DsReadU8:
-        gfx6to7       0x03a Ds::gfx600_v1Out_v1_gds_m0;
-        gfx8to909_90c_9g 0x03a Ds::gfx801_v1Out_v1_gds_m0;
-        gfx90a_942to94g 0x03a Ds::gfx90a_v1Out_v1_m0;
-        gfx10         0x03a Ds::gfx1010_v1Out_v1_gds;
+        gfx6to7           0x03a Ds::gfx600_v1Out_v1_gds_m0;
+        gfx801to909_90c_9g 0x03a Ds::gfx801_v1Out_v1_gds_m0;
+        gfx90a_942to94g   0x03a Ds::gfx90a_v1Out_v1_m0;
+        gfx10             0x03a Ds::gfx1010_v1Out_v1_gds;
     "ds_read_u8_d16" => DsReadU8D16:
-        gfx9to909_90c_9g 0x056 Ds::gfx900_v1Io_v1_gds;
-        gfx90a_942to94g 0x056 Ds::gfx90a_v1Io_v1;
-        gfx10         0x0a2 Ds::gfx1010_v1Io_v1_gds;
+        gfx900to909_90c_9g 0x056 Ds::gfx900_v1Io_v1_gds;
+        gfx90a_942to94g   0x056 Ds::gfx90a_v1Io_v1;
+        gfx10             0x0a2 Ds::gfx1010_v1Io_v1_gds;
     "ds_read_u8_d16_hi" => DsReadU8D16Hi:
-        gfx9to909_90c_9g 0x057 Ds::gfx900_v1Io_v1_gds;
-        gfx90a_942to94g 0x057 Ds::gfx90a_v1Io_v1;
-        gfx10         0x0a3 Ds::gfx1010_v1Io_v1_gds;
+        gfx900to909_90c_9g 0x057 Ds::gfx900_v1Io_v1_gds;
+        gfx90a_942to94g   0x057 Ds::gfx90a_v1Io_v1;
+        gfx10             0x0a3 Ds::gfx1010_v1Io_v1_gds;
     "ds_rsub_rtn_u32" => DsRsubRtnU32:
-        gfx6to7       0x022 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x022 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x022 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x022 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x022 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x022 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x022 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x022 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x022 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x022 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x022 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x022 Ds::gfx1200_v1Out_v1_v1;
     "ds_rsub_rtn_u64" => DsRsubRtnU64:
-        gfx6to7       0x062 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x062 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x062 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x062 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x062 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x062 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x062 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x062 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x062 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x062 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x062 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x062 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x062 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x062 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_rsub_src2_u32" => DsRsubSrc2U32:
-        gfx6to7       0x082 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x082 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x082 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x082 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x082 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x082 Ds::gfx1010_v1_gds_m0;
     "ds_rsub_src2_u64" => DsRsubSrc2U64:
-        gfx6to7       0x0c2 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c2 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c2 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c2 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c2 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c2 Ds::gfx1010_v1_gds_m0;
     "ds_rsub_u32" => DsRsubU32:
-        gfx6to7       0x002 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x002 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x002 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x002 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x002 Ds::gfx1200_v1_v1;
+        gfx6to7           0x002 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x002 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x002 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x002 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x002 Ds::gfx1200_v1_v1;
     "ds_rsub_u64" => DsRsubU64:
-        gfx6to7       0x042 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x042 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x042 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x042 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x042 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x042 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x042 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x042 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x042 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x042 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x042 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x042 Ds::gfx1250_v1_v2Even;
     "ds_store_2addr_b32" => DsWrite2B32:
-        gfx11         0x00e Ds::gfx1100_v1_v1_v1_offset0_gds;
-        gfx12         0x00e Ds::gfx1200_v1_v1_v1_offset0;
+        gfx11             0x00e Ds::gfx1100_v1_v1_v1_offset0_gds;
+        gfx12             0x00e Ds::gfx1200_v1_v1_v1_offset0;
     "ds_store_2addr_b64" => DsWrite2B64:
-        gfx11         0x04e Ds::gfx1100_v1_v2_v2_offset0_gds;
-        gfx12to1201_12g 0x04e Ds::gfx1200_v1_v2_v2_offset0;
-        gfx1250to1251 0x04e Ds::gfx1250_v1_v2Even_v2Even_offset0;
+        gfx11             0x04e Ds::gfx1100_v1_v2_v2_offset0_gds;
+        gfx1200to1201_12g 0x04e Ds::gfx1200_v1_v2_v2_offset0;
+        gfx1250to1251     0x04e Ds::gfx1250_v1_v2Even_v2Even_offset0;
     "ds_store_2addr_stride64_b32" => DsWrite2st64B32:
-        gfx11         0x00f Ds::gfx1100_v1_v1_v1_offset0_gds;
-        gfx12         0x00f Ds::gfx1200_v1_v1_v1_offset0;
+        gfx11             0x00f Ds::gfx1100_v1_v1_v1_offset0_gds;
+        gfx12             0x00f Ds::gfx1200_v1_v1_v1_offset0;
     "ds_store_2addr_stride64_b64" => DsWrite2st64B64:
-        gfx11         0x04f Ds::gfx1100_v1_v2_v2_offset0_gds;
-        gfx12to1201_12g 0x04f Ds::gfx1200_v1_v2_v2_offset0;
-        gfx1250to1251 0x04f Ds::gfx1250_v1_v2Even_v2Even_offset0;
+        gfx11             0x04f Ds::gfx1100_v1_v2_v2_offset0_gds;
+        gfx1200to1201_12g 0x04f Ds::gfx1200_v1_v2_v2_offset0;
+        gfx1250to1251     0x04f Ds::gfx1250_v1_v2Even_v2Even_offset0;
     "ds_store_addtid_b32" => DsWriteAddtidB32:
-        gfx11         0x0b0 Ds::gfx1100_v1_gds_m0;
-        gfx12         0x0b0 Ds::gfx1200_v1_m0;
+        gfx11             0x0b0 Ds::gfx1100_v1_gds_m0;
+        gfx12             0x0b0 Ds::gfx1200_v1_m0;
     "ds_store_b128" => DsWriteB128:
-        gfx11         0x0df Ds::gfx1100_v1_v4_gds;
-        gfx12to1201_12g 0x0df Ds::gfx1200_v1_v4;
-        gfx1250to1251 0x0df Ds::gfx1250_v1_v4Even;
+        gfx11             0x0df Ds::gfx1100_v1_v4_gds;
+        gfx1200to1201_12g 0x0df Ds::gfx1200_v1_v4;
+        gfx1250to1251     0x0df Ds::gfx1250_v1_v4Even;
     "ds_store_b16" => DsWriteB16:
-        gfx11         0x01f Ds::gfx1100_v1_v1_gds;
-        gfx12         0x01f Ds::gfx1200_v1_v1;
+        gfx11             0x01f Ds::gfx1100_v1_v1_gds;
+        gfx12             0x01f Ds::gfx1200_v1_v1;
     "ds_store_b16_d16_hi" => DsWriteB16D16Hi:
-        gfx11         0x0a1 Ds::gfx1100_v1_v1_gds;
-        gfx12         0x0a1 Ds::gfx1200_v1_v1;
+        gfx11             0x0a1 Ds::gfx1100_v1_v1_gds;
+        gfx12             0x0a1 Ds::gfx1200_v1_v1;
     "ds_store_b32" => DsWriteB32:
-        gfx11         0x00d Ds::gfx1100_v1_v1_gds;
-        gfx12         0x00d Ds::gfx1200_v1_v1;
+        gfx11             0x00d Ds::gfx1100_v1_v1_gds;
+        gfx12             0x00d Ds::gfx1200_v1_v1;
     "ds_store_b64" => DsWriteB64:
-        gfx11         0x04d Ds::gfx1100_v1_v2_gds;
-        gfx12to1201_12g 0x04d Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x04d Ds::gfx1250_v1_v2Even;
+        gfx11             0x04d Ds::gfx1100_v1_v2_gds;
+        gfx1200to1201_12g 0x04d Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x04d Ds::gfx1250_v1_v2Even;
     "ds_store_b8" => DsWriteB8:
-        gfx11         0x01e Ds::gfx1100_v1_v1_gds;
-        gfx12         0x01e Ds::gfx1200_v1_v1;
+        gfx11             0x01e Ds::gfx1100_v1_v1_gds;
+        gfx12             0x01e Ds::gfx1200_v1_v1;
     "ds_store_b8_d16_hi" => DsWriteB8D16Hi:
-        gfx11         0x0a0 Ds::gfx1100_v1_v1_gds;
-        gfx12         0x0a0 Ds::gfx1200_v1_v1;
+        gfx11             0x0a0 Ds::gfx1100_v1_v1_gds;
+        gfx12             0x0a0 Ds::gfx1200_v1_v1;
     "ds_store_b96" => DsWriteB96:
-        gfx11         0x0de Ds::gfx1100_v1_v3_gds;
-        gfx12to1201_12g 0x0de Ds::gfx1200_v1_v3;
-        gfx1250to1251 0x0de Ds::gfx1250_v1_v3Even;
+        gfx11             0x0de Ds::gfx1100_v1_v3_gds;
+        gfx1200to1201_12g 0x0de Ds::gfx1200_v1_v3;
+        gfx1250to1251     0x0de Ds::gfx1250_v1_v3Even;
     "ds_storexchg_2addr_rtn_b32" => DsWrxchg2RtnB32:
-        gfx11         0x02e Ds::gfx1100_v2Out_v1_v1_v1_offset0_gds;
-        gfx12to1201_12g 0x02e Ds::gfx1200_v2Out_v1_v1_v1_offset0;
-        gfx1250to1251 0x02e Ds::gfx1250_v2EvenOut_v1_v1_v1_offset0;
+        gfx11             0x02e Ds::gfx1100_v2Out_v1_v1_v1_offset0_gds;
+        gfx1200to1201_12g 0x02e Ds::gfx1200_v2Out_v1_v1_v1_offset0;
+        gfx1250to1251     0x02e Ds::gfx1250_v2EvenOut_v1_v1_v1_offset0;
     "ds_storexchg_2addr_rtn_b64" => DsWrxchg2RtnB64:
-        gfx11         0x06e Ds::gfx1100_v4Out_v1_v2_v2_offset0_gds;
-        gfx12to1201_12g 0x06e Ds::gfx1200_v4Out_v1_v2_v2_offset0;
-        gfx1250to1251 0x06e Ds::gfx1250_v4EvenOut_v1_v2Even_v2Even_offset0;
+        gfx11             0x06e Ds::gfx1100_v4Out_v1_v2_v2_offset0_gds;
+        gfx1200to1201_12g 0x06e Ds::gfx1200_v4Out_v1_v2_v2_offset0;
+        gfx1250to1251     0x06e Ds::gfx1250_v4EvenOut_v1_v2Even_v2Even_offset0;
     "ds_storexchg_2addr_stride64_rtn_b32" => DsWrxchg2st64RtnB32:
-        gfx11         0x02f Ds::gfx1100_v2Out_v1_v1_v1_offset0_gds;
-        gfx12to1201_12g 0x02f Ds::gfx1200_v2Out_v1_v1_v1_offset0;
-        gfx1250to1251 0x02f Ds::gfx1250_v2EvenOut_v1_v1_v1_offset0;
+        gfx11             0x02f Ds::gfx1100_v2Out_v1_v1_v1_offset0_gds;
+        gfx1200to1201_12g 0x02f Ds::gfx1200_v2Out_v1_v1_v1_offset0;
+        gfx1250to1251     0x02f Ds::gfx1250_v2EvenOut_v1_v1_v1_offset0;
     "ds_storexchg_2addr_stride64_rtn_b64" => DsWrxchg2st64RtnB64:
-        gfx11         0x06f Ds::gfx1100_v4Out_v1_v2_v2_offset0_gds;
-        gfx12to1201_12g 0x06f Ds::gfx1200_v4Out_v1_v2_v2_offset0;
-        gfx1250to1251 0x06f Ds::gfx1250_v4EvenOut_v1_v2Even_v2Even_offset0;
+        gfx11             0x06f Ds::gfx1100_v4Out_v1_v2_v2_offset0_gds;
+        gfx1200to1201_12g 0x06f Ds::gfx1200_v4Out_v1_v2_v2_offset0;
+        gfx1250to1251     0x06f Ds::gfx1250_v4EvenOut_v1_v2Even_v2Even_offset0;
     "ds_storexchg_rtn_b32" => DsWrxchgRtnB32:
-        gfx11         0x02d Ds::gfx1100_v1Out_v1_v1_gds;
-        gfx12         0x02d Ds::gfx1200_v1Out_v1_v1;
+        gfx11             0x02d Ds::gfx1100_v1Out_v1_v1_gds;
+        gfx12             0x02d Ds::gfx1200_v1Out_v1_v1;
     "ds_storexchg_rtn_b64" => DsWrxchgRtnB64:
-        gfx11         0x06d Ds::gfx1100_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x06d Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x06d Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx11             0x06d Ds::gfx1100_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x06d Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x06d Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_sub_clamp_rtn_u32" => DsSubClampRtnU32:
-        gfx12         0x0a9 Ds::gfx1200_v1Out_v1_v1;
+        gfx12             0x0a9 Ds::gfx1200_v1Out_v1_v1;
     "ds_sub_clamp_u32" => DsSubClampU32:
-        gfx12         0x099 Ds::gfx1200_v1_v1;
+        gfx12             0x099 Ds::gfx1200_v1_v1;
     "ds_sub_gs_reg_rtn" => DsSubGsRegRtn:
-        gfx11         0x07b Ds::gfx1100_v2Out_v1_gds_m0;
+        gfx11             0x07b Ds::gfx1100_v2Out_v1_gds_m0;
     "ds_sub_rtn_u32" => DsSubRtnU32:
-        gfx6to7       0x021 Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x021 Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x021 Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x021 Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x021 Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x021 Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x021 Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x021 Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x021 Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x021 Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x021 Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x021 Ds::gfx1200_v1Out_v1_v1;
     "ds_sub_rtn_u64" => DsSubRtnU64:
-        gfx6to7       0x061 Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x061 Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x061 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x061 Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x061 Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x061 Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x061 Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x061 Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x061 Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x061 Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x061 Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x061 Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x061 Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x061 Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_sub_src2_u32" => DsSubSrc2U32:
-        gfx6to7       0x081 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x081 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x081 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x081 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x081 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x081 Ds::gfx1010_v1_gds_m0;
     "ds_sub_src2_u64" => DsSubSrc2U64:
-        gfx6to7       0x0c1 Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0c1 Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0c1 Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0c1 Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0c1 Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0c1 Ds::gfx1010_v1_gds_m0;
     "ds_sub_u32" => DsSubU32:
-        gfx6to7       0x001 Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x001 Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x001 Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x001 Ds::gfx1010_v1_v1_gds;
-        gfx12         0x001 Ds::gfx1200_v1_v1;
+        gfx6to7           0x001 Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x001 Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x001 Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x001 Ds::gfx1010_v1_v1_gds;
+        gfx12             0x001 Ds::gfx1200_v1_v1;
     "ds_sub_u64" => DsSubU64:
-        gfx6to7       0x041 Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x041 Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x041 Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x041 Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x041 Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x041 Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x041 Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x041 Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x041 Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x041 Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x041 Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x041 Ds::gfx1250_v1_v2Even;
     "ds_swizzle_b32" => DsSwizzleB32:
-        gfx6to7       0x035 Ds::gfx600_v1Out_v1_gds;
-        gfx8to909_90c_9g 0x03d Ds::gfx801_v1Out_v1_gds;
-        gfx90a_942to94g 0x03d Ds::gfx90a_v1Out_v1;
-        gfx10to11     0x035 Ds::gfx1010_v1Out_v1_gds_of_ds_swizzle_b32;
-        gfx12         0x035 Ds::gfx1200_v1Out_v1_of_ds_swizzle_b32;
+        gfx6to7           0x035 Ds::gfx600_v1Out_v1_gds;
+        gfx801to909_90c_9g 0x03d Ds::gfx801_v1Out_v1_gds;
+        gfx90a_942to94g   0x03d Ds::gfx90a_v1Out_v1;
+        gfx10to11         0x035 Ds::gfx1010_v1Out_v1_gds_of_ds_swizzle_b32;
+        gfx12             0x035 Ds::gfx1200_v1Out_v1_of_ds_swizzle_b32;
     "ds_wrap_rtn_b32" => DsWrapRtnB32:
-        gfx7          0x034 Ds::gfx700_v1Out_v1_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x034 Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
-        gfx90a_942to94g 0x034 Ds::gfx90a_v1Out_v1_v1_v1_m0;
-        gfx90a_942to94g 0x034 Ds::gfx90a_a1Out_v1_a1_a1;
-        gfx10to11     0x034 Ds::gfx1010_v1Out_v1_v1_v1_gds;
+        gfx7              0x034 Ds::gfx700_v1Out_v1_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x034 Ds::gfx801_v1Out_v1_v1_v1_gds_m0;
+        gfx90a_942to94g   0x034 Ds::gfx90a_v1Out_v1_v1_v1_m0;
+        gfx90a_942to94g   0x034 Ds::gfx90a_a1Out_v1_a1_a1;
+        gfx10to11         0x034 Ds::gfx1010_v1Out_v1_v1_v1_gds;
     "ds_write2_b32" => DsWrite2B32:
-        gfx6to7       0x00e Ds::gfx600_v1_v1_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x00e Ds::gfx801_v1_v1_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x00e Ds::gfx90a_v1_v1_v1_offset0_m0;
-        gfx90a_942to94g 0x00e Ds::gfx90a_v1_a1_a1_offset0;
-        gfx10         0x00e Ds::gfx1010_v1_v1_v1_offset0_gds;
+        gfx6to7           0x00e Ds::gfx600_v1_v1_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x00e Ds::gfx801_v1_v1_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x00e Ds::gfx90a_v1_v1_v1_offset0_m0;
+        gfx90a_942to94g   0x00e Ds::gfx90a_v1_a1_a1_offset0;
+        gfx10             0x00e Ds::gfx1010_v1_v1_v1_offset0_gds;
     "ds_write2_b64" => DsWrite2B64:
-        gfx6to7       0x04e Ds::gfx600_v1_v2_v2_offset0_gds_m0;
-        gfx8to909_90c_9g 0x04e Ds::gfx801_v1_v2_v2_offset0_gds_m0;
-        gfx90a_942to94g 0x04e Ds::gfx90a_v1_v2Even_v2Even_offset0_m0;
-        gfx90a_942to94g 0x04e Ds::gfx90a_v1_a2_a2_offset0;
-        gfx10         0x04e Ds::gfx1010_v1_v2_v2_offset0_gds;
+        gfx6to7           0x04e Ds::gfx600_v1_v2_v2_offset0_gds_m0;
+        gfx801to909_90c_9g 0x04e Ds::gfx801_v1_v2_v2_offset0_gds_m0;
+        gfx90a_942to94g   0x04e Ds::gfx90a_v1_v2Even_v2Even_offset0_m0;
+        gfx90a_942to94g   0x04e Ds::gfx90a_v1_a2_a2_offset0;
+        gfx10             0x04e Ds::gfx1010_v1_v2_v2_offset0_gds;
     "ds_write2st64_b32" => DsWrite2st64B32:
-        gfx6to7       0x00f Ds::gfx600_v1_v1_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x00f Ds::gfx801_v1_v1_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x00f Ds::gfx90a_v1_v1_v1_offset0_m0;
-        gfx90a_942to94g 0x00f Ds::gfx90a_v1_a1_a1_offset0;
-        gfx10         0x00f Ds::gfx1010_v1_v1_v1_offset0_gds;
+        gfx6to7           0x00f Ds::gfx600_v1_v1_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x00f Ds::gfx801_v1_v1_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x00f Ds::gfx90a_v1_v1_v1_offset0_m0;
+        gfx90a_942to94g   0x00f Ds::gfx90a_v1_a1_a1_offset0;
+        gfx10             0x00f Ds::gfx1010_v1_v1_v1_offset0_gds;
     "ds_write2st64_b64" => DsWrite2st64B64:
-        gfx6to7       0x04f Ds::gfx600_v1_v2_v2_offset0_gds_m0;
-        gfx8to909_90c_9g 0x04f Ds::gfx801_v1_v2_v2_offset0_gds_m0;
-        gfx90a_942to94g 0x04f Ds::gfx90a_v1_v2Even_v2Even_offset0_m0;
-        gfx90a_942to94g 0x04f Ds::gfx90a_v1_a2_a2_offset0;
-        gfx10         0x04f Ds::gfx1010_v1_v2_v2_offset0_gds;
+        gfx6to7           0x04f Ds::gfx600_v1_v2_v2_offset0_gds_m0;
+        gfx801to909_90c_9g 0x04f Ds::gfx801_v1_v2_v2_offset0_gds_m0;
+        gfx90a_942to94g   0x04f Ds::gfx90a_v1_v2Even_v2Even_offset0_m0;
+        gfx90a_942to94g   0x04f Ds::gfx90a_v1_a2_a2_offset0;
+        gfx10             0x04f Ds::gfx1010_v1_v2_v2_offset0_gds;
     "ds_write_addtid_b32" => DsWriteAddtidB32:
-        gfx9to909_90c_9g 0x01d Ds::gfx900_v1_gds_m0;
-        gfx90a_942to94g 0x01d Ds::gfx90a_v1_m0;
-        gfx10         0x0b0 Ds::gfx1010_v1_gds_m0_of_ds_write_addtid_b32;
+        gfx900to909_90c_9g 0x01d Ds::gfx900_v1_gds_m0;
+        gfx90a_942to94g   0x01d Ds::gfx90a_v1_m0;
+        gfx10             0x0b0 Ds::gfx1010_v1_gds_m0_of_ds_write_addtid_b32;
     "ds_write_b128" => DsWriteB128:
-        gfx7          0x0df Ds::gfx700_v1_v4_gds_m0;
-        gfx8to909_90c_9g 0x0df Ds::gfx801_v1_v4_gds_m0;
-        gfx90a_942to94g 0x0df Ds::gfx90a_v1_v4Even_m0;
-        gfx10         0x0df Ds::gfx1010_v1_v4_gds;
+        gfx7              0x0df Ds::gfx700_v1_v4_gds_m0;
+        gfx801to909_90c_9g 0x0df Ds::gfx801_v1_v4_gds_m0;
+        gfx90a_942to94g   0x0df Ds::gfx90a_v1_v4Even_m0;
+        gfx10             0x0df Ds::gfx1010_v1_v4_gds;
     "ds_write_b16" => DsWriteB16:
-        gfx6to7       0x01f Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x01f Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x01f Ds::gfx90a_v1_v1_m0;
-        gfx10         0x01f Ds::gfx1010_v1_v1_gds;
+        gfx6to7           0x01f Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x01f Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x01f Ds::gfx90a_v1_v1_m0;
+        gfx10             0x01f Ds::gfx1010_v1_v1_gds;
     "ds_write_b16_d16_hi" => DsWriteB16D16Hi:
-        gfx9to909_90c_9g 0x055 Ds::gfx900_v1_v1_gds;
-        gfx90a_942to94g 0x055 Ds::gfx90a_v1_v1;
-        gfx10         0x0a1 Ds::gfx1010_v1_v1_gds;
+        gfx900to909_90c_9g 0x055 Ds::gfx900_v1_v1_gds;
+        gfx90a_942to94g   0x055 Ds::gfx90a_v1_v1;
+        gfx10             0x0a1 Ds::gfx1010_v1_v1_gds;
     "ds_write_b32" => DsWriteB32:
-        gfx6to7       0x00d Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x00d Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x00d Ds::gfx90a_v1_v1_m0;
-        gfx10         0x00d Ds::gfx1010_v1_v1_gds;
+        gfx6to7           0x00d Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x00d Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x00d Ds::gfx90a_v1_v1_m0;
+        gfx10             0x00d Ds::gfx1010_v1_v1_gds;
     "ds_write_b64" => DsWriteB64:
-        gfx6to7       0x04d Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x04d Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x04d Ds::gfx90a_v1_v2Even_m0;
-        gfx10         0x04d Ds::gfx1010_v1_v2_gds;
+        gfx6to7           0x04d Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x04d Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x04d Ds::gfx90a_v1_v2Even_m0;
+        gfx10             0x04d Ds::gfx1010_v1_v2_gds;
     "ds_write_b8" => DsWriteB8:
-        gfx6to7       0x01e Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x01e Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x01e Ds::gfx90a_v1_v1_m0;
-        gfx10         0x01e Ds::gfx1010_v1_v1_gds;
+        gfx6to7           0x01e Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x01e Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x01e Ds::gfx90a_v1_v1_m0;
+        gfx10             0x01e Ds::gfx1010_v1_v1_gds;
     "ds_write_b8_d16_hi" => DsWriteB8D16Hi:
-        gfx9to909_90c_9g 0x054 Ds::gfx900_v1_v1_gds;
-        gfx90a_942to94g 0x054 Ds::gfx90a_v1_v1;
-        gfx10         0x0a0 Ds::gfx1010_v1_v1_gds;
+        gfx900to909_90c_9g 0x054 Ds::gfx900_v1_v1_gds;
+        gfx90a_942to94g   0x054 Ds::gfx90a_v1_v1;
+        gfx10             0x0a0 Ds::gfx1010_v1_v1_gds;
     "ds_write_b96" => DsWriteB96:
-        gfx7          0x0de Ds::gfx700_v1_v3_gds_m0;
-        gfx8to909_90c_9g 0x0de Ds::gfx801_v1_v3_gds_m0;
-        gfx90a_942to94g 0x0de Ds::gfx90a_v1_v3Even_m0;
-        gfx10         0x0de Ds::gfx1010_v1_v3_gds;
+        gfx7              0x0de Ds::gfx700_v1_v3_gds_m0;
+        gfx801to909_90c_9g 0x0de Ds::gfx801_v1_v3_gds_m0;
+        gfx90a_942to94g   0x0de Ds::gfx90a_v1_v3Even_m0;
+        gfx10             0x0de Ds::gfx1010_v1_v3_gds;
     "ds_write_src2_b32" => DsWriteSrc2B32:
-        gfx6to7       0x08d Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x08d Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x08d Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x08d Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x08d Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x08d Ds::gfx1010_v1_gds_m0;
     "ds_write_src2_b64" => DsWriteSrc2B64:
-        gfx6to7       0x0cd Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0cd Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0cd Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0cd Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0cd Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0cd Ds::gfx1010_v1_gds_m0;
     "ds_wrxchg2_rtn_b32" => DsWrxchg2RtnB32:
-        gfx6to7       0x02e Ds::gfx600_v2Out_v1_v1_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x02e Ds::gfx801_v2Out_v1_v1_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x02e Ds::gfx90a_v2EvenOut_v1_v1_v1_offset0_m0;
-        gfx90a_942to94g 0x02e Ds::gfx90a_a2Out_v1_a1_a1_offset0;
-        gfx10         0x02e Ds::gfx1010_v2Out_v1_v1_v1_offset0_gds;
+        gfx6to7           0x02e Ds::gfx600_v2Out_v1_v1_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x02e Ds::gfx801_v2Out_v1_v1_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x02e Ds::gfx90a_v2EvenOut_v1_v1_v1_offset0_m0;
+        gfx90a_942to94g   0x02e Ds::gfx90a_a2Out_v1_a1_a1_offset0;
+        gfx10             0x02e Ds::gfx1010_v2Out_v1_v1_v1_offset0_gds;
     "ds_wrxchg2_rtn_b64" => DsWrxchg2RtnB64:
-        gfx6to7       0x06e Ds::gfx600_v4Out_v1_v2_v2_offset0_gds_m0;
-        gfx8to909_90c_9g 0x06e Ds::gfx801_v4Out_v1_v2_v2_offset0_gds_m0;
-        gfx90a_942to94g 0x06e Ds::gfx90a_v4EvenOut_v1_v2Even_v2Even_offset0_m0;
-        gfx90a_942to94g 0x06e Ds::gfx90a_a4Out_v1_a2_a2_offset0;
-        gfx10         0x06e Ds::gfx1010_v4Out_v1_v2_v2_offset0_gds;
+        gfx6to7           0x06e Ds::gfx600_v4Out_v1_v2_v2_offset0_gds_m0;
+        gfx801to909_90c_9g 0x06e Ds::gfx801_v4Out_v1_v2_v2_offset0_gds_m0;
+        gfx90a_942to94g   0x06e Ds::gfx90a_v4EvenOut_v1_v2Even_v2Even_offset0_m0;
+        gfx90a_942to94g   0x06e Ds::gfx90a_a4Out_v1_a2_a2_offset0;
+        gfx10             0x06e Ds::gfx1010_v4Out_v1_v2_v2_offset0_gds;
     "ds_wrxchg2st64_rtn_b32" => DsWrxchg2st64RtnB32:
-        gfx6to7       0x02f Ds::gfx600_v2Out_v1_v1_v1_offset0_gds_m0;
-        gfx8to909_90c_9g 0x02f Ds::gfx801_v2Out_v1_v1_v1_offset0_gds_m0;
-        gfx90a_942to94g 0x02f Ds::gfx90a_v2EvenOut_v1_v1_v1_offset0_m0;
-        gfx90a_942to94g 0x02f Ds::gfx90a_a2Out_v1_a1_a1_offset0;
-        gfx10         0x02f Ds::gfx1010_v2Out_v1_v1_v1_offset0_gds;
+        gfx6to7           0x02f Ds::gfx600_v2Out_v1_v1_v1_offset0_gds_m0;
+        gfx801to909_90c_9g 0x02f Ds::gfx801_v2Out_v1_v1_v1_offset0_gds_m0;
+        gfx90a_942to94g   0x02f Ds::gfx90a_v2EvenOut_v1_v1_v1_offset0_m0;
+        gfx90a_942to94g   0x02f Ds::gfx90a_a2Out_v1_a1_a1_offset0;
+        gfx10             0x02f Ds::gfx1010_v2Out_v1_v1_v1_offset0_gds;
     "ds_wrxchg2st64_rtn_b64" => DsWrxchg2st64RtnB64:
-        gfx6to7       0x06f Ds::gfx600_v4Out_v1_v2_v2_offset0_gds_m0;
-        gfx8to909_90c_9g 0x06f Ds::gfx801_v4Out_v1_v2_v2_offset0_gds_m0;
-        gfx90a_942to94g 0x06f Ds::gfx90a_v4EvenOut_v1_v2Even_v2Even_offset0_m0;
-        gfx90a_942to94g 0x06f Ds::gfx90a_a4Out_v1_a2_a2_offset0;
-        gfx10         0x06f Ds::gfx1010_v4Out_v1_v2_v2_offset0_gds;
+        gfx6to7           0x06f Ds::gfx600_v4Out_v1_v2_v2_offset0_gds_m0;
+        gfx801to909_90c_9g 0x06f Ds::gfx801_v4Out_v1_v2_v2_offset0_gds_m0;
+        gfx90a_942to94g   0x06f Ds::gfx90a_v4EvenOut_v1_v2Even_v2Even_offset0_m0;
+        gfx90a_942to94g   0x06f Ds::gfx90a_a4Out_v1_a2_a2_offset0;
+        gfx10             0x06f Ds::gfx1010_v4Out_v1_v2_v2_offset0_gds;
     "ds_wrxchg_rtn_b32" => DsWrxchgRtnB32:
-        gfx6to7       0x02d Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x02d Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x02d Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x02d Ds::gfx90a_a1Out_v1_a1;
-        gfx10         0x02d Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx6to7           0x02d Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x02d Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x02d Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x02d Ds::gfx90a_a1Out_v1_a1;
+        gfx10             0x02d Ds::gfx1010_v1Out_v1_v1_gds;
     "ds_wrxchg_rtn_b64" => DsWrxchgRtnB64:
-        gfx6to7       0x06d Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x06d Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x06d Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x06d Ds::gfx90a_a2Out_v1_a2;
-        gfx10         0x06d Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx6to7           0x06d Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x06d Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x06d Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x06d Ds::gfx90a_a2Out_v1_a2;
+        gfx10             0x06d Ds::gfx1010_v2Out_v1_v2_gds;
     "ds_xor_b32" => DsXorB32:
-        gfx6to7       0x00b Ds::gfx600_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x00b Ds::gfx801_v1_v1_gds_m0;
-        gfx90a_942to94g 0x00b Ds::gfx90a_v1_v1_m0;
-        gfx10to11     0x00b Ds::gfx1010_v1_v1_gds;
-        gfx12         0x00b Ds::gfx1200_v1_v1;
+        gfx6to7           0x00b Ds::gfx600_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x00b Ds::gfx801_v1_v1_gds_m0;
+        gfx90a_942to94g   0x00b Ds::gfx90a_v1_v1_m0;
+        gfx10to11         0x00b Ds::gfx1010_v1_v1_gds;
+        gfx12             0x00b Ds::gfx1200_v1_v1;
     "ds_xor_b64" => DsXorB64:
-        gfx6to7       0x04b Ds::gfx600_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x04b Ds::gfx801_v1_v2_gds_m0;
-        gfx90a_942to94g 0x04b Ds::gfx90a_v1_v2Even_m0;
-        gfx10to11     0x04b Ds::gfx1010_v1_v2_gds;
-        gfx12to1201_12g 0x04b Ds::gfx1200_v1_v2;
-        gfx1250to1251 0x04b Ds::gfx1250_v1_v2Even;
+        gfx6to7           0x04b Ds::gfx600_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x04b Ds::gfx801_v1_v2_gds_m0;
+        gfx90a_942to94g   0x04b Ds::gfx90a_v1_v2Even_m0;
+        gfx10to11         0x04b Ds::gfx1010_v1_v2_gds;
+        gfx1200to1201_12g 0x04b Ds::gfx1200_v1_v2;
+        gfx1250to1251     0x04b Ds::gfx1250_v1_v2Even;
     "ds_xor_rtn_b32" => DsXorRtnB32:
-        gfx6to7       0x02b Ds::gfx600_v1Out_v1_v1_gds_m0;
-        gfx8to909_90c_9g 0x02b Ds::gfx801_v1Out_v1_v1_gds_m0;
-        gfx90a_942to94g 0x02b Ds::gfx90a_v1Out_v1_v1_m0;
-        gfx90a_942to94g 0x02b Ds::gfx90a_a1Out_v1_a1;
-        gfx10to11     0x02b Ds::gfx1010_v1Out_v1_v1_gds;
-        gfx12         0x02b Ds::gfx1200_v1Out_v1_v1;
+        gfx6to7           0x02b Ds::gfx600_v1Out_v1_v1_gds_m0;
+        gfx801to909_90c_9g 0x02b Ds::gfx801_v1Out_v1_v1_gds_m0;
+        gfx90a_942to94g   0x02b Ds::gfx90a_v1Out_v1_v1_m0;
+        gfx90a_942to94g   0x02b Ds::gfx90a_a1Out_v1_a1;
+        gfx10to11         0x02b Ds::gfx1010_v1Out_v1_v1_gds;
+        gfx12             0x02b Ds::gfx1200_v1Out_v1_v1;
     "ds_xor_rtn_b64" => DsXorRtnB64:
-        gfx6to7       0x06b Ds::gfx600_v2Out_v1_v2_gds_m0;
-        gfx8to909_90c_9g 0x06b Ds::gfx801_v2Out_v1_v2_gds_m0;
-        gfx90a_942to94g 0x06b Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
-        gfx90a_942to94g 0x06b Ds::gfx90a_a2Out_v1_a2;
-        gfx10to11     0x06b Ds::gfx1010_v2Out_v1_v2_gds;
-        gfx12to1201_12g 0x06b Ds::gfx1200_v2Out_v1_v2;
-        gfx1250to1251 0x06b Ds::gfx1250_v2EvenOut_v1_v2Even;
+        gfx6to7           0x06b Ds::gfx600_v2Out_v1_v2_gds_m0;
+        gfx801to909_90c_9g 0x06b Ds::gfx801_v2Out_v1_v2_gds_m0;
+        gfx90a_942to94g   0x06b Ds::gfx90a_v2EvenOut_v1_v2Even_m0;
+        gfx90a_942to94g   0x06b Ds::gfx90a_a2Out_v1_a2;
+        gfx10to11         0x06b Ds::gfx1010_v2Out_v1_v2_gds;
+        gfx1200to1201_12g 0x06b Ds::gfx1200_v2Out_v1_v2;
+        gfx1250to1251     0x06b Ds::gfx1250_v2EvenOut_v1_v2Even;
     "ds_xor_src2_b32" => DsXorSrc2B32:
-        gfx6to7       0x08b Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x08b Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x08b Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x08b Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x08b Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x08b Ds::gfx1010_v1_gds_m0;
     "ds_xor_src2_b64" => DsXorSrc2B64:
-        gfx6to7       0x0cb Ds::gfx600_v1_gds_m0;
-        gfx8to909_90c_9g 0x0cb Ds::gfx801_v1_gds_m0;
-        gfx10to1013_101g 0x0cb Ds::gfx1010_v1_gds_m0;
+        gfx6to7           0x0cb Ds::gfx600_v1_gds_m0;
+        gfx801to909_90c_9g 0x0cb Ds::gfx801_v1_gds_m0;
+        gfx1010to1013_101g 0x0cb Ds::gfx1010_v1_gds_m0;
 }

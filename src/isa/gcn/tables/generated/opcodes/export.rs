@@ -3,25 +3,25 @@
 opcodes! {
     EXPORT;
     "exp" => Exp:
-        gfx6to7       0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1;
-        gfx6to7       0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1_compr;
-        gfx6to7       0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1_done;
-        gfx6to7       0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1_done_compr;
-        gfx8to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1;
-        gfx8to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1_compr;
-        gfx8to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1_done;
-        gfx8to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1_done_compr;
-        gfx10         0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1;
-        gfx10         0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1_compr;
-        gfx10         0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1_done;
-        gfx10         0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1_done_compr;
-        gfx11         0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1;
-        gfx11         0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1_done;
-        gfx11         0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1_row_en_m0;
-        gfx11         0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1_done_row_en_m0;
+        gfx6to7           0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1;
+        gfx6to7           0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1_compr;
+        gfx6to7           0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1_done;
+        gfx6to7           0x000 Exp::gfx600_v0to1_v0to1_v0to1_v0to1_done_compr;
+        gfx801to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1;
+        gfx801to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1_compr;
+        gfx801to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1_done;
+        gfx801to909_90c_9g 0x000 Exp::gfx801_v0to1_v0to1_v0to1_v0to1_done_compr;
+        gfx10             0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1;
+        gfx10             0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1_compr;
+        gfx10             0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1_done;
+        gfx10             0x000 Exp::gfx1010_v0to1_v0to1_v0to1_v0to1_done_compr;
+        gfx11             0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1;
+        gfx11             0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1_done;
+        gfx11             0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1_row_en_m0;
+        gfx11             0x000 Exp::gfx1100_v0to1_v0to1_v0to1_v0to1_done_row_en_m0;
     "export" => Exp:
-        gfx12to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1;
-        gfx12to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1_done;
-        gfx12to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1_row_en_m0;
-        gfx12to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1_done_row_en_m0;
+        gfx1200to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1;
+        gfx1200to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1_done;
+        gfx1200to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1_row_en_m0;
+        gfx1200to1201_12g 0x000 Exp::gfx1200_v0to1_v0to1_v0to1_v0to1_done_row_en_m0;
 }

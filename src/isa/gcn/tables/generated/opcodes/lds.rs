@@ -3,7 +3,7 @@
 opcodes! {
     LDS;
     "lds_direct_load" => LdsDirectLoad:
-        gfx11         0x001 Ldsdir::gfx1100_v1Out_m0;
+        gfx11             0x001 Ldsdir::gfx1100_v1Out_m0;
     "lds_param_load" => LdsParamLoad:
-        gfx11         0x000 Ldsdir::gfx1100_v1Out_name_m0;
+        gfx11             0x000 Ldsdir::gfx1100_v1Out_name_m0;
 }

@@ -3,2319 +3,2319 @@
 opcodes! {
     SCALAR;
     "s_abs_i32" => SAbsI32:
-        gfx6to7       0x034 Sop1::gfx600_s1Out_i32_sccOut;
-        gfx8to9       0x030 Sop1::gfx801_s1Out_i32_sccOut;
-        gfx10         0x034 Sop1::gfx1010_s1Out_i32_sccOut;
-        gfx11to12     0x015 Sop1::gfx1100_s1Out_i32_sccOut;
+        gfx6to7           0x034 Sop1::gfx600_s1Out_i32_sccOut;
+        gfx8to9           0x030 Sop1::gfx801_s1Out_i32_sccOut;
+        gfx10             0x034 Sop1::gfx1010_s1Out_i32_sccOut;
+        gfx11to12         0x015 Sop1::gfx1100_s1Out_i32_sccOut;
     "s_absdiff_i32" => SAbsdiffI32:
-        gfx6to7       0x02c Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x02a Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x02c Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x006 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x02c Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x02a Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x02c Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x006 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_add_co_ci_u32" => SAddcU32:
-        gfx12         0x004 Sop2::gfx1200_s1Out_i32_i32_scc_sccOut;
+        gfx12             0x004 Sop2::gfx1200_s1Out_i32_i32_scc_sccOut;
     "s_add_co_i32" => SAddI32:
-        gfx12         0x002 Sop2::gfx1200_s1Out_i32_i32_sccOut;
+        gfx12             0x002 Sop2::gfx1200_s1Out_i32_i32_sccOut;
     "s_add_co_u32" => SAddU32:
-        gfx12         0x000 Sop2::gfx1200_s1Out_i32_i32_sccOut;
+        gfx12             0x000 Sop2::gfx1200_s1Out_i32_i32_sccOut;
     "s_add_f16" => SAddF16:
-        gfx1150to1153_12 0x049 Sop2::gfx1150_s1Out_f16_f16_mode;
+        gfx1150to1153_12  0x049 Sop2::gfx1150_s1Out_f16_f16_mode;
     "s_add_f32" => SAddF32:
-        gfx1150to1153_12 0x040 Sop2::gfx1150_s1Out_f32_f32_mode;
+        gfx1150to1153_12  0x040 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_add_i32" => SAddI32:
-        gfx6to7       0x002 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x002 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10to11     0x002 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx6to7           0x002 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x002 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10to11         0x002 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_add_nc_u64" => SAddU64:
-        gfx12         0x053 Sop2::gfx1200_s2Out_i64_i64;
+        gfx12             0x053 Sop2::gfx1200_s2Out_i64_i64;
     "s_add_pc_i64" => SAddPcI64:
-        gfx1250to1251 0x04b Sop1::gfx1250_i64_leaves;
+        gfx1250to1251     0x04b Sop1::gfx1250_i64_leaves;
     "s_add_u32" => SAddU32:
-        gfx6to7       0x000 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x000 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10to11     0x000 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx6to7           0x000 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x000 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10to11         0x000 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_addc_u32" => SAddcU32:
-        gfx6to7       0x004 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
-        gfx8to9       0x004 Sop2::gfx801_s1Out_i32_i32_scc_sccOut;
-        gfx10to11     0x004 Sop2::gfx1010_s1Out_i32_i32_scc_sccOut;
+        gfx6to7           0x004 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
+        gfx8to9           0x004 Sop2::gfx801_s1Out_i32_i32_scc_sccOut;
+        gfx10to11         0x004 Sop2::gfx1010_s1Out_i32_i32_scc_sccOut;
     "s_addk_co_i32" => SAddkI32:
-        gfx12         0x00f Sopk::gfx1200_s1Io_hex_sccOut;
+        gfx12             0x00f Sopk::gfx1200_s1Io_hex_sccOut;
     "s_addk_i32" => SAddkI32:
-        gfx6to7       0x00f Sopk::gfx600_s1Io_hex_sccOut;
-        gfx8to9       0x00e Sopk::gfx801_s1Io_hex_sccOut;
-        gfx10to11     0x00f Sopk::gfx1010_s1Io_hex_sccOut;
+        gfx6to7           0x00f Sopk::gfx600_s1Io_hex_sccOut;
+        gfx8to9           0x00e Sopk::gfx801_s1Io_hex_sccOut;
+        gfx10to11         0x00f Sopk::gfx1010_s1Io_hex_sccOut;
     "s_alloc_vgpr" => SAllocVgpr:
-        gfx12         0x053 Sop1::gfx1200_i32_sccOut;
+        gfx12             0x053 Sop1::gfx1200_i32_sccOut;
     "s_and_b32" => SAndB32:
-        gfx6to7       0x00e Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x00c Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x00e Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x016 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x00e Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x00c Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x00e Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x016 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_and_b64" => SAndB64:
-        gfx6to7       0x00f Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x00d Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x00f Sop2::gfx1010_s2Out_i64_i64_sccOut;
-        gfx11to12     0x017 Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx6to7           0x00f Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x00d Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x00f Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx11to12         0x017 Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_and_not0_saveexec_b32" => SAndn1SaveexecB32:
-        gfx11to12     0x02c Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x02c Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_and_not0_saveexec_b64" => SAndn1SaveexecB64:
-        gfx11to12     0x02d Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x02d Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_and_not0_wrexec_b32" => SAndn1WrexecB32:
-        gfx11to12     0x034 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x034 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_and_not0_wrexec_b64" => SAndn1WrexecB64:
-        gfx11to12     0x035 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x035 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_and_not1_b32" => SAndn2B32:
-        gfx11to12     0x022 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx11to12         0x022 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_and_not1_b64" => SAndn2B64:
-        gfx11to12     0x023 Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx11to12         0x023 Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_and_not1_saveexec_b32" => SAndn2SaveexecB32:
-        gfx11to12     0x030 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x030 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_and_not1_saveexec_b64" => SAndn2SaveexecB64:
-        gfx11to12     0x031 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x031 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_and_not1_wrexec_b32" => SAndn2WrexecB32:
-        gfx11to12     0x036 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x036 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_and_not1_wrexec_b64" => SAndn2WrexecB64:
-        gfx11to12     0x037 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x037 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_and_saveexec_b32" => SAndSaveexecB32:
-        gfx10         0x03c Sop1::gfx1010_s1Out_i32_sccOut_execOut;
-        gfx11to12     0x020 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx10             0x03c Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x020 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_and_saveexec_b64" => SAndSaveexecB64:
-        gfx6to7       0x024 Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x020 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10         0x024 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
-        gfx11to12     0x021 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x024 Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x020 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10             0x024 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x021 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_andn1_saveexec_b32" => SAndn1SaveexecB32:
-        gfx10         0x044 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx10             0x044 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
     "s_andn1_saveexec_b64" => SAndn1SaveexecB64:
-        gfx9          0x033 Sop1::gfx900_s2Out_i64_sccOut_execOut;
-        gfx10         0x037 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx9              0x033 Sop1::gfx900_s2Out_i64_sccOut_execOut;
+        gfx10             0x037 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
     "s_andn1_wrexec_b32" => SAndn1WrexecB32:
-        gfx10         0x046 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx10             0x046 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
     "s_andn1_wrexec_b64" => SAndn1WrexecB64:
-        gfx9          0x035 Sop1::gfx900_s2Out_i64_sccOut_execOut;
-        gfx10         0x039 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx9              0x035 Sop1::gfx900_s2Out_i64_sccOut_execOut;
+        gfx10             0x039 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
     "s_andn2_b32" => SAndn2B32:
-        gfx6to7       0x014 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x012 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x014 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx6to7           0x014 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x012 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x014 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_andn2_b64" => SAndn2B64:
-        gfx6to7       0x015 Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x013 Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x015 Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx6to7           0x015 Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x013 Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x015 Sop2::gfx1010_s2Out_i64_i64_sccOut;
     "s_andn2_saveexec_b32" => SAndn2SaveexecB32:
-        gfx10         0x03f Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx10             0x03f Sop1::gfx1010_s1Out_i32_sccOut_execOut;
     "s_andn2_saveexec_b64" => SAndn2SaveexecB64:
-        gfx6to7       0x027 Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x023 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10         0x027 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x027 Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x023 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10             0x027 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
     "s_andn2_wrexec_b32" => SAndn2WrexecB32:
-        gfx10         0x047 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx10             0x047 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
     "s_andn2_wrexec_b64" => SAndn2WrexecB64:
-        gfx9          0x036 Sop1::gfx900_s2Out_i64_sccOut_execOut;
-        gfx10         0x03a Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx9              0x036 Sop1::gfx900_s2Out_i64_sccOut_execOut;
+        gfx10             0x03a Sop1::gfx1010_s2Out_i64_sccOut_execOut;
     "s_ashr_i32" => SAshrI32:
-        gfx6to7       0x022 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x020 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x022 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x00c Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x022 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x020 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x022 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x00c Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_ashr_i64" => SAshrI64:
-        gfx6to7       0x023 Sop2::gfx600_s2Out_i64_i32_sccOut;
-        gfx8to9       0x021 Sop2::gfx801_s2Out_i64_i32_sccOut;
-        gfx10         0x023 Sop2::gfx1010_s2Out_i64_i32_sccOut;
-        gfx11to12     0x00d Sop2::gfx1100_s2Out_i64_i32_sccOut;
+        gfx6to7           0x023 Sop2::gfx600_s2Out_i64_i32_sccOut;
+        gfx8to9           0x021 Sop2::gfx801_s2Out_i64_i32_sccOut;
+        gfx10             0x023 Sop2::gfx1010_s2Out_i64_i32_sccOut;
+        gfx11to12         0x00d Sop2::gfx1100_s2Out_i64_i32_sccOut;
     "s_atc_probe" => SAtcProbe:
-        gfx8          0x026 Smem::gfx801_small_s2_s1;
-        gfx8          0x026 Smem::gfx801_small_s2_hex;
-        gfx9          0x026 Smem::gfx900_small_s2_s1;
-        gfx9          0x026 Smem::gfx900_small_s2_s1_decodeOnly;
-        gfx9          0x026 Smem::gfx900_small_s2_signedhex;
-        gfx9          0x026 Smem::gfx900_small_s2_s1_offset;
-        gfx10         0x026 Smem::gfx1010_small_s2_s1_offset;
-        gfx10         0x026 Smem::gfx1010_small_s2_s1;
-        gfx10         0x026 Smem::gfx1010_small_s2_signedhex;
-        gfx11         0x022 Smem::gfx1100_small_s2_s1_offset;
-        gfx11         0x022 Smem::gfx1100_small_s2_s1;
-        gfx11         0x022 Smem::gfx1100_small_s2_signedhex;
-        gfx12         0x022 Smem::gfx1200_decimal_s2_s1_offset;
-        gfx12         0x022 Smem::gfx1200_decimal_s2_signedhex;
+        gfx8              0x026 Smem::gfx801_small_s2_s1;
+        gfx8              0x026 Smem::gfx801_small_s2_hex;
+        gfx9              0x026 Smem::gfx900_small_s2_s1;
+        gfx9              0x026 Smem::gfx900_small_s2_s1_decodeOnly;
+        gfx9              0x026 Smem::gfx900_small_s2_signedhex;
+        gfx9              0x026 Smem::gfx900_small_s2_s1_offset_signedhex;
+        gfx10             0x026 Smem::gfx1010_small_s2_s1_offset_signedhex;
+        gfx10             0x026 Smem::gfx1010_small_s2_s1;
+        gfx10             0x026 Smem::gfx1010_small_s2_signedhex;
+        gfx11             0x022 Smem::gfx1100_small_s2_s1_offset_signedhex;
+        gfx11             0x022 Smem::gfx1100_small_s2_s1;
+        gfx11             0x022 Smem::gfx1100_small_s2_signedhex;
+        gfx12             0x022 Smem::gfx1200_decimal_s2_s1_offset_signedhex;
+        gfx12             0x022 Smem::gfx1200_decimal_s2_signedhex;
     "s_atc_probe_buffer" => SAtcProbeBuffer:
-        gfx8          0x027 Smem::gfx801_small_s4_s1;
-        gfx8          0x027 Smem::gfx801_small_s4_hex;
-        gfx9          0x027 Smem::gfx900_small_s4_s1;
-        gfx9          0x027 Smem::gfx900_small_s4_s1_decodeOnly;
-        gfx9          0x027 Smem::gfx900_small_s4_signedhex;
-        gfx9          0x027 Smem::gfx900_small_s4_s1_offset;
-        gfx10         0x027 Smem::gfx1010_small_s4_s1_offset;
-        gfx10         0x027 Smem::gfx1010_small_s4_s1;
-        gfx10         0x027 Smem::gfx1010_small_s4_signedhex;
-        gfx11         0x023 Smem::gfx1100_small_s4_s1_offset;
-        gfx11         0x023 Smem::gfx1100_small_s4_s1;
-        gfx11         0x023 Smem::gfx1100_small_s4_signedhex;
-        gfx12         0x023 Smem::gfx1200_decimal_s4_s1_offset;
-        gfx12         0x023 Smem::gfx1200_decimal_s4_hex;
+        gfx8              0x027 Smem::gfx801_small_s4_s1;
+        gfx8              0x027 Smem::gfx801_small_s4_hex;
+        gfx9              0x027 Smem::gfx900_small_s4_s1;
+        gfx9              0x027 Smem::gfx900_small_s4_s1_decodeOnly;
+        gfx9              0x027 Smem::gfx900_small_s4_signedhex;
+        gfx9              0x027 Smem::gfx900_small_s4_s1_offset_signedhex;
+        gfx10             0x027 Smem::gfx1010_small_s4_s1_offset_signedhex;
+        gfx10             0x027 Smem::gfx1010_small_s4_s1;
+        gfx10             0x027 Smem::gfx1010_small_s4_signedhex;
+        gfx11             0x023 Smem::gfx1100_small_s4_s1_offset_signedhex;
+        gfx11             0x023 Smem::gfx1100_small_s4_s1;
+        gfx11             0x023 Smem::gfx1100_small_s4_signedhex;
+        gfx12             0x023 Smem::gfx1200_decimal_s4_s1_offset_hex;
+        gfx12             0x023 Smem::gfx1200_decimal_s4_hex;
     "s_atomic_add" => SAtomicAdd:
-        gfx9          0x082 Smem::gfx900_s1_s2_s1;
-        gfx9          0x082 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x082 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x082 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x082 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x082 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x082 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x082 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x082 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x082 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x082 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x082 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x082 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x082 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x082 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x082 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x082 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x082 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x082 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x082 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x082 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x082 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x082 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x082 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x082 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x082 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x082 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x082 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_add_x2" => SAtomicAddX2:
-        gfx9          0x0a2 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a2 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a2 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a2 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a2 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a2 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a2 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a2 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a2 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a2 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a2 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a2 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a2 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a2 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a2 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a2 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a2 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a2 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a2 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a2 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a2 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_and" => SAtomicAnd:
-        gfx9          0x088 Smem::gfx900_s1_s2_s1;
-        gfx9          0x088 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x088 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x088 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x088 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x088 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x088 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x088 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x088 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x088 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x088 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x088 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x088 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x088 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x088 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x088 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x088 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x088 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x088 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x088 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x088 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x088 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x088 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x088 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x088 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x088 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x088 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x088 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_and_x2" => SAtomicAndX2:
-        gfx9          0x0a8 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a8 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a8 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a8 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a8 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a8 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a8 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a8 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a8 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a8 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a8 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a8 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a8 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a8 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a8 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a8 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a8 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a8 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a8 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a8 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a8 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_cmpswap" => SAtomicCmpswap:
-        gfx9          0x081 Smem::gfx900_s2_s2_s1;
-        gfx9          0x081 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x081 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x081 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x081 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x081 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x081 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x081 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x081 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x081 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x081 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x081 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x081 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x081 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x081 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x081 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x081 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x081 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x081 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x081 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x081 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x081 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x081 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x081 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x081 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x081 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x081 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x081 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_cmpswap_x2" => SAtomicCmpswapX2:
-        gfx9          0x0a1 Smem::gfx900_s4_s2_s1_of_s_atomic_cmpswap_x2;
-        gfx9          0x0a1 Smem::gfx900_s4_s2_s1_decodeOnly_of_s_atomic_cmpswap_x2;
-        gfx9          0x0a1 Smem::gfx900_s4Io_s2_s1_glc;
-        gfx9          0x0a1 Smem::gfx900_s4Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a1 Smem::gfx900_s4_s2_signedhex_of_s_atomic_cmpswap_x2;
-        gfx9          0x0a1 Smem::gfx900_s4_s2_s1_offset_of_s_atomic_cmpswap_x2;
-        gfx9          0x0a1 Smem::gfx900_s4Io_s2_signedhex_glc;
-        gfx9          0x0a1 Smem::gfx900_s4Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a1 Smem::gfx1010_s4_s2_s1_offset_of_s_atomic_cmpswap_x2;
-        gfx10to1013_101g 0x0a1 Smem::gfx1010_s4_s2_s1_of_s_atomic_cmpswap_x2;
-        gfx10to1013_101g 0x0a1 Smem::gfx1010_s4Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a1 Smem::gfx1010_s4Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a1 Smem::gfx1010_s4_s2_signedhex_of_s_atomic_cmpswap_x2;
-        gfx10to1013_101g 0x0a1 Smem::gfx1010_s4Io_s2_signedhex_glc;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4_s2_s1;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4_s2_s1_decodeOnly;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4Io_s2_s1_glc;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4_s2_signedhex;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4_s2_s1_offset_signedhex;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4Io_s2_signedhex_glc;
+        gfx9              0x0a1 SmemAtomic::gfx900_s4Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a1 SmemAtomic::gfx1010_s4_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a1 SmemAtomic::gfx1010_s4_s2_s1;
+        gfx1010to1013_101g 0x0a1 SmemAtomic::gfx1010_s4Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a1 SmemAtomic::gfx1010_s4Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a1 SmemAtomic::gfx1010_s4_s2_signedhex;
+        gfx1010to1013_101g 0x0a1 SmemAtomic::gfx1010_s4Io_s2_signedhex_glc;
     "s_atomic_dec" => SAtomicDec:
-        gfx9          0x08c Smem::gfx900_s1_s2_s1;
-        gfx9          0x08c Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x08c Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x08c Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x08c Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x08c Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x08c Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x08c Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x08c Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x08c Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x08c Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x08c Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x08c Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x08c Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x08c SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x08c SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x08c SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x08c SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x08c SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x08c SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x08c SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x08c SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x08c SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x08c SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x08c SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x08c SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x08c SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x08c SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_dec_x2" => SAtomicDecX2:
-        gfx9          0x0ac Smem::gfx900_s2_s2_s1;
-        gfx9          0x0ac Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0ac Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0ac Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0ac Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0ac Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0ac Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0ac Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0ac Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0ac Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0ac Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0ac Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0ac Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0ac Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0ac SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0ac SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0ac SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0ac SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0ac SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0ac SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0ac SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0ac SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0ac SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0ac SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0ac SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0ac SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0ac SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0ac SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_inc" => SAtomicInc:
-        gfx9          0x08b Smem::gfx900_s1_s2_s1;
-        gfx9          0x08b Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x08b Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x08b Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x08b Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x08b Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x08b Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x08b Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x08b Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x08b Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x08b Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x08b Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x08b Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x08b Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x08b SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x08b SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x08b SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x08b SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x08b SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x08b SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x08b SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x08b SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x08b SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x08b SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x08b SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x08b SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x08b SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x08b SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_inc_x2" => SAtomicIncX2:
-        gfx9          0x0ab Smem::gfx900_s2_s2_s1;
-        gfx9          0x0ab Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0ab Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0ab Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0ab Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0ab Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0ab Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0ab Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0ab Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0ab Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0ab Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0ab Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0ab Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0ab Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0ab SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0ab SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0ab SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0ab SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0ab SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0ab SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0ab SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0ab SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0ab SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0ab SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0ab SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0ab SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0ab SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0ab SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_or" => SAtomicOr:
-        gfx9          0x089 Smem::gfx900_s1_s2_s1;
-        gfx9          0x089 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x089 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x089 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x089 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x089 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x089 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x089 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x089 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x089 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x089 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x089 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x089 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x089 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x089 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x089 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x089 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x089 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x089 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x089 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x089 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x089 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x089 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x089 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x089 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x089 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x089 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x089 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_or_x2" => SAtomicOrX2:
-        gfx9          0x0a9 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a9 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a9 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a9 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a9 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a9 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a9 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a9 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a9 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a9 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a9 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a9 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a9 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a9 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a9 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a9 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a9 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a9 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a9 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a9 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a9 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_smax" => SAtomicSmax:
-        gfx9          0x086 Smem::gfx900_s1_s2_s1;
-        gfx9          0x086 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x086 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x086 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x086 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x086 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x086 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x086 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x086 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x086 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x086 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x086 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x086 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x086 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x086 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x086 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x086 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x086 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x086 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x086 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x086 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x086 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x086 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x086 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x086 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x086 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x086 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x086 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_smax_x2" => SAtomicSmaxX2:
-        gfx9          0x0a6 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a6 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a6 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a6 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a6 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a6 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a6 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a6 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a6 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a6 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a6 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a6 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a6 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a6 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a6 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a6 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a6 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a6 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a6 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a6 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a6 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_smin" => SAtomicSmin:
-        gfx9          0x084 Smem::gfx900_s1_s2_s1;
-        gfx9          0x084 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x084 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x084 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x084 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x084 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x084 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x084 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x084 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x084 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x084 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x084 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x084 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x084 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x084 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x084 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x084 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x084 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x084 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x084 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x084 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x084 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x084 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x084 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x084 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x084 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x084 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x084 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_smin_x2" => SAtomicSminX2:
-        gfx9          0x0a4 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a4 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a4 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a4 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a4 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a4 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a4 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a4 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a4 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a4 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a4 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a4 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a4 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a4 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a4 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a4 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a4 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a4 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a4 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a4 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a4 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_sub" => SAtomicSub:
-        gfx9          0x083 Smem::gfx900_s1_s2_s1;
-        gfx9          0x083 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x083 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x083 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x083 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x083 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x083 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x083 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x083 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x083 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x083 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x083 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x083 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x083 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x083 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x083 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x083 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x083 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x083 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x083 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x083 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x083 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x083 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x083 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x083 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x083 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x083 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x083 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_sub_x2" => SAtomicSubX2:
-        gfx9          0x0a3 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a3 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a3 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a3 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a3 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a3 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a3 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a3 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a3 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a3 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a3 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a3 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a3 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a3 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a3 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a3 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a3 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a3 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a3 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a3 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a3 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_swap" => SAtomicSwap:
-        gfx9          0x080 Smem::gfx900_s1_s2_s1;
-        gfx9          0x080 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x080 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x080 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x080 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x080 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x080 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x080 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x080 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x080 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x080 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x080 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x080 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x080 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x080 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x080 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x080 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x080 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x080 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x080 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x080 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x080 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x080 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x080 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x080 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x080 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x080 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x080 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_swap_x2" => SAtomicSwapX2:
-        gfx9          0x0a0 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a0 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a0 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a0 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a0 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a0 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a0 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a0 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a0 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a0 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a0 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a0 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a0 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a0 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a0 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a0 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a0 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a0 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a0 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a0 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a0 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_umax" => SAtomicUmax:
-        gfx9          0x087 Smem::gfx900_s1_s2_s1;
-        gfx9          0x087 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x087 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x087 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x087 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x087 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x087 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x087 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x087 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x087 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x087 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x087 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x087 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x087 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x087 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x087 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x087 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x087 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x087 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x087 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x087 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x087 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x087 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x087 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x087 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x087 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x087 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x087 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_umax_x2" => SAtomicUmaxX2:
-        gfx9          0x0a7 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a7 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a7 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a7 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a7 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a7 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a7 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a7 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a7 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a7 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a7 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a7 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a7 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a7 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a7 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a7 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a7 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a7 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a7 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a7 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a7 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_umin" => SAtomicUmin:
-        gfx9          0x085 Smem::gfx900_s1_s2_s1;
-        gfx9          0x085 Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x085 Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x085 Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x085 Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x085 Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x085 Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x085 Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x085 Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x085 Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x085 Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x085 Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x085 Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x085 Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x085 SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x085 SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x085 SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x085 SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x085 SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x085 SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x085 SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x085 SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x085 SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x085 SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x085 SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x085 SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x085 SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x085 SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_umin_x2" => SAtomicUminX2:
-        gfx9          0x0a5 Smem::gfx900_s2_s2_s1;
-        gfx9          0x0a5 Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0a5 Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0a5 Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0a5 Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0a5 Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0a5 Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0a5 Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a5 Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0a5 Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0a5 Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0a5 Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0a5 Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0a5 Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0a5 SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a5 SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0a5 SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0a5 SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0a5 SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0a5 SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0a5 SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_atomic_xor" => SAtomicXor:
-        gfx9          0x08a Smem::gfx900_s1_s2_s1;
-        gfx9          0x08a Smem::gfx900_s1_s2_s1_decodeOnly;
-        gfx9          0x08a Smem::gfx900_s1Io_s2_s1_glc;
-        gfx9          0x08a Smem::gfx900_s1Io_s2_s1_glc_decodeOnly;
-        gfx9          0x08a Smem::gfx900_s1_s2_signedhex;
-        gfx9          0x08a Smem::gfx900_s1_s2_s1_offset;
-        gfx9          0x08a Smem::gfx900_s1Io_s2_signedhex_glc;
-        gfx9          0x08a Smem::gfx900_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x08a Smem::gfx1010_s1_s2_s1_offset;
-        gfx10to1013_101g 0x08a Smem::gfx1010_s1_s2_s1;
-        gfx10to1013_101g 0x08a Smem::gfx1010_s1Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x08a Smem::gfx1010_s1Io_s2_s1_glc;
-        gfx10to1013_101g 0x08a Smem::gfx1010_s1_s2_signedhex;
-        gfx10to1013_101g 0x08a Smem::gfx1010_s1Io_s2_signedhex_glc;
+        gfx9              0x08a SmemAtomic::gfx900_s1_s2_s1;
+        gfx9              0x08a SmemAtomic::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x08a SmemAtomic::gfx900_s1Io_s2_s1_glc;
+        gfx9              0x08a SmemAtomic::gfx900_s1Io_s2_s1_glc_decodeOnly;
+        gfx9              0x08a SmemAtomic::gfx900_s1_s2_signedhex;
+        gfx9              0x08a SmemAtomic::gfx900_s1_s2_s1_offset_signedhex;
+        gfx9              0x08a SmemAtomic::gfx900_s1Io_s2_signedhex_glc;
+        gfx9              0x08a SmemAtomic::gfx900_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x08a SmemAtomic::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x08a SmemAtomic::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x08a SmemAtomic::gfx1010_s1Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x08a SmemAtomic::gfx1010_s1Io_s2_s1_glc;
+        gfx1010to1013_101g 0x08a SmemAtomic::gfx1010_s1_s2_signedhex;
+        gfx1010to1013_101g 0x08a SmemAtomic::gfx1010_s1Io_s2_signedhex_glc;
     "s_atomic_xor_x2" => SAtomicXorX2:
-        gfx9          0x0aa Smem::gfx900_s2_s2_s1;
-        gfx9          0x0aa Smem::gfx900_s2_s2_s1_decodeOnly;
-        gfx9          0x0aa Smem::gfx900_s2Io_s2_s1_glc;
-        gfx9          0x0aa Smem::gfx900_s2Io_s2_s1_glc_decodeOnly;
-        gfx9          0x0aa Smem::gfx900_s2_s2_signedhex;
-        gfx9          0x0aa Smem::gfx900_s2_s2_s1_offset;
-        gfx9          0x0aa Smem::gfx900_s2Io_s2_signedhex_glc;
-        gfx9          0x0aa Smem::gfx900_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0aa Smem::gfx1010_s2_s2_s1_offset;
-        gfx10to1013_101g 0x0aa Smem::gfx1010_s2_s2_s1;
-        gfx10to1013_101g 0x0aa Smem::gfx1010_s2Io_s2_s1_offset_glc;
-        gfx10to1013_101g 0x0aa Smem::gfx1010_s2Io_s2_s1_glc;
-        gfx10to1013_101g 0x0aa Smem::gfx1010_s2_s2_signedhex;
-        gfx10to1013_101g 0x0aa Smem::gfx1010_s2Io_s2_signedhex_glc;
+        gfx9              0x0aa SmemAtomic::gfx900_s2_s2_s1;
+        gfx9              0x0aa SmemAtomic::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x0aa SmemAtomic::gfx900_s2Io_s2_s1_glc;
+        gfx9              0x0aa SmemAtomic::gfx900_s2Io_s2_s1_glc_decodeOnly;
+        gfx9              0x0aa SmemAtomic::gfx900_s2_s2_signedhex;
+        gfx9              0x0aa SmemAtomic::gfx900_s2_s2_s1_offset_signedhex;
+        gfx9              0x0aa SmemAtomic::gfx900_s2Io_s2_signedhex_glc;
+        gfx9              0x0aa SmemAtomic::gfx900_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0aa SmemAtomic::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x0aa SmemAtomic::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x0aa SmemAtomic::gfx1010_s2Io_s2_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x0aa SmemAtomic::gfx1010_s2Io_s2_s1_glc;
+        gfx1010to1013_101g 0x0aa SmemAtomic::gfx1010_s2_s2_signedhex;
+        gfx1010to1013_101g 0x0aa SmemAtomic::gfx1010_s2Io_s2_signedhex_glc;
     "s_barrier" => SBarrier:
-        gfx6to10      0x00a Sopp::gfx600;
-        gfx11         0x03d Sopp::gfx1100;
+        gfx6to10          0x00a Sopp::gfx600;
+        gfx11             0x03d Sopp::gfx1100;
     "s_barrier_init" => SBarrierInit:
-        gfx12to1201_12g 0x051 Sop1::gfx1200_i32_m0;
-        gfx12         0x051 Sop1::gfx1200_s1_m0;
-        gfx1250to1251 0x051 Sop1::gfx1250_i32_m0;
+        gfx1200to1201_12g 0x051 Sop1::gfx1200_i32_m0;
+        gfx12             0x051 Sop1::gfx1200_s1_m0;
+        gfx1250to1251     0x051 Sop1::gfx1250_i32_m0;
     "s_barrier_join" => SBarrierJoin:
-        gfx12to1201_12g 0x052 Sop1::gfx1200_i32;
-        gfx12         0x052 Sop1::gfx1200_s1_m0;
-        gfx1250to1251 0x052 Sop1::gfx1250_i32;
+        gfx1200to1201_12g 0x052 Sop1::gfx1200_i32;
+        gfx12             0x052 Sop1::gfx1200_s1_m0;
+        gfx1250to1251     0x052 Sop1::gfx1250_i32;
     "s_barrier_leave" => SBarrierLeave:
-        gfx12         0x015 Sopp::gfx1200_sccOut;
+        gfx12             0x015 Sopp::gfx1200_sccOut;
     "s_barrier_signal" => SBarrierSignal:
-        gfx12to1201_12g 0x04e Sop1::gfx1200_i32;
-        gfx12         0x04e Sop1::gfx1200_s1_m0;
-        gfx1250to1251 0x04e Sop1::gfx1250_i32;
+        gfx1200to1201_12g 0x04e Sop1::gfx1200_i32;
+        gfx12             0x04e Sop1::gfx1200_s1_m0;
+        gfx1250to1251     0x04e Sop1::gfx1250_i32;
     "s_barrier_signal_isfirst" => SBarrierSignalIsfirst:
-        gfx12to1201_12g 0x04f Sop1::gfx1200_i32_scc_sccOut;
-        gfx12         0x04f Sop1::gfx1200_s1_scc_m0_sccOut;
-        gfx1250to1251 0x04f Sop1::gfx1250_i32_scc_sccOut;
+        gfx1200to1201_12g 0x04f Sop1::gfx1200_i32_scc_sccOut;
+        gfx12             0x04f Sop1::gfx1200_s1_scc_m0_sccOut;
+        gfx1250to1251     0x04f Sop1::gfx1250_i32_scc_sccOut;
     "s_barrier_wait" => SBarrierWait:
-        gfx12         0x014 Sopp::gfx1200_small;
+        gfx12             0x014 Sopp::gfx1200_small;
     "s_bcnt0_i32_b32" => SBcnt0I32B32:
-        gfx6to7       0x00d Sop1::gfx600_s1Out_i32_sccOut;
-        gfx8to9       0x00a Sop1::gfx801_s1Out_i32_sccOut;
-        gfx10         0x00d Sop1::gfx1010_s1Out_i32_sccOut;
-        gfx11to12     0x016 Sop1::gfx1100_s1Out_i32_sccOut;
+        gfx6to7           0x00d Sop1::gfx600_s1Out_i32_sccOut;
+        gfx8to9           0x00a Sop1::gfx801_s1Out_i32_sccOut;
+        gfx10             0x00d Sop1::gfx1010_s1Out_i32_sccOut;
+        gfx11to12         0x016 Sop1::gfx1100_s1Out_i32_sccOut;
     "s_bcnt0_i32_b64" => SBcnt0I32B64:
-        gfx6to7       0x00e Sop1::gfx600_s1Out_i64_sccOut;
-        gfx8to9       0x00b Sop1::gfx801_s1Out_i64_sccOut;
-        gfx10         0x00e Sop1::gfx1010_s1Out_i64_sccOut;
-        gfx11to12     0x017 Sop1::gfx1100_s1Out_i64_sccOut;
+        gfx6to7           0x00e Sop1::gfx600_s1Out_i64_sccOut;
+        gfx8to9           0x00b Sop1::gfx801_s1Out_i64_sccOut;
+        gfx10             0x00e Sop1::gfx1010_s1Out_i64_sccOut;
+        gfx11to12         0x017 Sop1::gfx1100_s1Out_i64_sccOut;
     "s_bcnt1_i32_b32" => SBcnt1I32B32:
-        gfx6to7       0x00f Sop1::gfx600_s1Out_i32_sccOut;
-        gfx8to9       0x00c Sop1::gfx801_s1Out_i32_sccOut;
-        gfx10         0x00f Sop1::gfx1010_s1Out_i32_sccOut;
-        gfx11to12     0x018 Sop1::gfx1100_s1Out_i32_sccOut;
+        gfx6to7           0x00f Sop1::gfx600_s1Out_i32_sccOut;
+        gfx8to9           0x00c Sop1::gfx801_s1Out_i32_sccOut;
+        gfx10             0x00f Sop1::gfx1010_s1Out_i32_sccOut;
+        gfx11to12         0x018 Sop1::gfx1100_s1Out_i32_sccOut;
     "s_bcnt1_i32_b64" => SBcnt1I32B64:
-        gfx6to7       0x010 Sop1::gfx600_s1Out_i64_sccOut;
-        gfx8to9       0x00d Sop1::gfx801_s1Out_i64_sccOut;
-        gfx10         0x010 Sop1::gfx1010_s1Out_i64_sccOut;
-        gfx11to12     0x019 Sop1::gfx1100_s1Out_i64_sccOut;
+        gfx6to7           0x010 Sop1::gfx600_s1Out_i64_sccOut;
+        gfx8to9           0x00d Sop1::gfx801_s1Out_i64_sccOut;
+        gfx10             0x010 Sop1::gfx1010_s1Out_i64_sccOut;
+        gfx11to12         0x019 Sop1::gfx1100_s1Out_i64_sccOut;
     "s_bfe_i32" => SBfeI32:
-        gfx6to7       0x028 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x026 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x028 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x027 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x028 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x026 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x028 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x027 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_bfe_i64" => SBfeI64:
-        gfx6to7       0x02a Sop2::gfx600_s2Out_i64_i32_sccOut;
-        gfx8to9       0x028 Sop2::gfx801_s2Out_i64_i32_sccOut;
-        gfx10         0x02a Sop2::gfx1010_s2Out_i64_i32_sccOut;
-        gfx11to12     0x029 Sop2::gfx1100_s2Out_i64_i32_sccOut;
+        gfx6to7           0x02a Sop2::gfx600_s2Out_i64_i32_sccOut;
+        gfx8to9           0x028 Sop2::gfx801_s2Out_i64_i32_sccOut;
+        gfx10             0x02a Sop2::gfx1010_s2Out_i64_i32_sccOut;
+        gfx11to12         0x029 Sop2::gfx1100_s2Out_i64_i32_sccOut;
     "s_bfe_u32" => SBfeU32:
-        gfx6to7       0x027 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x025 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x027 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x026 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x027 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x025 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x027 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x026 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_bfe_u64" => SBfeU64:
-        gfx6to7       0x029 Sop2::gfx600_s2Out_i64_i32_sccOut;
-        gfx8to9       0x027 Sop2::gfx801_s2Out_i64_i32_sccOut;
-        gfx10         0x029 Sop2::gfx1010_s2Out_i64_i32_sccOut;
-        gfx11to12     0x028 Sop2::gfx1100_s2Out_i64_i32_sccOut;
+        gfx6to7           0x029 Sop2::gfx600_s2Out_i64_i32_sccOut;
+        gfx8to9           0x027 Sop2::gfx801_s2Out_i64_i32_sccOut;
+        gfx10             0x029 Sop2::gfx1010_s2Out_i64_i32_sccOut;
+        gfx11to12         0x028 Sop2::gfx1100_s2Out_i64_i32_sccOut;
     "s_bfm_b32" => SBfmB32:
-        gfx6to7       0x024 Sop2::gfx600_s1Out_i32_i32;
-        gfx8to9       0x022 Sop2::gfx801_s1Out_i32_i32;
-        gfx10         0x024 Sop2::gfx1010_s1Out_i32_i32;
-        gfx11to12     0x02a Sop2::gfx1100_s1Out_i32_i32;
+        gfx6to7           0x024 Sop2::gfx600_s1Out_i32_i32;
+        gfx8to9           0x022 Sop2::gfx801_s1Out_i32_i32;
+        gfx10             0x024 Sop2::gfx1010_s1Out_i32_i32;
+        gfx11to12         0x02a Sop2::gfx1100_s1Out_i32_i32;
     "s_bfm_b64" => SBfmB64:
-        gfx6to7       0x025 Sop2::gfx600_s2Out_i32_i32;
-        gfx8to9       0x023 Sop2::gfx801_s2Out_i32_i32;
-        gfx10         0x025 Sop2::gfx1010_s2Out_i32_i32;
-        gfx11to12     0x02b Sop2::gfx1100_s2Out_i32_i32;
+        gfx6to7           0x025 Sop2::gfx600_s2Out_i32_i32;
+        gfx8to9           0x023 Sop2::gfx801_s2Out_i32_i32;
+        gfx10             0x025 Sop2::gfx1010_s2Out_i32_i32;
+        gfx11to12         0x02b Sop2::gfx1100_s2Out_i32_i32;
     "s_bitcmp0_b32" => SBitcmp0B32:
-        gfx6to7       0x00c Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x00c Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x00c Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x00c Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x00c Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x00c Sopc::gfx1010_i32_i32_sccOut;
     "s_bitcmp0_b64" => SBitcmp0B64:
-        gfx6to7       0x00e Sopc::gfx600_i64_i32_sccOut;
-        gfx8to9       0x00e Sopc::gfx801_i64_i32_sccOut;
-        gfx10to12     0x00e Sopc::gfx1010_i64_i32_sccOut;
+        gfx6to7           0x00e Sopc::gfx600_i64_i32_sccOut;
+        gfx8to9           0x00e Sopc::gfx801_i64_i32_sccOut;
+        gfx10to12         0x00e Sopc::gfx1010_i64_i32_sccOut;
     "s_bitcmp1_b32" => SBitcmp1B32:
-        gfx6to7       0x00d Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x00d Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x00d Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x00d Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x00d Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x00d Sopc::gfx1010_i32_i32_sccOut;
     "s_bitcmp1_b64" => SBitcmp1B64:
-        gfx6to7       0x00f Sopc::gfx600_i64_i32_sccOut;
-        gfx8to9       0x00f Sopc::gfx801_i64_i32_sccOut;
-        gfx10to12     0x00f Sopc::gfx1010_i64_i32_sccOut;
+        gfx6to7           0x00f Sopc::gfx600_i64_i32_sccOut;
+        gfx8to9           0x00f Sopc::gfx801_i64_i32_sccOut;
+        gfx10to12         0x00f Sopc::gfx1010_i64_i32_sccOut;
     "s_bitreplicate_b64_b32" => SBitreplicateB64B32:
-        gfx9          0x037 Sop1::gfx900_s2Out_i32;
-        gfx10         0x03b Sop1::gfx1010_s2Out_i32;
-        gfx11to12     0x014 Sop1::gfx1100_s2Out_i32;
+        gfx9              0x037 Sop1::gfx900_s2Out_i32;
+        gfx10             0x03b Sop1::gfx1010_s2Out_i32;
+        gfx11to12         0x014 Sop1::gfx1100_s2Out_i32;
     "s_bitset0_b32" => SBitset0B32:
-        gfx6to7       0x01b Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x018 Sop1::gfx801_s1Out_i32;
-        gfx10         0x01b Sop1::gfx1010_s1Out_i32;
-        gfx11to12     0x010 Sop1::gfx1100_s1Out_i32;
+        gfx6to7           0x01b Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x018 Sop1::gfx801_s1Out_i32;
+        gfx10             0x01b Sop1::gfx1010_s1Out_i32;
+        gfx11to12         0x010 Sop1::gfx1100_s1Out_i32;
     "s_bitset0_b64" => SBitset0B64:
-        gfx6to7       0x01c Sop1::gfx600_s2Out_i32;
-        gfx8to9       0x019 Sop1::gfx801_s2Out_i32;
-        gfx10         0x01c Sop1::gfx1010_s2Out_i32;
-        gfx11to12     0x011 Sop1::gfx1100_s2Out_i32;
+        gfx6to7           0x01c Sop1::gfx600_s2Out_i32;
+        gfx8to9           0x019 Sop1::gfx801_s2Out_i32;
+        gfx10             0x01c Sop1::gfx1010_s2Out_i32;
+        gfx11to12         0x011 Sop1::gfx1100_s2Out_i32;
     "s_bitset1_b32" => SBitset1B32:
-        gfx6to7       0x01d Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x01a Sop1::gfx801_s1Out_i32;
-        gfx10         0x01d Sop1::gfx1010_s1Out_i32;
-        gfx11to12     0x012 Sop1::gfx1100_s1Out_i32;
+        gfx6to7           0x01d Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x01a Sop1::gfx801_s1Out_i32;
+        gfx10             0x01d Sop1::gfx1010_s1Out_i32;
+        gfx11to12         0x012 Sop1::gfx1100_s1Out_i32;
     "s_bitset1_b64" => SBitset1B64:
-        gfx6to7       0x01e Sop1::gfx600_s2Out_i32;
-        gfx8to9       0x01b Sop1::gfx801_s2Out_i32;
-        gfx10         0x01e Sop1::gfx1010_s2Out_i32;
-        gfx11to12     0x013 Sop1::gfx1100_s2Out_i32;
+        gfx6to7           0x01e Sop1::gfx600_s2Out_i32;
+        gfx8to9           0x01b Sop1::gfx801_s2Out_i32;
+        gfx10             0x01e Sop1::gfx1010_s2Out_i32;
+        gfx11to12         0x013 Sop1::gfx1100_s2Out_i32;
     "s_branch" => SBranch:
-        gfx6to10      0x002 Sopp::gfx600_branch_leaves;
-        gfx11to12     0x020 Sopp::gfx1100_branch_leaves;
+        gfx6to10          0x002 Sopp::gfx600_branch_leaves;
+        gfx11to12         0x020 Sopp::gfx1100_branch_leaves;
     "s_brev_b32" => SBrevB32:
-        gfx6to7       0x00b Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x008 Sop1::gfx801_s1Out_i32;
-        gfx10         0x00b Sop1::gfx1010_s1Out_i32;
-        gfx11to12     0x004 Sop1::gfx1100_s1Out_i32;
+        gfx6to7           0x00b Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x008 Sop1::gfx801_s1Out_i32;
+        gfx10             0x00b Sop1::gfx1010_s1Out_i32;
+        gfx11to12         0x004 Sop1::gfx1100_s1Out_i32;
     "s_brev_b64" => SBrevB64:
-        gfx6to7       0x00c Sop1::gfx600_s2Out_i64;
-        gfx8to9       0x009 Sop1::gfx801_s2Out_i64;
-        gfx10         0x00c Sop1::gfx1010_s2Out_i64;
-        gfx11to12     0x005 Sop1::gfx1100_s2Out_i64;
+        gfx6to7           0x00c Sop1::gfx600_s2Out_i64;
+        gfx8to9           0x009 Sop1::gfx801_s2Out_i64;
+        gfx10             0x00c Sop1::gfx1010_s2Out_i64;
+        gfx11to12         0x005 Sop1::gfx1100_s2Out_i64;
     "s_buffer_atomic_add" => SBufferAtomicAdd:
-        gfx9          0x042 Smem::gfx900_s1_s4_s1;
-        gfx9          0x042 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x042 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x042 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x042 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x042 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x042 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x042 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x042 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x042 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x042 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x042 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x042 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x042 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x042 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x042 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x042 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x042 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x042 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x042 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x042 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x042 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x042 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x042 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x042 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x042 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x042 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x042 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_add_x2" => SBufferAtomicAddX2:
-        gfx9          0x062 Smem::gfx900_s2_s4_s1;
-        gfx9          0x062 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x062 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x062 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x062 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x062 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x062 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x062 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x062 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x062 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x062 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x062 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x062 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x062 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x062 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x062 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x062 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x062 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x062 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x062 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x062 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x062 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x062 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x062 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x062 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x062 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x062 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x062 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_and" => SBufferAtomicAnd:
-        gfx9          0x048 Smem::gfx900_s1_s4_s1;
-        gfx9          0x048 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x048 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x048 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x048 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x048 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x048 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x048 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x048 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x048 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x048 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x048 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x048 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x048 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x048 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x048 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x048 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x048 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x048 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x048 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x048 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x048 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x048 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x048 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x048 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x048 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x048 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x048 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_and_x2" => SBufferAtomicAndX2:
-        gfx9          0x068 Smem::gfx900_s2_s4_s1;
-        gfx9          0x068 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x068 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x068 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x068 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x068 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x068 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x068 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x068 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x068 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x068 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x068 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x068 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x068 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x068 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x068 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x068 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x068 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x068 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x068 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x068 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x068 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x068 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x068 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x068 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x068 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x068 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x068 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_cmpswap" => SBufferAtomicCmpswap:
-        gfx9          0x041 Smem::gfx900_s2_s4_s1;
-        gfx9          0x041 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x041 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x041 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x041 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x041 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x041 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x041 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x041 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x041 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x041 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x041 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x041 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x041 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x041 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x041 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x041 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x041 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x041 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x041 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x041 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x041 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x041 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x041 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x041 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x041 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x041 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x041 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_cmpswap_x2" => SBufferAtomicCmpswapX2:
-        gfx9          0x061 Smem::gfx900_s4_s4_s1_of_s_buffer_atomic_cmpswap_x2;
-        gfx9          0x061 Smem::gfx900_s4_s4_s1_decodeOnly_of_s_buffer_atomic_cmpswap_x2;
-        gfx9          0x061 Smem::gfx900_s4Io_s4_s1_glc;
-        gfx9          0x061 Smem::gfx900_s4Io_s4_s1_glc_decodeOnly;
-        gfx9          0x061 Smem::gfx900_s4_s4_signedhex_of_s_buffer_atomic_cmpswap_x2;
-        gfx9          0x061 Smem::gfx900_s4_s4_s1_offset_of_s_buffer_atomic_cmpswap_x2;
-        gfx9          0x061 Smem::gfx900_s4Io_s4_signedhex_glc;
-        gfx9          0x061 Smem::gfx900_s4Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x061 Smem::gfx1010_s4_s4_s1_offset_of_s_buffer_atomic_cmpswap_x2;
-        gfx10to1013_101g 0x061 Smem::gfx1010_s4_s4_s1_of_s_buffer_atomic_cmpswap_x2;
-        gfx10to1013_101g 0x061 Smem::gfx1010_s4Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x061 Smem::gfx1010_s4Io_s4_s1_glc;
-        gfx10to1013_101g 0x061 Smem::gfx1010_s4_s4_signedhex_of_s_buffer_atomic_cmpswap_x2;
-        gfx10to1013_101g 0x061 Smem::gfx1010_s4Io_s4_signedhex_glc;
+        gfx9              0x061 SmemAtomic::gfx900_s4_s4_s1;
+        gfx9              0x061 SmemAtomic::gfx900_s4_s4_s1_decodeOnly;
+        gfx9              0x061 SmemAtomic::gfx900_s4Io_s4_s1_glc;
+        gfx9              0x061 SmemAtomic::gfx900_s4Io_s4_s1_glc_decodeOnly;
+        gfx9              0x061 SmemAtomic::gfx900_s4_s4_signedhex;
+        gfx9              0x061 SmemAtomic::gfx900_s4_s4_s1_offset_signedhex;
+        gfx9              0x061 SmemAtomic::gfx900_s4Io_s4_signedhex_glc;
+        gfx9              0x061 SmemAtomic::gfx900_s4Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x061 SmemAtomic::gfx1010_s4_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x061 SmemAtomic::gfx1010_s4_s4_s1;
+        gfx1010to1013_101g 0x061 SmemAtomic::gfx1010_s4Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x061 SmemAtomic::gfx1010_s4Io_s4_s1_glc;
+        gfx1010to1013_101g 0x061 SmemAtomic::gfx1010_s4_s4_signedhex;
+        gfx1010to1013_101g 0x061 SmemAtomic::gfx1010_s4Io_s4_signedhex_glc;
     "s_buffer_atomic_dec" => SBufferAtomicDec:
-        gfx9          0x04c Smem::gfx900_s1_s4_s1;
-        gfx9          0x04c Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x04c Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x04c Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x04c Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x04c Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x04c Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x04c Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x04c Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x04c Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x04c Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x04c Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x04c Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x04c Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x04c SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x04c SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x04c SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x04c SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x04c SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x04c SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x04c SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x04c SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x04c SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x04c SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x04c SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x04c SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x04c SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x04c SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_dec_x2" => SBufferAtomicDecX2:
-        gfx9          0x06c Smem::gfx900_s2_s4_s1;
-        gfx9          0x06c Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x06c Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x06c Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x06c Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x06c Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x06c Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x06c Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x06c Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x06c Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x06c Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x06c Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x06c Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x06c Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x06c SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x06c SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x06c SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x06c SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x06c SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x06c SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x06c SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x06c SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x06c SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x06c SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x06c SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x06c SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x06c SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x06c SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_inc" => SBufferAtomicInc:
-        gfx9          0x04b Smem::gfx900_s1_s4_s1;
-        gfx9          0x04b Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x04b Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x04b Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x04b Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x04b Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x04b Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x04b Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x04b Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x04b Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x04b Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x04b Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x04b Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x04b Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x04b SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x04b SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x04b SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x04b SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x04b SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x04b SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x04b SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x04b SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x04b SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x04b SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x04b SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x04b SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x04b SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x04b SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_inc_x2" => SBufferAtomicIncX2:
-        gfx9          0x06b Smem::gfx900_s2_s4_s1;
-        gfx9          0x06b Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x06b Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x06b Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x06b Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x06b Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x06b Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x06b Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x06b Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x06b Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x06b Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x06b Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x06b Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x06b Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x06b SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x06b SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x06b SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x06b SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x06b SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x06b SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x06b SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x06b SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x06b SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x06b SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x06b SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x06b SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x06b SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x06b SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_or" => SBufferAtomicOr:
-        gfx9          0x049 Smem::gfx900_s1_s4_s1;
-        gfx9          0x049 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x049 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x049 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x049 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x049 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x049 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x049 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x049 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x049 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x049 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x049 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x049 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x049 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x049 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x049 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x049 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x049 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x049 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x049 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x049 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x049 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x049 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x049 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x049 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x049 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x049 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x049 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_or_x2" => SBufferAtomicOrX2:
-        gfx9          0x069 Smem::gfx900_s2_s4_s1;
-        gfx9          0x069 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x069 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x069 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x069 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x069 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x069 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x069 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x069 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x069 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x069 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x069 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x069 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x069 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x069 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x069 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x069 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x069 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x069 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x069 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x069 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x069 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x069 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x069 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x069 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x069 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x069 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x069 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_smax" => SBufferAtomicSmax:
-        gfx9          0x046 Smem::gfx900_s1_s4_s1;
-        gfx9          0x046 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x046 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x046 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x046 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x046 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x046 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x046 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x046 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x046 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x046 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x046 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x046 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x046 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x046 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x046 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x046 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x046 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x046 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x046 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x046 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x046 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x046 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x046 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x046 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x046 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x046 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x046 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_smax_x2" => SBufferAtomicSmaxX2:
-        gfx9          0x066 Smem::gfx900_s2_s4_s1;
-        gfx9          0x066 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x066 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x066 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x066 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x066 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x066 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x066 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x066 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x066 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x066 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x066 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x066 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x066 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x066 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x066 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x066 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x066 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x066 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x066 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x066 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x066 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x066 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x066 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x066 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x066 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x066 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x066 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_smin" => SBufferAtomicSmin:
-        gfx9          0x044 Smem::gfx900_s1_s4_s1;
-        gfx9          0x044 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x044 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x044 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x044 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x044 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x044 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x044 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x044 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x044 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x044 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x044 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x044 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x044 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x044 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x044 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x044 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x044 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x044 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x044 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x044 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x044 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x044 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x044 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x044 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x044 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x044 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x044 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_smin_x2" => SBufferAtomicSminX2:
-        gfx9          0x064 Smem::gfx900_s2_s4_s1;
-        gfx9          0x064 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x064 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x064 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x064 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x064 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x064 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x064 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x064 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x064 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x064 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x064 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x064 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x064 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x064 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x064 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x064 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x064 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x064 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x064 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x064 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x064 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x064 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x064 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x064 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x064 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x064 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x064 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_sub" => SBufferAtomicSub:
-        gfx9          0x043 Smem::gfx900_s1_s4_s1;
-        gfx9          0x043 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x043 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x043 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x043 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x043 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x043 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x043 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x043 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x043 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x043 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x043 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x043 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x043 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x043 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x043 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x043 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x043 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x043 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x043 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x043 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x043 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x043 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x043 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x043 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x043 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x043 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x043 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_sub_x2" => SBufferAtomicSubX2:
-        gfx9          0x063 Smem::gfx900_s2_s4_s1;
-        gfx9          0x063 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x063 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x063 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x063 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x063 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x063 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x063 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x063 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x063 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x063 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x063 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x063 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x063 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x063 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x063 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x063 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x063 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x063 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x063 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x063 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x063 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x063 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x063 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x063 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x063 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x063 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x063 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_swap" => SBufferAtomicSwap:
-        gfx9          0x040 Smem::gfx900_s1_s4_s1;
-        gfx9          0x040 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x040 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x040 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x040 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x040 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x040 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x040 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x040 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x040 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x040 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x040 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x040 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x040 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x040 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x040 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x040 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x040 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x040 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x040 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x040 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x040 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x040 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x040 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x040 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x040 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x040 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x040 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_swap_x2" => SBufferAtomicSwapX2:
-        gfx9          0x060 Smem::gfx900_s2_s4_s1;
-        gfx9          0x060 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x060 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x060 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x060 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x060 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x060 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x060 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x060 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x060 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x060 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x060 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x060 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x060 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x060 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x060 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x060 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x060 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x060 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x060 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x060 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x060 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x060 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x060 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x060 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x060 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x060 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x060 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_umax" => SBufferAtomicUmax:
-        gfx9          0x047 Smem::gfx900_s1_s4_s1;
-        gfx9          0x047 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x047 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x047 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x047 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x047 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x047 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x047 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x047 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x047 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x047 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x047 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x047 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x047 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x047 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x047 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x047 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x047 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x047 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x047 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x047 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x047 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x047 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x047 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x047 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x047 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x047 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x047 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_umax_x2" => SBufferAtomicUmaxX2:
-        gfx9          0x067 Smem::gfx900_s2_s4_s1;
-        gfx9          0x067 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x067 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x067 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x067 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x067 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x067 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x067 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x067 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x067 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x067 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x067 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x067 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x067 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x067 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x067 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x067 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x067 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x067 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x067 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x067 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x067 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x067 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x067 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x067 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x067 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x067 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x067 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_umin" => SBufferAtomicUmin:
-        gfx9          0x045 Smem::gfx900_s1_s4_s1;
-        gfx9          0x045 Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x045 Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x045 Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x045 Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x045 Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x045 Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x045 Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x045 Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x045 Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x045 Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x045 Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x045 Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x045 Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x045 SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x045 SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x045 SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x045 SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x045 SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x045 SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x045 SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x045 SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x045 SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x045 SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x045 SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x045 SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x045 SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x045 SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_umin_x2" => SBufferAtomicUminX2:
-        gfx9          0x065 Smem::gfx900_s2_s4_s1;
-        gfx9          0x065 Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x065 Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x065 Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x065 Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x065 Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x065 Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x065 Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x065 Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x065 Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x065 Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x065 Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x065 Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x065 Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x065 SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x065 SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x065 SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x065 SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x065 SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x065 SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x065 SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x065 SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x065 SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x065 SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x065 SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x065 SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x065 SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x065 SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_atomic_xor" => SBufferAtomicXor:
-        gfx9          0x04a Smem::gfx900_s1_s4_s1;
-        gfx9          0x04a Smem::gfx900_s1_s4_s1_decodeOnly;
-        gfx9          0x04a Smem::gfx900_s1Io_s4_s1_glc;
-        gfx9          0x04a Smem::gfx900_s1Io_s4_s1_glc_decodeOnly;
-        gfx9          0x04a Smem::gfx900_s1_s4_signedhex;
-        gfx9          0x04a Smem::gfx900_s1_s4_s1_offset;
-        gfx9          0x04a Smem::gfx900_s1Io_s4_signedhex_glc;
-        gfx9          0x04a Smem::gfx900_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x04a Smem::gfx1010_s1_s4_s1_offset;
-        gfx10to1013_101g 0x04a Smem::gfx1010_s1_s4_s1;
-        gfx10to1013_101g 0x04a Smem::gfx1010_s1Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x04a Smem::gfx1010_s1Io_s4_s1_glc;
-        gfx10to1013_101g 0x04a Smem::gfx1010_s1_s4_signedhex;
-        gfx10to1013_101g 0x04a Smem::gfx1010_s1Io_s4_signedhex_glc;
+        gfx9              0x04a SmemAtomic::gfx900_s1_s4_s1;
+        gfx9              0x04a SmemAtomic::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x04a SmemAtomic::gfx900_s1Io_s4_s1_glc;
+        gfx9              0x04a SmemAtomic::gfx900_s1Io_s4_s1_glc_decodeOnly;
+        gfx9              0x04a SmemAtomic::gfx900_s1_s4_signedhex;
+        gfx9              0x04a SmemAtomic::gfx900_s1_s4_s1_offset_signedhex;
+        gfx9              0x04a SmemAtomic::gfx900_s1Io_s4_signedhex_glc;
+        gfx9              0x04a SmemAtomic::gfx900_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x04a SmemAtomic::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x04a SmemAtomic::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x04a SmemAtomic::gfx1010_s1Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x04a SmemAtomic::gfx1010_s1Io_s4_s1_glc;
+        gfx1010to1013_101g 0x04a SmemAtomic::gfx1010_s1_s4_signedhex;
+        gfx1010to1013_101g 0x04a SmemAtomic::gfx1010_s1Io_s4_signedhex_glc;
     "s_buffer_atomic_xor_x2" => SBufferAtomicXorX2:
-        gfx9          0x06a Smem::gfx900_s2_s4_s1;
-        gfx9          0x06a Smem::gfx900_s2_s4_s1_decodeOnly;
-        gfx9          0x06a Smem::gfx900_s2Io_s4_s1_glc;
-        gfx9          0x06a Smem::gfx900_s2Io_s4_s1_glc_decodeOnly;
-        gfx9          0x06a Smem::gfx900_s2_s4_signedhex;
-        gfx9          0x06a Smem::gfx900_s2_s4_s1_offset;
-        gfx9          0x06a Smem::gfx900_s2Io_s4_signedhex_glc;
-        gfx9          0x06a Smem::gfx900_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x06a Smem::gfx1010_s2_s4_s1_offset;
-        gfx10to1013_101g 0x06a Smem::gfx1010_s2_s4_s1;
-        gfx10to1013_101g 0x06a Smem::gfx1010_s2Io_s4_s1_offset_glc;
-        gfx10to1013_101g 0x06a Smem::gfx1010_s2Io_s4_s1_glc;
-        gfx10to1013_101g 0x06a Smem::gfx1010_s2_s4_signedhex;
-        gfx10to1013_101g 0x06a Smem::gfx1010_s2Io_s4_signedhex_glc;
+        gfx9              0x06a SmemAtomic::gfx900_s2_s4_s1;
+        gfx9              0x06a SmemAtomic::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x06a SmemAtomic::gfx900_s2Io_s4_s1_glc;
+        gfx9              0x06a SmemAtomic::gfx900_s2Io_s4_s1_glc_decodeOnly;
+        gfx9              0x06a SmemAtomic::gfx900_s2_s4_signedhex;
+        gfx9              0x06a SmemAtomic::gfx900_s2_s4_s1_offset_signedhex;
+        gfx9              0x06a SmemAtomic::gfx900_s2Io_s4_signedhex_glc;
+        gfx9              0x06a SmemAtomic::gfx900_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x06a SmemAtomic::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x06a SmemAtomic::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x06a SmemAtomic::gfx1010_s2Io_s4_s1_offset_signedhex_glc;
+        gfx1010to1013_101g 0x06a SmemAtomic::gfx1010_s2Io_s4_s1_glc;
+        gfx1010to1013_101g 0x06a SmemAtomic::gfx1010_s2_s4_signedhex;
+        gfx1010to1013_101g 0x06a SmemAtomic::gfx1010_s2Io_s4_signedhex_glc;
     "s_buffer_load_b128" => SBufferLoadDwordx4:
-        gfx11         0x00a Smem::gfx1100_s4Out_s4_s1_offset;
-        gfx11         0x00a Smem::gfx1100_s4Out_s4_s1;
-        gfx11         0x00a Smem::gfx1100_s4Out_s4_signedhex;
-        gfx12         0x012 Smem::gfx1200_s4Out_s4_s1_offset;
-        gfx12         0x012 Smem::gfx1200_s4Out_s4_hex;
+        gfx11             0x00a Smem::gfx1100_s4Out_s4_s1_offset_signedhex;
+        gfx11             0x00a Smem::gfx1100_s4Out_s4_s1;
+        gfx11             0x00a Smem::gfx1100_s4Out_s4_signedhex;
+        gfx12             0x012 Smem::gfx1200_s4Out_s4_s1_offset_hex;
+        gfx12             0x012 Smem::gfx1200_s4Out_s4_hex;
     "s_buffer_load_b256" => SBufferLoadDwordx8:
-        gfx11         0x00b Smem::gfx1100_s8Out_s4_s1_offset;
-        gfx11         0x00b Smem::gfx1100_s8Out_s4_s1;
-        gfx11         0x00b Smem::gfx1100_s8Out_s4_signedhex;
-        gfx12         0x013 Smem::gfx1200_s8Out_s4_s1_offset;
-        gfx12         0x013 Smem::gfx1200_s8Out_s4_hex;
+        gfx11             0x00b Smem::gfx1100_s8Out_s4_s1_offset_signedhex;
+        gfx11             0x00b Smem::gfx1100_s8Out_s4_s1;
+        gfx11             0x00b Smem::gfx1100_s8Out_s4_signedhex;
+        gfx12             0x013 Smem::gfx1200_s8Out_s4_s1_offset_hex;
+        gfx12             0x013 Smem::gfx1200_s8Out_s4_hex;
     "s_buffer_load_b32" => SBufferLoadDword:
-        gfx11         0x008 Smem::gfx1100_s1Out_s4_s1_offset;
-        gfx11         0x008 Smem::gfx1100_s1Out_s4_s1;
-        gfx11         0x008 Smem::gfx1100_s1Out_s4_signedhex;
-        gfx12         0x010 Smem::gfx1200_s1Out_s4_s1_offset;
-        gfx12         0x010 Smem::gfx1200_s1Out_s4_hex;
+        gfx11             0x008 Smem::gfx1100_s1Out_s4_s1_offset_signedhex;
+        gfx11             0x008 Smem::gfx1100_s1Out_s4_s1;
+        gfx11             0x008 Smem::gfx1100_s1Out_s4_signedhex;
+        gfx12             0x010 Smem::gfx1200_s1Out_s4_s1_offset_hex;
+        gfx12             0x010 Smem::gfx1200_s1Out_s4_hex;
     "s_buffer_load_b512" => SBufferLoadDwordx16:
-        gfx11         0x00c Smem::gfx1100_s16Out_s4_s1_offset;
-        gfx11         0x00c Smem::gfx1100_s16Out_s4_s1;
-        gfx11         0x00c Smem::gfx1100_s16Out_s4_signedhex;
-        gfx12         0x014 Smem::gfx1200_s16Out_s4_s1_offset;
-        gfx12         0x014 Smem::gfx1200_s16Out_s4_hex;
+        gfx11             0x00c Smem::gfx1100_s16Out_s4_s1_offset_signedhex;
+        gfx11             0x00c Smem::gfx1100_s16Out_s4_s1;
+        gfx11             0x00c Smem::gfx1100_s16Out_s4_signedhex;
+        gfx12             0x014 Smem::gfx1200_s16Out_s4_s1_offset_hex;
+        gfx12             0x014 Smem::gfx1200_s16Out_s4_hex;
     "s_buffer_load_b64" => SBufferLoadDwordx2:
-        gfx11         0x009 Smem::gfx1100_s2Out_s4_s1_offset;
-        gfx11         0x009 Smem::gfx1100_s2Out_s4_s1;
-        gfx11         0x009 Smem::gfx1100_s2Out_s4_signedhex;
-        gfx12         0x011 Smem::gfx1200_s2Out_s4_s1_offset;
-        gfx12         0x011 Smem::gfx1200_s2Out_s4_hex;
+        gfx11             0x009 Smem::gfx1100_s2Out_s4_s1_offset_signedhex;
+        gfx11             0x009 Smem::gfx1100_s2Out_s4_s1;
+        gfx11             0x009 Smem::gfx1100_s2Out_s4_signedhex;
+        gfx12             0x011 Smem::gfx1200_s2Out_s4_s1_offset_hex;
+        gfx12             0x011 Smem::gfx1200_s2Out_s4_hex;
     "s_buffer_load_b96" => SBufferLoadDwordx3:
-        gfx12         0x015 Smem::gfx1200_s3Out_s4_s1_offset;
-        gfx12         0x015 Smem::gfx1200_s3Out_s4_hex;
+        gfx12             0x015 Smem::gfx1200_s3Out_s4_s1_offset_hex;
+        gfx12             0x015 Smem::gfx1200_s3Out_s4_hex;
     "s_buffer_load_dword" => SBufferLoadDword:
-        gfx6to7       0x008 Smem::gfx600_s1Out_s4_s1;
-        gfx6to7       0x008 Smem::gfx600_s1Out_s4_hex;
-        gfx7          0x008 Smem::gfx700_s1Out_s4_hex;
-        gfx8          0x008 Smem::gfx801_s1Out_s4_s1;
-        gfx8          0x008 Smem::gfx801_s1Out_s4_hex;
-        gfx9          0x008 Smem::gfx900_s1Out_s4_s1;
-        gfx9          0x008 Smem::gfx900_s1Out_s4_s1_decodeOnly;
-        gfx9          0x008 Smem::gfx900_s1Out_s4_signedhex;
-        gfx9          0x008 Smem::gfx900_s1Out_s4_s1_offset;
-        gfx10         0x008 Smem::gfx1010_s1Out_s4_s1_offset;
-        gfx10         0x008 Smem::gfx1010_s1Out_s4_s1;
-        gfx10         0x008 Smem::gfx1010_s1Out_s4_signedhex;
+        gfx6to7           0x008 Smem::gfx600_s1Out_s4_s1;
+        gfx6to7           0x008 Smem::gfx600_s1Out_s4_hex;
+        gfx7              0x008 Smem::gfx700_s1Out_s4_hex;
+        gfx8              0x008 Smem::gfx801_s1Out_s4_s1;
+        gfx8              0x008 Smem::gfx801_s1Out_s4_hex;
+        gfx9              0x008 Smem::gfx900_s1Out_s4_s1;
+        gfx9              0x008 Smem::gfx900_s1Out_s4_s1_decodeOnly;
+        gfx9              0x008 Smem::gfx900_s1Out_s4_signedhex;
+        gfx9              0x008 Smem::gfx900_s1Out_s4_s1_offset_signedhex;
+        gfx10             0x008 Smem::gfx1010_s1Out_s4_s1_offset_signedhex;
+        gfx10             0x008 Smem::gfx1010_s1Out_s4_s1;
+        gfx10             0x008 Smem::gfx1010_s1Out_s4_signedhex;
     "s_buffer_load_dwordx16" => SBufferLoadDwordx16:
-        gfx6to7       0x00c Smem::gfx600_s16Out_s4_s1;
-        gfx6to7       0x00c Smem::gfx600_s16Out_s4_hex;
-        gfx7          0x00c Smem::gfx700_s16Out_s4_hex;
-        gfx8          0x00c Smem::gfx801_s16Out_s4_s1;
-        gfx8          0x00c Smem::gfx801_s16Out_s4_hex;
-        gfx9          0x00c Smem::gfx900_s16Out_s4_s1;
-        gfx9          0x00c Smem::gfx900_s16Out_s4_s1_decodeOnly;
-        gfx9          0x00c Smem::gfx900_s16Out_s4_signedhex;
-        gfx9          0x00c Smem::gfx900_s16Out_s4_s1_offset;
-        gfx10         0x00c Smem::gfx1010_s16Out_s4_s1_offset;
-        gfx10         0x00c Smem::gfx1010_s16Out_s4_s1;
-        gfx10         0x00c Smem::gfx1010_s16Out_s4_signedhex;
+        gfx6to7           0x00c Smem::gfx600_s16Out_s4_s1;
+        gfx6to7           0x00c Smem::gfx600_s16Out_s4_hex;
+        gfx7              0x00c Smem::gfx700_s16Out_s4_hex;
+        gfx8              0x00c Smem::gfx801_s16Out_s4_s1;
+        gfx8              0x00c Smem::gfx801_s16Out_s4_hex;
+        gfx9              0x00c Smem::gfx900_s16Out_s4_s1;
+        gfx9              0x00c Smem::gfx900_s16Out_s4_s1_decodeOnly;
+        gfx9              0x00c Smem::gfx900_s16Out_s4_signedhex;
+        gfx9              0x00c Smem::gfx900_s16Out_s4_s1_offset_signedhex;
+        gfx10             0x00c Smem::gfx1010_s16Out_s4_s1_offset_signedhex;
+        gfx10             0x00c Smem::gfx1010_s16Out_s4_s1;
+        gfx10             0x00c Smem::gfx1010_s16Out_s4_signedhex;
     "s_buffer_load_dwordx2" => SBufferLoadDwordx2:
-        gfx6to7       0x009 Smem::gfx600_s2Out_s4_s1;
-        gfx6to7       0x009 Smem::gfx600_s2Out_s4_hex;
-        gfx7          0x009 Smem::gfx700_s2Out_s4_hex;
-        gfx8          0x009 Smem::gfx801_s2Out_s4_s1;
-        gfx8          0x009 Smem::gfx801_s2Out_s4_hex;
-        gfx9          0x009 Smem::gfx900_s2Out_s4_s1;
-        gfx9          0x009 Smem::gfx900_s2Out_s4_s1_decodeOnly;
-        gfx9          0x009 Smem::gfx900_s2Out_s4_signedhex;
-        gfx9          0x009 Smem::gfx900_s2Out_s4_s1_offset;
-        gfx10         0x009 Smem::gfx1010_s2Out_s4_s1_offset;
-        gfx10         0x009 Smem::gfx1010_s2Out_s4_s1;
-        gfx10         0x009 Smem::gfx1010_s2Out_s4_signedhex;
+        gfx6to7           0x009 Smem::gfx600_s2Out_s4_s1;
+        gfx6to7           0x009 Smem::gfx600_s2Out_s4_hex;
+        gfx7              0x009 Smem::gfx700_s2Out_s4_hex;
+        gfx8              0x009 Smem::gfx801_s2Out_s4_s1;
+        gfx8              0x009 Smem::gfx801_s2Out_s4_hex;
+        gfx9              0x009 Smem::gfx900_s2Out_s4_s1;
+        gfx9              0x009 Smem::gfx900_s2Out_s4_s1_decodeOnly;
+        gfx9              0x009 Smem::gfx900_s2Out_s4_signedhex;
+        gfx9              0x009 Smem::gfx900_s2Out_s4_s1_offset_signedhex;
+        gfx10             0x009 Smem::gfx1010_s2Out_s4_s1_offset_signedhex;
+        gfx10             0x009 Smem::gfx1010_s2Out_s4_s1;
+        gfx10             0x009 Smem::gfx1010_s2Out_s4_signedhex;
     "s_buffer_load_dwordx4" => SBufferLoadDwordx4:
-        gfx6to7       0x00a Smem::gfx600_s4Out_s4_s1;
-        gfx6to7       0x00a Smem::gfx600_s4Out_s4_hex;
-        gfx7          0x00a Smem::gfx700_s4Out_s4_hex;
-        gfx8          0x00a Smem::gfx801_s4Out_s4_s1;
-        gfx8          0x00a Smem::gfx801_s4Out_s4_hex;
-        gfx9          0x00a Smem::gfx900_s4Out_s4_s1;
-        gfx9          0x00a Smem::gfx900_s4Out_s4_s1_decodeOnly;
-        gfx9          0x00a Smem::gfx900_s4Out_s4_signedhex;
-        gfx9          0x00a Smem::gfx900_s4Out_s4_s1_offset;
-        gfx10         0x00a Smem::gfx1010_s4Out_s4_s1_offset;
-        gfx10         0x00a Smem::gfx1010_s4Out_s4_s1;
-        gfx10         0x00a Smem::gfx1010_s4Out_s4_signedhex;
+        gfx6to7           0x00a Smem::gfx600_s4Out_s4_s1;
+        gfx6to7           0x00a Smem::gfx600_s4Out_s4_hex;
+        gfx7              0x00a Smem::gfx700_s4Out_s4_hex;
+        gfx8              0x00a Smem::gfx801_s4Out_s4_s1;
+        gfx8              0x00a Smem::gfx801_s4Out_s4_hex;
+        gfx9              0x00a Smem::gfx900_s4Out_s4_s1;
+        gfx9              0x00a Smem::gfx900_s4Out_s4_s1_decodeOnly;
+        gfx9              0x00a Smem::gfx900_s4Out_s4_signedhex;
+        gfx9              0x00a Smem::gfx900_s4Out_s4_s1_offset_signedhex;
+        gfx10             0x00a Smem::gfx1010_s4Out_s4_s1_offset_signedhex;
+        gfx10             0x00a Smem::gfx1010_s4Out_s4_s1;
+        gfx10             0x00a Smem::gfx1010_s4Out_s4_signedhex;
     "s_buffer_load_dwordx8" => SBufferLoadDwordx8:
-        gfx6to7       0x00b Smem::gfx600_s8Out_s4_s1;
-        gfx6to7       0x00b Smem::gfx600_s8Out_s4_hex;
-        gfx7          0x00b Smem::gfx700_s8Out_s4_hex;
-        gfx8          0x00b Smem::gfx801_s8Out_s4_s1;
-        gfx8          0x00b Smem::gfx801_s8Out_s4_hex;
-        gfx9          0x00b Smem::gfx900_s8Out_s4_s1;
-        gfx9          0x00b Smem::gfx900_s8Out_s4_s1_decodeOnly;
-        gfx9          0x00b Smem::gfx900_s8Out_s4_signedhex;
-        gfx9          0x00b Smem::gfx900_s8Out_s4_s1_offset;
-        gfx10         0x00b Smem::gfx1010_s8Out_s4_s1_offset;
-        gfx10         0x00b Smem::gfx1010_s8Out_s4_s1;
-        gfx10         0x00b Smem::gfx1010_s8Out_s4_signedhex;
+        gfx6to7           0x00b Smem::gfx600_s8Out_s4_s1;
+        gfx6to7           0x00b Smem::gfx600_s8Out_s4_hex;
+        gfx7              0x00b Smem::gfx700_s8Out_s4_hex;
+        gfx8              0x00b Smem::gfx801_s8Out_s4_s1;
+        gfx8              0x00b Smem::gfx801_s8Out_s4_hex;
+        gfx9              0x00b Smem::gfx900_s8Out_s4_s1;
+        gfx9              0x00b Smem::gfx900_s8Out_s4_s1_decodeOnly;
+        gfx9              0x00b Smem::gfx900_s8Out_s4_signedhex;
+        gfx9              0x00b Smem::gfx900_s8Out_s4_s1_offset_signedhex;
+        gfx10             0x00b Smem::gfx1010_s8Out_s4_s1_offset_signedhex;
+        gfx10             0x00b Smem::gfx1010_s8Out_s4_s1;
+        gfx10             0x00b Smem::gfx1010_s8Out_s4_signedhex;
     "s_buffer_load_i16" => SBufferLoadI16:
-        gfx12         0x01a Smem::gfx1200_s1Out_s4_s1_offset;
-        gfx12         0x01a Smem::gfx1200_s1Out_s4_hex;
+        gfx12             0x01a Smem::gfx1200_s1Out_s4_s1_offset_hex;
+        gfx12             0x01a Smem::gfx1200_s1Out_s4_hex;
     "s_buffer_load_i8" => SBufferLoadI8:
-        gfx12         0x018 Smem::gfx1200_s1Out_s4_s1_offset;
-        gfx12         0x018 Smem::gfx1200_s1Out_s4_hex;
+        gfx12             0x018 Smem::gfx1200_s1Out_s4_s1_offset_hex;
+        gfx12             0x018 Smem::gfx1200_s1Out_s4_hex;
     "s_buffer_load_u16" => SBufferLoadU16:
-        gfx12         0x01b Smem::gfx1200_s1Out_s4_s1_offset;
-        gfx12         0x01b Smem::gfx1200_s1Out_s4_hex;
+        gfx12             0x01b Smem::gfx1200_s1Out_s4_s1_offset_hex;
+        gfx12             0x01b Smem::gfx1200_s1Out_s4_hex;
     "s_buffer_load_u8" => SBufferLoadU8:
-        gfx12         0x019 Smem::gfx1200_s1Out_s4_s1_offset;
-        gfx12         0x019 Smem::gfx1200_s1Out_s4_hex;
+        gfx12             0x019 Smem::gfx1200_s1Out_s4_s1_offset_hex;
+        gfx12             0x019 Smem::gfx1200_s1Out_s4_hex;
     "s_buffer_prefetch_data" => SBufferPrefetchData:
-        gfx12         0x027 Smem::gfx1200_s4_hex_s1_decimal;
+        gfx12             0x027 Smem::gfx1200_s4_hex_s1_decimal;
     "s_buffer_store_dword" => SBufferStoreDword:
-        gfx8          0x018 Smem::gfx801_s1_s4_s1;
-        gfx8          0x018 Smem::gfx801_s1_s4_hex;
-        gfx9          0x018 Smem::gfx900_s1_s4_s1_of_s_buffer_store_dword;
-        gfx9          0x018 Smem::gfx900_s1_s4_s1_decodeOnly_of_s_buffer_store_dword;
-        gfx9          0x018 Smem::gfx900_s1_s4_signedhex_of_s_buffer_store_dword;
-        gfx9          0x018 Smem::gfx900_s1_s4_s1_offset_of_s_buffer_store_dword;
-        gfx10to1013_101g 0x018 Smem::gfx1010_s1_s4_s1_offset_of_s_buffer_store_dword;
-        gfx10to1013_101g 0x018 Smem::gfx1010_s1_s4_s1_of_s_buffer_store_dword;
-        gfx10to1013_101g 0x018 Smem::gfx1010_s1_s4_signedhex_of_s_buffer_store_dword;
+        gfx8              0x018 Smem::gfx801_s1_s4_s1;
+        gfx8              0x018 Smem::gfx801_s1_s4_hex;
+        gfx9              0x018 Smem::gfx900_s1_s4_s1;
+        gfx9              0x018 Smem::gfx900_s1_s4_s1_decodeOnly;
+        gfx9              0x018 Smem::gfx900_s1_s4_signedhex;
+        gfx9              0x018 Smem::gfx900_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x018 Smem::gfx1010_s1_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x018 Smem::gfx1010_s1_s4_s1;
+        gfx1010to1013_101g 0x018 Smem::gfx1010_s1_s4_signedhex;
     "s_buffer_store_dwordx2" => SBufferStoreDwordx2:
-        gfx8          0x019 Smem::gfx801_s2_s4_s1;
-        gfx8          0x019 Smem::gfx801_s2_s4_hex;
-        gfx9          0x019 Smem::gfx900_s2_s4_s1_of_s_buffer_store_dwordx2;
-        gfx9          0x019 Smem::gfx900_s2_s4_s1_decodeOnly_of_s_buffer_store_dwordx2;
-        gfx9          0x019 Smem::gfx900_s2_s4_signedhex_of_s_buffer_store_dwordx2;
-        gfx9          0x019 Smem::gfx900_s2_s4_s1_offset_of_s_buffer_store_dwordx2;
-        gfx10to1013_101g 0x019 Smem::gfx1010_s2_s4_s1_offset_of_s_buffer_store_dwordx2;
-        gfx10to1013_101g 0x019 Smem::gfx1010_s2_s4_s1_of_s_buffer_store_dwordx2;
-        gfx10to1013_101g 0x019 Smem::gfx1010_s2_s4_signedhex_of_s_buffer_store_dwordx2;
+        gfx8              0x019 Smem::gfx801_s2_s4_s1;
+        gfx8              0x019 Smem::gfx801_s2_s4_hex;
+        gfx9              0x019 Smem::gfx900_s2_s4_s1;
+        gfx9              0x019 Smem::gfx900_s2_s4_s1_decodeOnly;
+        gfx9              0x019 Smem::gfx900_s2_s4_signedhex;
+        gfx9              0x019 Smem::gfx900_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x019 Smem::gfx1010_s2_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x019 Smem::gfx1010_s2_s4_s1;
+        gfx1010to1013_101g 0x019 Smem::gfx1010_s2_s4_signedhex;
     "s_buffer_store_dwordx4" => SBufferStoreDwordx4:
-        gfx8          0x01a Smem::gfx801_s4_s4_s1;
-        gfx8          0x01a Smem::gfx801_s4_s4_hex;
-        gfx9          0x01a Smem::gfx900_s4_s4_s1_of_s_buffer_store_dwordx4;
-        gfx9          0x01a Smem::gfx900_s4_s4_s1_decodeOnly_of_s_buffer_store_dwordx4;
-        gfx9          0x01a Smem::gfx900_s4_s4_signedhex_of_s_buffer_store_dwordx4;
-        gfx9          0x01a Smem::gfx900_s4_s4_s1_offset_of_s_buffer_store_dwordx4;
-        gfx10to1013_101g 0x01a Smem::gfx1010_s4_s4_s1_offset_of_s_buffer_store_dwordx4;
-        gfx10to1013_101g 0x01a Smem::gfx1010_s4_s4_s1_of_s_buffer_store_dwordx4;
-        gfx10to1013_101g 0x01a Smem::gfx1010_s4_s4_signedhex_of_s_buffer_store_dwordx4;
+        gfx8              0x01a Smem::gfx801_s4_s4_s1;
+        gfx8              0x01a Smem::gfx801_s4_s4_hex;
+        gfx9              0x01a Smem::gfx900_s4_s4_s1;
+        gfx9              0x01a Smem::gfx900_s4_s4_s1_decodeOnly;
+        gfx9              0x01a Smem::gfx900_s4_s4_signedhex;
+        gfx9              0x01a Smem::gfx900_s4_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x01a Smem::gfx1010_s4_s4_s1_offset_signedhex;
+        gfx1010to1013_101g 0x01a Smem::gfx1010_s4_s4_s1;
+        gfx1010to1013_101g 0x01a Smem::gfx1010_s4_s4_signedhex;
     "s_call_b64" => SCallB64:
-        gfx9          0x015 Sopk::gfx900_s2Out_branch_calls;
-        gfx10         0x016 Sopk::gfx1010_s2Out_branch_calls;
-        gfx11to1201_12g 0x014 Sopk::gfx1100_s2Out_branch_calls;
+        gfx9              0x015 Sopk::gfx900_s2Out_branch_calls;
+        gfx10             0x016 Sopk::gfx1010_s2Out_branch_calls;
+        gfx1100to1201_12g 0x014 Sopk::gfx1100_s2Out_branch_calls;
     "s_call_i64" => SCallB64:
-        gfx1250to1251 0x014 Sopk::gfx1250_s2Out_branch_calls;
+        gfx1250to1251     0x014 Sopk::gfx1250_s2Out_branch_calls;
     "s_cbranch_cdbgsys" => SCbranchCdbgsys:
-        gfx6to10      0x017 Sopp::gfx600_branch_mayleave;
-        gfx11         0x027 Sopp::gfx1100_branch_mayleave;
+        gfx6to10          0x017 Sopp::gfx600_branch_mayleave;
+        gfx11             0x027 Sopp::gfx1100_branch_mayleave;
     "s_cbranch_cdbgsys_and_user" => SCbranchCdbgsysAndUser:
-        gfx6to10      0x01a Sopp::gfx600_branch_mayleave;
-        gfx11         0x02a Sopp::gfx1100_branch_mayleave;
+        gfx6to10          0x01a Sopp::gfx600_branch_mayleave;
+        gfx11             0x02a Sopp::gfx1100_branch_mayleave;
     "s_cbranch_cdbgsys_or_user" => SCbranchCdbgsysOrUser:
-        gfx6to10      0x019 Sopp::gfx600_branch_mayleave;
-        gfx11         0x029 Sopp::gfx1100_branch_mayleave;
+        gfx6to10          0x019 Sopp::gfx600_branch_mayleave;
+        gfx11             0x029 Sopp::gfx1100_branch_mayleave;
     "s_cbranch_cdbguser" => SCbranchCdbguser:
-        gfx6to10      0x018 Sopp::gfx600_branch_mayleave;
-        gfx11         0x028 Sopp::gfx1100_branch_mayleave;
+        gfx6to10          0x018 Sopp::gfx600_branch_mayleave;
+        gfx11             0x028 Sopp::gfx1100_branch_mayleave;
     "s_cbranch_execnz" => SCbranchExecnz:
-        gfx6to10      0x009 Sopp::gfx600_branch_mayleave_of_s_cbranch_execnz;
-        gfx11to12     0x026 Sopp::gfx1100_branch_mayleave_of_s_cbranch_execnz;
+        gfx6to10          0x009 Sopp::gfx600_branch_mayleave_of_s_cbranch_execnz;
+        gfx11to12         0x026 Sopp::gfx1100_branch_mayleave_of_s_cbranch_execnz;
     "s_cbranch_execz" => SCbranchExecz:
-        gfx6to10      0x008 Sopp::gfx600_branch_mayleave_of_s_cbranch_execz;
-        gfx11to12     0x025 Sopp::gfx1100_branch_mayleave_of_s_cbranch_execz;
+        gfx6to10          0x008 Sopp::gfx600_branch_mayleave_of_s_cbranch_execz;
+        gfx11to12         0x025 Sopp::gfx1100_branch_mayleave_of_s_cbranch_execz;
     "s_cbranch_g_fork" => SCbranchGFork:
-        gfx6to7       0x02b Sop2::gfx600_i64_i64;
-        gfx8to9       0x029 Sop2::gfx801_i64_i64;
+        gfx6to7           0x02b Sop2::gfx600_i64_i64;
+        gfx8to9           0x029 Sop2::gfx801_i64_i64;
     "s_cbranch_i_fork" => SCbranchIFork:
-        gfx6to7       0x011 Sopk::gfx600_s2_branch;
-        gfx8to9       0x010 Sopk::gfx801_s2_branch;
+        gfx6to7           0x011 Sopk::gfx600_s2_branch;
+        gfx8to9           0x010 Sopk::gfx801_s2_branch;
     "s_cbranch_join" => SCbranchJoin:
-        gfx6to7       0x032 Sop1::gfx600_s1;
-        gfx8to9       0x02e Sop1::gfx801_s1;
+        gfx6to7           0x032 Sop1::gfx600_s1;
+        gfx8to9           0x02e Sop1::gfx801_s1;
     "s_cbranch_scc0" => SCbranchScc0:
-        gfx6to10      0x004 Sopp::gfx600_branch_scc_mayleave;
-        gfx11to12     0x021 Sopp::gfx1100_branch_scc_mayleave;
+        gfx6to10          0x004 Sopp::gfx600_branch_scc_mayleave;
+        gfx11to12         0x021 Sopp::gfx1100_branch_scc_mayleave;
     "s_cbranch_scc1" => SCbranchScc1:
-        gfx6to10      0x005 Sopp::gfx600_branch_scc_mayleave;
-        gfx11to12     0x022 Sopp::gfx1100_branch_scc_mayleave;
+        gfx6to10          0x005 Sopp::gfx600_branch_scc_mayleave;
+        gfx11to12         0x022 Sopp::gfx1100_branch_scc_mayleave;
     "s_cbranch_vccnz" => SCbranchVccnz:
-        gfx6to10      0x007 Sopp::gfx600_branch_vcc_mayleave;
-        gfx11to12     0x024 Sopp::gfx1100_branch_vcc_mayleave;
+        gfx6to10          0x007 Sopp::gfx600_branch_vcc_mayleave;
+        gfx11to12         0x024 Sopp::gfx1100_branch_vcc_mayleave;
     "s_cbranch_vccz" => SCbranchVccz:
-        gfx6to10      0x006 Sopp::gfx600_branch_vcc_mayleave;
-        gfx11to12     0x023 Sopp::gfx1100_branch_vcc_mayleave;
+        gfx6to10          0x006 Sopp::gfx600_branch_vcc_mayleave;
+        gfx11to12         0x023 Sopp::gfx1100_branch_vcc_mayleave;
     "s_ceil_f16" => SCeilF16:
-        gfx1150to1153_12 0x06b Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x06b Sop1::gfx1150_s1Out_i32_mode;
     "s_ceil_f32" => SCeilF32:
-        gfx1150to1153_12 0x060 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x060 Sop1::gfx1150_s1Out_i32_mode;
     "s_clause" => SClause:
-        gfx10         0x021 Sopp::gfx1010_hex;
-        gfx11to12     0x005 Sopp::gfx1100_hex;
+        gfx10             0x021 Sopp::gfx1010_hex;
+        gfx11to12         0x005 Sopp::gfx1100_hex;
     "s_cls_i32" => SFlbitI32:
-        gfx11to12     0x00c Sop1::gfx1100_s1Out_i32;
+        gfx11to12         0x00c Sop1::gfx1100_s1Out_i32;
     "s_cls_i32_i64" => SFlbitI32I64:
-        gfx11to12     0x00d Sop1::gfx1100_s1Out_i64;
+        gfx11to12         0x00d Sop1::gfx1100_s1Out_i64;
     "s_clz_i32_u32" => SFlbitI32B32:
-        gfx11to12     0x00a Sop1::gfx1100_s1Out_i32;
+        gfx11to12         0x00a Sop1::gfx1100_s1Out_i32;
     "s_clz_i32_u64" => SFlbitI32B64:
-        gfx11to12     0x00b Sop1::gfx1100_s1Out_i64;
+        gfx11to12         0x00b Sop1::gfx1100_s1Out_i64;
     "s_cmov_b32" => SCmovB32:
-        gfx6to7       0x005 Sop1::gfx600_s1Out_i32_scc;
-        gfx8to9       0x002 Sop1::gfx801_s1Out_i32_scc;
-        gfx10         0x005 Sop1::gfx1010_s1Out_i32_scc;
-        gfx11to12     0x002 Sop1::gfx1100_s1Out_i32_scc;
+        gfx6to7           0x005 Sop1::gfx600_s1Out_i32_scc;
+        gfx8to9           0x002 Sop1::gfx801_s1Out_i32_scc;
+        gfx10             0x005 Sop1::gfx1010_s1Out_i32_scc;
+        gfx11to12         0x002 Sop1::gfx1100_s1Out_i32_scc;
     "s_cmov_b64" => SCmovB64:
-        gfx6to7       0x006 Sop1::gfx600_s2Out_i64_scc;
-        gfx8to9       0x003 Sop1::gfx801_s2Out_i64_scc;
-        gfx10         0x006 Sop1::gfx1010_s2Out_i64_scc;
-        gfx11to12     0x003 Sop1::gfx1100_s2Out_i64_scc;
+        gfx6to7           0x006 Sop1::gfx600_s2Out_i64_scc;
+        gfx8to9           0x003 Sop1::gfx801_s2Out_i64_scc;
+        gfx10             0x006 Sop1::gfx1010_s2Out_i64_scc;
+        gfx11to12         0x003 Sop1::gfx1100_s2Out_i64_scc;
     "s_cmovk_i32" => SCmovkI32:
-        gfx6to7       0x002 Sopk::gfx600_s1Out_hex_scc;
-        gfx8to9       0x001 Sopk::gfx801_s1Out_hex_scc;
-        gfx10to12     0x002 Sopk::gfx1010_s1Out_hex_scc;
+        gfx6to7           0x002 Sopk::gfx600_s1Out_hex_scc;
+        gfx8to9           0x001 Sopk::gfx801_s1Out_hex_scc;
+        gfx10to12         0x002 Sopk::gfx1010_s1Out_hex_scc;
     "s_cmp_eq_f16" => SCmpEqF16:
-        gfx1150to1153_12 0x052 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x052 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_eq_f32" => SCmpEqF32:
-        gfx1150to1153_12 0x042 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x042 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_eq_i32" => SCmpEqI32:
-        gfx6to7       0x000 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x000 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x000 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x000 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x000 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x000 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_eq_u32" => SCmpEqU32:
-        gfx6to7       0x006 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x006 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x006 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x006 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x006 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x006 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_eq_u64" => SCmpEqU64:
-        gfx8to9       0x012 Sopc::gfx801_i64_i64_sccOut;
-        gfx10         0x012 Sopc::gfx1010_i64_i64_sccOut;
-        gfx11to12     0x010 Sopc::gfx1100_i64_i64_sccOut;
+        gfx8to9           0x012 Sopc::gfx801_i64_i64_sccOut;
+        gfx10             0x012 Sopc::gfx1010_i64_i64_sccOut;
+        gfx11to12         0x010 Sopc::gfx1100_i64_i64_sccOut;
     "s_cmp_ge_f16" => SCmpGeF16:
-        gfx1150to1153_12 0x056 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x056 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_ge_f32" => SCmpGeF32:
-        gfx1150to1153_12 0x046 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x046 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_ge_i32" => SCmpGeI32:
-        gfx6to7       0x003 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x003 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x003 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x003 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x003 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x003 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_ge_u32" => SCmpGeU32:
-        gfx6to7       0x009 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x009 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x009 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x009 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x009 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x009 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_gt_f16" => SCmpGtF16:
-        gfx1150to1153_12 0x054 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x054 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_gt_f32" => SCmpGtF32:
-        gfx1150to1153_12 0x044 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x044 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_gt_i32" => SCmpGtI32:
-        gfx6to7       0x002 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x002 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x002 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x002 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x002 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x002 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_gt_u32" => SCmpGtU32:
-        gfx6to7       0x008 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x008 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x008 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x008 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x008 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x008 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_le_f16" => SCmpLeF16:
-        gfx1150to1153_12 0x053 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x053 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_le_f32" => SCmpLeF32:
-        gfx1150to1153_12 0x043 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x043 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_le_i32" => SCmpLeI32:
-        gfx6to7       0x005 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x005 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x005 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x005 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x005 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x005 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_le_u32" => SCmpLeU32:
-        gfx6to7       0x00b Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x00b Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x00b Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x00b Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x00b Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x00b Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lg_f16" => SCmpLgF16:
-        gfx1150to1153_12 0x055 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x055 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_lg_f32" => SCmpLgF32:
-        gfx1150to1153_12 0x045 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x045 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_lg_i32" => SCmpLgI32:
-        gfx6to7       0x001 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x001 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x001 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x001 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x001 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x001 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lg_u32" => SCmpLgU32:
-        gfx6to7       0x007 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x007 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x007 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x007 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x007 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x007 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lg_u64" => SCmpLgU64:
-        gfx8to9       0x013 Sopc::gfx801_i64_i64_sccOut;
-        gfx10         0x013 Sopc::gfx1010_i64_i64_sccOut;
-        gfx11to12     0x011 Sopc::gfx1100_i64_i64_sccOut;
+        gfx8to9           0x013 Sopc::gfx801_i64_i64_sccOut;
+        gfx10             0x013 Sopc::gfx1010_i64_i64_sccOut;
+        gfx11to12         0x011 Sopc::gfx1100_i64_i64_sccOut;
     "s_cmp_lt_f16" => SCmpLtF16:
-        gfx1150to1153_12 0x051 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x051 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_lt_f32" => SCmpLtF32:
-        gfx1150to1153_12 0x041 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x041 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_lt_i32" => SCmpLtI32:
-        gfx6to7       0x004 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x004 Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x004 Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x004 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x004 Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x004 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lt_u32" => SCmpLtU32:
-        gfx6to7       0x00a Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x00a Sopc::gfx801_i32_i32_sccOut;
-        gfx10to12     0x00a Sopc::gfx1010_i32_i32_sccOut;
+        gfx6to7           0x00a Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x00a Sopc::gfx801_i32_i32_sccOut;
+        gfx10to12         0x00a Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_neq_f16" => SCmpNeqF16:
-        gfx1150to1153_12 0x05d Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x05d Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_neq_f32" => SCmpNeqF32:
-        gfx1150to1153_12 0x04d Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x04d Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_nge_f16" => SCmpNgeF16:
-        gfx1150to1153_12 0x059 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x059 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_nge_f32" => SCmpNgeF32:
-        gfx1150to1153_12 0x049 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x049 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_ngt_f16" => SCmpNgtF16:
-        gfx1150to1153_12 0x05b Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x05b Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_ngt_f32" => SCmpNgtF32:
-        gfx1150to1153_12 0x04b Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x04b Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_nle_f16" => SCmpNleF16:
-        gfx1150to1153_12 0x05c Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x05c Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_nle_f32" => SCmpNleF32:
-        gfx1150to1153_12 0x04c Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x04c Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_nlg_f16" => SCmpNlgF16:
-        gfx1150to1153_12 0x05a Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x05a Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_nlg_f32" => SCmpNlgF32:
-        gfx1150to1153_12 0x04a Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x04a Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_nlt_f16" => SCmpNltF16:
-        gfx1150to1153_12 0x05e Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x05e Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_nlt_f32" => SCmpNltF32:
-        gfx1150to1153_12 0x04e Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x04e Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_o_f16" => SCmpOF16:
-        gfx1150to1153_12 0x057 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x057 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_o_f32" => SCmpOF32:
-        gfx1150to1153_12 0x047 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x047 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_u_f16" => SCmpUF16:
-        gfx1150to1153_12 0x058 Sopc::gfx1150_i16_i16_mode_sccOut;
+        gfx1150to1153_12  0x058 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_u_f32" => SCmpUF32:
-        gfx1150to1153_12 0x048 Sopc::gfx1150_i32_i32_mode_sccOut;
+        gfx1150to1153_12  0x048 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmpk_eq_i32" => SCmpkEqI32:
-        gfx6to7       0x003 Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x002 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x003 Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x003 Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x002 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x003 Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_eq_u32" => SCmpkEqU32:
-        gfx6to7       0x009 Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x008 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x009 Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x009 Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x008 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x009 Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_ge_i32" => SCmpkGeI32:
-        gfx6to7       0x006 Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x005 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x006 Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x006 Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x005 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x006 Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_ge_u32" => SCmpkGeU32:
-        gfx6to7       0x00c Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x00b Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x00c Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x00c Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x00b Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x00c Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_gt_i32" => SCmpkGtI32:
-        gfx6to7       0x005 Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x004 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x005 Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x005 Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x004 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x005 Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_gt_u32" => SCmpkGtU32:
-        gfx6to7       0x00b Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x00a Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x00b Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x00b Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x00a Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x00b Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_le_i32" => SCmpkLeI32:
-        gfx6to7       0x008 Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x007 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x008 Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x008 Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x007 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x008 Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_le_u32" => SCmpkLeU32:
-        gfx6to7       0x00e Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x00d Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x00e Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x00e Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x00d Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x00e Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_lg_i32" => SCmpkLgI32:
-        gfx6to7       0x004 Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x003 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x004 Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x004 Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x003 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x004 Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_lg_u32" => SCmpkLgU32:
-        gfx6to7       0x00a Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x009 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x00a Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x00a Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x009 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x00a Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_lt_i32" => SCmpkLtI32:
-        gfx6to7       0x007 Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x006 Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x007 Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x007 Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x006 Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x007 Sopk::gfx1010_s1_hex_sccOut;
     "s_cmpk_lt_u32" => SCmpkLtU32:
-        gfx6to7       0x00d Sopk::gfx600_s1_hex_sccOut;
-        gfx8to9       0x00c Sopk::gfx801_s1_hex_sccOut;
-        gfx10to11     0x00d Sopk::gfx1010_s1_hex_sccOut;
+        gfx6to7           0x00d Sopk::gfx600_s1_hex_sccOut;
+        gfx8to9           0x00c Sopk::gfx801_s1_hex_sccOut;
+        gfx10to11         0x00d Sopk::gfx1010_s1_hex_sccOut;
     "s_code_end" => SCodeEnd:
-        gfx10to12     0x01f Sopp::gfx1010_leaves;
+        gfx10to12         0x01f Sopp::gfx1010_leaves;
     "s_cselect_b32" => SCselectB32:
-        gfx6to7       0x00a Sop2::gfx600_s1Out_i32_i32_scc;
-        gfx8to9       0x00a Sop2::gfx801_s1Out_i32_i32_scc;
-        gfx10         0x00a Sop2::gfx1010_s1Out_i32_i32_scc;
-        gfx11to12     0x030 Sop2::gfx1100_s1Out_i32_i32_scc;
+        gfx6to7           0x00a Sop2::gfx600_s1Out_i32_i32_scc;
+        gfx8to9           0x00a Sop2::gfx801_s1Out_i32_i32_scc;
+        gfx10             0x00a Sop2::gfx1010_s1Out_i32_i32_scc;
+        gfx11to12         0x030 Sop2::gfx1100_s1Out_i32_i32_scc;
     "s_cselect_b64" => SCselectB64:
-        gfx6to7       0x00b Sop2::gfx600_s2Out_i64_i64_scc;
-        gfx8to9       0x00b Sop2::gfx801_s2Out_i64_i64_scc;
-        gfx10         0x00b Sop2::gfx1010_s2Out_i64_i64_scc;
-        gfx11to12     0x031 Sop2::gfx1100_s2Out_i64_i64_scc;
+        gfx6to7           0x00b Sop2::gfx600_s2Out_i64_i64_scc;
+        gfx8to9           0x00b Sop2::gfx801_s2Out_i64_i64_scc;
+        gfx10             0x00b Sop2::gfx1010_s2Out_i64_i64_scc;
+        gfx11to12         0x031 Sop2::gfx1100_s2Out_i64_i64_scc;
     "s_ctz_i32_b32" => SFf1I32B32:
-        gfx11to12     0x008 Sop1::gfx1100_s1Out_i32;
+        gfx11to12         0x008 Sop1::gfx1100_s1Out_i32;
     "s_ctz_i32_b64" => SFf1I32B64:
-        gfx11to12     0x009 Sop1::gfx1100_s1Out_i64;
+        gfx11to12         0x009 Sop1::gfx1100_s1Out_i64;
     "s_cvt_f16_f32" => SCvtF16F32:
-        gfx1150to1153_12 0x068 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x068 Sop1::gfx1150_s1Out_i32_mode;
     "s_cvt_f32_f16" => SCvtF32F16:
-        gfx1150to1153_12 0x069 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x069 Sop1::gfx1150_s1Out_i32_mode;
     "s_cvt_f32_i32" => SCvtF32I32:
-        gfx1150to1153_12 0x064 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x064 Sop1::gfx1150_s1Out_i32_mode;
     "s_cvt_f32_u32" => SCvtF32U32:
-        gfx1150to1153_12 0x065 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x065 Sop1::gfx1150_s1Out_i32_mode;
     "s_cvt_hi_f32_f16" => SCvtHiF32F16:
-        gfx1150to1153_12 0x06a Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x06a Sop1::gfx1150_s1Out_i32_mode;
     "s_cvt_i32_f32" => SCvtI32F32:
-        gfx1150to1153_12 0x066 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x066 Sop1::gfx1150_s1Out_i32_mode;
     "s_cvt_pk_rtz_f16_f32" => SCvtPkRtzF16F32:
-        gfx1150to1153_12 0x048 Sop2::gfx1150_s1Out_f32_f32_mode;
+        gfx1150to1153_12  0x048 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_cvt_u32_f32" => SCvtU32F32:
-        gfx1150to1153_12 0x067 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x067 Sop1::gfx1150_s1Out_i32_mode;
     "s_dcache_discard" => SDcacheDiscard:
-        gfx9          0x028 Smem::gfx900_s2_s1;
-        gfx9          0x028 Smem::gfx900_s2_s1_decodeOnly;
-        gfx9          0x028 Smem::gfx900_s2_signedhex;
-        gfx9          0x028 Smem::gfx900_s2_s1_offset;
-        gfx10to1013_101g 0x028 Smem::gfx1010_s2_s1_offset;
-        gfx10to1013_101g 0x028 Smem::gfx1010_s2_s1;
-        gfx10to1013_101g 0x028 Smem::gfx1010_s2_signedhex;
+        gfx9              0x028 Smem::gfx900_s2_s1;
+        gfx9              0x028 Smem::gfx900_s2_s1_decodeOnly;
+        gfx9              0x028 Smem::gfx900_s2_signedhex;
+        gfx9              0x028 Smem::gfx900_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x028 Smem::gfx1010_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x028 Smem::gfx1010_s2_s1;
+        gfx1010to1013_101g 0x028 Smem::gfx1010_s2_signedhex;
     "s_dcache_discard_x2" => SDcacheDiscardX2:
-        gfx9          0x029 Smem::gfx900_s2_s1;
-        gfx9          0x029 Smem::gfx900_s2_s1_decodeOnly;
-        gfx9          0x029 Smem::gfx900_s2_signedhex;
-        gfx9          0x029 Smem::gfx900_s2_s1_offset;
-        gfx10to1013_101g 0x029 Smem::gfx1010_s2_s1_offset;
-        gfx10to1013_101g 0x029 Smem::gfx1010_s2_s1;
-        gfx10to1013_101g 0x029 Smem::gfx1010_s2_signedhex;
+        gfx9              0x029 Smem::gfx900_s2_s1;
+        gfx9              0x029 Smem::gfx900_s2_s1_decodeOnly;
+        gfx9              0x029 Smem::gfx900_s2_signedhex;
+        gfx9              0x029 Smem::gfx900_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x029 Smem::gfx1010_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x029 Smem::gfx1010_s2_s1;
+        gfx1010to1013_101g 0x029 Smem::gfx1010_s2_signedhex;
     "s_dcache_inv" => SDcacheInv:
-        gfx6to7       0x01f Smem::gfx600;
-        gfx8to9       0x020 Smem::gfx801;
-        gfx10         0x020 Smem::gfx1010;
-        gfx11         0x021 Smem::gfx1100;
-        gfx12         0x021 Smem::gfx1200;
+        gfx6to7           0x01f Smem::gfx600;
+        gfx8to9           0x020 Smem::gfx801;
+        gfx10             0x020 Smem::gfx1010;
+        gfx11             0x021 Smem::gfx1100;
+        gfx12             0x021 Smem::gfx1200;
     "s_dcache_inv_vol" => SDcacheInvVol:
-        gfx7          0x01d Smem::gfx700;
-        gfx8to9       0x022 Smem::gfx801;
+        gfx7              0x01d Smem::gfx700;
+        gfx8to9           0x022 Smem::gfx801;
     "s_dcache_wb" => SDcacheWb:
-        gfx8to9       0x021 Smem::gfx801;
-        gfx10to1013_101g 0x021 Smem::gfx1010;
+        gfx8to9           0x021 Smem::gfx801;
+        gfx1010to1013_101g 0x021 Smem::gfx1010;
     "s_dcache_wb_vol" => SDcacheWbVol:
-        gfx8to9       0x023 Smem::gfx801;
+        gfx8to9           0x023 Smem::gfx801;
     "s_decperflevel" => SDecperflevel:
-        gfx6to10      0x015 Sopp::gfx600_small;
-        gfx11to12     0x039 Sopp::gfx1100_small;
+        gfx6to10          0x015 Sopp::gfx600_small;
+        gfx11to12         0x039 Sopp::gfx1100_small;
     "s_delay_alu" => SDelayAlu:
-        gfx11to12     0x007 Sopp::gfx1100_delay;
+        gfx11to12         0x007 Sopp::gfx1100_delay;
     "s_denorm_mode" => SDenormMode:
-        gfx10         0x025 Sopp::gfx1010_small_mode_modeOut;
-        gfx11to12     0x012 Sopp::gfx1100_small_mode_modeOut;
+        gfx10             0x025 Sopp::gfx1010_small_mode_modeOut;
+        gfx11to12         0x012 Sopp::gfx1100_small_mode_modeOut;
     "s_endpgm" => SEndpgm:
-        gfx6to10      0x001 Sopp::gfx600_decimal_leaves;
-        gfx11to12     0x030 Sopp::gfx1100_decimal_leaves;
+        gfx6to10          0x001 Sopp::gfx600_decimal_leaves;
+        gfx11to12         0x030 Sopp::gfx1100_decimal_leaves;
     "s_endpgm_ordered_ps_done" => SEndpgmOrderedPsDone:
-        gfx9to10      0x01e Sopp::gfx900_leaves;
-        gfx11         0x032 Sopp::gfx1100_leaves;
+        gfx9to10          0x01e Sopp::gfx900_leaves;
+        gfx11             0x032 Sopp::gfx1100_leaves;
     "s_endpgm_saved" => SEndpgmSaved:
-        gfx8to10      0x01b Sopp::gfx801_leaves;
-        gfx11to12     0x031 Sopp::gfx1100_leaves;
+        gfx8to10          0x01b Sopp::gfx801_leaves;
+        gfx11to12         0x031 Sopp::gfx1100_leaves;
     "s_ff0_i32_b32" => SFf0I32B32:
-        gfx6to7       0x011 Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x00e Sop1::gfx801_s1Out_i32;
-        gfx10         0x011 Sop1::gfx1010_s1Out_i32;
+        gfx6to7           0x011 Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x00e Sop1::gfx801_s1Out_i32;
+        gfx10             0x011 Sop1::gfx1010_s1Out_i32;
     "s_ff0_i32_b64" => SFf0I32B64:
-        gfx6to7       0x012 Sop1::gfx600_s1Out_i64;
-        gfx8to9       0x00f Sop1::gfx801_s1Out_i64;
-        gfx10         0x012 Sop1::gfx1010_s1Out_i64;
+        gfx6to7           0x012 Sop1::gfx600_s1Out_i64;
+        gfx8to9           0x00f Sop1::gfx801_s1Out_i64;
+        gfx10             0x012 Sop1::gfx1010_s1Out_i64;
     "s_ff1_i32_b32" => SFf1I32B32:
-        gfx6to7       0x013 Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x010 Sop1::gfx801_s1Out_i32;
-        gfx10         0x013 Sop1::gfx1010_s1Out_i32;
+        gfx6to7           0x013 Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x010 Sop1::gfx801_s1Out_i32;
+        gfx10             0x013 Sop1::gfx1010_s1Out_i32;
     "s_ff1_i32_b64" => SFf1I32B64:
-        gfx6to7       0x014 Sop1::gfx600_s1Out_i64;
-        gfx8to9       0x011 Sop1::gfx801_s1Out_i64;
-        gfx10         0x014 Sop1::gfx1010_s1Out_i64;
+        gfx6to7           0x014 Sop1::gfx600_s1Out_i64;
+        gfx8to9           0x011 Sop1::gfx801_s1Out_i64;
+        gfx10             0x014 Sop1::gfx1010_s1Out_i64;
     "s_flbit_i32" => SFlbitI32:
-        gfx6to7       0x017 Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x014 Sop1::gfx801_s1Out_i32;
-        gfx10         0x017 Sop1::gfx1010_s1Out_i32;
+        gfx6to7           0x017 Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x014 Sop1::gfx801_s1Out_i32;
+        gfx10             0x017 Sop1::gfx1010_s1Out_i32;
     "s_flbit_i32_b32" => SFlbitI32B32:
-        gfx6to7       0x015 Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x012 Sop1::gfx801_s1Out_i32;
-        gfx10         0x015 Sop1::gfx1010_s1Out_i32;
+        gfx6to7           0x015 Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x012 Sop1::gfx801_s1Out_i32;
+        gfx10             0x015 Sop1::gfx1010_s1Out_i32;
     "s_flbit_i32_b64" => SFlbitI32B64:
-        gfx6to7       0x016 Sop1::gfx600_s1Out_i64;
-        gfx8to9       0x013 Sop1::gfx801_s1Out_i64;
-        gfx10         0x016 Sop1::gfx1010_s1Out_i64;
+        gfx6to7           0x016 Sop1::gfx600_s1Out_i64;
+        gfx8to9           0x013 Sop1::gfx801_s1Out_i64;
+        gfx10             0x016 Sop1::gfx1010_s1Out_i64;
     "s_flbit_i32_i64" => SFlbitI32I64:
-        gfx6to7       0x018 Sop1::gfx600_s1Out_i64;
-        gfx8to9       0x015 Sop1::gfx801_s1Out_i64;
-        gfx10         0x018 Sop1::gfx1010_s1Out_i64;
+        gfx6to7           0x018 Sop1::gfx600_s1Out_i64;
+        gfx8to9           0x015 Sop1::gfx801_s1Out_i64;
+        gfx10             0x018 Sop1::gfx1010_s1Out_i64;
     "s_floor_f16" => SFloorF16:
-        gfx1150to1153_12 0x06c Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x06c Sop1::gfx1150_s1Out_i32_mode;
     "s_floor_f32" => SFloorF32:
-        gfx1150to1153_12 0x061 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x061 Sop1::gfx1150_s1Out_i32_mode;
     "s_fmaak_f32" => SFmaakF32:
-        gfx1150to1153_12 0x045 Sop2::gfx1150_s1Out_f32_f32_literalF32_mode;
+        gfx1150to1153_12  0x045 Sop2::gfx1150_s1Out_f32_f32_literalF32_mode;
     "s_fmac_f16" => SFmacF16:
-        gfx1150to1153_12 0x04e Sop2::gfx1150_s1Io_f16_f16_mode;
+        gfx1150to1153_12  0x04e Sop2::gfx1150_s1Io_f16_f16_mode;
     "s_fmac_f32" => SFmacF32:
-        gfx1150to1153_12 0x047 Sop2::gfx1150_s1Io_f32_f32_mode;
+        gfx1150to1153_12  0x047 Sop2::gfx1150_s1Io_f32_f32_mode;
     "s_fmamk_f32" => SFmamkF32:
-        gfx1150to1153_12 0x046 Sop2::gfx1150_s1Out_f32_literalF32_f32_mode;
+        gfx1150to1153_12  0x046 Sop2::gfx1150_s1Out_f32_literalF32_f32_mode;
     "s_get_barrier_state" => SGetBarrierState:
-        gfx12to1201_12g 0x050 Sop1::gfx1200_s1Out_i32;
-        gfx12         0x050 Sop1::gfx1200_s1Out_s1_m0;
-        gfx1250to1251 0x050 Sop1::gfx1250_s1Out_i32;
+        gfx1200to1201_12g 0x050 Sop1::gfx1200_s1Out_i32;
+        gfx12             0x050 Sop1::gfx1200_s1Out_s1_m0;
+        gfx1250to1251     0x050 Sop1::gfx1250_s1Out_i32;
     "s_get_pc_i64" => SGetpcB64:
-        gfx1250to1251 0x047 Sop1::gfx1250_s2Out;
+        gfx1250to1251     0x047 Sop1::gfx1250_s2Out;
     "s_get_shader_cycles_u64" => SGetShaderCyclesU64:
-        gfx1250to1251 0x006 Sop1::gfx1250_s2Out;
+        gfx1250to1251     0x006 Sop1::gfx1250_s2Out;
     "s_get_waveid_in_workgroup" => SGetWaveidInWorkgroup:
-        gfx10to1013_101g 0x02a Smem::gfx1010_s1Out;
+        gfx1010to1013_101g 0x02a Smem::gfx1010_s1Out;
     "s_getpc_b64" => SGetpcB64:
-        gfx6to7       0x01f Sop1::gfx600_s2Out;
-        gfx8to9       0x01c Sop1::gfx801_s2Out;
-        gfx10         0x01f Sop1::gfx1010_s2Out;
-        gfx11to1201_12g 0x047 Sop1::gfx1100_s2Out;
+        gfx6to7           0x01f Sop1::gfx600_s2Out;
+        gfx8to9           0x01c Sop1::gfx801_s2Out;
+        gfx10             0x01f Sop1::gfx1010_s2Out;
+        gfx1100to1201_12g 0x047 Sop1::gfx1100_s2Out;
     "s_getreg_b32" => SGetregB32:
-        gfx6to7       0x012 Sopk::gfx600_s1Out_hwreg_mode;
-        gfx8          0x011 Sopk::gfx801_s1Out_hwreg_mode;
-        gfx9to90c_9g  0x011 Sopk::gfx900_s1Out_hwreg_mode;
-        gfx942to94g   0x011 Sopk::gfx942_s1Out_hwreg_mode;
-        gfx10to1013_101g 0x012 Sopk::gfx1010_s1Out_hwreg_mode;
+        gfx6to7           0x012 Sopk::gfx600_s1Out_hwreg_mode;
+        gfx8              0x011 Sopk::gfx801_s1Out_hwreg_mode;
+        gfx900to90c_9g    0x011 Sopk::gfx900_s1Out_hwreg_mode;
+        gfx942to94g       0x011 Sopk::gfx942_s1Out_hwreg_mode;
+        gfx1010to1013_101g 0x012 Sopk::gfx1010_s1Out_hwreg_mode;
         gfx1030to1036_103g 0x012 Sopk::gfx1030_s1Out_hwreg_mode;
-        gfx11         0x011 Sopk::gfx1100_s1Out_hwreg_mode;
-        gfx12to1201_12g 0x011 Sopk::gfx1200_s1Out_hwreg_mode;
-        gfx1250to1251 0x011 Sopk::gfx1250_s1Out_hwreg_mode;
+        gfx11             0x011 Sopk::gfx1100_s1Out_hwreg_mode;
+        gfx1200to1201_12g 0x011 Sopk::gfx1200_s1Out_hwreg_mode;
+        gfx1250to1251     0x011 Sopk::gfx1250_s1Out_hwreg_mode;
     "s_gl1_inv" => SGl1Inv:
-        gfx10         0x01f Smem::gfx1010;
-        gfx11         0x020 Smem::gfx1100;
+        gfx10             0x01f Smem::gfx1010;
+        gfx11             0x020 Smem::gfx1100;
     "s_icache_inv" => SIcacheInv:
-        gfx6to10      0x013 Sopp::gfx600;
-        gfx11to12     0x03c Sopp::gfx1100;
+        gfx6to10          0x013 Sopp::gfx600;
+        gfx11to12         0x03c Sopp::gfx1100;
     "s_incperflevel" => SIncperflevel:
-        gfx6to10      0x014 Sopp::gfx600_small;
-        gfx11to12     0x038 Sopp::gfx1100_small;
+        gfx6to10          0x014 Sopp::gfx600_small;
+        gfx11to12         0x038 Sopp::gfx1100_small;
     "s_inst_prefetch" => SInstPrefetch:
-        gfx10         0x020 Sopp::gfx1010_hex;
+        gfx10             0x020 Sopp::gfx1010_hex;
     "s_load_b128" => SLoadDwordx4:
-        gfx11         0x002 Smem::gfx1100_s4Out_s2_s1_offset;
-        gfx11         0x002 Smem::gfx1100_s4Out_s2_s1;
-        gfx11         0x002 Smem::gfx1100_s4Out_s2_signedhex;
-        gfx12         0x002 Smem::gfx1200_s4Out_s2_s1_offset;
-        gfx12         0x002 Smem::gfx1200_s4Out_s2_signedhex;
+        gfx11             0x002 Smem::gfx1100_s4Out_s2_s1_offset_signedhex;
+        gfx11             0x002 Smem::gfx1100_s4Out_s2_s1;
+        gfx11             0x002 Smem::gfx1100_s4Out_s2_signedhex;
+        gfx12             0x002 Smem::gfx1200_s4Out_s2_s1_offset_signedhex;
+        gfx12             0x002 Smem::gfx1200_s4Out_s2_signedhex;
     "s_load_b256" => SLoadDwordx8:
-        gfx11         0x003 Smem::gfx1100_s8Out_s2_s1_offset;
-        gfx11         0x003 Smem::gfx1100_s8Out_s2_s1;
-        gfx11         0x003 Smem::gfx1100_s8Out_s2_signedhex;
-        gfx12         0x003 Smem::gfx1200_s8Out_s2_s1_offset;
-        gfx12         0x003 Smem::gfx1200_s8Out_s2_signedhex;
+        gfx11             0x003 Smem::gfx1100_s8Out_s2_s1_offset_signedhex;
+        gfx11             0x003 Smem::gfx1100_s8Out_s2_s1;
+        gfx11             0x003 Smem::gfx1100_s8Out_s2_signedhex;
+        gfx12             0x003 Smem::gfx1200_s8Out_s2_s1_offset_signedhex;
+        gfx12             0x003 Smem::gfx1200_s8Out_s2_signedhex;
     "s_load_b32" => SLoadDword:
-        gfx11         0x000 Smem::gfx1100_s1Out_s2_s1_offset;
-        gfx11         0x000 Smem::gfx1100_s1Out_s2_s1;
-        gfx11         0x000 Smem::gfx1100_s1Out_s2_signedhex;
-        gfx12         0x000 Smem::gfx1200_s1Out_s2_s1_offset;
-        gfx12         0x000 Smem::gfx1200_s1Out_s2_signedhex;
+        gfx11             0x000 Smem::gfx1100_s1Out_s2_s1_offset_signedhex;
+        gfx11             0x000 Smem::gfx1100_s1Out_s2_s1;
+        gfx11             0x000 Smem::gfx1100_s1Out_s2_signedhex;
+        gfx12             0x000 Smem::gfx1200_s1Out_s2_s1_offset_signedhex;
+        gfx12             0x000 Smem::gfx1200_s1Out_s2_signedhex;
     "s_load_b512" => SLoadDwordx16:
-        gfx11         0x004 Smem::gfx1100_s16Out_s2_s1_offset;
-        gfx11         0x004 Smem::gfx1100_s16Out_s2_s1;
-        gfx11         0x004 Smem::gfx1100_s16Out_s2_signedhex;
-        gfx12         0x004 Smem::gfx1200_s16Out_s2_s1_offset;
-        gfx12         0x004 Smem::gfx1200_s16Out_s2_signedhex;
+        gfx11             0x004 Smem::gfx1100_s16Out_s2_s1_offset_signedhex;
+        gfx11             0x004 Smem::gfx1100_s16Out_s2_s1;
+        gfx11             0x004 Smem::gfx1100_s16Out_s2_signedhex;
+        gfx12             0x004 Smem::gfx1200_s16Out_s2_s1_offset_signedhex;
+        gfx12             0x004 Smem::gfx1200_s16Out_s2_signedhex;
     "s_load_b64" => SLoadDwordx2:
-        gfx11         0x001 Smem::gfx1100_s2Out_s2_s1_offset;
-        gfx11         0x001 Smem::gfx1100_s2Out_s2_s1;
-        gfx11         0x001 Smem::gfx1100_s2Out_s2_signedhex;
-        gfx12         0x001 Smem::gfx1200_s2Out_s2_s1_offset;
-        gfx12         0x001 Smem::gfx1200_s2Out_s2_signedhex;
+        gfx11             0x001 Smem::gfx1100_s2Out_s2_s1_offset_signedhex;
+        gfx11             0x001 Smem::gfx1100_s2Out_s2_s1;
+        gfx11             0x001 Smem::gfx1100_s2Out_s2_signedhex;
+        gfx12             0x001 Smem::gfx1200_s2Out_s2_s1_offset_signedhex;
+        gfx12             0x001 Smem::gfx1200_s2Out_s2_signedhex;
     "s_load_b96" => SLoadDwordx3:
-        gfx12         0x005 Smem::gfx1200_s3Out_s2_s1_offset;
-        gfx12         0x005 Smem::gfx1200_s3Out_s2_signedhex;
+        gfx12             0x005 Smem::gfx1200_s3Out_s2_s1_offset_signedhex;
+        gfx12             0x005 Smem::gfx1200_s3Out_s2_signedhex;
     "s_load_dword" => SLoadDword:
-        gfx6to7       0x000 Smem::gfx600_s1Out_s2_s1;
-        gfx6to7       0x000 Smem::gfx600_s1Out_s2_hex;
-        gfx7          0x000 Smem::gfx700_s1Out_s2_hex;
-        gfx8          0x000 Smem::gfx801_s1Out_s2_s1;
-        gfx8          0x000 Smem::gfx801_s1Out_s2_hex;
-        gfx9          0x000 Smem::gfx900_s1Out_s2_s1_of_s_load_dword;
-        gfx9          0x000 Smem::gfx900_s1Out_s2_s1_decodeOnly_of_s_load_dword;
-        gfx9          0x000 Smem::gfx900_s1Out_s2_signedhex_of_s_load_dword;
-        gfx9          0x000 Smem::gfx900_s1Out_s2_s1_offset_of_s_load_dword;
-        gfx10         0x000 Smem::gfx1010_s1Out_s2_s1_offset_of_s_load_dword;
-        gfx10         0x000 Smem::gfx1010_s1Out_s2_s1_of_s_load_dword;
-        gfx10         0x000 Smem::gfx1010_s1Out_s2_signedhex_of_s_load_dword;
+        gfx6to7           0x000 Smem::gfx600_s1Out_s2_s1;
+        gfx6to7           0x000 Smem::gfx600_s1Out_s2_hex;
+        gfx7              0x000 Smem::gfx700_s1Out_s2_hex;
+        gfx8              0x000 Smem::gfx801_s1Out_s2_s1;
+        gfx8              0x000 Smem::gfx801_s1Out_s2_hex;
+        gfx9              0x000 Smem::gfx900_s1Out_s2_s1;
+        gfx9              0x000 Smem::gfx900_s1Out_s2_s1_decodeOnly;
+        gfx9              0x000 Smem::gfx900_s1Out_s2_signedhex;
+        gfx9              0x000 Smem::gfx900_s1Out_s2_s1_offset_signedhex;
+        gfx10             0x000 Smem::gfx1010_s1Out_s2_s1_offset_signedhex;
+        gfx10             0x000 Smem::gfx1010_s1Out_s2_s1;
+        gfx10             0x000 Smem::gfx1010_s1Out_s2_signedhex;
     "s_load_dwordx16" => SLoadDwordx16:
-        gfx6to7       0x004 Smem::gfx600_s16Out_s2_s1;
-        gfx6to7       0x004 Smem::gfx600_s16Out_s2_hex;
-        gfx7          0x004 Smem::gfx700_s16Out_s2_hex;
-        gfx8          0x004 Smem::gfx801_s16Out_s2_s1;
-        gfx8          0x004 Smem::gfx801_s16Out_s2_hex;
-        gfx9          0x004 Smem::gfx900_s16Out_s2_s1;
-        gfx9          0x004 Smem::gfx900_s16Out_s2_s1_decodeOnly;
-        gfx9          0x004 Smem::gfx900_s16Out_s2_signedhex;
-        gfx9          0x004 Smem::gfx900_s16Out_s2_s1_offset;
-        gfx10         0x004 Smem::gfx1010_s16Out_s2_s1_offset;
-        gfx10         0x004 Smem::gfx1010_s16Out_s2_s1;
-        gfx10         0x004 Smem::gfx1010_s16Out_s2_signedhex;
+        gfx6to7           0x004 Smem::gfx600_s16Out_s2_s1;
+        gfx6to7           0x004 Smem::gfx600_s16Out_s2_hex;
+        gfx7              0x004 Smem::gfx700_s16Out_s2_hex;
+        gfx8              0x004 Smem::gfx801_s16Out_s2_s1;
+        gfx8              0x004 Smem::gfx801_s16Out_s2_hex;
+        gfx9              0x004 Smem::gfx900_s16Out_s2_s1;
+        gfx9              0x004 Smem::gfx900_s16Out_s2_s1_decodeOnly;
+        gfx9              0x004 Smem::gfx900_s16Out_s2_signedhex;
+        gfx9              0x004 Smem::gfx900_s16Out_s2_s1_offset_signedhex;
+        gfx10             0x004 Smem::gfx1010_s16Out_s2_s1_offset_signedhex;
+        gfx10             0x004 Smem::gfx1010_s16Out_s2_s1;
+        gfx10             0x004 Smem::gfx1010_s16Out_s2_signedhex;
     "s_load_dwordx2" => SLoadDwordx2:
-        gfx6to7       0x001 Smem::gfx600_s2Out_s2_s1;
-        gfx6to7       0x001 Smem::gfx600_s2Out_s2_hex;
-        gfx7          0x001 Smem::gfx700_s2Out_s2_hex;
-        gfx8          0x001 Smem::gfx801_s2Out_s2_s1;
-        gfx8          0x001 Smem::gfx801_s2Out_s2_hex;
-        gfx9          0x001 Smem::gfx900_s2Out_s2_s1_of_s_load_dwordx2;
-        gfx9          0x001 Smem::gfx900_s2Out_s2_s1_decodeOnly_of_s_load_dwordx2;
-        gfx9          0x001 Smem::gfx900_s2Out_s2_signedhex_of_s_load_dwordx2;
-        gfx9          0x001 Smem::gfx900_s2Out_s2_s1_offset_of_s_load_dwordx2;
-        gfx10         0x001 Smem::gfx1010_s2Out_s2_s1_offset_of_s_load_dwordx2;
-        gfx10         0x001 Smem::gfx1010_s2Out_s2_s1_of_s_load_dwordx2;
-        gfx10         0x001 Smem::gfx1010_s2Out_s2_signedhex_of_s_load_dwordx2;
+        gfx6to7           0x001 Smem::gfx600_s2Out_s2_s1;
+        gfx6to7           0x001 Smem::gfx600_s2Out_s2_hex;
+        gfx7              0x001 Smem::gfx700_s2Out_s2_hex;
+        gfx8              0x001 Smem::gfx801_s2Out_s2_s1;
+        gfx8              0x001 Smem::gfx801_s2Out_s2_hex;
+        gfx9              0x001 Smem::gfx900_s2Out_s2_s1;
+        gfx9              0x001 Smem::gfx900_s2Out_s2_s1_decodeOnly;
+        gfx9              0x001 Smem::gfx900_s2Out_s2_signedhex;
+        gfx9              0x001 Smem::gfx900_s2Out_s2_s1_offset_signedhex;
+        gfx10             0x001 Smem::gfx1010_s2Out_s2_s1_offset_signedhex;
+        gfx10             0x001 Smem::gfx1010_s2Out_s2_s1;
+        gfx10             0x001 Smem::gfx1010_s2Out_s2_signedhex;
     "s_load_dwordx4" => SLoadDwordx4:
-        gfx6to7       0x002 Smem::gfx600_s4Out_s2_s1;
-        gfx6to7       0x002 Smem::gfx600_s4Out_s2_hex;
-        gfx7          0x002 Smem::gfx700_s4Out_s2_hex;
-        gfx8          0x002 Smem::gfx801_s4Out_s2_s1;
-        gfx8          0x002 Smem::gfx801_s4Out_s2_hex;
-        gfx9          0x002 Smem::gfx900_s4Out_s2_s1_of_s_load_dwordx4;
-        gfx9          0x002 Smem::gfx900_s4Out_s2_s1_decodeOnly_of_s_load_dwordx4;
-        gfx9          0x002 Smem::gfx900_s4Out_s2_signedhex_of_s_load_dwordx4;
-        gfx9          0x002 Smem::gfx900_s4Out_s2_s1_offset_of_s_load_dwordx4;
-        gfx10         0x002 Smem::gfx1010_s4Out_s2_s1_offset_of_s_load_dwordx4;
-        gfx10         0x002 Smem::gfx1010_s4Out_s2_s1_of_s_load_dwordx4;
-        gfx10         0x002 Smem::gfx1010_s4Out_s2_signedhex_of_s_load_dwordx4;
+        gfx6to7           0x002 Smem::gfx600_s4Out_s2_s1;
+        gfx6to7           0x002 Smem::gfx600_s4Out_s2_hex;
+        gfx7              0x002 Smem::gfx700_s4Out_s2_hex;
+        gfx8              0x002 Smem::gfx801_s4Out_s2_s1;
+        gfx8              0x002 Smem::gfx801_s4Out_s2_hex;
+        gfx9              0x002 Smem::gfx900_s4Out_s2_s1;
+        gfx9              0x002 Smem::gfx900_s4Out_s2_s1_decodeOnly;
+        gfx9              0x002 Smem::gfx900_s4Out_s2_signedhex;
+        gfx9              0x002 Smem::gfx900_s4Out_s2_s1_offset_signedhex;
+        gfx10             0x002 Smem::gfx1010_s4Out_s2_s1_offset_signedhex;
+        gfx10             0x002 Smem::gfx1010_s4Out_s2_s1;
+        gfx10             0x002 Smem::gfx1010_s4Out_s2_signedhex;
     "s_load_dwordx8" => SLoadDwordx8:
-        gfx6to7       0x003 Smem::gfx600_s8Out_s2_s1;
-        gfx6to7       0x003 Smem::gfx600_s8Out_s2_hex;
-        gfx7          0x003 Smem::gfx700_s8Out_s2_hex;
-        gfx8          0x003 Smem::gfx801_s8Out_s2_s1;
-        gfx8          0x003 Smem::gfx801_s8Out_s2_hex;
-        gfx9          0x003 Smem::gfx900_s8Out_s2_s1;
-        gfx9          0x003 Smem::gfx900_s8Out_s2_s1_decodeOnly;
-        gfx9          0x003 Smem::gfx900_s8Out_s2_signedhex;
-        gfx9          0x003 Smem::gfx900_s8Out_s2_s1_offset;
-        gfx10         0x003 Smem::gfx1010_s8Out_s2_s1_offset;
-        gfx10         0x003 Smem::gfx1010_s8Out_s2_s1;
-        gfx10         0x003 Smem::gfx1010_s8Out_s2_signedhex;
+        gfx6to7           0x003 Smem::gfx600_s8Out_s2_s1;
+        gfx6to7           0x003 Smem::gfx600_s8Out_s2_hex;
+        gfx7              0x003 Smem::gfx700_s8Out_s2_hex;
+        gfx8              0x003 Smem::gfx801_s8Out_s2_s1;
+        gfx8              0x003 Smem::gfx801_s8Out_s2_hex;
+        gfx9              0x003 Smem::gfx900_s8Out_s2_s1;
+        gfx9              0x003 Smem::gfx900_s8Out_s2_s1_decodeOnly;
+        gfx9              0x003 Smem::gfx900_s8Out_s2_signedhex;
+        gfx9              0x003 Smem::gfx900_s8Out_s2_s1_offset_signedhex;
+        gfx10             0x003 Smem::gfx1010_s8Out_s2_s1_offset_signedhex;
+        gfx10             0x003 Smem::gfx1010_s8Out_s2_s1;
+        gfx10             0x003 Smem::gfx1010_s8Out_s2_signedhex;
     "s_load_i16" => SLoadI16:
-        gfx12         0x00a Smem::gfx1200_s1Out_s2_s1_offset;
-        gfx12         0x00a Smem::gfx1200_s1Out_s2_signedhex;
+        gfx12             0x00a Smem::gfx1200_s1Out_s2_s1_offset_signedhex;
+        gfx12             0x00a Smem::gfx1200_s1Out_s2_signedhex;
     "s_load_i8" => SLoadI8:
-        gfx12         0x008 Smem::gfx1200_s1Out_s2_s1_offset;
-        gfx12         0x008 Smem::gfx1200_s1Out_s2_signedhex;
+        gfx12             0x008 Smem::gfx1200_s1Out_s2_s1_offset_signedhex;
+        gfx12             0x008 Smem::gfx1200_s1Out_s2_signedhex;
     "s_load_u16" => SLoadU16:
-        gfx12         0x00b Smem::gfx1200_s1Out_s2_s1_offset;
-        gfx12         0x00b Smem::gfx1200_s1Out_s2_signedhex;
+        gfx12             0x00b Smem::gfx1200_s1Out_s2_s1_offset_signedhex;
+        gfx12             0x00b Smem::gfx1200_s1Out_s2_signedhex;
     "s_load_u8" => SLoadU8:
-        gfx12         0x009 Smem::gfx1200_s1Out_s2_s1_offset;
-        gfx12         0x009 Smem::gfx1200_s1Out_s2_signedhex;
+        gfx12             0x009 Smem::gfx1200_s1Out_s2_s1_offset_signedhex;
+        gfx12             0x009 Smem::gfx1200_s1Out_s2_signedhex;
     "s_lshl1_add_u32" => SLshl1AddU32:
-        gfx9          0x02e Sop2::gfx900_s1Out_i32_i32_sccOut;
-        gfx10         0x02e Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x00e Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx9              0x02e Sop2::gfx900_s1Out_i32_i32_sccOut;
+        gfx10             0x02e Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x00e Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_lshl2_add_u32" => SLshl2AddU32:
-        gfx9          0x02f Sop2::gfx900_s1Out_i32_i32_sccOut;
-        gfx10         0x02f Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x00f Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx9              0x02f Sop2::gfx900_s1Out_i32_i32_sccOut;
+        gfx10             0x02f Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x00f Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_lshl3_add_u32" => SLshl3AddU32:
-        gfx9          0x030 Sop2::gfx900_s1Out_i32_i32_sccOut;
-        gfx10         0x030 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x010 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx9              0x030 Sop2::gfx900_s1Out_i32_i32_sccOut;
+        gfx10             0x030 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x010 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_lshl4_add_u32" => SLshl4AddU32:
-        gfx9          0x031 Sop2::gfx900_s1Out_i32_i32_sccOut;
-        gfx10         0x031 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x011 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx9              0x031 Sop2::gfx900_s1Out_i32_i32_sccOut;
+        gfx10             0x031 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x011 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_lshl_b32" => SLshlB32:
-        gfx6to7       0x01e Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x01c Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x01e Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x008 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x01e Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x01c Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x01e Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x008 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_lshl_b64" => SLshlB64:
-        gfx6to7       0x01f Sop2::gfx600_s2Out_i64_i32_sccOut;
-        gfx8to9       0x01d Sop2::gfx801_s2Out_i64_i32_sccOut;
-        gfx10         0x01f Sop2::gfx1010_s2Out_i64_i32_sccOut;
-        gfx11to12     0x009 Sop2::gfx1100_s2Out_i64_i32_sccOut;
+        gfx6to7           0x01f Sop2::gfx600_s2Out_i64_i32_sccOut;
+        gfx8to9           0x01d Sop2::gfx801_s2Out_i64_i32_sccOut;
+        gfx10             0x01f Sop2::gfx1010_s2Out_i64_i32_sccOut;
+        gfx11to12         0x009 Sop2::gfx1100_s2Out_i64_i32_sccOut;
     "s_lshr_b32" => SLshrB32:
-        gfx6to7       0x020 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x01e Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x020 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x00a Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x020 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x01e Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x020 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x00a Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_lshr_b64" => SLshrB64:
-        gfx6to7       0x021 Sop2::gfx600_s2Out_i64_i32_sccOut;
-        gfx8to9       0x01f Sop2::gfx801_s2Out_i64_i32_sccOut;
-        gfx10         0x021 Sop2::gfx1010_s2Out_i64_i32_sccOut;
-        gfx11to12     0x00b Sop2::gfx1100_s2Out_i64_i32_sccOut;
+        gfx6to7           0x021 Sop2::gfx600_s2Out_i64_i32_sccOut;
+        gfx8to9           0x01f Sop2::gfx801_s2Out_i64_i32_sccOut;
+        gfx10             0x021 Sop2::gfx1010_s2Out_i64_i32_sccOut;
+        gfx11to12         0x00b Sop2::gfx1100_s2Out_i64_i32_sccOut;
     "s_max_f16" => SMaxF16:
-        gfx1150to1153 0x04c Sop2::gfx1150_s1Out_f16_f16_mode;
+        gfx1150to1153     0x04c Sop2::gfx1150_s1Out_f16_f16_mode;
     "s_max_f32" => SMaxF32:
-        gfx1150to1153 0x043 Sop2::gfx1150_s1Out_f32_f32_mode;
+        gfx1150to1153     0x043 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_max_i32" => SMaxI32:
-        gfx6to7       0x008 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x008 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x008 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x014 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x008 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x008 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x008 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x014 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_max_num_f16" => SMaxF16:
-        gfx12         0x04c Sop2::gfx1200_s1Out_f16_f16_mode;
+        gfx12             0x04c Sop2::gfx1200_s1Out_f16_f16_mode;
     "s_max_num_f32" => SMaxF32:
-        gfx12         0x043 Sop2::gfx1200_s1Out_f32_f32_mode;
+        gfx12             0x043 Sop2::gfx1200_s1Out_f32_f32_mode;
     "s_max_u32" => SMaxU32:
-        gfx6to7       0x009 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x009 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x009 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x015 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x009 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x009 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x009 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x015 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_maximum_f16" => SMaximumF16:
-        gfx12         0x052 Sop2::gfx1200_s1Out_f16_f16;
+        gfx12             0x052 Sop2::gfx1200_s1Out_f16_f16;
     "s_maximum_f32" => SMaximumF32:
-        gfx12         0x050 Sop2::gfx1200_s1Out_f32_f32;
+        gfx12             0x050 Sop2::gfx1200_s1Out_f32_f32;
     "s_memrealtime" => SMemrealtime:
-        gfx8to9       0x025 Smem::gfx801_s2Out;
-        gfx10         0x025 Smem::gfx1010_s2Out;
+        gfx8to9           0x025 Smem::gfx801_s2Out;
+        gfx10             0x025 Smem::gfx1010_s2Out;
     "s_memtime" => SMemtime:
-        gfx6to7       0x01e Smem::gfx600_s2Out;
-        gfx8to9       0x024 Smem::gfx801_s2Out;
-        gfx10         0x024 Smem::gfx1010_s2Out;
+        gfx6to7           0x01e Smem::gfx600_s2Out;
+        gfx8to9           0x024 Smem::gfx801_s2Out;
+        gfx10             0x024 Smem::gfx1010_s2Out;
     "s_min_f16" => SMinF16:
-        gfx1150to1153 0x04b Sop2::gfx1150_s1Out_f16_f16_mode;
+        gfx1150to1153     0x04b Sop2::gfx1150_s1Out_f16_f16_mode;
     "s_min_f32" => SMinF32:
-        gfx1150to1153 0x042 Sop2::gfx1150_s1Out_f32_f32_mode;
+        gfx1150to1153     0x042 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_min_i32" => SMinI32:
-        gfx6to7       0x006 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x006 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x006 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x012 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x006 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x006 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x006 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x012 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_min_num_f16" => SMinF16:
-        gfx12         0x04b Sop2::gfx1200_s1Out_f16_f16_mode;
+        gfx12             0x04b Sop2::gfx1200_s1Out_f16_f16_mode;
     "s_min_num_f32" => SMinF32:
-        gfx12         0x042 Sop2::gfx1200_s1Out_f32_f32_mode;
+        gfx12             0x042 Sop2::gfx1200_s1Out_f32_f32_mode;
     "s_min_u32" => SMinU32:
-        gfx6to7       0x007 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x007 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x007 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x013 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x007 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x007 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x007 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x013 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_minimum_f16" => SMinimumF16:
-        gfx12         0x051 Sop2::gfx1200_s1Out_f16_f16;
+        gfx12             0x051 Sop2::gfx1200_s1Out_f16_f16;
     "s_minimum_f32" => SMinimumF32:
-        gfx12         0x04f Sop2::gfx1200_s1Out_f32_f32;
+        gfx12             0x04f Sop2::gfx1200_s1Out_f32_f32;
     "s_monitor_sleep" => SMonitorSleep:
-        gfx1250to1251 0x004 Sopp::gfx1250_small;
+        gfx1250to1251     0x004 Sopp::gfx1250_small;
     "s_mov_b32" => SMovB32:
-        gfx6to7       0x003 Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x000 Sop1::gfx801_s1Out_i32;
-        gfx10         0x003 Sop1::gfx1010_s1Out_i32;
-        gfx11to12     0x000 Sop1::gfx1100_s1Out_i32;
+        gfx6to7           0x003 Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x000 Sop1::gfx801_s1Out_i32;
+        gfx10             0x003 Sop1::gfx1010_s1Out_i32;
+        gfx11to12         0x000 Sop1::gfx1100_s1Out_i32;
     "s_mov_b64" => SMovB64:
-        gfx6to7       0x004 Sop1::gfx600_s2Out_i64;
-        gfx8to9       0x001 Sop1::gfx801_s2Out_i64;
-        gfx10         0x004 Sop1::gfx1010_s2Out_i64;
-        gfx11to12     0x001 Sop1::gfx1100_s2Out_i64;
+        gfx6to7           0x004 Sop1::gfx600_s2Out_i64;
+        gfx8to9           0x001 Sop1::gfx801_s2Out_i64;
+        gfx10             0x004 Sop1::gfx1010_s2Out_i64;
+        gfx11to12         0x001 Sop1::gfx1100_s2Out_i64;
     "s_movk_i32" => SMovkI32:
-        gfx6to7       0x000 Sopk::gfx600_s1Out_hex;
-        gfx8to9       0x000 Sopk::gfx801_s1Out_hex;
-        gfx10to12     0x000 Sopk::gfx1010_s1Out_hex;
+        gfx6to7           0x000 Sopk::gfx600_s1Out_hex;
+        gfx8to9           0x000 Sopk::gfx801_s1Out_hex;
+        gfx10to12         0x000 Sopk::gfx1010_s1Out_hex;
     "s_movreld_b32" => SMovreldB32:
-        gfx6to7       0x030 Sop1::gfx600_s1_i32_m0;
-        gfx8to9       0x02c Sop1::gfx801_s1_i32_m0;
-        gfx10         0x030 Sop1::gfx1010_s1_i32_m0;
-        gfx11to12     0x042 Sop1::gfx1100_s1_i32_m0;
+        gfx6to7           0x030 Sop1::gfx600_s1_i32_m0;
+        gfx8to9           0x02c Sop1::gfx801_s1_i32_m0;
+        gfx10             0x030 Sop1::gfx1010_s1_i32_m0;
+        gfx11to12         0x042 Sop1::gfx1100_s1_i32_m0;
     "s_movreld_b64" => SMovreldB64:
-        gfx6to7       0x031 Sop1::gfx600_s2_i64_m0;
-        gfx8to9       0x02d Sop1::gfx801_s2_i64_m0;
-        gfx10         0x031 Sop1::gfx1010_s2_i64_m0;
-        gfx11to12     0x043 Sop1::gfx1100_s2_i64_m0;
+        gfx6to7           0x031 Sop1::gfx600_s2_i64_m0;
+        gfx8to9           0x02d Sop1::gfx801_s2_i64_m0;
+        gfx10             0x031 Sop1::gfx1010_s2_i64_m0;
+        gfx11to12         0x043 Sop1::gfx1100_s2_i64_m0;
     "s_movrels_b32" => SMovrelsB32:
-        gfx6to7       0x02e Sop1::gfx600_s1Out_s1_m0;
-        gfx8to9       0x02a Sop1::gfx801_s1Out_s1_m0;
-        gfx10         0x02e Sop1::gfx1010_s1Out_s1_m0;
-        gfx11to12     0x040 Sop1::gfx1100_s1Out_s1_m0;
+        gfx6to7           0x02e Sop1::gfx600_s1Out_s1_m0;
+        gfx8to9           0x02a Sop1::gfx801_s1Out_s1_m0;
+        gfx10             0x02e Sop1::gfx1010_s1Out_s1_m0;
+        gfx11to12         0x040 Sop1::gfx1100_s1Out_s1_m0;
     "s_movrels_b64" => SMovrelsB64:
-        gfx6to7       0x02f Sop1::gfx600_s2Out_s2_m0;
-        gfx8to9       0x02b Sop1::gfx801_s2Out_s2_m0;
-        gfx10         0x02f Sop1::gfx1010_s2Out_s2_m0;
-        gfx11to12     0x041 Sop1::gfx1100_s2Out_s2_m0;
+        gfx6to7           0x02f Sop1::gfx600_s2Out_s2_m0;
+        gfx8to9           0x02b Sop1::gfx801_s2Out_s2_m0;
+        gfx10             0x02f Sop1::gfx1010_s2Out_s2_m0;
+        gfx11to12         0x041 Sop1::gfx1100_s2Out_s2_m0;
     "s_movrelsd_2_b32" => SMovrelsd2B32:
-        gfx10         0x049 Sop1::gfx1010_s1Out_i32_m0;
-        gfx11to12     0x044 Sop1::gfx1100_s1Out_i32_m0;
+        gfx10             0x049 Sop1::gfx1010_s1Out_i32_m0;
+        gfx11to12         0x044 Sop1::gfx1100_s1Out_i32_m0;
     "s_mul_f16" => SMulF16:
-        gfx1150to1153_12 0x04d Sop2::gfx1150_s1Out_f16_f16_mode;
+        gfx1150to1153_12  0x04d Sop2::gfx1150_s1Out_f16_f16_mode;
     "s_mul_f32" => SMulF32:
-        gfx1150to1153_12 0x044 Sop2::gfx1150_s1Out_f32_f32_mode;
+        gfx1150to1153_12  0x044 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_mul_hi_i32" => SMulHiI32:
-        gfx9          0x02d Sop2::gfx900_s1Out_i32_i32;
-        gfx10         0x036 Sop2::gfx1010_s1Out_i32_i32;
-        gfx11to12     0x02e Sop2::gfx1100_s1Out_i32_i32;
+        gfx9              0x02d Sop2::gfx900_s1Out_i32_i32;
+        gfx10             0x036 Sop2::gfx1010_s1Out_i32_i32;
+        gfx11to12         0x02e Sop2::gfx1100_s1Out_i32_i32;
     "s_mul_hi_u32" => SMulHiU32:
-        gfx9          0x02c Sop2::gfx900_s1Out_i32_i32;
-        gfx10         0x035 Sop2::gfx1010_s1Out_i32_i32;
-        gfx11to12     0x02d Sop2::gfx1100_s1Out_i32_i32;
+        gfx9              0x02c Sop2::gfx900_s1Out_i32_i32;
+        gfx10             0x035 Sop2::gfx1010_s1Out_i32_i32;
+        gfx11to12         0x02d Sop2::gfx1100_s1Out_i32_i32;
     "s_mul_i32" => SMulI32:
-        gfx6to7       0x026 Sop2::gfx600_s1Out_i32_i32;
-        gfx8to9       0x024 Sop2::gfx801_s1Out_i32_i32;
-        gfx10         0x026 Sop2::gfx1010_s1Out_i32_i32;
-        gfx11to12     0x02c Sop2::gfx1100_s1Out_i32_i32;
+        gfx6to7           0x026 Sop2::gfx600_s1Out_i32_i32;
+        gfx8to9           0x024 Sop2::gfx801_s1Out_i32_i32;
+        gfx10             0x026 Sop2::gfx1010_s1Out_i32_i32;
+        gfx11to12         0x02c Sop2::gfx1100_s1Out_i32_i32;
     "s_mul_u64" => SMulU64:
-        gfx12         0x055 Sop2::gfx1200_s2Out_i64_i64;
+        gfx12             0x055 Sop2::gfx1200_s2Out_i64_i64;
     "s_mulk_i32" => SMulkI32:
-        gfx6to7       0x010 Sopk::gfx600_s1Io_hex;
-        gfx8to9       0x00f Sopk::gfx801_s1Io_hex;
-        gfx10to12     0x010 Sopk::gfx1010_s1Io_hex;
+        gfx6to7           0x010 Sopk::gfx600_s1Io_hex;
+        gfx8to9           0x00f Sopk::gfx801_s1Io_hex;
+        gfx10to12         0x010 Sopk::gfx1010_s1Io_hex;
     "s_nand_b32" => SNandB32:
-        gfx6to7       0x018 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x016 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x018 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x01c Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x018 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x016 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x018 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x01c Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_nand_b64" => SNandB64:
-        gfx6to7       0x019 Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x017 Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x019 Sop2::gfx1010_s2Out_i64_i64_sccOut;
-        gfx11to12     0x01d Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx6to7           0x019 Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x017 Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x019 Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx11to12         0x01d Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_nand_saveexec_b32" => SNandSaveexecB32:
-        gfx10         0x041 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
-        gfx11to12     0x026 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx10             0x041 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x026 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_nand_saveexec_b64" => SNandSaveexecB64:
-        gfx6to7       0x029 Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x025 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10         0x029 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
-        gfx11to12     0x027 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x029 Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x025 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10             0x029 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x027 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_nop" => SNop:
-        gfx6to12      0x000 Sopp::gfx600_small;
+        gfx6to12          0x000 Sopp::gfx600_small;
     "s_nor_b32" => SNorB32:
-        gfx6to7       0x01a Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x018 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x01a Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x01e Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x01a Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x018 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x01a Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x01e Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_nor_b64" => SNorB64:
-        gfx6to7       0x01b Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x019 Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x01b Sop2::gfx1010_s2Out_i64_i64_sccOut;
-        gfx11to12     0x01f Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx6to7           0x01b Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x019 Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x01b Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx11to12         0x01f Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_nor_saveexec_b32" => SNorSaveexecB32:
-        gfx10         0x042 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
-        gfx11to12     0x028 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx10             0x042 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x028 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_nor_saveexec_b64" => SNorSaveexecB64:
-        gfx6to7       0x02a Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x026 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10         0x02a Sop1::gfx1010_s2Out_i64_sccOut_execOut;
-        gfx11to12     0x029 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x02a Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x026 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10             0x02a Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x029 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_not_b32" => SNotB32:
-        gfx6to7       0x007 Sop1::gfx600_s1Out_i32_sccOut;
-        gfx8to9       0x004 Sop1::gfx801_s1Out_i32_sccOut;
-        gfx10         0x007 Sop1::gfx1010_s1Out_i32_sccOut;
-        gfx11to12     0x01e Sop1::gfx1100_s1Out_i32_sccOut;
+        gfx6to7           0x007 Sop1::gfx600_s1Out_i32_sccOut;
+        gfx8to9           0x004 Sop1::gfx801_s1Out_i32_sccOut;
+        gfx10             0x007 Sop1::gfx1010_s1Out_i32_sccOut;
+        gfx11to12         0x01e Sop1::gfx1100_s1Out_i32_sccOut;
     "s_not_b64" => SNotB64:
-        gfx6to7       0x008 Sop1::gfx600_s2Out_i64_sccOut;
-        gfx8to9       0x005 Sop1::gfx801_s2Out_i64_sccOut;
-        gfx10         0x008 Sop1::gfx1010_s2Out_i64_sccOut;
-        gfx11to12     0x01f Sop1::gfx1100_s2Out_i64_sccOut;
+        gfx6to7           0x008 Sop1::gfx600_s2Out_i64_sccOut;
+        gfx8to9           0x005 Sop1::gfx801_s2Out_i64_sccOut;
+        gfx10             0x008 Sop1::gfx1010_s2Out_i64_sccOut;
+        gfx11to12         0x01f Sop1::gfx1100_s2Out_i64_sccOut;
     "s_or_b32" => SOrB32:
-        gfx6to7       0x010 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x00e Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x010 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x018 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x010 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x00e Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x010 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x018 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_or_b64" => SOrB64:
-        gfx6to7       0x011 Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x00f Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x011 Sop2::gfx1010_s2Out_i64_i64_sccOut;
-        gfx11to12     0x019 Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx6to7           0x011 Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x00f Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x011 Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx11to12         0x019 Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_or_not0_saveexec_b32" => SOrn1SaveexecB32:
-        gfx11to12     0x02e Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x02e Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_or_not0_saveexec_b64" => SOrn1SaveexecB64:
-        gfx11to12     0x02f Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x02f Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_or_not1_b32" => SOrn2B32:
-        gfx11to12     0x024 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx11to12         0x024 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_or_not1_b64" => SOrn2B64:
-        gfx11to12     0x025 Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx11to12         0x025 Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_or_not1_saveexec_b32" => SOrn2SaveexecB32:
-        gfx11to12     0x032 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x032 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_or_not1_saveexec_b64" => SOrn2SaveexecB64:
-        gfx11to12     0x033 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x033 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_or_saveexec_b32" => SOrSaveexecB32:
-        gfx10         0x03d Sop1::gfx1010_s1Out_i32_sccOut_execOut;
-        gfx11to12     0x022 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx10             0x03d Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x022 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_or_saveexec_b64" => SOrSaveexecB64:
-        gfx6to7       0x025 Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x021 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10         0x025 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
-        gfx11to12     0x023 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x025 Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x021 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10             0x025 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x023 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
     "s_orn1_saveexec_b32" => SOrn1SaveexecB32:
-        gfx10         0x045 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx10             0x045 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
     "s_orn1_saveexec_b64" => SOrn1SaveexecB64:
-        gfx9          0x034 Sop1::gfx900_s2Out_i64_sccOut_execOut;
-        gfx10         0x038 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx9              0x034 Sop1::gfx900_s2Out_i64_sccOut_execOut;
+        gfx10             0x038 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
     "s_orn2_b32" => SOrn2B32:
-        gfx6to7       0x016 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x014 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x016 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx6to7           0x016 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x014 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x016 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_orn2_b64" => SOrn2B64:
-        gfx6to7       0x017 Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x015 Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x017 Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx6to7           0x017 Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x015 Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x017 Sop2::gfx1010_s2Out_i64_i64_sccOut;
     "s_orn2_saveexec_b32" => SOrn2SaveexecB32:
-        gfx10         0x040 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx10             0x040 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
     "s_orn2_saveexec_b64" => SOrn2SaveexecB64:
-        gfx6to7       0x028 Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x024 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10         0x028 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x028 Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x024 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10             0x028 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
     "s_pack_hh_b32_b16" => SPackHhB32B16:
-        gfx9          0x034 Sop2::gfx900_s1Out_i32_i32;
-        gfx10to12     0x034 Sop2::gfx1010_s1Out_i32_i32;
+        gfx9              0x034 Sop2::gfx900_s1Out_i32_i32;
+        gfx10to12         0x034 Sop2::gfx1010_s1Out_i32_i32;
     "s_pack_hl_b32_b16" => SPackHlB32B16:
-        gfx11to12     0x035 Sop2::gfx1100_s1Out_i32_i32;
+        gfx11to12         0x035 Sop2::gfx1100_s1Out_i32_i32;
     "s_pack_lh_b32_b16" => SPackLhB32B16:
-        gfx9          0x033 Sop2::gfx900_s1Out_i32_i32;
-        gfx10to12     0x033 Sop2::gfx1010_s1Out_i32_i32;
+        gfx9              0x033 Sop2::gfx900_s1Out_i32_i32;
+        gfx10to12         0x033 Sop2::gfx1010_s1Out_i32_i32;
     "s_pack_ll_b32_b16" => SPackLlB32B16:
-        gfx9          0x032 Sop2::gfx900_s1Out_i32_i32;
-        gfx10to12     0x032 Sop2::gfx1010_s1Out_i32_i32;
+        gfx9              0x032 Sop2::gfx900_s1Out_i32_i32;
+        gfx10to12         0x032 Sop2::gfx1010_s1Out_i32_i32;
     "s_prefetch_data" => SPrefetchData:
-        gfx12         0x026 Smem::gfx1200_s2_signedhex_s1_decimal;
+        gfx12             0x026 Smem::gfx1200_s2_signedhex_s1_decimal;
     "s_prefetch_data_pc_rel" => SPrefetchDataPcRel:
-        gfx12         0x028 Smem::gfx1200_signedhex_s1_decimal;
+        gfx12             0x028 Smem::gfx1200_signedhex_s1_decimal;
     "s_prefetch_inst" => SPrefetchInst:
-        gfx12         0x024 Smem::gfx1200_s2_signedhex_s1_decimal;
+        gfx12             0x024 Smem::gfx1200_s2_signedhex_s1_decimal;
     "s_prefetch_inst_pc_rel" => SPrefetchInstPcRel:
-        gfx12         0x025 Smem::gfx1200_signedhex_s1_decimal;
+        gfx12             0x025 Smem::gfx1200_signedhex_s1_decimal;
     "s_quadmask_b32" => SQuadmaskB32:
-        gfx6to7       0x02c Sop1::gfx600_s1Out_i32_sccOut;
-        gfx8to9       0x028 Sop1::gfx801_s1Out_i32_sccOut;
-        gfx10         0x02c Sop1::gfx1010_s1Out_i32_sccOut;
-        gfx11to12     0x01a Sop1::gfx1100_s1Out_i32_sccOut;
+        gfx6to7           0x02c Sop1::gfx600_s1Out_i32_sccOut;
+        gfx8to9           0x028 Sop1::gfx801_s1Out_i32_sccOut;
+        gfx10             0x02c Sop1::gfx1010_s1Out_i32_sccOut;
+        gfx11to12         0x01a Sop1::gfx1100_s1Out_i32_sccOut;
     "s_quadmask_b64" => SQuadmaskB64:
-        gfx6to7       0x02d Sop1::gfx600_s2Out_i64_sccOut;
-        gfx8to9       0x029 Sop1::gfx801_s2Out_i64_sccOut;
-        gfx10         0x02d Sop1::gfx1010_s2Out_i64_sccOut;
-        gfx11to12     0x01b Sop1::gfx1100_s2Out_i64_sccOut;
+        gfx6to7           0x02d Sop1::gfx600_s2Out_i64_sccOut;
+        gfx8to9           0x029 Sop1::gfx801_s2Out_i64_sccOut;
+        gfx10             0x02d Sop1::gfx1010_s2Out_i64_sccOut;
+        gfx11to12         0x01b Sop1::gfx1100_s2Out_i64_sccOut;
     "s_rfe_b64" => SRfeB64:
-        gfx6to7       0x022 Sop1::gfx600_s2;
-        gfx8to9       0x01f Sop1::gfx801_s2;
-        gfx10         0x022 Sop1::gfx1010_s2;
-        gfx11to1201_12g 0x04a Sop1::gfx1100_s2;
+        gfx6to7           0x022 Sop1::gfx600_s2;
+        gfx8to9           0x01f Sop1::gfx801_s2;
+        gfx10             0x022 Sop1::gfx1010_s2;
+        gfx1100to1201_12g 0x04a Sop1::gfx1100_s2;
     "s_rfe_i64" => SRfeB64:
-        gfx1250to1251 0x04a Sop1::gfx1250_s2;
+        gfx1250to1251     0x04a Sop1::gfx1250_s2;
     "s_rfe_restore_b64" => SRfeRestoreB64:
-        gfx8to9       0x02b Sop2::gfx801_i64_i32;
+        gfx8to9           0x02b Sop2::gfx801_i64_i32;
     "s_rndne_f16" => SRndneF16:
-        gfx1150to1153_12 0x06e Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x06e Sop1::gfx1150_s1Out_i32_mode;
     "s_rndne_f32" => SRndneF32:
-        gfx1150to1153_12 0x063 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x063 Sop1::gfx1150_s1Out_i32_mode;
     "s_round_mode" => SRoundMode:
-        gfx10         0x024 Sopp::gfx1010_hex_mode_modeOut;
-        gfx11to12     0x011 Sopp::gfx1100_hex_mode_modeOut;
+        gfx10             0x024 Sopp::gfx1010_hex_mode_modeOut;
+        gfx11to12         0x011 Sopp::gfx1100_hex_mode_modeOut;
     "s_scratch_load_dword" => SScratchLoadDword:
-        gfx9          0x005 Smem::gfx900_s1Out_s2_s1_of_s_scratch_load_dword;
-        gfx9          0x005 Smem::gfx900_s1Out_s2_s1_decodeOnly_of_s_scratch_load_dword;
-        gfx9          0x005 Smem::gfx900_s1Out_s2_signedhex_of_s_scratch_load_dword;
-        gfx9          0x005 Smem::gfx900_s1Out_s2_s1_offset_of_s_scratch_load_dword;
-        gfx10to1013_101g 0x005 Smem::gfx1010_s1Out_s2_s1_offset_of_s_scratch_load_dword;
-        gfx10to1013_101g 0x005 Smem::gfx1010_s1Out_s2_s1_of_s_scratch_load_dword;
-        gfx10to1013_101g 0x005 Smem::gfx1010_s1Out_s2_signedhex_of_s_scratch_load_dword;
+        gfx9              0x005 Smem::gfx900_s1Out_s2_s1_flatscratch;
+        gfx9              0x005 Smem::gfx900_s1Out_s2_s1_flatscratch_decodeOnly;
+        gfx9              0x005 Smem::gfx900_s1Out_s2_signedhex_flatscratch;
+        gfx9              0x005 Smem::gfx900_s1Out_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x005 Smem::gfx1010_s1Out_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x005 Smem::gfx1010_s1Out_s2_s1_flatscratch;
+        gfx1010to1013_101g 0x005 Smem::gfx1010_s1Out_s2_signedhex_flatscratch;
     "s_scratch_load_dwordx2" => SScratchLoadDwordx2:
-        gfx9          0x006 Smem::gfx900_s2Out_s2_s1_of_s_scratch_load_dwordx2;
-        gfx9          0x006 Smem::gfx900_s2Out_s2_s1_decodeOnly_of_s_scratch_load_dwordx2;
-        gfx9          0x006 Smem::gfx900_s2Out_s2_signedhex_of_s_scratch_load_dwordx2;
-        gfx9          0x006 Smem::gfx900_s2Out_s2_s1_offset_of_s_scratch_load_dwordx2;
-        gfx10to1013_101g 0x006 Smem::gfx1010_s2Out_s2_s1_offset_of_s_scratch_load_dwordx2;
-        gfx10to1013_101g 0x006 Smem::gfx1010_s2Out_s2_s1_of_s_scratch_load_dwordx2;
-        gfx10to1013_101g 0x006 Smem::gfx1010_s2Out_s2_signedhex_of_s_scratch_load_dwordx2;
+        gfx9              0x006 Smem::gfx900_s2Out_s2_s1_flatscratch;
+        gfx9              0x006 Smem::gfx900_s2Out_s2_s1_flatscratch_decodeOnly;
+        gfx9              0x006 Smem::gfx900_s2Out_s2_signedhex_flatscratch;
+        gfx9              0x006 Smem::gfx900_s2Out_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x006 Smem::gfx1010_s2Out_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x006 Smem::gfx1010_s2Out_s2_s1_flatscratch;
+        gfx1010to1013_101g 0x006 Smem::gfx1010_s2Out_s2_signedhex_flatscratch;
     "s_scratch_load_dwordx4" => SScratchLoadDwordx4:
-        gfx9          0x007 Smem::gfx900_s4Out_s2_s1_of_s_scratch_load_dwordx4;
-        gfx9          0x007 Smem::gfx900_s4Out_s2_s1_decodeOnly_of_s_scratch_load_dwordx4;
-        gfx9          0x007 Smem::gfx900_s4Out_s2_signedhex_of_s_scratch_load_dwordx4;
-        gfx9          0x007 Smem::gfx900_s4Out_s2_s1_offset_of_s_scratch_load_dwordx4;
-        gfx10to1013_101g 0x007 Smem::gfx1010_s4Out_s2_s1_offset_of_s_scratch_load_dwordx4;
-        gfx10to1013_101g 0x007 Smem::gfx1010_s4Out_s2_s1_of_s_scratch_load_dwordx4;
-        gfx10to1013_101g 0x007 Smem::gfx1010_s4Out_s2_signedhex_of_s_scratch_load_dwordx4;
+        gfx9              0x007 Smem::gfx900_s4Out_s2_s1_flatscratch;
+        gfx9              0x007 Smem::gfx900_s4Out_s2_s1_flatscratch_decodeOnly;
+        gfx9              0x007 Smem::gfx900_s4Out_s2_signedhex_flatscratch;
+        gfx9              0x007 Smem::gfx900_s4Out_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x007 Smem::gfx1010_s4Out_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x007 Smem::gfx1010_s4Out_s2_s1_flatscratch;
+        gfx1010to1013_101g 0x007 Smem::gfx1010_s4Out_s2_signedhex_flatscratch;
     "s_scratch_store_dword" => SScratchStoreDword:
-        gfx9          0x015 Smem::gfx900_s1_s2_s1_of_s_scratch_store_dword;
-        gfx9          0x015 Smem::gfx900_s1_s2_s1_decodeOnly_of_s_scratch_store_dword;
-        gfx9          0x015 Smem::gfx900_s1_s2_signedhex_of_s_scratch_store_dword;
-        gfx9          0x015 Smem::gfx900_s1_s2_s1_offset_of_s_scratch_store_dword;
-        gfx10to1013_101g 0x015 Smem::gfx1010_s1_s2_s1_offset_of_s_scratch_store_dword;
-        gfx10to1013_101g 0x015 Smem::gfx1010_s1_s2_s1_of_s_scratch_store_dword;
-        gfx10to1013_101g 0x015 Smem::gfx1010_s1_s2_signedhex_of_s_scratch_store_dword;
+        gfx9              0x015 Smem::gfx900_s1_s2_s1_flatscratch;
+        gfx9              0x015 Smem::gfx900_s1_s2_s1_flatscratch_decodeOnly;
+        gfx9              0x015 Smem::gfx900_s1_s2_signedhex_flatscratch;
+        gfx9              0x015 Smem::gfx900_s1_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x015 Smem::gfx1010_s1_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x015 Smem::gfx1010_s1_s2_s1_flatscratch;
+        gfx1010to1013_101g 0x015 Smem::gfx1010_s1_s2_signedhex_flatscratch;
     "s_scratch_store_dwordx2" => SScratchStoreDwordx2:
-        gfx9          0x016 Smem::gfx900_s2_s2_s1_of_s_scratch_store_dwordx2;
-        gfx9          0x016 Smem::gfx900_s2_s2_s1_decodeOnly_of_s_scratch_store_dwordx2;
-        gfx9          0x016 Smem::gfx900_s2_s2_signedhex_of_s_scratch_store_dwordx2;
-        gfx9          0x016 Smem::gfx900_s2_s2_s1_offset_of_s_scratch_store_dwordx2;
-        gfx10to1013_101g 0x016 Smem::gfx1010_s2_s2_s1_offset_of_s_scratch_store_dwordx2;
-        gfx10to1013_101g 0x016 Smem::gfx1010_s2_s2_s1_of_s_scratch_store_dwordx2;
-        gfx10to1013_101g 0x016 Smem::gfx1010_s2_s2_signedhex_of_s_scratch_store_dwordx2;
+        gfx9              0x016 Smem::gfx900_s2_s2_s1_flatscratch;
+        gfx9              0x016 Smem::gfx900_s2_s2_s1_flatscratch_decodeOnly;
+        gfx9              0x016 Smem::gfx900_s2_s2_signedhex_flatscratch;
+        gfx9              0x016 Smem::gfx900_s2_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x016 Smem::gfx1010_s2_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x016 Smem::gfx1010_s2_s2_s1_flatscratch;
+        gfx1010to1013_101g 0x016 Smem::gfx1010_s2_s2_signedhex_flatscratch;
     "s_scratch_store_dwordx4" => SScratchStoreDwordx4:
-        gfx9          0x017 Smem::gfx900_s4_s2_s1_of_s_scratch_store_dwordx4;
-        gfx9          0x017 Smem::gfx900_s4_s2_s1_decodeOnly_of_s_scratch_store_dwordx4;
-        gfx9          0x017 Smem::gfx900_s4_s2_signedhex_of_s_scratch_store_dwordx4;
-        gfx9          0x017 Smem::gfx900_s4_s2_s1_offset_of_s_scratch_store_dwordx4;
-        gfx10to1013_101g 0x017 Smem::gfx1010_s4_s2_s1_offset_of_s_scratch_store_dwordx4;
-        gfx10to1013_101g 0x017 Smem::gfx1010_s4_s2_s1_of_s_scratch_store_dwordx4;
-        gfx10to1013_101g 0x017 Smem::gfx1010_s4_s2_signedhex_of_s_scratch_store_dwordx4;
+        gfx9              0x017 Smem::gfx900_s4_s2_s1_flatscratch;
+        gfx9              0x017 Smem::gfx900_s4_s2_s1_flatscratch_decodeOnly;
+        gfx9              0x017 Smem::gfx900_s4_s2_signedhex_flatscratch;
+        gfx9              0x017 Smem::gfx900_s4_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x017 Smem::gfx1010_s4_s2_s1_offset_signedhex_flatscratch;
+        gfx1010to1013_101g 0x017 Smem::gfx1010_s4_s2_s1_flatscratch;
+        gfx1010to1013_101g 0x017 Smem::gfx1010_s4_s2_signedhex_flatscratch;
     "s_sendmsg" => SSendmsg:
-        gfx6to7       0x010 Sopp::gfx600_sendmsg_m0;
-        gfx8          0x010 Sopp::gfx801_sendmsg_m0;
-        gfx9          0x010 Sopp::gfx900_sendmsg_m0;
-        gfx10         0x010 Sopp::gfx1010_sendmsg_m0;
-        gfx11         0x036 Sopp::gfx1100_sendmsg_m0;
-        gfx12to1201_12g 0x036 Sopp::gfx1200_sendmsg_m0;
-        gfx1250to1251 0x036 Sopp::gfx1250_sendmsg_m0;
+        gfx6to7           0x010 Sopp::gfx600_sendmsg_m0;
+        gfx8              0x010 Sopp::gfx801_sendmsg_m0;
+        gfx9              0x010 Sopp::gfx900_sendmsg_m0;
+        gfx10             0x010 Sopp::gfx1010_sendmsg_m0;
+        gfx11             0x036 Sopp::gfx1100_sendmsg_m0;
+        gfx1200to1201_12g 0x036 Sopp::gfx1200_sendmsg_m0;
+        gfx1250to1251     0x036 Sopp::gfx1250_sendmsg_m0;
     "s_sendmsg_rtn_b32" => SSendmsgRtnB32:
-        gfx11         0x04c Sop1::gfx1100_s1Out_sendmsg;
-        gfx12to1201_12g 0x04c Sop1::gfx1200_s1Out_sendmsg;
-        gfx1250to1251 0x04c Sop1::gfx1250_s1Out_sendmsg;
+        gfx11             0x04c Sop1::gfx1100_s1Out_sendmsg;
+        gfx1200to1201_12g 0x04c Sop1::gfx1200_s1Out_sendmsg;
+        gfx1250to1251     0x04c Sop1::gfx1250_s1Out_sendmsg;
     "s_sendmsg_rtn_b64" => SSendmsgRtnB64:
-        gfx11         0x04d Sop1::gfx1100_s2Out_sendmsg;
-        gfx12to1201_12g 0x04d Sop1::gfx1200_s2Out_sendmsg;
-        gfx1250to1251 0x04d Sop1::gfx1250_s2Out_sendmsg;
+        gfx11             0x04d Sop1::gfx1100_s2Out_sendmsg;
+        gfx1200to1201_12g 0x04d Sop1::gfx1200_s2Out_sendmsg;
+        gfx1250to1251     0x04d Sop1::gfx1250_s2Out_sendmsg;
     "s_sendmsghalt" => SSendmsghalt:
-        gfx6to7       0x011 Sopp::gfx600_sendmsg_m0;
-        gfx8          0x011 Sopp::gfx801_sendmsg_m0;
-        gfx9          0x011 Sopp::gfx900_sendmsg_m0;
-        gfx10         0x011 Sopp::gfx1010_sendmsg_m0;
-        gfx11         0x037 Sopp::gfx1100_sendmsg_m0;
-        gfx12to1201_12g 0x037 Sopp::gfx1200_sendmsg_m0;
-        gfx1250to1251 0x037 Sopp::gfx1250_sendmsg_m0;
+        gfx6to7           0x011 Sopp::gfx600_sendmsg_m0;
+        gfx8              0x011 Sopp::gfx801_sendmsg_m0;
+        gfx9              0x011 Sopp::gfx900_sendmsg_m0;
+        gfx10             0x011 Sopp::gfx1010_sendmsg_m0;
+        gfx11             0x037 Sopp::gfx1100_sendmsg_m0;
+        gfx1200to1201_12g 0x037 Sopp::gfx1200_sendmsg_m0;
+        gfx1250to1251     0x037 Sopp::gfx1250_sendmsg_m0;
     "s_set_gpr_idx_idx" => SSetGprIdxIdx:
-        gfx8to9       0x032 Sop1::gfx801_i32_m0_mode_m0Out_modeOut;
+        gfx8to9           0x032 Sop1::gfx801_i32_m0_mode_m0Out_modeOut;
     "s_set_gpr_idx_mode" => SSetGprIdxMode:
-        gfx8to9       0x01d Sopp::gfx801_gprindex_mode_m0Out_modeOut;
+        gfx8to9           0x01d Sopp::gfx801_gprindex_mode_m0Out_modeOut;
     "s_set_gpr_idx_off" => SSetGprIdxOff:
-        gfx8to9       0x01c Sopp::gfx801_mode_modeOut;
+        gfx8to9           0x01c Sopp::gfx801_mode_modeOut;
     "s_set_gpr_idx_on" => SSetGprIdxOn:
-        gfx8to9       0x011 Sopc::gfx801_i32_gprindex_m0_mode_m0Out_modeOut;
+        gfx8to9           0x011 Sopc::gfx801_i32_gprindex_m0_mode_m0Out_modeOut;
     "s_set_inst_prefetch_distance" => SInstPrefetch:
-        gfx11         0x004 Sopp::gfx1100_hex;
+        gfx11             0x004 Sopp::gfx1100_hex;
     "s_set_pc_i64" => SSetpcB64:
-        gfx1250to1251 0x048 Sop1::gfx1250_s2_leaves;
+        gfx1250to1251     0x048 Sop1::gfx1250_s2_leaves;
     "s_set_vgpr_msb" => SSetVgprMsb:
-        gfx1250to1251 0x006 Sopp::gfx1250_small_modeOut;
+        gfx1250to1251     0x006 Sopp::gfx1250_small_modeOut;
     "s_sethalt" => SSethalt:
-        gfx6to10      0x00d Sopp::gfx600_small;
-        gfx11to12     0x002 Sopp::gfx1100_small;
+        gfx6to10          0x00d Sopp::gfx600_small;
+        gfx11to12         0x002 Sopp::gfx1100_small;
     "s_setkill" => SSetkill:
-        gfx6to10      0x00b Sopp::gfx600_small;
-        gfx11to1201_12g 0x001 Sopp::gfx1100_small;
+        gfx6to10          0x00b Sopp::gfx600_small;
+        gfx1100to1201_12g 0x001 Sopp::gfx1100_small;
     "s_setpc_b64" => SSetpcB64:
-        gfx6to7       0x020 Sop1::gfx600_s2_leaves;
-        gfx8to9       0x01d Sop1::gfx801_s2_leaves;
-        gfx10         0x020 Sop1::gfx1010_s2_leaves;
-        gfx11to1201_12g 0x048 Sop1::gfx1100_s2_leaves;
+        gfx6to7           0x020 Sop1::gfx600_s2_leaves;
+        gfx8to9           0x01d Sop1::gfx801_s2_leaves;
+        gfx10             0x020 Sop1::gfx1010_s2_leaves;
+        gfx1100to1201_12g 0x048 Sop1::gfx1100_s2_leaves;
     "s_setprio" => SSetprio:
-        gfx6to10      0x00f Sopp::gfx600_small;
-        gfx11to12     0x035 Sopp::gfx1100_small;
+        gfx6to10          0x00f Sopp::gfx600_small;
+        gfx11to12         0x035 Sopp::gfx1100_small;
     "s_setprio_inc_wg" => SSetprioIncWg:
-        gfx1250to1251 0x03e Sopp::gfx1250_small;
+        gfx1250to1251     0x03e Sopp::gfx1250_small;
     "s_setreg_b32" => SSetregB32:
-        gfx6to7       0x013 Sopk::gfx600_hwreg_s1_mode_modeOut;
-        gfx8          0x012 Sopk::gfx801_hwreg_s1_mode_modeOut;
-        gfx9to90c_9g  0x012 Sopk::gfx900_hwreg_s1_mode_modeOut;
-        gfx942to94g   0x012 Sopk::gfx942_hwreg_s1_mode_modeOut;
-        gfx10to1013_101g 0x013 Sopk::gfx1010_hwreg_s1_mode_modeOut;
+        gfx6to7           0x013 Sopk::gfx600_hwreg_s1_mode_modeOut;
+        gfx8              0x012 Sopk::gfx801_hwreg_s1_mode_modeOut;
+        gfx900to90c_9g    0x012 Sopk::gfx900_hwreg_s1_mode_modeOut;
+        gfx942to94g       0x012 Sopk::gfx942_hwreg_s1_mode_modeOut;
+        gfx1010to1013_101g 0x013 Sopk::gfx1010_hwreg_s1_mode_modeOut;
         gfx1030to1036_103g 0x013 Sopk::gfx1030_hwreg_s1_mode_modeOut;
-        gfx11         0x012 Sopk::gfx1100_hwreg_s1_mode_modeOut;
-        gfx12to1201_12g 0x012 Sopk::gfx1200_hwreg_s1_mode_modeOut;
-        gfx1250to1251 0x012 Sopk::gfx1250_hwreg_s1_mode_modeOut;
+        gfx11             0x012 Sopk::gfx1100_hwreg_s1_mode_modeOut;
+        gfx1200to1201_12g 0x012 Sopk::gfx1200_hwreg_s1_mode_modeOut;
+        gfx1250to1251     0x012 Sopk::gfx1250_hwreg_s1_mode_modeOut;
     "s_setreg_imm32_b32" => SSetregImm32B32:
-        gfx6to7       0x015 Sopk::gfx600_hwreg_literalI32_mode_modeOut;
-        gfx8          0x014 Sopk::gfx801_hwreg_literalI32_mode_modeOut;
-        gfx9to90c_9g  0x014 Sopk::gfx900_hwreg_literalI32_mode_modeOut;
-        gfx942to94g   0x014 Sopk::gfx942_hwreg_literalI32_mode_modeOut;
-        gfx10to1013_101g 0x015 Sopk::gfx1010_hwreg_literalI32_mode_modeOut;
+        gfx6to7           0x015 Sopk::gfx600_hwreg_literalI32_mode_modeOut;
+        gfx8              0x014 Sopk::gfx801_hwreg_literalI32_mode_modeOut;
+        gfx900to90c_9g    0x014 Sopk::gfx900_hwreg_literalI32_mode_modeOut;
+        gfx942to94g       0x014 Sopk::gfx942_hwreg_literalI32_mode_modeOut;
+        gfx1010to1013_101g 0x015 Sopk::gfx1010_hwreg_literalI32_mode_modeOut;
         gfx1030to1036_103g 0x015 Sopk::gfx1030_hwreg_literalI32_mode_modeOut;
-        gfx11         0x013 Sopk::gfx1100_hwreg_literalI32_mode_modeOut;
-        gfx12to1201_12g 0x013 Sopk::gfx1200_hwreg_literalI32_mode_modeOut;
-        gfx1250to1251 0x013 Sopk::gfx1250_hwreg_literalI32_mode_modeOut;
+        gfx11             0x013 Sopk::gfx1100_hwreg_literalI32_mode_modeOut;
+        gfx1200to1201_12g 0x013 Sopk::gfx1200_hwreg_literalI32_mode_modeOut;
+        gfx1250to1251     0x013 Sopk::gfx1250_hwreg_literalI32_mode_modeOut;
     "s_setvskip" => SSetvskip:
-        gfx6to7       0x010 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9       0x010 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to7           0x010 Sopc::gfx600_i32_i32_sccOut;
+        gfx8to9           0x010 Sopc::gfx801_i32_i32_sccOut;
     "s_sext_i32_i16" => SSextI32I16:
-        gfx6to7       0x01a Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x017 Sop1::gfx801_s1Out_i32;
-        gfx10         0x01a Sop1::gfx1010_s1Out_i32;
-        gfx11to12     0x00f Sop1::gfx1100_s1Out_i32;
+        gfx6to7           0x01a Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x017 Sop1::gfx801_s1Out_i32;
+        gfx10             0x01a Sop1::gfx1010_s1Out_i32;
+        gfx11to12         0x00f Sop1::gfx1100_s1Out_i32;
     "s_sext_i32_i8" => SSextI32I8:
-        gfx6to7       0x019 Sop1::gfx600_s1Out_i32;
-        gfx8to9       0x016 Sop1::gfx801_s1Out_i32;
-        gfx10         0x019 Sop1::gfx1010_s1Out_i32;
-        gfx11to12     0x00e Sop1::gfx1100_s1Out_i32;
+        gfx6to7           0x019 Sop1::gfx600_s1Out_i32;
+        gfx8to9           0x016 Sop1::gfx801_s1Out_i32;
+        gfx10             0x019 Sop1::gfx1010_s1Out_i32;
+        gfx11to12         0x00e Sop1::gfx1100_s1Out_i32;
     "s_sleep" => SSleep:
-        gfx6to10      0x00e Sopp::gfx600_small;
-        gfx11to12     0x003 Sopp::gfx1100_small;
+        gfx6to10          0x00e Sopp::gfx600_small;
+        gfx11to12         0x003 Sopp::gfx1100_small;
     "s_sleep_var" => SSleepVar:
-        gfx12         0x058 Sop1::gfx1200_i32_of_s_sleep_var;
+        gfx12             0x058 Sop1::gfx1200_i32_of_s_sleep_var;
     "s_store_dword" => SStoreDword:
-        gfx8          0x010 Smem::gfx801_s1_s2_s1;
-        gfx8          0x010 Smem::gfx801_s1_s2_hex;
-        gfx9          0x010 Smem::gfx900_s1_s2_s1_of_s_store_dword;
-        gfx9          0x010 Smem::gfx900_s1_s2_s1_decodeOnly_of_s_store_dword;
-        gfx9          0x010 Smem::gfx900_s1_s2_signedhex_of_s_store_dword;
-        gfx9          0x010 Smem::gfx900_s1_s2_s1_offset_of_s_store_dword;
-        gfx10to1013_101g 0x010 Smem::gfx1010_s1_s2_s1_offset_of_s_store_dword;
-        gfx10to1013_101g 0x010 Smem::gfx1010_s1_s2_s1_of_s_store_dword;
-        gfx10to1013_101g 0x010 Smem::gfx1010_s1_s2_signedhex_of_s_store_dword;
+        gfx8              0x010 Smem::gfx801_s1_s2_s1;
+        gfx8              0x010 Smem::gfx801_s1_s2_hex;
+        gfx9              0x010 Smem::gfx900_s1_s2_s1;
+        gfx9              0x010 Smem::gfx900_s1_s2_s1_decodeOnly;
+        gfx9              0x010 Smem::gfx900_s1_s2_signedhex;
+        gfx9              0x010 Smem::gfx900_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x010 Smem::gfx1010_s1_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x010 Smem::gfx1010_s1_s2_s1;
+        gfx1010to1013_101g 0x010 Smem::gfx1010_s1_s2_signedhex;
     "s_store_dwordx2" => SStoreDwordx2:
-        gfx8          0x011 Smem::gfx801_s2_s2_s1;
-        gfx8          0x011 Smem::gfx801_s2_s2_hex;
-        gfx9          0x011 Smem::gfx900_s2_s2_s1_of_s_store_dwordx2;
-        gfx9          0x011 Smem::gfx900_s2_s2_s1_decodeOnly_of_s_store_dwordx2;
-        gfx9          0x011 Smem::gfx900_s2_s2_signedhex_of_s_store_dwordx2;
-        gfx9          0x011 Smem::gfx900_s2_s2_s1_offset_of_s_store_dwordx2;
-        gfx10to1013_101g 0x011 Smem::gfx1010_s2_s2_s1_offset_of_s_store_dwordx2;
-        gfx10to1013_101g 0x011 Smem::gfx1010_s2_s2_s1_of_s_store_dwordx2;
-        gfx10to1013_101g 0x011 Smem::gfx1010_s2_s2_signedhex_of_s_store_dwordx2;
+        gfx8              0x011 Smem::gfx801_s2_s2_s1;
+        gfx8              0x011 Smem::gfx801_s2_s2_hex;
+        gfx9              0x011 Smem::gfx900_s2_s2_s1;
+        gfx9              0x011 Smem::gfx900_s2_s2_s1_decodeOnly;
+        gfx9              0x011 Smem::gfx900_s2_s2_signedhex;
+        gfx9              0x011 Smem::gfx900_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x011 Smem::gfx1010_s2_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x011 Smem::gfx1010_s2_s2_s1;
+        gfx1010to1013_101g 0x011 Smem::gfx1010_s2_s2_signedhex;
     "s_store_dwordx4" => SStoreDwordx4:
-        gfx8          0x012 Smem::gfx801_s4_s2_s1;
-        gfx8          0x012 Smem::gfx801_s4_s2_hex;
-        gfx9          0x012 Smem::gfx900_s4_s2_s1_of_s_store_dwordx4;
-        gfx9          0x012 Smem::gfx900_s4_s2_s1_decodeOnly_of_s_store_dwordx4;
-        gfx9          0x012 Smem::gfx900_s4_s2_signedhex_of_s_store_dwordx4;
-        gfx9          0x012 Smem::gfx900_s4_s2_s1_offset_of_s_store_dwordx4;
-        gfx10to1013_101g 0x012 Smem::gfx1010_s4_s2_s1_offset_of_s_store_dwordx4;
-        gfx10to1013_101g 0x012 Smem::gfx1010_s4_s2_s1_of_s_store_dwordx4;
-        gfx10to1013_101g 0x012 Smem::gfx1010_s4_s2_signedhex_of_s_store_dwordx4;
+        gfx8              0x012 Smem::gfx801_s4_s2_s1;
+        gfx8              0x012 Smem::gfx801_s4_s2_hex;
+        gfx9              0x012 Smem::gfx900_s4_s2_s1;
+        gfx9              0x012 Smem::gfx900_s4_s2_s1_decodeOnly;
+        gfx9              0x012 Smem::gfx900_s4_s2_signedhex;
+        gfx9              0x012 Smem::gfx900_s4_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x012 Smem::gfx1010_s4_s2_s1_offset_signedhex;
+        gfx1010to1013_101g 0x012 Smem::gfx1010_s4_s2_s1;
+        gfx1010to1013_101g 0x012 Smem::gfx1010_s4_s2_signedhex;
     "s_sub_co_ci_u32" => SSubbU32:
-        gfx12         0x005 Sop2::gfx1200_s1Out_i32_i32_scc_sccOut;
+        gfx12             0x005 Sop2::gfx1200_s1Out_i32_i32_scc_sccOut;
     "s_sub_co_i32" => SSubI32:
-        gfx12         0x003 Sop2::gfx1200_s1Out_i32_i32_sccOut;
+        gfx12             0x003 Sop2::gfx1200_s1Out_i32_i32_sccOut;
     "s_sub_co_u32" => SSubU32:
-        gfx12         0x001 Sop2::gfx1200_s1Out_i32_i32_sccOut;
+        gfx12             0x001 Sop2::gfx1200_s1Out_i32_i32_sccOut;
     "s_sub_f16" => SSubF16:
-        gfx1150to1153_12 0x04a Sop2::gfx1150_s1Out_f16_f16_mode;
+        gfx1150to1153_12  0x04a Sop2::gfx1150_s1Out_f16_f16_mode;
     "s_sub_f32" => SSubF32:
-        gfx1150to1153_12 0x041 Sop2::gfx1150_s1Out_f32_f32_mode;
+        gfx1150to1153_12  0x041 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_sub_i32" => SSubI32:
-        gfx6to7       0x003 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x003 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10to11     0x003 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx6to7           0x003 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x003 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10to11         0x003 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_sub_nc_u64" => SSubU64:
-        gfx12         0x054 Sop2::gfx1200_s2Out_i64_i64;
+        gfx12             0x054 Sop2::gfx1200_s2Out_i64_i64;
     "s_sub_u32" => SSubU32:
-        gfx6to7       0x001 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x001 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10to11     0x001 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx6to7           0x001 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x001 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10to11         0x001 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_subb_u32" => SSubbU32:
-        gfx6to7       0x005 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
-        gfx8to9       0x005 Sop2::gfx801_s1Out_i32_i32_scc_sccOut;
-        gfx10to11     0x005 Sop2::gfx1010_s1Out_i32_i32_scc_sccOut;
+        gfx6to7           0x005 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
+        gfx8to9           0x005 Sop2::gfx801_s1Out_i32_i32_scc_sccOut;
+        gfx10to11         0x005 Sop2::gfx1010_s1Out_i32_i32_scc_sccOut;
     "s_subvector_loop_begin" => SSubvectorLoopBegin:
-        gfx10         0x01b Sopk::gfx1010_s1_branch_execOut_mayleave;
-        gfx11         0x016 Sopk::gfx1100_s1_branch_execOut_mayleave;
+        gfx10             0x01b Sopk::gfx1010_s1_branch_execOut_mayleave;
+        gfx11             0x016 Sopk::gfx1100_s1_branch_execOut_mayleave;
     "s_subvector_loop_end" => SSubvectorLoopEnd:
-        gfx10         0x01c Sopk::gfx1010_s1_branch_execOut_mayleave;
-        gfx11         0x017 Sopk::gfx1100_s1_branch_execOut_mayleave;
+        gfx10             0x01c Sopk::gfx1010_s1_branch_execOut_mayleave;
+        gfx11             0x017 Sopk::gfx1100_s1_branch_execOut_mayleave;
     "s_swap_pc_i64" => SSwappcB64:
-        gfx1250to1251 0x049 Sop1::gfx1250_s2Out_i64_calls;
+        gfx1250to1251     0x049 Sop1::gfx1250_s2Out_i64_calls;
     "s_swappc_b64" => SSwappcB64:
-        gfx6to7       0x021 Sop1::gfx600_s2Out_i64_calls;
-        gfx8to9       0x01e Sop1::gfx801_s2Out_i64_calls;
-        gfx10         0x021 Sop1::gfx1010_s2Out_i64_calls;
-        gfx11to1201_12g 0x049 Sop1::gfx1100_s2Out_i64_calls;
+        gfx6to7           0x021 Sop1::gfx600_s2Out_i64_calls;
+        gfx8to9           0x01e Sop1::gfx801_s2Out_i64_calls;
+        gfx10             0x021 Sop1::gfx1010_s2Out_i64_calls;
+        gfx1100to1201_12g 0x049 Sop1::gfx1100_s2Out_i64_calls;
     "s_trap" => STrap:
-        gfx6to10      0x012 Sopp::gfx600_small;
-        gfx11to12     0x010 Sopp::gfx1100_small;
+        gfx6to10          0x012 Sopp::gfx600_small;
+        gfx11to12         0x010 Sopp::gfx1100_small;
     "s_trunc_f16" => STruncF16:
-        gfx1150to1153_12 0x06d Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x06d Sop1::gfx1150_s1Out_i32_mode;
     "s_trunc_f32" => STruncF32:
-        gfx1150to1153_12 0x062 Sop1::gfx1150_s1Out_i32_mode;
+        gfx1150to1153_12  0x062 Sop1::gfx1150_s1Out_i32_mode;
     "s_ttracedata" => STtracedata:
-        gfx6to10      0x016 Sopp::gfx600_m0;
-        gfx11to12     0x03a Sopp::gfx1100_m0;
+        gfx6to10          0x016 Sopp::gfx600_m0;
+        gfx11to12         0x03a Sopp::gfx1100_m0;
     "s_ttracedata_imm" => STtracedataImm:
-        gfx10         0x028 Sopp::gfx1010_hex;
-        gfx11to12     0x03b Sopp::gfx1100_hex;
+        gfx10             0x028 Sopp::gfx1010_hex;
+        gfx11to12         0x03b Sopp::gfx1100_hex;
     "s_version" => SVersion:
-        gfx10to12     0x001 Sopk::gfx1010_version;
+        gfx10to12         0x001 Sopk::gfx1010_version;
     "s_wait_alu" => SWaitcntDepctr:
-        gfx12         0x008 Sopp::gfx1200_depctrHold;
+        gfx12             0x008 Sopp::gfx1200_depctrHold;
     "s_wait_asynccnt" => SWaitAsynccnt:
-        gfx1250to1251 0x04a Sopp::gfx1250_hex;
+        gfx1250to1251     0x04a Sopp::gfx1250_hex;
     "s_wait_bvhcnt" => SWaitBvhcnt:
-        gfx12to1201_12g 0x043 Sopp::gfx1200_hex;
+        gfx1200to1201_12g 0x043 Sopp::gfx1200_hex;
     "s_wait_dscnt" => SWaitDscnt:
-        gfx12         0x046 Sopp::gfx1200_hex;
+        gfx12             0x046 Sopp::gfx1200_hex;
     "s_wait_event" => SWaitEvent:
-        gfx11to1201_12g 0x00b Sopp::gfx1100_hex;
+        gfx1100to1201_12g 0x00b Sopp::gfx1100_hex;
     "s_wait_expcnt" => SWaitExpcnt:
-        gfx12to1201_12g 0x044 Sopp::gfx1200_hex;
+        gfx1200to1201_12g 0x044 Sopp::gfx1200_hex;
     "s_wait_idle" => SWaitIdle:
-        gfx10         0x022 Sopp::gfx1010;
-        gfx11to12     0x00a Sopp::gfx1100;
+        gfx10             0x022 Sopp::gfx1010;
+        gfx11to12         0x00a Sopp::gfx1100;
     "s_wait_kmcnt" => SWaitKmcnt:
-        gfx12         0x047 Sopp::gfx1200_hex;
+        gfx12             0x047 Sopp::gfx1200_hex;
     "s_wait_loadcnt" => SWaitLoadcnt:
-        gfx12         0x040 Sopp::gfx1200_hex;
+        gfx12             0x040 Sopp::gfx1200_hex;
     "s_wait_loadcnt_dscnt" => SWaitLoadcntDscnt:
-        gfx12         0x048 Sopp::gfx1200_hex;
+        gfx12             0x048 Sopp::gfx1200_hex;
     "s_wait_samplecnt" => SWaitSamplecnt:
-        gfx12to1201_12g 0x042 Sopp::gfx1200_hex;
+        gfx1200to1201_12g 0x042 Sopp::gfx1200_hex;
     "s_wait_storecnt" => SWaitStorecnt:
-        gfx12         0x041 Sopp::gfx1200_hex;
+        gfx12             0x041 Sopp::gfx1200_hex;
     "s_wait_storecnt_dscnt" => SWaitStorecntDscnt:
-        gfx12         0x049 Sopp::gfx1200_hex;
+        gfx12             0x049 Sopp::gfx1200_hex;
     "s_wait_tensorcnt" => SWaitTensorcnt:
-        gfx1250to1251 0x04b Sopp::gfx1250_hex;
+        gfx1250to1251     0x04b Sopp::gfx1250_hex;
     "s_wait_xcnt" => SWaitXcnt:
-        gfx1250to1251 0x045 Sopp::gfx1250_hex;
+        gfx1250to1251     0x045 Sopp::gfx1250_hex;
     "s_waitcnt" => SWaitcnt:
-        gfx6to10      0x00c Sopp::gfx600_waitcnt;
-        gfx11to1201_12g 0x009 Sopp::gfx1100_waitcnt;
+        gfx6to10          0x00c Sopp::gfx600_waitcnt;
+        gfx1100to1201_12g 0x009 Sopp::gfx1100_waitcnt;
     "s_waitcnt_depctr" => SWaitcntDepctr:
-        gfx10to1013_101g 0x023 Sopp::gfx1010_depctr;
+        gfx1010to1013_101g 0x023 Sopp::gfx1010_depctr;
         gfx1030to1036_103g 0x023 Sopp::gfx1030_depctrHold;
-        gfx11         0x008 Sopp::gfx1100_depctrHold;
+        gfx11             0x008 Sopp::gfx1100_depctrHold;
     "s_waitcnt_expcnt" => SWaitcntExpcnt:
-        gfx10         0x019 Sopk::gfx1010_s1_hex;
-        gfx11         0x01a Sopk::gfx1100_s1_hex;
+        gfx10             0x019 Sopk::gfx1010_s1_hex;
+        gfx11             0x01a Sopk::gfx1100_s1_hex;
     "s_waitcnt_lgkmcnt" => SWaitcntLgkmcnt:
-        gfx10         0x01a Sopk::gfx1010_s1_hex;
-        gfx11         0x01b Sopk::gfx1100_s1_hex;
+        gfx10             0x01a Sopk::gfx1010_s1_hex;
+        gfx11             0x01b Sopk::gfx1100_s1_hex;
     "s_waitcnt_vmcnt" => SWaitcntVmcnt:
-        gfx10         0x018 Sopk::gfx1010_s1_hex;
-        gfx11         0x019 Sopk::gfx1100_s1_hex;
+        gfx10             0x018 Sopk::gfx1010_s1_hex;
+        gfx11             0x019 Sopk::gfx1100_s1_hex;
     "s_waitcnt_vscnt" => SWaitcntVscnt:
-        gfx10         0x017 Sopk::gfx1010_s1_hex;
-        gfx11         0x018 Sopk::gfx1100_s1_hex;
+        gfx10             0x017 Sopk::gfx1010_s1_hex;
+        gfx11             0x018 Sopk::gfx1100_s1_hex;
     "s_wakeup" => SWakeup:
-        gfx8to10      0x003 Sopp::gfx801;
-        gfx11to12     0x034 Sopp::gfx1100;
+        gfx8to10          0x003 Sopp::gfx801;
+        gfx11to12         0x034 Sopp::gfx1100;
     "s_wakeup_barrier" => SWakeupBarrier:
-        gfx1250to1251 0x057 Sop1::gfx1250_i32;
-        gfx1250to1251 0x057 Sop1::gfx1250_s1_m0;
+        gfx1250to1251     0x057 Sop1::gfx1250_i32;
+        gfx1250to1251     0x057 Sop1::gfx1250_s1_m0;
     "s_wqm_b32" => SWqmB32:
-        gfx6to7       0x009 Sop1::gfx600_s1Out_i32_sccOut;
-        gfx8to9       0x006 Sop1::gfx801_s1Out_i32_sccOut;
-        gfx10         0x009 Sop1::gfx1010_s1Out_i32_sccOut;
-        gfx11to12     0x01c Sop1::gfx1100_s1Out_i32_sccOut;
+        gfx6to7           0x009 Sop1::gfx600_s1Out_i32_sccOut;
+        gfx8to9           0x006 Sop1::gfx801_s1Out_i32_sccOut;
+        gfx10             0x009 Sop1::gfx1010_s1Out_i32_sccOut;
+        gfx11to12         0x01c Sop1::gfx1100_s1Out_i32_sccOut;
     "s_wqm_b64" => SWqmB64:
-        gfx6to7       0x00a Sop1::gfx600_s2Out_i64_sccOut;
-        gfx8to9       0x007 Sop1::gfx801_s2Out_i64_sccOut;
-        gfx10         0x00a Sop1::gfx1010_s2Out_i64_sccOut;
-        gfx11to12     0x01d Sop1::gfx1100_s2Out_i64_sccOut;
+        gfx6to7           0x00a Sop1::gfx600_s2Out_i64_sccOut;
+        gfx8to9           0x007 Sop1::gfx801_s2Out_i64_sccOut;
+        gfx10             0x00a Sop1::gfx1010_s2Out_i64_sccOut;
+        gfx11to12         0x01d Sop1::gfx1100_s2Out_i64_sccOut;
     "s_xnor_b32" => SXnorB32:
-        gfx6to7       0x01c Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x01a Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x01c Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x020 Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x01c Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x01a Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x01c Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x020 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_xnor_b64" => SXnorB64:
-        gfx6to7       0x01d Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x01b Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x01d Sop2::gfx1010_s2Out_i64_i64_sccOut;
-        gfx11to12     0x021 Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx6to7           0x01d Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x01b Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x01d Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx11to12         0x021 Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_xnor_saveexec_b32" => SXnorSaveexecB32:
-        gfx10         0x043 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
-        gfx11to12     0x02a Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx10             0x043 Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x02a Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_xnor_saveexec_b64" => SXnorSaveexecB64:
-        gfx6to7       0x02b Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x027 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10to12     0x02b Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x02b Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x027 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10to12         0x02b Sop1::gfx1010_s2Out_i64_sccOut_execOut;
     "s_xor_b32" => SXorB32:
-        gfx6to7       0x012 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9       0x010 Sop2::gfx801_s1Out_i32_i32_sccOut;
-        gfx10         0x012 Sop2::gfx1010_s1Out_i32_i32_sccOut;
-        gfx11to12     0x01a Sop2::gfx1100_s1Out_i32_i32_sccOut;
+        gfx6to7           0x012 Sop2::gfx600_s1Out_i32_i32_sccOut;
+        gfx8to9           0x010 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx10             0x012 Sop2::gfx1010_s1Out_i32_i32_sccOut;
+        gfx11to12         0x01a Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_xor_b64" => SXorB64:
-        gfx6to7       0x013 Sop2::gfx600_s2Out_i64_i64_sccOut;
-        gfx8to9       0x011 Sop2::gfx801_s2Out_i64_i64_sccOut;
-        gfx10         0x013 Sop2::gfx1010_s2Out_i64_i64_sccOut;
-        gfx11to12     0x01b Sop2::gfx1100_s2Out_i64_i64_sccOut;
+        gfx6to7           0x013 Sop2::gfx600_s2Out_i64_i64_sccOut;
+        gfx8to9           0x011 Sop2::gfx801_s2Out_i64_i64_sccOut;
+        gfx10             0x013 Sop2::gfx1010_s2Out_i64_i64_sccOut;
+        gfx11to12         0x01b Sop2::gfx1100_s2Out_i64_i64_sccOut;
     "s_xor_saveexec_b32" => SXorSaveexecB32:
-        gfx10         0x03e Sop1::gfx1010_s1Out_i32_sccOut_execOut;
-        gfx11to12     0x024 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
+        gfx10             0x03e Sop1::gfx1010_s1Out_i32_sccOut_execOut;
+        gfx11to12         0x024 Sop1::gfx1100_s1Out_i32_sccOut_execOut;
     "s_xor_saveexec_b64" => SXorSaveexecB64:
-        gfx6to7       0x026 Sop1::gfx600_s2Out_i64_sccOut_execOut;
-        gfx8to9       0x022 Sop1::gfx801_s2Out_i64_sccOut_execOut;
-        gfx10         0x026 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
-        gfx11to12     0x025 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
+        gfx6to7           0x026 Sop1::gfx600_s2Out_i64_sccOut_execOut;
+        gfx8to9           0x022 Sop1::gfx801_s2Out_i64_sccOut_execOut;
+        gfx10             0x026 Sop1::gfx1010_s2Out_i64_sccOut_execOut;
+        gfx11to12         0x025 Sop1::gfx1100_s2Out_i64_sccOut_execOut;
 }

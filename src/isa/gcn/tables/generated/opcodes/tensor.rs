@@ -3,13 +3,13 @@
 opcodes! {
     TENSOR;
     "tensor_load_to_lds" => TensorLoadToLds:
-        gfx1250to1251 0x0c4 Vimage::gfx1250_s4_s8_s4_s4_of_tensor_load_to_lds;
-        gfx1250to1251 0x0c4 Vimage::gfx1250_s4_s8_of_tensor_load_to_lds;
+        gfx1250to1251     0x0c4 Vimage::gfx1250_s4_s8_s4_s4_of_tensor_load_to_lds;
+        gfx1250to1251     0x0c4 Vimage::gfx1250_s4_s8_of_tensor_load_to_lds;
     "tensor_save" => TensorSave:
-        gfx1250to1251 0x06e Global::gfx1250_s2;
+        gfx1250to1251     0x06e Global::gfx1250_s2;
     "tensor_stop" => TensorStop:
-        gfx1250to1251 0x06f Global::gfx1250;
+        gfx1250to1251     0x06f Global::gfx1250;
     "tensor_store_from_lds" => TensorStoreFromLds:
-        gfx1250to1251 0x0c5 Vimage::gfx1250_s4_s8_s4_s4_of_tensor_store_from_lds;
-        gfx1250to1251 0x0c5 Vimage::gfx1250_s4_s8_of_tensor_store_from_lds;
+        gfx1250to1251     0x0c5 Vimage::gfx1250_s4_s8_s4_s4_of_tensor_store_from_lds;
+        gfx1250to1251     0x0c5 Vimage::gfx1250_s4_s8_of_tensor_store_from_lds;
 }

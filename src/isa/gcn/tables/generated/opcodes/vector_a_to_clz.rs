@@ -3,762 +3,762 @@
 opcodes! {
     VECTOR_A_TO_CLZ;
     "v_accvgpr_mov_b32" => VAccvgprMovB32:
-        gfx90a_942to94g 0x052 Vop1::gfx90a_a1Out_a1;
+        gfx90a_942to94g   0x052 Vop1::gfx90a_a1Out_a1;
     "v_accvgpr_read_b32" => VAccvgprReadB32:
         gfx908_90a_942to94g 0x058 Vop3p::gfx908_v1Out_a1;
     "v_accvgpr_write_b32" => VAccvgprWriteB32:
         gfx908_90a_942to94g 0x059 Vop3p::gfx908_a1Out_i32;
     "v_add3_u32" => VAdd3U32:
-        gfx9          0x1ff Vop3::gfx900_v1Out_i32_i32_i32;
-        gfx10         0x36d Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x255 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x255 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x255 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx9              0x1ff Vop3::gfx900_v1Out_i32_i32_i32;
+        gfx10             0x36d Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x255 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x255 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x255 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_add3_u32_e64_dpp" => VAdd3U32:
-        gfx11         0x255 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x255 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x255 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x255 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x255 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x255 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x255 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x255 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x255 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x255 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x255 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x255 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_add_co_ci_u32_dpp" => VAddcU32:
-        gfx10         0x028 Vop2Dpp8::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx10         0x028 Vop2Dpp16::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx11         0x020 Vop2Dpp8::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx11         0x020 Vop2Dpp16::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x020 Vop2Dpp8::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x020 Vop2Dpp16::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x020 Vop2Dpp8::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x020 Vop2Dpp16::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx10             0x028 Vop2Dpp8::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx10             0x028 Vop2Dpp16::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx11             0x020 Vop2Dpp8::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx11             0x020 Vop2Dpp16::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x020 Vop2Dpp8::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x020 Vop2Dpp16::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x020 Vop2Dpp8::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x020 Vop2Dpp16::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_add_co_ci_u32_e32" => VAddcU32:
-        gfx10         0x028 Vop2::gfx1010_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx11         0x020 Vop2::gfx1100_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x020 Vop2::gfx1200_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x020 Vop2::gfx1250_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx10             0x028 Vop2::gfx1010_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx11             0x020 Vop2::gfx1100_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x020 Vop2::gfx1200_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x020 Vop2::gfx1250_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_add_co_ci_u32_e64" => VAddcU32:
-        gfx10         0x128 Vop3::gfx1010_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx11         0x120 Vop3::gfx1100_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx12to1201_12g 0x120 Vop3::gfx1200_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx1250to1251 0x120 Vop3::gfx1250_v1Out_s1Out_i32_i32_v1_clamp;
+        gfx10             0x128 Vop3::gfx1010_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx11             0x120 Vop3::gfx1100_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx1200to1201_12g 0x120 Vop3::gfx1200_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx1250to1251     0x120 Vop3::gfx1250_v1Out_s1Out_i32_i32_v1_clamp;
     "v_add_co_ci_u32_e64_dpp" => VAddcU32:
-        gfx11         0x120 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx11         0x120 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx12to1201_12g 0x120 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx12to1201_12g 0x120 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx1250to1251 0x120 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
-        gfx1250to1251 0x120 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
+        gfx11             0x120 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx11             0x120 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1200to1201_12g 0x120 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1200to1201_12g 0x120 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1250to1251     0x120 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
+        gfx1250to1251     0x120 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
     "v_add_co_ci_u32_sdwa" => VAddcU32:
-        gfx10         0x028 Vop2Sdwa::gfx1010_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
+        gfx10             0x028 Vop2Sdwa::gfx1010_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
     "v_add_co_u32" => VAddCoU32:
-        gfx10         0x30f Vop3::gfx1010_v1Out_lanesOut_i32_i32_clamp;
-        gfx11         0x300 Vop3::gfx1100_v1Out_lanesOut_i32_i32_clamp;
-        gfx12to1201_12g 0x300 Vop3::gfx1200_v1Out_lanesOut_i32_i32_clamp;
-        gfx1250to1251 0x300 Vop3::gfx1250_v1Out_s1Out_i32_i32_clamp;
+        gfx10             0x30f Vop3::gfx1010_v1Out_lanesOut_i32_i32_clamp;
+        gfx11             0x300 Vop3::gfx1100_v1Out_lanesOut_i32_i32_clamp;
+        gfx1200to1201_12g 0x300 Vop3::gfx1200_v1Out_lanesOut_i32_i32_clamp;
+        gfx1250to1251     0x300 Vop3::gfx1250_v1Out_s1Out_i32_i32_clamp;
     "v_add_co_u32_dpp" => VAddCoU32:
-        gfx9to909_90c_9g 0x019 Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vccOut;
-        gfx90a_942to94g 0x019 Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vccOut;
+        gfx900to909_90c_9g 0x019 Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vccOut;
+        gfx90a_942to94g   0x019 Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vccOut;
     "v_add_co_u32_e32" => VAddCoU32:
-        gfx9          0x019 Vop2::gfx900_v1Out_vccOut_i32_v1_vccOut;
+        gfx9              0x019 Vop2::gfx900_v1Out_vccOut_i32_v1_vccOut;
     "v_add_co_u32_e64" => VAddCoU32:
-        gfx9          0x119 Vop3::gfx900_v1Out_s2Out_i32_i32_clamp;
+        gfx9              0x119 Vop3::gfx900_v1Out_s2Out_i32_i32_clamp;
     "v_add_co_u32_e64_dpp" => VAddCoU32:
-        gfx11         0x300 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_clamp;
-        gfx11         0x300 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_clamp;
-        gfx12to1201_12g 0x300 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_clamp;
-        gfx12to1201_12g 0x300 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_clamp;
-        gfx1250to1251 0x300 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_clamp;
-        gfx1250to1251 0x300 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_clamp;
+        gfx11             0x300 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_clamp;
+        gfx11             0x300 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_clamp;
+        gfx1200to1201_12g 0x300 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_clamp;
+        gfx1200to1201_12g 0x300 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_clamp;
+        gfx1250to1251     0x300 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_clamp;
+        gfx1250to1251     0x300 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_clamp;
     "v_add_co_u32_sdwa" => VAddCoU32:
-        gfx9          0x019 Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_clamp_vccOut;
+        gfx9              0x019 Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_clamp_vccOut;
     "v_add_f16_dpp" => VAddF16:
-        gfx8to909_90c_9g 0x01f Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x01f Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x032 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x032 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx11         0x032 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x032 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
-        gfx12         0x032 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x032 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x032 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
-        gfx12         0x032 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x01f Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x01f Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x032 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x032 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x032 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x032 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
+        gfx12             0x032 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x032 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x032 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
+        gfx12             0x032 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
     "v_add_f16_e32" => VAddF16:
-        gfx8to9       0x01f Vop2::gfx801_v1Out_f16_v1_mode;
-        gfx10         0x032 Vop2::gfx1010_v1Out_f16_v1_mode;
-        gfx11         0x032 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
-        gfx12to1201_12g 0x032 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x032 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x032 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x032 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
+        gfx8to9           0x01f Vop2::gfx801_v1Out_f16_v1_mode;
+        gfx10             0x032 Vop2::gfx1010_v1Out_f16_v1_mode;
+        gfx11             0x032 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
+        gfx1200to1201_12g 0x032 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x032 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x032 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x032 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
     "v_add_f16_e64" => VAddF16:
-        gfx8to9       0x11f Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x132 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx11         0x132 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x132 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x132 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x132 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x132 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x11f Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x132 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx11             0x132 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x132 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x132 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x132 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x132 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_add_f16_e64_dpp" => VAddF16:
-        gfx11         0x132 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x132 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x132 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x132 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x132 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x132 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x132 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x132 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x132 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x132 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x132 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x132 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x132 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x132 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x132 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x132 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x132 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x132 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x132 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x132 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_add_f16_sdwa" => VAddF16:
-        gfx8          0x01f Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
-        gfx9          0x01f Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x032 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x01f Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
+        gfx9              0x01f Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x032 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
     "v_add_f32_dpp" => VAddF32:
-        gfx8to909_90c_9g 0x001 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x001 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to11     0x003 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to11     0x003 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx12         0x003 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x003 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x001 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x001 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10to11         0x003 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10to11         0x003 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x003 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x003 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_add_f32_e32" => VAddF32:
-        gfx6to7       0x003 Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx8to9       0x001 Vop2::gfx801_v1Out_f32_v1_mode;
-        gfx10to11     0x003 Vop2::gfx1010_v1Out_f32_v1_mode;
-        gfx12to1201_12g 0x003 Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x003 Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx6to7           0x003 Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx8to9           0x001 Vop2::gfx801_v1Out_f32_v1_mode;
+        gfx10to11         0x003 Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x003 Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x003 Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_add_f32_e64" => VAddF32:
-        gfx6to7       0x103 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x101 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to11     0x103 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x103 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x103 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x103 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x101 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10to11         0x103 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x103 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x103 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_add_f32_e64_dpp" => VAddF32:
-        gfx11         0x103 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x103 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x103 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x103 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x103 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x103 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x103 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x103 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x103 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x103 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x103 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x103 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_add_f32_sdwa" => VAddF32:
-        gfx8          0x001 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
-        gfx9          0x001 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x003 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8              0x001 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx9              0x001 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x003 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_add_f64" => VAddF64:
-        gfx6to7       0x164 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x280 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x280 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx10         0x164 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx11         0x327 Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx6to7           0x164 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x280 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x280 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx10             0x164 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx11             0x327 Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
     "v_add_f64_dpp" => VAddF64:
-        gfx1251       0x002 Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
+        gfx1251           0x002 Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
     "v_add_f64_e32" => VAddF64:
-        gfx12to1201_12g 0x002 Vop2::gfx1200_v2Out_f64_v2_mode;
-        gfx1250to1251 0x002 Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
+        gfx1200to1201_12g 0x002 Vop2::gfx1200_v2Out_f64_v2_mode;
+        gfx1250to1251     0x002 Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
     "v_add_f64_e64" => VAddF64:
-        gfx12to1201_12g 0x102 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x102 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1200to1201_12g 0x102 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x102 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_add_f64_e64_dpp" => VAddF64:
-        gfx1251       0x102 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x102 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_add_i16" => VAddI16:
-        gfx9          0x29e Vop3::gfx900_v1Out_i16_i16_op_sel_clamp;
+        gfx9              0x29e Vop3::gfx900_v1Out_i16_i16_op_sel_clamp;
     "v_add_i32" => VAddI32:
-        gfx9          0x29c Vop3::gfx900_v1Out_i32_i32_clamp;
+        gfx9              0x29c Vop3::gfx900_v1Out_i32_i32_clamp;
     "v_add_i32_e32" => VAddCoU32:
-        gfx6to7       0x025 Vop2::gfx600_v1Out_vccOut_i32_v1_vccOut;
+        gfx6to7           0x025 Vop2::gfx600_v1Out_vccOut_i32_v1_vccOut;
     "v_add_i32_e64" => VAddCoU32:
-        gfx6to7       0x125 Vop3::gfx600_v1Out_s2Out_i32_i32;
+        gfx6to7           0x125 Vop3::gfx600_v1Out_s2Out_i32_i32;
     "v_add_lshl_u32" => VAddLshlU32:
-        gfx9          0x1fe Vop3::gfx900_v1Out_i32_i32_i32;
-        gfx10         0x347 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x247 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x247 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x247 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx9              0x1fe Vop3::gfx900_v1Out_i32_i32_i32;
+        gfx10             0x347 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x247 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x247 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x247 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_add_lshl_u32_e64_dpp" => VAddLshlU32:
-        gfx11         0x247 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x247 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x247 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x247 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x247 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x247 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x247 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x247 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x247 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x247 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x247 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x247 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_add_max_i32" => VAddMaxI32:
-        gfx1250to1251 0x25e Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x25e Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_add_max_i32_e64_dpp" => VAddMaxI32:
-        gfx1250to1251 0x25e Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x25e Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x25e Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x25e Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_add_max_u32" => VAddMaxU32:
-        gfx1250to1251 0x25f Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x25f Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_add_max_u32_e64_dpp" => VAddMaxU32:
-        gfx1250to1251 0x25f Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x25f Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x25f Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x25f Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_add_min_i32" => VAddMinI32:
-        gfx1250to1251 0x260 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x260 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_add_min_i32_e64_dpp" => VAddMinI32:
-        gfx1250to1251 0x260 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x260 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x260 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x260 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_add_min_u32" => VAddMinU32:
-        gfx1250to1251 0x261 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x261 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_add_min_u32_e64_dpp" => VAddMinU32:
-        gfx1250to1251 0x261 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x261 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x261 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x261 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_add_nc_i16" => VAddI16:
-        gfx10         0x30d Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x30d Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x30d Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x30d Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x30d Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x30d Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx10             0x30d Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x30d Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x30d Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x30d Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x30d Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x30d Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
     "v_add_nc_i16_e64_dpp" => VAddI16:
-        gfx11         0x30d Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx11         0x30d Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x30d Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x30d Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x30d Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x30d Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x30d Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x30d Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x30d Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x30d Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x30d Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx11             0x30d Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x30d Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x30d Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x30d Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x30d Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x30d Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x30d Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x30d Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x30d Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
     "v_add_nc_i32" => VAddI32:
-        gfx10         0x37f Vop3::gfx1010_v1Out_i32_i32_clamp;
-        gfx11         0x326 Vop3::gfx1100_v1Out_i32_i32_clamp;
-        gfx12to1201_12g 0x326 Vop3::gfx1200_v1Out_i32_i32_clamp;
-        gfx1250to1251 0x326 Vop3::gfx1250_v1Out_i32_i32_clamp;
+        gfx10             0x37f Vop3::gfx1010_v1Out_i32_i32_clamp;
+        gfx11             0x326 Vop3::gfx1100_v1Out_i32_i32_clamp;
+        gfx1200to1201_12g 0x326 Vop3::gfx1200_v1Out_i32_i32_clamp;
+        gfx1250to1251     0x326 Vop3::gfx1250_v1Out_i32_i32_clamp;
     "v_add_nc_i32_e64_dpp" => VAddI32:
-        gfx11         0x326 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
-        gfx11         0x326 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x326 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x326 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x326 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x326 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
+        gfx11             0x326 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
+        gfx11             0x326 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x326 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x326 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x326 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x326 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
     "v_add_nc_u16" => VAddNcU16:
-        gfx10         0x303 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x303 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x303 Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x303 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x303 Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x303 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx10             0x303 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x303 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x303 Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x303 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x303 Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x303 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
     "v_add_nc_u16_e64_dpp" => VAddNcU16:
-        gfx11         0x303 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx11         0x303 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x303 Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x303 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x303 Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x303 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x303 Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x303 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x303 Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x303 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x303 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx11             0x303 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x303 Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x303 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x303 Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x303 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x303 Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x303 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x303 Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x303 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
     "v_add_nc_u32_dpp" => VAddU32:
-        gfx10to11     0x025 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x025 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x025 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x025 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx10to11         0x025 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x025 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x025 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x025 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_add_nc_u32_e32" => VAddU32:
-        gfx10to11     0x025 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x025 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x025 Vop2::gfx1250_v1Out_i32_v1;
+        gfx10to11         0x025 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x025 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x025 Vop2::gfx1250_v1Out_i32_v1;
     "v_add_nc_u32_e64" => VAddU32:
-        gfx10to11     0x125 Vop3::gfx1010_v1Out_i32_i32_clamp;
-        gfx12to1201_12g 0x125 Vop3::gfx1200_v1Out_i32_i32_clamp;
-        gfx1250to1251 0x125 Vop3::gfx1250_v1Out_i32_i32_clamp;
+        gfx10to11         0x125 Vop3::gfx1010_v1Out_i32_i32_clamp;
+        gfx1200to1201_12g 0x125 Vop3::gfx1200_v1Out_i32_i32_clamp;
+        gfx1250to1251     0x125 Vop3::gfx1250_v1Out_i32_i32_clamp;
     "v_add_nc_u32_e64_dpp" => VAddU32:
-        gfx11         0x125 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
-        gfx11         0x125 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x125 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x125 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x125 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x125 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
+        gfx11             0x125 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
+        gfx11             0x125 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x125 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x125 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x125 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x125 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
     "v_add_nc_u32_sdwa" => VAddU32:
-        gfx10         0x025 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x025 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_add_nc_u64_dpp" => VAddU64:
-        gfx1251       0x028 Vop2Dpp16::gfx1251_v2EvenIo_v2Even_v2Even;
+        gfx1251           0x028 Vop2Dpp16::gfx1251_v2EvenIo_v2Even_v2Even;
     "v_add_nc_u64_e32" => VAddU64:
-        gfx1250to1251 0x028 Vop2::gfx1250_v2EvenOut_i64Even_v2Even;
+        gfx1250to1251     0x028 Vop2::gfx1250_v2EvenOut_i64Even_v2Even;
     "v_add_nc_u64_e64" => VAddU64:
-        gfx1250to1251 0x128 Vop3::gfx1250_v2EvenOut_i64Even_i64Even_clamp;
+        gfx1250to1251     0x128 Vop3::gfx1250_v2EvenOut_i64Even_i64Even_clamp;
     "v_add_nc_u64_e64_dpp" => VAddU64:
-        gfx1251       0x128 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even_clamp;
+        gfx1251           0x128 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even_clamp;
     "v_add_u16_dpp" => VAddU16:
-        gfx8to909_90c_9g 0x026 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x026 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x026 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x026 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_add_u16_e32" => VAddU16:
-        gfx8to9       0x026 Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x026 Vop2::gfx801_v1Out_i16_v1;
     "v_add_u16_e64" => VAddU16:
-        gfx8to9       0x126 Vop3::gfx801_v1Out_i16_i16_clamp;
+        gfx8to9           0x126 Vop3::gfx801_v1Out_i16_i16_clamp;
     "v_add_u16_sdwa" => VAddU16:
-        gfx8          0x026 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x026 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x026 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x026 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_add_u32_dpp" => VAddCoU32:
-        gfx8          0x019 Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vccOut;
+        gfx8              0x019 Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vccOut;
     => VAddU32:
-        gfx9to909_90c_9g 0x034 Vop2Dpp16::gfx900_v1Io_v1_v1;
-        gfx90a_942to94g 0x034 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx900to909_90c_9g 0x034 Vop2Dpp16::gfx900_v1Io_v1_v1;
+        gfx90a_942to94g   0x034 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_add_u32_e32" => VAddCoU32:
-        gfx8          0x019 Vop2::gfx801_v1Out_vccOut_i32_v1_vccOut;
+        gfx8              0x019 Vop2::gfx801_v1Out_vccOut_i32_v1_vccOut;
     => VAddU32:
-        gfx9          0x034 Vop2::gfx900_v1Out_i32_v1;
+        gfx9              0x034 Vop2::gfx900_v1Out_i32_v1;
     "v_add_u32_e64" => VAddCoU32:
-        gfx8          0x119 Vop3::gfx801_v1Out_s2Out_i32_i32_clamp;
+        gfx8              0x119 Vop3::gfx801_v1Out_s2Out_i32_i32_clamp;
     => VAddU32:
-        gfx9          0x134 Vop3::gfx900_v1Out_i32_i32_clamp;
+        gfx9              0x134 Vop3::gfx900_v1Out_i32_i32_clamp;
     "v_add_u32_sdwa" => VAddCoU32:
-        gfx8          0x019 Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_clamp_vccOut;
+        gfx8              0x019 Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_clamp_vccOut;
     => VAddU32:
-        gfx9          0x034 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx9              0x034 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
     "v_addc_co_u32_dpp" => VAddcU32:
-        gfx9to909_90c_9g 0x01c Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx90a_942to94g 0x01c Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx900to909_90c_9g 0x01c Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx90a_942to94g   0x01c Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_addc_co_u32_e32" => VAddcU32:
-        gfx9          0x01c Vop2::gfx900_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx9              0x01c Vop2::gfx900_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_addc_co_u32_e64" => VAddcU32:
-        gfx9          0x11c Vop3::gfx900_v1Out_s2Out_i32_i32_v2_clamp;
+        gfx9              0x11c Vop3::gfx900_v1Out_s2Out_i32_i32_v2_clamp;
     "v_addc_co_u32_sdwa" => VAddcU32:
-        gfx9          0x01c Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
+        gfx9              0x01c Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
     "v_addc_u32_dpp" => VAddcU32:
-        gfx8          0x01c Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx8              0x01c Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_addc_u32_e32" => VAddcU32:
-        gfx6to7       0x028 Vop2::gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx8          0x01c Vop2::gfx801_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx6to7           0x028 Vop2::gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx8              0x01c Vop2::gfx801_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_addc_u32_e64" => VAddcU32:
-        gfx6to7       0x128 Vop3::gfx600_v1Out_s2Out_i32_i32_s2;
-        gfx8          0x11c Vop3::gfx801_v1Out_s2Out_i32_i32_v2_clamp;
+        gfx6to7           0x128 Vop3::gfx600_v1Out_s2Out_i32_i32_s2;
+        gfx8              0x11c Vop3::gfx801_v1Out_s2Out_i32_i32_v2_clamp;
     "v_addc_u32_sdwa" => VAddcU32:
-        gfx8          0x01c Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_vcc_clamp_vcc_vccOut;
+        gfx8              0x01c Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_vcc_clamp_vcc_vccOut;
     "v_alignbit_b32" => VAlignbitB32:
-        gfx6to7       0x14e Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8          0x1ce Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx9          0x1ce Vop3::gfx900_v1Out_i32_i32_i32_op_sel_clamp;
-        gfx10         0x14e Vop3::gfx1010_v1Out_i32_i32_i32_op_sel_clamp;
-        gfx11         0x216 Vop3::gfx1100_v1Out_i32_i32_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x216 Vop3::gfx1200_v1Out_i32_i32_i16_op_sel_clamp;
-        gfx12to1201_12g 0x216 Vop3::gfx1200_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x216 Vop3::gfx1250_v1Out_i32_i32_i16_op_sel_clamp;
-        gfx1250to1251 0x216 Vop3::gfx1250_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
+        gfx6to7           0x14e Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8              0x1ce Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx9              0x1ce Vop3::gfx900_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx10             0x14e Vop3::gfx1010_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx11             0x216 Vop3::gfx1100_v1Out_i32_i32_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x216 Vop3::gfx1200_v1Out_i32_i32_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x216 Vop3::gfx1200_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x216 Vop3::gfx1250_v1Out_i32_i32_i16_op_sel_clamp;
+        gfx1250to1251     0x216 Vop3::gfx1250_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
     "v_alignbit_b32_e64_dpp" => VAlignbitB32:
-        gfx11         0x216 Vop3Dpp8::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
-        gfx11         0x216 Vop3Dpp16::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x216 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx12to1201_12g 0x216 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x216 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx12to1201_12g 0x216 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x216 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx1250to1251 0x216 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x216 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx1250to1251 0x216 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx11             0x216 Vop3Dpp8::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
+        gfx11             0x216 Vop3Dpp16::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x216 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x216 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x216 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x216 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x216 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1250to1251     0x216 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x216 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1250to1251     0x216 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
     "v_alignbyte_b32" => VAlignbyteB32:
-        gfx6to7       0x14f Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8          0x1cf Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx9          0x1cf Vop3::gfx900_v1Out_i32_i32_i32_op_sel_clamp;
-        gfx10         0x14f Vop3::gfx1010_v1Out_i32_i32_i32_op_sel_clamp;
-        gfx11         0x217 Vop3::gfx1100_v1Out_i32_i32_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x217 Vop3::gfx1200_v1Out_i32_i32_i16_op_sel_clamp;
-        gfx12to1201_12g 0x217 Vop3::gfx1200_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x217 Vop3::gfx1250_v1Out_i32_i32_i16_op_sel_clamp;
-        gfx1250to1251 0x217 Vop3::gfx1250_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
+        gfx6to7           0x14f Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8              0x1cf Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx9              0x1cf Vop3::gfx900_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx10             0x14f Vop3::gfx1010_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx11             0x217 Vop3::gfx1100_v1Out_i32_i32_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x217 Vop3::gfx1200_v1Out_i32_i32_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x217 Vop3::gfx1200_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x217 Vop3::gfx1250_v1Out_i32_i32_i16_op_sel_clamp;
+        gfx1250to1251     0x217 Vop3::gfx1250_v1Out_i32_i32_i16Half_op_sel_clamp_t16;
     "v_alignbyte_b32_e64_dpp" => VAlignbyteB32:
-        gfx11         0x217 Vop3Dpp8::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
-        gfx11         0x217 Vop3Dpp16::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x217 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx12to1201_12g 0x217 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x217 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx12to1201_12g 0x217 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x217 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx1250to1251 0x217 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x217 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
-        gfx1250to1251 0x217 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx11             0x217 Vop3Dpp8::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
+        gfx11             0x217 Vop3Dpp16::gfx1100_v1Io_v1_i32_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x217 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x217 Vop3Dpp8::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x217 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x217 Vop3Dpp16::gfx1200_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x217 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1250to1251     0x217 Vop3Dpp8::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x217 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16_op_sel_clamp;
+        gfx1250to1251     0x217 Vop3Dpp16::gfx1250_v1Io_v1_i32_i16Half_op_sel_clamp_t16;
     "v_and_b16" => VAndB16:
-        gfx11         0x362 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x362 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x362 Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x362 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x362 Vop3::gfx1250_v1Out_i16_i16;
+        gfx11             0x362 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x362 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x362 Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x362 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x362 Vop3::gfx1250_v1Out_i16_i16;
     "v_and_b16_e64_dpp" => VAndB16:
-        gfx11         0x362 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x362 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x362 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x362 Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x362 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x362 Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x362 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x362 Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x362 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x362 Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x362 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x362 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x362 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x362 Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x362 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x362 Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x362 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x362 Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x362 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x362 Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_and_b32_dpp" => VAndB32:
-        gfx8to909_90c_9g 0x013 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x013 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x01b Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x01b Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x01b Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x01b Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x013 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x013 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x01b Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x01b Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x01b Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x01b Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_and_b32_e32" => VAndB32:
-        gfx6to7       0x01b Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x013 Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x01b Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x01b Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x01b Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x01b Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x013 Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x01b Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x01b Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x01b Vop2::gfx1250_v1Out_i32_v1;
     "v_and_b32_e64" => VAndB32:
-        gfx6to7       0x11b Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x113 Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x11b Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x11b Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x11b Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x11b Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x113 Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x11b Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x11b Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x11b Vop3::gfx1250_v1Out_i32_i32;
     "v_and_b32_e64_dpp" => VAndB32:
-        gfx11         0x11b Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x11b Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x11b Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x11b Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x11b Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x11b Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x11b Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x11b Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11b Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11b Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x11b Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x11b Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_and_b32_sdwa" => VAndB32:
-        gfx8          0x013 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x013 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x01b Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x013 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x013 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x01b Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_and_or_b32" => VAndOrB32:
-        gfx9          0x201 Vop3::gfx900_v1Out_i32_i32_i32;
-        gfx10         0x371 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x257 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x257 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x257 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx9              0x201 Vop3::gfx900_v1Out_i32_i32_i32;
+        gfx10             0x371 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x257 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x257 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x257 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_and_or_b32_e64_dpp" => VAndOrB32:
-        gfx11         0x257 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x257 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x257 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x257 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x257 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x257 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x257 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x257 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x257 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x257 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x257 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x257 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_ashr_i32_e32" => VAshrI32:
-        gfx6to7       0x017 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x017 Vop2::gfx600_v1Out_i32_v1;
     "v_ashr_i32_e64" => VAshrI32:
-        gfx6to7       0x117 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x117 Vop3::gfx600_v1Out_i32_i32;
     "v_ashr_i64" => VAshrI64:
-        gfx6to7       0x163 Vop3::gfx600_v2Out_i64_i32;
+        gfx6to7           0x163 Vop3::gfx600_v2Out_i64_i32;
     "v_ashr_pk_i8_i32" => VAshrPkI8I32:
-        gfx950        0x265 Vop3::gfx950_v1Out_i32_i32_i32_op_sel;
-        gfx1250to1251 0x290 Vop3::gfx1250_v1Out_i32_i32_i32_op_sel;
+        gfx950            0x265 Vop3::gfx950_v1Out_i32_i32_i32_op_sel;
+        gfx1250to1251     0x290 Vop3::gfx1250_v1Out_i32_i32_i32_op_sel;
     "v_ashr_pk_i8_i32_e64_dpp" => VAshrPkI8I32:
-        gfx1250to1251 0x290 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_op_sel;
-        gfx1250to1251 0x290 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_op_sel;
+        gfx1250to1251     0x290 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_op_sel;
+        gfx1250to1251     0x290 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_op_sel;
     "v_ashr_pk_u8_i32" => VAshrPkU8I32:
-        gfx950        0x266 Vop3::gfx950_v1Out_i32_i32_i32_op_sel;
-        gfx1250to1251 0x291 Vop3::gfx1250_v1Out_i32_i32_i32_op_sel;
+        gfx950            0x266 Vop3::gfx950_v1Out_i32_i32_i32_op_sel;
+        gfx1250to1251     0x291 Vop3::gfx1250_v1Out_i32_i32_i32_op_sel;
     "v_ashr_pk_u8_i32_e64_dpp" => VAshrPkU8I32:
-        gfx1250to1251 0x291 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_op_sel;
-        gfx1250to1251 0x291 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_op_sel;
+        gfx1250to1251     0x291 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_op_sel;
+        gfx1250to1251     0x291 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_op_sel;
     "v_ashrrev_i16" => VAshrrevI16:
-        gfx10         0x308 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x33a Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x33a Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x33a Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x33a Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x33a Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x308 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x33a Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x33a Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x33a Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x33a Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x33a Vop3::gfx1250_v1Out_i16_i16;
     "v_ashrrev_i16_dpp" => VAshrrevI16:
-        gfx8to909_90c_9g 0x02c Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x02c Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x02c Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x02c Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_ashrrev_i16_e32" => VAshrrevI16:
-        gfx8to9       0x02c Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x02c Vop2::gfx801_v1Out_i16_v1;
     "v_ashrrev_i16_e64" => VAshrrevI16:
-        gfx8to9       0x12c Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x12c Vop3::gfx801_v1Out_i16_i16;
     "v_ashrrev_i16_e64_dpp" => VAshrrevI16:
-        gfx11         0x33a Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x33a Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x33a Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x33a Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x33a Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x33a Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x33a Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x33a Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x33a Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x33a Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x33a Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x33a Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x33a Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x33a Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x33a Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x33a Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x33a Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x33a Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x33a Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x33a Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_ashrrev_i16_sdwa" => VAshrrevI16:
-        gfx8          0x02c Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x02c Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x02c Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x02c Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_ashrrev_i32_dpp" => VAshrrevI32:
-        gfx8to909_90c_9g 0x011 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x011 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10         0x018 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10         0x018 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx11         0x01a Vop2Dpp8::gfx1100_v1Io_v1_v1;
-        gfx11         0x01a Vop2Dpp16::gfx1100_v1Io_v1_v1;
-        gfx12         0x01a Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x01a Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x011 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x011 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10             0x018 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10             0x018 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx11             0x01a Vop2Dpp8::gfx1100_v1Io_v1_v1;
+        gfx11             0x01a Vop2Dpp16::gfx1100_v1Io_v1_v1;
+        gfx12             0x01a Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x01a Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_ashrrev_i32_e32" => VAshrrevI32:
-        gfx6to7       0x018 Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x011 Vop2::gfx801_v1Out_i32_v1;
-        gfx10         0x018 Vop2::gfx1010_v1Out_i32_v1;
-        gfx11         0x01a Vop2::gfx1100_v1Out_i32_v1;
-        gfx12to1201_12g 0x01a Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x01a Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x018 Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x011 Vop2::gfx801_v1Out_i32_v1;
+        gfx10             0x018 Vop2::gfx1010_v1Out_i32_v1;
+        gfx11             0x01a Vop2::gfx1100_v1Out_i32_v1;
+        gfx1200to1201_12g 0x01a Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x01a Vop2::gfx1250_v1Out_i32_v1;
     "v_ashrrev_i32_e64" => VAshrrevI32:
-        gfx6to7       0x118 Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x111 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x118 Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x11a Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x11a Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x11a Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x118 Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x111 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x118 Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x11a Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x11a Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x11a Vop3::gfx1250_v1Out_i32_i32;
     "v_ashrrev_i32_e64_dpp" => VAshrrevI32:
-        gfx11         0x11a Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x11a Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x11a Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x11a Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x11a Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x11a Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x11a Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x11a Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11a Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11a Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x11a Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x11a Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_ashrrev_i32_sdwa" => VAshrrevI32:
-        gfx8          0x011 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x011 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x018 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x011 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x011 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x018 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_ashrrev_i64" => VAshrrevI64:
-        gfx8to909_90c_9g 0x291 Vop3::gfx801_v2Out_i32_i64;
-        gfx90a_942to94g 0x291 Vop3::gfx90a_v2EvenOut_i32_i64Even;
-        gfx10         0x301 Vop3::gfx1010_v2Out_i32_i64;
-        gfx11         0x33e Vop3::gfx1100_v2Out_i32_i64;
-        gfx12to1201_12g 0x33e Vop3::gfx1200_v2Out_i32_i64;
-        gfx1250to1251 0x33e Vop3::gfx1250_v2EvenOut_i32_i64Even;
+        gfx801to909_90c_9g 0x291 Vop3::gfx801_v2Out_i32_i64;
+        gfx90a_942to94g   0x291 Vop3::gfx90a_v2EvenOut_i32_i64Even;
+        gfx10             0x301 Vop3::gfx1010_v2Out_i32_i64;
+        gfx11             0x33e Vop3::gfx1100_v2Out_i32_i64;
+        gfx1200to1201_12g 0x33e Vop3::gfx1200_v2Out_i32_i64;
+        gfx1250to1251     0x33e Vop3::gfx1250_v2EvenOut_i32_i64Even;
     "v_ashrrev_i64_e64_dpp" => VAshrrevI64:
-        gfx1251       0x33e Vop3Dpp16::gfx1251_v2EvenIo_v1_i64Even;
+        gfx1251           0x33e Vop3Dpp16::gfx1251_v2EvenIo_v1_i64Even;
     "v_bcnt_u32_b32" => VBcntU32B32:
-        gfx8to9       0x28b Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x364 Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x31e Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x31e Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x31e Vop3::gfx1250_v1Out_i32_i32;
+        gfx8to9           0x28b Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x364 Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x31e Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x31e Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x31e Vop3::gfx1250_v1Out_i32_i32;
     "v_bcnt_u32_b32_e32" => VBcntU32B32:
-        gfx6to7       0x022 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x022 Vop2::gfx600_v1Out_i32_v1;
     "v_bcnt_u32_b32_e64" => VBcntU32B32:
-        gfx6to7       0x122 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x122 Vop3::gfx600_v1Out_i32_i32;
     "v_bcnt_u32_b32_e64_dpp" => VBcntU32B32:
-        gfx11         0x31e Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x31e Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x31e Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x31e Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x31e Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x31e Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x31e Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x31e Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x31e Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x31e Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x31e Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x31e Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_bfe_i32" => VBfeI32:
-        gfx6to7       0x149 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1c9 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x149 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x211 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x211 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x211 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x149 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1c9 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x149 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x211 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x211 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x211 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_bfe_i32_e64_dpp" => VBfeI32:
-        gfx11         0x211 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x211 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x211 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x211 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x211 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x211 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x211 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x211 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x211 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x211 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x211 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x211 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_bfe_u32" => VBfeU32:
-        gfx6to7       0x148 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1c8 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x148 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x210 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x210 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x210 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x148 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1c8 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x148 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x210 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x210 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x210 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_bfe_u32_e64_dpp" => VBfeU32:
-        gfx11         0x210 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x210 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x210 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x210 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x210 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x210 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x210 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x210 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x210 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x210 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x210 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x210 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_bfi_b32" => VBfiB32:
-        gfx6to7       0x14a Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1ca Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x14a Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x212 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x212 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x212 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x14a Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1ca Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x14a Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x212 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x212 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x212 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_bfi_b32_e64_dpp" => VBfiB32:
-        gfx11         0x212 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x212 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x212 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x212 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x212 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x212 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x212 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x212 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x212 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x212 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x212 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x212 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_bfm_b32" => VBfmB32:
-        gfx8to9       0x293 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x363 Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x31d Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x31d Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x31d Vop3::gfx1250_v1Out_i32_i32;
+        gfx8to9           0x293 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x363 Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x31d Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x31d Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x31d Vop3::gfx1250_v1Out_i32_i32;
     "v_bfm_b32_e32" => VBfmB32:
-        gfx6to7       0x01e Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x01e Vop2::gfx600_v1Out_i32_v1;
     "v_bfm_b32_e64" => VBfmB32:
-        gfx6to7       0x11e Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x11e Vop3::gfx600_v1Out_i32_i32;
     "v_bfm_b32_e64_dpp" => VBfmB32:
-        gfx11         0x31d Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x31d Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x31d Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x31d Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x31d Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x31d Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x31d Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x31d Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x31d Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x31d Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x31d Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x31d Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_bfrev_b32_dpp" => VBfrevB32:
-        gfx8to909_90c_9g 0x02c Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x02c Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x038 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x038 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x038 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x038 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x02c Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x02c Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x038 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x038 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x038 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x038 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_bfrev_b32_e32" => VBfrevB32:
-        gfx6to7       0x038 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x02c Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x038 Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x038 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x038 Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x038 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x02c Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x038 Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x038 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x038 Vop1::gfx1250_v1Out_i32;
     "v_bfrev_b32_e64" => VBfrevB32:
-        gfx6to7       0x1b8 Vop3::gfx600_v1Out_i32;
-        gfx8to9       0x16c Vop3::gfx801_v1Out_i32;
-        gfx10to11     0x1b8 Vop3::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x1b8 Vop3::gfx1200_v1Out_i32;
-        gfx1250to1251 0x1b8 Vop3::gfx1250_v1Out_i32;
+        gfx6to7           0x1b8 Vop3::gfx600_v1Out_i32;
+        gfx8to9           0x16c Vop3::gfx801_v1Out_i32;
+        gfx10to11         0x1b8 Vop3::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x1b8 Vop3::gfx1200_v1Out_i32;
+        gfx1250to1251     0x1b8 Vop3::gfx1250_v1Out_i32;
     "v_bfrev_b32_e64_dpp" => VBfrevB32:
-        gfx11         0x1b8 Vop3Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x1b8 Vop3Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x1b8 Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1b8 Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1b8 Vop3Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x1b8 Vop3Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x1b8 Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1b8 Vop3Dpp16::gfx1200_v1Io_v1;
     "v_bfrev_b32_sdwa" => VBfrevB32:
-        gfx8          0x02c Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x02c Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
-        gfx10         0x038 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
+        gfx8              0x02c Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x02c Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx10             0x038 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
     "v_bitop3_b16" => VBitop3B16:
-        gfx950        0x233 Vop3::gfx950_v1Out_i16_i16_i16_bitop3_op_sel;
-        gfx1250to1251 0x233 Vop3::gfx1250_v1Out_i16_i16_i16_bitop3_op_sel;
-        gfx1250to1251 0x233 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_bitop3_op_sel_t16;
+        gfx950            0x233 Vop3::gfx950_v1Out_i16_i16_i16_bitop3_op_sel;
+        gfx1250to1251     0x233 Vop3::gfx1250_v1Out_i16_i16_i16_bitop3_op_sel;
+        gfx1250to1251     0x233 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_bitop3_op_sel_t16;
     "v_bitop3_b16_e64_dpp" => VBitop3B16:
-        gfx1250to1251 0x233 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_bitop3_op_sel;
-        gfx1250to1251 0x233 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_bitop3_op_sel_t16;
-        gfx1250to1251 0x233 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_bitop3_op_sel;
-        gfx1250to1251 0x233 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_bitop3_op_sel_t16;
+        gfx1250to1251     0x233 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_bitop3_op_sel;
+        gfx1250to1251     0x233 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_bitop3_op_sel_t16;
+        gfx1250to1251     0x233 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_bitop3_op_sel;
+        gfx1250to1251     0x233 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_bitop3_op_sel_t16;
     "v_bitop3_b32" => VBitop3B32:
-        gfx950        0x234 Vop3::gfx950_v1Out_i32_i32_i32_bitop3;
-        gfx1250to1251 0x234 Vop3::gfx1250_v1Out_i32_i32_i32_bitop3;
+        gfx950            0x234 Vop3::gfx950_v1Out_i32_i32_i32_bitop3;
+        gfx1250to1251     0x234 Vop3::gfx1250_v1Out_i32_i32_i32_bitop3;
     "v_bitop3_b32_e64_dpp" => VBitop3B32:
-        gfx1250to1251 0x234 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_bitop3;
-        gfx1250to1251 0x234 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_bitop3;
+        gfx1250to1251     0x234 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_bitop3;
+        gfx1250to1251     0x234 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_bitop3;
     "v_ceil_f16_dpp" => VCeilF16:
-        gfx8to909_90c_9g 0x045 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x045 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x05c Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x05c Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x05c Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x05c Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x05c Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x05c Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x05c Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x05c Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x045 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x045 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x05c Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x05c Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x05c Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x05c Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x05c Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x05c Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x05c Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x05c Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_ceil_f16_e32" => VCeilF16:
-        gfx8to9       0x045 Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x05c Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x05c Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x05c Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x05c Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x05c Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x05c Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x045 Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x05c Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x05c Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x05c Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x05c Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x05c Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x05c Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_ceil_f16_e64" => VCeilF16:
-        gfx8to9       0x185 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1dc Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1dc Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1dc Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1dc Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1dc Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1dc Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x185 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1dc Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1dc Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1dc Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1dc Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1dc Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1dc Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_ceil_f16_e64_dpp" => VCeilF16:
-        gfx11         0x1dc Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1dc Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1dc Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1dc Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1dc Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1dc Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1dc Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1dc Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1dc Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1dc Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1dc Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1dc Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_ceil_f16_sdwa" => VCeilF16:
-        gfx8          0x045 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x045 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x05c Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx8              0x045 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x045 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x05c Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
     "v_ceil_f32_dpp" => VCeilF32:
-        gfx8to909_90c_9g 0x01d Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x01d Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x022 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x022 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x022 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x022 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x01d Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x01d Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x022 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x022 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x022 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x022 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_ceil_f32_e32" => VCeilF32:
-        gfx6to7       0x022 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x01d Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x022 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x022 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x022 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x022 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x01d Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x022 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x022 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x022 Vop1::gfx1250_v1Out_f32_mode;
     "v_ceil_f32_e64" => VCeilF32:
-        gfx6to7       0x1a2 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x15d Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x1a2 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1a2 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x1a2 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x1a2 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x15d Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x1a2 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1a2 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x1a2 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_ceil_f32_e64_dpp" => VCeilF32:
-        gfx11         0x1a2 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1a2 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a2 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a2 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a2 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a2 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a2 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a2 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_ceil_f32_sdwa" => VCeilF32:
-        gfx8          0x01d Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x01d Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x022 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx8              0x01d Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x01d Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x022 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
     "v_ceil_f64_dpp" => VCeilF64:
-        gfx8to909_90c_9g 0x018 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x018 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
-        gfx1251       0x018 Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x018 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x018 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
+        gfx1251           0x018 Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
     "v_ceil_f64_e32" => VCeilF64:
-        gfx7          0x018 Vop1::gfx700_v2Out_f64_mode;
-        gfx8to909_90c_9g 0x018 Vop1::gfx801_v2Out_f64_mode;
-        gfx90a_942to94g 0x018 Vop1::gfx90a_v2EvenOut_f64Even_mode;
-        gfx10to11     0x018 Vop1::gfx1010_v2Out_f64_mode;
-        gfx12to1201_12g 0x018 Vop1::gfx1200_v2Out_f64_mode;
-        gfx1250to1251 0x018 Vop1::gfx1250_v2EvenOut_f64Even_mode;
+        gfx7              0x018 Vop1::gfx700_v2Out_f64_mode;
+        gfx801to909_90c_9g 0x018 Vop1::gfx801_v2Out_f64_mode;
+        gfx90a_942to94g   0x018 Vop1::gfx90a_v2EvenOut_f64Even_mode;
+        gfx10to11         0x018 Vop1::gfx1010_v2Out_f64_mode;
+        gfx1200to1201_12g 0x018 Vop1::gfx1200_v2Out_f64_mode;
+        gfx1250to1251     0x018 Vop1::gfx1250_v2EvenOut_f64Even_mode;
     "v_ceil_f64_e64" => VCeilF64:
-        gfx7          0x198 Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x158 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x158 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x198 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x198 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x198 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx7              0x198 Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x158 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x158 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x198 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x198 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x198 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
     "v_ceil_f64_e64_dpp" => VCeilF64:
-        gfx1251       0x198 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x198 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
     "v_clrexcp" => VClrexcp:
-        gfx6to7       0x041 Vop1::gfx600;
-        gfx8to9       0x035 Vop1::gfx801;
-        gfx8to9       0x175 Vop3::gfx801_decodeOnly;
-        gfx10         0x041 Vop1::gfx1010;
-        gfx10         0x1c1 Vop3::gfx1010_decodeOnly;
+        gfx6to7           0x041 Vop1::gfx600;
+        gfx8to9           0x035 Vop1::gfx801;
+        gfx8to9           0x175 Vop3::gfx801_decodeOnly;
+        gfx10             0x041 Vop1::gfx1010;
+        gfx10             0x1c1 Vop3::gfx1010_decodeOnly;
     "v_cls_i32_dpp" => VFfbhI32:
-        gfx11         0x03b Vop1Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x03b Vop1Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x03b Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x03b Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x03b Vop1Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x03b Vop1Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x03b Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x03b Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cls_i32_e32" => VFfbhI32:
-        gfx11         0x03b Vop1::gfx1100_v1Out_i32;
-        gfx12to1201_12g 0x03b Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x03b Vop1::gfx1250_v1Out_i32;
+        gfx11             0x03b Vop1::gfx1100_v1Out_i32;
+        gfx1200to1201_12g 0x03b Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x03b Vop1::gfx1250_v1Out_i32;
     "v_cls_i32_e64" => VFfbhI32:
-        gfx11         0x1bb Vop3::gfx1100_v1Out_i32;
-        gfx12to1201_12g 0x1bb Vop3::gfx1200_v1Out_i32;
-        gfx1250to1251 0x1bb Vop3::gfx1250_v1Out_i32;
+        gfx11             0x1bb Vop3::gfx1100_v1Out_i32;
+        gfx1200to1201_12g 0x1bb Vop3::gfx1200_v1Out_i32;
+        gfx1250to1251     0x1bb Vop3::gfx1250_v1Out_i32;
     "v_cls_i32_e64_dpp" => VFfbhI32:
-        gfx11         0x1bb Vop3Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x1bb Vop3Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x1bb Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1bb Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1bb Vop3Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x1bb Vop3Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x1bb Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1bb Vop3Dpp16::gfx1200_v1Io_v1;
     "v_clz_i32_u32_dpp" => VFfbhU32:
-        gfx11         0x039 Vop1Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x039 Vop1Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x039 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x039 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x039 Vop1Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x039 Vop1Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x039 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x039 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_clz_i32_u32_e32" => VFfbhU32:
-        gfx11         0x039 Vop1::gfx1100_v1Out_i32;
-        gfx12to1201_12g 0x039 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x039 Vop1::gfx1250_v1Out_i32;
+        gfx11             0x039 Vop1::gfx1100_v1Out_i32;
+        gfx1200to1201_12g 0x039 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x039 Vop1::gfx1250_v1Out_i32;
     "v_clz_i32_u32_e64" => VFfbhU32:
-        gfx11         0x1b9 Vop3::gfx1100_v1Out_i32;
-        gfx12to1201_12g 0x1b9 Vop3::gfx1200_v1Out_i32;
-        gfx1250to1251 0x1b9 Vop3::gfx1250_v1Out_i32;
+        gfx11             0x1b9 Vop3::gfx1100_v1Out_i32;
+        gfx1200to1201_12g 0x1b9 Vop3::gfx1200_v1Out_i32;
+        gfx1250to1251     0x1b9 Vop3::gfx1250_v1Out_i32;
     "v_clz_i32_u32_e64_dpp" => VFfbhU32:
-        gfx11         0x1b9 Vop3Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x1b9 Vop3Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x1b9 Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1b9 Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1b9 Vop3Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x1b9 Vop3Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x1b9 Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1b9 Vop3Dpp16::gfx1200_v1Io_v1;
 }

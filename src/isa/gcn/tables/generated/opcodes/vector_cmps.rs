@@ -3,259 +3,259 @@
 opcodes! {
     VECTOR_CMPS;
     "v_cmps_eq_f32_e32" => VCmpsEqF32:
-        gfx6to7       0x042 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x042 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_eq_f32_e64" => VCmpsEqF32:
-        gfx6to7       0x042 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x042 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_eq_f64_e32" => VCmpsEqF64:
-        gfx6to7       0x062 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x062 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_eq_f64_e64" => VCmpsEqF64:
-        gfx6to7       0x062 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x062 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_f_f32_e32" => VCmpsFF32:
-        gfx6to7       0x040 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x040 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_f_f32_e64" => VCmpsFF32:
-        gfx6to7       0x040 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x040 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_f_f64_e32" => VCmpsFF64:
-        gfx6to7       0x060 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x060 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_f_f64_e64" => VCmpsFF64:
-        gfx6to7       0x060 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x060 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_ge_f32_e32" => VCmpsGeF32:
-        gfx6to7       0x046 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x046 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_ge_f32_e64" => VCmpsGeF32:
-        gfx6to7       0x046 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x046 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_ge_f64_e32" => VCmpsGeF64:
-        gfx6to7       0x066 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x066 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_ge_f64_e64" => VCmpsGeF64:
-        gfx6to7       0x066 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x066 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_gt_f32_e32" => VCmpsGtF32:
-        gfx6to7       0x044 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x044 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_gt_f32_e64" => VCmpsGtF32:
-        gfx6to7       0x044 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x044 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_gt_f64_e32" => VCmpsGtF64:
-        gfx6to7       0x064 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x064 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_gt_f64_e64" => VCmpsGtF64:
-        gfx6to7       0x064 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x064 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_le_f32_e32" => VCmpsLeF32:
-        gfx6to7       0x043 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x043 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_le_f32_e64" => VCmpsLeF32:
-        gfx6to7       0x043 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x043 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_le_f64_e32" => VCmpsLeF64:
-        gfx6to7       0x063 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x063 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_le_f64_e64" => VCmpsLeF64:
-        gfx6to7       0x063 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x063 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_lg_f32_e32" => VCmpsLgF32:
-        gfx6to7       0x045 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x045 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_lg_f32_e64" => VCmpsLgF32:
-        gfx6to7       0x045 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x045 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_lg_f64_e32" => VCmpsLgF64:
-        gfx6to7       0x065 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x065 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_lg_f64_e64" => VCmpsLgF64:
-        gfx6to7       0x065 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x065 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_lt_f32_e32" => VCmpsLtF32:
-        gfx6to7       0x041 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x041 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_lt_f32_e64" => VCmpsLtF32:
-        gfx6to7       0x041 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x041 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_lt_f64_e32" => VCmpsLtF64:
-        gfx6to7       0x061 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x061 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_lt_f64_e64" => VCmpsLtF64:
-        gfx6to7       0x061 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x061 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_neq_f32_e32" => VCmpsNeqF32:
-        gfx6to7       0x04d Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x04d Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_neq_f32_e64" => VCmpsNeqF32:
-        gfx6to7       0x04d Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x04d Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_neq_f64_e32" => VCmpsNeqF64:
-        gfx6to7       0x06d Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x06d Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_neq_f64_e64" => VCmpsNeqF64:
-        gfx6to7       0x06d Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x06d Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_nge_f32_e32" => VCmpsNgeF32:
-        gfx6to7       0x049 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x049 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_nge_f32_e64" => VCmpsNgeF32:
-        gfx6to7       0x049 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x049 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_nge_f64_e32" => VCmpsNgeF64:
-        gfx6to7       0x069 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x069 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_nge_f64_e64" => VCmpsNgeF64:
-        gfx6to7       0x069 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x069 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_ngt_f32_e32" => VCmpsNgtF32:
-        gfx6to7       0x04b Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x04b Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_ngt_f32_e64" => VCmpsNgtF32:
-        gfx6to7       0x04b Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x04b Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_ngt_f64_e32" => VCmpsNgtF64:
-        gfx6to7       0x06b Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x06b Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_ngt_f64_e64" => VCmpsNgtF64:
-        gfx6to7       0x06b Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x06b Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_nle_f32_e32" => VCmpsNleF32:
-        gfx6to7       0x04c Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x04c Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_nle_f32_e64" => VCmpsNleF32:
-        gfx6to7       0x04c Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x04c Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_nle_f64_e32" => VCmpsNleF64:
-        gfx6to7       0x06c Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x06c Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_nle_f64_e64" => VCmpsNleF64:
-        gfx6to7       0x06c Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x06c Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_nlg_f32_e32" => VCmpsNlgF32:
-        gfx6to7       0x04a Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x04a Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_nlg_f32_e64" => VCmpsNlgF32:
-        gfx6to7       0x04a Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x04a Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_nlg_f64_e32" => VCmpsNlgF64:
-        gfx6to7       0x06a Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x06a Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_nlg_f64_e64" => VCmpsNlgF64:
-        gfx6to7       0x06a Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x06a Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_nlt_f32_e32" => VCmpsNltF32:
-        gfx6to7       0x04e Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x04e Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_nlt_f32_e64" => VCmpsNltF32:
-        gfx6to7       0x04e Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x04e Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_nlt_f64_e32" => VCmpsNltF64:
-        gfx6to7       0x06e Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x06e Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_nlt_f64_e64" => VCmpsNltF64:
-        gfx6to7       0x06e Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x06e Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_o_f32_e32" => VCmpsOF32:
-        gfx6to7       0x047 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x047 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_o_f32_e64" => VCmpsOF32:
-        gfx6to7       0x047 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x047 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_o_f64_e32" => VCmpsOF64:
-        gfx6to7       0x067 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x067 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_o_f64_e64" => VCmpsOF64:
-        gfx6to7       0x067 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x067 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_tru_f32_e32" => VCmpsTruF32:
-        gfx6to7       0x04f Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x04f Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_tru_f32_e64" => VCmpsTruF32:
-        gfx6to7       0x04f Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x04f Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_tru_f64_e32" => VCmpsTruF64:
-        gfx6to7       0x06f Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x06f Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_tru_f64_e64" => VCmpsTruF64:
-        gfx6to7       0x06f Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x06f Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmps_u_f32_e32" => VCmpsUF32:
-        gfx6to7       0x048 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
+        gfx6to7           0x048 Vopc::gfx600_vccOut_f32_v1_mode_vccOut;
     "v_cmps_u_f32_e64" => VCmpsUF32:
-        gfx6to7       0x048 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
+        gfx6to7           0x048 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode;
     "v_cmps_u_f64_e32" => VCmpsUF64:
-        gfx6to7       0x068 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
+        gfx6to7           0x068 Vopc::gfx600_vccOut_f64_v2_mode_vccOut;
     "v_cmps_u_f64_e64" => VCmpsUF64:
-        gfx6to7       0x068 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
+        gfx6to7           0x068 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode;
     "v_cmpsx_eq_f32_e32" => VCmpsxEqF32:
-        gfx6to7       0x052 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x052 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_eq_f32_e64" => VCmpsxEqF32:
-        gfx6to7       0x052 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x052 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_eq_f64_e32" => VCmpsxEqF64:
-        gfx6to7       0x072 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x072 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_eq_f64_e64" => VCmpsxEqF64:
-        gfx6to7       0x072 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x072 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_f_f32_e32" => VCmpsxFF32:
-        gfx6to7       0x050 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x050 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_f_f32_e64" => VCmpsxFF32:
-        gfx6to7       0x050 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x050 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_f_f64_e32" => VCmpsxFF64:
-        gfx6to7       0x070 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x070 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_f_f64_e64" => VCmpsxFF64:
-        gfx6to7       0x070 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x070 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_ge_f32_e32" => VCmpsxGeF32:
-        gfx6to7       0x056 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x056 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_ge_f32_e64" => VCmpsxGeF32:
-        gfx6to7       0x056 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x056 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_ge_f64_e32" => VCmpsxGeF64:
-        gfx6to7       0x076 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x076 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_ge_f64_e64" => VCmpsxGeF64:
-        gfx6to7       0x076 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x076 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_gt_f32_e32" => VCmpsxGtF32:
-        gfx6to7       0x054 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x054 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_gt_f32_e64" => VCmpsxGtF32:
-        gfx6to7       0x054 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x054 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_gt_f64_e32" => VCmpsxGtF64:
-        gfx6to7       0x074 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x074 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_gt_f64_e64" => VCmpsxGtF64:
-        gfx6to7       0x074 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x074 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_le_f32_e32" => VCmpsxLeF32:
-        gfx6to7       0x053 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x053 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_le_f32_e64" => VCmpsxLeF32:
-        gfx6to7       0x053 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x053 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_le_f64_e32" => VCmpsxLeF64:
-        gfx6to7       0x073 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x073 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_le_f64_e64" => VCmpsxLeF64:
-        gfx6to7       0x073 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x073 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_lg_f32_e32" => VCmpsxLgF32:
-        gfx6to7       0x055 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x055 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_lg_f32_e64" => VCmpsxLgF32:
-        gfx6to7       0x055 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x055 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_lg_f64_e32" => VCmpsxLgF64:
-        gfx6to7       0x075 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x075 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_lg_f64_e64" => VCmpsxLgF64:
-        gfx6to7       0x075 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x075 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_lt_f32_e32" => VCmpsxLtF32:
-        gfx6to7       0x051 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x051 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_lt_f32_e64" => VCmpsxLtF32:
-        gfx6to7       0x051 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x051 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_lt_f64_e32" => VCmpsxLtF64:
-        gfx6to7       0x071 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x071 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_lt_f64_e64" => VCmpsxLtF64:
-        gfx6to7       0x071 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x071 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_neq_f32_e32" => VCmpsxNeqF32:
-        gfx6to7       0x05d Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x05d Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_neq_f32_e64" => VCmpsxNeqF32:
-        gfx6to7       0x05d Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x05d Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_neq_f64_e32" => VCmpsxNeqF64:
-        gfx6to7       0x07d Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x07d Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_neq_f64_e64" => VCmpsxNeqF64:
-        gfx6to7       0x07d Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x07d Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_nge_f32_e32" => VCmpsxNgeF32:
-        gfx6to7       0x059 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x059 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_nge_f32_e64" => VCmpsxNgeF32:
-        gfx6to7       0x059 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x059 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_nge_f64_e32" => VCmpsxNgeF64:
-        gfx6to7       0x079 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x079 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_nge_f64_e64" => VCmpsxNgeF64:
-        gfx6to7       0x079 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x079 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_ngt_f32_e32" => VCmpsxNgtF32:
-        gfx6to7       0x05b Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x05b Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_ngt_f32_e64" => VCmpsxNgtF32:
-        gfx6to7       0x05b Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x05b Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_ngt_f64_e32" => VCmpsxNgtF64:
-        gfx6to7       0x07b Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x07b Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_ngt_f64_e64" => VCmpsxNgtF64:
-        gfx6to7       0x07b Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x07b Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_nle_f32_e32" => VCmpsxNleF32:
-        gfx6to7       0x05c Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x05c Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_nle_f32_e64" => VCmpsxNleF32:
-        gfx6to7       0x05c Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x05c Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_nle_f64_e32" => VCmpsxNleF64:
-        gfx6to7       0x07c Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x07c Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_nle_f64_e64" => VCmpsxNleF64:
-        gfx6to7       0x07c Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x07c Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_nlg_f32_e32" => VCmpsxNlgF32:
-        gfx6to7       0x05a Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x05a Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_nlg_f32_e64" => VCmpsxNlgF32:
-        gfx6to7       0x05a Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x05a Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_nlg_f64_e32" => VCmpsxNlgF64:
-        gfx6to7       0x07a Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x07a Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_nlg_f64_e64" => VCmpsxNlgF64:
-        gfx6to7       0x07a Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x07a Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_nlt_f32_e32" => VCmpsxNltF32:
-        gfx6to7       0x05e Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x05e Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_nlt_f32_e64" => VCmpsxNltF32:
-        gfx6to7       0x05e Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x05e Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_nlt_f64_e32" => VCmpsxNltF64:
-        gfx6to7       0x07e Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x07e Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_nlt_f64_e64" => VCmpsxNltF64:
-        gfx6to7       0x07e Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x07e Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_o_f32_e32" => VCmpsxOF32:
-        gfx6to7       0x057 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x057 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_o_f32_e64" => VCmpsxOF32:
-        gfx6to7       0x057 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x057 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_o_f64_e32" => VCmpsxOF64:
-        gfx6to7       0x077 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x077 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_o_f64_e64" => VCmpsxOF64:
-        gfx6to7       0x077 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x077 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_tru_f32_e32" => VCmpsxTruF32:
-        gfx6to7       0x05f Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x05f Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_tru_f32_e64" => VCmpsxTruF32:
-        gfx6to7       0x05f Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x05f Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_tru_f64_e32" => VCmpsxTruF64:
-        gfx6to7       0x07f Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x07f Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_tru_f64_e64" => VCmpsxTruF64:
-        gfx6to7       0x07f Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x07f Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
     "v_cmpsx_u_f32_e32" => VCmpsxUF32:
-        gfx6to7       0x058 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
+        gfx6to7           0x058 Vopc::gfx600_vccOut_f32_v1_mode_vccOut_execOut;
     "v_cmpsx_u_f32_e64" => VCmpsxUF32:
-        gfx6to7       0x058 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
+        gfx6to7           0x058 Vop3::gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut;
     "v_cmpsx_u_f64_e32" => VCmpsxUF64:
-        gfx6to7       0x078 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
+        gfx6to7           0x078 Vopc::gfx600_vccOut_f64_v2_mode_vccOut_execOut;
     "v_cmpsx_u_f64_e64" => VCmpsxUF64:
-        gfx6to7       0x078 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
+        gfx6to7           0x078 Vop3::gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut;
 }

@@ -3,1754 +3,1754 @@
 opcodes! {
     VECTOR_CNDMASK_TO_DOT;
     "v_cndmask_b16" => VCndmaskB16:
-        gfx11         0x25d Vop3::gfx1100_v1HalfOut_i16HalfNeg_i16HalfNeg_lanes;
-        gfx12to1201_12g 0x25d Vop3::gfx1200_v1Out_i16Neg_i16Neg_lanes;
-        gfx12to1201_12g 0x25d Vop3::gfx1200_v1HalfOut_i16HalfNeg_i16HalfNeg_lanes_t16;
-        gfx1250to1251 0x25d Vop3::gfx1250_v1Out_i16Neg_i16Neg_v1;
-        gfx1250to1251 0x25d Vop3::gfx1250_v1HalfOut_i16HalfNeg_i16HalfNeg_v1_t16;
+        gfx11             0x25d Vop3::gfx1100_v1HalfOut_i16HalfNeg_i16HalfNeg_lanes;
+        gfx1200to1201_12g 0x25d Vop3::gfx1200_v1Out_i16Neg_i16Neg_lanes;
+        gfx1200to1201_12g 0x25d Vop3::gfx1200_v1HalfOut_i16HalfNeg_i16HalfNeg_lanes_t16;
+        gfx1250to1251     0x25d Vop3::gfx1250_v1Out_i16Neg_i16Neg_v1;
+        gfx1250to1251     0x25d Vop3::gfx1250_v1HalfOut_i16HalfNeg_i16HalfNeg_v1_t16;
     "v_cndmask_b16_e64_dpp" => VCndmaskB16:
-        gfx11         0x25d Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes;
-        gfx11         0x25d Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes;
-        gfx12to1201_12g 0x25d Vop3Dpp8::gfx1200_v1Io_v1Neg_i16Neg_lanes;
-        gfx12to1201_12g 0x25d Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes_t16;
-        gfx12to1201_12g 0x25d Vop3Dpp16::gfx1200_v1Io_v1Neg_i16Neg_lanes;
-        gfx12to1201_12g 0x25d Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes_t16;
-        gfx1250to1251 0x25d Vop3Dpp8::gfx1250_v1Io_v1Neg_i16Neg_v1;
-        gfx1250to1251 0x25d Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_i16HalfNeg_v1_t16;
-        gfx1250to1251 0x25d Vop3Dpp16::gfx1250_v1Io_v1Neg_i16Neg_v1;
-        gfx1250to1251 0x25d Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_i16HalfNeg_v1_t16;
+        gfx11             0x25d Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes;
+        gfx11             0x25d Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes;
+        gfx1200to1201_12g 0x25d Vop3Dpp8::gfx1200_v1Io_v1Neg_i16Neg_lanes;
+        gfx1200to1201_12g 0x25d Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes_t16;
+        gfx1200to1201_12g 0x25d Vop3Dpp16::gfx1200_v1Io_v1Neg_i16Neg_lanes;
+        gfx1200to1201_12g 0x25d Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_i16HalfNeg_lanes_t16;
+        gfx1250to1251     0x25d Vop3Dpp8::gfx1250_v1Io_v1Neg_i16Neg_v1;
+        gfx1250to1251     0x25d Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_i16HalfNeg_v1_t16;
+        gfx1250to1251     0x25d Vop3Dpp16::gfx1250_v1Io_v1Neg_i16Neg_v1;
+        gfx1250to1251     0x25d Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_i16HalfNeg_v1_t16;
     "v_cndmask_b32_dpp" => VCndmaskB32:
-        gfx8to909_90c_9g 0x000 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_vcc_vcc;
-        gfx90a_942to94g 0x000 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_vcc_vcc;
-        gfx10to11     0x001 Vop2Dpp8::gfx1010_v1Io_v1_v1_vcc_vcc;
-        gfx10to11     0x001 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_vcc_vcc;
-        gfx12to1201_12g 0x001 Vop2Dpp8::gfx1200_v1Io_v1_v1_vcc_vcc;
-        gfx12to1201_12g 0x001 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_vcc_vcc;
-        gfx1250to1251 0x001 Vop2Dpp8::gfx1250_v1Io_v1_v1_vcc_vcc;
-        gfx1250to1251 0x001 Vop2Dpp16::gfx1250_v1Io_v1Neg_v1Neg_vcc_vcc;
+        gfx801to909_90c_9g 0x000 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_vcc_vcc;
+        gfx90a_942to94g   0x000 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_vcc_vcc;
+        gfx10to11         0x001 Vop2Dpp8::gfx1010_v1Io_v1_v1_vcc_vcc;
+        gfx10to11         0x001 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_vcc_vcc;
+        gfx1200to1201_12g 0x001 Vop2Dpp8::gfx1200_v1Io_v1_v1_vcc_vcc;
+        gfx1200to1201_12g 0x001 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_vcc_vcc;
+        gfx1250to1251     0x001 Vop2Dpp8::gfx1250_v1Io_v1_v1_vcc_vcc;
+        gfx1250to1251     0x001 Vop2Dpp16::gfx1250_v1Io_v1Neg_v1Neg_vcc_vcc;
     "v_cndmask_b32_e32" => VCndmaskB32:
-        gfx6to7       0x000 Vop2::gfx600_v1Out_f32_v1_vcc_vcc;
-        gfx8to9       0x000 Vop2::gfx801_v1Out_f32_v1_vcc_vcc;
-        gfx10to11     0x001 Vop2::gfx1010_v1Out_f32_v1_vcc_vcc;
-        gfx12to1201_12g 0x001 Vop2::gfx1200_v1Out_f32_v1_vcc_vcc;
-        gfx1250to1251 0x001 Vop2::gfx1250_v1Out_f32_v1_vcc_vcc;
+        gfx6to7           0x000 Vop2::gfx600_v1Out_f32_v1_vcc_vcc;
+        gfx8to9           0x000 Vop2::gfx801_v1Out_f32_v1_vcc_vcc;
+        gfx10to11         0x001 Vop2::gfx1010_v1Out_f32_v1_vcc_vcc;
+        gfx1200to1201_12g 0x001 Vop2::gfx1200_v1Out_f32_v1_vcc_vcc;
+        gfx1250to1251     0x001 Vop2::gfx1250_v1Out_f32_v1_vcc_vcc;
     "v_cndmask_b32_e64" => VCndmaskB32:
-        gfx6to7       0x100 Vop3::gfx600_v1Out_i32Neg_i32Neg_s2;
-        gfx8to9       0x100 Vop3::gfx801_v1Out_i32Neg_i32Neg_v2;
-        gfx10to11     0x101 Vop3::gfx1010_v1Out_i32Neg_i32Neg_lanes;
-        gfx12to1201_12g 0x101 Vop3::gfx1200_v1Out_i32Neg_i32Neg_lanes;
-        gfx1250to1251 0x101 Vop3::gfx1250_v1Out_i32Neg_i32Neg_v1;
+        gfx6to7           0x100 Vop3::gfx600_v1Out_i32Neg_i32Neg_s2;
+        gfx8to9           0x100 Vop3::gfx801_v1Out_i32Neg_i32Neg_v2;
+        gfx10to11         0x101 Vop3::gfx1010_v1Out_i32Neg_i32Neg_lanes;
+        gfx1200to1201_12g 0x101 Vop3::gfx1200_v1Out_i32Neg_i32Neg_lanes;
+        gfx1250to1251     0x101 Vop3::gfx1250_v1Out_i32Neg_i32Neg_v1;
     "v_cndmask_b32_e64_dpp" => VCndmaskB32:
-        gfx11         0x101 Vop3Dpp8::gfx1100_v1Io_v1Neg_i32Neg_lanes;
-        gfx11         0x101 Vop3Dpp16::gfx1100_v1Io_v1Neg_i32Neg_lanes;
-        gfx12to1201_12g 0x101 Vop3Dpp8::gfx1200_v1Io_v1Neg_i32Neg_lanes;
-        gfx12to1201_12g 0x101 Vop3Dpp16::gfx1200_v1Io_v1Neg_i32Neg_lanes;
-        gfx1250to1251 0x101 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32Neg_v1;
-        gfx1250to1251 0x101 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32Neg_v1;
+        gfx11             0x101 Vop3Dpp8::gfx1100_v1Io_v1Neg_i32Neg_lanes;
+        gfx11             0x101 Vop3Dpp16::gfx1100_v1Io_v1Neg_i32Neg_lanes;
+        gfx1200to1201_12g 0x101 Vop3Dpp8::gfx1200_v1Io_v1Neg_i32Neg_lanes;
+        gfx1200to1201_12g 0x101 Vop3Dpp16::gfx1200_v1Io_v1Neg_i32Neg_lanes;
+        gfx1250to1251     0x101 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32Neg_v1;
+        gfx1250to1251     0x101 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32Neg_v1;
     "v_cndmask_b32_sdwa" => VCndmaskB32:
-        gfx8          0x000 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_vcc_clamp_vcc;
-        gfx9          0x000 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_vcc_clamp_vcc;
-        gfx10         0x001 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_vcc_clamp_vcc;
+        gfx8              0x000 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_vcc_clamp_vcc;
+        gfx9              0x000 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_vcc_clamp_vcc;
+        gfx10             0x001 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_vcc_clamp_vcc;
     "v_cos_bf16_dpp" => VCosBf16:
-        gfx1250to1251 0x07f Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x07f Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x07f Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x07f Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x07f Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x07f Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x07f Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x07f Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_cos_bf16_e32" => VCosBf16:
-        gfx1250to1251 0x07f Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x07f Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x07f Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x07f Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_cos_bf16_e64" => VCosBf16:
-        gfx1250to1251 0x1ff Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1ff Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1ff Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1ff Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_cos_bf16_e64_dpp" => VCosBf16:
-        gfx1250to1251 0x1ff Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1ff Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1ff Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1ff Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1ff Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1ff Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1ff Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1ff Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_cos_f16_dpp" => VCosF16:
-        gfx8to909_90c_9g 0x04a Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x04a Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10         0x061 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x061 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx11         0x061 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x061 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
-        gfx12         0x061 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x061 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x061 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx12         0x061 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
+        gfx801to909_90c_9g 0x04a Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x04a Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10             0x061 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x061 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx11             0x061 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x061 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
+        gfx12             0x061 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x061 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x061 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx12             0x061 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
     "v_cos_f16_e32" => VCosF16:
-        gfx8to9       0x04a Vop1::gfx801_v1Out_f16_mode_trans;
-        gfx10         0x061 Vop1::gfx1010_v1Out_f16_mode_trans;
-        gfx11         0x061 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
-        gfx12to1201_12g 0x061 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
-        gfx12to1201_12g 0x061 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
-        gfx1250to1251 0x061 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x061 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx8to9           0x04a Vop1::gfx801_v1Out_f16_mode_trans;
+        gfx10             0x061 Vop1::gfx1010_v1Out_f16_mode_trans;
+        gfx11             0x061 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
+        gfx1200to1201_12g 0x061 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1200to1201_12g 0x061 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x061 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x061 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_cos_f16_e64" => VCosF16:
-        gfx8to9       0x18a Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x1e1 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx11         0x1e1 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1e1 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1e1 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
-        gfx1250to1251 0x1e1 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1e1 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx8to9           0x18a Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x1e1 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx11             0x1e1 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1e1 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1e1 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x1e1 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1e1 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_cos_f16_e64_dpp" => VCosF16:
-        gfx11         0x1e1 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1e1 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1e1 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e1 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1e1 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e1 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1e1 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1e1 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1e1 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e1 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1e1 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e1 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cos_f16_sdwa" => VCosF16:
-        gfx8          0x04a Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
-        gfx9          0x04a Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x061 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx8              0x04a Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
+        gfx9              0x04a Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x061 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
     "v_cos_f32_dpp" => VCosF32:
-        gfx8to909_90c_9g 0x02a Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x02a Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x036 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x036 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x036 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x036 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x02a Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x02a Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x036 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x036 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x036 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x036 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_cos_f32_e32" => VCosF32:
-        gfx6to7       0x036 Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x02a Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x036 Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x036 Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x036 Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x036 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x02a Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x036 Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x036 Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x036 Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_cos_f32_e64" => VCosF32:
-        gfx6to7       0x1b6 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x16a Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1b6 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1b6 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1b6 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1b6 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x16a Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1b6 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1b6 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1b6 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_cos_f32_e64_dpp" => VCosF32:
-        gfx11         0x1b6 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1b6 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1b6 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1b6 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1b6 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1b6 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1b6 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1b6 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_cos_f32_sdwa" => VCosF32:
-        gfx8          0x02a Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x02a Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x036 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x02a Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x02a Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x036 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_ctz_i32_b32_dpp" => VFfblB32:
-        gfx11         0x03a Vop1Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x03a Vop1Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x03a Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x03a Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x03a Vop1Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x03a Vop1Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x03a Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x03a Vop1Dpp16::gfx1200_v1Io_v1;
     "v_ctz_i32_b32_e32" => VFfblB32:
-        gfx11         0x03a Vop1::gfx1100_v1Out_i32;
-        gfx12to1201_12g 0x03a Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x03a Vop1::gfx1250_v1Out_i32;
+        gfx11             0x03a Vop1::gfx1100_v1Out_i32;
+        gfx1200to1201_12g 0x03a Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x03a Vop1::gfx1250_v1Out_i32;
     "v_ctz_i32_b32_e64" => VFfblB32:
-        gfx11         0x1ba Vop3::gfx1100_v1Out_i32;
-        gfx12to1201_12g 0x1ba Vop3::gfx1200_v1Out_i32;
-        gfx1250to1251 0x1ba Vop3::gfx1250_v1Out_i32;
+        gfx11             0x1ba Vop3::gfx1100_v1Out_i32;
+        gfx1200to1201_12g 0x1ba Vop3::gfx1200_v1Out_i32;
+        gfx1250to1251     0x1ba Vop3::gfx1250_v1Out_i32;
     "v_ctz_i32_b32_e64_dpp" => VFfblB32:
-        gfx11         0x1ba Vop3Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x1ba Vop3Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x1ba Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1ba Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1ba Vop3Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x1ba Vop3Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x1ba Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1ba Vop3Dpp16::gfx1200_v1Io_v1;
     "v_cubeid_f32" => VCubeidF32:
-        gfx6to7       0x144 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1c4 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x144 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20c Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20c Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20c Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x144 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1c4 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x144 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20c Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20c Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20c Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cubeid_f32_e64_dpp" => VCubeidF32:
-        gfx11         0x20c Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20c Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20c Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20c Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20c Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20c Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20c Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20c Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20c Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20c Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20c Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20c Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cubema_f32" => VCubemaF32:
-        gfx6to7       0x147 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1c7 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x147 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20f Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20f Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20f Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x147 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1c7 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x147 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20f Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20f Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20f Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cubema_f32_e64_dpp" => VCubemaF32:
-        gfx11         0x20f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20f Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20f Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20f Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20f Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20f Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20f Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20f Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20f Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cubesc_f32" => VCubescF32:
-        gfx6to7       0x145 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1c5 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x145 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20d Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20d Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20d Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x145 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1c5 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x145 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20d Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20d Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20d Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cubesc_f32_e64_dpp" => VCubescF32:
-        gfx11         0x20d Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20d Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20d Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20d Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20d Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20d Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20d Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20d Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cubetc_f32" => VCubetcF32:
-        gfx6to7       0x146 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1c6 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x146 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20e Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20e Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20e Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x146 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1c6 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x146 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20e Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20e Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20e Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cubetc_f32_e64_dpp" => VCubetcF32:
-        gfx11         0x20e Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x20e Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20e Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x20e Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20e Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x20e Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20e Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x20e Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20e Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x20e Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20e Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x20e Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_cvt_f16_bf8_dpp" => VCvtF16Bf8:
-        gfx1250to1251 0x078 Vop1Dpp8::gfx1250_v1HalfIo_v1_mode_t16;
-        gfx1250to1251 0x078 Vop1Dpp8::gfx1250_v1Io_v1_mode;
-        gfx1250to1251 0x078 Vop1Dpp16::gfx1250_v1HalfIo_v1_mode_t16;
-        gfx1250to1251 0x078 Vop1Dpp16::gfx1250_v1Io_v1_mode;
+        gfx1250to1251     0x078 Vop1Dpp8::gfx1250_v1HalfIo_v1_mode_t16;
+        gfx1250to1251     0x078 Vop1Dpp8::gfx1250_v1Io_v1_mode;
+        gfx1250to1251     0x078 Vop1Dpp16::gfx1250_v1HalfIo_v1_mode_t16;
+        gfx1250to1251     0x078 Vop1Dpp16::gfx1250_v1Io_v1_mode;
     "v_cvt_f16_bf8_e32" => VCvtF16Bf8:
-        gfx1250to1251 0x078 Vop1::gfx1250_v1HalfOut_i32_mode_t16;
-        gfx1250to1251 0x078 Vop1::gfx1250_v1Out_i32_mode_of_v_cvt_f16_bf8;
+        gfx1250to1251     0x078 Vop1::gfx1250_v1HalfOut_i32_mode_t16;
+        gfx1250to1251     0x078 Vop1::gfx1250_v1Out_i32_mode_of_v_cvt_f16_bf8;
     "v_cvt_f16_bf8_e64" => VCvtF16Bf8:
-        gfx1250to1251 0x1f8 Vop3::gfx1250_v1Out_i32_op_sel_byte_sel_mode;
-        gfx1250to1251 0x1f8 Vop3::gfx1250_v1HalfOut_i32_op_sel_byte_sel_mode_t16;
+        gfx1250to1251     0x1f8 Vop3::gfx1250_v1Out_i32_op_sel_byte_sel_mode;
+        gfx1250to1251     0x1f8 Vop3::gfx1250_v1HalfOut_i32_op_sel_byte_sel_mode_t16;
     "v_cvt_f16_bf8_e64_dpp" => VCvtF16Bf8:
-        gfx1250to1251 0x1f8 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
-        gfx1250to1251 0x1f8 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
-        gfx1250to1251 0x1f8 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
-        gfx1250to1251 0x1f8 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
+        gfx1250to1251     0x1f8 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
+        gfx1250to1251     0x1f8 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
+        gfx1250to1251     0x1f8 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
+        gfx1250to1251     0x1f8 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
     "v_cvt_f16_f32_dpp" => VCvtF16F32:
-        gfx8to909_90c_9g 0x00a Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x00a Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x00a Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x00a Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x00a Vop1Dpp8::gfx1100_v1HalfIo_v1_mode;
-        gfx11         0x00a Vop1Dpp16::gfx1100_v1HalfIo_v1Neg_mode;
-        gfx12         0x00a Vop1Dpp8::gfx1200_v1HalfIo_v1_mode_t16;
-        gfx12         0x00a Vop1Dpp8::gfx1200_v1Io_v1_mode_of_v_cvt_f16_f32;
-        gfx12         0x00a Vop1Dpp16::gfx1200_v1HalfIo_v1Neg_mode_t16;
-        gfx12         0x00a Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_of_v_cvt_f16_f32;
+        gfx801to909_90c_9g 0x00a Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x00a Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x00a Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x00a Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x00a Vop1Dpp8::gfx1100_v1HalfIo_v1_mode;
+        gfx11             0x00a Vop1Dpp16::gfx1100_v1HalfIo_v1Neg_mode;
+        gfx12             0x00a Vop1Dpp8::gfx1200_v1HalfIo_v1_mode_t16;
+        gfx12             0x00a Vop1Dpp8::gfx1200_v1Io_v1_mode_of_v_cvt_f16_f32;
+        gfx12             0x00a Vop1Dpp16::gfx1200_v1HalfIo_v1Neg_mode_t16;
+        gfx12             0x00a Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_of_v_cvt_f16_f32;
     "v_cvt_f16_f32_e32" => VCvtF16F32:
-        gfx6to7       0x00a Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x00a Vop1::gfx801_v1Out_f32_mode;
-        gfx10         0x00a Vop1::gfx1010_v1Out_f32_mode;
-        gfx11         0x00a Vop1::gfx1100_v1HalfOut_f32_mode;
-        gfx12to1201_12g 0x00a Vop1::gfx1200_v1HalfOut_f32_mode_t16;
-        gfx12to1201_12g 0x00a Vop1::gfx1200_v1Out_f32_mode_of_v_cvt_f16_f32;
-        gfx1250to1251 0x00a Vop1::gfx1250_v1HalfOut_f32_mode_t16;
-        gfx1250to1251 0x00a Vop1::gfx1250_v1Out_f32_mode_of_v_cvt_f16_f32;
+        gfx6to7           0x00a Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x00a Vop1::gfx801_v1Out_f32_mode;
+        gfx10             0x00a Vop1::gfx1010_v1Out_f32_mode;
+        gfx11             0x00a Vop1::gfx1100_v1HalfOut_f32_mode;
+        gfx1200to1201_12g 0x00a Vop1::gfx1200_v1HalfOut_f32_mode_t16;
+        gfx1200to1201_12g 0x00a Vop1::gfx1200_v1Out_f32_mode_of_v_cvt_f16_f32;
+        gfx1250to1251     0x00a Vop1::gfx1250_v1HalfOut_f32_mode_t16;
+        gfx1250to1251     0x00a Vop1::gfx1250_v1Out_f32_mode_of_v_cvt_f16_f32;
     "v_cvt_f16_f32_e64" => VCvtF16F32:
-        gfx6to7       0x18a Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x14a Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x18a Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx11         0x18a Vop3::gfx1100_v1HalfOut_f32Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x18a Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x18a Vop3::gfx1200_v1HalfOut_f32Neg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x18a Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x18a Vop3::gfx1250_v1HalfOut_f32Neg_op_sel_clamp_omod_mode_t16;
+        gfx6to7           0x18a Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x14a Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x18a Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx11             0x18a Vop3::gfx1100_v1HalfOut_f32Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x18a Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x18a Vop3::gfx1200_v1HalfOut_f32Neg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x18a Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x18a Vop3::gfx1250_v1HalfOut_f32Neg_op_sel_clamp_omod_mode_t16;
     "v_cvt_f16_f32_e64_dpp" => VCvtF16F32:
-        gfx11         0x18a Vop3Dpp8::gfx1100_v1HalfIo_v1Neg_op_sel_clamp_omod_mode;
-        gfx11         0x18a Vop3Dpp16::gfx1100_v1HalfIo_v1Neg_op_sel_clamp_omod_mode;
-        gfx12         0x18a Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x18a Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x18a Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x18a Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x18a Vop3Dpp8::gfx1100_v1HalfIo_v1Neg_op_sel_clamp_omod_mode;
+        gfx11             0x18a Vop3Dpp16::gfx1100_v1HalfIo_v1Neg_op_sel_clamp_omod_mode;
+        gfx12             0x18a Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x18a Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x18a Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x18a Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_op_sel_clamp_omod_mode_t16;
     "v_cvt_f16_f32_sdwa" => VCvtF16F32:
-        gfx8          0x00a Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x00a Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x00a Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx8              0x00a Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x00a Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x00a Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
     "v_cvt_f16_fp8_dpp" => VCvtF16Fp8:
-        gfx1250to1251 0x077 Vop1Dpp8::gfx1250_v1HalfIo_v1_mode_t16;
-        gfx1250to1251 0x077 Vop1Dpp8::gfx1250_v1Io_v1_mode;
-        gfx1250to1251 0x077 Vop1Dpp16::gfx1250_v1HalfIo_v1_mode_t16;
-        gfx1250to1251 0x077 Vop1Dpp16::gfx1250_v1Io_v1_mode;
+        gfx1250to1251     0x077 Vop1Dpp8::gfx1250_v1HalfIo_v1_mode_t16;
+        gfx1250to1251     0x077 Vop1Dpp8::gfx1250_v1Io_v1_mode;
+        gfx1250to1251     0x077 Vop1Dpp16::gfx1250_v1HalfIo_v1_mode_t16;
+        gfx1250to1251     0x077 Vop1Dpp16::gfx1250_v1Io_v1_mode;
     "v_cvt_f16_fp8_e32" => VCvtF16Fp8:
-        gfx1250to1251 0x077 Vop1::gfx1250_v1HalfOut_i32_mode_t16;
-        gfx1250to1251 0x077 Vop1::gfx1250_v1Out_i32_mode_of_v_cvt_f16_fp8;
+        gfx1250to1251     0x077 Vop1::gfx1250_v1HalfOut_i32_mode_t16;
+        gfx1250to1251     0x077 Vop1::gfx1250_v1Out_i32_mode_of_v_cvt_f16_fp8;
     "v_cvt_f16_fp8_e64" => VCvtF16Fp8:
-        gfx1250to1251 0x1f7 Vop3::gfx1250_v1Out_i32_op_sel_byte_sel_mode;
-        gfx1250to1251 0x1f7 Vop3::gfx1250_v1HalfOut_i32_op_sel_byte_sel_mode_t16;
+        gfx1250to1251     0x1f7 Vop3::gfx1250_v1Out_i32_op_sel_byte_sel_mode;
+        gfx1250to1251     0x1f7 Vop3::gfx1250_v1HalfOut_i32_op_sel_byte_sel_mode_t16;
     "v_cvt_f16_fp8_e64_dpp" => VCvtF16Fp8:
-        gfx1250to1251 0x1f7 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
-        gfx1250to1251 0x1f7 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
-        gfx1250to1251 0x1f7 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
-        gfx1250to1251 0x1f7 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
+        gfx1250to1251     0x1f7 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
+        gfx1250to1251     0x1f7 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
+        gfx1250to1251     0x1f7 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_byte_sel_mode;
+        gfx1250to1251     0x1f7 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_byte_sel_mode_t16;
     "v_cvt_f16_i16_dpp" => VCvtF16I16:
-        gfx8to909_90c_9g 0x03a Vop1Dpp16::gfx801_v1Io_v1_mode;
-        gfx90a_942to94g 0x03a Vop1Dpp16::gfx90a_v1Io_v1_mode;
-        gfx10         0x051 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x051 Vop1Dpp16::gfx1010_v1Io_v1_mode;
-        gfx11         0x051 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x051 Vop1Dpp16::gfx1100_v1HalfIo_v1Half_mode;
-        gfx12         0x051 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x051 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x051 Vop1Dpp16::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x051 Vop1Dpp16::gfx1200_v1Io_v1Lo_mode;
+        gfx801to909_90c_9g 0x03a Vop1Dpp16::gfx801_v1Io_v1_mode;
+        gfx90a_942to94g   0x03a Vop1Dpp16::gfx90a_v1Io_v1_mode;
+        gfx10             0x051 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x051 Vop1Dpp16::gfx1010_v1Io_v1_mode;
+        gfx11             0x051 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x051 Vop1Dpp16::gfx1100_v1HalfIo_v1Half_mode;
+        gfx12             0x051 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x051 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x051 Vop1Dpp16::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x051 Vop1Dpp16::gfx1200_v1Io_v1Lo_mode;
     "v_cvt_f16_i16_e32" => VCvtF16I16:
-        gfx8to9       0x03a Vop1::gfx801_v1Out_i16_mode;
-        gfx10         0x051 Vop1::gfx1010_v1Out_i16_mode;
-        gfx11         0x051 Vop1::gfx1100_v1HalfOut_i16Half_mode;
-        gfx12to1201_12g 0x051 Vop1::gfx1200_v1HalfOut_i16Half_mode_t16;
-        gfx12to1201_12g 0x051 Vop1::gfx1200_v1Out_i16Lo_mode;
-        gfx1250to1251 0x051 Vop1::gfx1250_v1HalfOut_i16Half_mode_t16;
-        gfx1250to1251 0x051 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_f16_i16;
+        gfx8to9           0x03a Vop1::gfx801_v1Out_i16_mode;
+        gfx10             0x051 Vop1::gfx1010_v1Out_i16_mode;
+        gfx11             0x051 Vop1::gfx1100_v1HalfOut_i16Half_mode;
+        gfx1200to1201_12g 0x051 Vop1::gfx1200_v1HalfOut_i16Half_mode_t16;
+        gfx1200to1201_12g 0x051 Vop1::gfx1200_v1Out_i16Lo_mode;
+        gfx1250to1251     0x051 Vop1::gfx1250_v1HalfOut_i16Half_mode_t16;
+        gfx1250to1251     0x051 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_f16_i16;
     "v_cvt_f16_i16_e64" => VCvtF16I16:
-        gfx8to9       0x17a Vop3::gfx801_v1Out_i16_clamp_omod_mode;
-        gfx10         0x1d1 Vop3::gfx1010_v1Out_i16_clamp_omod_mode;
-        gfx11         0x1d1 Vop3::gfx1100_v1HalfOut_i16Half_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1d1 Vop3::gfx1200_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x1d1 Vop3::gfx1200_v1Out_i16_clamp_omod_mode;
-        gfx1250to1251 0x1d1 Vop3::gfx1250_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1d1 Vop3::gfx1250_v1Out_i16_clamp_omod_mode;
+        gfx8to9           0x17a Vop3::gfx801_v1Out_i16_clamp_omod_mode;
+        gfx10             0x1d1 Vop3::gfx1010_v1Out_i16_clamp_omod_mode;
+        gfx11             0x1d1 Vop3::gfx1100_v1HalfOut_i16Half_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d1 Vop3::gfx1200_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x1d1 Vop3::gfx1200_v1Out_i16_clamp_omod_mode;
+        gfx1250to1251     0x1d1 Vop3::gfx1250_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1d1 Vop3::gfx1250_v1Out_i16_clamp_omod_mode;
     "v_cvt_f16_i16_e64_dpp" => VCvtF16I16:
-        gfx11         0x1d1 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
-        gfx11         0x1d1 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
-        gfx12         0x1d1 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d1 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
-        gfx12         0x1d1 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d1 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx11             0x1d1 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
+        gfx11             0x1d1 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
+        gfx12             0x1d1 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d1 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx12             0x1d1 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d1 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
     "v_cvt_f16_i16_sdwa" => VCvtF16I16:
-        gfx8          0x03a Vop1Sdwa::gfx801_v1Out_v1i16Sext_clamp_mode;
-        gfx9          0x03a Vop1Sdwa::gfx900_v1Out_i16Sext_clamp_omod_mode;
-        gfx10         0x051 Vop1Sdwa::gfx1010_v1Out_i16Sext_clamp_omod_mode;
+        gfx8              0x03a Vop1Sdwa::gfx801_v1Out_v1i16Sext_clamp_mode;
+        gfx9              0x03a Vop1Sdwa::gfx900_v1Out_i16Sext_clamp_omod_mode;
+        gfx10             0x051 Vop1Sdwa::gfx1010_v1Out_i16Sext_clamp_omod_mode;
     "v_cvt_f16_u16_dpp" => VCvtF16U16:
-        gfx8to909_90c_9g 0x039 Vop1Dpp16::gfx801_v1Io_v1_mode;
-        gfx90a_942to94g 0x039 Vop1Dpp16::gfx90a_v1Io_v1_mode;
-        gfx10         0x050 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x050 Vop1Dpp16::gfx1010_v1Io_v1_mode;
-        gfx11         0x050 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x050 Vop1Dpp16::gfx1100_v1HalfIo_v1Half_mode;
-        gfx12         0x050 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x050 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x050 Vop1Dpp16::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x050 Vop1Dpp16::gfx1200_v1Io_v1Lo_mode;
+        gfx801to909_90c_9g 0x039 Vop1Dpp16::gfx801_v1Io_v1_mode;
+        gfx90a_942to94g   0x039 Vop1Dpp16::gfx90a_v1Io_v1_mode;
+        gfx10             0x050 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x050 Vop1Dpp16::gfx1010_v1Io_v1_mode;
+        gfx11             0x050 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x050 Vop1Dpp16::gfx1100_v1HalfIo_v1Half_mode;
+        gfx12             0x050 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x050 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x050 Vop1Dpp16::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x050 Vop1Dpp16::gfx1200_v1Io_v1Lo_mode;
     "v_cvt_f16_u16_e32" => VCvtF16U16:
-        gfx8to9       0x039 Vop1::gfx801_v1Out_i16_mode;
-        gfx10         0x050 Vop1::gfx1010_v1Out_i16_mode;
-        gfx11         0x050 Vop1::gfx1100_v1HalfOut_i16Half_mode;
-        gfx12to1201_12g 0x050 Vop1::gfx1200_v1HalfOut_i16Half_mode_t16;
-        gfx12to1201_12g 0x050 Vop1::gfx1200_v1Out_i16Lo_mode;
-        gfx1250to1251 0x050 Vop1::gfx1250_v1HalfOut_i16Half_mode_t16;
-        gfx1250to1251 0x050 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_f16_u16;
+        gfx8to9           0x039 Vop1::gfx801_v1Out_i16_mode;
+        gfx10             0x050 Vop1::gfx1010_v1Out_i16_mode;
+        gfx11             0x050 Vop1::gfx1100_v1HalfOut_i16Half_mode;
+        gfx1200to1201_12g 0x050 Vop1::gfx1200_v1HalfOut_i16Half_mode_t16;
+        gfx1200to1201_12g 0x050 Vop1::gfx1200_v1Out_i16Lo_mode;
+        gfx1250to1251     0x050 Vop1::gfx1250_v1HalfOut_i16Half_mode_t16;
+        gfx1250to1251     0x050 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_f16_u16;
     "v_cvt_f16_u16_e64" => VCvtF16U16:
-        gfx8to9       0x179 Vop3::gfx801_v1Out_i16_clamp_omod_mode;
-        gfx10         0x1d0 Vop3::gfx1010_v1Out_i16_clamp_omod_mode;
-        gfx11         0x1d0 Vop3::gfx1100_v1HalfOut_i16Half_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1d0 Vop3::gfx1200_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x1d0 Vop3::gfx1200_v1Out_i16_clamp_omod_mode;
-        gfx1250to1251 0x1d0 Vop3::gfx1250_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1d0 Vop3::gfx1250_v1Out_i16_clamp_omod_mode;
+        gfx8to9           0x179 Vop3::gfx801_v1Out_i16_clamp_omod_mode;
+        gfx10             0x1d0 Vop3::gfx1010_v1Out_i16_clamp_omod_mode;
+        gfx11             0x1d0 Vop3::gfx1100_v1HalfOut_i16Half_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d0 Vop3::gfx1200_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x1d0 Vop3::gfx1200_v1Out_i16_clamp_omod_mode;
+        gfx1250to1251     0x1d0 Vop3::gfx1250_v1HalfOut_i16Half_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1d0 Vop3::gfx1250_v1Out_i16_clamp_omod_mode;
     "v_cvt_f16_u16_e64_dpp" => VCvtF16U16:
-        gfx11         0x1d0 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
-        gfx11         0x1d0 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
-        gfx12         0x1d0 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d0 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
-        gfx12         0x1d0 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d0 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx11             0x1d0 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
+        gfx11             0x1d0 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel_clamp_omod_mode;
+        gfx12             0x1d0 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d0 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx12             0x1d0 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d0 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
     "v_cvt_f16_u16_sdwa" => VCvtF16U16:
-        gfx8          0x039 Vop1Sdwa::gfx801_v1Out_v1i16Sext_clamp_mode;
-        gfx9          0x039 Vop1Sdwa::gfx900_v1Out_i16Sext_clamp_omod_mode;
-        gfx10         0x050 Vop1Sdwa::gfx1010_v1Out_i16Sext_clamp_omod_mode;
+        gfx8              0x039 Vop1Sdwa::gfx801_v1Out_v1i16Sext_clamp_mode;
+        gfx9              0x039 Vop1Sdwa::gfx900_v1Out_i16Sext_clamp_omod_mode;
+        gfx10             0x050 Vop1Sdwa::gfx1010_v1Out_i16Sext_clamp_omod_mode;
     "v_cvt_f32_bf16_dpp" => VCvtF32Bf16:
-        gfx950        0x05b Vop1Dpp16::gfx950_v1Io_v1Neg_mode;
-        gfx1250to1251 0x072 Vop1Dpp8::gfx1250_v1Io_v1Half_mode_t16;
-        gfx1250to1251 0x072 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode_of_v_cvt_f32_bf16;
-        gfx1250to1251 0x072 Vop1Dpp16::gfx1250_v1Io_v1HalfNeg_mode_t16;
-        gfx1250to1251 0x072 Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode;
+        gfx950            0x05b Vop1Dpp16::gfx950_v1Io_v1Neg_mode;
+        gfx1250to1251     0x072 Vop1Dpp8::gfx1250_v1Io_v1Half_mode_t16;
+        gfx1250to1251     0x072 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode_of_v_cvt_f32_bf16;
+        gfx1250to1251     0x072 Vop1Dpp16::gfx1250_v1Io_v1HalfNeg_mode_t16;
+        gfx1250to1251     0x072 Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode;
     "v_cvt_f32_bf16_e32" => VCvtF32Bf16:
-        gfx950        0x05b Vop1::gfx950_v1Out_bf16_mode;
-        gfx1250to1251 0x072 Vop1::gfx1250_v1Out_bf16Lo_mode;
-        gfx1250to1251 0x072 Vop1::gfx1250_v1Out_bf16Half_mode_t16;
+        gfx950            0x05b Vop1::gfx950_v1Out_bf16_mode;
+        gfx1250to1251     0x072 Vop1::gfx1250_v1Out_bf16Lo_mode;
+        gfx1250to1251     0x072 Vop1::gfx1250_v1Out_bf16Half_mode_t16;
     "v_cvt_f32_bf16_e64" => VCvtF32Bf16:
-        gfx950        0x19b Vop3::gfx950_v1Out_bf16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1f2 Vop3::gfx1250_v1Out_bf16Neg_op_sel_mode;
-        gfx1250to1251 0x1f2 Vop3::gfx1250_v1Out_bf16HalfNeg_op_sel_mode_t16;
+        gfx950            0x19b Vop3::gfx950_v1Out_bf16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1f2 Vop3::gfx1250_v1Out_bf16Neg_op_sel_mode;
+        gfx1250to1251     0x1f2 Vop3::gfx1250_v1Out_bf16HalfNeg_op_sel_mode_t16;
     "v_cvt_f32_bf16_e64_dpp" => VCvtF32Bf16:
-        gfx1250to1251 0x1f2 Vop3Dpp8::gfx1250_v1Io_v1Neg_op_sel_mode;
-        gfx1250to1251 0x1f2 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1f2 Vop3Dpp16::gfx1250_v1Io_v1Neg_op_sel_mode;
-        gfx1250to1251 0x1f2 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1f2 Vop3Dpp8::gfx1250_v1Io_v1Neg_op_sel_mode;
+        gfx1250to1251     0x1f2 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1f2 Vop3Dpp16::gfx1250_v1Io_v1Neg_op_sel_mode;
+        gfx1250to1251     0x1f2 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_op_sel_mode_t16;
     "v_cvt_f32_bf16_sdwa" => VCvtF32Bf16:
-        gfx950        0x05b Vop1Sdwa::gfx950_v1Out_f16Neg_clamp_omod_mode;
+        gfx950            0x05b Vop1Sdwa::gfx950_v1Out_f16Neg_clamp_omod_mode;
     "v_cvt_f32_bf8_dpp" => VCvtF32Bf8:
-        gfx942to950   0x055 Vop1Dpp16::gfx942_v1Io_v1_mode;
-        gfx12         0x06d Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x06d Vop1Dpp16::gfx1200_v1Io_v1_mode;
+        gfx942to950       0x055 Vop1Dpp16::gfx942_v1Io_v1_mode;
+        gfx12             0x06d Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x06d Vop1Dpp16::gfx1200_v1Io_v1_mode;
     "v_cvt_f32_bf8_e32" => VCvtF32Bf8:
-        gfx942to950   0x055 Vop1::gfx942_v1Out_i32_mode;
-        gfx12to1201_12g 0x06d Vop1::gfx1200_v1Out_i32_mode;
-        gfx1250to1251 0x06d Vop1::gfx1250_v1Out_i32_mode;
+        gfx942to950       0x055 Vop1::gfx942_v1Out_i32_mode;
+        gfx1200to1201_12g 0x06d Vop1::gfx1200_v1Out_i32_mode;
+        gfx1250to1251     0x06d Vop1::gfx1250_v1Out_i32_mode;
     "v_cvt_f32_bf8_e64" => VCvtF32Bf8:
-        gfx942to950   0x195 Vop3::gfx942_v1Out_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x1ed Vop3::gfx1200_v1Out_i32_byte_sel_mode;
-        gfx1250to1251 0x1ed Vop3::gfx1250_v1Out_i32_byte_sel_mode;
+        gfx942to950       0x195 Vop3::gfx942_v1Out_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x1ed Vop3::gfx1200_v1Out_i32_byte_sel_mode;
+        gfx1250to1251     0x1ed Vop3::gfx1250_v1Out_i32_byte_sel_mode;
     "v_cvt_f32_bf8_e64_dpp" => VCvtF32Bf8:
-        gfx12         0x1ed Vop3Dpp8::gfx1200_v1Io_v1_byte_sel_mode;
-        gfx12         0x1ed Vop3Dpp16::gfx1200_v1Io_v1_byte_sel_mode;
+        gfx12             0x1ed Vop3Dpp8::gfx1200_v1Io_v1_byte_sel_mode;
+        gfx12             0x1ed Vop3Dpp16::gfx1200_v1Io_v1_byte_sel_mode;
     "v_cvt_f32_bf8_sdwa" => VCvtF32Bf8:
-        gfx942to950   0x055 Vop1Sdwa::gfx942_v1Out_i32Sext_clamp_omod_mode;
+        gfx942to950       0x055 Vop1Sdwa::gfx942_v1Out_i32Sext_clamp_omod_mode;
     "v_cvt_f32_f16_dpp" => VCvtF32F16:
-        gfx8to909_90c_9g 0x00b Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x00b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x00b Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x00b Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x00b Vop1Dpp8::gfx1100_v1Io_v1Half_mode;
-        gfx11         0x00b Vop1Dpp16::gfx1100_v1Io_v1HalfNeg_mode;
-        gfx12         0x00b Vop1Dpp8::gfx1200_v1Io_v1Half_mode_t16;
-        gfx12         0x00b Vop1Dpp8::gfx1200_v1Io_v1Lo_mode_of_v_cvt_f32_f16;
-        gfx12         0x00b Vop1Dpp16::gfx1200_v1Io_v1HalfNeg_mode_t16;
-        gfx12         0x00b Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_of_v_cvt_f32_f16;
+        gfx801to909_90c_9g 0x00b Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x00b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x00b Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x00b Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x00b Vop1Dpp8::gfx1100_v1Io_v1Half_mode;
+        gfx11             0x00b Vop1Dpp16::gfx1100_v1Io_v1HalfNeg_mode;
+        gfx12             0x00b Vop1Dpp8::gfx1200_v1Io_v1Half_mode_t16;
+        gfx12             0x00b Vop1Dpp8::gfx1200_v1Io_v1Lo_mode_of_v_cvt_f32_f16;
+        gfx12             0x00b Vop1Dpp16::gfx1200_v1Io_v1HalfNeg_mode_t16;
+        gfx12             0x00b Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_of_v_cvt_f32_f16;
     "v_cvt_f32_f16_e32" => VCvtF32F16:
-        gfx6to7       0x00b Vop1::gfx600_v1Out_f16_mode;
-        gfx8to9       0x00b Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x00b Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x00b Vop1::gfx1100_v1Out_f16Half_mode;
-        gfx12to1201_12g 0x00b Vop1::gfx1200_v1Out_f16Lo_mode_of_v_cvt_f32_f16;
-        gfx12to1201_12g 0x00b Vop1::gfx1200_v1Out_f16Half_mode_t16;
-        gfx1250to1251 0x00b Vop1::gfx1250_v1Out_f16Lo_mode_of_v_cvt_f32_f16;
-        gfx1250to1251 0x00b Vop1::gfx1250_v1Out_f16Half_mode_t16;
+        gfx6to7           0x00b Vop1::gfx600_v1Out_f16_mode;
+        gfx8to9           0x00b Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x00b Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x00b Vop1::gfx1100_v1Out_f16Half_mode;
+        gfx1200to1201_12g 0x00b Vop1::gfx1200_v1Out_f16Lo_mode_of_v_cvt_f32_f16;
+        gfx1200to1201_12g 0x00b Vop1::gfx1200_v1Out_f16Half_mode_t16;
+        gfx1250to1251     0x00b Vop1::gfx1250_v1Out_f16Lo_mode_of_v_cvt_f32_f16;
+        gfx1250to1251     0x00b Vop1::gfx1250_v1Out_f16Half_mode_t16;
     "v_cvt_f32_f16_e64" => VCvtF32F16:
-        gfx6to7       0x18b Vop3::gfx600_v1Out_f16Neg_clamp_omod_mode;
-        gfx8to9       0x14b Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x18b Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x18b Vop3::gfx1100_v1Out_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x18b Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x18b Vop3::gfx1200_v1Out_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x18b Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x18b Vop3::gfx1250_v1Out_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx6to7           0x18b Vop3::gfx600_v1Out_f16Neg_clamp_omod_mode;
+        gfx8to9           0x14b Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x18b Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x18b Vop3::gfx1100_v1Out_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x18b Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x18b Vop3::gfx1200_v1Out_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x18b Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x18b Vop3::gfx1250_v1Out_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_f32_f16_e64_dpp" => VCvtF32F16:
-        gfx11         0x18b Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x18b Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x18b Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x18b Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x18b Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x18b Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x18b Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x18b Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x18b Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x18b Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x18b Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x18b Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_f32_f16_sdwa" => VCvtF32F16:
-        gfx8          0x00b Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x00b Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x00b Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx8              0x00b Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x00b Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x00b Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
     "v_cvt_f32_f64_dpp" => VCvtF32F64:
-        gfx8to909_90c_9g 0x00f Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x00f Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
-        gfx1251       0x00f Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x00f Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x00f Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
+        gfx1251           0x00f Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
     "v_cvt_f32_f64_e32" => VCvtF32F64:
-        gfx6to7       0x00f Vop1::gfx600_v1Out_f64_mode;
-        gfx8to909_90c_9g 0x00f Vop1::gfx801_v1Out_f64_mode;
-        gfx90a_942to94g 0x00f Vop1::gfx90a_v1Out_f64Even_mode;
-        gfx10to11     0x00f Vop1::gfx1010_v1Out_f64_mode;
-        gfx12to1201_12g 0x00f Vop1::gfx1200_v1Out_f64_mode;
-        gfx1250to1251 0x00f Vop1::gfx1250_v1Out_f64Even_mode;
+        gfx6to7           0x00f Vop1::gfx600_v1Out_f64_mode;
+        gfx801to909_90c_9g 0x00f Vop1::gfx801_v1Out_f64_mode;
+        gfx90a_942to94g   0x00f Vop1::gfx90a_v1Out_f64Even_mode;
+        gfx10to11         0x00f Vop1::gfx1010_v1Out_f64_mode;
+        gfx1200to1201_12g 0x00f Vop1::gfx1200_v1Out_f64_mode;
+        gfx1250to1251     0x00f Vop1::gfx1250_v1Out_f64Even_mode;
     "v_cvt_f32_f64_e64" => VCvtF32F64:
-        gfx6to7       0x18f Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x14f Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x14f Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x18f Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x18f Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x18f Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x18f Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x14f Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x14f Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x18f Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x18f Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x18f Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
     "v_cvt_f32_f64_e64_dpp" => VCvtF32F64:
-        gfx1251       0x18f Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x18f Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
     "v_cvt_f32_fp8_dpp" => VCvtF32Fp8:
-        gfx942to950   0x054 Vop1Dpp16::gfx942_v1Io_v1_mode;
-        gfx12         0x06c Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x06c Vop1Dpp16::gfx1200_v1Io_v1_mode;
+        gfx942to950       0x054 Vop1Dpp16::gfx942_v1Io_v1_mode;
+        gfx12             0x06c Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x06c Vop1Dpp16::gfx1200_v1Io_v1_mode;
     "v_cvt_f32_fp8_e32" => VCvtF32Fp8:
-        gfx942to950   0x054 Vop1::gfx942_v1Out_i32_mode;
-        gfx12to1201_12g 0x06c Vop1::gfx1200_v1Out_i32_mode;
-        gfx1250to1251 0x06c Vop1::gfx1250_v1Out_i32_mode;
+        gfx942to950       0x054 Vop1::gfx942_v1Out_i32_mode;
+        gfx1200to1201_12g 0x06c Vop1::gfx1200_v1Out_i32_mode;
+        gfx1250to1251     0x06c Vop1::gfx1250_v1Out_i32_mode;
     "v_cvt_f32_fp8_e64" => VCvtF32Fp8:
-        gfx942to950   0x194 Vop3::gfx942_v1Out_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x1ec Vop3::gfx1200_v1Out_i32_byte_sel_mode;
-        gfx1250to1251 0x1ec Vop3::gfx1250_v1Out_i32_byte_sel_clamp_mode;
+        gfx942to950       0x194 Vop3::gfx942_v1Out_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x1ec Vop3::gfx1200_v1Out_i32_byte_sel_mode;
+        gfx1250to1251     0x1ec Vop3::gfx1250_v1Out_i32_byte_sel_clamp_mode;
     "v_cvt_f32_fp8_e64_dpp" => VCvtF32Fp8:
-        gfx12to1201_12g 0x1ec Vop3Dpp8::gfx1200_v1Io_v1_byte_sel_mode;
-        gfx12to1201_12g 0x1ec Vop3Dpp16::gfx1200_v1Io_v1_byte_sel_mode;
-        gfx1250to1251 0x1ec Vop3Dpp8::gfx1250_v1Io_v1_byte_sel_clamp_mode;
-        gfx1250to1251 0x1ec Vop3Dpp16::gfx1250_v1Io_v1_byte_sel_clamp_mode;
+        gfx1200to1201_12g 0x1ec Vop3Dpp8::gfx1200_v1Io_v1_byte_sel_mode;
+        gfx1200to1201_12g 0x1ec Vop3Dpp16::gfx1200_v1Io_v1_byte_sel_mode;
+        gfx1250to1251     0x1ec Vop3Dpp8::gfx1250_v1Io_v1_byte_sel_clamp_mode;
+        gfx1250to1251     0x1ec Vop3Dpp16::gfx1250_v1Io_v1_byte_sel_clamp_mode;
     "v_cvt_f32_fp8_sdwa" => VCvtF32Fp8:
-        gfx942to950   0x054 Vop1Sdwa::gfx942_v1Out_i32Sext_clamp_omod_mode;
+        gfx942to950       0x054 Vop1Sdwa::gfx942_v1Out_i32Sext_clamp_omod_mode;
     "v_cvt_f32_i32_dpp" => VCvtF32I32:
-        gfx8to909_90c_9g 0x005 Vop1Dpp16::gfx801_v1Io_v1_mode;
-        gfx90a_942to94g 0x005 Vop1Dpp16::gfx90a_v1Io_v1_mode;
-        gfx10to11     0x005 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x005 Vop1Dpp16::gfx1010_v1Io_v1_mode;
-        gfx12         0x005 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x005 Vop1Dpp16::gfx1200_v1Io_v1_mode;
+        gfx801to909_90c_9g 0x005 Vop1Dpp16::gfx801_v1Io_v1_mode;
+        gfx90a_942to94g   0x005 Vop1Dpp16::gfx90a_v1Io_v1_mode;
+        gfx10to11         0x005 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x005 Vop1Dpp16::gfx1010_v1Io_v1_mode;
+        gfx12             0x005 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x005 Vop1Dpp16::gfx1200_v1Io_v1_mode;
     "v_cvt_f32_i32_e32" => VCvtF32I32:
-        gfx6to7       0x005 Vop1::gfx600_v1Out_i32_mode;
-        gfx8to9       0x005 Vop1::gfx801_v1Out_i32_mode;
-        gfx10to11     0x005 Vop1::gfx1010_v1Out_i32_mode;
-        gfx12to1201_12g 0x005 Vop1::gfx1200_v1Out_i32_mode;
-        gfx1250to1251 0x005 Vop1::gfx1250_v1Out_i32_mode;
+        gfx6to7           0x005 Vop1::gfx600_v1Out_i32_mode;
+        gfx8to9           0x005 Vop1::gfx801_v1Out_i32_mode;
+        gfx10to11         0x005 Vop1::gfx1010_v1Out_i32_mode;
+        gfx1200to1201_12g 0x005 Vop1::gfx1200_v1Out_i32_mode;
+        gfx1250to1251     0x005 Vop1::gfx1250_v1Out_i32_mode;
     "v_cvt_f32_i32_e64" => VCvtF32I32:
-        gfx6to7       0x185 Vop3::gfx600_v1Out_i32_clamp_omod_mode;
-        gfx8to9       0x145 Vop3::gfx801_v1Out_i32_clamp_omod_mode;
-        gfx10to11     0x185 Vop3::gfx1010_v1Out_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x185 Vop3::gfx1200_v1Out_i32_clamp_omod_mode;
-        gfx1250to1251 0x185 Vop3::gfx1250_v1Out_i32_clamp_omod_mode;
+        gfx6to7           0x185 Vop3::gfx600_v1Out_i32_clamp_omod_mode;
+        gfx8to9           0x145 Vop3::gfx801_v1Out_i32_clamp_omod_mode;
+        gfx10to11         0x185 Vop3::gfx1010_v1Out_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x185 Vop3::gfx1200_v1Out_i32_clamp_omod_mode;
+        gfx1250to1251     0x185 Vop3::gfx1250_v1Out_i32_clamp_omod_mode;
     "v_cvt_f32_i32_e64_dpp" => VCvtF32I32:
-        gfx11         0x185 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod_mode;
-        gfx11         0x185 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod_mode;
-        gfx12         0x185 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
-        gfx12         0x185 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx11             0x185 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod_mode;
+        gfx11             0x185 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod_mode;
+        gfx12             0x185 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx12             0x185 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
     "v_cvt_f32_i32_sdwa" => VCvtF32I32:
-        gfx8          0x005 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp_mode;
-        gfx9          0x005 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod_mode;
-        gfx10         0x005 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod_mode;
+        gfx8              0x005 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp_mode;
+        gfx9              0x005 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod_mode;
+        gfx10             0x005 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod_mode;
     "v_cvt_f32_u32_dpp" => VCvtF32U32:
-        gfx8to909_90c_9g 0x006 Vop1Dpp16::gfx801_v1Io_v1_mode;
-        gfx90a_942to94g 0x006 Vop1Dpp16::gfx90a_v1Io_v1_mode;
-        gfx10to11     0x006 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x006 Vop1Dpp16::gfx1010_v1Io_v1_mode;
-        gfx12         0x006 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x006 Vop1Dpp16::gfx1200_v1Io_v1_mode;
+        gfx801to909_90c_9g 0x006 Vop1Dpp16::gfx801_v1Io_v1_mode;
+        gfx90a_942to94g   0x006 Vop1Dpp16::gfx90a_v1Io_v1_mode;
+        gfx10to11         0x006 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x006 Vop1Dpp16::gfx1010_v1Io_v1_mode;
+        gfx12             0x006 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x006 Vop1Dpp16::gfx1200_v1Io_v1_mode;
     "v_cvt_f32_u32_e32" => VCvtF32U32:
-        gfx6to7       0x006 Vop1::gfx600_v1Out_i32_mode;
-        gfx8to9       0x006 Vop1::gfx801_v1Out_i32_mode;
-        gfx10to11     0x006 Vop1::gfx1010_v1Out_i32_mode;
-        gfx12to1201_12g 0x006 Vop1::gfx1200_v1Out_i32_mode;
-        gfx1250to1251 0x006 Vop1::gfx1250_v1Out_i32_mode;
+        gfx6to7           0x006 Vop1::gfx600_v1Out_i32_mode;
+        gfx8to9           0x006 Vop1::gfx801_v1Out_i32_mode;
+        gfx10to11         0x006 Vop1::gfx1010_v1Out_i32_mode;
+        gfx1200to1201_12g 0x006 Vop1::gfx1200_v1Out_i32_mode;
+        gfx1250to1251     0x006 Vop1::gfx1250_v1Out_i32_mode;
     "v_cvt_f32_u32_e64" => VCvtF32U32:
-        gfx6to7       0x186 Vop3::gfx600_v1Out_i32_clamp_omod_mode;
-        gfx8to9       0x146 Vop3::gfx801_v1Out_i32_clamp_omod_mode;
-        gfx10to11     0x186 Vop3::gfx1010_v1Out_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x186 Vop3::gfx1200_v1Out_i32_clamp_omod_mode;
-        gfx1250to1251 0x186 Vop3::gfx1250_v1Out_i32_clamp_omod_mode;
+        gfx6to7           0x186 Vop3::gfx600_v1Out_i32_clamp_omod_mode;
+        gfx8to9           0x146 Vop3::gfx801_v1Out_i32_clamp_omod_mode;
+        gfx10to11         0x186 Vop3::gfx1010_v1Out_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x186 Vop3::gfx1200_v1Out_i32_clamp_omod_mode;
+        gfx1250to1251     0x186 Vop3::gfx1250_v1Out_i32_clamp_omod_mode;
     "v_cvt_f32_u32_e64_dpp" => VCvtF32U32:
-        gfx11         0x186 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod_mode;
-        gfx11         0x186 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod_mode;
-        gfx12         0x186 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
-        gfx12         0x186 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx11             0x186 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod_mode;
+        gfx11             0x186 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod_mode;
+        gfx12             0x186 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod_mode;
+        gfx12             0x186 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod_mode;
     "v_cvt_f32_u32_sdwa" => VCvtF32U32:
-        gfx8          0x006 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp_mode;
-        gfx9          0x006 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod_mode;
-        gfx10         0x006 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod_mode;
+        gfx8              0x006 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp_mode;
+        gfx9              0x006 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod_mode;
+        gfx10             0x006 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod_mode;
     "v_cvt_f32_ubyte0_dpp" => VCvtF32Ubyte0:
-        gfx8to909_90c_9g 0x011 Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x011 Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x011 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x011 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x011 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x011 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x011 Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x011 Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x011 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x011 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x011 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x011 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte0_e32" => VCvtF32Ubyte0:
-        gfx6to7       0x011 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x011 Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x011 Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x011 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x011 Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x011 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x011 Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x011 Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x011 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x011 Vop1::gfx1250_v1Out_i32;
     "v_cvt_f32_ubyte0_e64" => VCvtF32Ubyte0:
-        gfx6to7       0x191 Vop3::gfx600_v1Out_i32_clamp_omod;
-        gfx8to9       0x151 Vop3::gfx801_v1Out_i32_clamp_omod;
-        gfx10to11     0x191 Vop3::gfx1010_v1Out_i32_clamp_omod;
-        gfx12to1201_12g 0x191 Vop3::gfx1200_v1Out_i32_clamp_omod;
-        gfx1250to1251 0x191 Vop3::gfx1250_v1Out_i32_clamp_omod;
+        gfx6to7           0x191 Vop3::gfx600_v1Out_i32_clamp_omod;
+        gfx8to9           0x151 Vop3::gfx801_v1Out_i32_clamp_omod;
+        gfx10to11         0x191 Vop3::gfx1010_v1Out_i32_clamp_omod;
+        gfx1200to1201_12g 0x191 Vop3::gfx1200_v1Out_i32_clamp_omod;
+        gfx1250to1251     0x191 Vop3::gfx1250_v1Out_i32_clamp_omod;
     "v_cvt_f32_ubyte0_e64_dpp" => VCvtF32Ubyte0:
-        gfx11         0x191 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
-        gfx11         0x191 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
-        gfx12         0x191 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
-        gfx12         0x191 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
+        gfx11             0x191 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
+        gfx11             0x191 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
+        gfx12             0x191 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
+        gfx12             0x191 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
     "v_cvt_f32_ubyte0_sdwa" => VCvtF32Ubyte0:
-        gfx8          0x011 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x011 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
-        gfx10         0x011 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
+        gfx8              0x011 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x011 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
+        gfx10             0x011 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
     "v_cvt_f32_ubyte1_dpp" => VCvtF32Ubyte1:
-        gfx8to909_90c_9g 0x012 Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x012 Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x012 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x012 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x012 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x012 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x012 Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x012 Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x012 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x012 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x012 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x012 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte1_e32" => VCvtF32Ubyte1:
-        gfx6to7       0x012 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x012 Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x012 Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x012 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x012 Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x012 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x012 Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x012 Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x012 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x012 Vop1::gfx1250_v1Out_i32;
     "v_cvt_f32_ubyte1_e64" => VCvtF32Ubyte1:
-        gfx6to7       0x192 Vop3::gfx600_v1Out_i32_clamp_omod;
-        gfx8to9       0x152 Vop3::gfx801_v1Out_i32_clamp_omod;
-        gfx10to11     0x192 Vop3::gfx1010_v1Out_i32_clamp_omod;
-        gfx12to1201_12g 0x192 Vop3::gfx1200_v1Out_i32_clamp_omod;
-        gfx1250to1251 0x192 Vop3::gfx1250_v1Out_i32_clamp_omod;
+        gfx6to7           0x192 Vop3::gfx600_v1Out_i32_clamp_omod;
+        gfx8to9           0x152 Vop3::gfx801_v1Out_i32_clamp_omod;
+        gfx10to11         0x192 Vop3::gfx1010_v1Out_i32_clamp_omod;
+        gfx1200to1201_12g 0x192 Vop3::gfx1200_v1Out_i32_clamp_omod;
+        gfx1250to1251     0x192 Vop3::gfx1250_v1Out_i32_clamp_omod;
     "v_cvt_f32_ubyte1_e64_dpp" => VCvtF32Ubyte1:
-        gfx11         0x192 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
-        gfx11         0x192 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
-        gfx12         0x192 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
-        gfx12         0x192 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
+        gfx11             0x192 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
+        gfx11             0x192 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
+        gfx12             0x192 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
+        gfx12             0x192 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
     "v_cvt_f32_ubyte1_sdwa" => VCvtF32Ubyte1:
-        gfx8          0x012 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x012 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
-        gfx10         0x012 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
+        gfx8              0x012 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x012 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
+        gfx10             0x012 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
     "v_cvt_f32_ubyte2_dpp" => VCvtF32Ubyte2:
-        gfx8to909_90c_9g 0x013 Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x013 Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x013 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x013 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x013 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x013 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x013 Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x013 Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x013 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x013 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x013 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x013 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte2_e32" => VCvtF32Ubyte2:
-        gfx6to7       0x013 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x013 Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x013 Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x013 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x013 Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x013 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x013 Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x013 Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x013 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x013 Vop1::gfx1250_v1Out_i32;
     "v_cvt_f32_ubyte2_e64" => VCvtF32Ubyte2:
-        gfx6to7       0x193 Vop3::gfx600_v1Out_i32_clamp_omod;
-        gfx8to9       0x153 Vop3::gfx801_v1Out_i32_clamp_omod;
-        gfx10to11     0x193 Vop3::gfx1010_v1Out_i32_clamp_omod;
-        gfx12to1201_12g 0x193 Vop3::gfx1200_v1Out_i32_clamp_omod;
-        gfx1250to1251 0x193 Vop3::gfx1250_v1Out_i32_clamp_omod;
+        gfx6to7           0x193 Vop3::gfx600_v1Out_i32_clamp_omod;
+        gfx8to9           0x153 Vop3::gfx801_v1Out_i32_clamp_omod;
+        gfx10to11         0x193 Vop3::gfx1010_v1Out_i32_clamp_omod;
+        gfx1200to1201_12g 0x193 Vop3::gfx1200_v1Out_i32_clamp_omod;
+        gfx1250to1251     0x193 Vop3::gfx1250_v1Out_i32_clamp_omod;
     "v_cvt_f32_ubyte2_e64_dpp" => VCvtF32Ubyte2:
-        gfx11         0x193 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
-        gfx11         0x193 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
-        gfx12         0x193 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
-        gfx12         0x193 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
+        gfx11             0x193 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
+        gfx11             0x193 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
+        gfx12             0x193 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
+        gfx12             0x193 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
     "v_cvt_f32_ubyte2_sdwa" => VCvtF32Ubyte2:
-        gfx8          0x013 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x013 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
-        gfx10         0x013 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
+        gfx8              0x013 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x013 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
+        gfx10             0x013 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
     "v_cvt_f32_ubyte3_dpp" => VCvtF32Ubyte3:
-        gfx8to909_90c_9g 0x014 Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x014 Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x014 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x014 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x014 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x014 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x014 Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x014 Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x014 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x014 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x014 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x014 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte3_e32" => VCvtF32Ubyte3:
-        gfx6to7       0x014 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x014 Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x014 Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x014 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x014 Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x014 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x014 Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x014 Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x014 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x014 Vop1::gfx1250_v1Out_i32;
     "v_cvt_f32_ubyte3_e64" => VCvtF32Ubyte3:
-        gfx6to7       0x194 Vop3::gfx600_v1Out_i32_clamp_omod;
-        gfx8to9       0x154 Vop3::gfx801_v1Out_i32_clamp_omod;
-        gfx10to11     0x194 Vop3::gfx1010_v1Out_i32_clamp_omod;
-        gfx12to1201_12g 0x194 Vop3::gfx1200_v1Out_i32_clamp_omod;
-        gfx1250to1251 0x194 Vop3::gfx1250_v1Out_i32_clamp_omod;
+        gfx6to7           0x194 Vop3::gfx600_v1Out_i32_clamp_omod;
+        gfx8to9           0x154 Vop3::gfx801_v1Out_i32_clamp_omod;
+        gfx10to11         0x194 Vop3::gfx1010_v1Out_i32_clamp_omod;
+        gfx1200to1201_12g 0x194 Vop3::gfx1200_v1Out_i32_clamp_omod;
+        gfx1250to1251     0x194 Vop3::gfx1250_v1Out_i32_clamp_omod;
     "v_cvt_f32_ubyte3_e64_dpp" => VCvtF32Ubyte3:
-        gfx11         0x194 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
-        gfx11         0x194 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
-        gfx12         0x194 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
-        gfx12         0x194 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
+        gfx11             0x194 Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
+        gfx11             0x194 Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
+        gfx12             0x194 Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
+        gfx12             0x194 Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
     "v_cvt_f32_ubyte3_sdwa" => VCvtF32Ubyte3:
-        gfx8          0x014 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x014 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
-        gfx10         0x014 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
+        gfx8              0x014 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x014 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
+        gfx10             0x014 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
     "v_cvt_f64_f32_dpp" => VCvtF64F32:
-        gfx8to909_90c_9g 0x010 Vop1Dpp16::gfx801_v2Io_v1Neg_mode;
-        gfx90a_942to94g 0x010 Vop1Dpp16::gfx90a_v2EvenIo_v1Neg_mode;
-        gfx1251       0x010 Vop1Dpp16::gfx1251_v2EvenIo_v1Neg_mode;
+        gfx801to909_90c_9g 0x010 Vop1Dpp16::gfx801_v2Io_v1Neg_mode;
+        gfx90a_942to94g   0x010 Vop1Dpp16::gfx90a_v2EvenIo_v1Neg_mode;
+        gfx1251           0x010 Vop1Dpp16::gfx1251_v2EvenIo_v1Neg_mode;
     "v_cvt_f64_f32_e32" => VCvtF64F32:
-        gfx6to7       0x010 Vop1::gfx600_v2Out_f32_mode;
-        gfx8to909_90c_9g 0x010 Vop1::gfx801_v2Out_f32_mode;
-        gfx90a_942to94g 0x010 Vop1::gfx90a_v2EvenOut_f32_mode;
-        gfx10to11     0x010 Vop1::gfx1010_v2Out_f32_mode;
-        gfx12to1201_12g 0x010 Vop1::gfx1200_v2Out_f32_mode;
-        gfx1250to1251 0x010 Vop1::gfx1250_v2EvenOut_f32_mode;
+        gfx6to7           0x010 Vop1::gfx600_v2Out_f32_mode;
+        gfx801to909_90c_9g 0x010 Vop1::gfx801_v2Out_f32_mode;
+        gfx90a_942to94g   0x010 Vop1::gfx90a_v2EvenOut_f32_mode;
+        gfx10to11         0x010 Vop1::gfx1010_v2Out_f32_mode;
+        gfx1200to1201_12g 0x010 Vop1::gfx1200_v2Out_f32_mode;
+        gfx1250to1251     0x010 Vop1::gfx1250_v2EvenOut_f32_mode;
     "v_cvt_f64_f32_e64" => VCvtF64F32:
-        gfx6to7       0x190 Vop3::gfx600_v2Out_f32Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x150 Vop3::gfx801_v2Out_f32Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x150 Vop3::gfx90a_v2EvenOut_f32Neg_clamp_omod_mode;
-        gfx10to11     0x190 Vop3::gfx1010_v2Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x190 Vop3::gfx1200_v2Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x190 Vop3::gfx1250_v2EvenOut_f32Neg_clamp_omod_mode;
+        gfx6to7           0x190 Vop3::gfx600_v2Out_f32Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x150 Vop3::gfx801_v2Out_f32Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x150 Vop3::gfx90a_v2EvenOut_f32Neg_clamp_omod_mode;
+        gfx10to11         0x190 Vop3::gfx1010_v2Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x190 Vop3::gfx1200_v2Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x190 Vop3::gfx1250_v2EvenOut_f32Neg_clamp_omod_mode;
     "v_cvt_f64_f32_e64_dpp" => VCvtF64F32:
-        gfx1251       0x190 Vop3Dpp16::gfx1251_v2EvenIo_v1Neg_clamp_omod_mode;
+        gfx1251           0x190 Vop3Dpp16::gfx1251_v2EvenIo_v1Neg_clamp_omod_mode;
     "v_cvt_f64_i32_dpp" => VCvtF64I32:
-        gfx8to909_90c_9g 0x004 Vop1Dpp16::gfx801_v2Io_v1_mode;
-        gfx90a_942to94g 0x004 Vop1Dpp16::gfx90a_v2EvenIo_v1_mode;
-        gfx1251       0x004 Vop1Dpp16::gfx1251_v2EvenIo_v1_mode;
+        gfx801to909_90c_9g 0x004 Vop1Dpp16::gfx801_v2Io_v1_mode;
+        gfx90a_942to94g   0x004 Vop1Dpp16::gfx90a_v2EvenIo_v1_mode;
+        gfx1251           0x004 Vop1Dpp16::gfx1251_v2EvenIo_v1_mode;
     "v_cvt_f64_i32_e32" => VCvtF64I32:
-        gfx6to7       0x004 Vop1::gfx600_v2Out_i32_mode;
-        gfx8to909_90c_9g 0x004 Vop1::gfx801_v2Out_i32_mode;
-        gfx90a_942to94g 0x004 Vop1::gfx90a_v2EvenOut_i32_mode;
-        gfx10to11     0x004 Vop1::gfx1010_v2Out_i32_mode;
-        gfx12to1201_12g 0x004 Vop1::gfx1200_v2Out_i32_mode;
-        gfx1250to1251 0x004 Vop1::gfx1250_v2EvenOut_i32_mode;
+        gfx6to7           0x004 Vop1::gfx600_v2Out_i32_mode;
+        gfx801to909_90c_9g 0x004 Vop1::gfx801_v2Out_i32_mode;
+        gfx90a_942to94g   0x004 Vop1::gfx90a_v2EvenOut_i32_mode;
+        gfx10to11         0x004 Vop1::gfx1010_v2Out_i32_mode;
+        gfx1200to1201_12g 0x004 Vop1::gfx1200_v2Out_i32_mode;
+        gfx1250to1251     0x004 Vop1::gfx1250_v2EvenOut_i32_mode;
     "v_cvt_f64_i32_e64" => VCvtF64I32:
-        gfx6to7       0x184 Vop3::gfx600_v2Out_i32_clamp_omod_mode;
-        gfx8to909_90c_9g 0x144 Vop3::gfx801_v2Out_i32_clamp_omod_mode;
-        gfx90a_942to94g 0x144 Vop3::gfx90a_v2EvenOut_i32_clamp_omod_mode;
-        gfx10to11     0x184 Vop3::gfx1010_v2Out_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x184 Vop3::gfx1200_v2Out_i32_clamp_omod_mode;
-        gfx1250to1251 0x184 Vop3::gfx1250_v2EvenOut_i32_clamp_omod_mode;
+        gfx6to7           0x184 Vop3::gfx600_v2Out_i32_clamp_omod_mode;
+        gfx801to909_90c_9g 0x144 Vop3::gfx801_v2Out_i32_clamp_omod_mode;
+        gfx90a_942to94g   0x144 Vop3::gfx90a_v2EvenOut_i32_clamp_omod_mode;
+        gfx10to11         0x184 Vop3::gfx1010_v2Out_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x184 Vop3::gfx1200_v2Out_i32_clamp_omod_mode;
+        gfx1250to1251     0x184 Vop3::gfx1250_v2EvenOut_i32_clamp_omod_mode;
     "v_cvt_f64_i32_e64_dpp" => VCvtF64I32:
-        gfx1251       0x184 Vop3Dpp16::gfx1251_v2EvenIo_v1_clamp_omod_mode;
+        gfx1251           0x184 Vop3Dpp16::gfx1251_v2EvenIo_v1_clamp_omod_mode;
     "v_cvt_f64_u32_dpp" => VCvtF64U32:
-        gfx8to909_90c_9g 0x016 Vop1Dpp16::gfx801_v2Io_v1_mode;
-        gfx90a_942to94g 0x016 Vop1Dpp16::gfx90a_v2EvenIo_v1_mode;
-        gfx1251       0x016 Vop1Dpp16::gfx1251_v2EvenIo_v1_mode;
+        gfx801to909_90c_9g 0x016 Vop1Dpp16::gfx801_v2Io_v1_mode;
+        gfx90a_942to94g   0x016 Vop1Dpp16::gfx90a_v2EvenIo_v1_mode;
+        gfx1251           0x016 Vop1Dpp16::gfx1251_v2EvenIo_v1_mode;
     "v_cvt_f64_u32_e32" => VCvtF64U32:
-        gfx6to7       0x016 Vop1::gfx600_v2Out_i32_mode;
-        gfx8to909_90c_9g 0x016 Vop1::gfx801_v2Out_i32_mode;
-        gfx90a_942to94g 0x016 Vop1::gfx90a_v2EvenOut_i32_mode;
-        gfx10to11     0x016 Vop1::gfx1010_v2Out_i32_mode;
-        gfx12to1201_12g 0x016 Vop1::gfx1200_v2Out_i32_mode;
-        gfx1250to1251 0x016 Vop1::gfx1250_v2EvenOut_i32_mode;
+        gfx6to7           0x016 Vop1::gfx600_v2Out_i32_mode;
+        gfx801to909_90c_9g 0x016 Vop1::gfx801_v2Out_i32_mode;
+        gfx90a_942to94g   0x016 Vop1::gfx90a_v2EvenOut_i32_mode;
+        gfx10to11         0x016 Vop1::gfx1010_v2Out_i32_mode;
+        gfx1200to1201_12g 0x016 Vop1::gfx1200_v2Out_i32_mode;
+        gfx1250to1251     0x016 Vop1::gfx1250_v2EvenOut_i32_mode;
     "v_cvt_f64_u32_e64" => VCvtF64U32:
-        gfx6to7       0x196 Vop3::gfx600_v2Out_i32_clamp_omod_mode;
-        gfx8to909_90c_9g 0x156 Vop3::gfx801_v2Out_i32_clamp_omod_mode;
-        gfx90a_942to94g 0x156 Vop3::gfx90a_v2EvenOut_i32_clamp_omod_mode;
-        gfx10to11     0x196 Vop3::gfx1010_v2Out_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x196 Vop3::gfx1200_v2Out_i32_clamp_omod_mode;
-        gfx1250to1251 0x196 Vop3::gfx1250_v2EvenOut_i32_clamp_omod_mode;
+        gfx6to7           0x196 Vop3::gfx600_v2Out_i32_clamp_omod_mode;
+        gfx801to909_90c_9g 0x156 Vop3::gfx801_v2Out_i32_clamp_omod_mode;
+        gfx90a_942to94g   0x156 Vop3::gfx90a_v2EvenOut_i32_clamp_omod_mode;
+        gfx10to11         0x196 Vop3::gfx1010_v2Out_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x196 Vop3::gfx1200_v2Out_i32_clamp_omod_mode;
+        gfx1250to1251     0x196 Vop3::gfx1250_v2EvenOut_i32_clamp_omod_mode;
     "v_cvt_f64_u32_e64_dpp" => VCvtF64U32:
-        gfx1251       0x196 Vop3Dpp16::gfx1251_v2EvenIo_v1_clamp_omod_mode;
+        gfx1251           0x196 Vop3Dpp16::gfx1251_v2EvenIo_v1_clamp_omod_mode;
     "v_cvt_floor_i32_f32_dpp" => VCvtFlrI32F32:
-        gfx11         0x00d Vop1Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x00d Vop1Dpp16::gfx1100_v1Io_v1Neg;
-        gfx12         0x00d Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x00d Vop1Dpp16::gfx1200_v1Io_v1Neg;
+        gfx11             0x00d Vop1Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x00d Vop1Dpp16::gfx1100_v1Io_v1Neg;
+        gfx12             0x00d Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x00d Vop1Dpp16::gfx1200_v1Io_v1Neg;
     "v_cvt_floor_i32_f32_e32" => VCvtFlrI32F32:
-        gfx11         0x00d Vop1::gfx1100_v1Out_f32;
-        gfx12to1201_12g 0x00d Vop1::gfx1200_v1Out_f32;
-        gfx1250to1251 0x00d Vop1::gfx1250_v1Out_f32;
+        gfx11             0x00d Vop1::gfx1100_v1Out_f32;
+        gfx1200to1201_12g 0x00d Vop1::gfx1200_v1Out_f32;
+        gfx1250to1251     0x00d Vop1::gfx1250_v1Out_f32;
     "v_cvt_floor_i32_f32_e64" => VCvtFlrI32F32:
-        gfx11         0x18d Vop3::gfx1100_v1Out_f32Neg_clamp;
-        gfx12to1201_12g 0x18d Vop3::gfx1200_v1Out_f32Neg_clamp;
-        gfx1250to1251 0x18d Vop3::gfx1250_v1Out_f32Neg_clamp;
+        gfx11             0x18d Vop3::gfx1100_v1Out_f32Neg_clamp;
+        gfx1200to1201_12g 0x18d Vop3::gfx1200_v1Out_f32Neg_clamp;
+        gfx1250to1251     0x18d Vop3::gfx1250_v1Out_f32Neg_clamp;
     "v_cvt_floor_i32_f32_e64_dpp" => VCvtFlrI32F32:
-        gfx11         0x18d Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp;
-        gfx11         0x18d Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp;
-        gfx12         0x18d Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp;
-        gfx12         0x18d Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp;
+        gfx11             0x18d Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp;
+        gfx11             0x18d Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp;
+        gfx12             0x18d Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp;
+        gfx12             0x18d Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp;
     "v_cvt_flr_i32_f32_dpp" => VCvtFlrI32F32:
-        gfx8to909_90c_9g 0x00d Vop1Dpp16::gfx801_v1Io_v1Neg;
-        gfx90a_942to94g 0x00d Vop1Dpp16::gfx90a_v1Io_v1Neg;
-        gfx10         0x00d Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10         0x00d Vop1Dpp16::gfx1010_v1Io_v1Neg;
+        gfx801to909_90c_9g 0x00d Vop1Dpp16::gfx801_v1Io_v1Neg;
+        gfx90a_942to94g   0x00d Vop1Dpp16::gfx90a_v1Io_v1Neg;
+        gfx10             0x00d Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10             0x00d Vop1Dpp16::gfx1010_v1Io_v1Neg;
     "v_cvt_flr_i32_f32_e32" => VCvtFlrI32F32:
-        gfx6to7       0x00d Vop1::gfx600_v1Out_f32;
-        gfx8to9       0x00d Vop1::gfx801_v1Out_f32;
-        gfx10         0x00d Vop1::gfx1010_v1Out_f32;
+        gfx6to7           0x00d Vop1::gfx600_v1Out_f32;
+        gfx8to9           0x00d Vop1::gfx801_v1Out_f32;
+        gfx10             0x00d Vop1::gfx1010_v1Out_f32;
     "v_cvt_flr_i32_f32_e64" => VCvtFlrI32F32:
-        gfx6to7       0x18d Vop3::gfx600_v1Out_f32Neg_clamp;
-        gfx8to9       0x14d Vop3::gfx801_v1Out_f32Neg_clamp;
-        gfx10         0x18d Vop3::gfx1010_v1Out_f32Neg_clamp;
+        gfx6to7           0x18d Vop3::gfx600_v1Out_f32Neg_clamp;
+        gfx8to9           0x14d Vop3::gfx801_v1Out_f32Neg_clamp;
+        gfx10             0x18d Vop3::gfx1010_v1Out_f32Neg_clamp;
     "v_cvt_flr_i32_f32_sdwa" => VCvtFlrI32F32:
-        gfx8          0x00d Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp;
-        gfx9          0x00d Vop1Sdwa::gfx900_v1Out_f32Neg_clamp;
-        gfx10         0x00d Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp;
+        gfx8              0x00d Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp;
+        gfx9              0x00d Vop1Sdwa::gfx900_v1Out_f32Neg_clamp;
+        gfx10             0x00d Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp;
     "v_cvt_i16_f16_dpp" => VCvtI16F16:
-        gfx8to909_90c_9g 0x03c Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x03c Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x053 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x053 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x053 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x053 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x053 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x053 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x053 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x053 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x03c Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x03c Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x053 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x053 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x053 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x053 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x053 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x053 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x053 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x053 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_cvt_i16_f16_e32" => VCvtI16F16:
-        gfx8to9       0x03c Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x053 Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x053 Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x053 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x053 Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x053 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x053 Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x03c Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x053 Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x053 Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x053 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x053 Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x053 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x053 Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_cvt_i16_f16_e64" => VCvtI16F16:
-        gfx8to9       0x17c Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1d3 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1d3 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1d3 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1d3 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1d3 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1d3 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x17c Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1d3 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1d3 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d3 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d3 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1d3 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1d3 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_i16_f16_e64_dpp" => VCvtI16F16:
-        gfx11         0x1d3 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d3 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d3 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d3 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d3 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d3 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d3 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d3 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_i16_f16_sdwa" => VCvtI16F16:
-        gfx8          0x03c Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x03c Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
-        gfx10         0x053 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
+        gfx8              0x03c Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x03c Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
+        gfx10             0x053 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
     "v_cvt_i32_f32_dpp" => VCvtI32F32:
-        gfx8to909_90c_9g 0x008 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x008 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x008 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x008 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x008 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x008 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x008 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x008 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x008 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x008 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x008 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x008 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_cvt_i32_f32_e32" => VCvtI32F32:
-        gfx6to7       0x008 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x008 Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x008 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x008 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x008 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x008 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x008 Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x008 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x008 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x008 Vop1::gfx1250_v1Out_f32_mode;
     "v_cvt_i32_f32_e64" => VCvtI32F32:
-        gfx6to7       0x188 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x148 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x188 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x188 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x188 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x188 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x148 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x188 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x188 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x188 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_cvt_i32_f32_e64_dpp" => VCvtI32F32:
-        gfx11         0x188 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x188 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x188 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x188 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x188 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x188 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x188 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x188 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_cvt_i32_f32_sdwa" => VCvtI32F32:
-        gfx8          0x008 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x008 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_mode;
-        gfx10         0x008 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_mode;
+        gfx8              0x008 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x008 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_mode;
+        gfx10             0x008 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_mode;
     "v_cvt_i32_f64_dpp" => VCvtI32F64:
-        gfx8to909_90c_9g 0x003 Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x003 Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
-        gfx1251       0x003 Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x003 Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x003 Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
+        gfx1251           0x003 Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
     "v_cvt_i32_f64_e32" => VCvtI32F64:
-        gfx6to7       0x003 Vop1::gfx600_v1Out_f64_mode;
-        gfx8to909_90c_9g 0x003 Vop1::gfx801_v1Out_f64_mode;
-        gfx90a_942to94g 0x003 Vop1::gfx90a_v1Out_f64Even_mode;
-        gfx10to11     0x003 Vop1::gfx1010_v1Out_f64_mode;
-        gfx12to1201_12g 0x003 Vop1::gfx1200_v1Out_f64_mode;
-        gfx1250to1251 0x003 Vop1::gfx1250_v1Out_f64Even_mode;
+        gfx6to7           0x003 Vop1::gfx600_v1Out_f64_mode;
+        gfx801to909_90c_9g 0x003 Vop1::gfx801_v1Out_f64_mode;
+        gfx90a_942to94g   0x003 Vop1::gfx90a_v1Out_f64Even_mode;
+        gfx10to11         0x003 Vop1::gfx1010_v1Out_f64_mode;
+        gfx1200to1201_12g 0x003 Vop1::gfx1200_v1Out_f64_mode;
+        gfx1250to1251     0x003 Vop1::gfx1250_v1Out_f64Even_mode;
     "v_cvt_i32_f64_e64" => VCvtI32F64:
-        gfx6to7       0x183 Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x143 Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x143 Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x183 Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x183 Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x183 Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x183 Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x143 Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x143 Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x183 Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x183 Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x183 Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
     "v_cvt_i32_f64_e64_dpp" => VCvtI32F64:
-        gfx1251       0x183 Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x183 Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
     "v_cvt_i32_i16_dpp" => VCvtI32I16:
-        gfx11         0x06a Vop1Dpp8::gfx1100_v1Io_v1Half;
-        gfx11         0x06a Vop1Dpp16::gfx1100_v1Io_v1Half;
-        gfx12         0x06a Vop1Dpp8::gfx1200_v1Io_v1Half_t16;
-        gfx12         0x06a Vop1Dpp8::gfx1200_v1Io_v1Lo;
-        gfx12         0x06a Vop1Dpp16::gfx1200_v1Io_v1Half_t16;
-        gfx12         0x06a Vop1Dpp16::gfx1200_v1Io_v1Lo;
+        gfx11             0x06a Vop1Dpp8::gfx1100_v1Io_v1Half;
+        gfx11             0x06a Vop1Dpp16::gfx1100_v1Io_v1Half;
+        gfx12             0x06a Vop1Dpp8::gfx1200_v1Io_v1Half_t16;
+        gfx12             0x06a Vop1Dpp8::gfx1200_v1Io_v1Lo;
+        gfx12             0x06a Vop1Dpp16::gfx1200_v1Io_v1Half_t16;
+        gfx12             0x06a Vop1Dpp16::gfx1200_v1Io_v1Lo;
     "v_cvt_i32_i16_e32" => VCvtI32I16:
-        gfx11         0x06a Vop1::gfx1100_v1Out_i16Half;
-        gfx12to1201_12g 0x06a Vop1::gfx1200_v1Out_i16Lo;
-        gfx12to1201_12g 0x06a Vop1::gfx1200_v1Out_i16Half_t16;
-        gfx1250to1251 0x06a Vop1::gfx1250_v1Out_i16Lo;
-        gfx1250to1251 0x06a Vop1::gfx1250_v1Out_i16Half_t16;
+        gfx11             0x06a Vop1::gfx1100_v1Out_i16Half;
+        gfx1200to1201_12g 0x06a Vop1::gfx1200_v1Out_i16Lo;
+        gfx1200to1201_12g 0x06a Vop1::gfx1200_v1Out_i16Half_t16;
+        gfx1250to1251     0x06a Vop1::gfx1250_v1Out_i16Lo;
+        gfx1250to1251     0x06a Vop1::gfx1250_v1Out_i16Half_t16;
     "v_cvt_i32_i16_e64" => VCvtI32I16:
-        gfx11         0x1ea Vop3::gfx1100_v1Out_i16Half_op_sel;
-        gfx12to1201_12g 0x1ea Vop3::gfx1200_v1Out_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x1ea Vop3::gfx1200_v1Out_i16;
-        gfx1250to1251 0x1ea Vop3::gfx1250_v1Out_i16Half_op_sel_t16;
-        gfx1250to1251 0x1ea Vop3::gfx1250_v1Out_i16;
+        gfx11             0x1ea Vop3::gfx1100_v1Out_i16Half_op_sel;
+        gfx1200to1201_12g 0x1ea Vop3::gfx1200_v1Out_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x1ea Vop3::gfx1200_v1Out_i16;
+        gfx1250to1251     0x1ea Vop3::gfx1250_v1Out_i16Half_op_sel_t16;
+        gfx1250to1251     0x1ea Vop3::gfx1250_v1Out_i16;
     "v_cvt_i32_i16_e64_dpp" => VCvtI32I16:
-        gfx11         0x1ea Vop3Dpp8::gfx1100_v1Io_v1Half_op_sel;
-        gfx11         0x1ea Vop3Dpp16::gfx1100_v1Io_v1Half_op_sel;
-        gfx12         0x1ea Vop3Dpp8::gfx1200_v1Io_v1Half_op_sel_t16;
-        gfx12         0x1ea Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1ea Vop3Dpp16::gfx1200_v1Io_v1Half_op_sel_t16;
-        gfx12         0x1ea Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1ea Vop3Dpp8::gfx1100_v1Io_v1Half_op_sel;
+        gfx11             0x1ea Vop3Dpp16::gfx1100_v1Io_v1Half_op_sel;
+        gfx12             0x1ea Vop3Dpp8::gfx1200_v1Io_v1Half_op_sel_t16;
+        gfx12             0x1ea Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1ea Vop3Dpp16::gfx1200_v1Io_v1Half_op_sel_t16;
+        gfx12             0x1ea Vop3Dpp16::gfx1200_v1Io_v1;
     "v_cvt_nearest_i32_f32_dpp" => VCvtRpiI32F32:
-        gfx11         0x00c Vop1Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x00c Vop1Dpp16::gfx1100_v1Io_v1Neg;
-        gfx12         0x00c Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x00c Vop1Dpp16::gfx1200_v1Io_v1Neg;
+        gfx11             0x00c Vop1Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x00c Vop1Dpp16::gfx1100_v1Io_v1Neg;
+        gfx12             0x00c Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x00c Vop1Dpp16::gfx1200_v1Io_v1Neg;
     "v_cvt_nearest_i32_f32_e32" => VCvtRpiI32F32:
-        gfx11         0x00c Vop1::gfx1100_v1Out_f32;
-        gfx12to1201_12g 0x00c Vop1::gfx1200_v1Out_f32;
-        gfx1250to1251 0x00c Vop1::gfx1250_v1Out_f32;
+        gfx11             0x00c Vop1::gfx1100_v1Out_f32;
+        gfx1200to1201_12g 0x00c Vop1::gfx1200_v1Out_f32;
+        gfx1250to1251     0x00c Vop1::gfx1250_v1Out_f32;
     "v_cvt_nearest_i32_f32_e64" => VCvtRpiI32F32:
-        gfx11         0x18c Vop3::gfx1100_v1Out_f32Neg_clamp;
-        gfx12to1201_12g 0x18c Vop3::gfx1200_v1Out_f32Neg_clamp;
-        gfx1250to1251 0x18c Vop3::gfx1250_v1Out_f32Neg_clamp;
+        gfx11             0x18c Vop3::gfx1100_v1Out_f32Neg_clamp;
+        gfx1200to1201_12g 0x18c Vop3::gfx1200_v1Out_f32Neg_clamp;
+        gfx1250to1251     0x18c Vop3::gfx1250_v1Out_f32Neg_clamp;
     "v_cvt_nearest_i32_f32_e64_dpp" => VCvtRpiI32F32:
-        gfx11         0x18c Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp;
-        gfx11         0x18c Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp;
-        gfx12         0x18c Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp;
-        gfx12         0x18c Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp;
+        gfx11             0x18c Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp;
+        gfx11             0x18c Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp;
+        gfx12             0x18c Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp;
+        gfx12             0x18c Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp;
     "v_cvt_norm_i16_f16_dpp" => VCvtNormI16F16:
-        gfx9to909_90c_9g 0x04d Vop1Dpp16::gfx900_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x04d Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x063 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x063 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x063 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x063 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x063 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x063 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x063 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x063 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx900to909_90c_9g 0x04d Vop1Dpp16::gfx900_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x04d Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x063 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x063 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x063 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x063 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x063 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x063 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x063 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x063 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_cvt_norm_i16_f16_e32" => VCvtNormI16F16:
-        gfx9          0x04d Vop1::gfx900_v1Out_f16_mode;
-        gfx10         0x063 Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x063 Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x063 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x063 Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x063 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x063 Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx9              0x04d Vop1::gfx900_v1Out_f16_mode;
+        gfx10             0x063 Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x063 Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x063 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x063 Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x063 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x063 Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_cvt_norm_i16_f16_e64" => VCvtNormI16F16:
-        gfx9          0x18d Vop3::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1e3 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1e3 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1e3 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1e3 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1e3 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1e3 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx9              0x18d Vop3::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1e3 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1e3 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1e3 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1e3 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1e3 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1e3 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_norm_i16_f16_e64_dpp" => VCvtNormI16F16:
-        gfx11         0x1e3 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1e3 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1e3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e3 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1e3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e3 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1e3 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1e3 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1e3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e3 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1e3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e3 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_norm_i16_f16_sdwa" => VCvtNormI16F16:
-        gfx9          0x04d Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
-        gfx10         0x063 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
+        gfx9              0x04d Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
+        gfx10             0x063 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
     "v_cvt_norm_u16_f16_dpp" => VCvtNormU16F16:
-        gfx9to909_90c_9g 0x04e Vop1Dpp16::gfx900_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x04e Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x064 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x064 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x064 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x064 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x064 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x064 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x064 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x064 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx900to909_90c_9g 0x04e Vop1Dpp16::gfx900_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x04e Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x064 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x064 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x064 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x064 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x064 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x064 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x064 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x064 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_cvt_norm_u16_f16_e32" => VCvtNormU16F16:
-        gfx9          0x04e Vop1::gfx900_v1Out_f16_mode;
-        gfx10         0x064 Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x064 Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x064 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x064 Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x064 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x064 Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx9              0x04e Vop1::gfx900_v1Out_f16_mode;
+        gfx10             0x064 Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x064 Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x064 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x064 Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x064 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x064 Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_cvt_norm_u16_f16_e64" => VCvtNormU16F16:
-        gfx9          0x18e Vop3::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1e4 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1e4 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1e4 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1e4 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1e4 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1e4 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx9              0x18e Vop3::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1e4 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1e4 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1e4 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1e4 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1e4 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1e4 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_norm_u16_f16_e64_dpp" => VCvtNormU16F16:
-        gfx11         0x1e4 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1e4 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1e4 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e4 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1e4 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e4 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1e4 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1e4 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1e4 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e4 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1e4 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e4 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_norm_u16_f16_sdwa" => VCvtNormU16F16:
-        gfx9          0x04e Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
-        gfx10         0x064 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
+        gfx9              0x04e Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
+        gfx10             0x064 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
     "v_cvt_off_f32_i4_dpp" => VCvtOffF32I4:
-        gfx8to909_90c_9g 0x00e Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x00e Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x00e Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x00e Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x00e Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x00e Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x00e Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x00e Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x00e Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x00e Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x00e Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x00e Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_off_f32_i4_e32" => VCvtOffF32I4:
-        gfx6to7       0x00e Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x00e Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x00e Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x00e Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x00e Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x00e Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x00e Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x00e Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x00e Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x00e Vop1::gfx1250_v1Out_i32;
     "v_cvt_off_f32_i4_e64" => VCvtOffF32I4:
-        gfx6to7       0x18e Vop3::gfx600_v1Out_i32_clamp_omod;
-        gfx8to9       0x14e Vop3::gfx801_v1Out_i32_clamp_omod;
-        gfx10to11     0x18e Vop3::gfx1010_v1Out_i32_clamp_omod;
-        gfx12to1201_12g 0x18e Vop3::gfx1200_v1Out_i32_clamp_omod;
-        gfx1250to1251 0x18e Vop3::gfx1250_v1Out_i32_clamp_omod;
+        gfx6to7           0x18e Vop3::gfx600_v1Out_i32_clamp_omod;
+        gfx8to9           0x14e Vop3::gfx801_v1Out_i32_clamp_omod;
+        gfx10to11         0x18e Vop3::gfx1010_v1Out_i32_clamp_omod;
+        gfx1200to1201_12g 0x18e Vop3::gfx1200_v1Out_i32_clamp_omod;
+        gfx1250to1251     0x18e Vop3::gfx1250_v1Out_i32_clamp_omod;
     "v_cvt_off_f32_i4_e64_dpp" => VCvtOffF32I4:
-        gfx11         0x18e Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
-        gfx11         0x18e Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
-        gfx12         0x18e Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
-        gfx12         0x18e Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
+        gfx11             0x18e Vop3Dpp8::gfx1100_v1Io_v1_clamp_omod;
+        gfx11             0x18e Vop3Dpp16::gfx1100_v1Io_v1_clamp_omod;
+        gfx12             0x18e Vop3Dpp8::gfx1200_v1Io_v1_clamp_omod;
+        gfx12             0x18e Vop3Dpp16::gfx1200_v1Io_v1_clamp_omod;
     "v_cvt_off_f32_i4_sdwa" => VCvtOffF32I4:
-        gfx8          0x00e Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x00e Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
-        gfx10         0x00e Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
+        gfx8              0x00e Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x00e Vop1Sdwa::gfx900_v1Out_i32Sext_clamp_omod;
+        gfx10             0x00e Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_omod;
     "v_cvt_pk_bf16_f32" => VCvtPkBf16F32:
-        gfx950        0x268 Vop3::gfx950_v1Out_f32Neg_f32Neg_clamp_omod_of_v_cvt_pk_bf16_f32;
-        gfx1250to1251 0x36d Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
+        gfx950            0x268 Vop3::gfx950_v1Out_f32Neg_f32Neg_clamp_omod_of_v_cvt_pk_bf16_f32;
+        gfx1250to1251     0x36d Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
     "v_cvt_pk_bf16_f32_e64_dpp" => VCvtPkBf16F32:
-        gfx1250to1251 0x36d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x36d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x36d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x36d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
     "v_cvt_pk_bf8_f16" => VCvtPkBf8F16:
-        gfx1250to1251 0x373 Vop3::gfx1250_v1Out_rawf16Neg_op_sel_clamp;
-        gfx1250to1251 0x373 Vop3::gfx1250_v1HalfOut_rawf16Neg_op_sel_clamp_t16;
+        gfx1250to1251     0x373 Vop3::gfx1250_v1Out_rawf16Neg_op_sel_clamp;
+        gfx1250to1251     0x373 Vop3::gfx1250_v1HalfOut_rawf16Neg_op_sel_clamp_t16;
     "v_cvt_pk_bf8_f16_e64_dpp" => VCvtPkBf8F16:
-        gfx1250to1251 0x373 Vop3Dpp8::gfx1250_v1Io_v1Neg_op_sel_clamp;
-        gfx1250to1251 0x373 Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
-        gfx1250to1251 0x373 Vop3Dpp16::gfx1250_v1Io_v1Neg_op_sel_clamp;
-        gfx1250to1251 0x373 Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
+        gfx1250to1251     0x373 Vop3Dpp8::gfx1250_v1Io_v1Neg_op_sel_clamp;
+        gfx1250to1251     0x373 Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
+        gfx1250to1251     0x373 Vop3Dpp16::gfx1250_v1Io_v1Neg_op_sel_clamp;
+        gfx1250to1251     0x373 Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
     "v_cvt_pk_bf8_f32" => VCvtPkBf8F32:
-        gfx942to950   0x2a3 Vop3::gfx942_v1Io_f32Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x36a Vop3::gfx1200_v1Io_f32Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x36a Vop3::gfx1200_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16;
-        gfx1250to1251 0x36a Vop3::gfx1250_v1Io_f32Neg_f32Neg_op_sel_mode;
-        gfx1250to1251 0x36a Vop3::gfx1250_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16;
+        gfx942to950       0x2a3 Vop3::gfx942_v1Io_f32Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x36a Vop3::gfx1200_v1Io_f32Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x36a Vop3::gfx1200_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16;
+        gfx1250to1251     0x36a Vop3::gfx1250_v1Io_f32Neg_f32Neg_op_sel_mode;
+        gfx1250to1251     0x36a Vop3::gfx1250_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16;
     "v_cvt_pk_bf8_f32_e64_dpp" => VCvtPkBf8F32:
-        gfx12to1201_12g 0x36a Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x36a Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
-        gfx12to1201_12g 0x36a Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x36a Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
-        gfx1250to1251 0x36a Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_op_sel_mode;
-        gfx1250to1251 0x36a Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
-        gfx1250to1251 0x36a Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_op_sel_mode;
-        gfx1250to1251 0x36a Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
+        gfx1200to1201_12g 0x36a Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x36a Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
+        gfx1200to1201_12g 0x36a Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x36a Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
+        gfx1250to1251     0x36a Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_op_sel_mode;
+        gfx1250to1251     0x36a Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
+        gfx1250to1251     0x36a Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_op_sel_mode;
+        gfx1250to1251     0x36a Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
     "v_cvt_pk_f16_bf8" => VCvtPkF16Bf8:
-        gfx1250to1251 0x076 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_pk_f16_bf8;
-        gfx1250to1251 0x076 Vop1::gfx1250_v1Out_i16Half_mode_t16;
-        gfx1250to1251 0x1f6 Vop3::gfx1250_v1Out_i16_op_sel_mode;
-        gfx1250to1251 0x1f6 Vop3::gfx1250_v1Out_i16Half_op_sel_mode_t16;
+        gfx1250to1251     0x076 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_pk_f16_bf8;
+        gfx1250to1251     0x076 Vop1::gfx1250_v1Out_i16Half_mode_t16;
+        gfx1250to1251     0x1f6 Vop3::gfx1250_v1Out_i16_op_sel_mode;
+        gfx1250to1251     0x1f6 Vop3::gfx1250_v1Out_i16Half_op_sel_mode_t16;
     "v_cvt_pk_f16_bf8_dpp" => VCvtPkF16Bf8:
-        gfx1250to1251 0x076 Vop1Dpp8::gfx1250_v1Io_v1Half_mode_t16;
-        gfx1250to1251 0x076 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode_of_v_cvt_pk_f16_bf8;
-        gfx1250to1251 0x076 Vop1Dpp16::gfx1250_v1Io_v1Half_mode_t16;
-        gfx1250to1251 0x076 Vop1Dpp16::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x076 Vop1Dpp8::gfx1250_v1Io_v1Half_mode_t16;
+        gfx1250to1251     0x076 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode_of_v_cvt_pk_f16_bf8;
+        gfx1250to1251     0x076 Vop1Dpp16::gfx1250_v1Io_v1Half_mode_t16;
+        gfx1250to1251     0x076 Vop1Dpp16::gfx1250_v1Io_v1Lo_mode;
     "v_cvt_pk_f16_bf8_e64_dpp" => VCvtPkF16Bf8:
-        gfx1250to1251 0x1f6 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_mode;
-        gfx1250to1251 0x1f6 Vop3Dpp8::gfx1250_v1Io_v1Half_op_sel_mode_t16;
-        gfx1250to1251 0x1f6 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_mode;
-        gfx1250to1251 0x1f6 Vop3Dpp16::gfx1250_v1Io_v1Half_op_sel_mode_t16;
+        gfx1250to1251     0x1f6 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_mode;
+        gfx1250to1251     0x1f6 Vop3Dpp8::gfx1250_v1Io_v1Half_op_sel_mode_t16;
+        gfx1250to1251     0x1f6 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_mode;
+        gfx1250to1251     0x1f6 Vop3Dpp16::gfx1250_v1Io_v1Half_op_sel_mode_t16;
     "v_cvt_pk_f16_f32" => VCvtPkF16F32:
-        gfx950        0x267 Vop3::gfx950_v1Out_f32Neg_f32Neg_clamp_omod_of_v_cvt_pk_f16_f32;
-        gfx1250to1251 0x36f Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
+        gfx950            0x267 Vop3::gfx950_v1Out_f32Neg_f32Neg_clamp_omod_of_v_cvt_pk_f16_f32;
+        gfx1250to1251     0x36f Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
     "v_cvt_pk_f16_f32_e64_dpp" => VCvtPkF16F32:
-        gfx1250to1251 0x36f Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x36f Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x36f Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x36f Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
     "v_cvt_pk_f16_fp8" => VCvtPkF16Fp8:
-        gfx1250to1251 0x075 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_pk_f16_fp8;
-        gfx1250to1251 0x075 Vop1::gfx1250_v1Out_i16Half_mode_t16;
-        gfx1250to1251 0x1f5 Vop3::gfx1250_v1Out_i16_op_sel_mode;
-        gfx1250to1251 0x1f5 Vop3::gfx1250_v1Out_i16Half_op_sel_mode_t16;
+        gfx1250to1251     0x075 Vop1::gfx1250_v1Out_i16Lo_mode_of_v_cvt_pk_f16_fp8;
+        gfx1250to1251     0x075 Vop1::gfx1250_v1Out_i16Half_mode_t16;
+        gfx1250to1251     0x1f5 Vop3::gfx1250_v1Out_i16_op_sel_mode;
+        gfx1250to1251     0x1f5 Vop3::gfx1250_v1Out_i16Half_op_sel_mode_t16;
     "v_cvt_pk_f16_fp8_dpp" => VCvtPkF16Fp8:
-        gfx1250to1251 0x075 Vop1Dpp8::gfx1250_v1Io_v1Half_mode_t16;
-        gfx1250to1251 0x075 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode_of_v_cvt_pk_f16_fp8;
-        gfx1250to1251 0x075 Vop1Dpp16::gfx1250_v1Io_v1Half_mode_t16;
-        gfx1250to1251 0x075 Vop1Dpp16::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x075 Vop1Dpp8::gfx1250_v1Io_v1Half_mode_t16;
+        gfx1250to1251     0x075 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode_of_v_cvt_pk_f16_fp8;
+        gfx1250to1251     0x075 Vop1Dpp16::gfx1250_v1Io_v1Half_mode_t16;
+        gfx1250to1251     0x075 Vop1Dpp16::gfx1250_v1Io_v1Lo_mode;
     "v_cvt_pk_f16_fp8_e64_dpp" => VCvtPkF16Fp8:
-        gfx1250to1251 0x1f5 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_mode;
-        gfx1250to1251 0x1f5 Vop3Dpp8::gfx1250_v1Io_v1Half_op_sel_mode_t16;
-        gfx1250to1251 0x1f5 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_mode;
-        gfx1250to1251 0x1f5 Vop3Dpp16::gfx1250_v1Io_v1Half_op_sel_mode_t16;
+        gfx1250to1251     0x1f5 Vop3Dpp8::gfx1250_v1Io_v1_op_sel_mode;
+        gfx1250to1251     0x1f5 Vop3Dpp8::gfx1250_v1Io_v1Half_op_sel_mode_t16;
+        gfx1250to1251     0x1f5 Vop3Dpp16::gfx1250_v1Io_v1_op_sel_mode;
+        gfx1250to1251     0x1f5 Vop3Dpp16::gfx1250_v1Io_v1Half_op_sel_mode_t16;
     "v_cvt_pk_f32_bf8_dpp" => VCvtPkF32Bf8:
-        gfx942to950   0x057 Vop1Dpp16::gfx942_v2EvenIo_v1_mode;
+        gfx942to950       0x057 Vop1Dpp16::gfx942_v2EvenIo_v1_mode;
     "v_cvt_pk_f32_bf8_e32" => VCvtPkF32Bf8:
-        gfx942to950   0x057 Vop1::gfx942_v2EvenOut_i32_mode;
-        gfx12to1201_12g 0x06f Vop1::gfx1200_v2Out_f16Lo_mode;
-        gfx12to1201_12g 0x06f Vop1::gfx1200_v2Out_f16Half_mode_t16;
-        gfx1250to1251 0x06f Vop1::gfx1250_v2EvenOut_f16Lo_mode;
-        gfx1250to1251 0x06f Vop1::gfx1250_v2EvenOut_f16Half_mode_t16;
+        gfx942to950       0x057 Vop1::gfx942_v2EvenOut_i32_mode;
+        gfx1200to1201_12g 0x06f Vop1::gfx1200_v2Out_f16Lo_mode;
+        gfx1200to1201_12g 0x06f Vop1::gfx1200_v2Out_f16Half_mode_t16;
+        gfx1250to1251     0x06f Vop1::gfx1250_v2EvenOut_f16Lo_mode;
+        gfx1250to1251     0x06f Vop1::gfx1250_v2EvenOut_f16Half_mode_t16;
     "v_cvt_pk_f32_bf8_e64" => VCvtPkF32Bf8:
-        gfx942to950   0x197 Vop3::gfx942_v2EvenOut_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x1ef Vop3::gfx1200_v2Out_f16_op_sel_mode;
-        gfx12to1201_12g 0x1ef Vop3::gfx1200_v2Out_f16Half_op_sel_mode_t16;
-        gfx1250to1251 0x1ef Vop3::gfx1250_v2EvenOut_f16_op_sel_mode;
-        gfx1250to1251 0x1ef Vop3::gfx1250_v2EvenOut_f16Half_op_sel_mode_t16;
+        gfx942to950       0x197 Vop3::gfx942_v2EvenOut_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x1ef Vop3::gfx1200_v2Out_f16_op_sel_mode;
+        gfx1200to1201_12g 0x1ef Vop3::gfx1200_v2Out_f16Half_op_sel_mode_t16;
+        gfx1250to1251     0x1ef Vop3::gfx1250_v2EvenOut_f16_op_sel_mode;
+        gfx1250to1251     0x1ef Vop3::gfx1250_v2EvenOut_f16Half_op_sel_mode_t16;
     "v_cvt_pk_f32_bf8_sdwa" => VCvtPkF32Bf8:
-        gfx942to950   0x057 Vop1Sdwa::gfx942_v2EvenOut_i32Sext_clamp_omod_mode;
+        gfx942to950       0x057 Vop1Sdwa::gfx942_v2EvenOut_i32Sext_clamp_omod_mode;
     "v_cvt_pk_f32_fp8_dpp" => VCvtPkF32Fp8:
-        gfx942to950   0x056 Vop1Dpp16::gfx942_v2EvenIo_v1_mode;
+        gfx942to950       0x056 Vop1Dpp16::gfx942_v2EvenIo_v1_mode;
     "v_cvt_pk_f32_fp8_e32" => VCvtPkF32Fp8:
-        gfx942to950   0x056 Vop1::gfx942_v2EvenOut_i32_mode;
-        gfx12to1201_12g 0x06e Vop1::gfx1200_v2Out_f16Lo_mode;
-        gfx12to1201_12g 0x06e Vop1::gfx1200_v2Out_f16Half_mode_t16;
-        gfx1250to1251 0x06e Vop1::gfx1250_v2EvenOut_f16Lo_mode;
-        gfx1250to1251 0x06e Vop1::gfx1250_v2EvenOut_f16Half_mode_t16;
+        gfx942to950       0x056 Vop1::gfx942_v2EvenOut_i32_mode;
+        gfx1200to1201_12g 0x06e Vop1::gfx1200_v2Out_f16Lo_mode;
+        gfx1200to1201_12g 0x06e Vop1::gfx1200_v2Out_f16Half_mode_t16;
+        gfx1250to1251     0x06e Vop1::gfx1250_v2EvenOut_f16Lo_mode;
+        gfx1250to1251     0x06e Vop1::gfx1250_v2EvenOut_f16Half_mode_t16;
     "v_cvt_pk_f32_fp8_e64" => VCvtPkF32Fp8:
-        gfx942to950   0x196 Vop3::gfx942_v2EvenOut_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x1ee Vop3::gfx1200_v2Out_f16_op_sel_mode;
-        gfx12to1201_12g 0x1ee Vop3::gfx1200_v2Out_f16Half_op_sel_mode_t16;
-        gfx1250to1251 0x1ee Vop3::gfx1250_v2EvenOut_f16_op_sel_mode;
-        gfx1250to1251 0x1ee Vop3::gfx1250_v2EvenOut_f16Half_op_sel_mode_t16;
+        gfx942to950       0x196 Vop3::gfx942_v2EvenOut_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x1ee Vop3::gfx1200_v2Out_f16_op_sel_mode;
+        gfx1200to1201_12g 0x1ee Vop3::gfx1200_v2Out_f16Half_op_sel_mode_t16;
+        gfx1250to1251     0x1ee Vop3::gfx1250_v2EvenOut_f16_op_sel_mode;
+        gfx1250to1251     0x1ee Vop3::gfx1250_v2EvenOut_f16Half_op_sel_mode_t16;
     "v_cvt_pk_f32_fp8_sdwa" => VCvtPkF32Fp8:
-        gfx942to950   0x056 Vop1Sdwa::gfx942_v2EvenOut_i32Sext_clamp_omod_mode;
+        gfx942to950       0x056 Vop1Sdwa::gfx942_v2EvenOut_i32Sext_clamp_omod_mode;
     "v_cvt_pk_fp8_f16" => VCvtPkFp8F16:
-        gfx1250to1251 0x372 Vop3::gfx1250_v1Out_rawf16Neg_op_sel_clamp;
-        gfx1250to1251 0x372 Vop3::gfx1250_v1HalfOut_rawf16Neg_op_sel_clamp_t16;
+        gfx1250to1251     0x372 Vop3::gfx1250_v1Out_rawf16Neg_op_sel_clamp;
+        gfx1250to1251     0x372 Vop3::gfx1250_v1HalfOut_rawf16Neg_op_sel_clamp_t16;
     "v_cvt_pk_fp8_f16_e64_dpp" => VCvtPkFp8F16:
-        gfx1250to1251 0x372 Vop3Dpp8::gfx1250_v1Io_v1Neg_op_sel_clamp;
-        gfx1250to1251 0x372 Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
-        gfx1250to1251 0x372 Vop3Dpp16::gfx1250_v1Io_v1Neg_op_sel_clamp;
-        gfx1250to1251 0x372 Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
+        gfx1250to1251     0x372 Vop3Dpp8::gfx1250_v1Io_v1Neg_op_sel_clamp;
+        gfx1250to1251     0x372 Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
+        gfx1250to1251     0x372 Vop3Dpp16::gfx1250_v1Io_v1Neg_op_sel_clamp;
+        gfx1250to1251     0x372 Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_op_sel_clamp_t16;
     "v_cvt_pk_fp8_f32" => VCvtPkFp8F32:
-        gfx942to950   0x2a2 Vop3::gfx942_v1Io_f32Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x369 Vop3::gfx1200_v1Io_f32Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x369 Vop3::gfx1200_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16;
-        gfx1250to1251 0x369 Vop3::gfx1250_v1Io_f32Neg_f32Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x369 Vop3::gfx1250_v1HalfIo_f32Neg_f32Neg_op_sel_clamp_mode_t16;
+        gfx942to950       0x2a2 Vop3::gfx942_v1Io_f32Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x369 Vop3::gfx1200_v1Io_f32Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x369 Vop3::gfx1200_v1HalfIo_f32Neg_f32Neg_op_sel_mode_t16;
+        gfx1250to1251     0x369 Vop3::gfx1250_v1Io_f32Neg_f32Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x369 Vop3::gfx1250_v1HalfIo_f32Neg_f32Neg_op_sel_clamp_mode_t16;
     "v_cvt_pk_fp8_f32_e64_dpp" => VCvtPkFp8F32:
-        gfx12to1201_12g 0x369 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x369 Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
-        gfx12to1201_12g 0x369 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
-        gfx12to1201_12g 0x369 Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
-        gfx1250to1251 0x369 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x369 Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x369 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x369 Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_clamp_mode_t16;
+        gfx1200to1201_12g 0x369 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x369 Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
+        gfx1200to1201_12g 0x369 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_op_sel_mode;
+        gfx1200to1201_12g 0x369 Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_f32Neg_op_sel_mode_t16;
+        gfx1250to1251     0x369 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x369 Vop3Dpp8::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x369 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x369 Vop3Dpp16::gfx1250_v1HalfIo_v1Neg_f32Neg_op_sel_clamp_mode_t16;
     "v_cvt_pk_i16_f32" => VCvtPkI16F32:
-        gfx11         0x306 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_mode;
-        gfx12to1201_12g 0x306 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_mode;
-        gfx1250to1251 0x306 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_mode;
+        gfx11             0x306 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_mode;
+        gfx1200to1201_12g 0x306 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_mode;
+        gfx1250to1251     0x306 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_mode;
     "v_cvt_pk_i16_f32_e64_dpp" => VCvtPkI16F32:
-        gfx11         0x306 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx11         0x306 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx12to1201_12g 0x306 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx12to1201_12g 0x306 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx1250to1251 0x306 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx1250to1251 0x306 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx11             0x306 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx11             0x306 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1200to1201_12g 0x306 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1200to1201_12g 0x306 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1250to1251     0x306 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1250to1251     0x306 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
     "v_cvt_pk_i16_i32" => VCvtPkI16I32:
-        gfx8to9       0x298 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x36b Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x324 Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x324 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x324 Vop3::gfx1250_v1Out_i32_i32;
+        gfx8to9           0x298 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x36b Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x324 Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x324 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x324 Vop3::gfx1250_v1Out_i32_i32;
     "v_cvt_pk_i16_i32_e32" => VCvtPkI16I32:
-        gfx6to7       0x031 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x031 Vop2::gfx600_v1Out_i32_v1;
     "v_cvt_pk_i16_i32_e64" => VCvtPkI16I32:
-        gfx6to7       0x131 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x131 Vop3::gfx600_v1Out_i32_i32;
     "v_cvt_pk_i16_i32_e64_dpp" => VCvtPkI16I32:
-        gfx11         0x324 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x324 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x324 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x324 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x324 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x324 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x324 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x324 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x324 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x324 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x324 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x324 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_cvt_pk_norm_i16_f16" => VCvtPknormI16F16:
-        gfx11         0x312 Vop3::gfx1100_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x312 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x312 Vop3::gfx1200_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x312 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x312 Vop3::gfx1250_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx11             0x312 Vop3::gfx1100_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x312 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x312 Vop3::gfx1200_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x312 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x312 Vop3::gfx1250_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
     "v_cvt_pk_norm_i16_f16_e64_dpp" => VCvtPknormI16F16:
-        gfx11         0x312 Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx11         0x312 Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x312 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x312 Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx12to1201_12g 0x312 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x312 Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x312 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x312 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x312 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x312 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx11             0x312 Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx11             0x312 Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x312 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x312 Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1200to1201_12g 0x312 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x312 Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x312 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x312 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x312 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x312 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
     "v_cvt_pk_norm_i16_f32" => VCvtPknormI16F32:
-        gfx11         0x321 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp;
-        gfx12to1201_12g 0x321 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp;
-        gfx1250to1251 0x321 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp;
+        gfx11             0x321 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp;
+        gfx1200to1201_12g 0x321 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp;
+        gfx1250to1251     0x321 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp;
     "v_cvt_pk_norm_i16_f32_e64_dpp" => VCvtPknormI16F32:
-        gfx11         0x321 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp;
-        gfx11         0x321 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp;
-        gfx12to1201_12g 0x321 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp;
-        gfx12to1201_12g 0x321 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp;
-        gfx1250to1251 0x321 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp;
-        gfx1250to1251 0x321 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp;
+        gfx11             0x321 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp;
+        gfx11             0x321 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp;
+        gfx1200to1201_12g 0x321 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp;
+        gfx1200to1201_12g 0x321 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp;
+        gfx1250to1251     0x321 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp;
+        gfx1250to1251     0x321 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp;
     "v_cvt_pk_norm_u16_f16" => VCvtPknormU16F16:
-        gfx11         0x313 Vop3::gfx1100_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x313 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x313 Vop3::gfx1200_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x313 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x313 Vop3::gfx1250_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx11             0x313 Vop3::gfx1100_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x313 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x313 Vop3::gfx1200_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x313 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x313 Vop3::gfx1250_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
     "v_cvt_pk_norm_u16_f16_e64_dpp" => VCvtPknormU16F16:
-        gfx11         0x313 Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx11         0x313 Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x313 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x313 Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx12to1201_12g 0x313 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x313 Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x313 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x313 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x313 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x313 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx11             0x313 Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx11             0x313 Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x313 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x313 Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1200to1201_12g 0x313 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x313 Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x313 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x313 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x313 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x313 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
     "v_cvt_pk_norm_u16_f32" => VCvtPknormU16F32:
-        gfx11         0x322 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp;
-        gfx12to1201_12g 0x322 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp;
-        gfx1250to1251 0x322 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp;
+        gfx11             0x322 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp;
+        gfx1200to1201_12g 0x322 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp;
+        gfx1250to1251     0x322 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp;
     "v_cvt_pk_norm_u16_f32_e64_dpp" => VCvtPknormU16F32:
-        gfx11         0x322 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp;
-        gfx11         0x322 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp;
-        gfx12to1201_12g 0x322 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp;
-        gfx12to1201_12g 0x322 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp;
-        gfx1250to1251 0x322 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp;
-        gfx1250to1251 0x322 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp;
+        gfx11             0x322 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp;
+        gfx11             0x322 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp;
+        gfx1200to1201_12g 0x322 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp;
+        gfx1200to1201_12g 0x322 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp;
+        gfx1250to1251     0x322 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp;
+        gfx1250to1251     0x322 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp;
     "v_cvt_pk_rtz_f16_f32_dpp" => VCvtPkrtzF16F32:
-        gfx11         0x02f Vop2Dpp8::gfx1100_v1Io_v1_v1_mode;
-        gfx11         0x02f Vop2Dpp16::gfx1100_v1Io_v1Neg_v1Neg_mode;
-        gfx12         0x02f Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x02f Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x02f Vop2Dpp8::gfx1100_v1Io_v1_v1_mode;
+        gfx11             0x02f Vop2Dpp16::gfx1100_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x02f Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x02f Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_cvt_pk_rtz_f16_f32_e32" => VCvtPkrtzF16F32:
-        gfx11         0x02f Vop2::gfx1100_v1Out_f32_v1_mode;
-        gfx12to1201_12g 0x02f Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x02f Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx11             0x02f Vop2::gfx1100_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x02f Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x02f Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_cvt_pk_rtz_f16_f32_e64" => VCvtPkrtzF16F32:
-        gfx11         0x12f Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x12f Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x12f Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x12f Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x12f Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x12f Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_cvt_pk_rtz_f16_f32_e64_dpp" => VCvtPkrtzF16F32:
-        gfx11         0x12f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x12f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x12f Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x12f Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x12f Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x12f Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x12f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x12f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x12f Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x12f Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x12f Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x12f Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_cvt_pk_u16_f32" => VCvtPkU16F32:
-        gfx11         0x307 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_mode;
-        gfx12to1201_12g 0x307 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_mode;
-        gfx1250to1251 0x307 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_mode;
+        gfx11             0x307 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_mode;
+        gfx1200to1201_12g 0x307 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_mode;
+        gfx1250to1251     0x307 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_mode;
     "v_cvt_pk_u16_f32_e64_dpp" => VCvtPkU16F32:
-        gfx11         0x307 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx11         0x307 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx12to1201_12g 0x307 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx12to1201_12g 0x307 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx1250to1251 0x307 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
-        gfx1250to1251 0x307 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx11             0x307 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx11             0x307 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1200to1201_12g 0x307 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1200to1201_12g 0x307 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1250to1251     0x307 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
+        gfx1250to1251     0x307 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_mode;
     "v_cvt_pk_u16_u32" => VCvtPkU16U32:
-        gfx8to9       0x297 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x36a Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x323 Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x323 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x323 Vop3::gfx1250_v1Out_i32_i32;
+        gfx8to9           0x297 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x36a Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x323 Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x323 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x323 Vop3::gfx1250_v1Out_i32_i32;
     "v_cvt_pk_u16_u32_e32" => VCvtPkU16U32:
-        gfx6to7       0x030 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x030 Vop2::gfx600_v1Out_i32_v1;
     "v_cvt_pk_u16_u32_e64" => VCvtPkU16U32:
-        gfx6to7       0x130 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x130 Vop3::gfx600_v1Out_i32_i32;
     "v_cvt_pk_u16_u32_e64_dpp" => VCvtPkU16U32:
-        gfx11         0x323 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x323 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x323 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x323 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x323 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x323 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x323 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x323 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x323 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x323 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x323 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x323 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_cvt_pk_u8_f32" => VCvtPkU8F32:
-        gfx6to7       0x15e Vop3::gfx600_v1Out_f32Neg_i32_i32_clamp_mode;
-        gfx8to9       0x1dd Vop3::gfx801_v1Out_f32Neg_i32_i32_clamp_mode;
-        gfx10         0x15e Vop3::gfx1010_v1Out_f32Neg_i32_i32_clamp_mode;
-        gfx11         0x226 Vop3::gfx1100_v1Out_f32Neg_i32_i32_clamp_mode;
-        gfx12to1201_12g 0x226 Vop3::gfx1200_v1Out_f32Neg_i32_i32_clamp_mode;
-        gfx1250to1251 0x226 Vop3::gfx1250_v1Out_f32Neg_i32_i32_clamp_mode;
+        gfx6to7           0x15e Vop3::gfx600_v1Out_f32Neg_i32_i32_clamp_mode;
+        gfx8to9           0x1dd Vop3::gfx801_v1Out_f32Neg_i32_i32_clamp_mode;
+        gfx10             0x15e Vop3::gfx1010_v1Out_f32Neg_i32_i32_clamp_mode;
+        gfx11             0x226 Vop3::gfx1100_v1Out_f32Neg_i32_i32_clamp_mode;
+        gfx1200to1201_12g 0x226 Vop3::gfx1200_v1Out_f32Neg_i32_i32_clamp_mode;
+        gfx1250to1251     0x226 Vop3::gfx1250_v1Out_f32Neg_i32_i32_clamp_mode;
     "v_cvt_pk_u8_f32_e64_dpp" => VCvtPkU8F32:
-        gfx11         0x226 Vop3Dpp8::gfx1100_v1Io_v1Neg_i32_i32_clamp_mode;
-        gfx11         0x226 Vop3Dpp16::gfx1100_v1Io_v1Neg_i32_i32_clamp_mode;
-        gfx12to1201_12g 0x226 Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_i32_clamp_mode;
-        gfx12to1201_12g 0x226 Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_i32_clamp_mode;
-        gfx1250to1251 0x226 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_i32_clamp_mode;
-        gfx1250to1251 0x226 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_i32_clamp_mode;
+        gfx11             0x226 Vop3Dpp8::gfx1100_v1Io_v1Neg_i32_i32_clamp_mode;
+        gfx11             0x226 Vop3Dpp16::gfx1100_v1Io_v1Neg_i32_i32_clamp_mode;
+        gfx1200to1201_12g 0x226 Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_i32_clamp_mode;
+        gfx1200to1201_12g 0x226 Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_i32_clamp_mode;
+        gfx1250to1251     0x226 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_i32_clamp_mode;
+        gfx1250to1251     0x226 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_i32_clamp_mode;
     "v_cvt_pkaccum_u8_f32" => VCvtPkaccumU8F32:
-        gfx8to9       0x1f0 Vop3::gfx801_v1Out_f32Neg_i32_clamp_mode;
+        gfx8to9           0x1f0 Vop3::gfx801_v1Out_f32Neg_i32_clamp_mode;
     "v_cvt_pkaccum_u8_f32_e32" => VCvtPkaccumU8F32:
-        gfx6to7       0x02c Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx6to7           0x02c Vop2::gfx600_v1Out_f32_v1_mode;
     "v_cvt_pkaccum_u8_f32_e64" => VCvtPkaccumU8F32:
-        gfx6to7       0x12c Vop3::gfx600_v1Out_f32Neg_i32_clamp_mode;
+        gfx6to7           0x12c Vop3::gfx600_v1Out_f32Neg_i32_clamp_mode;
     "v_cvt_pknorm_i16_f16" => VCvtPknormI16F16:
-        gfx9          0x299 Vop3::gfx900_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10         0x312 Vop3::gfx1010_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx9              0x299 Vop3::gfx900_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx10             0x312 Vop3::gfx1010_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
     "v_cvt_pknorm_i16_f32" => VCvtPknormI16F32:
-        gfx8to9       0x294 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp;
-        gfx10         0x368 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp;
+        gfx8to9           0x294 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp;
+        gfx10             0x368 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp;
     "v_cvt_pknorm_i16_f32_e32" => VCvtPknormI16F32:
-        gfx6to7       0x02d Vop2::gfx600_v1Out_f32_v1;
+        gfx6to7           0x02d Vop2::gfx600_v1Out_f32_v1;
     "v_cvt_pknorm_i16_f32_e64" => VCvtPknormI16F32:
-        gfx6to7       0x12d Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp;
+        gfx6to7           0x12d Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp;
     "v_cvt_pknorm_u16_f16" => VCvtPknormU16F16:
-        gfx9          0x29a Vop3::gfx900_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10         0x313 Vop3::gfx1010_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx9              0x29a Vop3::gfx900_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx10             0x313 Vop3::gfx1010_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
     "v_cvt_pknorm_u16_f32" => VCvtPknormU16F32:
-        gfx8to9       0x295 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp;
-        gfx10         0x369 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp;
+        gfx8to9           0x295 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp;
+        gfx10             0x369 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp;
     "v_cvt_pknorm_u16_f32_e32" => VCvtPknormU16F32:
-        gfx6to7       0x02e Vop2::gfx600_v1Out_f32_v1;
+        gfx6to7           0x02e Vop2::gfx600_v1Out_f32_v1;
     "v_cvt_pknorm_u16_f32_e64" => VCvtPknormU16F32:
-        gfx6to7       0x12e Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp;
+        gfx6to7           0x12e Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp;
     "v_cvt_pkrtz_f16_f32" => VCvtPkrtzF16F32:
-        gfx8to9       0x296 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x296 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_cvt_pkrtz_f16_f32_dpp" => VCvtPkrtzF16F32:
-        gfx10         0x02f Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x02f Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x02f Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x02f Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
     "v_cvt_pkrtz_f16_f32_e32" => VCvtPkrtzF16F32:
-        gfx6to7       0x02f Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx10         0x02f Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx6to7           0x02f Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx10             0x02f Vop2::gfx1010_v1Out_f32_v1_mode;
     "v_cvt_pkrtz_f16_f32_e64" => VCvtPkrtzF16F32:
-        gfx6to7       0x12f Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x12f Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x12f Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x12f Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_cvt_pkrtz_f16_f32_sdwa" => VCvtPkrtzF16F32:
-        gfx10         0x02f Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x02f Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_cvt_rpi_i32_f32_dpp" => VCvtRpiI32F32:
-        gfx8to909_90c_9g 0x00c Vop1Dpp16::gfx801_v1Io_v1Neg;
-        gfx90a_942to94g 0x00c Vop1Dpp16::gfx90a_v1Io_v1Neg;
-        gfx10         0x00c Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10         0x00c Vop1Dpp16::gfx1010_v1Io_v1Neg;
+        gfx801to909_90c_9g 0x00c Vop1Dpp16::gfx801_v1Io_v1Neg;
+        gfx90a_942to94g   0x00c Vop1Dpp16::gfx90a_v1Io_v1Neg;
+        gfx10             0x00c Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10             0x00c Vop1Dpp16::gfx1010_v1Io_v1Neg;
     "v_cvt_rpi_i32_f32_e32" => VCvtRpiI32F32:
-        gfx6to7       0x00c Vop1::gfx600_v1Out_f32;
-        gfx8to9       0x00c Vop1::gfx801_v1Out_f32;
-        gfx10         0x00c Vop1::gfx1010_v1Out_f32;
+        gfx6to7           0x00c Vop1::gfx600_v1Out_f32;
+        gfx8to9           0x00c Vop1::gfx801_v1Out_f32;
+        gfx10             0x00c Vop1::gfx1010_v1Out_f32;
     "v_cvt_rpi_i32_f32_e64" => VCvtRpiI32F32:
-        gfx6to7       0x18c Vop3::gfx600_v1Out_f32Neg_clamp;
-        gfx8to9       0x14c Vop3::gfx801_v1Out_f32Neg_clamp;
-        gfx10         0x18c Vop3::gfx1010_v1Out_f32Neg_clamp;
+        gfx6to7           0x18c Vop3::gfx600_v1Out_f32Neg_clamp;
+        gfx8to9           0x14c Vop3::gfx801_v1Out_f32Neg_clamp;
+        gfx10             0x18c Vop3::gfx1010_v1Out_f32Neg_clamp;
     "v_cvt_rpi_i32_f32_sdwa" => VCvtRpiI32F32:
-        gfx8          0x00c Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp;
-        gfx9          0x00c Vop1Sdwa::gfx900_v1Out_f32Neg_clamp;
-        gfx10         0x00c Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp;
+        gfx8              0x00c Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp;
+        gfx9              0x00c Vop1Sdwa::gfx900_v1Out_f32Neg_clamp;
+        gfx10             0x00c Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp;
     "v_cvt_scale_pk16_bf16_bf6" => VCvtScalePk16Bf16Bf6:
-        gfx1250to1251 0x2cb Vop3::gfx1250_v8EvenOut_v3Even_i32;
+        gfx1250to1251     0x2cb Vop3::gfx1250_v8EvenOut_v3Even_i32;
     "v_cvt_scale_pk16_bf16_fp6" => VCvtScalePk16Bf16Fp6:
-        gfx1250to1251 0x2c8 Vop3::gfx1250_v8EvenOut_v3Even_i32;
+        gfx1250to1251     0x2c8 Vop3::gfx1250_v8EvenOut_v3Even_i32;
     "v_cvt_scale_pk16_f16_bf6" => VCvtScalePk16F16Bf6:
-        gfx1250to1251 0x2ca Vop3::gfx1250_v8EvenOut_v3Even_i32;
+        gfx1250to1251     0x2ca Vop3::gfx1250_v8EvenOut_v3Even_i32;
     "v_cvt_scale_pk16_f16_fp6" => VCvtScalePk16F16Fp6:
-        gfx1250to1251 0x2c7 Vop3::gfx1250_v8EvenOut_v3Even_i32;
+        gfx1250to1251     0x2c7 Vop3::gfx1250_v8EvenOut_v3Even_i32;
     "v_cvt_scale_pk16_f32_bf6" => VCvtScalePk16F32Bf6:
-        gfx1250to1251 0x2cc Vop3::gfx1250_v16EvenOut_v3Even_i32;
+        gfx1250to1251     0x2cc Vop3::gfx1250_v16EvenOut_v3Even_i32;
     "v_cvt_scale_pk16_f32_fp6" => VCvtScalePk16F32Fp6:
-        gfx1250to1251 0x2c9 Vop3::gfx1250_v16EvenOut_v3Even_i32;
+        gfx1250to1251     0x2c9 Vop3::gfx1250_v16EvenOut_v3Even_i32;
     "v_cvt_scale_pk8_bf16_bf8" => VCvtScalePk8Bf16Bf8:
-        gfx1250to1251 0x2ac Vop3::gfx1250_v4EvenOut_v2Even_i32;
+        gfx1250to1251     0x2ac Vop3::gfx1250_v4EvenOut_v2Even_i32;
     "v_cvt_scale_pk8_bf16_fp4" => VCvtScalePk8Bf16Fp4:
-        gfx1250to1251 0x2a0 Vop3::gfx1250_v4EvenOut_v1_i32;
+        gfx1250to1251     0x2a0 Vop3::gfx1250_v4EvenOut_v1_i32;
     "v_cvt_scale_pk8_bf16_fp8" => VCvtScalePk8Bf16Fp8:
-        gfx1250to1251 0x2a9 Vop3::gfx1250_v4EvenOut_v2Even_i32;
+        gfx1250to1251     0x2a9 Vop3::gfx1250_v4EvenOut_v2Even_i32;
     "v_cvt_scale_pk8_f16_bf8" => VCvtScalePk8F16Bf8:
-        gfx1250to1251 0x2ab Vop3::gfx1250_v4EvenOut_v2Even_i32;
+        gfx1250to1251     0x2ab Vop3::gfx1250_v4EvenOut_v2Even_i32;
     "v_cvt_scale_pk8_f16_fp4" => VCvtScalePk8F16Fp4:
-        gfx1250to1251 0x29f Vop3::gfx1250_v4EvenOut_v1_i32;
+        gfx1250to1251     0x29f Vop3::gfx1250_v4EvenOut_v1_i32;
     "v_cvt_scale_pk8_f16_fp8" => VCvtScalePk8F16Fp8:
-        gfx1250to1251 0x2a8 Vop3::gfx1250_v4EvenOut_v2Even_i32;
+        gfx1250to1251     0x2a8 Vop3::gfx1250_v4EvenOut_v2Even_i32;
     "v_cvt_scale_pk8_f32_bf8" => VCvtScalePk8F32Bf8:
-        gfx1250to1251 0x2ad Vop3::gfx1250_v8EvenOut_v2Even_i32;
+        gfx1250to1251     0x2ad Vop3::gfx1250_v8EvenOut_v2Even_i32;
     "v_cvt_scale_pk8_f32_fp4" => VCvtScalePk8F32Fp4:
-        gfx1250to1251 0x2a1 Vop3::gfx1250_v8EvenOut_v1_i32;
+        gfx1250to1251     0x2a1 Vop3::gfx1250_v8EvenOut_v1_i32;
     "v_cvt_scale_pk8_f32_fp8" => VCvtScalePk8F32Fp8:
-        gfx1250to1251 0x2aa Vop3::gfx1250_v8EvenOut_v2Even_i32;
+        gfx1250to1251     0x2aa Vop3::gfx1250_v8EvenOut_v2Even_i32;
     "v_cvt_scalef32_2xpk16_bf6_f32" => VCvtScalef32_2xpk16Bf6F32:
-        gfx950        0x253 Vop3::gfx950_v6EvenOut_v16Even_v16Even_f32_mode;
+        gfx950            0x253 Vop3::gfx950_v6EvenOut_v16Even_v16Even_f32_mode;
     "v_cvt_scalef32_2xpk16_fp6_f32" => VCvtScalef32_2xpk16Fp6F32:
-        gfx950        0x252 Vop3::gfx950_v6EvenOut_v16Even_v16Even_f32_mode;
+        gfx950            0x252 Vop3::gfx950_v6EvenOut_v16Even_v16Even_f32_mode;
     "v_cvt_scalef32_f16_bf8" => VCvtScalef32F16Bf8:
-        gfx950        0x24b Vop3::gfx950_v1Io_i32_f32Neg_op_sel_mode;
+        gfx950            0x24b Vop3::gfx950_v1Io_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_f16_fp8" => VCvtScalef32F16Fp8:
-        gfx950        0x24a Vop3::gfx950_v1Io_i32_f32Neg_op_sel_mode;
+        gfx950            0x24a Vop3::gfx950_v1Io_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_f32_bf8" => VCvtScalef32F32Bf8:
-        gfx950        0x23c Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x23c Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_f32_fp8" => VCvtScalef32F32Fp8:
-        gfx950        0x23b Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x23b Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk16_bf6_bf16" => VCvtScalef32Pk16Bf6Bf16:
-        gfx1250to1251 0x2d2 Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
+        gfx1250to1251     0x2d2 Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
     "v_cvt_scalef32_pk16_bf6_f16" => VCvtScalef32Pk16Bf6F16:
-        gfx1250to1251 0x2d0 Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
+        gfx1250to1251     0x2d0 Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
     "v_cvt_scalef32_pk16_bf6_f32" => VCvtScalef32Pk16Bf6F32:
-        gfx1250to1251 0x2ce Vop3::gfx1250_v3EvenOut_v16Even_f32_mode;
+        gfx1250to1251     0x2ce Vop3::gfx1250_v3EvenOut_v16Even_f32_mode;
     "v_cvt_scalef32_pk16_fp6_bf16" => VCvtScalef32Pk16Fp6Bf16:
-        gfx1250to1251 0x2d1 Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
+        gfx1250to1251     0x2d1 Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
     "v_cvt_scalef32_pk16_fp6_f16" => VCvtScalef32Pk16Fp6F16:
-        gfx1250to1251 0x2cf Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
+        gfx1250to1251     0x2cf Vop3::gfx1250_v3EvenOut_v8Even_f32_mode;
     "v_cvt_scalef32_pk16_fp6_f32" => VCvtScalef32Pk16Fp6F32:
-        gfx1250to1251 0x2cd Vop3::gfx1250_v3EvenOut_v16Even_f32_mode;
+        gfx1250to1251     0x2cd Vop3::gfx1250_v3EvenOut_v16Even_f32_mode;
     "v_cvt_scalef32_pk32_bf16_bf6" => VCvtScalef32Pk32Bf16Bf6:
-        gfx950        0x263 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
+        gfx950            0x263 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
     "v_cvt_scalef32_pk32_bf16_fp6" => VCvtScalef32Pk32Bf16Fp6:
-        gfx950        0x261 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
+        gfx950            0x261 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
     "v_cvt_scalef32_pk32_bf6_bf16" => VCvtScalef32Pk32Bf6Bf16:
-        gfx950        0x25b Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
+        gfx950            0x25b Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
     "v_cvt_scalef32_pk32_bf6_f16" => VCvtScalef32Pk32Bf6F16:
-        gfx950        0x25a Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
+        gfx950            0x25a Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
     "v_cvt_scalef32_pk32_f16_bf6" => VCvtScalef32Pk32F16Bf6:
-        gfx950        0x262 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
+        gfx950            0x262 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
     "v_cvt_scalef32_pk32_f16_fp6" => VCvtScalef32Pk32F16Fp6:
-        gfx950        0x260 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
+        gfx950            0x260 Vop3::gfx950_v16EvenOut_v6Even_f32_mode;
     "v_cvt_scalef32_pk32_f32_bf6" => VCvtScalef32Pk32F32Bf6:
-        gfx950        0x257 Vop3::gfx950_v32EvenOut_v6Even_f32_mode;
+        gfx950            0x257 Vop3::gfx950_v32EvenOut_v6Even_f32_mode;
     "v_cvt_scalef32_pk32_f32_fp6" => VCvtScalef32Pk32F32Fp6:
-        gfx950        0x256 Vop3::gfx950_v32EvenOut_v6Even_f32_mode;
+        gfx950            0x256 Vop3::gfx950_v32EvenOut_v6Even_f32_mode;
     "v_cvt_scalef32_pk32_fp6_bf16" => VCvtScalef32Pk32Fp6Bf16:
-        gfx950        0x259 Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
+        gfx950            0x259 Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
     "v_cvt_scalef32_pk32_fp6_f16" => VCvtScalef32Pk32Fp6F16:
-        gfx950        0x258 Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
+        gfx950            0x258 Vop3::gfx950_v6EvenOut_v16Even_f32_mode;
     "v_cvt_scalef32_pk8_bf8_bf16" => VCvtScalef32Pk8Bf8Bf16:
-        gfx1250to1251 0x2b5 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
+        gfx1250to1251     0x2b5 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
     "v_cvt_scalef32_pk8_bf8_f16" => VCvtScalef32Pk8Bf8F16:
-        gfx1250to1251 0x2c6 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
+        gfx1250to1251     0x2c6 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
     "v_cvt_scalef32_pk8_bf8_f32" => VCvtScalef32Pk8Bf8F32:
-        gfx1250to1251 0x2c5 Vop3::gfx1250_v2EvenOut_v8Even_f32_mode;
+        gfx1250to1251     0x2c5 Vop3::gfx1250_v2EvenOut_v8Even_f32_mode;
     "v_cvt_scalef32_pk8_fp4_bf16" => VCvtScalef32Pk8Fp4Bf16:
-        gfx1250to1251 0x2b8 Vop3::gfx1250_v1Out_v4Even_f32_mode;
+        gfx1250to1251     0x2b8 Vop3::gfx1250_v1Out_v4Even_f32_mode;
     "v_cvt_scalef32_pk8_fp4_f16" => VCvtScalef32Pk8Fp4F16:
-        gfx1250to1251 0x2b3 Vop3::gfx1250_v1Out_v4Even_f32_mode;
+        gfx1250to1251     0x2b3 Vop3::gfx1250_v1Out_v4Even_f32_mode;
     "v_cvt_scalef32_pk8_fp4_f32" => VCvtScalef32Pk8Fp4F32:
-        gfx1250to1251 0x2b0 Vop3::gfx1250_v1Out_v8Even_f32_mode;
+        gfx1250to1251     0x2b0 Vop3::gfx1250_v1Out_v8Even_f32_mode;
     "v_cvt_scalef32_pk8_fp8_bf16" => VCvtScalef32Pk8Fp8Bf16:
-        gfx1250to1251 0x2b4 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
+        gfx1250to1251     0x2b4 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
     "v_cvt_scalef32_pk8_fp8_f16" => VCvtScalef32Pk8Fp8F16:
-        gfx1250to1251 0x2c4 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
+        gfx1250to1251     0x2c4 Vop3::gfx1250_v2EvenOut_v4Even_f32_mode;
     "v_cvt_scalef32_pk8_fp8_f32" => VCvtScalef32Pk8Fp8F32:
-        gfx1250to1251 0x2c3 Vop3::gfx1250_v2EvenOut_v8Even_f32_mode;
+        gfx1250to1251     0x2c3 Vop3::gfx1250_v2EvenOut_v8Even_f32_mode;
     "v_cvt_scalef32_pk_bf16_bf8" => VCvtScalef32PkBf16Bf8:
-        gfx950        0x26a Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x26a Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_bf16_fp4" => VCvtScalef32PkBf16Fp4:
-        gfx950        0x251 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x251 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_bf16_fp8" => VCvtScalef32PkBf16Fp8:
-        gfx950        0x269 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x269 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_bf8_bf16" => VCvtScalef32PkBf8Bf16:
-        gfx950        0x245 Vop3::gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode;
+        gfx950            0x245 Vop3::gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_bf8_f16" => VCvtScalef32PkBf8F16:
-        gfx950        0x241 Vop3::gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode;
+        gfx950            0x241 Vop3::gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_bf8_f32" => VCvtScalef32PkBf8F32:
-        gfx950        0x236 Vop3::gfx950_v1Io_f32Neg_f32Neg_f32Neg_op_sel_mode;
+        gfx950            0x236 Vop3::gfx950_v1Io_f32Neg_f32Neg_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_f16_bf8" => VCvtScalef32PkF16Bf8:
-        gfx950        0x249 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x249 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_f16_fp4" => VCvtScalef32PkF16Fp4:
-        gfx950        0x250 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x250 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_f16_fp8" => VCvtScalef32PkF16Fp8:
-        gfx950        0x248 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
+        gfx950            0x248 Vop3::gfx950_v1Out_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_f32_bf8" => VCvtScalef32PkF32Bf8:
-        gfx950        0x23a Vop3::gfx950_v2EvenOut_i32_f32Neg_op_sel_mode;
+        gfx950            0x23a Vop3::gfx950_v2EvenOut_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_f32_fp4" => VCvtScalef32PkF32Fp4:
-        gfx950        0x23f Vop3::gfx950_v2EvenOut_i32_f32Neg_op_sel_mode;
+        gfx950            0x23f Vop3::gfx950_v2EvenOut_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_f32_fp8" => VCvtScalef32PkF32Fp8:
-        gfx950        0x239 Vop3::gfx950_v2EvenOut_i32_f32Neg_op_sel_mode;
+        gfx950            0x239 Vop3::gfx950_v2EvenOut_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_fp4_bf16" => VCvtScalef32PkFp4Bf16:
-        gfx950        0x24d Vop3::gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode_of_v_cvt_scalef32_pk_fp4_bf16;
+        gfx950            0x24d Vop3::gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode_of_v_cvt_scalef32_pk_fp4_bf16;
     "v_cvt_scalef32_pk_fp4_f16" => VCvtScalef32PkFp4F16:
-        gfx950        0x24c Vop3::gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode_of_v_cvt_scalef32_pk_fp4_f16;
+        gfx950            0x24c Vop3::gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode_of_v_cvt_scalef32_pk_fp4_f16;
     "v_cvt_scalef32_pk_fp4_f32" => VCvtScalef32PkFp4F32:
-        gfx950        0x23d Vop3::gfx950_v1Io_f32Neg_f32Neg_f32Neg_op_sel_mode;
+        gfx950            0x23d Vop3::gfx950_v1Io_f32Neg_f32Neg_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_fp8_bf16" => VCvtScalef32PkFp8Bf16:
-        gfx950        0x244 Vop3::gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode;
+        gfx950            0x244 Vop3::gfx950_v1Io_pkbf16Neg_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_fp8_f16" => VCvtScalef32PkFp8F16:
-        gfx950        0x240 Vop3::gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode;
+        gfx950            0x240 Vop3::gfx950_v1Io_pkf16Neg_f32Neg_op_sel_mode;
     "v_cvt_scalef32_pk_fp8_f32" => VCvtScalef32PkFp8F32:
-        gfx950        0x235 Vop3::gfx950_v1Io_f32Neg_f32Neg_f32Neg_op_sel_mode;
+        gfx950            0x235 Vop3::gfx950_v1Io_f32Neg_f32Neg_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_bf8_bf16" => VCvtScalef32SrBf8Bf16:
-        gfx950        0x247 Vop3::gfx950_v1Io_bf16Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x247 Vop3::gfx950_v1Io_bf16Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_bf8_f16" => VCvtScalef32SrBf8F16:
-        gfx950        0x243 Vop3::gfx950_v1Io_f16Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x243 Vop3::gfx950_v1Io_f16Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_bf8_f32" => VCvtScalef32SrBf8F32:
-        gfx950        0x238 Vop3::gfx950_v1Io_f32Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x238 Vop3::gfx950_v1Io_f32Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_fp8_bf16" => VCvtScalef32SrFp8Bf16:
-        gfx950        0x246 Vop3::gfx950_v1Io_bf16Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x246 Vop3::gfx950_v1Io_bf16Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_fp8_f16" => VCvtScalef32SrFp8F16:
-        gfx950        0x242 Vop3::gfx950_v1Io_f16Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x242 Vop3::gfx950_v1Io_f16Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_fp8_f32" => VCvtScalef32SrFp8F32:
-        gfx950        0x237 Vop3::gfx950_v1Io_f32Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x237 Vop3::gfx950_v1Io_f32Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_pk16_bf6_bf16" => VCvtScalef32SrPk16Bf6Bf16:
-        gfx1250to1251 0x2d8 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
+        gfx1250to1251     0x2d8 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk16_bf6_f16" => VCvtScalef32SrPk16Bf6F16:
-        gfx1250to1251 0x2d6 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
+        gfx1250to1251     0x2d6 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk16_bf6_f32" => VCvtScalef32SrPk16Bf6F32:
-        gfx1250to1251 0x2d4 Vop3::gfx1250_v3EvenOut_v16Even_i32_f32_mode;
+        gfx1250to1251     0x2d4 Vop3::gfx1250_v3EvenOut_v16Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk16_fp6_bf16" => VCvtScalef32SrPk16Fp6Bf16:
-        gfx1250to1251 0x2d7 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
+        gfx1250to1251     0x2d7 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk16_fp6_f16" => VCvtScalef32SrPk16Fp6F16:
-        gfx1250to1251 0x2d5 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
+        gfx1250to1251     0x2d5 Vop3::gfx1250_v3EvenOut_v8Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk16_fp6_f32" => VCvtScalef32SrPk16Fp6F32:
-        gfx1250to1251 0x2d3 Vop3::gfx1250_v3EvenOut_v16Even_i32_f32_mode;
+        gfx1250to1251     0x2d3 Vop3::gfx1250_v3EvenOut_v16Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk32_bf6_bf16" => VCvtScalef32SrPk32Bf6Bf16:
-        gfx950        0x25f Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
+        gfx950            0x25f Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk32_bf6_f16" => VCvtScalef32SrPk32Bf6F16:
-        gfx950        0x25e Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
+        gfx950            0x25e Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk32_bf6_f32" => VCvtScalef32SrPk32Bf6F32:
-        gfx950        0x255 Vop3::gfx950_v6EvenOut_v32Even_i32_f32_mode;
+        gfx950            0x255 Vop3::gfx950_v6EvenOut_v32Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk32_fp6_bf16" => VCvtScalef32SrPk32Fp6Bf16:
-        gfx950        0x25d Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
+        gfx950            0x25d Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk32_fp6_f16" => VCvtScalef32SrPk32Fp6F16:
-        gfx950        0x25c Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
+        gfx950            0x25c Vop3::gfx950_v6EvenOut_v16Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk32_fp6_f32" => VCvtScalef32SrPk32Fp6F32:
-        gfx950        0x254 Vop3::gfx950_v6EvenOut_v32Even_i32_f32_mode;
+        gfx950            0x254 Vop3::gfx950_v6EvenOut_v32Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_bf8_bf16" => VCvtScalef32SrPk8Bf8Bf16:
-        gfx1250to1251 0x2c2 Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
+        gfx1250to1251     0x2c2 Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_bf8_f16" => VCvtScalef32SrPk8Bf8F16:
-        gfx1250to1251 0x2c1 Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
+        gfx1250to1251     0x2c1 Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_bf8_f32" => VCvtScalef32SrPk8Bf8F32:
-        gfx1250to1251 0x299 Vop3::gfx1250_v2EvenOut_v8Even_i32_f32_mode;
+        gfx1250to1251     0x299 Vop3::gfx1250_v2EvenOut_v8Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_fp4_bf16" => VCvtScalef32SrPk8Fp4Bf16:
-        gfx1250to1251 0x2bc Vop3::gfx1250_v1Out_v4Even_i32_f32_mode;
+        gfx1250to1251     0x2bc Vop3::gfx1250_v1Out_v4Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_fp4_f16" => VCvtScalef32SrPk8Fp4F16:
-        gfx1250to1251 0x2b9 Vop3::gfx1250_v1Out_v4Even_i32_f32_mode;
+        gfx1250to1251     0x2b9 Vop3::gfx1250_v1Out_v4Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_fp4_f32" => VCvtScalef32SrPk8Fp4F32:
-        gfx1250to1251 0x297 Vop3::gfx1250_v1Out_v8Even_i32_f32_mode;
+        gfx1250to1251     0x297 Vop3::gfx1250_v1Out_v8Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_fp8_bf16" => VCvtScalef32SrPk8Fp8Bf16:
-        gfx1250to1251 0x2c0 Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
+        gfx1250to1251     0x2c0 Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_fp8_f16" => VCvtScalef32SrPk8Fp8F16:
-        gfx1250to1251 0x2bf Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
+        gfx1250to1251     0x2bf Vop3::gfx1250_v2EvenOut_v4Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk8_fp8_f32" => VCvtScalef32SrPk8Fp8F32:
-        gfx1250to1251 0x298 Vop3::gfx1250_v2EvenOut_v8Even_i32_f32_mode;
+        gfx1250to1251     0x298 Vop3::gfx1250_v2EvenOut_v8Even_i32_f32_mode;
     "v_cvt_scalef32_sr_pk_fp4_bf16" => VCvtScalef32SrPkFp4Bf16:
-        gfx950        0x24f Vop3::gfx950_v1Out_pkbf16Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x24f Vop3::gfx950_v1Out_pkbf16Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_pk_fp4_f16" => VCvtScalef32SrPkFp4F16:
-        gfx950        0x24e Vop3::gfx950_v1Out_pkf16Neg_i32_f32Neg_op_sel_mode;
+        gfx950            0x24e Vop3::gfx950_v1Out_pkf16Neg_i32_f32Neg_op_sel_mode;
     "v_cvt_scalef32_sr_pk_fp4_f32" => VCvtScalef32SrPkFp4F32:
-        gfx950        0x23e Vop3::gfx950_v1Out_v2EvenNeg_i32_f32Neg_op_sel_mode;
+        gfx950            0x23e Vop3::gfx950_v1Out_v2EvenNeg_i32_f32Neg_op_sel_mode;
     "v_cvt_sr_bf16_f32" => VCvtSrBf16F32:
-        gfx950        0x2a7 Vop3::gfx950_v1Io_f32Neg_i32_op_sel_mode;
+        gfx950            0x2a7 Vop3::gfx950_v1Io_f32Neg_i32_op_sel_mode;
     "v_cvt_sr_bf8_f16" => VCvtSrBf8F16:
-        gfx1250to1251 0x375 Vop3::gfx1250_v1Io_f16Neg_i32_op_sel_byte_sel;
-        gfx1250to1251 0x375 Vop3::gfx1250_v1Io_f16HalfNeg_i32_op_sel_byte_sel_t16;
+        gfx1250to1251     0x375 Vop3::gfx1250_v1Io_f16Neg_i32_op_sel_byte_sel;
+        gfx1250to1251     0x375 Vop3::gfx1250_v1Io_f16HalfNeg_i32_op_sel_byte_sel_t16;
     "v_cvt_sr_bf8_f16_e64_dpp" => VCvtSrBf8F16:
-        gfx1250to1251 0x375 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
-        gfx1250to1251 0x375 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
-        gfx1250to1251 0x375 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
-        gfx1250to1251 0x375 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
+        gfx1250to1251     0x375 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
+        gfx1250to1251     0x375 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
+        gfx1250to1251     0x375 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
+        gfx1250to1251     0x375 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
     "v_cvt_sr_bf8_f32" => VCvtSrBf8F32:
-        gfx942to950   0x2a5 Vop3::gfx942_v1Io_f32Neg_i32_op_sel_mode;
-        gfx12to1201_12g 0x36c Vop3::gfx1200_v1Io_f32Neg_i32_byte_sel_mode;
-        gfx1250to1251 0x36c Vop3::gfx1250_v1Io_f32Neg_i32_byte_sel_mode;
+        gfx942to950       0x2a5 Vop3::gfx942_v1Io_f32Neg_i32_op_sel_mode;
+        gfx1200to1201_12g 0x36c Vop3::gfx1200_v1Io_f32Neg_i32_byte_sel_mode;
+        gfx1250to1251     0x36c Vop3::gfx1250_v1Io_f32Neg_i32_byte_sel_mode;
     "v_cvt_sr_bf8_f32_e64_dpp" => VCvtSrBf8F32:
-        gfx12to1201_12g 0x36c Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
-        gfx12to1201_12g 0x36c Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
-        gfx1250to1251 0x36c Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_byte_sel_mode;
-        gfx1250to1251 0x36c Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_byte_sel_mode;
+        gfx1200to1201_12g 0x36c Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
+        gfx1200to1201_12g 0x36c Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
+        gfx1250to1251     0x36c Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_byte_sel_mode;
+        gfx1250to1251     0x36c Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_byte_sel_mode;
     "v_cvt_sr_f16_f32" => VCvtSrF16F32:
-        gfx950        0x2a6 Vop3::gfx950_v1Io_f32Neg_i32_op_sel_mode;
+        gfx950            0x2a6 Vop3::gfx950_v1Io_f32Neg_i32_op_sel_mode;
     "v_cvt_sr_fp8_f16" => VCvtSrFp8F16:
-        gfx1250to1251 0x374 Vop3::gfx1250_v1Io_f16Neg_i32_op_sel_byte_sel;
-        gfx1250to1251 0x374 Vop3::gfx1250_v1Io_f16HalfNeg_i32_op_sel_byte_sel_t16;
+        gfx1250to1251     0x374 Vop3::gfx1250_v1Io_f16Neg_i32_op_sel_byte_sel;
+        gfx1250to1251     0x374 Vop3::gfx1250_v1Io_f16HalfNeg_i32_op_sel_byte_sel_t16;
     "v_cvt_sr_fp8_f16_e64_dpp" => VCvtSrFp8F16:
-        gfx1250to1251 0x374 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
-        gfx1250to1251 0x374 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
-        gfx1250to1251 0x374 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
-        gfx1250to1251 0x374 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
+        gfx1250to1251     0x374 Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
+        gfx1250to1251     0x374 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
+        gfx1250to1251     0x374 Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_op_sel_byte_sel;
+        gfx1250to1251     0x374 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_i32_op_sel_byte_sel_t16;
     "v_cvt_sr_fp8_f32" => VCvtSrFp8F32:
-        gfx942to950   0x2a4 Vop3::gfx942_v1Io_f32Neg_i32_op_sel_mode;
-        gfx12to1201_12g 0x36b Vop3::gfx1200_v1Io_f32Neg_i32_byte_sel_mode;
-        gfx1250to1251 0x36b Vop3::gfx1250_v1Io_f32Neg_i32_byte_sel_clamp_mode;
+        gfx942to950       0x2a4 Vop3::gfx942_v1Io_f32Neg_i32_op_sel_mode;
+        gfx1200to1201_12g 0x36b Vop3::gfx1200_v1Io_f32Neg_i32_byte_sel_mode;
+        gfx1250to1251     0x36b Vop3::gfx1250_v1Io_f32Neg_i32_byte_sel_clamp_mode;
     "v_cvt_sr_fp8_f32_e64_dpp" => VCvtSrFp8F32:
-        gfx12to1201_12g 0x36b Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
-        gfx12to1201_12g 0x36b Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
-        gfx1250to1251 0x36b Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_byte_sel_clamp_mode;
-        gfx1250to1251 0x36b Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_byte_sel_clamp_mode;
+        gfx1200to1201_12g 0x36b Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
+        gfx1200to1201_12g 0x36b Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_byte_sel_mode;
+        gfx1250to1251     0x36b Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_byte_sel_clamp_mode;
+        gfx1250to1251     0x36b Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_byte_sel_clamp_mode;
     "v_cvt_sr_pk_bf16_f32" => VCvtSrPkBf16F32:
-        gfx1250to1251 0x36e Vop3::gfx1250_v1Out_f32Neg_f32Neg_i32_clamp_omod;
+        gfx1250to1251     0x36e Vop3::gfx1250_v1Out_f32Neg_f32Neg_i32_clamp_omod;
     "v_cvt_sr_pk_bf16_f32_e64_dpp" => VCvtSrPkBf16F32:
-        gfx1250to1251 0x36e Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
-        gfx1250to1251 0x36e Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
+        gfx1250to1251     0x36e Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
+        gfx1250to1251     0x36e Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
     "v_cvt_sr_pk_f16_f32" => VCvtSrPkF16F32:
-        gfx1250to1251 0x370 Vop3::gfx1250_v1Out_f32Neg_f32Neg_i32_clamp_omod;
+        gfx1250to1251     0x370 Vop3::gfx1250_v1Out_f32Neg_f32Neg_i32_clamp_omod;
     "v_cvt_sr_pk_f16_f32_e64_dpp" => VCvtSrPkF16F32:
-        gfx1250to1251 0x370 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
-        gfx1250to1251 0x370 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
+        gfx1250to1251     0x370 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
+        gfx1250to1251     0x370 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_i32_clamp_omod;
     "v_cvt_u16_f16_dpp" => VCvtU16F16:
-        gfx8to909_90c_9g 0x03b Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x03b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x052 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x052 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x052 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x052 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x052 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x052 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x052 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x052 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x03b Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x03b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x052 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x052 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x052 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x052 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x052 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x052 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x052 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x052 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_cvt_u16_f16_e32" => VCvtU16F16:
-        gfx8to9       0x03b Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x052 Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x052 Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x052 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x052 Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x052 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x052 Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x03b Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x052 Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x052 Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x052 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x052 Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x052 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x052 Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_cvt_u16_f16_e64" => VCvtU16F16:
-        gfx8to9       0x17b Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1d2 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1d2 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1d2 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1d2 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1d2 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1d2 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x17b Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1d2 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1d2 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d2 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d2 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1d2 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1d2 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_u16_f16_e64_dpp" => VCvtU16F16:
-        gfx11         0x1d2 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d2 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d2 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d2 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d2 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d2 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d2 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d2 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d2 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d2 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d2 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d2 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_cvt_u16_f16_sdwa" => VCvtU16F16:
-        gfx8          0x03b Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x03b Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
-        gfx10         0x052 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
+        gfx8              0x03b Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x03b Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
+        gfx10             0x052 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
     "v_cvt_u32_f32_dpp" => VCvtU32F32:
-        gfx8to909_90c_9g 0x007 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x007 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x007 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x007 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x007 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x007 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x007 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x007 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x007 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x007 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x007 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x007 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_cvt_u32_f32_e32" => VCvtU32F32:
-        gfx6to7       0x007 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x007 Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x007 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x007 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x007 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x007 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x007 Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x007 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x007 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x007 Vop1::gfx1250_v1Out_f32_mode;
     "v_cvt_u32_f32_e64" => VCvtU32F32:
-        gfx6to7       0x187 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x147 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x187 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x187 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x187 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x187 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x147 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x187 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x187 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x187 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_cvt_u32_f32_e64_dpp" => VCvtU32F32:
-        gfx11         0x187 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x187 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x187 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x187 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x187 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x187 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x187 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x187 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_cvt_u32_f32_sdwa" => VCvtU32F32:
-        gfx8          0x007 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x007 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_mode;
-        gfx10         0x007 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_mode;
+        gfx8              0x007 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x007 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_mode;
+        gfx10             0x007 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_mode;
     "v_cvt_u32_f64_dpp" => VCvtU32F64:
-        gfx8to909_90c_9g 0x015 Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x015 Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
-        gfx1251       0x015 Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x015 Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x015 Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
+        gfx1251           0x015 Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
     "v_cvt_u32_f64_e32" => VCvtU32F64:
-        gfx6to7       0x015 Vop1::gfx600_v1Out_f64_mode;
-        gfx8to909_90c_9g 0x015 Vop1::gfx801_v1Out_f64_mode;
-        gfx90a_942to94g 0x015 Vop1::gfx90a_v1Out_f64Even_mode;
-        gfx10to11     0x015 Vop1::gfx1010_v1Out_f64_mode;
-        gfx12to1201_12g 0x015 Vop1::gfx1200_v1Out_f64_mode;
-        gfx1250to1251 0x015 Vop1::gfx1250_v1Out_f64Even_mode;
+        gfx6to7           0x015 Vop1::gfx600_v1Out_f64_mode;
+        gfx801to909_90c_9g 0x015 Vop1::gfx801_v1Out_f64_mode;
+        gfx90a_942to94g   0x015 Vop1::gfx90a_v1Out_f64Even_mode;
+        gfx10to11         0x015 Vop1::gfx1010_v1Out_f64_mode;
+        gfx1200to1201_12g 0x015 Vop1::gfx1200_v1Out_f64_mode;
+        gfx1250to1251     0x015 Vop1::gfx1250_v1Out_f64Even_mode;
     "v_cvt_u32_f64_e64" => VCvtU32F64:
-        gfx6to7       0x195 Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x155 Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x155 Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x195 Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x195 Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x195 Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x195 Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x155 Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x155 Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x195 Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x195 Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x195 Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
     "v_cvt_u32_f64_e64_dpp" => VCvtU32F64:
-        gfx1251       0x195 Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x195 Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
     "v_cvt_u32_u16_dpp" => VCvtU32U16:
-        gfx11         0x06b Vop1Dpp8::gfx1100_v1Io_v1Half;
-        gfx11         0x06b Vop1Dpp16::gfx1100_v1Io_v1Half;
-        gfx12         0x06b Vop1Dpp8::gfx1200_v1Io_v1Half_t16;
-        gfx12         0x06b Vop1Dpp8::gfx1200_v1Io_v1Lo;
-        gfx12         0x06b Vop1Dpp16::gfx1200_v1Io_v1Half_t16;
-        gfx12         0x06b Vop1Dpp16::gfx1200_v1Io_v1Lo;
+        gfx11             0x06b Vop1Dpp8::gfx1100_v1Io_v1Half;
+        gfx11             0x06b Vop1Dpp16::gfx1100_v1Io_v1Half;
+        gfx12             0x06b Vop1Dpp8::gfx1200_v1Io_v1Half_t16;
+        gfx12             0x06b Vop1Dpp8::gfx1200_v1Io_v1Lo;
+        gfx12             0x06b Vop1Dpp16::gfx1200_v1Io_v1Half_t16;
+        gfx12             0x06b Vop1Dpp16::gfx1200_v1Io_v1Lo;
     "v_cvt_u32_u16_e32" => VCvtU32U16:
-        gfx11         0x06b Vop1::gfx1100_v1Out_i16Half;
-        gfx12to1201_12g 0x06b Vop1::gfx1200_v1Out_i16Lo;
-        gfx12to1201_12g 0x06b Vop1::gfx1200_v1Out_i16Half_t16;
-        gfx1250to1251 0x06b Vop1::gfx1250_v1Out_i16Lo;
-        gfx1250to1251 0x06b Vop1::gfx1250_v1Out_i16Half_t16;
+        gfx11             0x06b Vop1::gfx1100_v1Out_i16Half;
+        gfx1200to1201_12g 0x06b Vop1::gfx1200_v1Out_i16Lo;
+        gfx1200to1201_12g 0x06b Vop1::gfx1200_v1Out_i16Half_t16;
+        gfx1250to1251     0x06b Vop1::gfx1250_v1Out_i16Lo;
+        gfx1250to1251     0x06b Vop1::gfx1250_v1Out_i16Half_t16;
     "v_cvt_u32_u16_e64" => VCvtU32U16:
-        gfx11         0x1eb Vop3::gfx1100_v1Out_i16Half_op_sel;
-        gfx12to1201_12g 0x1eb Vop3::gfx1200_v1Out_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x1eb Vop3::gfx1200_v1Out_i16;
-        gfx1250to1251 0x1eb Vop3::gfx1250_v1Out_i16Half_op_sel_t16;
-        gfx1250to1251 0x1eb Vop3::gfx1250_v1Out_i16;
+        gfx11             0x1eb Vop3::gfx1100_v1Out_i16Half_op_sel;
+        gfx1200to1201_12g 0x1eb Vop3::gfx1200_v1Out_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x1eb Vop3::gfx1200_v1Out_i16;
+        gfx1250to1251     0x1eb Vop3::gfx1250_v1Out_i16Half_op_sel_t16;
+        gfx1250to1251     0x1eb Vop3::gfx1250_v1Out_i16;
     "v_cvt_u32_u16_e64_dpp" => VCvtU32U16:
-        gfx11         0x1eb Vop3Dpp8::gfx1100_v1Io_v1Half_op_sel;
-        gfx11         0x1eb Vop3Dpp16::gfx1100_v1Io_v1Half_op_sel;
-        gfx12         0x1eb Vop3Dpp8::gfx1200_v1Io_v1Half_op_sel_t16;
-        gfx12         0x1eb Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1eb Vop3Dpp16::gfx1200_v1Io_v1Half_op_sel_t16;
-        gfx12         0x1eb Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1eb Vop3Dpp8::gfx1100_v1Io_v1Half_op_sel;
+        gfx11             0x1eb Vop3Dpp16::gfx1100_v1Io_v1Half_op_sel;
+        gfx12             0x1eb Vop3Dpp8::gfx1200_v1Io_v1Half_op_sel_t16;
+        gfx12             0x1eb Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1eb Vop3Dpp16::gfx1200_v1Io_v1Half_op_sel_t16;
+        gfx12             0x1eb Vop3Dpp16::gfx1200_v1Io_v1;
     "v_div_fixup_f16" => VDivFixupF16:
-        gfx9          0x207 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx10         0x35f Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx11         0x254 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x254 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x254 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x254 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x254 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx9              0x207 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx10             0x35f Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx11             0x254 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x254 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x254 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x254 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x254 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     => VDivFixupLegacyF16:
-        gfx8          0x1ef Vop3::gfx801_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x1ef Vop3::gfx801_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
     "v_div_fixup_f16_e64_dpp" => VDivFixupF16:
-        gfx11         0x254 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x254 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x254 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x254 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x254 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x254 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x254 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x254 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x254 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x254 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x254 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x254 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x254 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x254 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x254 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x254 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x254 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x254 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x254 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x254 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_div_fixup_f32" => VDivFixupF32:
-        gfx6to7       0x15f Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1de Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x15f Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x227 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x227 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x227 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x15f Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1de Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x15f Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x227 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x227 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x227 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_div_fixup_f64" => VDivFixupF64:
-        gfx6to7       0x160 Vop3::gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x1df Vop3::gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x1df Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx10         0x160 Vop3::gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx11         0x228 Vop3::gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x228 Vop3::gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x228 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x160 Vop3::gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x1df Vop3::gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x1df Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx10             0x160 Vop3::gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx11             0x228 Vop3::gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x228 Vop3::gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x228 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_div_fixup_f64_e64_dpp" => VDivFixupF64:
-        gfx1251       0x228 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x228 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_div_fixup_legacy_f16" => VDivFixupLegacyF16:
-        gfx9          0x1ef Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
+        gfx9              0x1ef Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
     "v_div_fmas_f32" => VDivFmasF32:
-        gfx6to7       0x16f Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
-        gfx8to9       0x1e2 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
-        gfx10         0x16f Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
-        gfx11         0x237 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
-        gfx12to1201_12g 0x237 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
-        gfx1250to1251 0x237 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
+        gfx6to7           0x16f Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
+        gfx8to9           0x1e2 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
+        gfx10             0x16f Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
+        gfx11             0x237 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
+        gfx1200to1201_12g 0x237 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
+        gfx1250to1251     0x237 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode;
     "v_div_fmas_f64" => VDivFmasF64:
-        gfx6to7       0x170 Vop3::gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
-        gfx8to909_90c_9g 0x1e3 Vop3::gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
-        gfx90a_942to94g 0x1e3 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode;
-        gfx10         0x170 Vop3::gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
-        gfx11         0x238 Vop3::gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
-        gfx12to1201_12g 0x238 Vop3::gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
-        gfx1250to1251 0x238 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode;
+        gfx6to7           0x170 Vop3::gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
+        gfx801to909_90c_9g 0x1e3 Vop3::gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
+        gfx90a_942to94g   0x1e3 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode;
+        gfx10             0x170 Vop3::gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
+        gfx11             0x238 Vop3::gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
+        gfx1200to1201_12g 0x238 Vop3::gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode;
+        gfx1250to1251     0x238 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode;
     "v_div_fmas_f64_e64_dpp" => VDivFmasF64:
-        gfx1251       0x238 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode;
+        gfx1251           0x238 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_vcc_mode;
     "v_div_scale_f32" => VDivScaleF32:
-        gfx6to7       0x16d Vop3::gfx600_v1Out_s2Out_f32Neg_f32Neg_f32Neg_omod_mode;
-        gfx8to9       0x1e0 Vop3::gfx801_v1Out_s2Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x16d Vop3::gfx1010_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x2fc Vop3::gfx1100_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x2fc Vop3::gfx1200_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x2fc Vop3::gfx1250_v1Out_s1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x16d Vop3::gfx600_v1Out_s2Out_f32Neg_f32Neg_f32Neg_omod_mode;
+        gfx8to9           0x1e0 Vop3::gfx801_v1Out_s2Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x16d Vop3::gfx1010_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x2fc Vop3::gfx1100_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x2fc Vop3::gfx1200_v1Out_lanesOut_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x2fc Vop3::gfx1250_v1Out_s1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_div_scale_f64" => VDivScaleF64:
-        gfx6to7       0x16e Vop3::gfx600_v2Out_s2Out_f64Neg_f64Neg_f64Neg_omod_mode;
-        gfx8to909_90c_9g 0x1e1 Vop3::gfx801_v2Out_s2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x1e1 Vop3::gfx90a_v2EvenOut_s2Out_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx10         0x16e Vop3::gfx1010_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx11         0x2fd Vop3::gfx1100_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x2fd Vop3::gfx1200_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x2fd Vop3::gfx1250_v2EvenOut_s1Out_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x16e Vop3::gfx600_v2Out_s2Out_f64Neg_f64Neg_f64Neg_omod_mode;
+        gfx801to909_90c_9g 0x1e1 Vop3::gfx801_v2Out_s2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x1e1 Vop3::gfx90a_v2EvenOut_s2Out_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx10             0x16e Vop3::gfx1010_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx11             0x2fd Vop3::gfx1100_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x2fd Vop3::gfx1200_v2Out_lanesOut_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x2fd Vop3::gfx1250_v2EvenOut_s1Out_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_div_scale_f64_e64_dpp" => VDivScaleF64:
-        gfx1251       0x2fd Vop3Dpp16::gfx1251_v2EvenIo_s1Out_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x2fd Vop3Dpp16::gfx1251_v2EvenIo_s1Out_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_dot2_bf16_bf16" => VDot2Bf16Bf16:
-        gfx11         0x267 Vop3::gfx1100_v1HalfOut_pkbf16Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode;
-        gfx12to1201_12g 0x267 Vop3::gfx1200_v1Out_pkbf16Neg_pkbf16Neg_bf16Neg_op_sel_mode;
-        gfx12to1201_12g 0x267 Vop3::gfx1200_v1HalfOut_pkbf16Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16;
+        gfx11             0x267 Vop3::gfx1100_v1HalfOut_pkbf16Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode;
+        gfx1200to1201_12g 0x267 Vop3::gfx1200_v1Out_pkbf16Neg_pkbf16Neg_bf16Neg_op_sel_mode;
+        gfx1200to1201_12g 0x267 Vop3::gfx1200_v1HalfOut_pkbf16Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16;
     "v_dot2_bf16_bf16_e64_dpp" => VDot2Bf16Bf16:
-        gfx11         0x267 Vop3Dpp8::gfx1100_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode;
-        gfx11         0x267 Vop3Dpp16::gfx1100_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode;
-        gfx12to1201_12g 0x267 Vop3Dpp8::gfx1200_v1Io_v1Neg_pkbf16Neg_bf16Neg_op_sel_mode;
-        gfx12to1201_12g 0x267 Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16;
-        gfx12to1201_12g 0x267 Vop3Dpp16::gfx1200_v1Io_v1Neg_pkbf16Neg_bf16Neg_op_sel_mode;
-        gfx12to1201_12g 0x267 Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16;
+        gfx11             0x267 Vop3Dpp8::gfx1100_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode;
+        gfx11             0x267 Vop3Dpp16::gfx1100_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode;
+        gfx1200to1201_12g 0x267 Vop3Dpp8::gfx1200_v1Io_v1Neg_pkbf16Neg_bf16Neg_op_sel_mode;
+        gfx1200to1201_12g 0x267 Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16;
+        gfx1200to1201_12g 0x267 Vop3Dpp16::gfx1200_v1Io_v1Neg_pkbf16Neg_bf16Neg_op_sel_mode;
+        gfx1200to1201_12g 0x267 Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_pkbf16Neg_bf16HalfNeg_op_sel_mode_t16;
     "v_dot2_f16_f16" => VDot2F16F16:
-        gfx11         0x266 Vop3::gfx1100_v1HalfOut_pkf16Neg_pkf16Neg_f16HalfNeg_op_sel_mode;
-        gfx12to1201_12g 0x266 Vop3::gfx1200_v1Out_pkf16Neg_pkf16Neg_f16Neg_op_sel_mode;
-        gfx12to1201_12g 0x266 Vop3::gfx1200_v1HalfOut_pkf16Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16;
+        gfx11             0x266 Vop3::gfx1100_v1HalfOut_pkf16Neg_pkf16Neg_f16HalfNeg_op_sel_mode;
+        gfx1200to1201_12g 0x266 Vop3::gfx1200_v1Out_pkf16Neg_pkf16Neg_f16Neg_op_sel_mode;
+        gfx1200to1201_12g 0x266 Vop3::gfx1200_v1HalfOut_pkf16Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16;
     "v_dot2_f16_f16_e64_dpp" => VDot2F16F16:
-        gfx11         0x266 Vop3Dpp8::gfx1100_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode;
-        gfx11         0x266 Vop3Dpp16::gfx1100_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode;
-        gfx12to1201_12g 0x266 Vop3Dpp8::gfx1200_v1Io_v1Neg_pkf16Neg_f16Neg_op_sel_mode;
-        gfx12to1201_12g 0x266 Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16;
-        gfx12to1201_12g 0x266 Vop3Dpp16::gfx1200_v1Io_v1Neg_pkf16Neg_f16Neg_op_sel_mode;
-        gfx12to1201_12g 0x266 Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16;
+        gfx11             0x266 Vop3Dpp8::gfx1100_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode;
+        gfx11             0x266 Vop3Dpp16::gfx1100_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode;
+        gfx1200to1201_12g 0x266 Vop3Dpp8::gfx1200_v1Io_v1Neg_pkf16Neg_f16Neg_op_sel_mode;
+        gfx1200to1201_12g 0x266 Vop3Dpp8::gfx1200_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16;
+        gfx1200to1201_12g 0x266 Vop3Dpp16::gfx1200_v1Io_v1Neg_pkf16Neg_f16Neg_op_sel_mode;
+        gfx1200to1201_12g 0x266 Vop3Dpp16::gfx1200_v1HalfIo_v1Neg_pkf16Neg_f16HalfNeg_op_sel_mode_t16;
     "v_dot2_f32_bf16" => VDot2F32Bf16:
-        gfx950        0x01a Vop3p::gfx950_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx11         0x01a Vop3p::gfx1100_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x01a Vop3p::gfx1200_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx950            0x01a Vop3p::gfx950_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx11             0x01a Vop3p::gfx1100_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x01a Vop3p::gfx1200_v1Out_pkbf16_pkbf16_f32_op_sel_neg_lo_clamp_mode;
     "v_dot2_f32_bf16_e64_dpp" => VDot2F32Bf16:
-        gfx11         0x01a Vop3pDpp8::gfx1100_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx11         0x01a Vop3pDpp16::gfx1100_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x01a Vop3pDpp8::gfx1200_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x01a Vop3pDpp16::gfx1200_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx11             0x01a Vop3pDpp8::gfx1100_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx11             0x01a Vop3pDpp16::gfx1100_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x01a Vop3pDpp8::gfx1200_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x01a Vop3pDpp16::gfx1200_v1Io_v1_pkbf16_f32_op_sel_neg_lo_clamp_mode;
     "v_dot2_f32_f16" => VDot2F32F16:
         gfx906to908_90a_942to94g 0x023 Vop3p::gfx906_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx1011to1012_1030to1036_103gto11 0x013 Vop3p::gfx1011_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x013 Vop3p::gfx1200_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx1011to1012_1030to1036_103gto11g 0x013 Vop3p::gfx1011_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x013 Vop3p::gfx1200_v1Out_pkf16_pkf16_f32_op_sel_neg_lo_clamp_mode;
     "v_dot2_f32_f16_e64_dpp" => VDot2F32F16:
-        gfx11         0x013 Vop3pDpp8::gfx1100_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx11         0x013 Vop3pDpp16::gfx1100_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x013 Vop3pDpp8::gfx1200_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x013 Vop3pDpp16::gfx1200_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx11             0x013 Vop3pDpp8::gfx1100_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx11             0x013 Vop3pDpp16::gfx1100_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x013 Vop3pDpp8::gfx1200_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x013 Vop3pDpp16::gfx1200_v1Io_v1_pkf16_f32_op_sel_neg_lo_clamp_mode;
     "v_dot2_i32_i16" => VDot2I32I16:
         gfx906to908_90a_942to94g 0x026 Vop3p::gfx906_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
         gfx1011to1012_1030to1036_103g 0x014 Vop3p::gfx1011_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
@@ -1758,21 +1758,21 @@ opcodes! {
         gfx906to908_90a_942to94g 0x027 Vop3p::gfx906_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
         gfx1011to1012_1030to1036_103g 0x015 Vop3p::gfx1011_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
     "v_dot2acc_f32_f16" => VDot2cF32F16:
-        gfx11         0x002 Vop2::gfx1100_v1Io_pkf16_v1_mode;
+        gfx11             0x002 Vop2::gfx1100_v1Io_pkf16_v1_mode;
     "v_dot2acc_f32_f16_dpp" => VDot2cF32F16:
-        gfx11         0x002 Vop2Dpp8::gfx1100_v1Io_v1_v1_mode;
-        gfx11         0x002 Vop2Dpp16::gfx1100_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x002 Vop2Dpp8::gfx1100_v1Io_v1_v1_mode;
+        gfx11             0x002 Vop2Dpp16::gfx1100_v1Io_v1Neg_v1Neg_mode;
     "v_dot2c_f32_bf16_dpp" => VDot2cF32Bf16:
-        gfx950        0x016 Vop2Dpp16::gfx950_v1Io_v1Neg_v1Neg_mode;
+        gfx950            0x016 Vop2Dpp16::gfx950_v1Io_v1Neg_v1Neg_mode;
     "v_dot2c_f32_bf16_e32" => VDot2cF32Bf16:
-        gfx950        0x016 Vop2::gfx950_v1Io_pkbf16_v1_mode;
+        gfx950            0x016 Vop2::gfx950_v1Io_pkbf16_v1_mode;
     "v_dot2c_f32_bf16_e64" => VDot2cF32Bf16:
-        gfx950        0x116 Vop3::gfx950_v1Io_pkbf16Neg_pkbf16Neg_clamp_omod_mode;
+        gfx950            0x116 Vop3::gfx950_v1Io_pkbf16Neg_pkbf16Neg_clamp_omod_mode;
     "v_dot2c_f32_f16" => VDot2cF32F16:
         gfx1011to1012_1030to1036_103g 0x002 Vop2::gfx1011_v1Io_pkf16_v1_mode;
     "v_dot2c_f32_f16_dpp" => VDot2cF32F16:
-        gfx908        0x037 Vop2Dpp16::gfx908_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x037 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx908            0x037 Vop2Dpp16::gfx908_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x037 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
         gfx1011to1012_1030to1036_103g 0x002 Vop2Dpp8::gfx1011_v1Io_v1_v1_mode;
         gfx1011to1012_1030to1036_103g 0x002 Vop2Dpp16::gfx1011_v1Io_v1Neg_v1Neg_mode;
     "v_dot2c_f32_f16_e32" => VDot2cF32F16:
@@ -1780,49 +1780,49 @@ opcodes! {
     "v_dot2c_f32_f16_e64" => VDot2cF32F16:
         gfx908_90a_942to94g 0x137 Vop3::gfx908_v1Io_pkf16Neg_pkf16Neg_clamp_omod_mode;
     "v_dot2c_i32_i16_dpp" => VDot2cI32I16:
-        gfx908        0x038 Vop2Dpp16::gfx908_v1Io_v1_v1;
-        gfx90a_942to94g 0x038 Vop2Dpp16::gfx90a_v1Io_v1_v1_of_v_dot2c_i32_i16;
+        gfx908            0x038 Vop2Dpp16::gfx908_v1Io_v1_v1;
+        gfx90a_942to94g   0x038 Vop2Dpp16::gfx90a_v1Io_v1_v1_of_v_dot2c_i32_i16;
     "v_dot2c_i32_i16_e32" => VDot2cI32I16:
         gfx908_90a_942to94g 0x038 Vop2::gfx908_v1Io_i32_v1;
     "v_dot2c_i32_i16_e64" => VDot2cI32I16:
         gfx908_90a_942to94g 0x138 Vop3::gfx908_v1Io_i32_i32_clamp;
     "v_dot4_f32_bf8_bf8" => VDot4F32Bf8Bf8:
-        gfx12to1201_12g 0x027 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
+        gfx1200to1201_12g 0x027 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
     "v_dot4_f32_bf8_bf8_e64_dpp" => VDot4F32Bf8Bf8:
-        gfx12to1201_12g 0x027 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
-        gfx12to1201_12g 0x027 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x027 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x027 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
     "v_dot4_f32_bf8_fp8" => VDot4F32Bf8Fp8:
-        gfx12to1201_12g 0x025 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
+        gfx1200to1201_12g 0x025 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
     "v_dot4_f32_bf8_fp8_e64_dpp" => VDot4F32Bf8Fp8:
-        gfx12to1201_12g 0x025 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
-        gfx12to1201_12g 0x025 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x025 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x025 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
     "v_dot4_f32_fp8_bf8" => VDot4F32Fp8Bf8:
-        gfx12to1201_12g 0x024 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
+        gfx1200to1201_12g 0x024 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
     "v_dot4_f32_fp8_bf8_e64_dpp" => VDot4F32Fp8Bf8:
-        gfx12to1201_12g 0x024 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
-        gfx12to1201_12g 0x024 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x024 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x024 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
     "v_dot4_f32_fp8_fp8" => VDot4F32Fp8Fp8:
-        gfx12to1201_12g 0x026 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
+        gfx1200to1201_12g 0x026 Vop3p::gfx1200_v1Out_i32_i32_f32_neg_lo_mode;
     "v_dot4_f32_fp8_fp8_e64_dpp" => VDot4F32Fp8Fp8:
-        gfx12to1201_12g 0x026 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
-        gfx12to1201_12g 0x026 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x026 Vop3pDpp8::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
+        gfx1200to1201_12g 0x026 Vop3pDpp16::gfx1200_v1Io_v1_v1_v1_neg_lo_mode;
     "v_dot4_i32_i8" => VDot4I32I8:
         gfx906to908_90a_942to94g 0x028 Vop3p::gfx906_v1Out_i32_i32_i32_neg_lo_clamp;
         gfx1011to1012_1030to1036_103g 0x016 Vop3p::gfx1011_v1Out_i32_i32_i32_neg_lo_clamp;
     "v_dot4_i32_iu8" => VDot4I32Iu8:
-        gfx11         0x016 Vop3p::gfx1100_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx12to1201_12g 0x016 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx1250to1251 0x016 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx11             0x016 Vop3p::gfx1100_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1200to1201_12g 0x016 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1250to1251     0x016 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
     "v_dot4_u32_u8" => VDot4U32U8:
         gfx906to908_90a_942to94g 0x029 Vop3p::gfx906_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx1011to1012_1030to1036_103gto11 0x017 Vop3p::gfx1011_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx12to1201_12g 0x017 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx1250to1251 0x017 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1011to1012_1030to1036_103gto11g 0x017 Vop3p::gfx1011_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1200to1201_12g 0x017 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1250to1251     0x017 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
     "v_dot4c_i32_i8" => VDot4cI32I8:
         gfx1011to1012_1030to1036_103g 0x00d Vop2::gfx1011_v1Io_i32_v1;
     "v_dot4c_i32_i8_dpp" => VDot4cI32I8:
-        gfx908        0x039 Vop2Dpp16::gfx908_v1Io_v1_v1;
-        gfx90a_942to94g 0x039 Vop2Dpp16::gfx90a_v1Io_v1_v1_of_v_dot4c_i32_i8;
+        gfx908            0x039 Vop2Dpp16::gfx908_v1Io_v1_v1;
+        gfx90a_942to94g   0x039 Vop2Dpp16::gfx90a_v1Io_v1_v1_of_v_dot4c_i32_i8;
         gfx1011to1012_1030to1036_103g 0x00d Vop2Dpp8::gfx1011_v1Io_v1_v1;
         gfx1011to1012_1030to1036_103g 0x00d Vop2Dpp16::gfx1011_v1Io_v1_v1;
     "v_dot4c_i32_i8_e32" => VDot4cI32I8:
@@ -1833,17 +1833,17 @@ opcodes! {
         gfx906to908_90a_942to94g 0x02a Vop3p::gfx906_v1Out_i32_i32_i32_neg_lo_clamp;
         gfx1011to1012_1030to1036_103g 0x018 Vop3p::gfx1011_v1Out_i32_i32_i32_neg_lo_clamp;
     "v_dot8_i32_iu4" => VDot8I32Iu4:
-        gfx11         0x018 Vop3p::gfx1100_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx12to1201_12g 0x018 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx1250to1251 0x018 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx11             0x018 Vop3p::gfx1100_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1200to1201_12g 0x018 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1250to1251     0x018 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
     "v_dot8_u32_u4" => VDot8U32U4:
         gfx906to908_90a_942to94g 0x02b Vop3p::gfx906_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx1011to1012_1030to1036_103gto11 0x019 Vop3p::gfx1011_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx12to1201_12g 0x019 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
-        gfx1250to1251 0x019 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1011to1012_1030to1036_103gto11g 0x019 Vop3p::gfx1011_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1200to1201_12g 0x019 Vop3p::gfx1200_v1Out_i32_i32_i32_neg_lo_clamp;
+        gfx1250to1251     0x019 Vop3p::gfx1250_v1Out_i32_i32_i32_neg_lo_clamp;
     "v_dot8c_i32_i4_dpp" => VDot8cI32I4:
-        gfx908        0x03a Vop2Dpp16::gfx908_v1Io_v1_v1;
-        gfx90a_942to94g 0x03a Vop2Dpp16::gfx90a_v1Io_v1_v1_of_v_dot8c_i32_i4;
+        gfx908            0x03a Vop2Dpp16::gfx908_v1Io_v1_v1;
+        gfx90a_942to94g   0x03a Vop2Dpp16::gfx90a_v1Io_v1_v1_of_v_dot8c_i32_i4;
     "v_dot8c_i32_i4_e32" => VDot8cI32I4:
         gfx908_90a_942to94g 0x03a Vop2::gfx908_v1Io_i32_v1;
     "v_dot8c_i32_i4_e64" => VDot8cI32I4:

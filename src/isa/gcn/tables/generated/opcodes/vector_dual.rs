@@ -3,1877 +3,1877 @@
 opcodes! {
     VECTOR_DUAL;
     "v_dual_add_f32 :: v_dual_add_f32" (VAddF32, VAddF32) => Vopd:
-        gfx11         0x404 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x404 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x404 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x404 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x404 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x404 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x404 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x404 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_add_nc_u32" (VAddF32, VAddU32) => Vopd:
-        gfx11         0x410 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x410 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x410 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x410 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x410 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x410 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x410 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x410 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_add_f32 :: v_dual_and_b32" (VAddF32, VAndB32) => Vopd:
-        gfx11         0x412 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x412 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x412 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x412 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_add_f32 :: v_dual_ashrrev_i32" (VAddF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x416 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x416 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x416 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x416 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_add_f32 :: v_dual_bitop2_b32" (VAddF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x412 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x412 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_add_f32 :: v_dual_cndmask_b32" (VAddF32, VCndmaskB32) => Vopd:
-        gfx11         0x409 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x409 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x409 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0x409 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0x409 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x409 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x409 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0x409 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_add_f32 :: v_dual_dot2acc_f32_bf16" (VAddF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x40d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x40d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x40d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0x40d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x40d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x40d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x40d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0x40d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_dot2acc_f32_f16" (VAddF32, VDot2cF32F16) => Vopd:
-        gfx11         0x40c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x40c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x40c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0x40c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x40c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x40c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x40c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0x40c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_fma_f32" (VAddF32, VFmaF32) => Vopd:
-        gfx1250to1251 0x413 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x413 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_fmaak_f32" (VAddF32, VFmaakF32) => Vopd:
-        gfx11         0x401 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x401 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x401 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x401 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x401 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x401 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_add_f32 :: v_dual_fmac_f32" (VAddF32, VFmacF32) => Vopd:
-        gfx11         0x400 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x400 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x400 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0x400 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x400 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x400 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x400 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0x400 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_fmamk_f32" (VAddF32, VFmamkF32) => Vopd:
-        gfx11         0x402 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x402 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x402 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x402 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x402 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x402 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_add_f32 :: v_dual_lshlrev_b32" (VAddF32, VLshlrevB32) => Vopd:
-        gfx11         0x411 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x411 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x411 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x411 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x411 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x411 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x411 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x411 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_add_f32 :: v_dual_lshrrev_b32" (VAddF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x415 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x415 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x415 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x415 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_add_f32 :: v_dual_max_f32" (VAddF32, VMaxF32) => Vopd:
-        gfx11         0x40a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x40a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_add_f32 :: v_dual_max_i32" (VAddF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x417 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x417 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x417 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x417 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_add_f32 :: v_dual_max_num_f32" (VAddF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x40a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x40a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x40a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x40a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x40a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x40a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_min_f32" (VAddF32, VMinF32) => Vopd:
-        gfx11         0x40b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x40b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_add_f32 :: v_dual_min_i32" (VAddF32, VMinI32) => Vopd:
-        gfx1250to1251 0x418 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x418 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x418 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x418 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_add_f32 :: v_dual_min_num_f32" (VAddF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x40b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x40b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x40b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x40b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x40b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x40b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_mov_b32" (VAddF32, VMovB32) => Vopd:
-        gfx11         0x408 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x408 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x408 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0x408 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0x408 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x408 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x408 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0x408 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_add_f32 :: v_dual_mul_dx9_zero_f32" (VAddF32, VMulLegacyF32) => Vopd:
-        gfx11         0x407 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x407 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x407 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x407 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x407 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x407 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x407 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x407 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_mul_f32" (VAddF32, VMulF32) => Vopd:
-        gfx11         0x403 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x403 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x403 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x403 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x403 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x403 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x403 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x403 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_sub_f32" (VAddF32, VSubF32) => Vopd:
-        gfx11         0x405 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x405 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x405 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x405 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x405 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x405 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x405 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x405 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f32 :: v_dual_sub_nc_u32" (VAddF32, VSubU32) => Vopd:
-        gfx1250to1251 0x414 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x414 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x414 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x414 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_add_f32 :: v_dual_subrev_f32" (VAddF32, VSubrevF32) => Vopd:
-        gfx11         0x406 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x406 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x406 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x406 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x406 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x406 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x406 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x406 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_add_f32" (VAddF64, VAddF32) => Vopd:
-        gfx1250to1251 0x2104 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2104 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_add_nc_u32" (VAddF64, VAddU32) => Vopd:
-        gfx1250to1251 0x2110 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2110 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_add_f64 :: v_dual_ashrrev_i32" (VAddF64, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x2116 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2116 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_add_f64 :: v_dual_bitop2_b32" (VAddF64, VBitop2B32) => Vopd:
-        gfx1250to1251 0x2112 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x2112 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_add_f64 :: v_dual_cndmask_b32" (VAddF64, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x2109 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1250to1251     0x2109 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_add_f64 :: v_dual_dot2acc_f32_bf16" (VAddF64, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x210d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x210d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_dot2acc_f32_f16" (VAddF64, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x210c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x210c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_fma_f32" (VAddF64, VFmaF32) => Vopd:
-        gfx1250to1251 0x2113 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x2113 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_fmac_f32" (VAddF64, VFmacF32) => Vopd:
-        gfx1250to1251 0x2100 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2100 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_lshlrev_b32" (VAddF64, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x2111 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2111 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_add_f64 :: v_dual_lshrrev_b32" (VAddF64, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x2115 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2115 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_add_f64 :: v_dual_max_i32" (VAddF64, VMaxI32) => Vopd:
-        gfx1250to1251 0x2117 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2117 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_add_f64 :: v_dual_max_num_f32" (VAddF64, VMaxF32) => Vopd:
-        gfx1250to1251 0x210a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x210a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_min_i32" (VAddF64, VMinI32) => Vopd:
-        gfx1250to1251 0x2118 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2118 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_add_f64 :: v_dual_min_num_f32" (VAddF64, VMinF32) => Vopd:
-        gfx1250to1251 0x210b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x210b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_mov_b32" (VAddF64, VMovB32) => Vopd:
-        gfx1250to1251 0x2108 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
+        gfx1250to1251     0x2108 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
     "v_dual_add_f64 :: v_dual_mul_dx9_zero_f32" (VAddF64, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x2107 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2107 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_mul_f32" (VAddF64, VMulF32) => Vopd:
-        gfx1250to1251 0x2103 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2103 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_sub_f32" (VAddF64, VSubF32) => Vopd:
-        gfx1250to1251 0x2105 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2105 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_f64 :: v_dual_sub_nc_u32" (VAddF64, VSubU32) => Vopd:
-        gfx1250to1251 0x2114 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2114 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_add_f64 :: v_dual_subrev_f32" (VAddF64, VSubrevF32) => Vopd:
-        gfx1250to1251 0x2106 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2106 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_add_f32" (VAddU32, VAddF32) => Vopd:
-        gfx1250to1251 0x1004 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1004 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_add_nc_u32" (VAddU32, VAddU32) => Vopd:
-        gfx1250to1251 0x1010 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1010 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_add_nc_u32 :: v_dual_ashrrev_i32" (VAddU32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x1016 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1016 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_add_nc_u32 :: v_dual_bitop2_b32" (VAddU32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x1012 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
+        gfx1250to1251     0x1012 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
     "v_dual_add_nc_u32 :: v_dual_cndmask_b32" (VAddU32, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x1009 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
+        gfx1250to1251     0x1009 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
     "v_dual_add_nc_u32 :: v_dual_dot2acc_f32_bf16" (VAddU32, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x100d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x100d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_dot2acc_f32_f16" (VAddU32, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x100c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x100c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_fma_f32" (VAddU32, VFmaF32) => Vopd:
-        gfx1250to1251 0x1013 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x1013 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_fmac_f32" (VAddU32, VFmacF32) => Vopd:
-        gfx1250to1251 0x1000 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1000 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_lshlrev_b32" (VAddU32, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x1011 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1011 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_add_nc_u32 :: v_dual_lshrrev_b32" (VAddU32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x1015 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1015 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_add_nc_u32 :: v_dual_max_i32" (VAddU32, VMaxI32) => Vopd:
-        gfx1250to1251 0x1017 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1017 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_add_nc_u32 :: v_dual_max_num_f32" (VAddU32, VMaxF32) => Vopd:
-        gfx1250to1251 0x100a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x100a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_min_i32" (VAddU32, VMinI32) => Vopd:
-        gfx1250to1251 0x1018 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1018 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_add_nc_u32 :: v_dual_min_num_f32" (VAddU32, VMinF32) => Vopd:
-        gfx1250to1251 0x100b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x100b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_mov_b32" (VAddU32, VMovB32) => Vopd:
-        gfx1250to1251 0x1008 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
+        gfx1250to1251     0x1008 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
     "v_dual_add_nc_u32 :: v_dual_mul_dx9_zero_f32" (VAddU32, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x1007 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1007 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_mul_f32" (VAddU32, VMulF32) => Vopd:
-        gfx1250to1251 0x1003 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1003 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_sub_f32" (VAddU32, VSubF32) => Vopd:
-        gfx1250to1251 0x1005 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1005 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_add_nc_u32 :: v_dual_sub_nc_u32" (VAddU32, VSubU32) => Vopd:
-        gfx1250to1251 0x1014 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1014 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_add_nc_u32 :: v_dual_subrev_f32" (VAddU32, VSubrevF32) => Vopd:
-        gfx1250to1251 0x1006 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1006 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_add_f32" (VAshrrevI32, VAddF32) => Vopd:
-        gfx1250to1251 0x1604 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1604 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_add_nc_u32" (VAshrrevI32, VAddU32) => Vopd:
-        gfx1250to1251 0x1610 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1610 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_ashrrev_i32 :: v_dual_ashrrev_i32" (VAshrrevI32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x1616 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1616 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_ashrrev_i32 :: v_dual_bitop2_b32" (VAshrrevI32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x1612 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
+        gfx1250to1251     0x1612 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
     "v_dual_ashrrev_i32 :: v_dual_cndmask_b32" (VAshrrevI32, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x1609 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
+        gfx1250to1251     0x1609 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
     "v_dual_ashrrev_i32 :: v_dual_dot2acc_f32_bf16" (VAshrrevI32, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x160d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x160d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_dot2acc_f32_f16" (VAshrrevI32, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x160c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x160c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_fma_f32" (VAshrrevI32, VFmaF32) => Vopd:
-        gfx1250to1251 0x1613 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x1613 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_fmac_f32" (VAshrrevI32, VFmacF32) => Vopd:
-        gfx1250to1251 0x1600 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1600 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_lshlrev_b32" (VAshrrevI32, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x1611 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1611 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_ashrrev_i32 :: v_dual_lshrrev_b32" (VAshrrevI32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x1615 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1615 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_ashrrev_i32 :: v_dual_max_i32" (VAshrrevI32, VMaxI32) => Vopd:
-        gfx1250to1251 0x1617 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1617 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_ashrrev_i32 :: v_dual_max_num_f32" (VAshrrevI32, VMaxF32) => Vopd:
-        gfx1250to1251 0x160a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x160a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_min_i32" (VAshrrevI32, VMinI32) => Vopd:
-        gfx1250to1251 0x1618 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1618 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_ashrrev_i32 :: v_dual_min_num_f32" (VAshrrevI32, VMinF32) => Vopd:
-        gfx1250to1251 0x160b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x160b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_mov_b32" (VAshrrevI32, VMovB32) => Vopd:
-        gfx1250to1251 0x1608 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
+        gfx1250to1251     0x1608 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
     "v_dual_ashrrev_i32 :: v_dual_mul_dx9_zero_f32" (VAshrrevI32, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x1607 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1607 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_mul_f32" (VAshrrevI32, VMulF32) => Vopd:
-        gfx1250to1251 0x1603 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1603 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_sub_f32" (VAshrrevI32, VSubF32) => Vopd:
-        gfx1250to1251 0x1605 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1605 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_ashrrev_i32 :: v_dual_sub_nc_u32" (VAshrrevI32, VSubU32) => Vopd:
-        gfx1250to1251 0x1614 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1614 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_ashrrev_i32 :: v_dual_subrev_f32" (VAshrrevI32, VSubrevF32) => Vopd:
-        gfx1250to1251 0x1606 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1606 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_add_f32" (VCndmaskB32, VAddF32) => Vopd:
-        gfx11         0x904 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x904 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x904 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
-        gfx1250to1251 0x904 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x904 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x904 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x904 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
+        gfx1250to1251     0x904 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_add_nc_u32" (VCndmaskB32, VAddU32) => Vopd:
-        gfx11         0x910 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
-        gfx12to1201_12g 0x910 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
-        gfx1250to1251 0x910 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x910 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
+        gfx11             0x910 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx1200to1201_12g 0x910 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx1250to1251     0x910 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x910 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
     "v_dual_cndmask_b32 :: v_dual_and_b32" (VCndmaskB32, VAndB32) => Vopd:
-        gfx11         0x912 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
-        gfx12to1201_12g 0x912 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx11             0x912 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx1200to1201_12g 0x912 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
     "v_dual_cndmask_b32 :: v_dual_ashrrev_i32" (VCndmaskB32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x916 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x916 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
+        gfx1250to1251     0x916 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x916 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
     "v_dual_cndmask_b32 :: v_dual_bitop2_b32" (VCndmaskB32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x912 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1_bitop3;
+        gfx1250to1251     0x912 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1_bitop3;
     "v_dual_cndmask_b32 :: v_dual_cndmask_b32" (VCndmaskB32, VCndmaskB32) => Vopd:
-        gfx11         0x909 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
-        gfx12to1201_12g 0x909 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
-        gfx1250to1251 0x909 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x909 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32Neg_v1Neg_s1;
+        gfx11             0x909 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx1200to1201_12g 0x909 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx1250to1251     0x909 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x909 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32Neg_v1Neg_s1;
     "v_dual_cndmask_b32 :: v_dual_dot2acc_f32_bf16" (VCndmaskB32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x90d Vopd::gfx1100_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x90d Vopd::gfx1200_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode_w32;
-        gfx1250to1251 0x90d Vopd::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode;
-        gfx1250to1251 0x90d Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x90d Vopd::gfx1100_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x90d Vopd::gfx1200_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode_w32;
+        gfx1250to1251     0x90d Vopd::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16_v1_vcc_mode;
+        gfx1250to1251     0x90d Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_dot2acc_f32_f16" (VCndmaskB32, VDot2cF32F16) => Vopd:
-        gfx11         0x90c Vopd::gfx1100_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x90c Vopd::gfx1200_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode_w32;
-        gfx1250to1251 0x90c Vopd::gfx1250_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode;
-        gfx1250to1251 0x90c Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x90c Vopd::gfx1100_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x90c Vopd::gfx1200_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode_w32;
+        gfx1250to1251     0x90c Vopd::gfx1250_v1Out_i32_v1_with_v1Io_pkf16_v1_vcc_mode;
+        gfx1250to1251     0x90c Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_fma_f32" (VCndmaskB32, VFmaF32) => Vopd:
-        gfx1250to1251 0x913 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x913 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_fmaak_f32" (VCndmaskB32, VFmaakF32) => Vopd:
-        gfx11         0x901 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode_w32;
-        gfx12to1201_12g 0x901 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode_w32;
-        gfx1250to1251 0x901 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode;
+        gfx11             0x901 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode_w32;
+        gfx1200to1201_12g 0x901 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode_w32;
+        gfx1250to1251     0x901 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_literalF32_vcc_mode;
     "v_dual_cndmask_b32 :: v_dual_fmac_f32" (VCndmaskB32, VFmacF32) => Vopd:
-        gfx11         0x900 Vopd::gfx1100_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x900 Vopd::gfx1200_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x900 Vopd::gfx1250_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode;
-        gfx1250to1251 0x900 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x900 Vopd::gfx1100_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x900 Vopd::gfx1200_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x900 Vopd::gfx1250_v1Out_i32_v1_with_v1Io_f32_v1_vcc_mode;
+        gfx1250to1251     0x900 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_fmamk_f32" (VCndmaskB32, VFmamkF32) => Vopd:
-        gfx11         0x902 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x902 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode_w32;
-        gfx1250to1251 0x902 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode;
+        gfx11             0x902 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x902 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode_w32;
+        gfx1250to1251     0x902 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_literalF32_v1_vcc_mode;
     "v_dual_cndmask_b32 :: v_dual_lshlrev_b32" (VCndmaskB32, VLshlrevB32) => Vopd:
-        gfx11         0x911 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
-        gfx12to1201_12g 0x911 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
-        gfx1250to1251 0x911 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x911 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
+        gfx11             0x911 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx1200to1201_12g 0x911 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_v1_vcc_w32;
+        gfx1250to1251     0x911 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x911 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
     "v_dual_cndmask_b32 :: v_dual_lshrrev_b32" (VCndmaskB32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x915 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x915 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
+        gfx1250to1251     0x915 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x915 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
     "v_dual_cndmask_b32 :: v_dual_max_f32" (VCndmaskB32, VMaxF32) => Vopd:
-        gfx11         0x90a Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx11             0x90a Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
     "v_dual_cndmask_b32 :: v_dual_max_i32" (VCndmaskB32, VMaxI32) => Vopd:
-        gfx1250to1251 0x917 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x917 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
+        gfx1250to1251     0x917 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x917 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
     "v_dual_cndmask_b32 :: v_dual_max_num_f32" (VCndmaskB32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x90a Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x90a Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
-        gfx1250to1251 0x90a Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x90a Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x90a Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
+        gfx1250to1251     0x90a Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_min_f32" (VCndmaskB32, VMinF32) => Vopd:
-        gfx11         0x90b Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx11             0x90b Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
     "v_dual_cndmask_b32 :: v_dual_min_i32" (VCndmaskB32, VMinI32) => Vopd:
-        gfx1250to1251 0x918 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x918 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
+        gfx1250to1251     0x918 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x918 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
     "v_dual_cndmask_b32 :: v_dual_min_num_f32" (VCndmaskB32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x90b Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x90b Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
-        gfx1250to1251 0x90b Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x90b Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x90b Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
+        gfx1250to1251     0x90b Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_mov_b32" (VCndmaskB32, VMovB32) => Vopd:
-        gfx11         0x908 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_vcc_w32;
-        gfx12to1201_12g 0x908 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_vcc_w32;
-        gfx1250to1251 0x908 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_vcc;
-        gfx1250to1251 0x908 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32;
+        gfx11             0x908 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_i32_vcc_w32;
+        gfx1200to1201_12g 0x908 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_i32_vcc_w32;
+        gfx1250to1251     0x908 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_vcc;
+        gfx1250to1251     0x908 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32;
     "v_dual_cndmask_b32 :: v_dual_mul_dx9_zero_f32" (VCndmaskB32, VMulLegacyF32) => Vopd:
-        gfx11         0x907 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x907 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x907 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
-        gfx1250to1251 0x907 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x907 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x907 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x907 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
+        gfx1250to1251     0x907 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_mul_f32" (VCndmaskB32, VMulF32) => Vopd:
-        gfx11         0x903 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x903 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x903 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
-        gfx1250to1251 0x903 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x903 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x903 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x903 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
+        gfx1250to1251     0x903 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_sub_f32" (VCndmaskB32, VSubF32) => Vopd:
-        gfx11         0x905 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x905 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x905 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
-        gfx1250to1251 0x905 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x905 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x905 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x905 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
+        gfx1250to1251     0x905 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_cndmask_b32 :: v_dual_sub_nc_u32" (VCndmaskB32, VSubU32) => Vopd:
-        gfx1250to1251 0x914 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x914 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
+        gfx1250to1251     0x914 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x914 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_i32_v1;
     "v_dual_cndmask_b32 :: v_dual_subrev_f32" (VCndmaskB32, VSubrevF32) => Vopd:
-        gfx11         0x906 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x906 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
-        gfx1250to1251 0x906 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
-        gfx1250to1251 0x906 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x906 Vopd::gfx1100_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x906 Vopd::gfx1200_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode_w32;
+        gfx1250to1251     0x906 Vopd::gfx1250_v1Out_i32_v1_with_v1Out_f32_v1_vcc_mode;
+        gfx1250to1251     0x906 Vopd3::gfx1250_v1Out_i32Neg_v1Neg_s1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_add_f32" (VDot2cF32Bf16, VAddF32) => Vopd:
-        gfx11         0xd04 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xd04 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xd04 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xd04 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xd04 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xd04 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xd04 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xd04 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_add_nc_u32" (VDot2cF32Bf16, VAddU32) => Vopd:
-        gfx11         0xd10 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0xd10 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xd10 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xd10 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0xd10 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xd10 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xd10 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd10 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_and_b32" (VDot2cF32Bf16, VAndB32) => Vopd:
-        gfx11         0xd12 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0xd12 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xd12 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xd12 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_dot2acc_f32_bf16 :: v_dual_ashrrev_i32" (VDot2cF32Bf16, VAshrrevI32) => Vopd:
-        gfx1250to1251 0xd16 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xd16 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd16 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd16 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_bitop2_b32" (VDot2cF32Bf16, VBitop2B32) => Vopd:
-        gfx1250to1251 0xd12 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0xd12 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_cndmask_b32" (VDot2cF32Bf16, VCndmaskB32) => Vopd:
-        gfx11         0xd09 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0xd09 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0xd09 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0xd09 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0xd09 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0xd09 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0xd09 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0xd09 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_dot2acc_f32_bf16" (VDot2cF32Bf16, VDot2cF32Bf16) => Vopd:
-        gfx11         0xd0d Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0xd0d Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0xd0d Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0xd0d Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0xd0d Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0xd0d Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0xd0d Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0xd0d Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_dot2acc_f32_f16" (VDot2cF32Bf16, VDot2cF32F16) => Vopd:
-        gfx11         0xd0c Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0xd0c Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0xd0c Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0xd0c Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0xd0c Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0xd0c Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0xd0c Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0xd0c Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_fma_f32" (VDot2cF32Bf16, VFmaF32) => Vopd:
-        gfx1250to1251 0xd13 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0xd13 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_fmaak_f32" (VDot2cF32Bf16, VFmaakF32) => Vopd:
-        gfx11         0xd01 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0xd01 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0xd01 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0xd01 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0xd01 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0xd01 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_fmac_f32" (VDot2cF32Bf16, VFmacF32) => Vopd:
-        gfx11         0xd00 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0xd00 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0xd00 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0xd00 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0xd00 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xd00 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0xd00 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0xd00 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_fmamk_f32" (VDot2cF32Bf16, VFmamkF32) => Vopd:
-        gfx11         0xd02 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0xd02 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0xd02 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0xd02 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0xd02 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0xd02 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_lshlrev_b32" (VDot2cF32Bf16, VLshlrevB32) => Vopd:
-        gfx11         0xd11 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0xd11 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xd11 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xd11 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0xd11 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xd11 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xd11 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd11 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_lshrrev_b32" (VDot2cF32Bf16, VLshrrevB32) => Vopd:
-        gfx1250to1251 0xd15 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xd15 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd15 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd15 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_max_f32" (VDot2cF32Bf16, VMaxF32) => Vopd:
-        gfx11         0xd0a Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xd0a Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_dot2acc_f32_bf16 :: v_dual_max_i32" (VDot2cF32Bf16, VMaxI32) => Vopd:
-        gfx1250to1251 0xd17 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xd17 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd17 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd17 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_max_num_f32" (VDot2cF32Bf16, VMaxF32) => Vopd:
-        gfx12to1201_12g 0xd0a Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xd0a Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xd0a Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xd0a Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xd0a Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xd0a Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_min_f32" (VDot2cF32Bf16, VMinF32) => Vopd:
-        gfx11         0xd0b Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xd0b Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_dot2acc_f32_bf16 :: v_dual_min_i32" (VDot2cF32Bf16, VMinI32) => Vopd:
-        gfx1250to1251 0xd18 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xd18 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd18 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd18 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_min_num_f32" (VDot2cF32Bf16, VMinF32) => Vopd:
-        gfx12to1201_12g 0xd0b Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xd0b Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xd0b Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xd0b Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xd0b Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xd0b Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_mov_b32" (VDot2cF32Bf16, VMovB32) => Vopd:
-        gfx11         0xd08 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0xd08 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0xd08 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0xd08 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0xd08 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0xd08 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0xd08 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0xd08 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_mul_dx9_zero_f32" (VDot2cF32Bf16, VMulLegacyF32) => Vopd:
-        gfx11         0xd07 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xd07 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xd07 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xd07 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xd07 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xd07 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xd07 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xd07 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_mul_f32" (VDot2cF32Bf16, VMulF32) => Vopd:
-        gfx11         0xd03 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xd03 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xd03 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xd03 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xd03 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xd03 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xd03 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xd03 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_sub_f32" (VDot2cF32Bf16, VSubF32) => Vopd:
-        gfx11         0xd05 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xd05 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xd05 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xd05 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xd05 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xd05 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xd05 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xd05 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_sub_nc_u32" (VDot2cF32Bf16, VSubU32) => Vopd:
-        gfx1250to1251 0xd14 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xd14 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd14 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xd14 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_bf16 :: v_dual_subrev_f32" (VDot2cF32Bf16, VSubrevF32) => Vopd:
-        gfx11         0xd06 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xd06 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xd06 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xd06 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xd06 Vopd::gfx1100_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xd06 Vopd::gfx1200_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xd06 Vopd::gfx1250_v1Io_pkbf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xd06 Vopd3::gfx1250_v1Io_pkbf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_add_f32" (VDot2cF32F16, VAddF32) => Vopd:
-        gfx11         0xc04 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xc04 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xc04 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xc04 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xc04 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xc04 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xc04 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xc04 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_add_nc_u32" (VDot2cF32F16, VAddU32) => Vopd:
-        gfx11         0xc10 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0xc10 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xc10 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xc10 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0xc10 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xc10 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xc10 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc10 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_and_b32" (VDot2cF32F16, VAndB32) => Vopd:
-        gfx11         0xc12 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0xc12 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xc12 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xc12 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_dot2acc_f32_f16 :: v_dual_ashrrev_i32" (VDot2cF32F16, VAshrrevI32) => Vopd:
-        gfx1250to1251 0xc16 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xc16 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc16 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc16 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_bitop2_b32" (VDot2cF32F16, VBitop2B32) => Vopd:
-        gfx1250to1251 0xc12 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0xc12 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_cndmask_b32" (VDot2cF32F16, VCndmaskB32) => Vopd:
-        gfx11         0xc09 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0xc09 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0xc09 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0xc09 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0xc09 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0xc09 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0xc09 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0xc09 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_dot2acc_f32_bf16" (VDot2cF32F16, VDot2cF32Bf16) => Vopd:
-        gfx11         0xc0d Vopd::gfx1100_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0xc0d Vopd::gfx1200_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0xc0d Vopd::gfx1250_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0xc0d Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0xc0d Vopd::gfx1100_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0xc0d Vopd::gfx1200_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0xc0d Vopd::gfx1250_v1Io_pkf16_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0xc0d Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_dot2acc_f32_f16" (VDot2cF32F16, VDot2cF32F16) => Vopd:
-        gfx11         0xc0c Vopd::gfx1100_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0xc0c Vopd::gfx1200_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0xc0c Vopd::gfx1250_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0xc0c Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0xc0c Vopd::gfx1100_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0xc0c Vopd::gfx1200_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0xc0c Vopd::gfx1250_v1Io_pkf16_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0xc0c Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_fma_f32" (VDot2cF32F16, VFmaF32) => Vopd:
-        gfx1250to1251 0xc13 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0xc13 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_fmaak_f32" (VDot2cF32F16, VFmaakF32) => Vopd:
-        gfx11         0xc01 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0xc01 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0xc01 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0xc01 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0xc01 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0xc01 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_fmac_f32" (VDot2cF32F16, VFmacF32) => Vopd:
-        gfx11         0xc00 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0xc00 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0xc00 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0xc00 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0xc00 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xc00 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0xc00 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0xc00 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_fmamk_f32" (VDot2cF32F16, VFmamkF32) => Vopd:
-        gfx11         0xc02 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0xc02 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0xc02 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0xc02 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0xc02 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0xc02 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_lshlrev_b32" (VDot2cF32F16, VLshlrevB32) => Vopd:
-        gfx11         0xc11 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0xc11 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xc11 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xc11 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0xc11 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xc11 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xc11 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc11 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_lshrrev_b32" (VDot2cF32F16, VLshrrevB32) => Vopd:
-        gfx1250to1251 0xc15 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xc15 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc15 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc15 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_max_f32" (VDot2cF32F16, VMaxF32) => Vopd:
-        gfx11         0xc0a Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xc0a Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_dot2acc_f32_f16 :: v_dual_max_i32" (VDot2cF32F16, VMaxI32) => Vopd:
-        gfx1250to1251 0xc17 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xc17 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc17 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc17 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_max_num_f32" (VDot2cF32F16, VMaxF32) => Vopd:
-        gfx12to1201_12g 0xc0a Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xc0a Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xc0a Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xc0a Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xc0a Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xc0a Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_min_f32" (VDot2cF32F16, VMinF32) => Vopd:
-        gfx11         0xc0b Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xc0b Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_dot2acc_f32_f16 :: v_dual_min_i32" (VDot2cF32F16, VMinI32) => Vopd:
-        gfx1250to1251 0xc18 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xc18 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc18 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc18 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_min_num_f32" (VDot2cF32F16, VMinF32) => Vopd:
-        gfx12to1201_12g 0xc0b Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xc0b Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xc0b Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xc0b Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xc0b Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xc0b Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_mov_b32" (VDot2cF32F16, VMovB32) => Vopd:
-        gfx11         0xc08 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0xc08 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0xc08 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0xc08 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0xc08 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0xc08 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0xc08 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0xc08 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_mul_dx9_zero_f32" (VDot2cF32F16, VMulLegacyF32) => Vopd:
-        gfx11         0xc07 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xc07 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xc07 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xc07 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xc07 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xc07 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xc07 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xc07 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_mul_f32" (VDot2cF32F16, VMulF32) => Vopd:
-        gfx11         0xc03 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xc03 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xc03 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xc03 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xc03 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xc03 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xc03 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xc03 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_sub_f32" (VDot2cF32F16, VSubF32) => Vopd:
-        gfx11         0xc05 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xc05 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xc05 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xc05 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xc05 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xc05 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xc05 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xc05 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_sub_nc_u32" (VDot2cF32F16, VSubU32) => Vopd:
-        gfx1250to1251 0xc14 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xc14 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc14 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xc14 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_dot2acc_f32_f16 :: v_dual_subrev_f32" (VDot2cF32F16, VSubrevF32) => Vopd:
-        gfx11         0xc06 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0xc06 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xc06 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xc06 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0xc06 Vopd::gfx1100_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0xc06 Vopd::gfx1200_v1Io_pkf16_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xc06 Vopd::gfx1250_v1Io_pkf16_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xc06 Vopd3::gfx1250_v1Io_pkf16Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_add_f32" (VFmaF32, VAddF32) => Vopd:
-        gfx1250to1251 0x1304 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1304 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_add_nc_u32" (VFmaF32, VAddU32) => Vopd:
-        gfx1250to1251 0x1310 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x1310 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f32 :: v_dual_ashrrev_i32" (VFmaF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x1316 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x1316 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f32 :: v_dual_bitop2_b32" (VFmaF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x1312 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x1312 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_fma_f32 :: v_dual_cndmask_b32" (VFmaF32, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x1309 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1250to1251     0x1309 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_fma_f32 :: v_dual_dot2acc_f32_bf16" (VFmaF32, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x130d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x130d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_dot2acc_f32_f16" (VFmaF32, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x130c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x130c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_fma_f32" (VFmaF32, VFmaF32) => Vopd:
-        gfx1250to1251 0x1313 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x1313 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_fmac_f32" (VFmaF32, VFmacF32) => Vopd:
-        gfx1250to1251 0x1300 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1300 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_lshlrev_b32" (VFmaF32, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x1311 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x1311 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f32 :: v_dual_lshrrev_b32" (VFmaF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x1315 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x1315 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f32 :: v_dual_max_i32" (VFmaF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x1317 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x1317 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f32 :: v_dual_max_num_f32" (VFmaF32, VMaxF32) => Vopd:
-        gfx1250to1251 0x130a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x130a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_min_i32" (VFmaF32, VMinI32) => Vopd:
-        gfx1250to1251 0x1318 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x1318 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f32 :: v_dual_min_num_f32" (VFmaF32, VMinF32) => Vopd:
-        gfx1250to1251 0x130b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x130b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_mov_b32" (VFmaF32, VMovB32) => Vopd:
-        gfx1250to1251 0x1308 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_mode;
+        gfx1250to1251     0x1308 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_fma_f32 :: v_dual_mul_dx9_zero_f32" (VFmaF32, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x1307 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1307 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_mul_f32" (VFmaF32, VMulF32) => Vopd:
-        gfx1250to1251 0x1303 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1303 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_sub_f32" (VFmaF32, VSubF32) => Vopd:
-        gfx1250to1251 0x1305 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1305 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f32 :: v_dual_sub_nc_u32" (VFmaF32, VSubU32) => Vopd:
-        gfx1250to1251 0x1314 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x1314 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f32 :: v_dual_subrev_f32" (VFmaF32, VSubrevF32) => Vopd:
-        gfx1250to1251 0x1306 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1306 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_add_f32" (VFmaF64, VAddF32) => Vopd:
-        gfx1250to1251 0x2004 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2004 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_add_nc_u32" (VFmaF64, VAddU32) => Vopd:
-        gfx1250to1251 0x2010 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2010 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f64 :: v_dual_ashrrev_i32" (VFmaF64, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x2016 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2016 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f64 :: v_dual_bitop2_b32" (VFmaF64, VBitop2B32) => Vopd:
-        gfx1250to1251 0x2012 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x2012 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_fma_f64 :: v_dual_cndmask_b32" (VFmaF64, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x2009 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1250to1251     0x2009 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_fma_f64 :: v_dual_dot2acc_f32_bf16" (VFmaF64, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x200d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x200d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_dot2acc_f32_f16" (VFmaF64, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x200c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x200c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_fma_f32" (VFmaF64, VFmaF32) => Vopd:
-        gfx1250to1251 0x2013 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x2013 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_fmac_f32" (VFmaF64, VFmacF32) => Vopd:
-        gfx1250to1251 0x2000 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2000 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_lshlrev_b32" (VFmaF64, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x2011 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2011 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f64 :: v_dual_lshrrev_b32" (VFmaF64, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x2015 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2015 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f64 :: v_dual_max_i32" (VFmaF64, VMaxI32) => Vopd:
-        gfx1250to1251 0x2017 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2017 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f64 :: v_dual_max_num_f32" (VFmaF64, VMaxF32) => Vopd:
-        gfx1250to1251 0x200a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x200a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_min_i32" (VFmaF64, VMinI32) => Vopd:
-        gfx1250to1251 0x2018 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2018 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f64 :: v_dual_min_num_f32" (VFmaF64, VMinF32) => Vopd:
-        gfx1250to1251 0x200b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x200b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_mov_b32" (VFmaF64, VMovB32) => Vopd:
-        gfx1250to1251 0x2008 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
+        gfx1250to1251     0x2008 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
     "v_dual_fma_f64 :: v_dual_mul_dx9_zero_f32" (VFmaF64, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x2007 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2007 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_mul_f32" (VFmaF64, VMulF32) => Vopd:
-        gfx1250to1251 0x2003 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2003 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_sub_f32" (VFmaF64, VSubF32) => Vopd:
-        gfx1250to1251 0x2005 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2005 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fma_f64 :: v_dual_sub_nc_u32" (VFmaF64, VSubU32) => Vopd:
-        gfx1250to1251 0x2014 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2014 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_fma_f64 :: v_dual_subrev_f32" (VFmaF64, VSubrevF32) => Vopd:
-        gfx1250to1251 0x2006 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2006 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmaak_f32 :: v_dual_add_f32" (VFmaakF32, VAddF32) => Vopd:
-        gfx11         0x104 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x104 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x104 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
+        gfx11             0x104 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x104 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x104 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_add_nc_u32" (VFmaakF32, VAddU32) => Vopd:
-        gfx11         0x110 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x110 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x110 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
+        gfx11             0x110 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x110 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x110 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_and_b32" (VFmaakF32, VAndB32) => Vopd:
-        gfx11         0x112 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x112 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x112 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x112 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
     "v_dual_fmaak_f32 :: v_dual_ashrrev_i32" (VFmaakF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x116 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x116 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_cndmask_b32" (VFmaakF32, VCndmaskB32) => Vopd:
-        gfx11         0x109 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x109 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x109 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode;
+        gfx11             0x109 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x109 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x109 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_vcc_mode;
     "v_dual_fmaak_f32 :: v_dual_dot2acc_f32_bf16" (VFmaakF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x10d Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x10d Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x10d Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode;
+        gfx11             0x10d Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x10d Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x10d Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Io_pkbf16_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_dot2acc_f32_f16" (VFmaakF32, VDot2cF32F16) => Vopd:
-        gfx11         0x10c Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x10c Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x10c Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode;
+        gfx11             0x10c Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x10c Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x10c Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Io_pkf16_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_fmaak_f32" (VFmaakF32, VFmaakF32) => Vopd:
-        gfx11         0x101 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x101 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x101 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x101 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x101 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x101 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_fmaak_f32 :: v_dual_fmac_f32" (VFmaakF32, VFmacF32) => Vopd:
-        gfx11         0x100 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x100 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x100 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode;
+        gfx11             0x100 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x100 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x100 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Io_f32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_fmamk_f32" (VFmaakF32, VFmamkF32) => Vopd:
-        gfx11         0x102 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x102 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x102 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x102 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x102 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x102 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_lshlrev_b32" (VFmaakF32, VLshlrevB32) => Vopd:
-        gfx11         0x111 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x111 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x111 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
+        gfx11             0x111 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x111 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x111 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_lshrrev_b32" (VFmaakF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x115 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x115 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_max_f32" (VFmaakF32, VMaxF32) => Vopd:
-        gfx11         0x10a Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x10a Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
     "v_dual_fmaak_f32 :: v_dual_max_i32" (VFmaakF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x117 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x117 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_max_num_f32" (VFmaakF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x10a Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x10a Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x10a Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x10a Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_min_f32" (VFmaakF32, VMinF32) => Vopd:
-        gfx11         0x10b Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x10b Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
     "v_dual_fmaak_f32 :: v_dual_min_i32" (VFmaakF32, VMinI32) => Vopd:
-        gfx1250to1251 0x118 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x118 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_min_num_f32" (VFmaakF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x10b Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x10b Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x10b Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x10b Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_mov_b32" (VFmaakF32, VMovB32) => Vopd:
-        gfx11         0x108 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x108 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x108 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_mode;
+        gfx11             0x108 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x108 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x108 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_mode;
     "v_dual_fmaak_f32 :: v_dual_mul_dx9_zero_f32" (VFmaakF32, VMulLegacyF32) => Vopd:
-        gfx11         0x107 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x107 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x107 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
+        gfx11             0x107 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x107 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x107 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_mul_f32" (VFmaakF32, VMulF32) => Vopd:
-        gfx11         0x103 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x103 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x103 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
+        gfx11             0x103 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x103 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x103 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_sub_f32" (VFmaakF32, VSubF32) => Vopd:
-        gfx11         0x105 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x105 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x105 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
+        gfx11             0x105 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x105 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x105 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_sub_nc_u32" (VFmaakF32, VSubU32) => Vopd:
-        gfx1250to1251 0x114 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x114 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_i32_v1_mode;
     "v_dual_fmaak_f32 :: v_dual_subrev_f32" (VFmaakF32, VSubrevF32) => Vopd:
-        gfx11         0x106 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x106 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x106 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
+        gfx11             0x106 Vopd::gfx1100_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x106 Vopd::gfx1200_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x106 Vopd::gfx1250_v1Out_f32_v1_literalF32_with_v1Out_f32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_add_f32" (VFmacF32, VAddF32) => Vopd:
-        gfx11         0x004 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x004 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x004 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x004 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x004 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x004 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x004 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x004 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_add_nc_u32" (VFmacF32, VAddU32) => Vopd:
-        gfx11         0x010 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x010 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x010 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x010 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x010 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x010 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x010 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x010 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_and_b32" (VFmacF32, VAndB32) => Vopd:
-        gfx11         0x012 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x012 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x012 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x012 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_fmac_f32 :: v_dual_ashrrev_i32" (VFmacF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x016 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x016 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x016 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x016 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_bitop2_b32" (VFmacF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x012 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x012 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_fmac_f32 :: v_dual_cndmask_b32" (VFmacF32, VCndmaskB32) => Vopd:
-        gfx11         0x009 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x009 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x009 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0x009 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0x009 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x009 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x009 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0x009 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_fmac_f32 :: v_dual_dot2acc_f32_bf16" (VFmacF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x00d Vopd::gfx1100_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x00d Vopd::gfx1200_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x00d Vopd::gfx1250_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0x00d Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x00d Vopd::gfx1100_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x00d Vopd::gfx1200_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x00d Vopd::gfx1250_v1Io_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0x00d Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_dot2acc_f32_f16" (VFmacF32, VDot2cF32F16) => Vopd:
-        gfx11         0x00c Vopd::gfx1100_v1Io_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x00c Vopd::gfx1200_v1Io_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x00c Vopd::gfx1250_v1Io_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0x00c Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x00c Vopd::gfx1100_v1Io_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x00c Vopd::gfx1200_v1Io_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x00c Vopd::gfx1250_v1Io_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0x00c Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_fma_f32" (VFmacF32, VFmaF32) => Vopd:
-        gfx1250to1251 0x013 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x013 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_fmaak_f32" (VFmacF32, VFmaakF32) => Vopd:
-        gfx11         0x001 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x001 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x001 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x001 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x001 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x001 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_fmac_f32 :: v_dual_fmac_f32" (VFmacF32, VFmacF32) => Vopd:
-        gfx11         0x000 Vopd::gfx1100_v1Io_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x000 Vopd::gfx1200_v1Io_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x000 Vopd::gfx1250_v1Io_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0x000 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x000 Vopd::gfx1100_v1Io_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x000 Vopd::gfx1200_v1Io_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x000 Vopd::gfx1250_v1Io_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0x000 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_fmamk_f32" (VFmacF32, VFmamkF32) => Vopd:
-        gfx11         0x002 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x002 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x002 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x002 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x002 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x002 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_lshlrev_b32" (VFmacF32, VLshlrevB32) => Vopd:
-        gfx11         0x011 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x011 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x011 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x011 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x011 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x011 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x011 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x011 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_lshrrev_b32" (VFmacF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x015 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x015 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x015 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x015 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_max_f32" (VFmacF32, VMaxF32) => Vopd:
-        gfx11         0x00a Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x00a Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_fmac_f32 :: v_dual_max_i32" (VFmacF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x017 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x017 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x017 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x017 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_max_num_f32" (VFmacF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x00a Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x00a Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x00a Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x00a Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x00a Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x00a Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_min_f32" (VFmacF32, VMinF32) => Vopd:
-        gfx11         0x00b Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x00b Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_fmac_f32 :: v_dual_min_i32" (VFmacF32, VMinI32) => Vopd:
-        gfx1250to1251 0x018 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x018 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x018 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x018 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_min_num_f32" (VFmacF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x00b Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x00b Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x00b Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x00b Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x00b Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x00b Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_mov_b32" (VFmacF32, VMovB32) => Vopd:
-        gfx11         0x008 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x008 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x008 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0x008 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0x008 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x008 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x008 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0x008 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_fmac_f32 :: v_dual_mul_dx9_zero_f32" (VFmacF32, VMulLegacyF32) => Vopd:
-        gfx11         0x007 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x007 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x007 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x007 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x007 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x007 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x007 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x007 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_mul_f32" (VFmacF32, VMulF32) => Vopd:
-        gfx11         0x003 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x003 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x003 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x003 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x003 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x003 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x003 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x003 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_sub_f32" (VFmacF32, VSubF32) => Vopd:
-        gfx11         0x005 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x005 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x005 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x005 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x005 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x005 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x005 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x005 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmac_f32 :: v_dual_sub_nc_u32" (VFmacF32, VSubU32) => Vopd:
-        gfx1250to1251 0x014 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x014 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x014 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x014 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_fmac_f32 :: v_dual_subrev_f32" (VFmacF32, VSubrevF32) => Vopd:
-        gfx11         0x006 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x006 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x006 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x006 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x006 Vopd::gfx1100_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x006 Vopd::gfx1200_v1Io_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x006 Vopd::gfx1250_v1Io_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x006 Vopd3::gfx1250_v1Io_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_fmamk_f32 :: v_dual_add_f32" (VFmamkF32, VAddF32) => Vopd:
-        gfx11         0x204 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x204 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x204 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
+        gfx11             0x204 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x204 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x204 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_add_nc_u32" (VFmamkF32, VAddU32) => Vopd:
-        gfx11         0x210 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x210 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x210 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
+        gfx11             0x210 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x210 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x210 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_and_b32" (VFmamkF32, VAndB32) => Vopd:
-        gfx11         0x212 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x212 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x212 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x212 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_fmamk_f32 :: v_dual_ashrrev_i32" (VFmamkF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x216 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x216 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_cndmask_b32" (VFmamkF32, VCndmaskB32) => Vopd:
-        gfx11         0x209 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x209 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x209 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx11             0x209 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x209 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x209 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_vcc_mode;
     "v_dual_fmamk_f32 :: v_dual_dot2acc_f32_bf16" (VFmamkF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x20d Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x20d Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x20d Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx11             0x20d Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x20d Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x20d Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Io_pkbf16_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_dot2acc_f32_f16" (VFmamkF32, VDot2cF32F16) => Vopd:
-        gfx11         0x20c Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x20c Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x20c Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode;
+        gfx11             0x20c Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x20c Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x20c Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Io_pkf16_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_fmaak_f32" (VFmamkF32, VFmaakF32) => Vopd:
-        gfx11         0x201 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x201 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x201 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x201 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x201 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x201 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_fmamk_f32 :: v_dual_fmac_f32" (VFmamkF32, VFmacF32) => Vopd:
-        gfx11         0x200 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x200 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x200 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode;
+        gfx11             0x200 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x200 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x200 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Io_f32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_fmamk_f32" (VFmamkF32, VFmamkF32) => Vopd:
-        gfx11         0x202 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x202 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x202 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x202 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x202 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x202 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_lshlrev_b32" (VFmamkF32, VLshlrevB32) => Vopd:
-        gfx11         0x211 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x211 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x211 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
+        gfx11             0x211 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x211 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x211 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_lshrrev_b32" (VFmamkF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x215 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x215 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_max_f32" (VFmamkF32, VMaxF32) => Vopd:
-        gfx11         0x20a Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x20a Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_fmamk_f32 :: v_dual_max_i32" (VFmamkF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x217 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x217 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_max_num_f32" (VFmamkF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x20a Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x20a Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x20a Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x20a Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_min_f32" (VFmamkF32, VMinF32) => Vopd:
-        gfx11         0x20b Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x20b Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_fmamk_f32 :: v_dual_min_i32" (VFmamkF32, VMinI32) => Vopd:
-        gfx1250to1251 0x218 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x218 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_min_num_f32" (VFmamkF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x20b Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x20b Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x20b Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x20b Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_mov_b32" (VFmamkF32, VMovB32) => Vopd:
-        gfx11         0x208 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x208 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x208 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_mode;
+        gfx11             0x208 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x208 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x208 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_mode;
     "v_dual_fmamk_f32 :: v_dual_mul_dx9_zero_f32" (VFmamkF32, VMulLegacyF32) => Vopd:
-        gfx11         0x207 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x207 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x207 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
+        gfx11             0x207 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x207 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x207 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_mul_f32" (VFmamkF32, VMulF32) => Vopd:
-        gfx11         0x203 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x203 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x203 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
+        gfx11             0x203 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x203 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x203 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_sub_f32" (VFmamkF32, VSubF32) => Vopd:
-        gfx11         0x205 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x205 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x205 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
+        gfx11             0x205 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x205 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x205 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_sub_nc_u32" (VFmamkF32, VSubU32) => Vopd:
-        gfx1250to1251 0x214 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x214 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_i32_v1_mode;
     "v_dual_fmamk_f32 :: v_dual_subrev_f32" (VFmamkF32, VSubrevF32) => Vopd:
-        gfx11         0x206 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x206 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x206 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
+        gfx11             0x206 Vopd::gfx1100_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x206 Vopd::gfx1200_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x206 Vopd::gfx1250_v1Out_f32_literalF32_v1_with_v1Out_f32_v1_mode;
     "v_dual_lshlrev_b32 :: v_dual_add_f32" (VLshlrevB32, VAddF32) => Vopd:
-        gfx1250to1251 0x1104 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1104 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_add_nc_u32" (VLshlrevB32, VAddU32) => Vopd:
-        gfx1250to1251 0x1110 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1110 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshlrev_b32 :: v_dual_ashrrev_i32" (VLshlrevB32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x1116 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1116 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshlrev_b32 :: v_dual_bitop2_b32" (VLshlrevB32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x1112 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
+        gfx1250to1251     0x1112 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
     "v_dual_lshlrev_b32 :: v_dual_cndmask_b32" (VLshlrevB32, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x1109 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
+        gfx1250to1251     0x1109 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
     "v_dual_lshlrev_b32 :: v_dual_dot2acc_f32_bf16" (VLshlrevB32, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x110d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x110d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_dot2acc_f32_f16" (VLshlrevB32, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x110c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x110c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_fma_f32" (VLshlrevB32, VFmaF32) => Vopd:
-        gfx1250to1251 0x1113 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x1113 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_fmac_f32" (VLshlrevB32, VFmacF32) => Vopd:
-        gfx1250to1251 0x1100 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1100 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_lshlrev_b32" (VLshlrevB32, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x1111 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1111 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshlrev_b32 :: v_dual_lshrrev_b32" (VLshlrevB32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x1115 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1115 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshlrev_b32 :: v_dual_max_i32" (VLshlrevB32, VMaxI32) => Vopd:
-        gfx1250to1251 0x1117 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1117 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshlrev_b32 :: v_dual_max_num_f32" (VLshlrevB32, VMaxF32) => Vopd:
-        gfx1250to1251 0x110a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x110a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_min_i32" (VLshlrevB32, VMinI32) => Vopd:
-        gfx1250to1251 0x1118 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1118 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshlrev_b32 :: v_dual_min_num_f32" (VLshlrevB32, VMinF32) => Vopd:
-        gfx1250to1251 0x110b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x110b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_mov_b32" (VLshlrevB32, VMovB32) => Vopd:
-        gfx1250to1251 0x1108 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
+        gfx1250to1251     0x1108 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
     "v_dual_lshlrev_b32 :: v_dual_mul_dx9_zero_f32" (VLshlrevB32, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x1107 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1107 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_mul_f32" (VLshlrevB32, VMulF32) => Vopd:
-        gfx1250to1251 0x1103 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1103 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_sub_f32" (VLshlrevB32, VSubF32) => Vopd:
-        gfx1250to1251 0x1105 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1105 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshlrev_b32 :: v_dual_sub_nc_u32" (VLshlrevB32, VSubU32) => Vopd:
-        gfx1250to1251 0x1114 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1114 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshlrev_b32 :: v_dual_subrev_f32" (VLshlrevB32, VSubrevF32) => Vopd:
-        gfx1250to1251 0x1106 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1106 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_add_f32" (VLshrrevB32, VAddF32) => Vopd:
-        gfx1250to1251 0x1504 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1504 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_add_nc_u32" (VLshrrevB32, VAddU32) => Vopd:
-        gfx1250to1251 0x1510 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1510 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshrrev_b32 :: v_dual_ashrrev_i32" (VLshrrevB32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x1516 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1516 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshrrev_b32 :: v_dual_bitop2_b32" (VLshrrevB32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x1512 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
+        gfx1250to1251     0x1512 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
     "v_dual_lshrrev_b32 :: v_dual_cndmask_b32" (VLshrrevB32, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x1509 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
+        gfx1250to1251     0x1509 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
     "v_dual_lshrrev_b32 :: v_dual_dot2acc_f32_bf16" (VLshrrevB32, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x150d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x150d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_dot2acc_f32_f16" (VLshrrevB32, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x150c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x150c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_fma_f32" (VLshrrevB32, VFmaF32) => Vopd:
-        gfx1250to1251 0x1513 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x1513 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_fmac_f32" (VLshrrevB32, VFmacF32) => Vopd:
-        gfx1250to1251 0x1500 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1500 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_lshlrev_b32" (VLshrrevB32, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x1511 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1511 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshrrev_b32 :: v_dual_lshrrev_b32" (VLshrrevB32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x1515 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1515 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshrrev_b32 :: v_dual_max_i32" (VLshrrevB32, VMaxI32) => Vopd:
-        gfx1250to1251 0x1517 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1517 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshrrev_b32 :: v_dual_max_num_f32" (VLshrrevB32, VMaxF32) => Vopd:
-        gfx1250to1251 0x150a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x150a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_min_i32" (VLshrrevB32, VMinI32) => Vopd:
-        gfx1250to1251 0x1518 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1518 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshrrev_b32 :: v_dual_min_num_f32" (VLshrrevB32, VMinF32) => Vopd:
-        gfx1250to1251 0x150b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x150b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_mov_b32" (VLshrrevB32, VMovB32) => Vopd:
-        gfx1250to1251 0x1508 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
+        gfx1250to1251     0x1508 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
     "v_dual_lshrrev_b32 :: v_dual_mul_dx9_zero_f32" (VLshrrevB32, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x1507 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1507 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_mul_f32" (VLshrrevB32, VMulF32) => Vopd:
-        gfx1250to1251 0x1503 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1503 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_sub_f32" (VLshrrevB32, VSubF32) => Vopd:
-        gfx1250to1251 0x1505 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1505 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_lshrrev_b32 :: v_dual_sub_nc_u32" (VLshrrevB32, VSubU32) => Vopd:
-        gfx1250to1251 0x1514 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1514 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_lshrrev_b32 :: v_dual_subrev_f32" (VLshrrevB32, VSubrevF32) => Vopd:
-        gfx1250to1251 0x1506 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1506 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_f32 :: v_dual_add_f32" (VMaxF32, VAddF32) => Vopd:
-        gfx11         0xa04 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xa04 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_add_nc_u32" (VMaxF32, VAddU32) => Vopd:
-        gfx11         0xa10 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xa10 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_and_b32" (VMaxF32, VAndB32) => Vopd:
-        gfx11         0xa12 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xa12 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_cndmask_b32" (VMaxF32, VCndmaskB32) => Vopd:
-        gfx11         0xa09 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx11             0xa09 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
     "v_dual_max_f32 :: v_dual_dot2acc_f32_bf16" (VMaxF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0xa0d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx11             0xa0d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_dot2acc_f32_f16" (VMaxF32, VDot2cF32F16) => Vopd:
-        gfx11         0xa0c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx11             0xa0c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_fmaak_f32" (VMaxF32, VFmaakF32) => Vopd:
-        gfx11         0xa01 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx11             0xa01 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
     "v_dual_max_f32 :: v_dual_fmac_f32" (VMaxF32, VFmacF32) => Vopd:
-        gfx11         0xa00 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx11             0xa00 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_fmamk_f32" (VMaxF32, VFmamkF32) => Vopd:
-        gfx11         0xa02 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx11             0xa02 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_lshlrev_b32" (VMaxF32, VLshlrevB32) => Vopd:
-        gfx11         0xa11 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xa11 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_max_f32" (VMaxF32, VMaxF32) => Vopd:
-        gfx11         0xa0a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xa0a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_min_f32" (VMaxF32, VMinF32) => Vopd:
-        gfx11         0xa0b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xa0b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_mov_b32" (VMaxF32, VMovB32) => Vopd:
-        gfx11         0xa08 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx11             0xa08 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
     "v_dual_max_f32 :: v_dual_mul_dx9_zero_f32" (VMaxF32, VMulLegacyF32) => Vopd:
-        gfx11         0xa07 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xa07 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_mul_f32" (VMaxF32, VMulF32) => Vopd:
-        gfx11         0xa03 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xa03 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_sub_f32" (VMaxF32, VSubF32) => Vopd:
-        gfx11         0xa05 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xa05 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_max_f32 :: v_dual_subrev_f32" (VMaxF32, VSubrevF32) => Vopd:
-        gfx11         0xa06 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xa06 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_max_num_f32 :: v_dual_add_f32" (VMaxF32, VAddF32) => Vopd:
-        gfx12to1201_12g 0xa04 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xa04 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xa04 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa04 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xa04 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xa04 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_add_nc_u32" (VMaxF32, VAddU32) => Vopd:
-        gfx12to1201_12g 0xa10 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xa10 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xa10 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1200to1201_12g 0xa10 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xa10 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa10 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_and_b32" (VMaxF32, VAndB32) => Vopd:
-        gfx12to1201_12g 0xa12 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xa12 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_max_num_f32 :: v_dual_ashrrev_i32" (VMaxF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0xa16 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xa16 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa16 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa16 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_bitop2_b32" (VMaxF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0xa12 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0xa12 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_max_num_f32 :: v_dual_cndmask_b32" (VMaxF32, VCndmaskB32) => Vopd:
-        gfx12to1201_12g 0xa09 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0xa09 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0xa09 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1200to1201_12g 0xa09 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0xa09 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0xa09 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_max_num_f32 :: v_dual_dot2acc_f32_bf16" (VMaxF32, VDot2cF32Bf16) => Vopd:
-        gfx12to1201_12g 0xa0d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0xa0d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0xa0d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa0d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0xa0d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0xa0d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_dot2acc_f32_f16" (VMaxF32, VDot2cF32F16) => Vopd:
-        gfx12to1201_12g 0xa0c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0xa0c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0xa0c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa0c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0xa0c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0xa0c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_fma_f32" (VMaxF32, VFmaF32) => Vopd:
-        gfx1250to1251 0xa13 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0xa13 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_fmaak_f32" (VMaxF32, VFmaakF32) => Vopd:
-        gfx12to1201_12g 0xa01 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0xa01 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx1200to1201_12g 0xa01 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0xa01 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_max_num_f32 :: v_dual_fmac_f32" (VMaxF32, VFmacF32) => Vopd:
-        gfx12to1201_12g 0xa00 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0xa00 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0xa00 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa00 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0xa00 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0xa00 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_fmamk_f32" (VMaxF32, VFmamkF32) => Vopd:
-        gfx12to1201_12g 0xa02 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0xa02 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx1200to1201_12g 0xa02 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0xa02 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_lshlrev_b32" (VMaxF32, VLshlrevB32) => Vopd:
-        gfx12to1201_12g 0xa11 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xa11 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xa11 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1200to1201_12g 0xa11 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xa11 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa11 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_lshrrev_b32" (VMaxF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0xa15 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xa15 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa15 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa15 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_max_i32" (VMaxF32, VMaxI32) => Vopd:
-        gfx1250to1251 0xa17 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xa17 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa17 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa17 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_max_num_f32" (VMaxF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0xa0a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xa0a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xa0a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa0a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xa0a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xa0a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_min_i32" (VMaxF32, VMinI32) => Vopd:
-        gfx1250to1251 0xa18 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xa18 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa18 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa18 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_min_num_f32" (VMaxF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0xa0b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xa0b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xa0b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa0b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xa0b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xa0b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_mov_b32" (VMaxF32, VMovB32) => Vopd:
-        gfx12to1201_12g 0xa08 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0xa08 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0xa08 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx1200to1201_12g 0xa08 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0xa08 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0xa08 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_max_num_f32 :: v_dual_mul_dx9_zero_f32" (VMaxF32, VMulLegacyF32) => Vopd:
-        gfx12to1201_12g 0xa07 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xa07 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xa07 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa07 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xa07 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xa07 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_mul_f32" (VMaxF32, VMulF32) => Vopd:
-        gfx12to1201_12g 0xa03 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xa03 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xa03 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa03 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xa03 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xa03 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_sub_f32" (VMaxF32, VSubF32) => Vopd:
-        gfx12to1201_12g 0xa05 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xa05 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xa05 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa05 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xa05 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xa05 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f32 :: v_dual_sub_nc_u32" (VMaxF32, VSubU32) => Vopd:
-        gfx1250to1251 0xa14 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xa14 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa14 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xa14 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f32 :: v_dual_subrev_f32" (VMaxF32, VSubrevF32) => Vopd:
-        gfx12to1201_12g 0xa06 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xa06 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xa06 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xa06 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xa06 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xa06 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_add_f32" (VMaxF64, VAddF32) => Vopd:
-        gfx1250to1251 0x2304 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2304 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_add_nc_u32" (VMaxF64, VAddU32) => Vopd:
-        gfx1250to1251 0x2310 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2310 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f64 :: v_dual_ashrrev_i32" (VMaxF64, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x2316 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2316 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f64 :: v_dual_bitop2_b32" (VMaxF64, VBitop2B32) => Vopd:
-        gfx1250to1251 0x2312 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x2312 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_max_num_f64 :: v_dual_cndmask_b32" (VMaxF64, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x2309 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1250to1251     0x2309 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_max_num_f64 :: v_dual_dot2acc_f32_bf16" (VMaxF64, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x230d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x230d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_dot2acc_f32_f16" (VMaxF64, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x230c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x230c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_fma_f32" (VMaxF64, VFmaF32) => Vopd:
-        gfx1250to1251 0x2313 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x2313 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_fmac_f32" (VMaxF64, VFmacF32) => Vopd:
-        gfx1250to1251 0x2300 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2300 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_lshlrev_b32" (VMaxF64, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x2311 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2311 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f64 :: v_dual_lshrrev_b32" (VMaxF64, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x2315 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2315 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f64 :: v_dual_max_i32" (VMaxF64, VMaxI32) => Vopd:
-        gfx1250to1251 0x2317 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2317 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f64 :: v_dual_max_num_f32" (VMaxF64, VMaxF32) => Vopd:
-        gfx1250to1251 0x230a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x230a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_min_i32" (VMaxF64, VMinI32) => Vopd:
-        gfx1250to1251 0x2318 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2318 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f64 :: v_dual_min_num_f32" (VMaxF64, VMinF32) => Vopd:
-        gfx1250to1251 0x230b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x230b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_mov_b32" (VMaxF64, VMovB32) => Vopd:
-        gfx1250to1251 0x2308 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
+        gfx1250to1251     0x2308 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
     "v_dual_max_num_f64 :: v_dual_mul_dx9_zero_f32" (VMaxF64, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x2307 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2307 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_mul_f32" (VMaxF64, VMulF32) => Vopd:
-        gfx1250to1251 0x2303 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2303 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_sub_f32" (VMaxF64, VSubF32) => Vopd:
-        gfx1250to1251 0x2305 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2305 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_max_num_f64 :: v_dual_sub_nc_u32" (VMaxF64, VSubU32) => Vopd:
-        gfx1250to1251 0x2314 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2314 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_max_num_f64 :: v_dual_subrev_f32" (VMaxF64, VSubrevF32) => Vopd:
-        gfx1250to1251 0x2306 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2306 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_f32 :: v_dual_add_f32" (VMinF32, VAddF32) => Vopd:
-        gfx11         0xb04 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xb04 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_add_nc_u32" (VMinF32, VAddU32) => Vopd:
-        gfx11         0xb10 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xb10 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_and_b32" (VMinF32, VAndB32) => Vopd:
-        gfx11         0xb12 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xb12 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_cndmask_b32" (VMinF32, VCndmaskB32) => Vopd:
-        gfx11         0xb09 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx11             0xb09 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
     "v_dual_min_f32 :: v_dual_dot2acc_f32_bf16" (VMinF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0xb0d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx11             0xb0d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_dot2acc_f32_f16" (VMinF32, VDot2cF32F16) => Vopd:
-        gfx11         0xb0c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx11             0xb0c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_fmaak_f32" (VMinF32, VFmaakF32) => Vopd:
-        gfx11         0xb01 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx11             0xb01 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
     "v_dual_min_f32 :: v_dual_fmac_f32" (VMinF32, VFmacF32) => Vopd:
-        gfx11         0xb00 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx11             0xb00 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_fmamk_f32" (VMinF32, VFmamkF32) => Vopd:
-        gfx11         0xb02 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx11             0xb02 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_lshlrev_b32" (VMinF32, VLshlrevB32) => Vopd:
-        gfx11         0xb11 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0xb11 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_max_f32" (VMinF32, VMaxF32) => Vopd:
-        gfx11         0xb0a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xb0a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_min_f32" (VMinF32, VMinF32) => Vopd:
-        gfx11         0xb0b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xb0b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_mov_b32" (VMinF32, VMovB32) => Vopd:
-        gfx11         0xb08 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx11             0xb08 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
     "v_dual_min_f32 :: v_dual_mul_dx9_zero_f32" (VMinF32, VMulLegacyF32) => Vopd:
-        gfx11         0xb07 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xb07 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_mul_f32" (VMinF32, VMulF32) => Vopd:
-        gfx11         0xb03 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xb03 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_sub_f32" (VMinF32, VSubF32) => Vopd:
-        gfx11         0xb05 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xb05 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_min_f32 :: v_dual_subrev_f32" (VMinF32, VSubrevF32) => Vopd:
-        gfx11         0xb06 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0xb06 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_min_num_f32 :: v_dual_add_f32" (VMinF32, VAddF32) => Vopd:
-        gfx12to1201_12g 0xb04 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xb04 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xb04 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb04 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xb04 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xb04 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_add_nc_u32" (VMinF32, VAddU32) => Vopd:
-        gfx12to1201_12g 0xb10 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xb10 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xb10 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1200to1201_12g 0xb10 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xb10 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb10 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_and_b32" (VMinF32, VAndB32) => Vopd:
-        gfx12to1201_12g 0xb12 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0xb12 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_min_num_f32 :: v_dual_ashrrev_i32" (VMinF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0xb16 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xb16 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb16 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb16 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_bitop2_b32" (VMinF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0xb12 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0xb12 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_min_num_f32 :: v_dual_cndmask_b32" (VMinF32, VCndmaskB32) => Vopd:
-        gfx12to1201_12g 0xb09 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0xb09 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0xb09 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1200to1201_12g 0xb09 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0xb09 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0xb09 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_min_num_f32 :: v_dual_dot2acc_f32_bf16" (VMinF32, VDot2cF32Bf16) => Vopd:
-        gfx12to1201_12g 0xb0d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0xb0d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0xb0d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb0d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0xb0d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0xb0d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_dot2acc_f32_f16" (VMinF32, VDot2cF32F16) => Vopd:
-        gfx12to1201_12g 0xb0c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0xb0c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0xb0c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb0c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0xb0c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0xb0c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_fma_f32" (VMinF32, VFmaF32) => Vopd:
-        gfx1250to1251 0xb13 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0xb13 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_fmaak_f32" (VMinF32, VFmaakF32) => Vopd:
-        gfx12to1201_12g 0xb01 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0xb01 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx1200to1201_12g 0xb01 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0xb01 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_min_num_f32 :: v_dual_fmac_f32" (VMinF32, VFmacF32) => Vopd:
-        gfx12to1201_12g 0xb00 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0xb00 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0xb00 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb00 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0xb00 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0xb00 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_fmamk_f32" (VMinF32, VFmamkF32) => Vopd:
-        gfx12to1201_12g 0xb02 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0xb02 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx1200to1201_12g 0xb02 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0xb02 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_lshlrev_b32" (VMinF32, VLshlrevB32) => Vopd:
-        gfx12to1201_12g 0xb11 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0xb11 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xb11 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1200to1201_12g 0xb11 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0xb11 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb11 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_lshrrev_b32" (VMinF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0xb15 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xb15 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb15 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb15 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_max_i32" (VMinF32, VMaxI32) => Vopd:
-        gfx1250to1251 0xb17 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xb17 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb17 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb17 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_max_num_f32" (VMinF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0xb0a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xb0a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xb0a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb0a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xb0a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xb0a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_min_i32" (VMinF32, VMinI32) => Vopd:
-        gfx1250to1251 0xb18 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xb18 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb18 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb18 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_min_num_f32" (VMinF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0xb0b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xb0b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xb0b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb0b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xb0b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xb0b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_mov_b32" (VMinF32, VMovB32) => Vopd:
-        gfx12to1201_12g 0xb08 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0xb08 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0xb08 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx1200to1201_12g 0xb08 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0xb08 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0xb08 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_min_num_f32 :: v_dual_mul_dx9_zero_f32" (VMinF32, VMulLegacyF32) => Vopd:
-        gfx12to1201_12g 0xb07 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xb07 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xb07 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb07 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xb07 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xb07 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_mul_f32" (VMinF32, VMulF32) => Vopd:
-        gfx12to1201_12g 0xb03 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xb03 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xb03 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb03 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xb03 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xb03 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_sub_f32" (VMinF32, VSubF32) => Vopd:
-        gfx12to1201_12g 0xb05 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xb05 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xb05 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb05 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xb05 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xb05 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f32 :: v_dual_sub_nc_u32" (VMinF32, VSubU32) => Vopd:
-        gfx1250to1251 0xb14 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0xb14 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb14 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0xb14 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f32 :: v_dual_subrev_f32" (VMinF32, VSubrevF32) => Vopd:
-        gfx12to1201_12g 0xb06 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0xb06 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0xb06 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0xb06 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0xb06 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0xb06 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_add_f32" (VMinF64, VAddF32) => Vopd:
-        gfx1250to1251 0x2404 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2404 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_add_nc_u32" (VMinF64, VAddU32) => Vopd:
-        gfx1250to1251 0x2410 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2410 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f64 :: v_dual_ashrrev_i32" (VMinF64, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x2416 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2416 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f64 :: v_dual_bitop2_b32" (VMinF64, VBitop2B32) => Vopd:
-        gfx1250to1251 0x2412 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x2412 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_min_num_f64 :: v_dual_cndmask_b32" (VMinF64, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x2409 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1250to1251     0x2409 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_min_num_f64 :: v_dual_dot2acc_f32_bf16" (VMinF64, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x240d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x240d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_dot2acc_f32_f16" (VMinF64, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x240c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x240c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_fma_f32" (VMinF64, VFmaF32) => Vopd:
-        gfx1250to1251 0x2413 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x2413 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_fmac_f32" (VMinF64, VFmacF32) => Vopd:
-        gfx1250to1251 0x2400 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2400 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_lshlrev_b32" (VMinF64, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x2411 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2411 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f64 :: v_dual_lshrrev_b32" (VMinF64, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x2415 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2415 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f64 :: v_dual_max_i32" (VMinF64, VMaxI32) => Vopd:
-        gfx1250to1251 0x2417 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2417 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f64 :: v_dual_max_num_f32" (VMinF64, VMaxF32) => Vopd:
-        gfx1250to1251 0x240a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x240a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_min_i32" (VMinF64, VMinI32) => Vopd:
-        gfx1250to1251 0x2418 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2418 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f64 :: v_dual_min_num_f32" (VMinF64, VMinF32) => Vopd:
-        gfx1250to1251 0x240b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x240b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_mov_b32" (VMinF64, VMovB32) => Vopd:
-        gfx1250to1251 0x2408 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
+        gfx1250to1251     0x2408 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
     "v_dual_min_num_f64 :: v_dual_mul_dx9_zero_f32" (VMinF64, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x2407 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2407 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_mul_f32" (VMinF64, VMulF32) => Vopd:
-        gfx1250to1251 0x2403 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2403 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_sub_f32" (VMinF64, VSubF32) => Vopd:
-        gfx1250to1251 0x2405 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2405 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_min_num_f64 :: v_dual_sub_nc_u32" (VMinF64, VSubU32) => Vopd:
-        gfx1250to1251 0x2414 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2414 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_min_num_f64 :: v_dual_subrev_f32" (VMinF64, VSubrevF32) => Vopd:
-        gfx1250to1251 0x2406 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2406 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_add_f32" (VMovB32, VAddF32) => Vopd:
-        gfx11         0x804 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x804 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x804 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x804 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x804 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x804 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x804 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x804 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_add_nc_u32" (VMovB32, VAddU32) => Vopd:
-        gfx11         0x810 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_w32;
-        gfx12to1201_12g 0x810 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_w32;
-        gfx1250to1251 0x810 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
-        gfx1250to1251 0x810 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx11             0x810 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_w32;
+        gfx1200to1201_12g 0x810 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_w32;
+        gfx1250to1251     0x810 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x810 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
     "v_dual_mov_b32 :: v_dual_and_b32" (VMovB32, VAndB32) => Vopd:
-        gfx11         0x812 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_w32;
-        gfx12to1201_12g 0x812 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_w32;
+        gfx11             0x812 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_w32;
+        gfx1200to1201_12g 0x812 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_w32;
     "v_dual_mov_b32 :: v_dual_ashrrev_i32" (VMovB32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x816 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
-        gfx1250to1251 0x816 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x816 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x816 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
     "v_dual_mov_b32 :: v_dual_bitop2_b32" (VMovB32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x812 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1_bitop3;
+        gfx1250to1251     0x812 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1_bitop3;
     "v_dual_mov_b32 :: v_dual_cndmask_b32" (VMovB32, VCndmaskB32) => Vopd:
-        gfx11         0x809 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_vcc_w32;
-        gfx12to1201_12g 0x809 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_vcc_w32;
-        gfx1250to1251 0x809 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1_vcc;
-        gfx1250to1251 0x809 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32Neg_v1Neg_s1;
+        gfx11             0x809 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_vcc_w32;
+        gfx1200to1201_12g 0x809 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_vcc_w32;
+        gfx1250to1251     0x809 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1_vcc;
+        gfx1250to1251     0x809 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32Neg_v1Neg_s1;
     "v_dual_mov_b32 :: v_dual_dot2acc_f32_bf16" (VMovB32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x80d Vopd::gfx1100_v1Out_i32_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x80d Vopd::gfx1200_v1Out_i32_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x80d Vopd::gfx1250_v1Out_i32_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0x80d Vopd3::gfx1250_v1Out_i32_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x80d Vopd::gfx1100_v1Out_i32_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x80d Vopd::gfx1200_v1Out_i32_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x80d Vopd::gfx1250_v1Out_i32_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0x80d Vopd3::gfx1250_v1Out_i32_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_dot2acc_f32_f16" (VMovB32, VDot2cF32F16) => Vopd:
-        gfx11         0x80c Vopd::gfx1100_v1Out_i32_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x80c Vopd::gfx1200_v1Out_i32_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x80c Vopd::gfx1250_v1Out_i32_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0x80c Vopd3::gfx1250_v1Out_i32_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x80c Vopd::gfx1100_v1Out_i32_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x80c Vopd::gfx1200_v1Out_i32_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x80c Vopd::gfx1250_v1Out_i32_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0x80c Vopd3::gfx1250_v1Out_i32_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_fma_f32" (VMovB32, VFmaF32) => Vopd:
-        gfx1250to1251 0x813 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x813 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_fmaak_f32" (VMovB32, VFmaakF32) => Vopd:
-        gfx11         0x801 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x801 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x801 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x801 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x801 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x801 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_mov_b32 :: v_dual_fmac_f32" (VMovB32, VFmacF32) => Vopd:
-        gfx11         0x800 Vopd::gfx1100_v1Out_i32_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x800 Vopd::gfx1200_v1Out_i32_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x800 Vopd::gfx1250_v1Out_i32_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0x800 Vopd3::gfx1250_v1Out_i32_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x800 Vopd::gfx1100_v1Out_i32_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x800 Vopd::gfx1200_v1Out_i32_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x800 Vopd::gfx1250_v1Out_i32_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0x800 Vopd3::gfx1250_v1Out_i32_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_fmamk_f32" (VMovB32, VFmamkF32) => Vopd:
-        gfx11         0x802 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x802 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x802 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x802 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x802 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x802 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_mov_b32 :: v_dual_lshlrev_b32" (VMovB32, VLshlrevB32) => Vopd:
-        gfx11         0x811 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_w32;
-        gfx12to1201_12g 0x811 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_w32;
-        gfx1250to1251 0x811 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
-        gfx1250to1251 0x811 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx11             0x811 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_v1_w32;
+        gfx1200to1201_12g 0x811 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_v1_w32;
+        gfx1250to1251     0x811 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x811 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
     "v_dual_mov_b32 :: v_dual_lshrrev_b32" (VMovB32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x815 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
-        gfx1250to1251 0x815 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x815 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x815 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
     "v_dual_mov_b32 :: v_dual_max_f32" (VMovB32, VMaxF32) => Vopd:
-        gfx11         0x80a Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x80a Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
     "v_dual_mov_b32 :: v_dual_max_i32" (VMovB32, VMaxI32) => Vopd:
-        gfx1250to1251 0x817 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
-        gfx1250to1251 0x817 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x817 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x817 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
     "v_dual_mov_b32 :: v_dual_max_num_f32" (VMovB32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x80a Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x80a Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x80a Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x80a Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x80a Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x80a Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_min_f32" (VMovB32, VMinF32) => Vopd:
-        gfx11         0x80b Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x80b Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
     "v_dual_mov_b32 :: v_dual_min_i32" (VMovB32, VMinI32) => Vopd:
-        gfx1250to1251 0x818 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
-        gfx1250to1251 0x818 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x818 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x818 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
     "v_dual_mov_b32 :: v_dual_min_num_f32" (VMovB32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x80b Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x80b Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x80b Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x80b Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x80b Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x80b Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_mov_b32" (VMovB32, VMovB32) => Vopd:
-        gfx11         0x808 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_w32;
-        gfx12to1201_12g 0x808 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_w32;
-        gfx1250to1251 0x808 Vopd::gfx1250_v1Out_i32_with_v1Out_i32;
-        gfx1250to1251 0x808 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32;
+        gfx11             0x808 Vopd::gfx1100_v1Out_i32_with_v1Out_i32_w32;
+        gfx1200to1201_12g 0x808 Vopd::gfx1200_v1Out_i32_with_v1Out_i32_w32;
+        gfx1250to1251     0x808 Vopd::gfx1250_v1Out_i32_with_v1Out_i32;
+        gfx1250to1251     0x808 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32;
     "v_dual_mov_b32 :: v_dual_mul_dx9_zero_f32" (VMovB32, VMulLegacyF32) => Vopd:
-        gfx11         0x807 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x807 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x807 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x807 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x807 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x807 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x807 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x807 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_mul_f32" (VMovB32, VMulF32) => Vopd:
-        gfx11         0x803 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x803 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x803 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x803 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x803 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x803 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x803 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x803 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_sub_f32" (VMovB32, VSubF32) => Vopd:
-        gfx11         0x805 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x805 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x805 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x805 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x805 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x805 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x805 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x805 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mov_b32 :: v_dual_sub_nc_u32" (VMovB32, VSubU32) => Vopd:
-        gfx1250to1251 0x814 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
-        gfx1250to1251 0x814 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x814 Vopd::gfx1250_v1Out_i32_with_v1Out_i32_v1;
+        gfx1250to1251     0x814 Vopd3::gfx1250_v1Out_i32_with_v1Out_i32_v1;
     "v_dual_mov_b32 :: v_dual_subrev_f32" (VMovB32, VSubrevF32) => Vopd:
-        gfx11         0x806 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x806 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x806 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x806 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x806 Vopd::gfx1100_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x806 Vopd::gfx1200_v1Out_i32_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x806 Vopd::gfx1250_v1Out_i32_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x806 Vopd3::gfx1250_v1Out_i32_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_add_f32" (VMulLegacyF32, VAddF32) => Vopd:
-        gfx11         0x704 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x704 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x704 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x704 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x704 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x704 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x704 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x704 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_add_nc_u32" (VMulLegacyF32, VAddU32) => Vopd:
-        gfx11         0x710 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x710 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x710 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x710 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x710 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x710 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x710 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x710 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_and_b32" (VMulLegacyF32, VAndB32) => Vopd:
-        gfx11         0x712 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x712 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x712 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x712 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_mul_dx9_zero_f32 :: v_dual_ashrrev_i32" (VMulLegacyF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x716 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x716 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x716 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x716 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_bitop2_b32" (VMulLegacyF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x712 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x712 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_cndmask_b32" (VMulLegacyF32, VCndmaskB32) => Vopd:
-        gfx11         0x709 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x709 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x709 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0x709 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0x709 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x709 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x709 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0x709 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_dot2acc_f32_bf16" (VMulLegacyF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x70d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x70d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x70d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0x70d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x70d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x70d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x70d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0x70d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_dot2acc_f32_f16" (VMulLegacyF32, VDot2cF32F16) => Vopd:
-        gfx11         0x70c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x70c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x70c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0x70c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x70c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x70c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x70c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0x70c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_fma_f32" (VMulLegacyF32, VFmaF32) => Vopd:
-        gfx1250to1251 0x713 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x713 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_fmaak_f32" (VMulLegacyF32, VFmaakF32) => Vopd:
-        gfx11         0x701 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x701 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x701 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x701 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x701 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x701 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_fmac_f32" (VMulLegacyF32, VFmacF32) => Vopd:
-        gfx11         0x700 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x700 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x700 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0x700 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x700 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x700 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x700 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0x700 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_fmamk_f32" (VMulLegacyF32, VFmamkF32) => Vopd:
-        gfx11         0x702 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x702 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x702 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x702 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x702 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x702 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_lshlrev_b32" (VMulLegacyF32, VLshlrevB32) => Vopd:
-        gfx11         0x711 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x711 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x711 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x711 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x711 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x711 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x711 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x711 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_lshrrev_b32" (VMulLegacyF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x715 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x715 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x715 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x715 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_max_f32" (VMulLegacyF32, VMaxF32) => Vopd:
-        gfx11         0x70a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x70a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_mul_dx9_zero_f32 :: v_dual_max_i32" (VMulLegacyF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x717 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x717 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x717 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x717 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_max_num_f32" (VMulLegacyF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x70a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x70a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x70a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x70a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x70a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x70a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_min_f32" (VMulLegacyF32, VMinF32) => Vopd:
-        gfx11         0x70b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x70b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_mul_dx9_zero_f32 :: v_dual_min_i32" (VMulLegacyF32, VMinI32) => Vopd:
-        gfx1250to1251 0x718 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x718 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x718 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x718 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_min_num_f32" (VMulLegacyF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x70b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x70b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x70b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x70b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x70b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x70b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_mov_b32" (VMulLegacyF32, VMovB32) => Vopd:
-        gfx11         0x708 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x708 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x708 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0x708 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0x708 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x708 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x708 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0x708 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_mul_dx9_zero_f32" (VMulLegacyF32, VMulLegacyF32) => Vopd:
-        gfx11         0x707 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x707 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x707 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x707 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x707 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x707 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x707 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x707 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_mul_f32" (VMulLegacyF32, VMulF32) => Vopd:
-        gfx11         0x703 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x703 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x703 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x703 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x703 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x703 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x703 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x703 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_sub_f32" (VMulLegacyF32, VSubF32) => Vopd:
-        gfx11         0x705 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x705 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x705 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x705 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x705 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x705 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x705 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x705 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_sub_nc_u32" (VMulLegacyF32, VSubU32) => Vopd:
-        gfx1250to1251 0x714 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x714 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x714 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x714 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_dx9_zero_f32 :: v_dual_subrev_f32" (VMulLegacyF32, VSubrevF32) => Vopd:
-        gfx11         0x706 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x706 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x706 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x706 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x706 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x706 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x706 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x706 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_add_f32" (VMulF32, VAddF32) => Vopd:
-        gfx11         0x304 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x304 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x304 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x304 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x304 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x304 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x304 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x304 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_add_nc_u32" (VMulF32, VAddU32) => Vopd:
-        gfx11         0x310 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x310 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x310 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x310 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x310 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x310 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x310 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x310 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f32 :: v_dual_and_b32" (VMulF32, VAndB32) => Vopd:
-        gfx11         0x312 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x312 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x312 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x312 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_mul_f32 :: v_dual_ashrrev_i32" (VMulF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x316 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x316 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x316 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x316 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f32 :: v_dual_bitop2_b32" (VMulF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x312 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x312 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_mul_f32 :: v_dual_cndmask_b32" (VMulF32, VCndmaskB32) => Vopd:
-        gfx11         0x309 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x309 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x309 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0x309 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0x309 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x309 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x309 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0x309 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_mul_f32 :: v_dual_dot2acc_f32_bf16" (VMulF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x30d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x30d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x30d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0x30d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x30d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x30d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x30d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0x30d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_dot2acc_f32_f16" (VMulF32, VDot2cF32F16) => Vopd:
-        gfx11         0x30c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x30c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x30c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0x30c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x30c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x30c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x30c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0x30c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_fma_f32" (VMulF32, VFmaF32) => Vopd:
-        gfx1250to1251 0x313 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x313 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_fmaak_f32" (VMulF32, VFmaakF32) => Vopd:
-        gfx11         0x301 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x301 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x301 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x301 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x301 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x301 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_mul_f32 :: v_dual_fmac_f32" (VMulF32, VFmacF32) => Vopd:
-        gfx11         0x300 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x300 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x300 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0x300 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x300 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x300 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x300 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0x300 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_fmamk_f32" (VMulF32, VFmamkF32) => Vopd:
-        gfx11         0x302 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x302 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x302 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x302 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x302 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x302 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_mul_f32 :: v_dual_lshlrev_b32" (VMulF32, VLshlrevB32) => Vopd:
-        gfx11         0x311 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x311 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x311 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x311 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x311 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x311 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x311 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x311 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f32 :: v_dual_lshrrev_b32" (VMulF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x315 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x315 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x315 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x315 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f32 :: v_dual_max_f32" (VMulF32, VMaxF32) => Vopd:
-        gfx11         0x30a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x30a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_mul_f32 :: v_dual_max_i32" (VMulF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x317 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x317 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x317 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x317 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f32 :: v_dual_max_num_f32" (VMulF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x30a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x30a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x30a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x30a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x30a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x30a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_min_f32" (VMulF32, VMinF32) => Vopd:
-        gfx11         0x30b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x30b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_mul_f32 :: v_dual_min_i32" (VMulF32, VMinI32) => Vopd:
-        gfx1250to1251 0x318 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x318 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x318 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x318 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f32 :: v_dual_min_num_f32" (VMulF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x30b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x30b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x30b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x30b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x30b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x30b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_mov_b32" (VMulF32, VMovB32) => Vopd:
-        gfx11         0x308 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x308 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x308 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0x308 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0x308 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x308 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x308 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0x308 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_mul_f32 :: v_dual_mul_dx9_zero_f32" (VMulF32, VMulLegacyF32) => Vopd:
-        gfx11         0x307 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x307 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x307 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x307 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x307 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x307 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x307 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x307 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_mul_f32" (VMulF32, VMulF32) => Vopd:
-        gfx11         0x303 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x303 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x303 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x303 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x303 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x303 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x303 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x303 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_sub_f32" (VMulF32, VSubF32) => Vopd:
-        gfx11         0x305 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x305 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x305 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x305 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x305 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x305 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x305 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x305 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f32 :: v_dual_sub_nc_u32" (VMulF32, VSubU32) => Vopd:
-        gfx1250to1251 0x314 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x314 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x314 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x314 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f32 :: v_dual_subrev_f32" (VMulF32, VSubrevF32) => Vopd:
-        gfx11         0x306 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x306 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x306 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x306 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x306 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x306 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x306 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x306 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_add_f32" (VMulF64, VAddF32) => Vopd:
-        gfx1250to1251 0x2204 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2204 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_add_nc_u32" (VMulF64, VAddU32) => Vopd:
-        gfx1250to1251 0x2210 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2210 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f64 :: v_dual_ashrrev_i32" (VMulF64, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x2216 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2216 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f64 :: v_dual_bitop2_b32" (VMulF64, VBitop2B32) => Vopd:
-        gfx1250to1251 0x2212 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x2212 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_mul_f64 :: v_dual_cndmask_b32" (VMulF64, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x2209 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx1250to1251     0x2209 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_mul_f64 :: v_dual_dot2acc_f32_bf16" (VMulF64, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x220d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x220d Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_dot2acc_f32_f16" (VMulF64, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x220c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x220c Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_fma_f32" (VMulF64, VFmaF32) => Vopd:
-        gfx1250to1251 0x2213 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x2213 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_fmac_f32" (VMulF64, VFmacF32) => Vopd:
-        gfx1250to1251 0x2200 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2200 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_lshlrev_b32" (VMulF64, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x2211 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2211 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f64 :: v_dual_lshrrev_b32" (VMulF64, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x2215 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2215 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f64 :: v_dual_max_i32" (VMulF64, VMaxI32) => Vopd:
-        gfx1250to1251 0x2217 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2217 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f64 :: v_dual_max_num_f32" (VMulF64, VMaxF32) => Vopd:
-        gfx1250to1251 0x220a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x220a Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_min_i32" (VMulF64, VMinI32) => Vopd:
-        gfx1250to1251 0x2218 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2218 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f64 :: v_dual_min_num_f32" (VMulF64, VMinF32) => Vopd:
-        gfx1250to1251 0x220b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x220b Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_mov_b32" (VMulF64, VMovB32) => Vopd:
-        gfx1250to1251 0x2208 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
+        gfx1250to1251     0x2208 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_mode;
     "v_dual_mul_f64 :: v_dual_mul_dx9_zero_f32" (VMulF64, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x2207 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2207 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_mul_f32" (VMulF64, VMulF32) => Vopd:
-        gfx1250to1251 0x2203 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2203 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_sub_f32" (VMulF64, VSubF32) => Vopd:
-        gfx1250to1251 0x2205 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2205 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_mul_f64 :: v_dual_sub_nc_u32" (VMulF64, VSubU32) => Vopd:
-        gfx1250to1251 0x2214 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x2214 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_i32_v1_mode;
     "v_dual_mul_f64 :: v_dual_subrev_f32" (VMulF64, VSubrevF32) => Vopd:
-        gfx1250to1251 0x2206 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x2206 Vopd3::gfx1250_v2EvenOut_f64EvenNeg_v2EvenNeg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_add_f32" (VSubF32, VAddF32) => Vopd:
-        gfx11         0x504 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x504 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x504 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x504 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x504 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x504 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x504 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x504 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_add_nc_u32" (VSubF32, VAddU32) => Vopd:
-        gfx11         0x510 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x510 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x510 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x510 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x510 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x510 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x510 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x510 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_sub_f32 :: v_dual_and_b32" (VSubF32, VAndB32) => Vopd:
-        gfx11         0x512 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x512 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x512 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x512 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_sub_f32 :: v_dual_ashrrev_i32" (VSubF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x516 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x516 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x516 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x516 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_sub_f32 :: v_dual_bitop2_b32" (VSubF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x512 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x512 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_sub_f32 :: v_dual_cndmask_b32" (VSubF32, VCndmaskB32) => Vopd:
-        gfx11         0x509 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x509 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x509 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0x509 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0x509 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x509 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x509 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0x509 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_sub_f32 :: v_dual_dot2acc_f32_bf16" (VSubF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x50d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x50d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x50d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0x50d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x50d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x50d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x50d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0x50d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_dot2acc_f32_f16" (VSubF32, VDot2cF32F16) => Vopd:
-        gfx11         0x50c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x50c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x50c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0x50c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x50c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x50c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x50c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0x50c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_fma_f32" (VSubF32, VFmaF32) => Vopd:
-        gfx1250to1251 0x513 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x513 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_fmaak_f32" (VSubF32, VFmaakF32) => Vopd:
-        gfx11         0x501 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x501 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x501 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x501 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x501 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x501 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_sub_f32 :: v_dual_fmac_f32" (VSubF32, VFmacF32) => Vopd:
-        gfx11         0x500 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x500 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x500 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0x500 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x500 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x500 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x500 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0x500 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_fmamk_f32" (VSubF32, VFmamkF32) => Vopd:
-        gfx11         0x502 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x502 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x502 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x502 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x502 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x502 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_sub_f32 :: v_dual_lshlrev_b32" (VSubF32, VLshlrevB32) => Vopd:
-        gfx11         0x511 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x511 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x511 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x511 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x511 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x511 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x511 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x511 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_sub_f32 :: v_dual_lshrrev_b32" (VSubF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x515 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x515 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x515 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x515 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_sub_f32 :: v_dual_max_f32" (VSubF32, VMaxF32) => Vopd:
-        gfx11         0x50a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x50a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_sub_f32 :: v_dual_max_i32" (VSubF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x517 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x517 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x517 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x517 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_sub_f32 :: v_dual_max_num_f32" (VSubF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x50a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x50a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x50a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x50a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x50a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x50a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_min_f32" (VSubF32, VMinF32) => Vopd:
-        gfx11         0x50b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x50b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_sub_f32 :: v_dual_min_i32" (VSubF32, VMinI32) => Vopd:
-        gfx1250to1251 0x518 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x518 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x518 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x518 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_sub_f32 :: v_dual_min_num_f32" (VSubF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x50b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x50b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x50b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x50b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x50b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x50b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_mov_b32" (VSubF32, VMovB32) => Vopd:
-        gfx11         0x508 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x508 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x508 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0x508 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0x508 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x508 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x508 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0x508 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_sub_f32 :: v_dual_mul_dx9_zero_f32" (VSubF32, VMulLegacyF32) => Vopd:
-        gfx11         0x507 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x507 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x507 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x507 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x507 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x507 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x507 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x507 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_mul_f32" (VSubF32, VMulF32) => Vopd:
-        gfx11         0x503 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x503 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x503 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x503 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x503 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x503 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x503 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x503 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_sub_f32" (VSubF32, VSubF32) => Vopd:
-        gfx11         0x505 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x505 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x505 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x505 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x505 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x505 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x505 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x505 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_f32 :: v_dual_sub_nc_u32" (VSubF32, VSubU32) => Vopd:
-        gfx1250to1251 0x514 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x514 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x514 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x514 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_sub_f32 :: v_dual_subrev_f32" (VSubF32, VSubrevF32) => Vopd:
-        gfx11         0x506 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x506 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x506 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x506 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x506 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x506 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x506 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x506 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_add_f32" (VSubU32, VAddF32) => Vopd:
-        gfx1250to1251 0x1404 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1404 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_add_nc_u32" (VSubU32, VAddU32) => Vopd:
-        gfx1250to1251 0x1410 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1410 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_sub_nc_u32 :: v_dual_ashrrev_i32" (VSubU32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x1416 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1416 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_sub_nc_u32 :: v_dual_bitop2_b32" (VSubU32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x1412 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
+        gfx1250to1251     0x1412 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1_bitop3;
     "v_dual_sub_nc_u32 :: v_dual_cndmask_b32" (VSubU32, VCndmaskB32) => Vopd:
-        gfx1250to1251 0x1409 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
+        gfx1250to1251     0x1409 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32Neg_v1Neg_s1;
     "v_dual_sub_nc_u32 :: v_dual_dot2acc_f32_bf16" (VSubU32, VDot2cF32Bf16) => Vopd:
-        gfx1250to1251 0x140d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx1250to1251     0x140d Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_dot2acc_f32_f16" (VSubU32, VDot2cF32F16) => Vopd:
-        gfx1250to1251 0x140c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx1250to1251     0x140c Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_fma_f32" (VSubU32, VFmaF32) => Vopd:
-        gfx1250to1251 0x1413 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x1413 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_fmac_f32" (VSubU32, VFmacF32) => Vopd:
-        gfx1250to1251 0x1400 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1400 Vopd3::gfx1250_v1Out_i32_v1_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_lshlrev_b32" (VSubU32, VLshlrevB32) => Vopd:
-        gfx1250to1251 0x1411 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1411 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_sub_nc_u32 :: v_dual_lshrrev_b32" (VSubU32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x1415 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1415 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_sub_nc_u32 :: v_dual_max_i32" (VSubU32, VMaxI32) => Vopd:
-        gfx1250to1251 0x1417 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1417 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_sub_nc_u32 :: v_dual_max_num_f32" (VSubU32, VMaxF32) => Vopd:
-        gfx1250to1251 0x140a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x140a Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_min_i32" (VSubU32, VMinI32) => Vopd:
-        gfx1250to1251 0x1418 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1418 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_sub_nc_u32 :: v_dual_min_num_f32" (VSubU32, VMinF32) => Vopd:
-        gfx1250to1251 0x140b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x140b Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_mov_b32" (VSubU32, VMovB32) => Vopd:
-        gfx1250to1251 0x1408 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
+        gfx1250to1251     0x1408 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32;
     "v_dual_sub_nc_u32 :: v_dual_mul_dx9_zero_f32" (VSubU32, VMulLegacyF32) => Vopd:
-        gfx1250to1251 0x1407 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1407 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_mul_f32" (VSubU32, VMulF32) => Vopd:
-        gfx1250to1251 0x1403 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1403 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_sub_f32" (VSubU32, VSubF32) => Vopd:
-        gfx1250to1251 0x1405 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1405 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_sub_nc_u32 :: v_dual_sub_nc_u32" (VSubU32, VSubU32) => Vopd:
-        gfx1250to1251 0x1414 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
+        gfx1250to1251     0x1414 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_i32_v1;
     "v_dual_sub_nc_u32 :: v_dual_subrev_f32" (VSubU32, VSubrevF32) => Vopd:
-        gfx1250to1251 0x1406 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1250to1251     0x1406 Vopd3::gfx1250_v1Out_i32_v1_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_add_f32" (VSubrevF32, VAddF32) => Vopd:
-        gfx11         0x604 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x604 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x604 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x604 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x604 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x604 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x604 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x604 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_add_nc_u32" (VSubrevF32, VAddU32) => Vopd:
-        gfx11         0x610 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x610 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x610 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x610 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x610 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x610 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x610 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x610 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_and_b32" (VSubrevF32, VAndB32) => Vopd:
-        gfx11         0x612 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x612 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx11             0x612 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x612 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
     "v_dual_subrev_f32 :: v_dual_ashrrev_i32" (VSubrevF32, VAshrrevI32) => Vopd:
-        gfx1250to1251 0x616 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x616 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x616 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x616 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_bitop2_b32" (VSubrevF32, VBitop2B32) => Vopd:
-        gfx1250to1251 0x612 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
+        gfx1250to1251     0x612 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_bitop3_mode;
     "v_dual_subrev_f32 :: v_dual_cndmask_b32" (VSubrevF32, VCndmaskB32) => Vopd:
-        gfx11         0x609 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx12to1201_12g 0x609 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
-        gfx1250to1251 0x609 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
-        gfx1250to1251 0x609 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
+        gfx11             0x609 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1200to1201_12g 0x609 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode_w32;
+        gfx1250to1251     0x609 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_vcc_mode;
+        gfx1250to1251     0x609 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32Neg_v1Neg_s1_mode;
     "v_dual_subrev_f32 :: v_dual_dot2acc_f32_bf16" (VSubrevF32, VDot2cF32Bf16) => Vopd:
-        gfx11         0x60d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx12to1201_12g 0x60d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
-        gfx1250to1251 0x60d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
-        gfx1250to1251 0x60d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
+        gfx11             0x60d Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1200to1201_12g 0x60d Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode_w32;
+        gfx1250to1251     0x60d Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkbf16_v1_mode;
+        gfx1250to1251     0x60d Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkbf16Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_dot2acc_f32_f16" (VSubrevF32, VDot2cF32F16) => Vopd:
-        gfx11         0x60c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx12to1201_12g 0x60c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
-        gfx1250to1251 0x60c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
-        gfx1250to1251 0x60c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
+        gfx11             0x60c Vopd::gfx1100_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1200to1201_12g 0x60c Vopd::gfx1200_v1Out_f32_v1_with_v1Io_pkf16_v1_mode_w32;
+        gfx1250to1251     0x60c Vopd::gfx1250_v1Out_f32_v1_with_v1Io_pkf16_v1_mode;
+        gfx1250to1251     0x60c Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_pkf16Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_fma_f32" (VSubrevF32, VFmaF32) => Vopd:
-        gfx1250to1251 0x613 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
+        gfx1250to1251     0x613 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_fmaak_f32" (VSubrevF32, VFmaakF32) => Vopd:
-        gfx11         0x601 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx12to1201_12g 0x601 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
-        gfx1250to1251 0x601 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
+        gfx11             0x601 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1200to1201_12g 0x601 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode_w32;
+        gfx1250to1251     0x601 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_literalF32_mode;
     "v_dual_subrev_f32 :: v_dual_fmac_f32" (VSubrevF32, VFmacF32) => Vopd:
-        gfx11         0x600 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx12to1201_12g 0x600 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
-        gfx1250to1251 0x600 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
-        gfx1250to1251 0x600 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
+        gfx11             0x600 Vopd::gfx1100_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x600 Vopd::gfx1200_v1Out_f32_v1_with_v1Io_f32_v1_mode_w32;
+        gfx1250to1251     0x600 Vopd::gfx1250_v1Out_f32_v1_with_v1Io_f32_v1_mode;
+        gfx1250to1251     0x600 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Io_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_fmamk_f32" (VSubrevF32, VFmamkF32) => Vopd:
-        gfx11         0x602 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx12to1201_12g 0x602 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
-        gfx1250to1251 0x602 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
+        gfx11             0x602 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1200to1201_12g 0x602 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode_w32;
+        gfx1250to1251     0x602 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_literalF32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_lshlrev_b32" (VSubrevF32, VLshlrevB32) => Vopd:
-        gfx11         0x611 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx12to1201_12g 0x611 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
-        gfx1250to1251 0x611 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x611 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx11             0x611 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1200to1201_12g 0x611 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_v1_mode_w32;
+        gfx1250to1251     0x611 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x611 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_lshrrev_b32" (VSubrevF32, VLshrrevB32) => Vopd:
-        gfx1250to1251 0x615 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x615 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x615 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x615 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_max_f32" (VSubrevF32, VMaxF32) => Vopd:
-        gfx11         0x60a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x60a Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_subrev_f32 :: v_dual_max_i32" (VSubrevF32, VMaxI32) => Vopd:
-        gfx1250to1251 0x617 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x617 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x617 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x617 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_max_num_f32" (VSubrevF32, VMaxF32) => Vopd:
-        gfx12to1201_12g 0x60a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x60a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x60a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x60a Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x60a Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x60a Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_min_f32" (VSubrevF32, VMinF32) => Vopd:
-        gfx11         0x60b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx11             0x60b Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
     "v_dual_subrev_f32 :: v_dual_min_i32" (VSubrevF32, VMinI32) => Vopd:
-        gfx1250to1251 0x618 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x618 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x618 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x618 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_min_num_f32" (VSubrevF32, VMinF32) => Vopd:
-        gfx12to1201_12g 0x60b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x60b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x60b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx1200to1201_12g 0x60b Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x60b Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x60b Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_mov_b32" (VSubrevF32, VMovB32) => Vopd:
-        gfx11         0x608 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx12to1201_12g 0x608 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
-        gfx1250to1251 0x608 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
-        gfx1250to1251 0x608 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
+        gfx11             0x608 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1200to1201_12g 0x608 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_i32_mode_w32;
+        gfx1250to1251     0x608 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_mode;
+        gfx1250to1251     0x608 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_mode;
     "v_dual_subrev_f32 :: v_dual_mul_dx9_zero_f32" (VSubrevF32, VMulLegacyF32) => Vopd:
-        gfx11         0x607 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x607 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x607 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x607 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x607 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x607 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x607 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x607 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_mul_f32" (VSubrevF32, VMulF32) => Vopd:
-        gfx11         0x603 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x603 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x603 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x603 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x603 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x603 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x603 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x603 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_sub_f32" (VSubrevF32, VSubF32) => Vopd:
-        gfx11         0x605 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x605 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x605 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x605 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x605 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x605 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x605 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x605 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
     "v_dual_subrev_f32 :: v_dual_sub_nc_u32" (VSubrevF32, VSubU32) => Vopd:
-        gfx1250to1251 0x614 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
-        gfx1250to1251 0x614 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x614 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_i32_v1_mode;
+        gfx1250to1251     0x614 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_i32_v1_mode;
     "v_dual_subrev_f32 :: v_dual_subrev_f32" (VSubrevF32, VSubrevF32) => Vopd:
-        gfx11         0x606 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx12to1201_12g 0x606 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
-        gfx1250to1251 0x606 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
-        gfx1250to1251 0x606 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
+        gfx11             0x606 Vopd::gfx1100_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1200to1201_12g 0x606 Vopd::gfx1200_v1Out_f32_v1_with_v1Out_f32_v1_mode_w32;
+        gfx1250to1251     0x606 Vopd::gfx1250_v1Out_f32_v1_with_v1Out_f32_v1_mode;
+        gfx1250to1251     0x606 Vopd3::gfx1250_v1Out_f32Neg_v1Neg_with_v1Out_f32Neg_v1Neg_mode;
 }

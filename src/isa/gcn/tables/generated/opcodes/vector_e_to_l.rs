@@ -3,1142 +3,1142 @@
 opcodes! {
     VECTOR_E_TO_L;
     "v_exp_bf16_dpp" => VExpBf16:
-        gfx1250to1251 0x07d Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x07d Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x07d Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x07d Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x07d Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x07d Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x07d Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x07d Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_exp_bf16_e32" => VExpBf16:
-        gfx1250to1251 0x07d Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x07d Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x07d Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x07d Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_exp_bf16_e64" => VExpBf16:
-        gfx1250to1251 0x1fd Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1fd Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1fd Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1fd Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_exp_bf16_e64_dpp" => VExpBf16:
-        gfx1250to1251 0x1fd Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fd Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1fd Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fd Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fd Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fd Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fd Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fd Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_exp_f16_dpp" => VExpF16:
-        gfx8to909_90c_9g 0x041 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x041 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10         0x058 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x058 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx11         0x058 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x058 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
-        gfx12         0x058 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x058 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x058 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx12         0x058 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
+        gfx801to909_90c_9g 0x041 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x041 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10             0x058 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x058 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx11             0x058 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x058 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
+        gfx12             0x058 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x058 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x058 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx12             0x058 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
     "v_exp_f16_e32" => VExpF16:
-        gfx8to9       0x041 Vop1::gfx801_v1Out_f16_mode_trans;
-        gfx10         0x058 Vop1::gfx1010_v1Out_f16_mode_trans;
-        gfx11         0x058 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
-        gfx12to1201_12g 0x058 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
-        gfx12to1201_12g 0x058 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
-        gfx1250to1251 0x058 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x058 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx8to9           0x041 Vop1::gfx801_v1Out_f16_mode_trans;
+        gfx10             0x058 Vop1::gfx1010_v1Out_f16_mode_trans;
+        gfx11             0x058 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
+        gfx1200to1201_12g 0x058 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1200to1201_12g 0x058 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x058 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x058 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_exp_f16_e64" => VExpF16:
-        gfx8to9       0x181 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x1d8 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx11         0x1d8 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d8 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d8 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
-        gfx1250to1251 0x1d8 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1d8 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx8to9           0x181 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x1d8 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx11             0x1d8 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d8 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d8 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x1d8 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1d8 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_exp_f16_e64_dpp" => VExpF16:
-        gfx11         0x1d8 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d8 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d8 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d8 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d8 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d8 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d8 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d8 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d8 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d8 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d8 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d8 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_exp_f16_sdwa" => VExpF16:
-        gfx8          0x041 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
-        gfx9          0x041 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x058 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx8              0x041 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
+        gfx9              0x041 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x058 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
     "v_exp_f32_dpp" => VExpF32:
-        gfx8to909_90c_9g 0x020 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x020 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x025 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x025 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x025 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x025 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x020 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x020 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x025 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x025 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x025 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x025 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_exp_f32_e32" => VExpF32:
-        gfx6to7       0x025 Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x020 Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x025 Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x025 Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x025 Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x025 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x020 Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x025 Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x025 Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x025 Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_exp_f32_e64" => VExpF32:
-        gfx6to7       0x1a5 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x160 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1a5 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1a5 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1a5 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1a5 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x160 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1a5 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1a5 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1a5 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_exp_f32_e64_dpp" => VExpF32:
-        gfx11         0x1a5 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1a5 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a5 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a5 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a5 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a5 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a5 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a5 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_exp_f32_sdwa" => VExpF32:
-        gfx8          0x020 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x020 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x025 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x020 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x020 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x025 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_exp_legacy_f32_dpp" => VExpLegacyF32:
-        gfx8to909_90c_9g 0x04b Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x04b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x04b Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x04b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
     "v_exp_legacy_f32_e32" => VExpLegacyF32:
-        gfx7          0x046 Vop1::gfx700_v1Out_f32_mode_trans;
-        gfx8to9       0x04b Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx7              0x046 Vop1::gfx700_v1Out_f32_mode_trans;
+        gfx8to9           0x04b Vop1::gfx801_v1Out_f32_mode_trans;
     "v_exp_legacy_f32_e64" => VExpLegacyF32:
-        gfx7          0x1c6 Vop3::gfx700_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x18b Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx7              0x1c6 Vop3::gfx700_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x18b Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_exp_legacy_f32_sdwa" => VExpLegacyF32:
-        gfx8          0x04b Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x04b Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x04b Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x04b Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_ffbh_i32_dpp" => VFfbhI32:
-        gfx8to909_90c_9g 0x02f Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x02f Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10         0x03b Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10         0x03b Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx801to909_90c_9g 0x02f Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x02f Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10             0x03b Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10             0x03b Vop1Dpp16::gfx1010_v1Io_v1;
     "v_ffbh_i32_e32" => VFfbhI32:
-        gfx6to7       0x03b Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x02f Vop1::gfx801_v1Out_i32;
-        gfx10         0x03b Vop1::gfx1010_v1Out_i32;
+        gfx6to7           0x03b Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x02f Vop1::gfx801_v1Out_i32;
+        gfx10             0x03b Vop1::gfx1010_v1Out_i32;
     "v_ffbh_i32_e64" => VFfbhI32:
-        gfx6to7       0x1bb Vop3::gfx600_v1Out_i32;
-        gfx8to9       0x16f Vop3::gfx801_v1Out_i32;
-        gfx10         0x1bb Vop3::gfx1010_v1Out_i32;
+        gfx6to7           0x1bb Vop3::gfx600_v1Out_i32;
+        gfx8to9           0x16f Vop3::gfx801_v1Out_i32;
+        gfx10             0x1bb Vop3::gfx1010_v1Out_i32;
     "v_ffbh_i32_sdwa" => VFfbhI32:
-        gfx8          0x02f Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x02f Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
-        gfx10         0x03b Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
+        gfx8              0x02f Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x02f Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx10             0x03b Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
     "v_ffbh_u32_dpp" => VFfbhU32:
-        gfx8to909_90c_9g 0x02d Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x02d Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10         0x039 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10         0x039 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx801to909_90c_9g 0x02d Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x02d Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10             0x039 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10             0x039 Vop1Dpp16::gfx1010_v1Io_v1;
     "v_ffbh_u32_e32" => VFfbhU32:
-        gfx6to7       0x039 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x02d Vop1::gfx801_v1Out_i32;
-        gfx10         0x039 Vop1::gfx1010_v1Out_i32;
+        gfx6to7           0x039 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x02d Vop1::gfx801_v1Out_i32;
+        gfx10             0x039 Vop1::gfx1010_v1Out_i32;
     "v_ffbh_u32_e64" => VFfbhU32:
-        gfx6to7       0x1b9 Vop3::gfx600_v1Out_i32;
-        gfx8to9       0x16d Vop3::gfx801_v1Out_i32;
-        gfx10         0x1b9 Vop3::gfx1010_v1Out_i32;
+        gfx6to7           0x1b9 Vop3::gfx600_v1Out_i32;
+        gfx8to9           0x16d Vop3::gfx801_v1Out_i32;
+        gfx10             0x1b9 Vop3::gfx1010_v1Out_i32;
     "v_ffbh_u32_sdwa" => VFfbhU32:
-        gfx8          0x02d Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x02d Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
-        gfx10         0x039 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
+        gfx8              0x02d Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x02d Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx10             0x039 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
     "v_ffbl_b32_dpp" => VFfblB32:
-        gfx8to909_90c_9g 0x02e Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x02e Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10         0x03a Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10         0x03a Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx801to909_90c_9g 0x02e Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x02e Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10             0x03a Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10             0x03a Vop1Dpp16::gfx1010_v1Io_v1;
     "v_ffbl_b32_e32" => VFfblB32:
-        gfx6to7       0x03a Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x02e Vop1::gfx801_v1Out_i32;
-        gfx10         0x03a Vop1::gfx1010_v1Out_i32;
+        gfx6to7           0x03a Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x02e Vop1::gfx801_v1Out_i32;
+        gfx10             0x03a Vop1::gfx1010_v1Out_i32;
     "v_ffbl_b32_e64" => VFfblB32:
-        gfx6to7       0x1ba Vop3::gfx600_v1Out_i32;
-        gfx8to9       0x16e Vop3::gfx801_v1Out_i32;
-        gfx10         0x1ba Vop3::gfx1010_v1Out_i32;
+        gfx6to7           0x1ba Vop3::gfx600_v1Out_i32;
+        gfx8to9           0x16e Vop3::gfx801_v1Out_i32;
+        gfx10             0x1ba Vop3::gfx1010_v1Out_i32;
     "v_ffbl_b32_sdwa" => VFfblB32:
-        gfx8          0x02e Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x02e Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
-        gfx10         0x03a Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
+        gfx8              0x02e Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x02e Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx10             0x03a Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
     "v_floor_f16_dpp" => VFloorF16:
-        gfx8to909_90c_9g 0x044 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x044 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x05b Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x05b Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x05b Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x05b Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x05b Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x05b Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x05b Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x05b Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x044 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x044 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x05b Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x05b Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x05b Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x05b Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x05b Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x05b Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x05b Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x05b Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_floor_f16_e32" => VFloorF16:
-        gfx8to9       0x044 Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x05b Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x05b Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x05b Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x05b Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x05b Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x05b Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x044 Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x05b Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x05b Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x05b Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x05b Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x05b Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x05b Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_floor_f16_e64" => VFloorF16:
-        gfx8to9       0x184 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1db Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1db Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1db Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1db Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1db Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1db Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x184 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1db Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1db Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1db Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1db Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1db Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1db Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_floor_f16_e64_dpp" => VFloorF16:
-        gfx11         0x1db Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1db Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1db Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1db Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1db Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1db Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1db Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1db Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1db Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1db Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1db Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1db Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_floor_f16_sdwa" => VFloorF16:
-        gfx8          0x044 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x044 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x05b Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx8              0x044 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x044 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x05b Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
     "v_floor_f32_dpp" => VFloorF32:
-        gfx8to909_90c_9g 0x01f Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x01f Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x024 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x024 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x024 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x024 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x01f Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x01f Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x024 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x024 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x024 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x024 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_floor_f32_e32" => VFloorF32:
-        gfx6to7       0x024 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x01f Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x024 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x024 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x024 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x024 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x01f Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x024 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x024 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x024 Vop1::gfx1250_v1Out_f32_mode;
     "v_floor_f32_e64" => VFloorF32:
-        gfx6to7       0x1a4 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x15f Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x1a4 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1a4 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x1a4 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x1a4 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x15f Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x1a4 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1a4 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x1a4 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_floor_f32_e64_dpp" => VFloorF32:
-        gfx11         0x1a4 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1a4 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a4 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a4 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a4 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a4 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a4 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a4 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_floor_f32_sdwa" => VFloorF32:
-        gfx8          0x01f Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x01f Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x024 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx8              0x01f Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x01f Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x024 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
     "v_floor_f64_dpp" => VFloorF64:
-        gfx8to909_90c_9g 0x01a Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x01a Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
-        gfx1251       0x01a Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x01a Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x01a Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
+        gfx1251           0x01a Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
     "v_floor_f64_e32" => VFloorF64:
-        gfx7          0x01a Vop1::gfx700_v2Out_f64_mode;
-        gfx8to909_90c_9g 0x01a Vop1::gfx801_v2Out_f64_mode;
-        gfx90a_942to94g 0x01a Vop1::gfx90a_v2EvenOut_f64Even_mode;
-        gfx10to11     0x01a Vop1::gfx1010_v2Out_f64_mode;
-        gfx12to1201_12g 0x01a Vop1::gfx1200_v2Out_f64_mode;
-        gfx1250to1251 0x01a Vop1::gfx1250_v2EvenOut_f64Even_mode;
+        gfx7              0x01a Vop1::gfx700_v2Out_f64_mode;
+        gfx801to909_90c_9g 0x01a Vop1::gfx801_v2Out_f64_mode;
+        gfx90a_942to94g   0x01a Vop1::gfx90a_v2EvenOut_f64Even_mode;
+        gfx10to11         0x01a Vop1::gfx1010_v2Out_f64_mode;
+        gfx1200to1201_12g 0x01a Vop1::gfx1200_v2Out_f64_mode;
+        gfx1250to1251     0x01a Vop1::gfx1250_v2EvenOut_f64Even_mode;
     "v_floor_f64_e64" => VFloorF64:
-        gfx7          0x19a Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x15a Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x15a Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x19a Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x19a Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x19a Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx7              0x19a Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x15a Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x15a Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x19a Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x19a Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x19a Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
     "v_floor_f64_e64_dpp" => VFloorF64:
-        gfx1251       0x19a Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x19a Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
     "v_fma_dx9_zero_f32" => VFmaLegacyF32:
-        gfx11         0x209 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x209 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x209 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x209 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x209 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x209 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_fma_f16" => VFmaF16:
-        gfx9          0x206 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx10         0x34b Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx11         0x248 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x248 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x248 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x248 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x248 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx9              0x206 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx10             0x34b Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx11             0x248 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x248 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x248 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x248 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x248 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     => VFmaLegacyF16:
-        gfx8          0x1ee Vop3::gfx801_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x1ee Vop3::gfx801_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
     "v_fma_f16_e64_dpp" => VFmaF16:
-        gfx11         0x248 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x248 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x248 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x248 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x248 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x248 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x248 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x248 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x248 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x248 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x248 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x248 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x248 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x248 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x248 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x248 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x248 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x248 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x248 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x248 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_fma_f32" => VFmaF32:
-        gfx6to7       0x14b Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1cb Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x14b Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x213 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x213 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x213 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x14b Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1cb Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x14b Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x213 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x213 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x213 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_fma_f32_e64_dpp" => VFmaF32:
-        gfx11         0x213 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x213 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x213 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x213 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x213 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x213 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x213 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x213 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x213 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x213 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x213 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x213 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_fma_f64" => VFmaF64:
-        gfx6to7       0x14c Vop3::gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x1cc Vop3::gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x1cc Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx10         0x14c Vop3::gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx11         0x214 Vop3::gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x214 Vop3::gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x214 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x14c Vop3::gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x1cc Vop3::gfx801_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x1cc Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx10             0x14c Vop3::gfx1010_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx11             0x214 Vop3::gfx1100_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x214 Vop3::gfx1200_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x214 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_fma_f64_e64_dpp" => VFmaF64:
-        gfx1251       0x214 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x214 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_fma_legacy_f16" => VFmaLegacyF16:
-        gfx9          0x1ee Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
+        gfx9              0x1ee Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
     "v_fma_legacy_f32" => VFmaLegacyF32:
         gfx1030to1036_103g 0x140 Vop3::gfx1030_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_fma_mix_f32" => VFmaMixF32:
         gfx904to908_90a_942to94g 0x020 Vop3p::gfx904_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10to11     0x020 Vop3p::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10to11     0x3a0 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
-        gfx12to1201_12g 0x020 Vop3p::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x3a0 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
-        gfx1250to1251 0x020 Vop3p::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x3a0 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx10to11         0x020 Vop3p::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx10to11         0x3a0 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx1200to1201_12g 0x020 Vop3p::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x3a0 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx1250to1251     0x020 Vop3p::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x3a0 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
     "v_fma_mix_f32_bf16" => VFmaMixF32Bf16:
-        gfx1250to1251 0x03d Vop3p::gfx1250_v1Out_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03d Vop3p::gfx1250_v1Out_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode;
     "v_fma_mix_f32_bf16_e64_dpp" => VFmaMixF32Bf16:
-        gfx1250to1251 0x03d Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x03d Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode_of_v_fma_mix_f32_bf16;
+        gfx1250to1251     0x03d Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03d Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode_of_v_fma_mix_f32_bf16;
     "v_fma_mix_f32_e64_dpp" => VFmaMixF32:
-        gfx11         0x020 Vop3pDpp8::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx11         0x020 Vop3pDpp16::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode_of_v_fma_mix_f32;
-        gfx12to1201_12g 0x020 Vop3pDpp8::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x020 Vop3pDpp16::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode_of_v_fma_mix_f32;
-        gfx1250to1251 0x020 Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x020 Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode_of_v_fma_mix_f32;
+        gfx11             0x020 Vop3pDpp8::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx11             0x020 Vop3pDpp16::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode_of_v_fma_mix_f32;
+        gfx1200to1201_12g 0x020 Vop3pDpp8::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x020 Vop3pDpp16::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode_of_v_fma_mix_f32;
+        gfx1250to1251     0x020 Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x020 Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode_of_v_fma_mix_f32;
     "v_fma_mixhi_bf16" => VFmaMixhiBf16:
-        gfx1250to1251 0x03f Vop3p::gfx1250_v1Io_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03f Vop3p::gfx1250_v1Io_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode;
     "v_fma_mixhi_bf16_e64_dpp" => VFmaMixhiBf16:
-        gfx1250to1251 0x03f Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x03f Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03f Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03f Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
     "v_fma_mixhi_f16" => VFmaMixhiF16:
         gfx904to908_90a_942to94g 0x022 Vop3p::gfx904_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10to11     0x022 Vop3p::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10to11     0x3a2 Vop3::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
-        gfx12to1201_12g 0x022 Vop3p::gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x3a2 Vop3::gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
-        gfx1250to1251 0x022 Vop3p::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x3a2 Vop3::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx10to11         0x022 Vop3p::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx10to11         0x3a2 Vop3::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx1200to1201_12g 0x022 Vop3p::gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x3a2 Vop3::gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx1250to1251     0x022 Vop3p::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x3a2 Vop3::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
     "v_fma_mixhi_f16_e64_dpp" => VFmaMixhiF16:
-        gfx11         0x022 Vop3pDpp8::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx11         0x022 Vop3pDpp16::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x022 Vop3pDpp8::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x022 Vop3pDpp16::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x022 Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x022 Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx11             0x022 Vop3pDpp8::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx11             0x022 Vop3pDpp16::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x022 Vop3pDpp8::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x022 Vop3pDpp16::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x022 Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x022 Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
     "v_fma_mixlo_bf16" => VFmaMixloBf16:
-        gfx1250to1251 0x03e Vop3p::gfx1250_v1Io_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03e Vop3p::gfx1250_v1Io_bf16Neg_bf16Neg_bf16Neg_op_sel_clamp_mode;
     "v_fma_mixlo_bf16_e64_dpp" => VFmaMixloBf16:
-        gfx1250to1251 0x03e Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x03e Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03e Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x03e Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_bf16Neg_op_sel_clamp_mode;
     "v_fma_mixlo_f16" => VFmaMixloF16:
         gfx904to908_90a_942to94g 0x021 Vop3p::gfx904_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10to11     0x021 Vop3p::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10to11     0x3a1 Vop3::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
-        gfx12to1201_12g 0x021 Vop3p::gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x3a1 Vop3::gfx1200_v1Io_f16Neg_f16Neg_v1f16Neg_op_sel_clamp_mode_decodeOnly;
-        gfx1250to1251 0x021 Vop3p::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x3a1 Vop3::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx10to11         0x021 Vop3p::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx10to11         0x3a1 Vop3::gfx1010_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx1200to1201_12g 0x021 Vop3p::gfx1200_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x3a1 Vop3::gfx1200_v1Io_f16Neg_f16Neg_v1f16Neg_op_sel_clamp_mode_decodeOnly;
+        gfx1250to1251     0x021 Vop3p::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x3a1 Vop3::gfx1250_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode_decodeOnly;
     "v_fma_mixlo_f16_e64_dpp" => VFmaMixloF16:
-        gfx11         0x021 Vop3pDpp8::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx11         0x021 Vop3pDpp16::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x021 Vop3pDpp8::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x021 Vop3pDpp16::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x021 Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x021 Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx11             0x021 Vop3pDpp8::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx11             0x021 Vop3pDpp16::gfx1100_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x021 Vop3pDpp8::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x021 Vop3pDpp16::gfx1200_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x021 Vop3pDpp8::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x021 Vop3pDpp16::gfx1250_v1Io_v1Neg_v1Neg_f16Neg_op_sel_clamp_mode;
     "v_fmaak_f16" => VFmaakF16:
-        gfx10         0x038 Vop2::gfx1010_v1Out_f16_v1_literalF16_mode;
-        gfx11         0x038 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_literalF16_mode;
-        gfx12to1201_12g 0x038 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_literalF16_mode_t16;
-        gfx12to1201_12g 0x038 Vop2::gfx1200_v1Out_f16Lo_v1Lo_literalF16_mode;
-        gfx1250to1251 0x038 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_literalF16_mode_t16;
-        gfx1250to1251 0x038 Vop2::gfx1250_v1Out_f16Lo_v1Lo_literalF16_mode;
+        gfx10             0x038 Vop2::gfx1010_v1Out_f16_v1_literalF16_mode;
+        gfx11             0x038 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_literalF16_mode;
+        gfx1200to1201_12g 0x038 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_literalF16_mode_t16;
+        gfx1200to1201_12g 0x038 Vop2::gfx1200_v1Out_f16Lo_v1Lo_literalF16_mode;
+        gfx1250to1251     0x038 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_literalF16_mode_t16;
+        gfx1250to1251     0x038 Vop2::gfx1250_v1Out_f16Lo_v1Lo_literalF16_mode;
     "v_fmaak_f32" => VFmaakF32:
-        gfx942to94g   0x018 Vop2::gfx942_v1Out_f32_v1_literalF32_mode;
-        gfx10to11     0x02d Vop2::gfx1010_v1Out_f32_v1_literalF32_mode;
-        gfx12to1201_12g 0x02d Vop2::gfx1200_v1Out_f32_v1_literalF32_mode;
-        gfx1250to1251 0x02d Vop2::gfx1250_v1Out_f32_v1_literalF32_mode;
+        gfx942to94g       0x018 Vop2::gfx942_v1Out_f32_v1_literalF32_mode;
+        gfx10to11         0x02d Vop2::gfx1010_v1Out_f32_v1_literalF32_mode;
+        gfx1200to1201_12g 0x02d Vop2::gfx1200_v1Out_f32_v1_literalF32_mode;
+        gfx1250to1251     0x02d Vop2::gfx1250_v1Out_f32_v1_literalF32_mode;
     "v_fmaak_f64" => VFmaakF64:
-        gfx1250to1251 0x024 Vop2::gfx1250_v2EvenOut_f64Even_v2Even_literalF64_mode;
+        gfx1250to1251     0x024 Vop2::gfx1250_v2EvenOut_f64Even_v2Even_literalF64_mode;
     "v_fmac_dx9_zero_f32_e32" => VFmacLegacyF32:
-        gfx11         0x006 Vop2::gfx1100_v1Io_f32_v1_mode;
+        gfx11             0x006 Vop2::gfx1100_v1Io_f32_v1_mode;
     "v_fmac_dx9_zero_f32_e64" => VFmacLegacyF32:
-        gfx11         0x106 Vop3::gfx1100_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x106 Vop3::gfx1100_v1Io_f32Neg_f32Neg_clamp_omod_mode;
     "v_fmac_f16_dpp" => VFmacF16:
-        gfx10         0x036 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x036 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx11         0x036 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x036 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
-        gfx12         0x036 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x036 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x036 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
-        gfx12         0x036 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
+        gfx10             0x036 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x036 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x036 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x036 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
+        gfx12             0x036 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x036 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x036 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
+        gfx12             0x036 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
     "v_fmac_f16_e32" => VFmacF16:
-        gfx10         0x036 Vop2::gfx1010_v1Io_f16_v1_mode;
-        gfx11         0x036 Vop2::gfx1100_v1HalfIo_f16Half_v1Half_mode;
-        gfx12to1201_12g 0x036 Vop2::gfx1200_v1HalfIo_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x036 Vop2::gfx1200_v1Io_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x036 Vop2::gfx1250_v1HalfIo_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x036 Vop2::gfx1250_v1Io_f16Lo_v1Lo_mode;
+        gfx10             0x036 Vop2::gfx1010_v1Io_f16_v1_mode;
+        gfx11             0x036 Vop2::gfx1100_v1HalfIo_f16Half_v1Half_mode;
+        gfx1200to1201_12g 0x036 Vop2::gfx1200_v1HalfIo_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x036 Vop2::gfx1200_v1Io_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x036 Vop2::gfx1250_v1HalfIo_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x036 Vop2::gfx1250_v1Io_f16Lo_v1Lo_mode;
     "v_fmac_f16_e64" => VFmacF16:
-        gfx10         0x136 Vop3::gfx1010_v1Io_f16Neg_f16Neg_clamp_omod_mode;
-        gfx11         0x136 Vop3::gfx1100_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x136 Vop3::gfx1200_v1Io_f16Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x136 Vop3::gfx1200_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x136 Vop3::gfx1250_v1Io_f16Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x136 Vop3::gfx1250_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx10             0x136 Vop3::gfx1010_v1Io_f16Neg_f16Neg_clamp_omod_mode;
+        gfx11             0x136 Vop3::gfx1100_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x136 Vop3::gfx1200_v1Io_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x136 Vop3::gfx1200_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x136 Vop3::gfx1250_v1Io_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x136 Vop3::gfx1250_v1HalfIo_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_fmac_f16_e64_dpp" => VFmacF16:
-        gfx11         0x136 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x136 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x136 Vop3Dpp8::gfx1200_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x136 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x136 Vop3Dpp16::gfx1200_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x136 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x136 Vop3Dpp8::gfx1250_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x136 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x136 Vop3Dpp16::gfx1250_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x136 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x136 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x136 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x136 Vop3Dpp8::gfx1200_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x136 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x136 Vop3Dpp16::gfx1200_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x136 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x136 Vop3Dpp8::gfx1250_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x136 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x136 Vop3Dpp16::gfx1250_v1Io_v1Neg_v1f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x136 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_v1f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_fmac_f32_dpp" => VFmacF32:
-        gfx906to908   0x03b Vop2Dpp16::gfx906_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x03b Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to11     0x02b Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to11     0x02b Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx12         0x02b Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x02b Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx906to908       0x03b Vop2Dpp16::gfx906_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x03b Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10to11         0x02b Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10to11         0x02b Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x02b Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x02b Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_fmac_f32_e32" => VFmacF32:
         gfx906to908_90a_942to94g 0x03b Vop2::gfx906_v1Io_f32_v1_mode;
-        gfx10to11     0x02b Vop2::gfx1010_v1Io_f32_v1_mode;
-        gfx12to1201_12g 0x02b Vop2::gfx1200_v1Io_f32_v1_mode;
-        gfx1250to1251 0x02b Vop2::gfx1250_v1Io_f32_v1_mode;
+        gfx10to11         0x02b Vop2::gfx1010_v1Io_f32_v1_mode;
+        gfx1200to1201_12g 0x02b Vop2::gfx1200_v1Io_f32_v1_mode;
+        gfx1250to1251     0x02b Vop2::gfx1250_v1Io_f32_v1_mode;
     "v_fmac_f32_e64" => VFmacF32:
         gfx906to908_90a_942to94g 0x13b Vop3::gfx906_v1Io_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to11     0x12b Vop3::gfx1010_v1Io_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x12b Vop3::gfx1200_v1Io_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x12b Vop3::gfx1250_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10to11         0x12b Vop3::gfx1010_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x12b Vop3::gfx1200_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x12b Vop3::gfx1250_v1Io_f32Neg_f32Neg_clamp_omod_mode;
     "v_fmac_f32_e64_dpp" => VFmacF32:
-        gfx11         0x12b Vop3Dpp8::gfx1100_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
-        gfx11         0x12b Vop3Dpp16::gfx1100_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x12b Vop3Dpp8::gfx1200_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x12b Vop3Dpp16::gfx1200_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x12b Vop3Dpp8::gfx1250_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x12b Vop3Dpp16::gfx1250_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
+        gfx11             0x12b Vop3Dpp8::gfx1100_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
+        gfx11             0x12b Vop3Dpp16::gfx1100_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x12b Vop3Dpp8::gfx1200_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x12b Vop3Dpp16::gfx1200_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x12b Vop3Dpp8::gfx1250_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x12b Vop3Dpp16::gfx1250_v1Io_v1Neg_v1f32Neg_clamp_omod_mode;
     "v_fmac_f64_dpp" => VFmacF64:
-        gfx90a_942to94g 0x004 Vop2Dpp16::gfx90a_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
-        gfx1251       0x017 Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
+        gfx90a_942to94g   0x004 Vop2Dpp16::gfx90a_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
+        gfx1251           0x017 Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
     "v_fmac_f64_e32" => VFmacF64:
-        gfx90a_942to94g 0x004 Vop2::gfx90a_v2EvenIo_f64Even_v2Even_mode;
-        gfx1250to1251 0x017 Vop2::gfx1250_v2EvenIo_f64Even_v2Even_mode;
+        gfx90a_942to94g   0x004 Vop2::gfx90a_v2EvenIo_f64Even_v2Even_mode;
+        gfx1250to1251     0x017 Vop2::gfx1250_v2EvenIo_f64Even_v2Even_mode;
     "v_fmac_f64_e64" => VFmacF64:
-        gfx90a_942to94g 0x104 Vop3::gfx90a_v2EvenIo_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx1250to1251 0x117 Vop3::gfx1250_v2EvenIo_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx90a_942to94g   0x104 Vop3::gfx90a_v2EvenIo_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1250to1251     0x117 Vop3::gfx1250_v2EvenIo_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_fmac_f64_e64_dpp" => VFmacF64:
-        gfx1251       0x117 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x117 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2f64EvenNeg_clamp_omod_mode;
     "v_fmac_legacy_f32_e32" => VFmacLegacyF32:
         gfx1030to1036_103g 0x006 Vop2::gfx1030_v1Io_f32_v1_mode;
     "v_fmac_legacy_f32_e64" => VFmacLegacyF32:
         gfx1030to1036_103g 0x106 Vop3::gfx1030_v1Io_f32Neg_f32Neg_clamp_omod_mode;
     "v_fmamk_f16" => VFmamkF16:
-        gfx10         0x037 Vop2::gfx1010_v1Out_f16_literalF16_v1_mode;
-        gfx11         0x037 Vop2::gfx1100_v1HalfOut_f16Half_literalF16_v1Half_mode;
-        gfx12to1201_12g 0x037 Vop2::gfx1200_v1HalfOut_f16Half_literalF16_v1Half_mode_t16;
-        gfx12to1201_12g 0x037 Vop2::gfx1200_v1Out_f16Lo_literalF16_v1Lo_mode;
-        gfx1250to1251 0x037 Vop2::gfx1250_v1HalfOut_f16Half_literalF16_v1Half_mode_t16;
-        gfx1250to1251 0x037 Vop2::gfx1250_v1Out_f16Lo_literalF16_v1Lo_mode;
+        gfx10             0x037 Vop2::gfx1010_v1Out_f16_literalF16_v1_mode;
+        gfx11             0x037 Vop2::gfx1100_v1HalfOut_f16Half_literalF16_v1Half_mode;
+        gfx1200to1201_12g 0x037 Vop2::gfx1200_v1HalfOut_f16Half_literalF16_v1Half_mode_t16;
+        gfx1200to1201_12g 0x037 Vop2::gfx1200_v1Out_f16Lo_literalF16_v1Lo_mode;
+        gfx1250to1251     0x037 Vop2::gfx1250_v1HalfOut_f16Half_literalF16_v1Half_mode_t16;
+        gfx1250to1251     0x037 Vop2::gfx1250_v1Out_f16Lo_literalF16_v1Lo_mode;
     "v_fmamk_f32" => VFmamkF32:
-        gfx942to94g   0x017 Vop2::gfx942_v1Out_f32_literalF32_v1_mode;
-        gfx10to11     0x02c Vop2::gfx1010_v1Out_f32_literalF32_v1_mode;
-        gfx12to1201_12g 0x02c Vop2::gfx1200_v1Out_f32_literalF32_v1_mode;
-        gfx1250to1251 0x02c Vop2::gfx1250_v1Out_f32_literalF32_v1_mode;
+        gfx942to94g       0x017 Vop2::gfx942_v1Out_f32_literalF32_v1_mode;
+        gfx10to11         0x02c Vop2::gfx1010_v1Out_f32_literalF32_v1_mode;
+        gfx1200to1201_12g 0x02c Vop2::gfx1200_v1Out_f32_literalF32_v1_mode;
+        gfx1250to1251     0x02c Vop2::gfx1250_v1Out_f32_literalF32_v1_mode;
     "v_fmamk_f64" => VFmamkF64:
-        gfx1250to1251 0x023 Vop2::gfx1250_v2EvenOut_f64Even_literalF64_v2_mode;
+        gfx1250to1251     0x023 Vop2::gfx1250_v2EvenOut_f64Even_literalF64_v2_mode;
     "v_fract_f16_dpp" => VFractF16:
-        gfx8to909_90c_9g 0x048 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x048 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x05f Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x05f Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x05f Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x05f Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x05f Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x05f Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x05f Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x05f Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x048 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x048 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x05f Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x05f Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x05f Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x05f Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x05f Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x05f Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x05f Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x05f Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_fract_f16_e32" => VFractF16:
-        gfx8to9       0x048 Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x05f Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x05f Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x05f Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x05f Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x05f Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x05f Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x048 Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x05f Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x05f Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x05f Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x05f Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x05f Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x05f Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_fract_f16_e64" => VFractF16:
-        gfx8to9       0x188 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1df Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1df Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1df Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1df Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1df Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1df Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x188 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1df Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1df Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1df Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1df Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1df Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1df Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_fract_f16_e64_dpp" => VFractF16:
-        gfx11         0x1df Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1df Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1df Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1df Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1df Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1df Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1df Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1df Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1df Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1df Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1df Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1df Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_fract_f16_sdwa" => VFractF16:
-        gfx8          0x048 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x048 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x05f Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx8              0x048 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x048 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x05f Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
     "v_fract_f32_dpp" => VFractF32:
-        gfx8to909_90c_9g 0x01b Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x01b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x020 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x020 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x020 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x020 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x01b Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x01b Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x020 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x020 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x020 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x020 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_fract_f32_e32" => VFractF32:
-        gfx6to7       0x020 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x01b Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x020 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x020 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x020 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x020 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x01b Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x020 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x020 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x020 Vop1::gfx1250_v1Out_f32_mode;
     "v_fract_f32_e64" => VFractF32:
-        gfx6to7       0x1a0 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x15b Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x1a0 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1a0 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x1a0 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x1a0 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x15b Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x1a0 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1a0 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x1a0 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_fract_f32_e64_dpp" => VFractF32:
-        gfx11         0x1a0 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1a0 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a0 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a0 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a0 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a0 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a0 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a0 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_fract_f32_sdwa" => VFractF32:
-        gfx8          0x01b Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x01b Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x020 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx8              0x01b Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x01b Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x020 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
     "v_fract_f64_dpp" => VFractF64:
-        gfx8to909_90c_9g 0x032 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x032 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
-        gfx1251       0x03e Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x032 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x032 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
+        gfx1251           0x03e Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
     "v_fract_f64_e32" => VFractF64:
-        gfx6to7       0x03e Vop1::gfx600_v2Out_f64_mode;
-        gfx8to909_90c_9g 0x032 Vop1::gfx801_v2Out_f64_mode;
-        gfx90a_942to94g 0x032 Vop1::gfx90a_v2EvenOut_f64Even_mode;
-        gfx10to11     0x03e Vop1::gfx1010_v2Out_f64_mode;
-        gfx12to1201_12g 0x03e Vop1::gfx1200_v2Out_f64_mode;
-        gfx1250to1251 0x03e Vop1::gfx1250_v2EvenOut_f64Even_mode;
+        gfx6to7           0x03e Vop1::gfx600_v2Out_f64_mode;
+        gfx801to909_90c_9g 0x032 Vop1::gfx801_v2Out_f64_mode;
+        gfx90a_942to94g   0x032 Vop1::gfx90a_v2EvenOut_f64Even_mode;
+        gfx10to11         0x03e Vop1::gfx1010_v2Out_f64_mode;
+        gfx1200to1201_12g 0x03e Vop1::gfx1200_v2Out_f64_mode;
+        gfx1250to1251     0x03e Vop1::gfx1250_v2EvenOut_f64Even_mode;
     "v_fract_f64_e64" => VFractF64:
-        gfx6to7       0x1be Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x172 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x172 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x1be Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1be Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x1be Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x1be Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x172 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x172 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x1be Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1be Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x1be Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
     "v_fract_f64_e64_dpp" => VFractF64:
-        gfx1251       0x1be Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x1be Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
     "v_frexp_exp_i16_f16_dpp" => VFrexpExpI16F16:
-        gfx8to909_90c_9g 0x043 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x043 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x05a Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x05a Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x05a Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x05a Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x05a Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x05a Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x05a Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x05a Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x043 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x043 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x05a Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x05a Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x05a Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x05a Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x05a Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x05a Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x05a Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x05a Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_frexp_exp_i16_f16_e32" => VFrexpExpI16F16:
-        gfx8to9       0x043 Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x05a Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x05a Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x05a Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x05a Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x05a Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x05a Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x043 Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x05a Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x05a Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x05a Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x05a Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x05a Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x05a Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_frexp_exp_i16_f16_e64" => VFrexpExpI16F16:
-        gfx8to9       0x183 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1da Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1da Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1da Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1da Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1da Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1da Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x183 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1da Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1da Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1da Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1da Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1da Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1da Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_frexp_exp_i16_f16_e64_dpp" => VFrexpExpI16F16:
-        gfx11         0x1da Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1da Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1da Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1da Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1da Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1da Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1da Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1da Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1da Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1da Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1da Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1da Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_frexp_exp_i16_f16_sdwa" => VFrexpExpI16F16:
-        gfx8          0x043 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x043 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
-        gfx10         0x05a Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
+        gfx8              0x043 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x043 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_mode;
+        gfx10             0x05a Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_mode;
     "v_frexp_exp_i32_f32_dpp" => VFrexpExpI32F32:
-        gfx8to909_90c_9g 0x033 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x033 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x03f Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x03f Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x03f Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x03f Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x033 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x033 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x03f Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x03f Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x03f Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x03f Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_frexp_exp_i32_f32_e32" => VFrexpExpI32F32:
-        gfx6to7       0x03f Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x033 Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x03f Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x03f Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x03f Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x03f Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x033 Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x03f Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x03f Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x03f Vop1::gfx1250_v1Out_f32_mode;
     "v_frexp_exp_i32_f32_e64" => VFrexpExpI32F32:
-        gfx6to7       0x1bf Vop3::gfx600_v1Out_f32Neg_clamp_mode;
-        gfx8to9       0x173 Vop3::gfx801_v1Out_f32Neg_clamp_mode;
-        gfx10to11     0x1bf Vop3::gfx1010_v1Out_f32Neg_clamp_mode;
-        gfx12to1201_12g 0x1bf Vop3::gfx1200_v1Out_f32Neg_clamp_mode;
-        gfx1250to1251 0x1bf Vop3::gfx1250_v1Out_f32Neg_clamp_mode;
+        gfx6to7           0x1bf Vop3::gfx600_v1Out_f32Neg_clamp_mode;
+        gfx8to9           0x173 Vop3::gfx801_v1Out_f32Neg_clamp_mode;
+        gfx10to11         0x1bf Vop3::gfx1010_v1Out_f32Neg_clamp_mode;
+        gfx1200to1201_12g 0x1bf Vop3::gfx1200_v1Out_f32Neg_clamp_mode;
+        gfx1250to1251     0x1bf Vop3::gfx1250_v1Out_f32Neg_clamp_mode;
     "v_frexp_exp_i32_f32_e64_dpp" => VFrexpExpI32F32:
-        gfx11         0x1bf Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_mode;
-        gfx11         0x1bf Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_mode;
-        gfx12         0x1bf Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_mode;
-        gfx12         0x1bf Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_mode;
+        gfx11             0x1bf Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_mode;
+        gfx11             0x1bf Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_mode;
+        gfx12             0x1bf Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_mode;
+        gfx12             0x1bf Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_mode;
     "v_frexp_exp_i32_f32_sdwa" => VFrexpExpI32F32:
-        gfx8          0x033 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x033 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_mode;
-        gfx10         0x03f Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_mode;
+        gfx8              0x033 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x033 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_mode;
+        gfx10             0x03f Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_mode;
     "v_frexp_exp_i32_f64_dpp" => VFrexpExpI32F64:
-        gfx8to909_90c_9g 0x030 Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x030 Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
-        gfx1251       0x03c Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x030 Vop1Dpp16::gfx801_v1Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x030 Vop1Dpp16::gfx90a_v1Io_v2EvenNeg_mode;
+        gfx1251           0x03c Vop1Dpp16::gfx1251_v1Io_v2EvenNeg_mode;
     "v_frexp_exp_i32_f64_e32" => VFrexpExpI32F64:
-        gfx6to7       0x03c Vop1::gfx600_v1Out_f64_mode;
-        gfx8to909_90c_9g 0x030 Vop1::gfx801_v1Out_f64_mode;
-        gfx90a_942to94g 0x030 Vop1::gfx90a_v1Out_f64Even_mode;
-        gfx10to11     0x03c Vop1::gfx1010_v1Out_f64_mode;
-        gfx12to1201_12g 0x03c Vop1::gfx1200_v1Out_f64_mode;
-        gfx1250to1251 0x03c Vop1::gfx1250_v1Out_f64Even_mode;
+        gfx6to7           0x03c Vop1::gfx600_v1Out_f64_mode;
+        gfx801to909_90c_9g 0x030 Vop1::gfx801_v1Out_f64_mode;
+        gfx90a_942to94g   0x030 Vop1::gfx90a_v1Out_f64Even_mode;
+        gfx10to11         0x03c Vop1::gfx1010_v1Out_f64_mode;
+        gfx1200to1201_12g 0x03c Vop1::gfx1200_v1Out_f64_mode;
+        gfx1250to1251     0x03c Vop1::gfx1250_v1Out_f64Even_mode;
     "v_frexp_exp_i32_f64_e64" => VFrexpExpI32F64:
-        gfx6to7       0x1bc Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x170 Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x170 Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x1bc Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1bc Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x1bc Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x1bc Vop3::gfx600_v1Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x170 Vop3::gfx801_v1Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x170 Vop3::gfx90a_v1Out_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x1bc Vop3::gfx1010_v1Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1bc Vop3::gfx1200_v1Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x1bc Vop3::gfx1250_v1Out_f64EvenNeg_clamp_omod_mode;
     "v_frexp_exp_i32_f64_e64_dpp" => VFrexpExpI32F64:
-        gfx1251       0x1bc Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x1bc Vop3Dpp16::gfx1251_v1Io_v2EvenNeg_clamp_omod_mode;
     "v_frexp_mant_f16_dpp" => VFrexpMantF16:
-        gfx8to909_90c_9g 0x042 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x042 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x059 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x059 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x059 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x059 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x059 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x059 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x059 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x059 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x042 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x042 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x059 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x059 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x059 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x059 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x059 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x059 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x059 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x059 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_frexp_mant_f16_e32" => VFrexpMantF16:
-        gfx8to9       0x042 Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x059 Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x059 Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x059 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x059 Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x059 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x059 Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x042 Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x059 Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x059 Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x059 Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x059 Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x059 Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x059 Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_frexp_mant_f16_e64" => VFrexpMantF16:
-        gfx8to9       0x182 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1d9 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1d9 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1d9 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1d9 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1d9 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1d9 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x182 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1d9 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1d9 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d9 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1d9 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1d9 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1d9 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_frexp_mant_f16_e64_dpp" => VFrexpMantF16:
-        gfx11         0x1d9 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d9 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d9 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d9 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d9 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d9 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d9 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d9 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d9 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d9 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d9 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d9 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_frexp_mant_f16_sdwa" => VFrexpMantF16:
-        gfx8          0x042 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x042 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x059 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx8              0x042 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x042 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x059 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
     "v_frexp_mant_f32_dpp" => VFrexpMantF32:
-        gfx8to909_90c_9g 0x034 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x034 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x040 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x040 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x040 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x040 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x034 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x034 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x040 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x040 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x040 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x040 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_frexp_mant_f32_e32" => VFrexpMantF32:
-        gfx6to7       0x040 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x034 Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x040 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x040 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x040 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x040 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x034 Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x040 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x040 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x040 Vop1::gfx1250_v1Out_f32_mode;
     "v_frexp_mant_f32_e64" => VFrexpMantF32:
-        gfx6to7       0x1c0 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x174 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x1c0 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1c0 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x1c0 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x1c0 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x174 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x1c0 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1c0 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x1c0 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_frexp_mant_f32_e64_dpp" => VFrexpMantF32:
-        gfx11         0x1c0 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1c0 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1c0 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1c0 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1c0 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1c0 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1c0 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1c0 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_frexp_mant_f32_sdwa" => VFrexpMantF32:
-        gfx8          0x034 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x034 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x040 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx8              0x034 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x034 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x040 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
     "v_frexp_mant_f64_dpp" => VFrexpMantF64:
-        gfx8to909_90c_9g 0x031 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x031 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
-        gfx1251       0x03d Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x031 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x031 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
+        gfx1251           0x03d Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
     "v_frexp_mant_f64_e32" => VFrexpMantF64:
-        gfx6to7       0x03d Vop1::gfx600_v2Out_f64_mode;
-        gfx8to909_90c_9g 0x031 Vop1::gfx801_v2Out_f64_mode;
-        gfx90a_942to94g 0x031 Vop1::gfx90a_v2EvenOut_f64Even_mode;
-        gfx10to11     0x03d Vop1::gfx1010_v2Out_f64_mode;
-        gfx12to1201_12g 0x03d Vop1::gfx1200_v2Out_f64_mode;
-        gfx1250to1251 0x03d Vop1::gfx1250_v2EvenOut_f64Even_mode;
+        gfx6to7           0x03d Vop1::gfx600_v2Out_f64_mode;
+        gfx801to909_90c_9g 0x031 Vop1::gfx801_v2Out_f64_mode;
+        gfx90a_942to94g   0x031 Vop1::gfx90a_v2EvenOut_f64Even_mode;
+        gfx10to11         0x03d Vop1::gfx1010_v2Out_f64_mode;
+        gfx1200to1201_12g 0x03d Vop1::gfx1200_v2Out_f64_mode;
+        gfx1250to1251     0x03d Vop1::gfx1250_v2EvenOut_f64Even_mode;
     "v_frexp_mant_f64_e64" => VFrexpMantF64:
-        gfx6to7       0x1bd Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x171 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x171 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x1bd Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1bd Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x1bd Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx6to7           0x1bd Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x171 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x171 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x1bd Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1bd Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x1bd Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
     "v_frexp_mant_f64_e64_dpp" => VFrexpMantF64:
-        gfx1251       0x1bd Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x1bd Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
     "v_illegal" => VIllegal:
-        gfx10to12     0x000 Vop2::gfx1010;
+        gfx10to12         0x000 Vop2::gfx1010;
     "v_interp_mov_f32" => VInterpMovF32:
-        gfx6to7       0x002 Vintrp::gfx600_v1Out_name_name_m0_mode;
+        gfx6to7           0x002 Vintrp::gfx600_v1Out_name_name_m0_mode;
     "v_interp_mov_f32_e32" => VInterpMovF32:
-        gfx8to909_90c_9g 0x002 Vintrp::gfx801_v1Out_name_name_m0_mode;
-        gfx10         0x002 Vintrp::gfx1010_v1Out_name_name_m0_mode;
+        gfx801to909_90c_9g 0x002 Vintrp::gfx801_v1Out_name_name_m0_mode;
+        gfx10             0x002 Vintrp::gfx1010_v1Out_name_name_m0_mode;
     "v_interp_mov_f32_e64" => VInterpMovF32:
-        gfx8to909_90c_9g 0x272 Vop3::gfx801_v1Out_name_name_clamp_omod_m0_mode;
-        gfx10         0x202 Vop3::gfx1010_v1Out_name_name_clamp_omod_m0_mode;
+        gfx801to909_90c_9g 0x272 Vop3::gfx801_v1Out_name_name_clamp_omod_m0_mode;
+        gfx10             0x202 Vop3::gfx1010_v1Out_name_name_clamp_omod_m0_mode;
     "v_interp_p10_f16_f32" => VInterpP10F16F32:
-        gfx11         0x002 Vinterp::gfx1100_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_mode;
-        gfx12to1201_12g 0x002 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0_mode;
-        gfx12to1201_12g 0x002 Vinterp::gfx1200_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_mode_t16;
+        gfx11             0x002 Vinterp::gfx1100_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_mode;
+        gfx1200to1201_12g 0x002 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0_mode;
+        gfx1200to1201_12g 0x002 Vinterp::gfx1200_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_mode_t16;
     "v_interp_p10_f32" => VInterpP10F32:
-        gfx11         0x000 Vinterp::gfx1100_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
-        gfx12to1201_12g 0x000 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
+        gfx11             0x000 Vinterp::gfx1100_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
+        gfx1200to1201_12g 0x000 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
     "v_interp_p10_rtz_f16_f32" => VInterpP10RtzF16F32:
-        gfx11         0x004 Vinterp::gfx1100_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0;
-        gfx12to1201_12g 0x004 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0;
-        gfx12to1201_12g 0x004 Vinterp::gfx1200_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_t16;
+        gfx11             0x004 Vinterp::gfx1100_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0;
+        gfx1200to1201_12g 0x004 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0;
+        gfx1200to1201_12g 0x004 Vinterp::gfx1200_v1Out_v1HalfNeg_v1Neg_v1HalfNeg_clamp_op_sel_m0_t16;
     "v_interp_p1_f32" => VInterpP1F32:
-        gfx6to7       0x000 Vintrp::gfx600_v1Out_v1_name_m0_mode;
+        gfx6to7           0x000 Vintrp::gfx600_v1Out_v1_name_m0_mode;
     "v_interp_p1_f32_e32" => VInterpP1F32:
-        gfx8to909_90c_9g 0x000 Vintrp::gfx801_v1Out_v1_name_m0_mode;
-        gfx10         0x000 Vintrp::gfx1010_v1Out_v1_name_m0_mode;
+        gfx801to909_90c_9g 0x000 Vintrp::gfx801_v1Out_v1_name_m0_mode;
+        gfx10             0x000 Vintrp::gfx1010_v1Out_v1_name_m0_mode;
     "v_interp_p1_f32_e64" => VInterpP1F32:
-        gfx8to909_90c_9g 0x270 Vop3::gfx801_v1Out_v1Neg_name_clamp_omod_m0_mode;
-        gfx10         0x200 Vop3::gfx1010_v1Out_v1Neg_name_clamp_omod_m0_mode;
+        gfx801to909_90c_9g 0x270 Vop3::gfx801_v1Out_v1Neg_name_clamp_omod_m0_mode;
+        gfx10             0x200 Vop3::gfx1010_v1Out_v1Neg_name_clamp_omod_m0_mode;
     "v_interp_p1ll_f16" => VInterpP1llF16:
-        gfx8to909_90c_9g 0x274 Vop3::gfx801_v1Out_v1Neg_name_high_clamp_omod_m0_mode;
-        gfx10         0x342 Vop3::gfx1010_v1Out_v1Neg_name_high_clamp_omod_m0_mode;
+        gfx801to909_90c_9g 0x274 Vop3::gfx801_v1Out_v1Neg_name_high_clamp_omod_m0_mode;
+        gfx10             0x342 Vop3::gfx1010_v1Out_v1Neg_name_high_clamp_omod_m0_mode;
     "v_interp_p1lv_f16" => VInterpP1lvF16:
-        gfx8to909_90c_9g 0x275 Vop3::gfx801_v1Out_v1Neg_name_v1Neg_high_clamp_omod_m0_mode;
-        gfx10         0x343 Vop3::gfx1010_v1Out_v1Neg_name_v1Neg_high_clamp_omod_m0_mode;
+        gfx801to909_90c_9g 0x275 Vop3::gfx801_v1Out_v1Neg_name_v1Neg_high_clamp_omod_m0_mode;
+        gfx10             0x343 Vop3::gfx1010_v1Out_v1Neg_name_v1Neg_high_clamp_omod_m0_mode;
     "v_interp_p2_f16" => VInterpP2F16:
-        gfx8          0x276 Vop3::gfx801_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode;
-        gfx10         0x35a Vop3::gfx1010_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode;
+        gfx8              0x276 Vop3::gfx801_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode;
+        gfx10             0x35a Vop3::gfx1010_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode;
     => VInterpP2F16Opsel:
-        gfx9to909_90c_9g 0x277 Vop3::gfx900_v1Out_v1Neg_name_v1Neg_high_clamp_op_sel_mode;
+        gfx900to909_90c_9g 0x277 Vop3::gfx900_v1Out_v1Neg_name_v1Neg_high_clamp_op_sel_mode;
     "v_interp_p2_f16_f32" => VInterpP2F16F32:
-        gfx11         0x003 Vinterp::gfx1100_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_mode;
-        gfx12to1201_12g 0x003 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0_mode;
-        gfx12to1201_12g 0x003 Vinterp::gfx1200_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_mode_t16;
+        gfx11             0x003 Vinterp::gfx1100_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_mode;
+        gfx1200to1201_12g 0x003 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0_mode;
+        gfx1200to1201_12g 0x003 Vinterp::gfx1200_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_mode_t16;
     "v_interp_p2_f32" => VInterpP2F32:
-        gfx6to7       0x001 Vintrp::gfx600_v1Io_v1_name_m0_mode;
-        gfx11         0x001 Vinterp::gfx1100_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
-        gfx12to1201_12g 0x001 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
+        gfx6to7           0x001 Vintrp::gfx600_v1Io_v1_name_m0_mode;
+        gfx11             0x001 Vinterp::gfx1100_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
+        gfx1200to1201_12g 0x001 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_m0_mode;
     "v_interp_p2_f32_e32" => VInterpP2F32:
-        gfx8to909_90c_9g 0x001 Vintrp::gfx801_v1Io_v1_name_m0_mode;
-        gfx10         0x001 Vintrp::gfx1010_v1Io_v1_name_m0_mode;
+        gfx801to909_90c_9g 0x001 Vintrp::gfx801_v1Io_v1_name_m0_mode;
+        gfx10             0x001 Vintrp::gfx1010_v1Io_v1_name_m0_mode;
     "v_interp_p2_f32_e64" => VInterpP2F32:
-        gfx8to909_90c_9g 0x271 Vop3::gfx801_v1Out_v1Neg_name_clamp_omod_m0_mode;
-        gfx10         0x201 Vop3::gfx1010_v1Out_v1Neg_name_clamp_omod_m0_mode;
+        gfx801to909_90c_9g 0x271 Vop3::gfx801_v1Out_v1Neg_name_clamp_omod_m0_mode;
+        gfx10             0x201 Vop3::gfx1010_v1Out_v1Neg_name_clamp_omod_m0_mode;
     "v_interp_p2_legacy_f16" => VInterpP2F16:
-        gfx9to909_90c_9g 0x276 Vop3::gfx900_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode;
+        gfx900to909_90c_9g 0x276 Vop3::gfx900_v1Out_v1Neg_name_v1Neg_high_clamp_m0_mode;
     "v_interp_p2_rtz_f16_f32" => VInterpP2RtzF16F32:
-        gfx11         0x005 Vinterp::gfx1100_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0;
-        gfx12to1201_12g 0x005 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0;
-        gfx12to1201_12g 0x005 Vinterp::gfx1200_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_t16;
+        gfx11             0x005 Vinterp::gfx1100_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0;
+        gfx1200to1201_12g 0x005 Vinterp::gfx1200_v1Out_v1Neg_v1Neg_v1Neg_clamp_op_sel_m0;
+        gfx1200to1201_12g 0x005 Vinterp::gfx1200_v1HalfOut_v1HalfNeg_v1Neg_v1Neg_clamp_op_sel_m0_t16;
     "v_ldexp_f16_dpp" => VLdexpF16:
-        gfx8to909_90c_9g 0x033 Vop2Dpp16::gfx801_v1Io_v1Neg_v1_mode;
-        gfx90a_942to94g 0x033 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1_mode;
-        gfx10         0x03b Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x03b Vop2Dpp16::gfx1010_v1Io_v1Neg_v1_mode;
-        gfx11         0x03b Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x03b Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1Half_mode;
-        gfx12         0x03b Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x03b Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x03b Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1Half_mode_t16;
-        gfx12         0x03b Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1Lo_mode;
+        gfx801to909_90c_9g 0x033 Vop2Dpp16::gfx801_v1Io_v1Neg_v1_mode;
+        gfx90a_942to94g   0x033 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1_mode;
+        gfx10             0x03b Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x03b Vop2Dpp16::gfx1010_v1Io_v1Neg_v1_mode;
+        gfx11             0x03b Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x03b Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1Half_mode;
+        gfx12             0x03b Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x03b Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x03b Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1Half_mode_t16;
+        gfx12             0x03b Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1Lo_mode;
     "v_ldexp_f16_e32" => VLdexpF16:
-        gfx8to9       0x033 Vop2::gfx801_v1Out_f16_v1_mode;
-        gfx10         0x03b Vop2::gfx1010_v1Out_f16_v1_mode;
-        gfx11         0x03b Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
-        gfx12to1201_12g 0x03b Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x03b Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x03b Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x03b Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
+        gfx8to9           0x033 Vop2::gfx801_v1Out_f16_v1_mode;
+        gfx10             0x03b Vop2::gfx1010_v1Out_f16_v1_mode;
+        gfx11             0x03b Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
+        gfx1200to1201_12g 0x03b Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x03b Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x03b Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x03b Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
     "v_ldexp_f16_e64" => VLdexpF16:
-        gfx8to9       0x133 Vop3::gfx801_v1Out_f16Neg_f16_clamp_omod_mode;
-        gfx10         0x13b Vop3::gfx1010_v1Out_f16Neg_f16_clamp_omod_mode;
-        gfx11         0x13b Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x13b Vop3::gfx1200_v1Out_f16Neg_f16_clamp_omod_mode;
-        gfx12to1201_12g 0x13b Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x13b Vop3::gfx1250_v1Out_f16Neg_f16_clamp_omod_mode;
-        gfx1250to1251 0x13b Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x133 Vop3::gfx801_v1Out_f16Neg_f16_clamp_omod_mode;
+        gfx10             0x13b Vop3::gfx1010_v1Out_f16Neg_f16_clamp_omod_mode;
+        gfx11             0x13b Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x13b Vop3::gfx1200_v1Out_f16Neg_f16_clamp_omod_mode;
+        gfx1200to1201_12g 0x13b Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x13b Vop3::gfx1250_v1Out_f16Neg_f16_clamp_omod_mode;
+        gfx1250to1251     0x13b Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
     "v_ldexp_f16_e64_dpp" => VLdexpF16:
-        gfx11         0x13b Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode;
-        gfx11         0x13b Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x13b Vop3Dpp8::gfx1200_v1Io_v1Neg_f16_clamp_omod_mode;
-        gfx12to1201_12g 0x13b Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x13b Vop3Dpp16::gfx1200_v1Io_v1Neg_f16_clamp_omod_mode;
-        gfx12to1201_12g 0x13b Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x13b Vop3Dpp8::gfx1250_v1Io_v1Neg_f16_clamp_omod_mode;
-        gfx1250to1251 0x13b Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x13b Vop3Dpp16::gfx1250_v1Io_v1Neg_f16_clamp_omod_mode;
-        gfx1250to1251 0x13b Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
+        gfx11             0x13b Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode;
+        gfx11             0x13b Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x13b Vop3Dpp8::gfx1200_v1Io_v1Neg_f16_clamp_omod_mode;
+        gfx1200to1201_12g 0x13b Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x13b Vop3Dpp16::gfx1200_v1Io_v1Neg_f16_clamp_omod_mode;
+        gfx1200to1201_12g 0x13b Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x13b Vop3Dpp8::gfx1250_v1Io_v1Neg_f16_clamp_omod_mode;
+        gfx1250to1251     0x13b Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x13b Vop3Dpp16::gfx1250_v1Io_v1Neg_f16_clamp_omod_mode;
+        gfx1250to1251     0x13b Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16Half_op_sel_clamp_omod_mode_t16;
     "v_ldexp_f16_sdwa" => VLdexpF16:
-        gfx8          0x033 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Sext_clamp_mode;
-        gfx9          0x033 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Sext_clamp_omod_mode;
-        gfx10         0x03b Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Sext_clamp_omod_mode;
+        gfx8              0x033 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Sext_clamp_mode;
+        gfx9              0x033 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Sext_clamp_omod_mode;
+        gfx10             0x03b Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Sext_clamp_omod_mode;
     "v_ldexp_f32" => VLdexpF32:
-        gfx8to9       0x288 Vop3::gfx801_v1Out_f32Neg_i32_clamp_omod_mode;
-        gfx10         0x362 Vop3::gfx1010_v1Out_f32Neg_i32_clamp_omod_mode;
-        gfx11         0x31c Vop3::gfx1100_v1Out_f32Neg_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x31c Vop3::gfx1200_v1Out_f32Neg_i32_clamp_omod_mode;
-        gfx1250to1251 0x31c Vop3::gfx1250_v1Out_f32Neg_i32_clamp_omod_mode;
+        gfx8to9           0x288 Vop3::gfx801_v1Out_f32Neg_i32_clamp_omod_mode;
+        gfx10             0x362 Vop3::gfx1010_v1Out_f32Neg_i32_clamp_omod_mode;
+        gfx11             0x31c Vop3::gfx1100_v1Out_f32Neg_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x31c Vop3::gfx1200_v1Out_f32Neg_i32_clamp_omod_mode;
+        gfx1250to1251     0x31c Vop3::gfx1250_v1Out_f32Neg_i32_clamp_omod_mode;
     "v_ldexp_f32_e32" => VLdexpF32:
-        gfx6to7       0x02b Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx6to7           0x02b Vop2::gfx600_v1Out_f32_v1_mode;
     "v_ldexp_f32_e64" => VLdexpF32:
-        gfx6to7       0x12b Vop3::gfx600_v1Out_f32Neg_i32_clamp_omod_mode;
+        gfx6to7           0x12b Vop3::gfx600_v1Out_f32Neg_i32_clamp_omod_mode;
     "v_ldexp_f32_e64_dpp" => VLdexpF32:
-        gfx11         0x31c Vop3Dpp8::gfx1100_v1Io_v1Neg_i32_clamp_omod_mode;
-        gfx11         0x31c Vop3Dpp16::gfx1100_v1Io_v1Neg_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x31c Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x31c Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_clamp_omod_mode;
-        gfx1250to1251 0x31c Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_clamp_omod_mode;
-        gfx1250to1251 0x31c Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_clamp_omod_mode;
+        gfx11             0x31c Vop3Dpp8::gfx1100_v1Io_v1Neg_i32_clamp_omod_mode;
+        gfx11             0x31c Vop3Dpp16::gfx1100_v1Io_v1Neg_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x31c Vop3Dpp8::gfx1200_v1Io_v1Neg_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x31c Vop3Dpp16::gfx1200_v1Io_v1Neg_i32_clamp_omod_mode;
+        gfx1250to1251     0x31c Vop3Dpp8::gfx1250_v1Io_v1Neg_i32_clamp_omod_mode;
+        gfx1250to1251     0x31c Vop3Dpp16::gfx1250_v1Io_v1Neg_i32_clamp_omod_mode;
     "v_ldexp_f64" => VLdexpF64:
-        gfx6to7       0x168 Vop3::gfx600_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx8to909_90c_9g 0x284 Vop3::gfx801_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx90a_942to94g 0x284 Vop3::gfx90a_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
-        gfx10         0x168 Vop3::gfx1010_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx11         0x32b Vop3::gfx1100_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x32b Vop3::gfx1200_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx1250to1251 0x32b Vop3::gfx1250_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
+        gfx6to7           0x168 Vop3::gfx600_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx801to909_90c_9g 0x284 Vop3::gfx801_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx90a_942to94g   0x284 Vop3::gfx90a_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
+        gfx10             0x168 Vop3::gfx1010_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx11             0x32b Vop3::gfx1100_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x32b Vop3::gfx1200_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx1250to1251     0x32b Vop3::gfx1250_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
     "v_ldexp_f64_e64_dpp" => VLdexpF64:
-        gfx1251       0x32b Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_i32_clamp_omod_mode;
+        gfx1251           0x32b Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_i32_clamp_omod_mode;
     "v_lerp_u8" => VLerpU8:
-        gfx6to7       0x14d Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1cd Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x14d Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x215 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x215 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x215 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x14d Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1cd Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x14d Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x215 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x215 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x215 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_lerp_u8_e64_dpp" => VLerpU8:
-        gfx11         0x215 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x215 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x215 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x215 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x215 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x215 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x215 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x215 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x215 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x215 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x215 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x215 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_log_bf16_dpp" => VLogBf16:
-        gfx1250to1251 0x07c Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x07c Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x07c Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x07c Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x07c Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x07c Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x07c Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x07c Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_log_bf16_e32" => VLogBf16:
-        gfx1250to1251 0x07c Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x07c Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x07c Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x07c Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_log_bf16_e64" => VLogBf16:
-        gfx1250to1251 0x1fc Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1fc Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1fc Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1fc Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_log_bf16_e64_dpp" => VLogBf16:
-        gfx1250to1251 0x1fc Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fc Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1fc Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fc Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fc Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fc Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fc Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fc Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_log_clamp_f32_e32" => VLogClampF32:
-        gfx6to7       0x026 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx6to7           0x026 Vop1::gfx600_v1Out_f32_mode_trans;
     "v_log_clamp_f32_e64" => VLogClampF32:
-        gfx6to7       0x1a6 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1a6 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_log_f16_dpp" => VLogF16:
-        gfx8to909_90c_9g 0x040 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x040 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10         0x057 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x057 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx11         0x057 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x057 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
-        gfx12         0x057 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x057 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x057 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx12         0x057 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
+        gfx801to909_90c_9g 0x040 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x040 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10             0x057 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x057 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx11             0x057 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x057 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
+        gfx12             0x057 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x057 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x057 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx12             0x057 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
     "v_log_f16_e32" => VLogF16:
-        gfx8to9       0x040 Vop1::gfx801_v1Out_f16_mode_trans;
-        gfx10         0x057 Vop1::gfx1010_v1Out_f16_mode_trans;
-        gfx11         0x057 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
-        gfx12to1201_12g 0x057 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
-        gfx12to1201_12g 0x057 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
-        gfx1250to1251 0x057 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x057 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx8to9           0x040 Vop1::gfx801_v1Out_f16_mode_trans;
+        gfx10             0x057 Vop1::gfx1010_v1Out_f16_mode_trans;
+        gfx11             0x057 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
+        gfx1200to1201_12g 0x057 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1200to1201_12g 0x057 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x057 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x057 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_log_f16_e64" => VLogF16:
-        gfx8to9       0x180 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x1d7 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx11         0x1d7 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d7 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d7 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
-        gfx1250to1251 0x1d7 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1d7 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx8to9           0x180 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x1d7 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx11             0x1d7 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d7 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d7 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x1d7 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1d7 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_log_f16_e64_dpp" => VLogF16:
-        gfx11         0x1d7 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d7 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d7 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d7 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d7 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d7 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d7 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d7 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d7 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d7 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d7 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d7 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_log_f16_sdwa" => VLogF16:
-        gfx8          0x040 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
-        gfx9          0x040 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x057 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx8              0x040 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
+        gfx9              0x040 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x057 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
     "v_log_f32_dpp" => VLogF32:
-        gfx8to909_90c_9g 0x021 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x021 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x027 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x027 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x027 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x027 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x021 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x021 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x027 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x027 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x027 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x027 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_log_f32_e32" => VLogF32:
-        gfx6to7       0x027 Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x021 Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x027 Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x027 Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x027 Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x027 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x021 Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x027 Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x027 Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x027 Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_log_f32_e64" => VLogF32:
-        gfx6to7       0x1a7 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x161 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1a7 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1a7 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1a7 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1a7 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x161 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1a7 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1a7 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1a7 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_log_f32_e64_dpp" => VLogF32:
-        gfx11         0x1a7 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1a7 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a7 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a7 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a7 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a7 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a7 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a7 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_log_f32_sdwa" => VLogF32:
-        gfx8          0x021 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x021 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x027 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x021 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x021 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x027 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_log_legacy_f32_dpp" => VLogLegacyF32:
-        gfx8to909_90c_9g 0x04c Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x04c Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x04c Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x04c Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
     "v_log_legacy_f32_e32" => VLogLegacyF32:
-        gfx7          0x045 Vop1::gfx700_v1Out_f32_mode_trans;
-        gfx8to9       0x04c Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx7              0x045 Vop1::gfx700_v1Out_f32_mode_trans;
+        gfx8to9           0x04c Vop1::gfx801_v1Out_f32_mode_trans;
     "v_log_legacy_f32_e64" => VLogLegacyF32:
-        gfx7          0x1c5 Vop3::gfx700_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x18c Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx7              0x1c5 Vop3::gfx700_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x18c Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_log_legacy_f32_sdwa" => VLogLegacyF32:
-        gfx8          0x04c Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x04c Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x04c Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x04c Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_lshl_add_u32" => VLshlAddU32:
-        gfx9          0x1fd Vop3::gfx900_v1Out_i32_i32_i32;
-        gfx10         0x346 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x246 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x246 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x246 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx9              0x1fd Vop3::gfx900_v1Out_i32_i32_i32;
+        gfx10             0x346 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x246 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x246 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x246 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_lshl_add_u32_e64_dpp" => VLshlAddU32:
-        gfx11         0x246 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x246 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x246 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x246 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x246 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x246 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x246 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x246 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x246 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x246 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x246 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x246 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_lshl_add_u64" => VLshlAddU64:
-        gfx942to94g   0x208 Vop3::gfx942_v2EvenOut_i64Even_i32_i64Even;
-        gfx1250to1251 0x252 Vop3::gfx1250_v2EvenOut_i64Even_i32_i64Even;
+        gfx942to94g       0x208 Vop3::gfx942_v2EvenOut_i64Even_i32_i64Even;
+        gfx1250to1251     0x252 Vop3::gfx1250_v2EvenOut_i64Even_i32_i64Even;
     "v_lshl_add_u64_e64_dpp" => VLshlAddU64:
-        gfx1251       0x252 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i32_i64Even;
+        gfx1251           0x252 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i32_i64Even;
     "v_lshl_b32_e32" => VLshlB32:
-        gfx6to7       0x019 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x019 Vop2::gfx600_v1Out_i32_v1;
     "v_lshl_b32_e64" => VLshlB32:
-        gfx6to7       0x119 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x119 Vop3::gfx600_v1Out_i32_i32;
     "v_lshl_b64" => VLshlB64:
-        gfx6to7       0x161 Vop3::gfx600_v2Out_i64_i32;
+        gfx6to7           0x161 Vop3::gfx600_v2Out_i64_i32;
     "v_lshl_or_b32" => VLshlOrB32:
-        gfx9          0x200 Vop3::gfx900_v1Out_i32_i32_i32;
-        gfx10         0x36f Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x256 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x256 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x256 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx9              0x200 Vop3::gfx900_v1Out_i32_i32_i32;
+        gfx10             0x36f Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x256 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x256 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x256 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_lshl_or_b32_e64_dpp" => VLshlOrB32:
-        gfx11         0x256 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x256 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x256 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x256 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x256 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x256 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x256 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x256 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x256 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x256 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x256 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x256 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_lshlrev_b16" => VLshlrevB16:
-        gfx10         0x314 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x338 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x338 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x338 Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x338 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x338 Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x314 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x338 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x338 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x338 Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x338 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x338 Vop3::gfx1250_v1Out_i16_i16;
     "v_lshlrev_b16_dpp" => VLshlrevB16:
-        gfx8to909_90c_9g 0x02a Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x02a Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x02a Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x02a Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_lshlrev_b16_e32" => VLshlrevB16:
-        gfx8to9       0x02a Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x02a Vop2::gfx801_v1Out_i16_v1;
     "v_lshlrev_b16_e64" => VLshlrevB16:
-        gfx8to9       0x12a Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x12a Vop3::gfx801_v1Out_i16_i16;
     "v_lshlrev_b16_e64_dpp" => VLshlrevB16:
-        gfx11         0x338 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x338 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x338 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x338 Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x338 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x338 Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x338 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x338 Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x338 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x338 Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x338 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x338 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x338 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x338 Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x338 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x338 Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x338 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x338 Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x338 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x338 Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_lshlrev_b16_sdwa" => VLshlrevB16:
-        gfx8          0x02a Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x02a Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x02a Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x02a Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_lshlrev_b32_dpp" => VLshlrevB32:
-        gfx8to909_90c_9g 0x012 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x012 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10         0x01a Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10         0x01a Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx11         0x018 Vop2Dpp8::gfx1100_v1Io_v1_v1;
-        gfx11         0x018 Vop2Dpp16::gfx1100_v1Io_v1_v1;
-        gfx12         0x018 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x018 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x012 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x012 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10             0x01a Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10             0x01a Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx11             0x018 Vop2Dpp8::gfx1100_v1Io_v1_v1;
+        gfx11             0x018 Vop2Dpp16::gfx1100_v1Io_v1_v1;
+        gfx12             0x018 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x018 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_lshlrev_b32_e32" => VLshlrevB32:
-        gfx6to7       0x01a Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x012 Vop2::gfx801_v1Out_i32_v1;
-        gfx10         0x01a Vop2::gfx1010_v1Out_i32_v1;
-        gfx11         0x018 Vop2::gfx1100_v1Out_i32_v1;
-        gfx12to1201_12g 0x018 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x018 Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x01a Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x012 Vop2::gfx801_v1Out_i32_v1;
+        gfx10             0x01a Vop2::gfx1010_v1Out_i32_v1;
+        gfx11             0x018 Vop2::gfx1100_v1Out_i32_v1;
+        gfx1200to1201_12g 0x018 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x018 Vop2::gfx1250_v1Out_i32_v1;
     "v_lshlrev_b32_e64" => VLshlrevB32:
-        gfx6to7       0x11a Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x112 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x11a Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x118 Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x118 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x118 Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x11a Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x112 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x11a Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x118 Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x118 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x118 Vop3::gfx1250_v1Out_i32_i32;
     "v_lshlrev_b32_e64_dpp" => VLshlrevB32:
-        gfx11         0x118 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x118 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x118 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x118 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x118 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x118 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x118 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x118 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x118 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x118 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x118 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x118 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_lshlrev_b32_sdwa" => VLshlrevB32:
-        gfx8          0x012 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x012 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x01a Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x012 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x012 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x01a Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_lshlrev_b64" => VLshlrevB64:
-        gfx8to909_90c_9g 0x28f Vop3::gfx801_v2Out_i32_i64;
-        gfx90a_942to94g 0x28f Vop3::gfx90a_v2EvenOut_i32_i64Even;
-        gfx10         0x2ff Vop3::gfx1010_v2Out_i32_i64;
-        gfx11         0x33c Vop3::gfx1100_v2Out_i32_i64;
+        gfx801to909_90c_9g 0x28f Vop3::gfx801_v2Out_i32_i64;
+        gfx90a_942to94g   0x28f Vop3::gfx90a_v2EvenOut_i32_i64Even;
+        gfx10             0x2ff Vop3::gfx1010_v2Out_i32_i64;
+        gfx11             0x33c Vop3::gfx1100_v2Out_i32_i64;
     "v_lshlrev_b64_dpp" => VLshlrevB64:
-        gfx1251       0x01f Vop2Dpp16::gfx1251_v2EvenIo_v1_v2Even;
+        gfx1251           0x01f Vop2Dpp16::gfx1251_v2EvenIo_v1_v2Even;
     "v_lshlrev_b64_e32" => VLshlrevB64:
-        gfx12to1201_12g 0x01f Vop2::gfx1200_v2Out_i32_v2;
-        gfx1250to1251 0x01f Vop2::gfx1250_v2EvenOut_i32_v2Even;
+        gfx1200to1201_12g 0x01f Vop2::gfx1200_v2Out_i32_v2;
+        gfx1250to1251     0x01f Vop2::gfx1250_v2EvenOut_i32_v2Even;
     "v_lshlrev_b64_e64" => VLshlrevB64:
-        gfx12to1201_12g 0x11f Vop3::gfx1200_v2Out_i32_i64;
-        gfx1250to1251 0x11f Vop3::gfx1250_v2EvenOut_i32_i64Even;
+        gfx1200to1201_12g 0x11f Vop3::gfx1200_v2Out_i32_i64;
+        gfx1250to1251     0x11f Vop3::gfx1250_v2EvenOut_i32_i64Even;
     "v_lshlrev_b64_e64_dpp" => VLshlrevB64:
-        gfx1251       0x11f Vop3Dpp16::gfx1251_v2EvenIo_v1_i64Even;
+        gfx1251           0x11f Vop3Dpp16::gfx1251_v2EvenIo_v1_i64Even;
     "v_lshr_b32_e32" => VLshrB32:
-        gfx6to7       0x015 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x015 Vop2::gfx600_v1Out_i32_v1;
     "v_lshr_b32_e64" => VLshrB32:
-        gfx6to7       0x115 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x115 Vop3::gfx600_v1Out_i32_i32;
     "v_lshr_b64" => VLshrB64:
-        gfx6to7       0x162 Vop3::gfx600_v2Out_i64_i32;
+        gfx6to7           0x162 Vop3::gfx600_v2Out_i64_i32;
     "v_lshrrev_b16" => VLshrrevB16:
-        gfx10         0x307 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x339 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x339 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x339 Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x339 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x339 Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x307 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x339 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x339 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x339 Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x339 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x339 Vop3::gfx1250_v1Out_i16_i16;
     "v_lshrrev_b16_dpp" => VLshrrevB16:
-        gfx8to909_90c_9g 0x02b Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x02b Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x02b Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x02b Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_lshrrev_b16_e32" => VLshrrevB16:
-        gfx8to9       0x02b Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x02b Vop2::gfx801_v1Out_i16_v1;
     "v_lshrrev_b16_e64" => VLshrrevB16:
-        gfx8to9       0x12b Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x12b Vop3::gfx801_v1Out_i16_i16;
     "v_lshrrev_b16_e64_dpp" => VLshrrevB16:
-        gfx11         0x339 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x339 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x339 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x339 Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x339 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x339 Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x339 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x339 Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x339 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x339 Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x339 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x339 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x339 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x339 Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x339 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x339 Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x339 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x339 Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x339 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x339 Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_lshrrev_b16_sdwa" => VLshrrevB16:
-        gfx8          0x02b Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x02b Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x02b Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x02b Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_lshrrev_b32_dpp" => VLshrrevB32:
-        gfx8to909_90c_9g 0x010 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x010 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10         0x016 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10         0x016 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx11         0x019 Vop2Dpp8::gfx1100_v1Io_v1_v1;
-        gfx11         0x019 Vop2Dpp16::gfx1100_v1Io_v1_v1;
-        gfx12         0x019 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x019 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x010 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x010 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10             0x016 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10             0x016 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx11             0x019 Vop2Dpp8::gfx1100_v1Io_v1_v1;
+        gfx11             0x019 Vop2Dpp16::gfx1100_v1Io_v1_v1;
+        gfx12             0x019 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x019 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_lshrrev_b32_e32" => VLshrrevB32:
-        gfx6to7       0x016 Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x010 Vop2::gfx801_v1Out_i32_v1;
-        gfx10         0x016 Vop2::gfx1010_v1Out_i32_v1;
-        gfx11         0x019 Vop2::gfx1100_v1Out_i32_v1;
-        gfx12to1201_12g 0x019 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x019 Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x016 Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x010 Vop2::gfx801_v1Out_i32_v1;
+        gfx10             0x016 Vop2::gfx1010_v1Out_i32_v1;
+        gfx11             0x019 Vop2::gfx1100_v1Out_i32_v1;
+        gfx1200to1201_12g 0x019 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x019 Vop2::gfx1250_v1Out_i32_v1;
     "v_lshrrev_b32_e64" => VLshrrevB32:
-        gfx6to7       0x116 Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x110 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x116 Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x119 Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x119 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x119 Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x116 Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x110 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x116 Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x119 Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x119 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x119 Vop3::gfx1250_v1Out_i32_i32;
     "v_lshrrev_b32_e64_dpp" => VLshrrevB32:
-        gfx11         0x119 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x119 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x119 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x119 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x119 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x119 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x119 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x119 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x119 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x119 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x119 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x119 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_lshrrev_b32_sdwa" => VLshrrevB32:
-        gfx8          0x010 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x010 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x016 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x010 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x010 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x016 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_lshrrev_b64" => VLshrrevB64:
-        gfx8to909_90c_9g 0x290 Vop3::gfx801_v2Out_i32_i64;
-        gfx90a_942to94g 0x290 Vop3::gfx90a_v2EvenOut_i32_i64Even;
-        gfx10         0x300 Vop3::gfx1010_v2Out_i32_i64;
-        gfx11         0x33d Vop3::gfx1100_v2Out_i32_i64;
-        gfx12to1201_12g 0x33d Vop3::gfx1200_v2Out_i32_i64;
-        gfx1250to1251 0x33d Vop3::gfx1250_v2EvenOut_i32_i64Even;
+        gfx801to909_90c_9g 0x290 Vop3::gfx801_v2Out_i32_i64;
+        gfx90a_942to94g   0x290 Vop3::gfx90a_v2EvenOut_i32_i64Even;
+        gfx10             0x300 Vop3::gfx1010_v2Out_i32_i64;
+        gfx11             0x33d Vop3::gfx1100_v2Out_i32_i64;
+        gfx1200to1201_12g 0x33d Vop3::gfx1200_v2Out_i32_i64;
+        gfx1250to1251     0x33d Vop3::gfx1250_v2EvenOut_i32_i64Even;
     "v_lshrrev_b64_e64_dpp" => VLshrrevB64:
-        gfx1251       0x33d Vop3Dpp16::gfx1251_v2EvenIo_v1_i64Even;
+        gfx1251           0x33d Vop3Dpp16::gfx1251_v2EvenIo_v1_i64Even;
 }

@@ -3,1973 +3,1973 @@
 opcodes! {
     VECTOR_M;
     "v_mac_f16_dpp" => VMacF16:
-        gfx8to909_90c_9g 0x023 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x023 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x023 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x023 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
     "v_mac_f16_e32" => VMacF16:
-        gfx8to9       0x023 Vop2::gfx801_v1Io_f16_v1_mode;
+        gfx8to9           0x023 Vop2::gfx801_v1Io_f16_v1_mode;
     "v_mac_f16_e64" => VMacF16:
-        gfx8to9       0x123 Vop3::gfx801_v1Io_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8to9           0x123 Vop3::gfx801_v1Io_f16Neg_f16Neg_clamp_omod_mode;
     "v_mac_f16_sdwa" => VMacF16:
-        gfx8          0x023 Vop2Sdwa::gfx801_v1Io_v1f16Neg_v1f16Neg_clamp_mode;
+        gfx8              0x023 Vop2Sdwa::gfx801_v1Io_v1f16Neg_v1f16Neg_clamp_mode;
     "v_mac_f32_dpp" => VMacF32:
-        gfx8to909_90c_9g 0x016 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a        0x016 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to1013_101g 0x01f Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to1013_101g 0x01f Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x016 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a            0x016 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx1010to1013_101g 0x01f Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx1010to1013_101g 0x01f Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
     "v_mac_f32_e32" => VMacF32:
-        gfx6to7       0x01f Vop2::gfx600_v1Io_f32_v1_mode;
-        gfx8to90c_9g  0x016 Vop2::gfx801_v1Io_f32_v1_mode;
-        gfx10to1013_101g 0x01f Vop2::gfx1010_v1Io_f32_v1_mode;
+        gfx6to7           0x01f Vop2::gfx600_v1Io_f32_v1_mode;
+        gfx801to90c_9g    0x016 Vop2::gfx801_v1Io_f32_v1_mode;
+        gfx1010to1013_101g 0x01f Vop2::gfx1010_v1Io_f32_v1_mode;
     "v_mac_f32_e64" => VMacF32:
-        gfx6to7       0x11f Vop3::gfx600_v1Io_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to90c_9g  0x116 Vop3::gfx801_v1Io_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to1013_101g 0x11f Vop3::gfx1010_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x11f Vop3::gfx600_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx801to90c_9g    0x116 Vop3::gfx801_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1010to1013_101g 0x11f Vop3::gfx1010_v1Io_f32Neg_f32Neg_clamp_omod_mode;
     "v_mac_f32_sdwa" => VMacF32:
-        gfx8          0x016 Vop2Sdwa::gfx801_v1Io_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx8              0x016 Vop2Sdwa::gfx801_v1Io_v1f32Neg_v1f32Neg_clamp_mode;
     "v_mac_legacy_f32_e32" => VMacLegacyF32:
-        gfx6to7       0x006 Vop2::gfx600_v1Io_f32_v1_mode;
-        gfx10to1013_101g 0x006 Vop2::gfx1010_v1Io_f32_v1_mode;
+        gfx6to7           0x006 Vop2::gfx600_v1Io_f32_v1_mode;
+        gfx1010to1013_101g 0x006 Vop2::gfx1010_v1Io_f32_v1_mode;
     "v_mac_legacy_f32_e64" => VMacLegacyF32:
-        gfx6to7       0x106 Vop3::gfx600_v1Io_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to1013_101g 0x106 Vop3::gfx1010_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x106 Vop3::gfx600_v1Io_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1010to1013_101g 0x106 Vop3::gfx1010_v1Io_f32Neg_f32Neg_clamp_omod_mode;
     "v_mad_co_i64_i32" => VMadI64I32:
-        gfx12to1201_12g 0x2ff Vop3::gfx1200_v2Out_lanesOut_i32_i32_i64_clamp;
-        gfx1250to1251 0x2ff Vop3::gfx1250_v2EvenOut_s1Out_i32_i32_i64Even_clamp;
+        gfx1200to1201_12g 0x2ff Vop3::gfx1200_v2Out_lanesOut_i32_i32_i64_clamp;
+        gfx1250to1251     0x2ff Vop3::gfx1250_v2EvenOut_s1Out_i32_i32_i64Even_clamp;
     "v_mad_co_i64_i32_e64_dpp" => VMadI64I32:
-        gfx1251       0x2ff Vop3Dpp16::gfx1251_v2EvenIo_s1Out_v1_i32_i64Even_clamp;
+        gfx1251           0x2ff Vop3Dpp16::gfx1251_v2EvenIo_s1Out_v1_i32_i64Even_clamp;
     "v_mad_co_u64_u32" => VMadU64U32:
-        gfx12to1201_12g 0x2fe Vop3::gfx1200_v2Out_lanesOut_i32_i32_i64_clamp;
-        gfx1250to1251 0x2fe Vop3::gfx1250_v2EvenOut_s1Out_i32_i32_i64Even_clamp;
+        gfx1200to1201_12g 0x2fe Vop3::gfx1200_v2Out_lanesOut_i32_i32_i64_clamp;
+        gfx1250to1251     0x2fe Vop3::gfx1250_v2EvenOut_s1Out_i32_i32_i64Even_clamp;
     "v_mad_co_u64_u32_e64_dpp" => VMadU64U32:
-        gfx1251       0x2fe Vop3Dpp16::gfx1251_v2EvenIo_s1Out_v1_i32_i64Even_clamp;
+        gfx1251           0x2fe Vop3Dpp16::gfx1251_v2EvenIo_s1Out_v1_i32_i64Even_clamp;
     "v_mad_f16" => VMadF16:
-        gfx9          0x203 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx9              0x203 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
     => VMadLegacyF16:
-        gfx8          0x1ea Vop3::gfx801_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x1ea Vop3::gfx801_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
     "v_mad_f32" => VMadF32:
-        gfx6to7       0x141 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to90c_9g  0x1c1 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to1013_101g 0x141 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x141 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx801to90c_9g    0x1c1 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1010to1013_101g 0x141 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_mad_i16" => VMadI16:
-        gfx9          0x205 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x35e Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x253 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x253 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x253 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x253 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x253 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x205 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x35e Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x253 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x253 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x253 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x253 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x253 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     => VMadLegacyI16:
-        gfx8          0x1ec Vop3::gfx801_v1Out_i16_i16_i16_clamp;
+        gfx8              0x1ec Vop3::gfx801_v1Out_i16_i16_i16_clamp;
     "v_mad_i16_e64_dpp" => VMadI16:
-        gfx11         0x253 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x253 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x253 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x253 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x253 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x253 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x253 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x253 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x253 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x253 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x253 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x253 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x253 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x253 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x253 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x253 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x253 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x253 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x253 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x253 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_mad_i32_i16" => VMadI32I16:
-        gfx9          0x1f2 Vop3::gfx900_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx10         0x375 Vop3::gfx1010_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx11         0x25a Vop3::gfx1100_v1Out_i16Half_i16Half_i32_op_sel_clamp;
-        gfx12to1201_12g 0x25a Vop3::gfx1200_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx12to1201_12g 0x25a Vop3::gfx1200_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
-        gfx1250to1251 0x25a Vop3::gfx1250_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx1250to1251 0x25a Vop3::gfx1250_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
+        gfx9              0x1f2 Vop3::gfx900_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx10             0x375 Vop3::gfx1010_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx11             0x25a Vop3::gfx1100_v1Out_i16Half_i16Half_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x25a Vop3::gfx1200_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x25a Vop3::gfx1200_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1250to1251     0x25a Vop3::gfx1250_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx1250to1251     0x25a Vop3::gfx1250_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
     "v_mad_i32_i16_e64_dpp" => VMadI32I16:
-        gfx11         0x25a Vop3Dpp8::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
-        gfx11         0x25a Vop3Dpp16::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
-        gfx12to1201_12g 0x25a Vop3Dpp8::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx12to1201_12g 0x25a Vop3Dpp8::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
-        gfx12to1201_12g 0x25a Vop3Dpp16::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx12to1201_12g 0x25a Vop3Dpp16::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
-        gfx1250to1251 0x25a Vop3Dpp8::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx1250to1251 0x25a Vop3Dpp8::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
-        gfx1250to1251 0x25a Vop3Dpp16::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx1250to1251 0x25a Vop3Dpp16::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx11             0x25a Vop3Dpp8::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
+        gfx11             0x25a Vop3Dpp16::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x25a Vop3Dpp8::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x25a Vop3Dpp8::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x25a Vop3Dpp16::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x25a Vop3Dpp16::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1250to1251     0x25a Vop3Dpp8::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1250to1251     0x25a Vop3Dpp8::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1250to1251     0x25a Vop3Dpp16::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1250to1251     0x25a Vop3Dpp16::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
     "v_mad_i32_i24" => VMadI32I24:
-        gfx6to7       0x142 Vop3::gfx600_v1Out_i32_i32_i32_clamp;
-        gfx8to9       0x1c2 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
-        gfx10         0x142 Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
-        gfx11         0x20a Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
-        gfx12to1201_12g 0x20a Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
-        gfx1250to1251 0x20a Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx6to7           0x142 Vop3::gfx600_v1Out_i32_i32_i32_clamp;
+        gfx8to9           0x1c2 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
+        gfx10             0x142 Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
+        gfx11             0x20a Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
+        gfx1200to1201_12g 0x20a Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x20a Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_mad_i32_i24_e64_dpp" => VMadI32I24:
-        gfx11         0x20a Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx11         0x20a Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x20a Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x20a Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x20a Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x20a Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx11             0x20a Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx11             0x20a Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x20a Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x20a Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x20a Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x20a Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_mad_i64_i32" => VMadI64I32:
-        gfx7          0x177 Vop3::gfx700_v2Out_s2Out_i32_i32_i64;
-        gfx8to909_90c_9g 0x1e9 Vop3::gfx801_v2Out_s2Out_i32_i32_i64_clamp;
-        gfx90a_942to94g 0x1e9 Vop3::gfx90a_v2EvenOut_s2Out_i32_i32_i64Even_clamp;
-        gfx10         0x177 Vop3::gfx1010_v2Out_lanesOut_i32_i32_i64_clamp;
-        gfx11         0x2ff Vop3::gfx1100_v2Out_lanesOut_i32_i32_i64_clamp;
+        gfx7              0x177 Vop3::gfx700_v2Out_s2Out_i32_i32_i64;
+        gfx801to909_90c_9g 0x1e9 Vop3::gfx801_v2Out_s2Out_i32_i32_i64_clamp;
+        gfx90a_942to94g   0x1e9 Vop3::gfx90a_v2EvenOut_s2Out_i32_i32_i64Even_clamp;
+        gfx10             0x177 Vop3::gfx1010_v2Out_lanesOut_i32_i32_i64_clamp;
+        gfx11             0x2ff Vop3::gfx1100_v2Out_lanesOut_i32_i32_i64_clamp;
     "v_mad_legacy_f16" => VMadLegacyF16:
-        gfx9          0x1ea Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
+        gfx9              0x1ea Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_clamp_omod_mode;
     "v_mad_legacy_f32" => VMadLegacyF32:
-        gfx6to7       0x140 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to90c_9g  0x1c0 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to1013_101g 0x140 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x140 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx801to90c_9g    0x1c0 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1010to1013_101g 0x140 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_mad_legacy_i16" => VMadLegacyI16:
-        gfx9          0x1ec Vop3::gfx900_v1Out_i16_i16_i16_clamp;
+        gfx9              0x1ec Vop3::gfx900_v1Out_i16_i16_i16_clamp;
     "v_mad_legacy_u16" => VMadLegacyU16:
-        gfx9          0x1eb Vop3::gfx900_v1Out_i16_i16_i16_clamp;
+        gfx9              0x1eb Vop3::gfx900_v1Out_i16_i16_i16_clamp;
     "v_mad_mix_f32" => VMadMixF32:
-        gfx9to902_909_90c 0x020 Vop3p::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx900to902_909_90c 0x020 Vop3p::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
     "v_mad_mixhi_f16" => VMadMixhiF16:
-        gfx9to902_909_90c 0x022 Vop3p::gfx900_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx900to902_909_90c 0x022 Vop3p::gfx900_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
     "v_mad_mixlo_f16" => VMadMixloF16:
-        gfx9to902_909_90c 0x021 Vop3p::gfx900_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx900to902_909_90c 0x021 Vop3p::gfx900_v1Io_f16Neg_f16Neg_f16Neg_op_sel_clamp_mode;
     "v_mad_nc_i64_i32" => VMadNcI64I32:
-        gfx1250to1251 0x2fb Vop3::gfx1250_v2EvenOut_i32_i32_i64Even_clamp;
+        gfx1250to1251     0x2fb Vop3::gfx1250_v2EvenOut_i32_i32_i64Even_clamp;
     "v_mad_nc_i64_i32_e64_dpp" => VMadNcI64I32:
-        gfx1251       0x2fb Vop3Dpp16::gfx1251_v2EvenIo_v1_i32_i64Even_clamp;
+        gfx1251           0x2fb Vop3Dpp16::gfx1251_v2EvenIo_v1_i32_i64Even_clamp;
     "v_mad_nc_u64_u32" => VMadNcU64U32:
-        gfx1250to1251 0x2fa Vop3::gfx1250_v2EvenOut_i32_i32_i64Even_clamp;
+        gfx1250to1251     0x2fa Vop3::gfx1250_v2EvenOut_i32_i32_i64Even_clamp;
     "v_mad_nc_u64_u32_e64_dpp" => VMadNcU64U32:
-        gfx1251       0x2fa Vop3Dpp16::gfx1251_v2EvenIo_v1_i32_i64Even_clamp;
+        gfx1251           0x2fa Vop3Dpp16::gfx1251_v2EvenIo_v1_i32_i64Even_clamp;
     "v_mad_u16" => VMadLegacyU16:
-        gfx8          0x1eb Vop3::gfx801_v1Out_i16_i16_i16_clamp;
+        gfx8              0x1eb Vop3::gfx801_v1Out_i16_i16_i16_clamp;
     => VMadU16:
-        gfx9          0x204 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x340 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x241 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x241 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x241 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x241 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x241 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x204 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x340 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x241 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x241 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x241 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x241 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x241 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_mad_u16_e64_dpp" => VMadU16:
-        gfx11         0x241 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x241 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x241 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x241 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x241 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x241 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x241 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x241 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x241 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x241 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x241 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x241 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x241 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x241 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x241 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x241 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x241 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x241 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x241 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x241 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_mad_u32" => VMadU32:
-        gfx1250to1251 0x235 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx1250to1251     0x235 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_mad_u32_e64_dpp" => VMadU32:
-        gfx1251       0x235 Vop3Dpp16::gfx1251_v1Io_v1_i32_i32;
+        gfx1251           0x235 Vop3Dpp16::gfx1251_v1Io_v1_i32_i32;
     "v_mad_u32_u16" => VMadU32U16:
-        gfx9          0x1f1 Vop3::gfx900_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx10         0x373 Vop3::gfx1010_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx11         0x259 Vop3::gfx1100_v1Out_i16Half_i16Half_i32_op_sel_clamp;
-        gfx12to1201_12g 0x259 Vop3::gfx1200_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx12to1201_12g 0x259 Vop3::gfx1200_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
-        gfx1250to1251 0x259 Vop3::gfx1250_v1Out_i16_i16_i32_op_sel_clamp;
-        gfx1250to1251 0x259 Vop3::gfx1250_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
+        gfx9              0x1f1 Vop3::gfx900_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx10             0x373 Vop3::gfx1010_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx11             0x259 Vop3::gfx1100_v1Out_i16Half_i16Half_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x259 Vop3::gfx1200_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x259 Vop3::gfx1200_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1250to1251     0x259 Vop3::gfx1250_v1Out_i16_i16_i32_op_sel_clamp;
+        gfx1250to1251     0x259 Vop3::gfx1250_v1Out_i16Half_i16Half_i32_op_sel_clamp_t16;
     "v_mad_u32_u16_e64_dpp" => VMadU32U16:
-        gfx11         0x259 Vop3Dpp8::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
-        gfx11         0x259 Vop3Dpp16::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
-        gfx12to1201_12g 0x259 Vop3Dpp8::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx12to1201_12g 0x259 Vop3Dpp8::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
-        gfx12to1201_12g 0x259 Vop3Dpp16::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx12to1201_12g 0x259 Vop3Dpp16::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
-        gfx1250to1251 0x259 Vop3Dpp8::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx1250to1251 0x259 Vop3Dpp8::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
-        gfx1250to1251 0x259 Vop3Dpp16::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
-        gfx1250to1251 0x259 Vop3Dpp16::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx11             0x259 Vop3Dpp8::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
+        gfx11             0x259 Vop3Dpp16::gfx1100_v1Io_v1Half_i16Half_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x259 Vop3Dpp8::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x259 Vop3Dpp8::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x259 Vop3Dpp16::gfx1200_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1200to1201_12g 0x259 Vop3Dpp16::gfx1200_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1250to1251     0x259 Vop3Dpp8::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1250to1251     0x259 Vop3Dpp8::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
+        gfx1250to1251     0x259 Vop3Dpp16::gfx1250_v1Io_v1_i16_i32_op_sel_clamp;
+        gfx1250to1251     0x259 Vop3Dpp16::gfx1250_v1Io_v1Half_i16Half_i32_op_sel_clamp_t16;
     "v_mad_u32_u24" => VMadU32U24:
-        gfx6to7       0x143 Vop3::gfx600_v1Out_i32_i32_i32_clamp;
-        gfx8to9       0x1c3 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
-        gfx10         0x143 Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
-        gfx11         0x20b Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
-        gfx12to1201_12g 0x20b Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
-        gfx1250to1251 0x20b Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx6to7           0x143 Vop3::gfx600_v1Out_i32_i32_i32_clamp;
+        gfx8to9           0x1c3 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
+        gfx10             0x143 Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
+        gfx11             0x20b Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
+        gfx1200to1201_12g 0x20b Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x20b Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_mad_u32_u24_e64_dpp" => VMadU32U24:
-        gfx11         0x20b Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx11         0x20b Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x20b Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x20b Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x20b Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x20b Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx11             0x20b Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx11             0x20b Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x20b Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x20b Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x20b Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x20b Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_mad_u64_u32" => VMadU64U32:
-        gfx7          0x176 Vop3::gfx700_v2Out_s2Out_i32_i32_i64;
-        gfx8to909_90c_9g 0x1e8 Vop3::gfx801_v2Out_s2Out_i32_i32_i64_clamp;
-        gfx90a_942to94g 0x1e8 Vop3::gfx90a_v2EvenOut_s2Out_i32_i32_i64Even_clamp;
-        gfx10         0x176 Vop3::gfx1010_v2Out_lanesOut_i32_i32_i64_clamp;
-        gfx11         0x2fe Vop3::gfx1100_v2Out_lanesOut_i32_i32_i64_clamp;
+        gfx7              0x176 Vop3::gfx700_v2Out_s2Out_i32_i32_i64;
+        gfx801to909_90c_9g 0x1e8 Vop3::gfx801_v2Out_s2Out_i32_i32_i64_clamp;
+        gfx90a_942to94g   0x1e8 Vop3::gfx90a_v2EvenOut_s2Out_i32_i32_i64Even_clamp;
+        gfx10             0x176 Vop3::gfx1010_v2Out_lanesOut_i32_i32_i64_clamp;
+        gfx11             0x2fe Vop3::gfx1100_v2Out_lanesOut_i32_i32_i64_clamp;
     "v_madak_f16" => VMadakF16:
-        gfx8to9       0x025 Vop2::gfx801_v1Out_f16_v1_literalF16_mode;
+        gfx8to9           0x025 Vop2::gfx801_v1Out_f16_v1_literalF16_mode;
     "v_madak_f32" => VMadakF32:
-        gfx6to7       0x021 Vop2::gfx600_v1Out_f32_v1_literalF32_mode;
-        gfx8to90c_9g  0x018 Vop2::gfx801_v1Out_f32_v1_literalF32_mode;
-        gfx10to1013_101g 0x021 Vop2::gfx1010_v1Out_f32_v1_literalF32_mode;
+        gfx6to7           0x021 Vop2::gfx600_v1Out_f32_v1_literalF32_mode;
+        gfx801to90c_9g    0x018 Vop2::gfx801_v1Out_f32_v1_literalF32_mode;
+        gfx1010to1013_101g 0x021 Vop2::gfx1010_v1Out_f32_v1_literalF32_mode;
     "v_madmk_f16" => VMadmkF16:
-        gfx8to9       0x024 Vop2::gfx801_v1Out_f16_literalF16_v1_mode;
+        gfx8to9           0x024 Vop2::gfx801_v1Out_f16_literalF16_v1_mode;
     "v_madmk_f32" => VMadmkF32:
-        gfx6to7       0x020 Vop2::gfx600_v1Out_f32_literalF32_v1_mode;
-        gfx8to90c_9g  0x017 Vop2::gfx801_v1Out_f32_literalF32_v1_mode;
-        gfx10to1013_101g 0x020 Vop2::gfx1010_v1Out_f32_literalF32_v1_mode;
+        gfx6to7           0x020 Vop2::gfx600_v1Out_f32_literalF32_v1_mode;
+        gfx801to90c_9g    0x017 Vop2::gfx801_v1Out_f32_literalF32_v1_mode;
+        gfx1010to1013_101g 0x020 Vop2::gfx1010_v1Out_f32_literalF32_v1_mode;
     "v_max3_f16" => VMax3F16:
-        gfx9          0x1f7 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx10         0x354 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx11         0x24c Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx9              0x1f7 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx10             0x354 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx11             0x24c Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_max3_f16_e64_dpp" => VMax3F16:
-        gfx11         0x24c Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x24c Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x24c Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x24c Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_max3_f32" => VMax3F32:
-        gfx6to7       0x154 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1d3 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x154 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x21c Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x154 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1d3 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x154 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x21c Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_max3_f32_e64_dpp" => VMax3F32:
-        gfx11         0x21c Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x21c Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x21c Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x21c Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_max3_i16" => VMax3I16:
-        gfx9          0x1f8 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x355 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x24d Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24d Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24d Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24d Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24d Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x1f8 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x355 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x24d Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24d Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24d Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24d Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24d Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_max3_i16_e64_dpp" => VMax3I16:
-        gfx11         0x24d Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x24d Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24d Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24d Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x24d Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24d Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24d Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24d Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24d Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24d Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x24d Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x24d Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24d Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24d Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x24d Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24d Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24d Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24d Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24d Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24d Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_max3_i32" => VMax3I32:
-        gfx6to7       0x155 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1d4 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x155 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x21d Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x21d Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x21d Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x155 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1d4 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x155 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x21d Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x21d Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x21d Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_max3_i32_e64_dpp" => VMax3I32:
-        gfx11         0x21d Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x21d Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21d Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21d Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21d Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21d Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x21d Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x21d Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21d Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21d Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21d Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21d Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_max3_num_f16" => VMax3F16:
-        gfx12to1201_12g 0x22c Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x22c Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x22c Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x22c Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x22c Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x22c Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x22c Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x22c Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_max3_num_f16_e64_dpp" => VMax3F16:
-        gfx12to1201_12g 0x22c Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x22c Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x22c Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x22c Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x22c Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x22c Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x22c Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x22c Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x22c Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x22c Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x22c Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x22c Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x22c Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x22c Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x22c Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x22c Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_max3_num_f32" => VMax3F32:
-        gfx12to1201_12g 0x22a Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x22a Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x22a Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x22a Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_max3_num_f32_e64_dpp" => VMax3F32:
-        gfx12to1201_12g 0x22a Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x22a Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x22a Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x22a Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x22a Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x22a Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x22a Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x22a Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_max3_u16" => VMax3U16:
-        gfx9          0x1f9 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x356 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x24e Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24e Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24e Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24e Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24e Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x1f9 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x356 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x24e Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24e Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24e Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24e Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24e Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_max3_u16_e64_dpp" => VMax3U16:
-        gfx11         0x24e Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x24e Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24e Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24e Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x24e Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24e Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24e Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24e Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24e Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24e Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x24e Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x24e Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24e Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24e Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x24e Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24e Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24e Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24e Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24e Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24e Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_max3_u32" => VMax3U32:
-        gfx6to7       0x156 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1d5 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x156 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x21e Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x21e Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x21e Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x156 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1d5 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x156 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x21e Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x21e Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x21e Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_max3_u32_e64_dpp" => VMax3U32:
-        gfx11         0x21e Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x21e Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21e Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21e Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21e Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21e Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x21e Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x21e Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21e Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21e Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21e Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21e Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_max_f16_dpp" => VMaxF16:
-        gfx8to909_90c_9g 0x02d Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x02d Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x039 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x039 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx11         0x039 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x039 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
+        gfx801to909_90c_9g 0x02d Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x02d Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x039 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x039 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x039 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x039 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
     "v_max_f16_e32" => VMaxF16:
-        gfx8to9       0x02d Vop2::gfx801_v1Out_f16_v1_mode;
-        gfx10         0x039 Vop2::gfx1010_v1Out_f16_v1_mode;
-        gfx11         0x039 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
+        gfx8to9           0x02d Vop2::gfx801_v1Out_f16_v1_mode;
+        gfx10             0x039 Vop2::gfx1010_v1Out_f16_v1_mode;
+        gfx11             0x039 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
     "v_max_f16_e64" => VMaxF16:
-        gfx8to9       0x12d Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x139 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx11         0x139 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx8to9           0x12d Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x139 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx11             0x139 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_max_f16_e64_dpp" => VMaxF16:
-        gfx11         0x139 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x139 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x139 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x139 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_max_f16_sdwa" => VMaxF16:
-        gfx8          0x02d Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
-        gfx9          0x02d Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x039 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x02d Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
+        gfx9              0x02d Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x039 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
     "v_max_f32_dpp" => VMaxF32:
-        gfx8to909_90c_9g 0x00b Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x00b Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to11     0x010 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to11     0x010 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x00b Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x00b Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10to11         0x010 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10to11         0x010 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
     "v_max_f32_e32" => VMaxF32:
-        gfx6to7       0x010 Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx8to9       0x00b Vop2::gfx801_v1Out_f32_v1_mode;
-        gfx10to11     0x010 Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx6to7           0x010 Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx8to9           0x00b Vop2::gfx801_v1Out_f32_v1_mode;
+        gfx10to11         0x010 Vop2::gfx1010_v1Out_f32_v1_mode;
     "v_max_f32_e64" => VMaxF32:
-        gfx6to7       0x110 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x10b Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to11     0x110 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x110 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x10b Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10to11         0x110 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_max_f32_e64_dpp" => VMaxF32:
-        gfx11         0x110 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x110 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x110 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x110 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_max_f32_sdwa" => VMaxF32:
-        gfx8          0x00b Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
-        gfx9          0x00b Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x010 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8              0x00b Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx9              0x00b Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x010 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_max_f64" => VMaxF64:
-        gfx6to7       0x167 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x283 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x283 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx10         0x167 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx11         0x32a Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx6to7           0x167 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x283 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x283 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx10             0x167 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx11             0x32a Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
     "v_max_i16" => VMaxI16:
-        gfx10         0x30a Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x30a Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x30a Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30a Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x30a Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30a Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x30a Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x30a Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x30a Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30a Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x30a Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30a Vop3::gfx1250_v1Out_i16_i16;
     "v_max_i16_dpp" => VMaxI16:
-        gfx8to909_90c_9g 0x030 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x030 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x030 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x030 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_max_i16_e32" => VMaxI16:
-        gfx8to9       0x030 Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x030 Vop2::gfx801_v1Out_i16_v1;
     "v_max_i16_e64" => VMaxI16:
-        gfx8to9       0x130 Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x130 Vop3::gfx801_v1Out_i16_i16;
     "v_max_i16_e64_dpp" => VMaxI16:
-        gfx11         0x30a Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x30a Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x30a Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30a Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x30a Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30a Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x30a Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30a Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x30a Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30a Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x30a Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x30a Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x30a Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30a Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x30a Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30a Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x30a Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30a Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x30a Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30a Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_max_i16_sdwa" => VMaxI16:
-        gfx8          0x030 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x030 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x030 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x030 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_max_i32_dpp" => VMaxI32:
-        gfx8to909_90c_9g 0x00d Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x00d Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x012 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x012 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x012 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x012 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x00d Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x00d Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x012 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x012 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x012 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x012 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_max_i32_e32" => VMaxI32:
-        gfx6to7       0x012 Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x00d Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x012 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x012 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x012 Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x012 Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x00d Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x012 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x012 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x012 Vop2::gfx1250_v1Out_i32_v1;
     "v_max_i32_e64" => VMaxI32:
-        gfx6to7       0x112 Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x10d Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x112 Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x112 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x112 Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x112 Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x10d Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x112 Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x112 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x112 Vop3::gfx1250_v1Out_i32_i32;
     "v_max_i32_e64_dpp" => VMaxI32:
-        gfx11         0x112 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x112 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x112 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x112 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x112 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x112 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x112 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x112 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x112 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x112 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x112 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x112 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_max_i32_sdwa" => VMaxI32:
-        gfx8          0x00d Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x00d Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x012 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x00d Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x00d Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x012 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_max_i64" => VMaxI64:
-        gfx1250to1251 0x31b Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
+        gfx1250to1251     0x31b Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
     "v_max_i64_e64_dpp" => VMaxI64:
-        gfx1251       0x31b Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
+        gfx1251           0x31b Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
     "v_max_legacy_f32_e32" => VMaxLegacyF32:
-        gfx6to7       0x00e Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx6to7           0x00e Vop2::gfx600_v1Out_f32_v1_mode;
     "v_max_legacy_f32_e64" => VMaxLegacyF32:
-        gfx6to7       0x10e Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x10e Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_max_num_f16_dpp" => VMaxF16:
-        gfx12         0x031 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x031 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x031 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
-        gfx12         0x031 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
+        gfx12             0x031 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x031 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x031 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
+        gfx12             0x031 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
     "v_max_num_f16_e32" => VMaxF16:
-        gfx12to1201_12g 0x031 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x031 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x031 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x031 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
+        gfx1200to1201_12g 0x031 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x031 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x031 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x031 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
     "v_max_num_f16_e64" => VMaxF16:
-        gfx12to1201_12g 0x131 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x131 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x131 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x131 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x131 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x131 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x131 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x131 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_max_num_f16_e64_dpp" => VMaxF16:
-        gfx12to1201_12g 0x131 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x131 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x131 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x131 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x131 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x131 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x131 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x131 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x131 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x131 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x131 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x131 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x131 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x131 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x131 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x131 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_max_num_f32_dpp" => VMaxF32:
-        gfx12         0x016 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x016 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x016 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x016 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_max_num_f32_e32" => VMaxF32:
-        gfx12to1201_12g 0x016 Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x016 Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x016 Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x016 Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_max_num_f32_e64" => VMaxF32:
-        gfx12to1201_12g 0x116 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x116 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x116 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x116 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_max_num_f32_e64_dpp" => VMaxF32:
-        gfx12to1201_12g 0x116 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x116 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x116 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x116 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x116 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x116 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x116 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x116 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_max_num_f64_dpp" => VMaxF64:
-        gfx1251       0x00e Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
+        gfx1251           0x00e Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
     "v_max_num_f64_e32" => VMaxF64:
-        gfx12to1201_12g 0x00e Vop2::gfx1200_v2Out_f64_v2_mode;
-        gfx1250to1251 0x00e Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
+        gfx1200to1201_12g 0x00e Vop2::gfx1200_v2Out_f64_v2_mode;
+        gfx1250to1251     0x00e Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
     "v_max_num_f64_e64" => VMaxF64:
-        gfx12to1201_12g 0x10e Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x10e Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1200to1201_12g 0x10e Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x10e Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_max_num_f64_e64_dpp" => VMaxF64:
-        gfx1251       0x10e Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x10e Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_max_u16" => VMaxU16:
-        gfx10         0x309 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x309 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x309 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x309 Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x309 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x309 Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x309 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x309 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x309 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x309 Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x309 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x309 Vop3::gfx1250_v1Out_i16_i16;
     "v_max_u16_dpp" => VMaxU16:
-        gfx8to909_90c_9g 0x02f Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x02f Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x02f Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x02f Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_max_u16_e32" => VMaxU16:
-        gfx8to9       0x02f Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x02f Vop2::gfx801_v1Out_i16_v1;
     "v_max_u16_e64" => VMaxU16:
-        gfx8to9       0x12f Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x12f Vop3::gfx801_v1Out_i16_i16;
     "v_max_u16_e64_dpp" => VMaxU16:
-        gfx11         0x309 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x309 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x309 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x309 Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x309 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x309 Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x309 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x309 Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x309 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x309 Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x309 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x309 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x309 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x309 Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x309 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x309 Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x309 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x309 Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x309 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x309 Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_max_u16_sdwa" => VMaxU16:
-        gfx8          0x02f Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x02f Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x02f Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x02f Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_max_u32_dpp" => VMaxU32:
-        gfx8to909_90c_9g 0x00f Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x00f Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x014 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x014 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x014 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x014 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x00f Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x00f Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x014 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x014 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x014 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x014 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_max_u32_e32" => VMaxU32:
-        gfx6to7       0x014 Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x00f Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x014 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x014 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x014 Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x014 Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x00f Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x014 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x014 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x014 Vop2::gfx1250_v1Out_i32_v1;
     "v_max_u32_e64" => VMaxU32:
-        gfx6to7       0x114 Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x10f Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x114 Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x114 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x114 Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x114 Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x10f Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x114 Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x114 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x114 Vop3::gfx1250_v1Out_i32_i32;
     "v_max_u32_e64_dpp" => VMaxU32:
-        gfx11         0x114 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x114 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x114 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x114 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x114 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x114 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x114 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x114 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x114 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x114 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x114 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x114 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_max_u32_sdwa" => VMaxU32:
-        gfx8          0x00f Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x00f Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x014 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x00f Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x00f Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x014 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_max_u64" => VMaxU64:
-        gfx1250to1251 0x319 Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
+        gfx1250to1251     0x319 Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
     "v_max_u64_e64_dpp" => VMaxU64:
-        gfx1251       0x319 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
+        gfx1251           0x319 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
     "v_maximum3_f16" => VMaximum3F16:
-        gfx12to1201_12g 0x230 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x230 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x230 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x230 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x230 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x230 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x230 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x230 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_maximum3_f16_e64_dpp" => VMaximum3F16:
-        gfx12to1201_12g 0x230 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x230 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx12to1201_12g 0x230 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x230 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x230 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x230 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x230 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x230 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x230 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x230 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x230 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x230 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x230 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x230 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x230 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x230 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_maximum3_f32" => VMaximum3F32:
-        gfx950        0x2a9 Vop3::gfx950_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x22e Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x22e Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx950            0x2a9 Vop3::gfx950_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x22e Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x22e Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
     "v_maximum3_f32_e64_dpp" => VMaximum3F32:
-        gfx12to1201_12g 0x22e Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x22e Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x22e Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x22e Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x22e Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x22e Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x22e Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x22e Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
     "v_maximum_f16" => VMaximumF16:
-        gfx12to1201_12g 0x368 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x368 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x368 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x368 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x368 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x368 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x368 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x368 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_maximum_f16_e64_dpp" => VMaximumF16:
-        gfx12to1201_12g 0x368 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x368 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx12to1201_12g 0x368 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x368 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x368 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x368 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x368 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x368 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x368 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x368 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x368 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x368 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x368 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x368 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x368 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x368 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_maximum_f32" => VMaximumF32:
-        gfx12to1201_12g 0x366 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x366 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x366 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x366 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
     "v_maximum_f32_e64_dpp" => VMaximumF32:
-        gfx12to1201_12g 0x366 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x366 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x366 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x366 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x366 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x366 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x366 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x366 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
     "v_maximum_f64" => VMaximumF64:
-        gfx12to1201_12g 0x342 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod;
-        gfx1250to1251 0x342 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod;
+        gfx1200to1201_12g 0x342 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod;
+        gfx1250to1251     0x342 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod;
     "v_maximum_f64_e64_dpp" => VMaximumF64:
-        gfx1251       0x342 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod;
+        gfx1251           0x342 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod;
     "v_maximumminimum_f16" => VMaximumminimumF16:
-        gfx12to1201_12g 0x26f Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x26f Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x26f Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x26f Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x26f Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x26f Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x26f Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x26f Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_maximumminimum_f16_e64_dpp" => VMaximumminimumF16:
-        gfx12to1201_12g 0x26f Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x26f Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx12to1201_12g 0x26f Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x26f Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x26f Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x26f Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x26f Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x26f Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x26f Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x26f Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x26f Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x26f Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x26f Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x26f Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x26f Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x26f Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_maximumminimum_f32" => VMaximumminimumF32:
-        gfx12to1201_12g 0x26d Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x26d Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x26d Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x26d Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
     "v_maximumminimum_f32_e64_dpp" => VMaximumminimumF32:
-        gfx12to1201_12g 0x26d Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x26d Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x26d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x26d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x26d Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x26d Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x26d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x26d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
     "v_maxmin_f16" => VMaxminF16:
-        gfx11         0x260 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x260 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_maxmin_f16_e64_dpp" => VMaxminF16:
-        gfx11         0x260 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x260 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x260 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x260 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_maxmin_f32" => VMaxminF32:
-        gfx11         0x25e Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x25e Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_maxmin_f32_e64_dpp" => VMaxminF32:
-        gfx11         0x25e Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x25e Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x25e Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x25e Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_maxmin_i32" => VMaxminI32:
-        gfx11         0x264 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x264 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x264 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx11             0x264 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x264 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x264 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_maxmin_i32_e64_dpp" => VMaxminI32:
-        gfx11         0x264 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x264 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x264 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x264 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x264 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x264 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x264 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x264 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x264 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x264 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x264 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x264 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_maxmin_num_f16" => VMaxminF16:
-        gfx12to1201_12g 0x26b Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x26b Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x26b Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x26b Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x26b Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x26b Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x26b Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x26b Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_maxmin_num_f16_e64_dpp" => VMaxminF16:
-        gfx12to1201_12g 0x26b Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x26b Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x26b Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x26b Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x26b Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x26b Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x26b Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x26b Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x26b Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x26b Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x26b Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x26b Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x26b Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x26b Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x26b Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x26b Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_maxmin_num_f32" => VMaxminF32:
-        gfx12to1201_12g 0x269 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x269 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x269 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x269 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_maxmin_num_f32_e64_dpp" => VMaxminF32:
-        gfx12to1201_12g 0x269 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x269 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x269 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x269 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x269 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x269 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x269 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x269 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_maxmin_u32" => VMaxminU32:
-        gfx11         0x262 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x262 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x262 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx11             0x262 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x262 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x262 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_maxmin_u32_e64_dpp" => VMaxminU32:
-        gfx11         0x262 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x262 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x262 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x262 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x262 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x262 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x262 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x262 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x262 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x262 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x262 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x262 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_mbcnt_hi_u32_b32" => VMbcntHiU32B32:
-        gfx8to9       0x28d Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x366 Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x320 Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x320 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x320 Vop3::gfx1250_v1Out_i32_i32;
+        gfx8to9           0x28d Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x366 Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x320 Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x320 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x320 Vop3::gfx1250_v1Out_i32_i32;
     "v_mbcnt_hi_u32_b32_e32" => VMbcntHiU32B32:
-        gfx6to7       0x024 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x024 Vop2::gfx600_v1Out_i32_v1;
     "v_mbcnt_hi_u32_b32_e64" => VMbcntHiU32B32:
-        gfx6to7       0x124 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x124 Vop3::gfx600_v1Out_i32_i32;
     "v_mbcnt_hi_u32_b32_e64_dpp" => VMbcntHiU32B32:
-        gfx11         0x320 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x320 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x320 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x320 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x320 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x320 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x320 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x320 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x320 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x320 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x320 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x320 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_mbcnt_lo_u32_b32" => VMbcntLoU32B32:
-        gfx8to9       0x28c Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x365 Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x31f Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x31f Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x31f Vop3::gfx1250_v1Out_i32_i32;
+        gfx8to9           0x28c Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x365 Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x31f Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x31f Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x31f Vop3::gfx1250_v1Out_i32_i32;
     "v_mbcnt_lo_u32_b32_e32" => VMbcntLoU32B32:
-        gfx6to7       0x023 Vop2::gfx600_v1Out_i32_v1;
+        gfx6to7           0x023 Vop2::gfx600_v1Out_i32_v1;
     "v_mbcnt_lo_u32_b32_e64" => VMbcntLoU32B32:
-        gfx6to7       0x123 Vop3::gfx600_v1Out_i32_i32;
+        gfx6to7           0x123 Vop3::gfx600_v1Out_i32_i32;
     "v_mbcnt_lo_u32_b32_e64_dpp" => VMbcntLoU32B32:
-        gfx11         0x31f Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x31f Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x31f Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x31f Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x31f Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x31f Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x31f Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x31f Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x31f Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x31f Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x31f Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x31f Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_med3_f16" => VMed3F16:
-        gfx9          0x1fa Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx10         0x357 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx11         0x24f Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx9              0x1fa Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx10             0x357 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx11             0x24f Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_med3_f16_e64_dpp" => VMed3F16:
-        gfx11         0x24f Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x24f Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x24f Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x24f Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_med3_f32" => VMed3F32:
-        gfx6to7       0x157 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1d6 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x157 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x21f Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x157 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1d6 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x157 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x21f Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_med3_f32_e64_dpp" => VMed3F32:
-        gfx11         0x21f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x21f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x21f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x21f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_med3_i16" => VMed3I16:
-        gfx9          0x1fb Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x358 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x250 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x250 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x250 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x250 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x250 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x1fb Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x358 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x250 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x250 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x250 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x250 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x250 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_med3_i16_e64_dpp" => VMed3I16:
-        gfx11         0x250 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x250 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x250 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x250 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x250 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x250 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x250 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x250 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x250 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x250 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x250 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x250 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x250 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x250 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x250 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x250 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x250 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x250 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x250 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x250 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_med3_i32" => VMed3I32:
-        gfx6to7       0x158 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1d7 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x158 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x220 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x220 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x220 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x158 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1d7 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x158 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x220 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x220 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x220 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_med3_i32_e64_dpp" => VMed3I32:
-        gfx11         0x220 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x220 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x220 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x220 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x220 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x220 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x220 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x220 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x220 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x220 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x220 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x220 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_med3_num_f16" => VMed3F16:
-        gfx12to1201_12g 0x232 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x232 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x232 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x232 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x232 Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x232 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x232 Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x232 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_med3_num_f16_e64_dpp" => VMed3F16:
-        gfx12to1201_12g 0x232 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x232 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x232 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x232 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x232 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x232 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x232 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x232 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x232 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x232 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x232 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x232 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x232 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x232 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x232 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x232 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_med3_num_f32" => VMed3F32:
-        gfx12to1201_12g 0x231 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x231 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x231 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x231 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_med3_num_f32_e64_dpp" => VMed3F32:
-        gfx12to1201_12g 0x231 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x231 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x231 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x231 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x231 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x231 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x231 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x231 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_med3_u16" => VMed3U16:
-        gfx9          0x1fc Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x359 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x251 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x251 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x251 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x251 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x251 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x1fc Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x359 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x251 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x251 Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x251 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x251 Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x251 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_med3_u16_e64_dpp" => VMed3U16:
-        gfx11         0x251 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x251 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x251 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x251 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x251 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x251 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x251 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x251 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x251 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x251 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x251 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x251 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x251 Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x251 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x251 Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x251 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x251 Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x251 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x251 Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x251 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_med3_u32" => VMed3U32:
-        gfx6to7       0x159 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1d8 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x159 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x221 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x221 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x221 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x159 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1d8 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x159 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x221 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x221 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x221 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_med3_u32_e64_dpp" => VMed3U32:
-        gfx11         0x221 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x221 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x221 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x221 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x221 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x221 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x221 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x221 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x221 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x221 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x221 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x221 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_mfma_f32_16x16x128_f8f6f4" => VMfmaF32_16x16x128F8f6f4:
-        gfx950        0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_mode;
+        gfx950            0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_mode;
     "v_mfma_f32_16x16x16_bf16" => VMfmaF32_16x16x16bf16_1k:
-        gfx942to94g   0x061 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to94g   0x061 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to94g       0x061 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to94g       0x061 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x16_f16" => VMfmaF32_16x16x16f16:
-        gfx942to94g   0x04d Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to94g   0x04d Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to94g       0x04d Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to94g       0x04d Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x16bf16_1k" => VMfmaF32_16x16x16bf16_1k:
-        gfx90a        0x067 Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx90a        0x067 Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx90a            0x067 Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx90a            0x067 Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x16f16" => VMfmaF32_16x16x16f16:
-        gfx908        0x04d Vop3p::gfx908_a4Out_v2_v2_a4_mode;
-        gfx90a        0x04d Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx90a        0x04d Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx908            0x04d Vop3p::gfx908_a4Out_v2_v2_a4_mode;
+        gfx90a            0x04d Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx90a            0x04d Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x1_4b_f32" => VMfmaF32_16x16x1f32:
-        gfx942to94g   0x041 Vop3p::gfx942_v16EvenOut_v1_v1_f32x16Even_mode;
-        gfx942to94g   0x041 Vop3p::gfx942_a16EvenOut_v1_v1_a16f32Even_mode;
+        gfx942to94g       0x041 Vop3p::gfx942_v16EvenOut_v1_v1_f32x16Even_mode;
+        gfx942to94g       0x041 Vop3p::gfx942_a16EvenOut_v1_v1_a16f32Even_mode;
     "v_mfma_f32_16x16x1f32" => VMfmaF32_16x16x1f32:
-        gfx908        0x041 Vop3p::gfx908_a16Out_v1_v1_a16f32_mode;
-        gfx90a        0x041 Vop3p::gfx90a_v16EvenOut_v1_v1_f32x16Even_mode;
-        gfx90a        0x041 Vop3p::gfx90a_a16EvenOut_v1_v1_a16f32Even_mode;
+        gfx908            0x041 Vop3p::gfx908_a16Out_v1_v1_a16f32_mode;
+        gfx90a            0x041 Vop3p::gfx90a_v16EvenOut_v1_v1_f32x16Even_mode;
+        gfx90a            0x041 Vop3p::gfx90a_a16EvenOut_v1_v1_a16f32Even_mode;
     "v_mfma_f32_16x16x2bf16" => VMfmaF32_16x16x2bf16:
-        gfx908        0x069 Vop3p::gfx908_a16Out_v1_v1_a16_mode;
-        gfx90a        0x069 Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
-        gfx90a        0x069 Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
+        gfx908            0x069 Vop3p::gfx908_a16Out_v1_v1_a16_mode;
+        gfx90a            0x069 Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
+        gfx90a            0x069 Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
     "v_mfma_f32_16x16x32_bf16" => VMfmaF32_16x16x32Bf16:
-        gfx950        0x035 Vop3p::gfx950_v4EvenOut_v4Even_v4Even_f32x4Even_mode;
-        gfx950        0x035 Vop3p::gfx950_a4EvenOut_v4Even_v4Even_a4f32Even_mode;
+        gfx950            0x035 Vop3p::gfx950_v4EvenOut_v4Even_v4Even_f32x4Even_mode;
+        gfx950            0x035 Vop3p::gfx950_a4EvenOut_v4Even_v4Even_a4f32Even_mode;
     "v_mfma_f32_16x16x32_bf8_bf8" => VMfmaF32_16x16x32Bf8Bf8:
-        gfx942to950   0x070 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to950   0x070 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to950       0x070 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to950       0x070 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x32_bf8_fp8" => VMfmaF32_16x16x32Bf8Fp8:
-        gfx942to950   0x071 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to950   0x071 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to950       0x071 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to950       0x071 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x32_f16" => VMfmaF32_16x16x32F16:
-        gfx950        0x054 Vop3p::gfx950_v4EvenOut_v4Even_v4Even_f32x4Even_mode;
-        gfx950        0x054 Vop3p::gfx950_a4EvenOut_v4Even_v4Even_a4f32Even_mode;
+        gfx950            0x054 Vop3p::gfx950_v4EvenOut_v4Even_v4Even_f32x4Even_mode;
+        gfx950            0x054 Vop3p::gfx950_a4EvenOut_v4Even_v4Even_a4f32Even_mode;
     "v_mfma_f32_16x16x32_fp8_bf8" => VMfmaF32_16x16x32Fp8Bf8:
-        gfx942to950   0x072 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to950   0x072 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to950       0x072 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to950       0x072 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x32_fp8_fp8" => VMfmaF32_16x16x32Fp8Fp8:
-        gfx942to950   0x073 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to950   0x073 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to950       0x073 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to950       0x073 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x4_4b_bf16" => VMfmaF32_16x16x4bf16_1k:
-        gfx942to94g   0x05e Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to94g   0x05e Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to94g       0x05e Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to94g       0x05e Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_16x16x4_4b_f16" => VMfmaF32_16x16x4f16:
-        gfx942to94g   0x049 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to94g   0x049 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to94g       0x049 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to94g       0x049 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_16x16x4_f32" => VMfmaF32_16x16x4f32:
-        gfx942to94g   0x045 Vop3p::gfx942_v4EvenOut_v1_v1_f32x4Even_mode;
-        gfx942to94g   0x045 Vop3p::gfx942_a4EvenOut_v1_v1_a4f32Even_mode;
+        gfx942to94g       0x045 Vop3p::gfx942_v4EvenOut_v1_v1_f32x4Even_mode;
+        gfx942to94g       0x045 Vop3p::gfx942_a4EvenOut_v1_v1_a4f32Even_mode;
     "v_mfma_f32_16x16x4bf16_1k" => VMfmaF32_16x16x4bf16_1k:
-        gfx90a        0x064 Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx90a        0x064 Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx90a            0x064 Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx90a            0x064 Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_16x16x4f16" => VMfmaF32_16x16x4f16:
-        gfx908        0x049 Vop3p::gfx908_a16Out_v2_v2_a16_mode;
-        gfx90a        0x049 Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx90a        0x049 Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx908            0x049 Vop3p::gfx908_a16Out_v2_v2_a16_mode;
+        gfx90a            0x049 Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx90a            0x049 Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_16x16x4f32" => VMfmaF32_16x16x4f32:
-        gfx908        0x045 Vop3p::gfx908_a4Out_v1_v1_a4f32_mode;
-        gfx90a        0x045 Vop3p::gfx90a_v4EvenOut_v1_v1_f32x4Even_mode;
-        gfx90a        0x045 Vop3p::gfx90a_a4EvenOut_v1_v1_a4f32Even_mode;
+        gfx908            0x045 Vop3p::gfx908_a4Out_v1_v1_a4f32_mode;
+        gfx90a            0x045 Vop3p::gfx90a_v4EvenOut_v1_v1_f32x4Even_mode;
+        gfx90a            0x045 Vop3p::gfx90a_a4EvenOut_v1_v1_a4f32Even_mode;
     "v_mfma_f32_16x16x8_xf32" => VMfmaF32_16x16x8xf32:
-        gfx942        0x03e Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942        0x03e Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942            0x03e Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942            0x03e Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_16x16x8bf16" => VMfmaF32_16x16x8bf16:
-        gfx908        0x06d Vop3p::gfx908_a4Out_v1_v1_a4_mode;
-        gfx90a        0x06d Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
-        gfx90a        0x06d Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
+        gfx908            0x06d Vop3p::gfx908_a4Out_v1_v1_a4_mode;
+        gfx90a            0x06d Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
+        gfx90a            0x06d Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
     "v_mfma_f32_32x32x16_bf16" => VMfmaF32_32x32x16Bf16:
-        gfx950        0x037 Vop3p::gfx950_v16EvenOut_v4Even_v4Even_f32x16Even_mode;
-        gfx950        0x037 Vop3p::gfx950_a16EvenOut_v4Even_v4Even_a16f32Even_mode;
+        gfx950            0x037 Vop3p::gfx950_v16EvenOut_v4Even_v4Even_f32x16Even_mode;
+        gfx950            0x037 Vop3p::gfx950_a16EvenOut_v4Even_v4Even_a16f32Even_mode;
     "v_mfma_f32_32x32x16_bf8_bf8" => VMfmaF32_32x32x16Bf8Bf8:
-        gfx942to950   0x074 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to950   0x074 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to950       0x074 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to950       0x074 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x16_bf8_fp8" => VMfmaF32_32x32x16Bf8Fp8:
-        gfx942to950   0x075 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to950   0x075 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to950       0x075 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to950       0x075 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x16_f16" => VMfmaF32_32x32x16F16:
-        gfx950        0x055 Vop3p::gfx950_v16EvenOut_v4Even_v4Even_f32x16Even_mode;
-        gfx950        0x055 Vop3p::gfx950_a16EvenOut_v4Even_v4Even_a16f32Even_mode;
+        gfx950            0x055 Vop3p::gfx950_v16EvenOut_v4Even_v4Even_f32x16Even_mode;
+        gfx950            0x055 Vop3p::gfx950_a16EvenOut_v4Even_v4Even_a16f32Even_mode;
     "v_mfma_f32_32x32x16_fp8_bf8" => VMfmaF32_32x32x16Fp8Bf8:
-        gfx942to950   0x076 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to950   0x076 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to950       0x076 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to950       0x076 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x16_fp8_fp8" => VMfmaF32_32x32x16Fp8Fp8:
-        gfx942to950   0x077 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to950   0x077 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to950       0x077 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to950       0x077 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x1_2b_f32" => VMfmaF32_32x32x1f32:
-        gfx942to94g   0x040 Vop3p::gfx942_v32EvenOut_v1_v1_f32x32Even_mode;
-        gfx942to94g   0x040 Vop3p::gfx942_a32EvenOut_v1_v1_a32f32Even_mode;
+        gfx942to94g       0x040 Vop3p::gfx942_v32EvenOut_v1_v1_f32x32Even_mode;
+        gfx942to94g       0x040 Vop3p::gfx942_a32EvenOut_v1_v1_a32f32Even_mode;
     "v_mfma_f32_32x32x1f32" => VMfmaF32_32x32x1f32:
-        gfx908        0x040 Vop3p::gfx908_a32Out_v1_v1_a32f32_mode;
-        gfx90a        0x040 Vop3p::gfx90a_v32EvenOut_v1_v1_f32x32Even_mode;
-        gfx90a        0x040 Vop3p::gfx90a_a32EvenOut_v1_v1_a32f32Even_mode;
+        gfx908            0x040 Vop3p::gfx908_a32Out_v1_v1_a32f32_mode;
+        gfx90a            0x040 Vop3p::gfx90a_v32EvenOut_v1_v1_f32x32Even_mode;
+        gfx90a            0x040 Vop3p::gfx90a_a32EvenOut_v1_v1_a32f32Even_mode;
     "v_mfma_f32_32x32x2_f32" => VMfmaF32_32x32x2f32:
-        gfx942to94g   0x044 Vop3p::gfx942_v16EvenOut_v1_v1_f32x16Even_mode;
-        gfx942to94g   0x044 Vop3p::gfx942_a16EvenOut_v1_v1_a16f32Even_mode;
+        gfx942to94g       0x044 Vop3p::gfx942_v16EvenOut_v1_v1_f32x16Even_mode;
+        gfx942to94g       0x044 Vop3p::gfx942_a16EvenOut_v1_v1_a16f32Even_mode;
     "v_mfma_f32_32x32x2bf16" => VMfmaF32_32x32x2bf16:
-        gfx908        0x068 Vop3p::gfx908_a32Out_v1_v1_a32_mode;
-        gfx90a        0x068 Vop3p::gfx90a_v32EvenOut_v1_v1_i32x32Even_mode;
-        gfx90a        0x068 Vop3p::gfx90a_a32EvenOut_v1_v1_a32Even_mode;
+        gfx908            0x068 Vop3p::gfx908_a32Out_v1_v1_a32_mode;
+        gfx90a            0x068 Vop3p::gfx90a_v32EvenOut_v1_v1_i32x32Even_mode;
+        gfx90a            0x068 Vop3p::gfx90a_a32EvenOut_v1_v1_a32Even_mode;
     "v_mfma_f32_32x32x2f32" => VMfmaF32_32x32x2f32:
-        gfx908        0x044 Vop3p::gfx908_a16Out_v1_v1_a16f32_mode;
-        gfx90a        0x044 Vop3p::gfx90a_v16EvenOut_v1_v1_f32x16Even_mode;
-        gfx90a        0x044 Vop3p::gfx90a_a16EvenOut_v1_v1_a16f32Even_mode;
+        gfx908            0x044 Vop3p::gfx908_a16Out_v1_v1_a16f32_mode;
+        gfx90a            0x044 Vop3p::gfx90a_v16EvenOut_v1_v1_f32x16Even_mode;
+        gfx90a            0x044 Vop3p::gfx90a_a16EvenOut_v1_v1_a16f32Even_mode;
     "v_mfma_f32_32x32x4_2b_bf16" => VMfmaF32_32x32x4bf16_1k:
-        gfx942to94g   0x05d Vop3p::gfx942_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
-        gfx942to94g   0x05d Vop3p::gfx942_a32EvenOut_v2Even_v2Even_a32Even_mode;
+        gfx942to94g       0x05d Vop3p::gfx942_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
+        gfx942to94g       0x05d Vop3p::gfx942_a32EvenOut_v2Even_v2Even_a32Even_mode;
     "v_mfma_f32_32x32x4_2b_f16" => VMfmaF32_32x32x4f16:
-        gfx942to94g   0x048 Vop3p::gfx942_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
-        gfx942to94g   0x048 Vop3p::gfx942_a32EvenOut_v2Even_v2Even_a32Even_mode;
+        gfx942to94g       0x048 Vop3p::gfx942_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
+        gfx942to94g       0x048 Vop3p::gfx942_a32EvenOut_v2Even_v2Even_a32Even_mode;
     "v_mfma_f32_32x32x4_xf32" => VMfmaF32_32x32x4xf32:
-        gfx942        0x03f Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942        0x03f Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942            0x03f Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942            0x03f Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x4bf16" => VMfmaF32_32x32x4bf16:
-        gfx908        0x06c Vop3p::gfx908_a16Out_v1_v1_a16_mode;
-        gfx90a        0x06c Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
-        gfx90a        0x06c Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
+        gfx908            0x06c Vop3p::gfx908_a16Out_v1_v1_a16_mode;
+        gfx90a            0x06c Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
+        gfx90a            0x06c Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
     "v_mfma_f32_32x32x4bf16_1k" => VMfmaF32_32x32x4bf16_1k:
-        gfx90a        0x063 Vop3p::gfx90a_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
-        gfx90a        0x063 Vop3p::gfx90a_a32EvenOut_v2Even_v2Even_a32Even_mode;
+        gfx90a            0x063 Vop3p::gfx90a_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
+        gfx90a            0x063 Vop3p::gfx90a_a32EvenOut_v2Even_v2Even_a32Even_mode;
     "v_mfma_f32_32x32x4f16" => VMfmaF32_32x32x4f16:
-        gfx908        0x048 Vop3p::gfx908_a32Out_v2_v2_a32_mode;
-        gfx90a        0x048 Vop3p::gfx90a_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
-        gfx90a        0x048 Vop3p::gfx90a_a32EvenOut_v2Even_v2Even_a32Even_mode;
+        gfx908            0x048 Vop3p::gfx908_a32Out_v2_v2_a32_mode;
+        gfx90a            0x048 Vop3p::gfx90a_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
+        gfx90a            0x048 Vop3p::gfx90a_a32EvenOut_v2Even_v2Even_a32Even_mode;
     "v_mfma_f32_32x32x64_f8f6f4" => VMfmaF32_32x32x64F8f6f4:
-        gfx950        0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_mode;
+        gfx950            0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_mode;
     "v_mfma_f32_32x32x8_bf16" => VMfmaF32_32x32x8bf16_1k:
-        gfx942to94g   0x060 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to94g   0x060 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to94g       0x060 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to94g       0x060 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x8_f16" => VMfmaF32_32x32x8f16:
-        gfx942to94g   0x04c Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to94g   0x04c Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to94g       0x04c Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to94g       0x04c Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x8bf16_1k" => VMfmaF32_32x32x8bf16_1k:
-        gfx90a        0x066 Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx90a        0x066 Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx90a            0x066 Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx90a            0x066 Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_32x32x8f16" => VMfmaF32_32x32x8f16:
-        gfx908        0x04c Vop3p::gfx908_a16Out_v2_v2_a16_mode;
-        gfx90a        0x04c Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx90a        0x04c Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx908            0x04c Vop3p::gfx908_a16Out_v2_v2_a16_mode;
+        gfx90a            0x04c Vop3p::gfx90a_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx90a            0x04c Vop3p::gfx90a_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_f32_4x4x1_16b_f32" => VMfmaF32_4x4x1f32:
-        gfx942to94g   0x042 Vop3p::gfx942_v4EvenOut_v1_v1_f32x4Even_mode;
-        gfx942to94g   0x042 Vop3p::gfx942_a4EvenOut_v1_v1_a4f32Even_mode;
+        gfx942to94g       0x042 Vop3p::gfx942_v4EvenOut_v1_v1_f32x4Even_mode;
+        gfx942to94g       0x042 Vop3p::gfx942_a4EvenOut_v1_v1_a4f32Even_mode;
     "v_mfma_f32_4x4x1f32" => VMfmaF32_4x4x1f32:
-        gfx908        0x042 Vop3p::gfx908_a4Out_v1_v1_a4f32_mode;
-        gfx90a        0x042 Vop3p::gfx90a_v4EvenOut_v1_v1_f32x4Even_mode;
-        gfx90a        0x042 Vop3p::gfx90a_a4EvenOut_v1_v1_a4f32Even_mode;
+        gfx908            0x042 Vop3p::gfx908_a4Out_v1_v1_a4f32_mode;
+        gfx90a            0x042 Vop3p::gfx90a_v4EvenOut_v1_v1_f32x4Even_mode;
+        gfx90a            0x042 Vop3p::gfx90a_a4EvenOut_v1_v1_a4f32Even_mode;
     "v_mfma_f32_4x4x2bf16" => VMfmaF32_4x4x2bf16:
-        gfx908        0x06b Vop3p::gfx908_a4Out_v1_v1_a4_mode;
-        gfx90a        0x06b Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
-        gfx90a        0x06b Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
+        gfx908            0x06b Vop3p::gfx908_a4Out_v1_v1_a4_mode;
+        gfx90a            0x06b Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
+        gfx90a            0x06b Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
     "v_mfma_f32_4x4x4_16b_bf16" => VMfmaF32_4x4x4bf16_1k:
-        gfx942to94g   0x05f Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to94g   0x05f Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to94g       0x05f Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to94g       0x05f Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_4x4x4_16b_f16" => VMfmaF32_4x4x4f16:
-        gfx942to94g   0x04a Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to94g   0x04a Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to94g       0x04a Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to94g       0x04a Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_4x4x4bf16_1k" => VMfmaF32_4x4x4bf16_1k:
-        gfx90a        0x065 Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx90a        0x065 Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx90a            0x065 Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx90a            0x065 Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f32_4x4x4f16" => VMfmaF32_4x4x4f16:
-        gfx908        0x04a Vop3p::gfx908_a4Out_v2_v2_a4_mode;
-        gfx90a        0x04a Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx90a        0x04a Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx908            0x04a Vop3p::gfx908_a4Out_v2_v2_a4_mode;
+        gfx90a            0x04a Vop3p::gfx90a_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx90a            0x04a Vop3p::gfx90a_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_f64_16x16x4_f64" => VMfmaF64_16x16x4f64:
-        gfx942to94g   0x06e Vop3p::gfx942_v8EvenOut_v2Even_v2Even_f64x8Even_mode;
-        gfx942to94g   0x06e Vop3p::gfx942_a8EvenOut_v2Even_v2Even_a8f64Even_mode;
+        gfx942to94g       0x06e Vop3p::gfx942_v8EvenOut_v2Even_v2Even_f64x8Even_mode;
+        gfx942to94g       0x06e Vop3p::gfx942_a8EvenOut_v2Even_v2Even_a8f64Even_mode;
     "v_mfma_f64_16x16x4f64" => VMfmaF64_16x16x4f64:
-        gfx90a        0x06e Vop3p::gfx90a_v8EvenOut_v2Even_v2Even_f64x8Even_mode;
-        gfx90a        0x06e Vop3p::gfx90a_a8EvenOut_v2Even_v2Even_a8f64Even_mode;
+        gfx90a            0x06e Vop3p::gfx90a_v8EvenOut_v2Even_v2Even_f64x8Even_mode;
+        gfx90a            0x06e Vop3p::gfx90a_a8EvenOut_v2Even_v2Even_a8f64Even_mode;
     "v_mfma_f64_4x4x4_4b_f64" => VMfmaF64_4x4x4f64:
-        gfx942to94g   0x06f Vop3p::gfx942_v2EvenOut_v2Even_v2Even_f64Even_mode;
-        gfx942to94g   0x06f Vop3p::gfx942_a2EvenOut_v2Even_v2Even_a2f64Even_mode;
+        gfx942to94g       0x06f Vop3p::gfx942_v2EvenOut_v2Even_v2Even_f64Even_mode;
+        gfx942to94g       0x06f Vop3p::gfx942_a2EvenOut_v2Even_v2Even_a2f64Even_mode;
     "v_mfma_f64_4x4x4f64" => VMfmaF64_4x4x4f64:
-        gfx90a        0x06f Vop3p::gfx90a_v2EvenOut_v2Even_v2Even_f64Even_mode;
-        gfx90a        0x06f Vop3p::gfx90a_a2EvenOut_v2Even_v2Even_a2f64Even_mode;
+        gfx90a            0x06f Vop3p::gfx90a_v2EvenOut_v2Even_v2Even_f64Even_mode;
+        gfx90a            0x06f Vop3p::gfx90a_a2EvenOut_v2Even_v2Even_a2f64Even_mode;
     "v_mfma_i32_16x16x16i8" => VMfmaI32_16x16x16i8:
-        gfx908        0x055 Vop3p::gfx908_a4Out_v1_v1_a4_mode;
-        gfx90a        0x055 Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
-        gfx90a        0x055 Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
+        gfx908            0x055 Vop3p::gfx908_a4Out_v1_v1_a4_mode;
+        gfx90a            0x055 Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
+        gfx90a            0x055 Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
     "v_mfma_i32_16x16x32_i8" => VMfmaI32_16x16x32i8:
-        gfx942to94g   0x057 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
-        gfx942to94g   0x057 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
+        gfx942to94g       0x057 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
+        gfx942to94g       0x057 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
     "v_mfma_i32_16x16x4_4b_i8" => VMfmaI32_16x16x4i8:
-        gfx942to94g   0x051 Vop3p::gfx942_v16EvenOut_v1_v1_i32x16Even_mode;
-        gfx942to94g   0x051 Vop3p::gfx942_a16EvenOut_v1_v1_a16Even_mode;
+        gfx942to94g       0x051 Vop3p::gfx942_v16EvenOut_v1_v1_i32x16Even_mode;
+        gfx942to94g       0x051 Vop3p::gfx942_a16EvenOut_v1_v1_a16Even_mode;
     "v_mfma_i32_16x16x4i8" => VMfmaI32_16x16x4i8:
-        gfx908        0x051 Vop3p::gfx908_a16Out_v1_v1_a16_mode;
-        gfx90a        0x051 Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
-        gfx90a        0x051 Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
+        gfx908            0x051 Vop3p::gfx908_a16Out_v1_v1_a16_mode;
+        gfx90a            0x051 Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
+        gfx90a            0x051 Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
     "v_mfma_i32_16x16x64_i8" => VMfmaI32_16x16x64I8:
-        gfx950        0x036 Vop3p::gfx950_v4EvenOut_v4Even_v4Even_f32x4Even_mode;
-        gfx950        0x036 Vop3p::gfx950_a4EvenOut_v4Even_v4Even_a4f32Even_mode;
+        gfx950            0x036 Vop3p::gfx950_v4EvenOut_v4Even_v4Even_f32x4Even_mode;
+        gfx950            0x036 Vop3p::gfx950_a4EvenOut_v4Even_v4Even_a4f32Even_mode;
     "v_mfma_i32_32x32x16_i8" => VMfmaI32_32x32x16i8:
-        gfx942to94g   0x056 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
-        gfx942to94g   0x056 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
+        gfx942to94g       0x056 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
+        gfx942to94g       0x056 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
     "v_mfma_i32_32x32x32_i8" => VMfmaI32_32x32x32I8:
-        gfx950        0x038 Vop3p::gfx950_v16EvenOut_v4Even_v4Even_i32x16Even_mode;
-        gfx950        0x038 Vop3p::gfx950_a16EvenOut_v4Even_v4Even_a16Even_mode;
+        gfx950            0x038 Vop3p::gfx950_v16EvenOut_v4Even_v4Even_i32x16Even_mode;
+        gfx950            0x038 Vop3p::gfx950_a16EvenOut_v4Even_v4Even_a16Even_mode;
     "v_mfma_i32_32x32x4_2b_i8" => VMfmaI32_32x32x4i8:
-        gfx942to94g   0x050 Vop3p::gfx942_v32EvenOut_v1_v1_i32x32Even_mode;
-        gfx942to94g   0x050 Vop3p::gfx942_a32EvenOut_v1_v1_a32Even_mode;
+        gfx942to94g       0x050 Vop3p::gfx942_v32EvenOut_v1_v1_i32x32Even_mode;
+        gfx942to94g       0x050 Vop3p::gfx942_a32EvenOut_v1_v1_a32Even_mode;
     "v_mfma_i32_32x32x4i8" => VMfmaI32_32x32x4i8:
-        gfx908        0x050 Vop3p::gfx908_a32Out_v1_v1_a32_mode;
-        gfx90a        0x050 Vop3p::gfx90a_v32EvenOut_v1_v1_i32x32Even_mode;
-        gfx90a        0x050 Vop3p::gfx90a_a32EvenOut_v1_v1_a32Even_mode;
+        gfx908            0x050 Vop3p::gfx908_a32Out_v1_v1_a32_mode;
+        gfx90a            0x050 Vop3p::gfx90a_v32EvenOut_v1_v1_i32x32Even_mode;
+        gfx90a            0x050 Vop3p::gfx90a_a32EvenOut_v1_v1_a32Even_mode;
     "v_mfma_i32_32x32x8i8" => VMfmaI32_32x32x8i8:
-        gfx908        0x054 Vop3p::gfx908_a16Out_v1_v1_a16_mode;
-        gfx90a        0x054 Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
-        gfx90a        0x054 Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
+        gfx908            0x054 Vop3p::gfx908_a16Out_v1_v1_a16_mode;
+        gfx90a            0x054 Vop3p::gfx90a_v16EvenOut_v1_v1_i32x16Even_mode;
+        gfx90a            0x054 Vop3p::gfx90a_a16EvenOut_v1_v1_a16Even_mode;
     "v_mfma_i32_4x4x4_16b_i8" => VMfmaI32_4x4x4i8:
-        gfx942to94g   0x052 Vop3p::gfx942_v4EvenOut_v1_v1_i32x4Even_mode;
-        gfx942to94g   0x052 Vop3p::gfx942_a4EvenOut_v1_v1_a4Even_mode;
+        gfx942to94g       0x052 Vop3p::gfx942_v4EvenOut_v1_v1_i32x4Even_mode;
+        gfx942to94g       0x052 Vop3p::gfx942_a4EvenOut_v1_v1_a4Even_mode;
     "v_mfma_i32_4x4x4i8" => VMfmaI32_4x4x4i8:
-        gfx908        0x052 Vop3p::gfx908_a4Out_v1_v1_a4_mode;
-        gfx90a        0x052 Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
-        gfx90a        0x052 Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
+        gfx908            0x052 Vop3p::gfx908_a4Out_v1_v1_a4_mode;
+        gfx90a            0x052 Vop3p::gfx90a_v4EvenOut_v1_v1_i32x4Even_mode;
+        gfx90a            0x052 Vop3p::gfx90a_a4EvenOut_v1_v1_a4Even_mode;
     "v_mfma_ld_scale_b32" => VMfmaLdScaleB32:
-        gfx950        0x02c Vop3p::gfx950_i32_i32_op_sel;
+        gfx950            0x02c Vop3p::gfx950_i32_i32_op_sel;
     "v_mfma_scale_f32_16x16x128_f8f6f4" => VMfmaScaleF32_16x16x128F8f6f4:
-        gfx950        0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_v1_v1_op_sel_mode;
+        gfx950            0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_v1_v1_op_sel_mode;
     "v_mfma_scale_f32_32x32x64_f8f6f4" => VMfmaScaleF32_32x32x64F8f6f4:
-        gfx950        0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_v1_v1_op_sel_mode;
+        gfx950            0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_v1_v1_op_sel_mode;
     "v_min3_f16" => VMin3F16:
-        gfx9          0x1f4 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx10         0x351 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx11         0x249 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx9              0x1f4 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx10             0x351 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx11             0x249 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_min3_f16_e64_dpp" => VMin3F16:
-        gfx11         0x249 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x249 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x249 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x249 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_min3_f32" => VMin3F32:
-        gfx6to7       0x151 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x1d0 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x151 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x219 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x151 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x1d0 Vop3::gfx801_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x151 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x219 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_min3_f32_e64_dpp" => VMin3F32:
-        gfx11         0x219 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x219 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x219 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x219 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_min3_i16" => VMin3I16:
-        gfx9          0x1f5 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x352 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x24a Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24a Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24a Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24a Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24a Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x1f5 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x352 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x24a Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24a Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24a Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24a Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24a Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_min3_i16_e64_dpp" => VMin3I16:
-        gfx11         0x24a Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x24a Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24a Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24a Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x24a Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24a Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24a Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24a Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24a Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24a Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x24a Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x24a Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24a Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24a Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x24a Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24a Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24a Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24a Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24a Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24a Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_min3_i32" => VMin3I32:
-        gfx6to7       0x152 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1d1 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x152 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x21a Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x21a Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x21a Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x152 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1d1 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x152 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x21a Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x21a Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x21a Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_min3_i32_e64_dpp" => VMin3I32:
-        gfx11         0x21a Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x21a Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21a Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21a Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21a Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21a Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x21a Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x21a Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21a Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21a Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21a Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21a Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_min3_num_f16" => VMin3F16:
-        gfx12to1201_12g 0x22b Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x22b Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x22b Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x22b Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x22b Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x22b Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x22b Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x22b Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_min3_num_f16_e64_dpp" => VMin3F16:
-        gfx12to1201_12g 0x22b Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x22b Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x22b Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x22b Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x22b Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x22b Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x22b Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x22b Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x22b Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x22b Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x22b Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x22b Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x22b Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x22b Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x22b Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x22b Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_min3_num_f32" => VMin3F32:
-        gfx12to1201_12g 0x229 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x229 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x229 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x229 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_min3_num_f32_e64_dpp" => VMin3F32:
-        gfx12to1201_12g 0x229 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x229 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x229 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x229 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x229 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x229 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x229 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x229 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_min3_u16" => VMin3U16:
-        gfx9          0x1f6 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx10         0x353 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx11         0x24b Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24b Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24b Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24b Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24b Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx9              0x1f6 Vop3::gfx900_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx10             0x353 Vop3::gfx1010_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx11             0x24b Vop3::gfx1100_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24b Vop3::gfx1200_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24b Vop3::gfx1200_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24b Vop3::gfx1250_v1Out_i16_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24b Vop3::gfx1250_v1HalfOut_i16Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_min3_u16_e64_dpp" => VMin3U16:
-        gfx11         0x24b Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx11         0x24b Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x24b Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24b Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x24b Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x24b Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24b Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24b Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x24b Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x24b Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x24b Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx11             0x24b Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x24b Vop3Dpp8::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24b Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x24b Vop3Dpp16::gfx1200_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x24b Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24b Vop3Dpp8::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24b Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x24b Vop3Dpp16::gfx1250_v1Io_v1_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x24b Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_i16Half_op_sel_clamp_t16;
     "v_min3_u32" => VMin3U32:
-        gfx6to7       0x153 Vop3::gfx600_v1Out_i32_i32_i32;
-        gfx8to9       0x1d2 Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x153 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x21b Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x21b Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x21b Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx6to7           0x153 Vop3::gfx600_v1Out_i32_i32_i32;
+        gfx8to9           0x1d2 Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x153 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x21b Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x21b Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x21b Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_min3_u32_e64_dpp" => VMin3U32:
-        gfx11         0x21b Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x21b Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21b Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x21b Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21b Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x21b Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x21b Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x21b Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21b Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x21b Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21b Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x21b Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_min_f16_dpp" => VMinF16:
-        gfx8to909_90c_9g 0x02e Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x02e Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x03a Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x03a Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx11         0x03a Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x03a Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
+        gfx801to909_90c_9g 0x02e Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x02e Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x03a Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x03a Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x03a Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x03a Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
     "v_min_f16_e32" => VMinF16:
-        gfx8to9       0x02e Vop2::gfx801_v1Out_f16_v1_mode;
-        gfx10         0x03a Vop2::gfx1010_v1Out_f16_v1_mode;
-        gfx11         0x03a Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
+        gfx8to9           0x02e Vop2::gfx801_v1Out_f16_v1_mode;
+        gfx10             0x03a Vop2::gfx1010_v1Out_f16_v1_mode;
+        gfx11             0x03a Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
     "v_min_f16_e64" => VMinF16:
-        gfx8to9       0x12e Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x13a Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx11         0x13a Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx8to9           0x12e Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x13a Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx11             0x13a Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_min_f16_e64_dpp" => VMinF16:
-        gfx11         0x13a Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x13a Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x13a Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x13a Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_min_f16_sdwa" => VMinF16:
-        gfx8          0x02e Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
-        gfx9          0x02e Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x03a Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x02e Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
+        gfx9              0x02e Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x03a Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
     "v_min_f32_dpp" => VMinF32:
-        gfx8to909_90c_9g 0x00a Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x00a Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to11     0x00f Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to11     0x00f Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x00a Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x00a Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10to11         0x00f Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10to11         0x00f Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
     "v_min_f32_e32" => VMinF32:
-        gfx6to7       0x00f Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx8to9       0x00a Vop2::gfx801_v1Out_f32_v1_mode;
-        gfx10to11     0x00f Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx6to7           0x00f Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx8to9           0x00a Vop2::gfx801_v1Out_f32_v1_mode;
+        gfx10to11         0x00f Vop2::gfx1010_v1Out_f32_v1_mode;
     "v_min_f32_e64" => VMinF32:
-        gfx6to7       0x10f Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x10a Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to11     0x10f Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x10f Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x10a Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10to11         0x10f Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_min_f32_e64_dpp" => VMinF32:
-        gfx11         0x10f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x10f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x10f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x10f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_min_f32_sdwa" => VMinF32:
-        gfx8          0x00a Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
-        gfx9          0x00a Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x00f Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8              0x00a Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx9              0x00a Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x00f Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_min_f64" => VMinF64:
-        gfx6to7       0x166 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x282 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x282 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx10         0x166 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx11         0x329 Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx6to7           0x166 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x282 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x282 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx10             0x166 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx11             0x329 Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
     "v_min_i16" => VMinI16:
-        gfx10         0x30c Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x30c Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x30c Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30c Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x30c Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30c Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x30c Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x30c Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x30c Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30c Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x30c Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30c Vop3::gfx1250_v1Out_i16_i16;
     "v_min_i16_dpp" => VMinI16:
-        gfx8to909_90c_9g 0x032 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x032 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x032 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x032 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_min_i16_e32" => VMinI16:
-        gfx8to9       0x032 Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x032 Vop2::gfx801_v1Out_i16_v1;
     "v_min_i16_e64" => VMinI16:
-        gfx8to9       0x132 Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x132 Vop3::gfx801_v1Out_i16_i16;
     "v_min_i16_e64_dpp" => VMinI16:
-        gfx11         0x30c Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x30c Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x30c Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30c Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x30c Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30c Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x30c Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30c Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x30c Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30c Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x30c Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x30c Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x30c Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30c Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x30c Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30c Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x30c Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30c Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x30c Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30c Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_min_i16_sdwa" => VMinI16:
-        gfx8          0x032 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x032 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x032 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x032 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_min_i32_dpp" => VMinI32:
-        gfx8to909_90c_9g 0x00c Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x00c Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x011 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x011 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x011 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x011 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x00c Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x00c Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x011 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x011 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x011 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x011 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_min_i32_e32" => VMinI32:
-        gfx6to7       0x011 Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x00c Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x011 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x011 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x011 Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x011 Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x00c Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x011 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x011 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x011 Vop2::gfx1250_v1Out_i32_v1;
     "v_min_i32_e64" => VMinI32:
-        gfx6to7       0x111 Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x10c Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x111 Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x111 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x111 Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x111 Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x10c Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x111 Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x111 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x111 Vop3::gfx1250_v1Out_i32_i32;
     "v_min_i32_e64_dpp" => VMinI32:
-        gfx11         0x111 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x111 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x111 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x111 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x111 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x111 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x111 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x111 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x111 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x111 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x111 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x111 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_min_i32_sdwa" => VMinI32:
-        gfx8          0x00c Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x00c Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x011 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x00c Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x00c Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x011 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_min_i64" => VMinI64:
-        gfx1250to1251 0x31a Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
+        gfx1250to1251     0x31a Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
     "v_min_i64_e64_dpp" => VMinI64:
-        gfx1251       0x31a Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
+        gfx1251           0x31a Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
     "v_min_legacy_f32_e32" => VMinLegacyF32:
-        gfx6to7       0x00d Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx6to7           0x00d Vop2::gfx600_v1Out_f32_v1_mode;
     "v_min_legacy_f32_e64" => VMinLegacyF32:
-        gfx6to7       0x10d Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x10d Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_min_num_f16_dpp" => VMinF16:
-        gfx12         0x030 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x030 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x030 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
-        gfx12         0x030 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
+        gfx12             0x030 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x030 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x030 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
+        gfx12             0x030 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
     "v_min_num_f16_e32" => VMinF16:
-        gfx12to1201_12g 0x030 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x030 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x030 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x030 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
+        gfx1200to1201_12g 0x030 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x030 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x030 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x030 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
     "v_min_num_f16_e64" => VMinF16:
-        gfx12to1201_12g 0x130 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x130 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x130 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x130 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x130 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x130 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x130 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x130 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_min_num_f16_e64_dpp" => VMinF16:
-        gfx12to1201_12g 0x130 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x130 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x130 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x130 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x130 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x130 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x130 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x130 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x130 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x130 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x130 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x130 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x130 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x130 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x130 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x130 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_min_num_f32_dpp" => VMinF32:
-        gfx12         0x015 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x015 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x015 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x015 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_min_num_f32_e32" => VMinF32:
-        gfx12to1201_12g 0x015 Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x015 Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x015 Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x015 Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_min_num_f32_e64" => VMinF32:
-        gfx12to1201_12g 0x115 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x115 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x115 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x115 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_min_num_f32_e64_dpp" => VMinF32:
-        gfx12to1201_12g 0x115 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x115 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x115 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x115 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x115 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x115 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x115 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x115 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_min_num_f64_dpp" => VMinF64:
-        gfx1251       0x00d Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
+        gfx1251           0x00d Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
     "v_min_num_f64_e32" => VMinF64:
-        gfx12to1201_12g 0x00d Vop2::gfx1200_v2Out_f64_v2_mode;
-        gfx1250to1251 0x00d Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
+        gfx1200to1201_12g 0x00d Vop2::gfx1200_v2Out_f64_v2_mode;
+        gfx1250to1251     0x00d Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
     "v_min_num_f64_e64" => VMinF64:
-        gfx12to1201_12g 0x10d Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x10d Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1200to1201_12g 0x10d Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x10d Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_min_num_f64_e64_dpp" => VMinF64:
-        gfx1251       0x10d Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x10d Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_min_u16" => VMinU16:
-        gfx10         0x30b Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x30b Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x30b Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30b Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x30b Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30b Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x30b Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x30b Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x30b Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30b Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x30b Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30b Vop3::gfx1250_v1Out_i16_i16;
     "v_min_u16_dpp" => VMinU16:
-        gfx8to909_90c_9g 0x031 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x031 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x031 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x031 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_min_u16_e32" => VMinU16:
-        gfx8to9       0x031 Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x031 Vop2::gfx801_v1Out_i16_v1;
     "v_min_u16_e64" => VMinU16:
-        gfx8to9       0x131 Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x131 Vop3::gfx801_v1Out_i16_i16;
     "v_min_u16_e64_dpp" => VMinU16:
-        gfx11         0x30b Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x30b Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x30b Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30b Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x30b Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x30b Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x30b Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30b Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x30b Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x30b Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x30b Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x30b Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x30b Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30b Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x30b Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x30b Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x30b Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30b Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x30b Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x30b Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_min_u16_sdwa" => VMinU16:
-        gfx8          0x031 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x031 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x031 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x031 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_min_u32_dpp" => VMinU32:
-        gfx8to909_90c_9g 0x00e Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x00e Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x013 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x013 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x013 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x013 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x00e Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x00e Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x013 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x013 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x013 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x013 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_min_u32_e32" => VMinU32:
-        gfx6to7       0x013 Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x00e Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x013 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x013 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x013 Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x013 Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x00e Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x013 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x013 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x013 Vop2::gfx1250_v1Out_i32_v1;
     "v_min_u32_e64" => VMinU32:
-        gfx6to7       0x113 Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x10e Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x113 Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x113 Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x113 Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x113 Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x10e Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x113 Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x113 Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x113 Vop3::gfx1250_v1Out_i32_i32;
     "v_min_u32_e64_dpp" => VMinU32:
-        gfx11         0x113 Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x113 Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x113 Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x113 Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x113 Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x113 Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x113 Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x113 Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x113 Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x113 Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x113 Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x113 Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_min_u32_sdwa" => VMinU32:
-        gfx8          0x00e Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x00e Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x013 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x00e Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x00e Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x013 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_min_u64" => VMinU64:
-        gfx1250to1251 0x318 Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
+        gfx1250to1251     0x318 Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
     "v_min_u64_e64_dpp" => VMinU64:
-        gfx1251       0x318 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
+        gfx1251           0x318 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even;
     "v_minimum3_f16" => VMinimum3F16:
-        gfx12to1201_12g 0x22f Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x22f Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x22f Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x22f Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x22f Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x22f Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x22f Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x22f Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_minimum3_f16_e64_dpp" => VMinimum3F16:
-        gfx12to1201_12g 0x22f Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x22f Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx12to1201_12g 0x22f Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x22f Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x22f Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x22f Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x22f Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x22f Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x22f Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x22f Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x22f Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x22f Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x22f Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x22f Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x22f Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x22f Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_minimum3_f32" => VMinimum3F32:
-        gfx950        0x2a8 Vop3::gfx950_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x22d Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x22d Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx950            0x2a8 Vop3::gfx950_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x22d Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x22d Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
     "v_minimum3_f32_e64_dpp" => VMinimum3F32:
-        gfx12to1201_12g 0x22d Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x22d Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x22d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x22d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x22d Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x22d Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x22d Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x22d Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
     "v_minimum_f16" => VMinimumF16:
-        gfx12to1201_12g 0x367 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x367 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x367 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x367 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x367 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x367 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x367 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x367 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_minimum_f16_e64_dpp" => VMinimumF16:
-        gfx12to1201_12g 0x367 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x367 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx12to1201_12g 0x367 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x367 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x367 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x367 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x367 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x367 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x367 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x367 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x367 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x367 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x367 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x367 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x367 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x367 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_minimum_f32" => VMinimumF32:
-        gfx12to1201_12g 0x365 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x365 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x365 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x365 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod;
     "v_minimum_f32_e64_dpp" => VMinimumF32:
-        gfx12to1201_12g 0x365 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x365 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x365 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x365 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x365 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x365 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x365 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x365 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod;
     "v_minimum_f64" => VMinimumF64:
-        gfx12to1201_12g 0x341 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod;
-        gfx1250to1251 0x341 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod;
+        gfx1200to1201_12g 0x341 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod;
+        gfx1250to1251     0x341 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod;
     "v_minimum_f64_e64_dpp" => VMinimumF64:
-        gfx1251       0x341 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod;
+        gfx1251           0x341 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod;
     "v_minimummaximum_f16" => VMinimummaximumF16:
-        gfx12to1201_12g 0x26e Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x26e Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x26e Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x26e Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x26e Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x26e Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x26e Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x26e Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_minimummaximum_f16_e64_dpp" => VMinimummaximumF16:
-        gfx12to1201_12g 0x26e Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x26e Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx12to1201_12g 0x26e Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx12to1201_12g 0x26e Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x26e Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x26e Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
-        gfx1250to1251 0x26e Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
-        gfx1250to1251 0x26e Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x26e Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x26e Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1200to1201_12g 0x26e Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1200to1201_12g 0x26e Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x26e Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x26e Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
+        gfx1250to1251     0x26e Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod;
+        gfx1250to1251     0x26e Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_t16;
     "v_minimummaximum_f32" => VMinimummaximumF32:
-        gfx12to1201_12g 0x26c Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x26c Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x26c Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x26c Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod;
     "v_minimummaximum_f32_e64_dpp" => VMinimummaximumF32:
-        gfx12to1201_12g 0x26c Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx12to1201_12g 0x26c Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x26c Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
-        gfx1250to1251 0x26c Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x26c Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1200to1201_12g 0x26c Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x26c Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
+        gfx1250to1251     0x26c Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod;
     "v_minmax_f16" => VMinmaxF16:
-        gfx11         0x261 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x261 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_minmax_f16_e64_dpp" => VMinmaxF16:
-        gfx11         0x261 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x261 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x261 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x261 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
     "v_minmax_f32" => VMinmaxF32:
-        gfx11         0x25f Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x25f Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_minmax_f32_e64_dpp" => VMinmaxF32:
-        gfx11         0x25f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x25f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x25f Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x25f Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_minmax_i32" => VMinmaxI32:
-        gfx11         0x265 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x265 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x265 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx11             0x265 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x265 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x265 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_minmax_i32_e64_dpp" => VMinmaxI32:
-        gfx11         0x265 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x265 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x265 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x265 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x265 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x265 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x265 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x265 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x265 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x265 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x265 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x265 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_minmax_num_f16" => VMinmaxF16:
-        gfx12to1201_12g 0x26a Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x26a Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x26a Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x26a Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x26a Vop3::gfx1200_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x26a Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x26a Vop3::gfx1250_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x26a Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_minmax_num_f16_e64_dpp" => VMinmaxF16:
-        gfx12to1201_12g 0x26a Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x26a Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x26a Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x26a Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x26a Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x26a Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x26a Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
-        gfx1250to1251 0x26a Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x26a Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x26a Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x26a Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x26a Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x26a Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x26a Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x26a Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
+        gfx1250to1251     0x26a Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_minmax_num_f32" => VMinmaxF32:
-        gfx12to1201_12g 0x268 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x268 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x268 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x268 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_minmax_num_f32_e64_dpp" => VMinmaxF32:
-        gfx12to1201_12g 0x268 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x268 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x268 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x268 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x268 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x268 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x268 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x268 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_minmax_u32" => VMinmaxU32:
-        gfx11         0x263 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x263 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x263 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx11             0x263 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x263 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x263 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_minmax_u32_e64_dpp" => VMinmaxU32:
-        gfx11         0x263 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x263 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x263 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x263 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x263 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x263 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x263 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x263 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x263 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x263 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x263 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x263 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_mov_b16_dpp" => VMovB16:
-        gfx11         0x01c Vop1Dpp8::gfx1100_v1HalfIo_v1Half;
-        gfx11         0x01c Vop1Dpp16::gfx1100_v1HalfIo_v1Half;
-        gfx12         0x01c Vop1Dpp8::gfx1200_v1HalfIo_v1Half_t16;
-        gfx12         0x01c Vop1Dpp16::gfx1200_v1HalfIo_v1Half_t16;
+        gfx11             0x01c Vop1Dpp8::gfx1100_v1HalfIo_v1Half;
+        gfx11             0x01c Vop1Dpp16::gfx1100_v1HalfIo_v1Half;
+        gfx12             0x01c Vop1Dpp8::gfx1200_v1HalfIo_v1Half_t16;
+        gfx12             0x01c Vop1Dpp16::gfx1200_v1HalfIo_v1Half_t16;
     "v_mov_b16_e32" => VMovB16:
-        gfx11         0x01c Vop1::gfx1100_v1HalfOut_i16Half;
-        gfx12to1201_12g 0x01c Vop1::gfx1200_v1HalfOut_i16Half_t16;
-        gfx1250to1251 0x01c Vop1::gfx1250_v1HalfOut_i16Half_t16;
+        gfx11             0x01c Vop1::gfx1100_v1HalfOut_i16Half;
+        gfx1200to1201_12g 0x01c Vop1::gfx1200_v1HalfOut_i16Half_t16;
+        gfx1250to1251     0x01c Vop1::gfx1250_v1HalfOut_i16Half_t16;
     "v_mov_b16_e64" => VMovB16:
-        gfx11         0x19c Vop3::gfx1100_v1HalfOut_i16Half_op_sel;
-        gfx12to1201_12g 0x19c Vop3::gfx1200_v1HalfOut_i16Half_op_sel_t16;
-        gfx1250to1251 0x19c Vop3::gfx1250_v1HalfOut_i16Half_op_sel_t16;
+        gfx11             0x19c Vop3::gfx1100_v1HalfOut_i16Half_op_sel;
+        gfx1200to1201_12g 0x19c Vop3::gfx1200_v1HalfOut_i16Half_op_sel_t16;
+        gfx1250to1251     0x19c Vop3::gfx1250_v1HalfOut_i16Half_op_sel_t16;
     "v_mov_b16_e64_dpp" => VMovB16:
-        gfx11         0x19c Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel;
-        gfx11         0x19c Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel;
-        gfx12         0x19c Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_t16;
-        gfx12         0x19c Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_t16;
+        gfx11             0x19c Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel;
+        gfx11             0x19c Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel;
+        gfx12             0x19c Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_t16;
+        gfx12             0x19c Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_t16;
     "v_mov_b32_dpp" => VMovB32:
-        gfx8to909_90c_9g 0x001 Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x001 Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x001 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x001 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x001 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x001 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x001 Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x001 Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x001 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x001 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x001 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x001 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_mov_b32_e32" => VMovB32:
-        gfx6to7       0x001 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x001 Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x001 Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x001 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x001 Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x001 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x001 Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x001 Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x001 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x001 Vop1::gfx1250_v1Out_i32;
     "v_mov_b32_e64" => VMovB32:
-        gfx6to7       0x181 Vop3::gfx600_v1Out_i32;
-        gfx8to9       0x141 Vop3::gfx801_v1Out_i32;
-        gfx10to11     0x181 Vop3::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x181 Vop3::gfx1200_v1Out_i32;
-        gfx1250to1251 0x181 Vop3::gfx1250_v1Out_i32;
+        gfx6to7           0x181 Vop3::gfx600_v1Out_i32;
+        gfx8to9           0x141 Vop3::gfx801_v1Out_i32;
+        gfx10to11         0x181 Vop3::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x181 Vop3::gfx1200_v1Out_i32;
+        gfx1250to1251     0x181 Vop3::gfx1250_v1Out_i32;
     "v_mov_b32_e64_dpp" => VMovB32:
-        gfx11         0x181 Vop3Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x181 Vop3Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x181 Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x181 Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x181 Vop3Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x181 Vop3Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x181 Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x181 Vop3Dpp16::gfx1200_v1Io_v1;
     "v_mov_b32_sdwa" => VMovB32:
-        gfx8          0x001 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x001 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
-        gfx10         0x001 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
+        gfx8              0x001 Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x001 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx10             0x001 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
     "v_mov_b64_dpp" => VMovB64:
-        gfx942to94g   0x038 Vop1Dpp16::gfx942_v2EvenIo_v2Even;
-        gfx1251       0x01d Vop1Dpp16::gfx1251_v2EvenIo_v2Even;
+        gfx942to94g       0x038 Vop1Dpp16::gfx942_v2EvenIo_v2Even;
+        gfx1251           0x01d Vop1Dpp16::gfx1251_v2EvenIo_v2Even;
     "v_mov_b64_e32" => VMovB64:
-        gfx942to94g   0x038 Vop1::gfx942_v2EvenOut_i64Even;
-        gfx1250to1251 0x01d Vop1::gfx1250_v2EvenOut_i64Even;
+        gfx942to94g       0x038 Vop1::gfx942_v2EvenOut_i64Even;
+        gfx1250to1251     0x01d Vop1::gfx1250_v2EvenOut_i64Even;
     "v_mov_b64_e64" => VMovB64:
-        gfx942to94g   0x178 Vop3::gfx942_v2EvenOut_i64Even;
-        gfx1250to1251 0x19d Vop3::gfx1250_v2EvenOut_i64Even;
+        gfx942to94g       0x178 Vop3::gfx942_v2EvenOut_i64Even;
+        gfx1250to1251     0x19d Vop3::gfx1250_v2EvenOut_i64Even;
     "v_mov_b64_e64_dpp" => VMovB64:
-        gfx1251       0x19d Vop3Dpp16::gfx1251_v2EvenIo_v2Even;
+        gfx1251           0x19d Vop3Dpp16::gfx1251_v2EvenIo_v2Even;
     "v_movreld_b32_dpp" => VMovreldB32:
-        gfx10to11     0x042 Vop1Dpp8::gfx1010_v1Io_v1_m0;
-        gfx10to11     0x042 Vop1Dpp16::gfx1010_v1Io_v1_m0;
-        gfx12         0x042 Vop1Dpp8::gfx1200_v1Io_v1_m0;
-        gfx12         0x042 Vop1Dpp16::gfx1200_v1Io_v1_m0;
+        gfx10to11         0x042 Vop1Dpp8::gfx1010_v1Io_v1_m0;
+        gfx10to11         0x042 Vop1Dpp16::gfx1010_v1Io_v1_m0;
+        gfx12             0x042 Vop1Dpp8::gfx1200_v1Io_v1_m0;
+        gfx12             0x042 Vop1Dpp16::gfx1200_v1Io_v1_m0;
     "v_movreld_b32_e32" => VMovreldB32:
-        gfx6to7       0x042 Vop1::gfx600_v1_i32_m0;
-        gfx8          0x036 Vop1::gfx801_v1_i32_m0;
-        gfx10to11     0x042 Vop1::gfx1010_v1_i32_m0;
-        gfx12to1201_12g 0x042 Vop1::gfx1200_v1_i32_m0;
-        gfx1250to1251 0x042 Vop1::gfx1250_v1_i32_m0;
+        gfx6to7           0x042 Vop1::gfx600_v1_i32_m0;
+        gfx8              0x036 Vop1::gfx801_v1_i32_m0;
+        gfx10to11         0x042 Vop1::gfx1010_v1_i32_m0;
+        gfx1200to1201_12g 0x042 Vop1::gfx1200_v1_i32_m0;
+        gfx1250to1251     0x042 Vop1::gfx1250_v1_i32_m0;
     "v_movreld_b32_e64" => VMovreldB32:
-        gfx6to7       0x1c2 Vop3::gfx600_v1_i32_m0;
-        gfx8          0x176 Vop3::gfx801_v1_i32_m0;
-        gfx10to11     0x1c2 Vop3::gfx1010_v1_i32_m0;
-        gfx12to1201_12g 0x1c2 Vop3::gfx1200_v1_i32_m0;
-        gfx1250to1251 0x1c2 Vop3::gfx1250_v1_i32_m0;
+        gfx6to7           0x1c2 Vop3::gfx600_v1_i32_m0;
+        gfx8              0x176 Vop3::gfx801_v1_i32_m0;
+        gfx10to11         0x1c2 Vop3::gfx1010_v1_i32_m0;
+        gfx1200to1201_12g 0x1c2 Vop3::gfx1200_v1_i32_m0;
+        gfx1250to1251     0x1c2 Vop3::gfx1250_v1_i32_m0;
     "v_movreld_b32_e64_dpp" => VMovreldB32:
-        gfx11         0x1c2 Vop3Dpp8::gfx1100_v1Io_v1_m0;
-        gfx11         0x1c2 Vop3Dpp16::gfx1100_v1Io_v1_m0;
-        gfx12         0x1c2 Vop3Dpp8::gfx1200_v1Io_v1_m0;
-        gfx12         0x1c2 Vop3Dpp16::gfx1200_v1Io_v1_m0;
+        gfx11             0x1c2 Vop3Dpp8::gfx1100_v1Io_v1_m0;
+        gfx11             0x1c2 Vop3Dpp16::gfx1100_v1Io_v1_m0;
+        gfx12             0x1c2 Vop3Dpp8::gfx1200_v1Io_v1_m0;
+        gfx12             0x1c2 Vop3Dpp16::gfx1200_v1Io_v1_m0;
     "v_movreld_b32_sdwa" => VMovreldB32:
-        gfx10         0x042 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0;
+        gfx10             0x042 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0;
     "v_movrels_b32_dpp" => VMovrelsB32:
-        gfx10to11     0x043 Vop1Dpp8::gfx1010_v1Io_v1_m0;
-        gfx10to11     0x043 Vop1Dpp16::gfx1010_v1Io_v1_m0;
-        gfx12         0x043 Vop1Dpp8::gfx1200_v1Io_v1_m0;
-        gfx12         0x043 Vop1Dpp16::gfx1200_v1Io_v1_m0;
+        gfx10to11         0x043 Vop1Dpp8::gfx1010_v1Io_v1_m0;
+        gfx10to11         0x043 Vop1Dpp16::gfx1010_v1Io_v1_m0;
+        gfx12             0x043 Vop1Dpp8::gfx1200_v1Io_v1_m0;
+        gfx12             0x043 Vop1Dpp16::gfx1200_v1Io_v1_m0;
     "v_movrels_b32_e32" => VMovrelsB32:
-        gfx6to7       0x043 Vop1::gfx600_v1Out_v1_m0;
-        gfx8          0x037 Vop1::gfx801_v1Out_v1_m0;
-        gfx10to11     0x043 Vop1::gfx1010_v1Out_v1_m0;
-        gfx12         0x043 Vop1::gfx1200_v1Out_v1_m0;
+        gfx6to7           0x043 Vop1::gfx600_v1Out_v1_m0;
+        gfx8              0x037 Vop1::gfx801_v1Out_v1_m0;
+        gfx10to11         0x043 Vop1::gfx1010_v1Out_v1_m0;
+        gfx12             0x043 Vop1::gfx1200_v1Out_v1_m0;
     "v_movrels_b32_e64" => VMovrelsB32:
-        gfx6to7       0x1c3 Vop3::gfx600_v1Out_v1_m0;
-        gfx8          0x177 Vop3::gfx801_v1Out_v1_m0;
-        gfx10to11     0x1c3 Vop3::gfx1010_v1Out_v1_m0;
-        gfx12         0x1c3 Vop3::gfx1200_v1Out_v1_m0;
+        gfx6to7           0x1c3 Vop3::gfx600_v1Out_v1_m0;
+        gfx8              0x177 Vop3::gfx801_v1Out_v1_m0;
+        gfx10to11         0x1c3 Vop3::gfx1010_v1Out_v1_m0;
+        gfx12             0x1c3 Vop3::gfx1200_v1Out_v1_m0;
     "v_movrels_b32_e64_dpp" => VMovrelsB32:
-        gfx11         0x1c3 Vop3Dpp8::gfx1100_v1Io_v1_m0;
-        gfx11         0x1c3 Vop3Dpp16::gfx1100_v1Io_v1_m0;
-        gfx12         0x1c3 Vop3Dpp8::gfx1200_v1Io_v1_m0;
-        gfx12         0x1c3 Vop3Dpp16::gfx1200_v1Io_v1_m0;
+        gfx11             0x1c3 Vop3Dpp8::gfx1100_v1Io_v1_m0;
+        gfx11             0x1c3 Vop3Dpp16::gfx1100_v1Io_v1_m0;
+        gfx12             0x1c3 Vop3Dpp8::gfx1200_v1Io_v1_m0;
+        gfx12             0x1c3 Vop3Dpp16::gfx1200_v1Io_v1_m0;
     "v_movrels_b32_sdwa" => VMovrelsB32:
-        gfx10         0x043 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0;
+        gfx10             0x043 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0;
     "v_movrelsd_2_b32_dpp" => VMovrelsd2B32:
-        gfx10to11     0x048 Vop1Dpp8::gfx1010_v1Io_v1_m0_of_v_movrelsd_2_b32;
-        gfx10to11     0x048 Vop1Dpp16::gfx1010_v1Io_v1_m0_of_v_movrelsd_2_b32;
-        gfx12         0x048 Vop1Dpp8::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
-        gfx12         0x048 Vop1Dpp16::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx10to11         0x048 Vop1Dpp8::gfx1010_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx10to11         0x048 Vop1Dpp16::gfx1010_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx12             0x048 Vop1Dpp8::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx12             0x048 Vop1Dpp16::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
     "v_movrelsd_2_b32_e32" => VMovrelsd2B32:
-        gfx10to11     0x048 Vop1::gfx1010_v1_v1_m0_of_v_movrelsd_2_b32;
-        gfx12         0x048 Vop1::gfx1200_v1_v1_m0_of_v_movrelsd_2_b32;
+        gfx10to11         0x048 Vop1::gfx1010_v1_v1_m0_of_v_movrelsd_2_b32;
+        gfx12             0x048 Vop1::gfx1200_v1_v1_m0_of_v_movrelsd_2_b32;
     "v_movrelsd_2_b32_e64" => VMovrelsd2B32:
-        gfx10to11     0x1c8 Vop3::gfx1010_v1_v1_m0_of_v_movrelsd_2_b32;
-        gfx12         0x1c8 Vop3::gfx1200_v1_v1_m0_of_v_movrelsd_2_b32;
+        gfx10to11         0x1c8 Vop3::gfx1010_v1_v1_m0_of_v_movrelsd_2_b32;
+        gfx12             0x1c8 Vop3::gfx1200_v1_v1_m0_of_v_movrelsd_2_b32;
     "v_movrelsd_2_b32_e64_dpp" => VMovrelsd2B32:
-        gfx11         0x1c8 Vop3Dpp8::gfx1100_v1Io_v1_m0_of_v_movrelsd_2_b32;
-        gfx11         0x1c8 Vop3Dpp16::gfx1100_v1Io_v1_m0_of_v_movrelsd_2_b32;
-        gfx12         0x1c8 Vop3Dpp8::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
-        gfx12         0x1c8 Vop3Dpp16::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx11             0x1c8 Vop3Dpp8::gfx1100_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx11             0x1c8 Vop3Dpp16::gfx1100_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx12             0x1c8 Vop3Dpp8::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
+        gfx12             0x1c8 Vop3Dpp16::gfx1200_v1Io_v1_m0_of_v_movrelsd_2_b32;
     "v_movrelsd_2_b32_sdwa" => VMovrelsd2B32:
-        gfx10         0x048 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0_of_v_movrelsd_2_b32;
+        gfx10             0x048 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0_of_v_movrelsd_2_b32;
     "v_movrelsd_b32_dpp" => VMovrelsdB32:
-        gfx10to11     0x044 Vop1Dpp8::gfx1010_v1Io_v1_m0;
-        gfx10to11     0x044 Vop1Dpp16::gfx1010_v1Io_v1_m0;
-        gfx12         0x044 Vop1Dpp8::gfx1200_v1Io_v1_m0;
-        gfx12         0x044 Vop1Dpp16::gfx1200_v1Io_v1_m0;
+        gfx10to11         0x044 Vop1Dpp8::gfx1010_v1Io_v1_m0;
+        gfx10to11         0x044 Vop1Dpp16::gfx1010_v1Io_v1_m0;
+        gfx12             0x044 Vop1Dpp8::gfx1200_v1Io_v1_m0;
+        gfx12             0x044 Vop1Dpp16::gfx1200_v1Io_v1_m0;
     "v_movrelsd_b32_e32" => VMovrelsdB32:
-        gfx6to7       0x044 Vop1::gfx600_v1_v1_m0;
-        gfx8          0x038 Vop1::gfx801_v1_v1_m0;
-        gfx10to11     0x044 Vop1::gfx1010_v1_v1_m0_of_v_movrelsd_b32;
-        gfx12         0x044 Vop1::gfx1200_v1_v1_m0_of_v_movrelsd_b32;
+        gfx6to7           0x044 Vop1::gfx600_v1_v1_m0;
+        gfx8              0x038 Vop1::gfx801_v1_v1_m0;
+        gfx10to11         0x044 Vop1::gfx1010_v1_v1_m0_of_v_movrelsd_b32;
+        gfx12             0x044 Vop1::gfx1200_v1_v1_m0_of_v_movrelsd_b32;
     "v_movrelsd_b32_e64" => VMovrelsdB32:
-        gfx6to7       0x1c4 Vop3::gfx600_v1_v1_m0;
-        gfx8          0x178 Vop3::gfx801_v1_v1_m0;
-        gfx10to11     0x1c4 Vop3::gfx1010_v1_v1_m0_of_v_movrelsd_b32;
-        gfx12         0x1c4 Vop3::gfx1200_v1_v1_m0_of_v_movrelsd_b32;
+        gfx6to7           0x1c4 Vop3::gfx600_v1_v1_m0;
+        gfx8              0x178 Vop3::gfx801_v1_v1_m0;
+        gfx10to11         0x1c4 Vop3::gfx1010_v1_v1_m0_of_v_movrelsd_b32;
+        gfx12             0x1c4 Vop3::gfx1200_v1_v1_m0_of_v_movrelsd_b32;
     "v_movrelsd_b32_e64_dpp" => VMovrelsdB32:
-        gfx11         0x1c4 Vop3Dpp8::gfx1100_v1Io_v1_m0;
-        gfx11         0x1c4 Vop3Dpp16::gfx1100_v1Io_v1_m0;
-        gfx12         0x1c4 Vop3Dpp8::gfx1200_v1Io_v1_m0;
-        gfx12         0x1c4 Vop3Dpp16::gfx1200_v1Io_v1_m0;
+        gfx11             0x1c4 Vop3Dpp8::gfx1100_v1Io_v1_m0;
+        gfx11             0x1c4 Vop3Dpp16::gfx1100_v1Io_v1_m0;
+        gfx12             0x1c4 Vop3Dpp8::gfx1200_v1Io_v1_m0;
+        gfx12             0x1c4 Vop3Dpp16::gfx1200_v1Io_v1_m0;
     "v_movrelsd_b32_sdwa" => VMovrelsdB32:
-        gfx10         0x044 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0;
+        gfx10             0x044 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp_m0;
     "v_mqsad_pk_u16_u8" => VMqsadPkU16U8:
-        gfx6to7       0x173 Vop3::gfx600_v2Out_i64_i32_i64_clamp;
-        gfx8to909_90c_9g 0x1e6 Vop3::gfx801_v2Out_i64_i32_i64_clamp;
-        gfx90a_942to94g 0x1e6 Vop3::gfx90a_v2EvenOut_i64Even_i32_i64Even_clamp;
-        gfx10         0x173 Vop3::gfx1010_v2Out_i64_i32_i64_clamp;
-        gfx11         0x23b Vop3::gfx1100_v2Out_i64_i32_i64_clamp;
-        gfx12to1201_12g 0x23b Vop3::gfx1200_v2Out_i64_i32_i64_clamp;
-        gfx1250to1251 0x23b Vop3::gfx1250_v2EvenOut_i64Even_i32_i64Even_clamp;
+        gfx6to7           0x173 Vop3::gfx600_v2Out_i64_i32_i64_clamp;
+        gfx801to909_90c_9g 0x1e6 Vop3::gfx801_v2Out_i64_i32_i64_clamp;
+        gfx90a_942to94g   0x1e6 Vop3::gfx90a_v2EvenOut_i64Even_i32_i64Even_clamp;
+        gfx10             0x173 Vop3::gfx1010_v2Out_i64_i32_i64_clamp;
+        gfx11             0x23b Vop3::gfx1100_v2Out_i64_i32_i64_clamp;
+        gfx1200to1201_12g 0x23b Vop3::gfx1200_v2Out_i64_i32_i64_clamp;
+        gfx1250to1251     0x23b Vop3::gfx1250_v2EvenOut_i64Even_i32_i64Even_clamp;
     "v_mqsad_u32_u8" => VMqsadU32U8:
-        gfx7          0x175 Vop3::gfx700_v4Out_i64_i32_v4_clamp;
-        gfx8to909_90c_9g 0x1e7 Vop3::gfx801_v4Out_i64_i32_v4_clamp;
-        gfx90a_942to94g 0x1e7 Vop3::gfx90a_v4EvenOut_i64Even_i32_v4Even_clamp;
-        gfx10         0x175 Vop3::gfx1010_v4Out_i64_i32_v4_clamp;
-        gfx11         0x23d Vop3::gfx1100_v4Out_i64_i32_v4_clamp;
-        gfx12to1201_12g 0x23d Vop3::gfx1200_v4Out_i64_i32_v4_clamp;
-        gfx1250to1251 0x23d Vop3::gfx1250_v4EvenOut_i64Even_i32_v4Even_clamp;
+        gfx7              0x175 Vop3::gfx700_v4Out_i64_i32_v4_clamp;
+        gfx801to909_90c_9g 0x1e7 Vop3::gfx801_v4Out_i64_i32_v4_clamp;
+        gfx90a_942to94g   0x1e7 Vop3::gfx90a_v4EvenOut_i64Even_i32_v4Even_clamp;
+        gfx10             0x175 Vop3::gfx1010_v4Out_i64_i32_v4_clamp;
+        gfx11             0x23d Vop3::gfx1100_v4Out_i64_i32_v4_clamp;
+        gfx1200to1201_12g 0x23d Vop3::gfx1200_v4Out_i64_i32_v4_clamp;
+        gfx1250to1251     0x23d Vop3::gfx1250_v4EvenOut_i64Even_i32_v4Even_clamp;
     "v_msad_u8" => VMsadU8:
-        gfx6to7       0x171 Vop3::gfx600_v1Out_i32_i32_i32_clamp;
-        gfx8to9       0x1e4 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
-        gfx10         0x171 Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
-        gfx11         0x239 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
-        gfx12to1201_12g 0x239 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
-        gfx1250to1251 0x239 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx6to7           0x171 Vop3::gfx600_v1Out_i32_i32_i32_clamp;
+        gfx8to9           0x1e4 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
+        gfx10             0x171 Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
+        gfx11             0x239 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
+        gfx1200to1201_12g 0x239 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x239 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_msad_u8_e64_dpp" => VMsadU8:
-        gfx11         0x239 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx11         0x239 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x239 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x239 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x239 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x239 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx11             0x239 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx11             0x239 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x239 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x239 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x239 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x239 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_mul_dx9_zero_f32_dpp" => VMulLegacyF32:
-        gfx11         0x007 Vop2Dpp8::gfx1100_v1Io_v1_v1_mode;
-        gfx11         0x007 Vop2Dpp16::gfx1100_v1Io_v1Neg_v1Neg_mode;
-        gfx12         0x007 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x007 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x007 Vop2Dpp8::gfx1100_v1Io_v1_v1_mode;
+        gfx11             0x007 Vop2Dpp16::gfx1100_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x007 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x007 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_mul_dx9_zero_f32_e32" => VMulLegacyF32:
-        gfx11         0x007 Vop2::gfx1100_v1Out_f32_v1_mode;
-        gfx12to1201_12g 0x007 Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x007 Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx11             0x007 Vop2::gfx1100_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x007 Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x007 Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_mul_dx9_zero_f32_e64" => VMulLegacyF32:
-        gfx11         0x107 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x107 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x107 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x107 Vop3::gfx1100_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x107 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x107 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_mul_dx9_zero_f32_e64_dpp" => VMulLegacyF32:
-        gfx11         0x107 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x107 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x107 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x107 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x107 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x107 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x107 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x107 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x107 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x107 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x107 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x107 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_mul_f16_dpp" => VMulF16:
-        gfx8to909_90c_9g 0x022 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x022 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x035 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x035 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx11         0x035 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x035 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
-        gfx12         0x035 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x035 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x035 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
-        gfx12         0x035 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x022 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x022 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x035 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x035 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x035 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x035 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
+        gfx12             0x035 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x035 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x035 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
+        gfx12             0x035 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
     "v_mul_f16_e32" => VMulF16:
-        gfx8to9       0x022 Vop2::gfx801_v1Out_f16_v1_mode;
-        gfx10         0x035 Vop2::gfx1010_v1Out_f16_v1_mode;
-        gfx11         0x035 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
-        gfx12to1201_12g 0x035 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x035 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x035 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x035 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
+        gfx8to9           0x022 Vop2::gfx801_v1Out_f16_v1_mode;
+        gfx10             0x035 Vop2::gfx1010_v1Out_f16_v1_mode;
+        gfx11             0x035 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
+        gfx1200to1201_12g 0x035 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x035 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x035 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x035 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
     "v_mul_f16_e64" => VMulF16:
-        gfx8to9       0x122 Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x135 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx11         0x135 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x135 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x135 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x135 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x135 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x122 Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x135 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx11             0x135 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x135 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x135 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x135 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x135 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_mul_f16_e64_dpp" => VMulF16:
-        gfx11         0x135 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x135 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x135 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x135 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x135 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x135 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x135 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x135 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x135 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x135 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x135 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x135 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x135 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x135 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x135 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x135 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x135 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x135 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x135 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x135 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_mul_f16_sdwa" => VMulF16:
-        gfx8          0x022 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
-        gfx9          0x022 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x035 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x022 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
+        gfx9              0x022 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x035 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
     "v_mul_f32_dpp" => VMulF32:
-        gfx8to909_90c_9g 0x005 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x005 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to11     0x008 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to11     0x008 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx12         0x008 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x008 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x005 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x005 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10to11         0x008 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10to11         0x008 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x008 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x008 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_mul_f32_e32" => VMulF32:
-        gfx6to7       0x008 Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx8to9       0x005 Vop2::gfx801_v1Out_f32_v1_mode;
-        gfx10to11     0x008 Vop2::gfx1010_v1Out_f32_v1_mode;
-        gfx12to1201_12g 0x008 Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x008 Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx6to7           0x008 Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx8to9           0x005 Vop2::gfx801_v1Out_f32_v1_mode;
+        gfx10to11         0x008 Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x008 Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x008 Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_mul_f32_e64" => VMulF32:
-        gfx6to7       0x108 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x105 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to11     0x108 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x108 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x108 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x108 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x105 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10to11         0x108 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x108 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x108 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_mul_f32_e64_dpp" => VMulF32:
-        gfx11         0x108 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x108 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x108 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x108 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x108 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x108 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x108 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x108 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x108 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x108 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x108 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x108 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_mul_f32_sdwa" => VMulF32:
-        gfx8          0x005 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
-        gfx9          0x005 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x008 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8              0x005 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx9              0x005 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x008 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_mul_f64" => VMulF64:
-        gfx6to7       0x165 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x281 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x281 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
-        gfx10         0x165 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx11         0x328 Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx6to7           0x165 Vop3::gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x281 Vop3::gfx801_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x281 Vop3::gfx90a_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx10             0x165 Vop3::gfx1010_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx11             0x328 Vop3::gfx1100_v2Out_f64Neg_f64Neg_clamp_omod_mode;
     "v_mul_f64_dpp" => VMulF64:
-        gfx1251       0x006 Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
+        gfx1251           0x006 Vop2Dpp16::gfx1251_v2EvenIo_v2EvenNeg_v2EvenNeg_mode;
     "v_mul_f64_e32" => VMulF64:
-        gfx12to1201_12g 0x006 Vop2::gfx1200_v2Out_f64_v2_mode;
-        gfx1250to1251 0x006 Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
+        gfx1200to1201_12g 0x006 Vop2::gfx1200_v2Out_f64_v2_mode;
+        gfx1250to1251     0x006 Vop2::gfx1250_v2EvenOut_f64Even_v2Even_mode;
     "v_mul_f64_e64" => VMulF64:
-        gfx12to1201_12g 0x106 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x106 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1200to1201_12g 0x106 Vop3::gfx1200_v2Out_f64Neg_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x106 Vop3::gfx1250_v2EvenOut_f64EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_mul_f64_e64_dpp" => VMulF64:
-        gfx1251       0x106 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
+        gfx1251           0x106 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_f64EvenNeg_clamp_omod_mode;
     "v_mul_hi_i32" => VMulHiI32:
-        gfx6to7       0x16c Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x287 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x16c Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x32e Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x32e Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x32e Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x16c Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x287 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x16c Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x32e Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x32e Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x32e Vop3::gfx1250_v1Out_i32_i32;
     "v_mul_hi_i32_e64_dpp" => VMulHiI32:
-        gfx1251       0x32e Vop3Dpp16::gfx1251_v1Io_v1_i32;
+        gfx1251           0x32e Vop3Dpp16::gfx1251_v1Io_v1_i32;
     "v_mul_hi_i32_i24_dpp" => VMulHiI32I24:
-        gfx8to909_90c_9g 0x007 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x007 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x00a Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x00a Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x00a Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x00a Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x007 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x007 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x00a Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x00a Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x00a Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x00a Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_mul_hi_i32_i24_e32" => VMulHiI32I24:
-        gfx6to7       0x00a Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x007 Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x00a Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x00a Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x00a Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x00a Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x007 Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x00a Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x00a Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x00a Vop2::gfx1250_v1Out_i32_v1;
     "v_mul_hi_i32_i24_e64" => VMulHiI32I24:
-        gfx6to7       0x10a Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x107 Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x10a Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x10a Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x10a Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x10a Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x107 Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x10a Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x10a Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x10a Vop3::gfx1250_v1Out_i32_i32;
     "v_mul_hi_i32_i24_e64_dpp" => VMulHiI32I24:
-        gfx11         0x10a Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x10a Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x10a Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x10a Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x10a Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x10a Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x10a Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x10a Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x10a Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x10a Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x10a Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x10a Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_mul_hi_i32_i24_sdwa" => VMulHiI32I24:
-        gfx8          0x007 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x007 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x00a Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x007 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x007 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x00a Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_mul_hi_u32" => VMulHiU32:
-        gfx6to7       0x16a Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x286 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x16a Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x32d Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x32d Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x32d Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x16a Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x286 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x16a Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x32d Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x32d Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x32d Vop3::gfx1250_v1Out_i32_i32;
     "v_mul_hi_u32_e64_dpp" => VMulHiU32:
-        gfx1251       0x32d Vop3Dpp16::gfx1251_v1Io_v1_i32;
+        gfx1251           0x32d Vop3Dpp16::gfx1251_v1Io_v1_i32;
     "v_mul_hi_u32_u24_dpp" => VMulHiU32U24:
-        gfx8to909_90c_9g 0x009 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x009 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x00c Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x00c Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x00c Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x00c Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x009 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x009 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x00c Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x00c Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x00c Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x00c Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_mul_hi_u32_u24_e32" => VMulHiU32U24:
-        gfx6to7       0x00c Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x009 Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x00c Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x00c Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x00c Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x00c Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x009 Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x00c Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x00c Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x00c Vop2::gfx1250_v1Out_i32_v1;
     "v_mul_hi_u32_u24_e64" => VMulHiU32U24:
-        gfx6to7       0x10c Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x109 Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x10c Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x10c Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x10c Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x10c Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x109 Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x10c Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x10c Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x10c Vop3::gfx1250_v1Out_i32_i32;
     "v_mul_hi_u32_u24_e64_dpp" => VMulHiU32U24:
-        gfx11         0x10c Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x10c Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x10c Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x10c Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x10c Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x10c Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x10c Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x10c Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x10c Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x10c Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x10c Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x10c Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_mul_hi_u32_u24_sdwa" => VMulHiU32U24:
-        gfx8          0x009 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x009 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x00c Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x009 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x009 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x00c Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_mul_i32_i24_dpp" => VMulI32I24:
-        gfx8to909_90c_9g 0x006 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x006 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x009 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x009 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x009 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x009 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x006 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x006 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x009 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x009 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x009 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x009 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_mul_i32_i24_e32" => VMulI32I24:
-        gfx6to7       0x009 Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x006 Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x009 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x009 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x009 Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x009 Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x006 Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x009 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x009 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x009 Vop2::gfx1250_v1Out_i32_v1;
     "v_mul_i32_i24_e64" => VMulI32I24:
-        gfx6to7       0x109 Vop3::gfx600_v1Out_i32_i32_clamp;
-        gfx8to9       0x106 Vop3::gfx801_v1Out_i32_i32_clamp;
-        gfx10to11     0x109 Vop3::gfx1010_v1Out_i32_i32_clamp;
-        gfx12to1201_12g 0x109 Vop3::gfx1200_v1Out_i32_i32_clamp;
-        gfx1250to1251 0x109 Vop3::gfx1250_v1Out_i32_i32_clamp;
+        gfx6to7           0x109 Vop3::gfx600_v1Out_i32_i32_clamp;
+        gfx8to9           0x106 Vop3::gfx801_v1Out_i32_i32_clamp;
+        gfx10to11         0x109 Vop3::gfx1010_v1Out_i32_i32_clamp;
+        gfx1200to1201_12g 0x109 Vop3::gfx1200_v1Out_i32_i32_clamp;
+        gfx1250to1251     0x109 Vop3::gfx1250_v1Out_i32_i32_clamp;
     "v_mul_i32_i24_e64_dpp" => VMulI32I24:
-        gfx11         0x109 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
-        gfx11         0x109 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x109 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x109 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x109 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x109 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
+        gfx11             0x109 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
+        gfx11             0x109 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x109 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x109 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x109 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x109 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
     "v_mul_i32_i24_sdwa" => VMulI32I24:
-        gfx8          0x006 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x006 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x009 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x006 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x006 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x009 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_mul_legacy_f32" => VMulLegacyF32:
-        gfx90a_942to94g 0x2a1 Vop3::gfx90a_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x2a1 Vop3::gfx90a_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_mul_legacy_f32_dpp" => VMulLegacyF32:
-        gfx8to909_90c_9g 0x004 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x007 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x007 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x004 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x007 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x007 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
     "v_mul_legacy_f32_e32" => VMulLegacyF32:
-        gfx6to7       0x007 Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx8to909_90c_9g 0x004 Vop2::gfx801_v1Out_f32_v1_mode;
-        gfx10         0x007 Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx6to7           0x007 Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx801to909_90c_9g 0x004 Vop2::gfx801_v1Out_f32_v1_mode;
+        gfx10             0x007 Vop2::gfx1010_v1Out_f32_v1_mode;
     "v_mul_legacy_f32_e64" => VMulLegacyF32:
-        gfx6to7       0x107 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x104 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x107 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x107 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x104 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x107 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_mul_legacy_f32_sdwa" => VMulLegacyF32:
-        gfx8          0x004 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
-        gfx9to909_90c_9g 0x004 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x007 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8              0x004 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx900to909_90c_9g 0x004 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x007 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_mul_lo_i32" => VMulLoI32:
-        gfx6to7       0x16b Vop3::gfx600_v1Out_i32_i32;
-        gfx10to1013_101g 0x16b Vop3::gfx1010_v1Out_i32_i32;
+        gfx6to7           0x16b Vop3::gfx600_v1Out_i32_i32;
+        gfx1010to1013_101g 0x16b Vop3::gfx1010_v1Out_i32_i32;
     "v_mul_lo_u16" => VMulLoU16:
-        gfx10         0x305 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x305 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x305 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x305 Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x305 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x305 Vop3::gfx1250_v1Out_i16_i16;
+        gfx10             0x305 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x305 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x305 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x305 Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x305 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x305 Vop3::gfx1250_v1Out_i16_i16;
     "v_mul_lo_u16_dpp" => VMulLoU16:
-        gfx8to909_90c_9g 0x029 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x029 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x029 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x029 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_mul_lo_u16_e32" => VMulLoU16:
-        gfx8to9       0x029 Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x029 Vop2::gfx801_v1Out_i16_v1;
     "v_mul_lo_u16_e64" => VMulLoU16:
-        gfx8to9       0x129 Vop3::gfx801_v1Out_i16_i16;
+        gfx8to9           0x129 Vop3::gfx801_v1Out_i16_i16;
     "v_mul_lo_u16_e64_dpp" => VMulLoU16:
-        gfx11         0x305 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x305 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x305 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x305 Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x305 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x305 Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x305 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x305 Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x305 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x305 Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x305 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x305 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x305 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x305 Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x305 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x305 Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x305 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x305 Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x305 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x305 Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_mul_lo_u16_sdwa" => VMulLoU16:
-        gfx8          0x029 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x029 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x029 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x029 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_mul_lo_u32" => VMulLoU32:
-        gfx6to7       0x169 Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x285 Vop3::gfx801_v1Out_i32_i32;
-        gfx10         0x169 Vop3::gfx1010_v1Out_i32_i32;
-        gfx11         0x32c Vop3::gfx1100_v1Out_i32_i32;
-        gfx12to1201_12g 0x32c Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x32c Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x169 Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x285 Vop3::gfx801_v1Out_i32_i32;
+        gfx10             0x169 Vop3::gfx1010_v1Out_i32_i32;
+        gfx11             0x32c Vop3::gfx1100_v1Out_i32_i32;
+        gfx1200to1201_12g 0x32c Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x32c Vop3::gfx1250_v1Out_i32_i32;
     "v_mul_lo_u32_e64_dpp" => VMulLoU32:
-        gfx1251       0x32c Vop3Dpp16::gfx1251_v1Io_v1_i32;
+        gfx1251           0x32c Vop3Dpp16::gfx1251_v1Io_v1_i32;
     "v_mul_u32_u24_dpp" => VMulU32U24:
-        gfx8to909_90c_9g 0x008 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x008 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x00b Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x00b Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x00b Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x00b Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x008 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x008 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x00b Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x00b Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x00b Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x00b Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_mul_u32_u24_e32" => VMulU32U24:
-        gfx6to7       0x00b Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x008 Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x00b Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x00b Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x00b Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x00b Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x008 Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x00b Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x00b Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x00b Vop2::gfx1250_v1Out_i32_v1;
     "v_mul_u32_u24_e64" => VMulU32U24:
-        gfx6to7       0x10b Vop3::gfx600_v1Out_i32_i32_clamp;
-        gfx8to9       0x108 Vop3::gfx801_v1Out_i32_i32_clamp;
-        gfx10to11     0x10b Vop3::gfx1010_v1Out_i32_i32_clamp;
-        gfx12to1201_12g 0x10b Vop3::gfx1200_v1Out_i32_i32_clamp;
-        gfx1250to1251 0x10b Vop3::gfx1250_v1Out_i32_i32_clamp;
+        gfx6to7           0x10b Vop3::gfx600_v1Out_i32_i32_clamp;
+        gfx8to9           0x108 Vop3::gfx801_v1Out_i32_i32_clamp;
+        gfx10to11         0x10b Vop3::gfx1010_v1Out_i32_i32_clamp;
+        gfx1200to1201_12g 0x10b Vop3::gfx1200_v1Out_i32_i32_clamp;
+        gfx1250to1251     0x10b Vop3::gfx1250_v1Out_i32_i32_clamp;
     "v_mul_u32_u24_e64_dpp" => VMulU32U24:
-        gfx11         0x10b Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
-        gfx11         0x10b Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x10b Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x10b Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x10b Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x10b Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
+        gfx11             0x10b Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
+        gfx11             0x10b Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x10b Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x10b Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x10b Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x10b Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
     "v_mul_u32_u24_sdwa" => VMulU32U24:
-        gfx8          0x008 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x008 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x00b Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x008 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x008 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x00b Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_mul_u64_e32" => VMulU64:
-        gfx1250to1251 0x02a Vop2::gfx1250_v2EvenOut_i64Even_v2Even;
+        gfx1250to1251     0x02a Vop2::gfx1250_v2EvenOut_i64Even_v2Even;
     "v_mul_u64_e64" => VMulU64:
-        gfx1250to1251 0x12a Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
+        gfx1250to1251     0x12a Vop3::gfx1250_v2EvenOut_i64Even_i64Even;
     "v_mullit_f32" => VMullitF32:
-        gfx6to7       0x150 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x150 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x218 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x218 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x218 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x150 Vop3::gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x150 Vop3::gfx1010_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x218 Vop3::gfx1100_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x218 Vop3::gfx1200_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x218 Vop3::gfx1250_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode;
     "v_mullit_f32_e64_dpp" => VMullitF32:
-        gfx11         0x218 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x218 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x218 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x218 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x218 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x218 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x218 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x218 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x218 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x218 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x218 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x218 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_f32Neg_clamp_omod_mode;
 }

@@ -3,258 +3,258 @@
 opcodes! {
     VECTOR_N_TO_Z;
     "v_nop" => VNop:
-        gfx6to7       0x000 Vop1::gfx600;
-        gfx8to12      0x000 Vop1::gfx801;
-        gfx8          0x000 Vop1Sdwa::gfx801_decodeOnly;
-        gfx8to909_90c_9g 0x000 Vop1Dpp16::gfx801;
-        gfx8to9       0x140 Vop3::gfx801_decodeOnly;
-        gfx9to10      0x000 Vop1Sdwa::gfx900_decodeOnly;
-        gfx90a_942to94g 0x000 Vop1Dpp16::gfx90a;
-        gfx10         0x000 Vop1Dpp8::gfx1010;
-        gfx10         0x000 Vop1Dpp16::gfx1010;
-        gfx10to12     0x180 Vop3::gfx1010_decodeOnly;
+        gfx6to7           0x000 Vop1::gfx600;
+        gfx8to12          0x000 Vop1::gfx801;
+        gfx8              0x000 Vop1Sdwa::gfx801_decodeOnly;
+        gfx801to909_90c_9g 0x000 Vop1Dpp16::gfx801;
+        gfx8to9           0x140 Vop3::gfx801_decodeOnly;
+        gfx9to10          0x000 Vop1Sdwa::gfx900_decodeOnly;
+        gfx90a_942to94g   0x000 Vop1Dpp16::gfx90a;
+        gfx10             0x000 Vop1Dpp8::gfx1010;
+        gfx10             0x000 Vop1Dpp16::gfx1010;
+        gfx10to12         0x180 Vop3::gfx1010_decodeOnly;
     "v_not_b16_dpp" => VNotB16:
-        gfx11         0x069 Vop1Dpp8::gfx1100_v1HalfIo_v1Half;
-        gfx11         0x069 Vop1Dpp16::gfx1100_v1HalfIo_v1Half;
-        gfx12         0x069 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_t16;
-        gfx12         0x069 Vop1Dpp8::gfx1200_v1Io_v1Lo_of_v_not_b16;
-        gfx12         0x069 Vop1Dpp16::gfx1200_v1HalfIo_v1Half_t16;
-        gfx12         0x069 Vop1Dpp16::gfx1200_v1Io_v1Lo_of_v_not_b16;
+        gfx11             0x069 Vop1Dpp8::gfx1100_v1HalfIo_v1Half;
+        gfx11             0x069 Vop1Dpp16::gfx1100_v1HalfIo_v1Half;
+        gfx12             0x069 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_t16;
+        gfx12             0x069 Vop1Dpp8::gfx1200_v1Io_v1Lo_of_v_not_b16;
+        gfx12             0x069 Vop1Dpp16::gfx1200_v1HalfIo_v1Half_t16;
+        gfx12             0x069 Vop1Dpp16::gfx1200_v1Io_v1Lo_of_v_not_b16;
     "v_not_b16_e32" => VNotB16:
-        gfx11         0x069 Vop1::gfx1100_v1HalfOut_i16Half;
-        gfx12to1201_12g 0x069 Vop1::gfx1200_v1HalfOut_i16Half_t16;
-        gfx12to1201_12g 0x069 Vop1::gfx1200_v1Out_i16Lo_of_v_not_b16;
-        gfx1250to1251 0x069 Vop1::gfx1250_v1HalfOut_i16Half_t16;
-        gfx1250to1251 0x069 Vop1::gfx1250_v1Out_i16Lo_of_v_not_b16;
+        gfx11             0x069 Vop1::gfx1100_v1HalfOut_i16Half;
+        gfx1200to1201_12g 0x069 Vop1::gfx1200_v1HalfOut_i16Half_t16;
+        gfx1200to1201_12g 0x069 Vop1::gfx1200_v1Out_i16Lo_of_v_not_b16;
+        gfx1250to1251     0x069 Vop1::gfx1250_v1HalfOut_i16Half_t16;
+        gfx1250to1251     0x069 Vop1::gfx1250_v1Out_i16Lo_of_v_not_b16;
     "v_not_b16_e64" => VNotB16:
-        gfx11         0x1e9 Vop3::gfx1100_v1HalfOut_i16Half_op_sel;
-        gfx12to1201_12g 0x1e9 Vop3::gfx1200_v1HalfOut_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x1e9 Vop3::gfx1200_v1Out_i16;
-        gfx1250to1251 0x1e9 Vop3::gfx1250_v1HalfOut_i16Half_op_sel_t16;
-        gfx1250to1251 0x1e9 Vop3::gfx1250_v1Out_i16;
+        gfx11             0x1e9 Vop3::gfx1100_v1HalfOut_i16Half_op_sel;
+        gfx1200to1201_12g 0x1e9 Vop3::gfx1200_v1HalfOut_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x1e9 Vop3::gfx1200_v1Out_i16;
+        gfx1250to1251     0x1e9 Vop3::gfx1250_v1HalfOut_i16Half_op_sel_t16;
+        gfx1250to1251     0x1e9 Vop3::gfx1250_v1Out_i16;
     "v_not_b16_e64_dpp" => VNotB16:
-        gfx11         0x1e9 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel;
-        gfx11         0x1e9 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel;
-        gfx12         0x1e9 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_t16;
-        gfx12         0x1e9 Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1e9 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_t16;
-        gfx12         0x1e9 Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1e9 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_op_sel;
+        gfx11             0x1e9 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_op_sel;
+        gfx12             0x1e9 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_op_sel_t16;
+        gfx12             0x1e9 Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1e9 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_op_sel_t16;
+        gfx12             0x1e9 Vop3Dpp16::gfx1200_v1Io_v1;
     "v_not_b32_dpp" => VNotB32:
-        gfx8to909_90c_9g 0x02b Vop1Dpp16::gfx801_v1Io_v1;
-        gfx90a_942to94g 0x02b Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10to11     0x037 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10to11     0x037 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx12         0x037 Vop1Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x037 Vop1Dpp16::gfx1200_v1Io_v1;
+        gfx801to909_90c_9g 0x02b Vop1Dpp16::gfx801_v1Io_v1;
+        gfx90a_942to94g   0x02b Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10to11         0x037 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10to11         0x037 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx12             0x037 Vop1Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x037 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_not_b32_e32" => VNotB32:
-        gfx6to7       0x037 Vop1::gfx600_v1Out_i32;
-        gfx8to9       0x02b Vop1::gfx801_v1Out_i32;
-        gfx10to11     0x037 Vop1::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x037 Vop1::gfx1200_v1Out_i32;
-        gfx1250to1251 0x037 Vop1::gfx1250_v1Out_i32;
+        gfx6to7           0x037 Vop1::gfx600_v1Out_i32;
+        gfx8to9           0x02b Vop1::gfx801_v1Out_i32;
+        gfx10to11         0x037 Vop1::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x037 Vop1::gfx1200_v1Out_i32;
+        gfx1250to1251     0x037 Vop1::gfx1250_v1Out_i32;
     "v_not_b32_e64" => VNotB32:
-        gfx6to7       0x1b7 Vop3::gfx600_v1Out_i32;
-        gfx8to9       0x16b Vop3::gfx801_v1Out_i32;
-        gfx10to11     0x1b7 Vop3::gfx1010_v1Out_i32;
-        gfx12to1201_12g 0x1b7 Vop3::gfx1200_v1Out_i32;
-        gfx1250to1251 0x1b7 Vop3::gfx1250_v1Out_i32;
+        gfx6to7           0x1b7 Vop3::gfx600_v1Out_i32;
+        gfx8to9           0x16b Vop3::gfx801_v1Out_i32;
+        gfx10to11         0x1b7 Vop3::gfx1010_v1Out_i32;
+        gfx1200to1201_12g 0x1b7 Vop3::gfx1200_v1Out_i32;
+        gfx1250to1251     0x1b7 Vop3::gfx1250_v1Out_i32;
     "v_not_b32_e64_dpp" => VNotB32:
-        gfx11         0x1b7 Vop3Dpp8::gfx1100_v1Io_v1;
-        gfx11         0x1b7 Vop3Dpp16::gfx1100_v1Io_v1;
-        gfx12         0x1b7 Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1b7 Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1b7 Vop3Dpp8::gfx1100_v1Io_v1;
+        gfx11             0x1b7 Vop3Dpp16::gfx1100_v1Io_v1;
+        gfx12             0x1b7 Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1b7 Vop3Dpp16::gfx1200_v1Io_v1;
     "v_not_b32_sdwa" => VNotB32:
-        gfx8          0x02b Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
-        gfx9          0x02b Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
-        gfx10         0x037 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
+        gfx8              0x02b Vop1Sdwa::gfx801_v1Out_v1Sext_clamp;
+        gfx9              0x02b Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx10             0x037 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
     "v_or3_b32" => VOr3B32:
-        gfx9          0x202 Vop3::gfx900_v1Out_i32_i32_i32;
-        gfx10         0x372 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x258 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x258 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x258 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx9              0x202 Vop3::gfx900_v1Out_i32_i32_i32;
+        gfx10             0x372 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x258 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x258 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x258 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_or3_b32_e64_dpp" => VOr3B32:
-        gfx11         0x258 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x258 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x258 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x258 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x258 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x258 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x258 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x258 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x258 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x258 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x258 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x258 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_or_b16" => VOrB16:
-        gfx11         0x363 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x363 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x363 Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x363 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x363 Vop3::gfx1250_v1Out_i16_i16;
+        gfx11             0x363 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x363 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x363 Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x363 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x363 Vop3::gfx1250_v1Out_i16_i16;
     "v_or_b16_e64_dpp" => VOrB16:
-        gfx11         0x363 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x363 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x363 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x363 Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x363 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x363 Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x363 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x363 Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x363 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x363 Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x363 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x363 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x363 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x363 Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x363 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x363 Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x363 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x363 Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x363 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x363 Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_or_b32_dpp" => VOrB32:
-        gfx8to909_90c_9g 0x014 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x014 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x01c Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x01c Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x01c Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x01c Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x014 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x014 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x01c Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x01c Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x01c Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x01c Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_or_b32_e32" => VOrB32:
-        gfx6to7       0x01c Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x014 Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x01c Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x01c Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x01c Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x01c Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x014 Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x01c Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x01c Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x01c Vop2::gfx1250_v1Out_i32_v1;
     "v_or_b32_e64" => VOrB32:
-        gfx6to7       0x11c Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x114 Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x11c Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x11c Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x11c Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x11c Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x114 Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x11c Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x11c Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x11c Vop3::gfx1250_v1Out_i32_i32;
     "v_or_b32_e64_dpp" => VOrB32:
-        gfx11         0x11c Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x11c Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x11c Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x11c Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x11c Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x11c Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x11c Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x11c Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11c Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11c Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x11c Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x11c Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_or_b32_sdwa" => VOrB32:
-        gfx8          0x014 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x014 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x01c Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x014 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x014 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x01c Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_pack_b32_f16" => VPackB32F16:
-        gfx9          0x2a0 Vop3::gfx900_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx10         0x311 Vop3::gfx1010_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx11         0x311 Vop3::gfx1100_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x311 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x311 Vop3::gfx1200_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x311 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x311 Vop3::gfx1250_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx9              0x2a0 Vop3::gfx900_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx10             0x311 Vop3::gfx1010_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx11             0x311 Vop3::gfx1100_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x311 Vop3::gfx1200_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x311 Vop3::gfx1200_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x311 Vop3::gfx1250_v1Out_f16Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x311 Vop3::gfx1250_v1Out_f16HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
     "v_pack_b32_f16_e64_dpp" => VPackB32F16:
-        gfx11         0x311 Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx11         0x311 Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x311 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x311 Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx12to1201_12g 0x311 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx12to1201_12g 0x311 Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x311 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x311 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
-        gfx1250to1251 0x311 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
-        gfx1250to1251 0x311 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx11             0x311 Vop3Dpp8::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx11             0x311 Vop3Dpp16::gfx1100_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x311 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x311 Vop3Dpp8::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1200to1201_12g 0x311 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1200to1201_12g 0x311 Vop3Dpp16::gfx1200_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x311 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x311 Vop3Dpp8::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
+        gfx1250to1251     0x311 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_op_sel_clamp_mode;
+        gfx1250to1251     0x311 Vop3Dpp16::gfx1250_v1Io_v1HalfNeg_f16HalfNeg_op_sel_clamp_mode_t16;
     "v_perm_b32" => VPermB32:
-        gfx8to9       0x1ed Vop3::gfx801_v1Out_i32_i32_i32;
-        gfx10         0x344 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x244 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x244 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x244 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx8to9           0x1ed Vop3::gfx801_v1Out_i32_i32_i32;
+        gfx10             0x344 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x244 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x244 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x244 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_perm_b32_e64_dpp" => VPermB32:
-        gfx11         0x244 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x244 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x244 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x244 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x244 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x244 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x244 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x244 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x244 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x244 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x244 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x244 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_perm_pk16_b4_u4" => VPermPk16B4U4:
-        gfx1250to1251 0x23f Vop3::gfx1250_v2EvenOut_i32_i32_i32x2Even;
+        gfx1250to1251     0x23f Vop3::gfx1250_v2EvenOut_i32_i32_i32x2Even;
     "v_perm_pk16_b6_u4" => VPermPk16B6U4:
-        gfx1250to1251 0x242 Vop3::gfx1250_v3EvenOut_i32_i64Even_i32x2Even;
+        gfx1250to1251     0x242 Vop3::gfx1250_v3EvenOut_i32_i64Even_i32x2Even;
     "v_perm_pk16_b8_u4" => VPermPk16B8U4:
-        gfx1250to1251 0x243 Vop3::gfx1250_v4EvenOut_i64Even_i64Even_i32x2Even;
+        gfx1250to1251     0x243 Vop3::gfx1250_v4EvenOut_i64Even_i64Even_i32x2Even;
     "v_permlane16_b32" => VPermlane16B32:
-        gfx10         0x377 Vop3::gfx1010_v1Io_v1_i32_i32_op_sel;
-        gfx11         0x25b Vop3::gfx1100_v1Io_v1_i32_i32_op_sel;
-        gfx12         0x25b Vop3::gfx1200_v1Io_v1_i32_i32_op_sel;
+        gfx10             0x377 Vop3::gfx1010_v1Io_v1_i32_i32_op_sel;
+        gfx11             0x25b Vop3::gfx1100_v1Io_v1_i32_i32_op_sel;
+        gfx12             0x25b Vop3::gfx1200_v1Io_v1_i32_i32_op_sel;
     "v_permlane16_swap_b32_e32" => VPermlane16SwapB32:
-        gfx950        0x059 Vop1::gfx950_v1Io_v1Io;
-        gfx1250to1251 0x049 Vop1::gfx1250_v1Io_v1Io;
+        gfx950            0x059 Vop1::gfx950_v1Io_v1Io;
+        gfx1250to1251     0x049 Vop1::gfx1250_v1Io_v1Io;
     "v_permlane16_swap_b32_e64" => VPermlane16SwapB32:
-        gfx950        0x199 Vop3::gfx950_v1Io_v1Io;
-        gfx1250to1251 0x1c9 Vop3::gfx1250_v1Io_v1Io;
+        gfx950            0x199 Vop3::gfx950_v1Io_v1Io;
+        gfx1250to1251     0x1c9 Vop3::gfx1250_v1Io_v1Io;
     "v_permlane16_var_b32" => VPermlane16VarB32:
-        gfx12         0x30f Vop3::gfx1200_v1Io_v1_v1_op_sel;
+        gfx12             0x30f Vop3::gfx1200_v1Io_v1_v1_op_sel;
     "v_permlane32_swap_b32_e32" => VPermlane32SwapB32:
-        gfx950        0x05a Vop1::gfx950_v1Io_v1Io;
+        gfx950            0x05a Vop1::gfx950_v1Io_v1Io;
     "v_permlane32_swap_b32_e64" => VPermlane32SwapB32:
-        gfx950        0x19a Vop3::gfx950_v1Io_v1Io;
+        gfx950            0x19a Vop3::gfx950_v1Io_v1Io;
     "v_permlane64_b32" => VPermlane64B32:
-        gfx11         0x067 Vop1::gfx1100_v1Out_v1;
-        gfx12         0x067 Vop1::gfx1200_v1Out_v1;
+        gfx11             0x067 Vop1::gfx1100_v1Out_v1;
+        gfx12             0x067 Vop1::gfx1200_v1Out_v1;
     "v_permlane_bcast_b32" => VPermlaneBcastB32:
-        gfx1250to1251 0x270 Vop3::gfx1250_v1Out_v1_i32_i32;
+        gfx1250to1251     0x270 Vop3::gfx1250_v1Out_v1_i32_i32;
     "v_permlane_down_b32" => VPermlaneDownB32:
-        gfx1250to1251 0x272 Vop3::gfx1250_v1Out_v1_i32_i32;
+        gfx1250to1251     0x272 Vop3::gfx1250_v1Out_v1_i32_i32;
     "v_permlane_idx_gen_b32" => VPermlaneIdxGenB32:
-        gfx1250to1251 0x314 Vop3::gfx1250_v1Out_v1_i32;
+        gfx1250to1251     0x314 Vop3::gfx1250_v1Out_v1_i32;
     "v_permlane_up_b32" => VPermlaneUpB32:
-        gfx1250to1251 0x271 Vop3::gfx1250_v1Out_v1_i32_i32;
+        gfx1250to1251     0x271 Vop3::gfx1250_v1Out_v1_i32_i32;
     "v_permlane_xor_b32" => VPermlaneXorB32:
-        gfx1250to1251 0x273 Vop3::gfx1250_v1Out_v1_i32_i32;
+        gfx1250to1251     0x273 Vop3::gfx1250_v1Out_v1_i32_i32;
     "v_permlanex16_b32" => VPermlanex16B32:
-        gfx10         0x378 Vop3::gfx1010_v1Io_v1_i32_i32_op_sel;
-        gfx11         0x25c Vop3::gfx1100_v1Io_v1_i32_i32_op_sel;
-        gfx12         0x25c Vop3::gfx1200_v1Io_v1_i32_i32_op_sel;
+        gfx10             0x378 Vop3::gfx1010_v1Io_v1_i32_i32_op_sel;
+        gfx11             0x25c Vop3::gfx1100_v1Io_v1_i32_i32_op_sel;
+        gfx12             0x25c Vop3::gfx1200_v1Io_v1_i32_i32_op_sel;
     "v_permlanex16_var_b32" => VPermlanex16VarB32:
-        gfx12         0x310 Vop3::gfx1200_v1Io_v1_v1_op_sel;
+        gfx12             0x310 Vop3::gfx1200_v1Io_v1_v1_op_sel;
     "v_pipeflush" => VPipeflush:
-        gfx10to12     0x01b Vop1::gfx1010;
-        gfx10to12     0x19b Vop3::gfx1010_decodeOnly;
+        gfx10to12         0x01b Vop1::gfx1010;
+        gfx10to12         0x19b Vop3::gfx1010_decodeOnly;
     "v_pk_add_bf16" => VPkAddBf16:
-        gfx1250to1251 0x023 Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x023 Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
     "v_pk_add_f16" => VPkAddF16:
-        gfx9          0x00f Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx10to11     0x00f Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x00f Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x00f Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx9              0x00f Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx10to11         0x00f Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x00f Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x00f Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_add_f32" => VPkAddF32:
-        gfx90a_942to94g 0x032 Vop3p::gfx90a_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x029 Vop3p::gfx1250_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
+        gfx90a_942to94g   0x032 Vop3p::gfx90a_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x029 Vop3p::gfx1250_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
     "v_pk_add_i16" => VPkAddI16:
-        gfx9          0x002 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x002 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x002 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x002 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x002 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x002 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x002 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x002 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_add_max_i16" => VPkAddMaxI16:
-        gfx1250to1251 0x014 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x014 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_add_max_u16" => VPkAddMaxU16:
-        gfx1250to1251 0x015 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x015 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_add_min_i16" => VPkAddMinI16:
-        gfx1250to1251 0x02d Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x02d Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_add_min_u16" => VPkAddMinU16:
-        gfx1250to1251 0x02e Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x02e Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_add_u16" => VPkAddU16:
-        gfx9          0x00a Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x00a Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x00a Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x00a Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x00a Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x00a Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x00a Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x00a Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_ashrrev_i16" => VPkAshrrevI16:
-        gfx9          0x006 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x006 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x006 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x006 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x006 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x006 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x006 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x006 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_fma_bf16" => VPkFmaBf16:
-        gfx1250to1251 0x011 Vop3p::gfx1250_v1Out_pkbf16_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x011 Vop3p::gfx1250_v1Out_pkbf16_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
     "v_pk_fma_f16" => VPkFmaF16:
-        gfx9          0x00e Vop3p::gfx900_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx10to11     0x00e Vop3p::gfx1010_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x00e Vop3p::gfx1200_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x00e Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx9              0x00e Vop3p::gfx900_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx10to11         0x00e Vop3p::gfx1010_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x00e Vop3p::gfx1200_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x00e Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_fma_f32" => VPkFmaF32:
-        gfx90a_942to94g 0x030 Vop3p::gfx90a_v2EvenOut_f32x2Even_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x01f Vop3p::gfx1250_v2EvenOut_f32x2Even_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
+        gfx90a_942to94g   0x030 Vop3p::gfx90a_v2EvenOut_f32x2Even_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x01f Vop3p::gfx1250_v2EvenOut_f32x2Even_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
     "v_pk_fmac_f16" => VPkFmacF16:
-        gfx10to11     0x03c Vop2::gfx1010_v1Out_splatf16_v1_mode;
-        gfx12to1201_12g 0x03c Vop2::gfx1200_v1Out_splatf16_v1_mode;
-        gfx1250to1251 0x03c Vop2::gfx1250_v1Out_splatf16_v1_mode;
+        gfx10to11         0x03c Vop2::gfx1010_v1Out_splatf16_v1_mode;
+        gfx1200to1201_12g 0x03c Vop2::gfx1200_v1Out_splatf16_v1_mode;
+        gfx1250to1251     0x03c Vop2::gfx1250_v1Out_splatf16_v1_mode;
     "v_pk_fmac_f16_dpp" => VPkFmacF16:
-        gfx908        0x03c Vop2Dpp16::gfx908_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x03c Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x03c Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x03c Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx908            0x03c Vop2Dpp16::gfx908_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x03c Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x03c Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x03c Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
     "v_pk_fmac_f16_e32" => VPkFmacF16:
         gfx908_90a_942to94g 0x03c Vop2::gfx908_v1Out_splatf16_v1_mode;
     "v_pk_fmac_f16_e64" => VPkFmacF16:
@@ -262,1758 +262,1758 @@ opcodes! {
     "v_pk_fmac_f16_sdwa" => VPkFmacF16:
         gfx908_90a_942to94g 0x03c Vop2Sdwa::gfx908_v1Out_f32_f32_clamp_omod_mode;
     "v_pk_lshlrev_b16" => VPkLshlrevB16:
-        gfx9          0x004 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x004 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x004 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x004 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x004 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x004 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x004 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x004 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_lshrrev_b16" => VPkLshrrevB16:
-        gfx9          0x005 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x005 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x005 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x005 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x005 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x005 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x005 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x005 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_mad_i16" => VPkMadI16:
-        gfx9          0x000 Vop3p::gfx900_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x000 Vop3p::gfx1010_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x000 Vop3p::gfx1200_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x000 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x000 Vop3p::gfx900_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x000 Vop3p::gfx1010_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x000 Vop3p::gfx1200_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x000 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_mad_u16" => VPkMadU16:
-        gfx9          0x009 Vop3p::gfx900_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x009 Vop3p::gfx1010_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x009 Vop3p::gfx1200_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x009 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x009 Vop3p::gfx900_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x009 Vop3p::gfx1010_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x009 Vop3p::gfx1200_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x009 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_max3_i16" => VPkMax3I16:
-        gfx1250to1251 0x02f Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x02f Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_max3_num_f16" => VPkMax3NumF16:
-        gfx1250to1251 0x039 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x039 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_max3_u16" => VPkMax3U16:
-        gfx1250to1251 0x030 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x030 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_max_f16" => VPkMaxF16:
-        gfx9          0x012 Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx10to11     0x012 Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx9              0x012 Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx10to11         0x012 Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_max_i16" => VPkMaxI16:
-        gfx9          0x007 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x007 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x007 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x007 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x007 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x007 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x007 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x007 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_max_num_bf16" => VPkMaxNumBf16:
-        gfx1250to1251 0x02c Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x02c Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
     "v_pk_max_num_f16" => VPkMaxF16:
-        gfx12to1201_12g 0x01c Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x01c Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x01c Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x01c Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_max_u16" => VPkMaxU16:
-        gfx9          0x00c Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x00c Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x00c Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x00c Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x00c Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x00c Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x00c Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x00c Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_maximum3_f16" => VPkMaximum3F16:
-        gfx950        0x01c Vop3p::gfx950_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x037 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx950            0x01c Vop3p::gfx950_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x037 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_maximum_f16" => VPkMaximumF16:
-        gfx12to1201_12g 0x01e Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x01e Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x01e Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x01e Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
     "v_pk_min3_i16" => VPkMin3I16:
-        gfx1250to1251 0x031 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x031 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_min3_num_f16" => VPkMin3NumF16:
-        gfx1250to1251 0x038 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x038 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_min3_u16" => VPkMin3U16:
-        gfx1250to1251 0x032 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
+        gfx1250to1251     0x032 Vop3p::gfx1250_v1Out_i32_i32_i32_op_sel_clamp;
     "v_pk_min_f16" => VPkMinF16:
-        gfx9          0x011 Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx10to11     0x011 Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx9              0x011 Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx10to11         0x011 Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_min_i16" => VPkMinI16:
-        gfx9          0x008 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x008 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x008 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x008 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x008 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x008 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x008 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x008 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_min_num_bf16" => VPkMinNumBf16:
-        gfx1250to1251 0x02b Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x02b Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
     "v_pk_min_num_f16" => VPkMinF16:
-        gfx12to1201_12g 0x01b Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x01b Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x01b Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x01b Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_min_u16" => VPkMinU16:
-        gfx9          0x00d Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x00d Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x00d Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x00d Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x00d Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x00d Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x00d Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x00d Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_minimum3_f16" => VPkMinimum3F16:
-        gfx950        0x01b Vop3p::gfx950_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x036 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx950            0x01b Vop3p::gfx950_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x036 Vop3p::gfx1250_v1Out_pkf16_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_minimum_f16" => VPkMinimumF16:
-        gfx12to1201_12g 0x01d Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x01d Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x01d Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x01d Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp;
     "v_pk_mov_b32" => VPkMovB32:
-        gfx90a_942to94g 0x033 Vop3p::gfx90a_v2EvenOut_i32x2Even_i32x2Even_op_sel_neg_lo_clamp;
+        gfx90a_942to94g   0x033 Vop3p::gfx90a_v2EvenOut_i32x2Even_i32x2Even_op_sel_neg_lo_clamp;
     "v_pk_mul_bf16" => VPkMulBf16:
-        gfx1250to1251 0x02a Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x02a Vop3p::gfx1250_v1Out_pkbf16_pkbf16_op_sel_neg_lo_clamp_mode;
     "v_pk_mul_f16" => VPkMulF16:
-        gfx9          0x010 Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx10to11     0x010 Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx12to1201_12g 0x010 Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x010 Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx9              0x010 Vop3p::gfx900_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx10to11         0x010 Vop3p::gfx1010_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1200to1201_12g 0x010 Vop3p::gfx1200_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x010 Vop3p::gfx1250_v1Out_pkf16_pkf16_op_sel_neg_lo_clamp_mode;
     "v_pk_mul_f32" => VPkMulF32:
-        gfx90a_942to94g 0x031 Vop3p::gfx90a_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
-        gfx1250to1251 0x028 Vop3p::gfx1250_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
+        gfx90a_942to94g   0x031 Vop3p::gfx90a_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
+        gfx1250to1251     0x028 Vop3p::gfx1250_v2EvenOut_f32x2Even_f32x2Even_op_sel_neg_lo_clamp_mode;
     "v_pk_mul_lo_u16" => VPkMulLoU16:
-        gfx9          0x001 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x001 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x001 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x001 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x001 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x001 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x001 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x001 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_sub_i16" => VPkSubI16:
-        gfx9          0x003 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x003 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x003 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x003 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x003 Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x003 Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x003 Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x003 Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_pk_sub_u16" => VPkSubU16:
-        gfx9          0x00b Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx10to11     0x00b Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx12to1201_12g 0x00b Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
-        gfx1250to1251 0x00b Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx9              0x00b Vop3p::gfx900_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx10to11         0x00b Vop3p::gfx1010_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1200to1201_12g 0x00b Vop3p::gfx1200_v1Out_i32_i32_op_sel_neg_lo_clamp;
+        gfx1250to1251     0x00b Vop3p::gfx1250_v1Out_i32_i32_op_sel_neg_lo_clamp;
     "v_prng_b32_dpp" => VPrngB32:
-        gfx950        0x058 Vop1Dpp16::gfx950_v1Io_v1;
-        gfx1250to1251 0x04b Vop1Dpp8::gfx1250_v1Io_v1_of_v_prng_b32;
-        gfx1250to1251 0x04b Vop1Dpp16::gfx1250_v1Io_v1_of_v_prng_b32;
+        gfx950            0x058 Vop1Dpp16::gfx950_v1Io_v1;
+        gfx1250to1251     0x04b Vop1Dpp8::gfx1250_v1Io_v1_of_v_prng_b32;
+        gfx1250to1251     0x04b Vop1Dpp16::gfx1250_v1Io_v1_of_v_prng_b32;
     "v_prng_b32_e32" => VPrngB32:
-        gfx950        0x058 Vop1::gfx950_v1Out_i32;
-        gfx1250to1251 0x04b Vop1::gfx1250_v1Out_i32;
+        gfx950            0x058 Vop1::gfx950_v1Out_i32;
+        gfx1250to1251     0x04b Vop1::gfx1250_v1Out_i32;
     "v_prng_b32_e64" => VPrngB32:
-        gfx950        0x198 Vop3::gfx950_v1Out_i32;
-        gfx1250to1251 0x1cb Vop3::gfx1250_v1Out_i32;
+        gfx950            0x198 Vop3::gfx950_v1Out_i32;
+        gfx1250to1251     0x1cb Vop3::gfx1250_v1Out_i32;
     "v_prng_b32_e64_dpp" => VPrngB32:
-        gfx1250to1251 0x1cb Vop3Dpp8::gfx1250_v1Io_v1;
-        gfx1250to1251 0x1cb Vop3Dpp16::gfx1250_v1Io_v1;
+        gfx1250to1251     0x1cb Vop3Dpp8::gfx1250_v1Io_v1;
+        gfx1250to1251     0x1cb Vop3Dpp16::gfx1250_v1Io_v1;
     "v_prng_b32_sdwa" => VPrngB32:
-        gfx950        0x058 Vop1Sdwa::gfx950_v1Out_i32Sext_clamp;
+        gfx950            0x058 Vop1Sdwa::gfx950_v1Out_i32Sext_clamp;
     "v_qsad_pk_u16_u8" => VQsadPkU16U8:
-        gfx7          0x172 Vop3::gfx700_v2Out_i64_i32_i64_clamp;
-        gfx8to909_90c_9g 0x1e5 Vop3::gfx801_v2Out_i64_i32_i64_clamp;
-        gfx90a_942to94g 0x1e5 Vop3::gfx90a_v2EvenOut_i64Even_i32_i64Even_clamp;
-        gfx10         0x172 Vop3::gfx1010_v2Out_i64_i32_i64_clamp;
-        gfx11         0x23a Vop3::gfx1100_v2Out_i64_i32_i64_clamp;
-        gfx12to1201_12g 0x23a Vop3::gfx1200_v2Out_i64_i32_i64_clamp;
-        gfx1250to1251 0x23a Vop3::gfx1250_v2EvenOut_i64Even_i32_i64Even_clamp;
+        gfx7              0x172 Vop3::gfx700_v2Out_i64_i32_i64_clamp;
+        gfx801to909_90c_9g 0x1e5 Vop3::gfx801_v2Out_i64_i32_i64_clamp;
+        gfx90a_942to94g   0x1e5 Vop3::gfx90a_v2EvenOut_i64Even_i32_i64Even_clamp;
+        gfx10             0x172 Vop3::gfx1010_v2Out_i64_i32_i64_clamp;
+        gfx11             0x23a Vop3::gfx1100_v2Out_i64_i32_i64_clamp;
+        gfx1200to1201_12g 0x23a Vop3::gfx1200_v2Out_i64_i32_i64_clamp;
+        gfx1250to1251     0x23a Vop3::gfx1250_v2EvenOut_i64Even_i32_i64Even_clamp;
     "v_rcp_bf16_dpp" => VRcpBf16:
-        gfx1250to1251 0x079 Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x079 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x079 Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x079 Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x079 Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x079 Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x079 Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x079 Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_rcp_bf16_e32" => VRcpBf16:
-        gfx1250to1251 0x079 Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x079 Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x079 Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x079 Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_rcp_bf16_e64" => VRcpBf16:
-        gfx1250to1251 0x1f9 Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1f9 Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1f9 Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1f9 Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_rcp_bf16_e64_dpp" => VRcpBf16:
-        gfx1250to1251 0x1f9 Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1f9 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1f9 Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1f9 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1f9 Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1f9 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1f9 Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1f9 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_rcp_clamp_f32_e32" => VRcpClampF32:
-        gfx6to7       0x028 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx6to7           0x028 Vop1::gfx600_v1Out_f32_mode_trans;
     "v_rcp_clamp_f32_e64" => VRcpClampF32:
-        gfx6to7       0x1a8 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1a8 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rcp_clamp_f64_e32" => VRcpClampF64:
-        gfx6to7       0x030 Vop1::gfx600_v2Out_f64_mode;
+        gfx6to7           0x030 Vop1::gfx600_v2Out_f64_mode;
     "v_rcp_clamp_f64_e64" => VRcpClampF64:
-        gfx6to7       0x1b0 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
+        gfx6to7           0x1b0 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
     "v_rcp_f16_dpp" => VRcpF16:
-        gfx8to909_90c_9g 0x03d Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x03d Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10         0x054 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x054 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx11         0x054 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x054 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
-        gfx12         0x054 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x054 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x054 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx12         0x054 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
+        gfx801to909_90c_9g 0x03d Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x03d Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10             0x054 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x054 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx11             0x054 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x054 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
+        gfx12             0x054 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x054 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x054 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx12             0x054 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
     "v_rcp_f16_e32" => VRcpF16:
-        gfx8to9       0x03d Vop1::gfx801_v1Out_f16_mode_trans;
-        gfx10         0x054 Vop1::gfx1010_v1Out_f16_mode_trans;
-        gfx11         0x054 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
-        gfx12to1201_12g 0x054 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
-        gfx12to1201_12g 0x054 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
-        gfx1250to1251 0x054 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x054 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx8to9           0x03d Vop1::gfx801_v1Out_f16_mode_trans;
+        gfx10             0x054 Vop1::gfx1010_v1Out_f16_mode_trans;
+        gfx11             0x054 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
+        gfx1200to1201_12g 0x054 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1200to1201_12g 0x054 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x054 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x054 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_rcp_f16_e64" => VRcpF16:
-        gfx8to9       0x17d Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x1d4 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx11         0x1d4 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d4 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d4 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
-        gfx1250to1251 0x1d4 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1d4 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx8to9           0x17d Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x1d4 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx11             0x1d4 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d4 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d4 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x1d4 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1d4 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_rcp_f16_e64_dpp" => VRcpF16:
-        gfx11         0x1d4 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d4 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d4 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d4 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d4 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d4 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d4 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d4 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d4 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d4 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d4 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d4 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_rcp_f16_sdwa" => VRcpF16:
-        gfx8          0x03d Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
-        gfx9          0x03d Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x054 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx8              0x03d Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
+        gfx9              0x03d Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x054 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
     "v_rcp_f32_dpp" => VRcpF32:
-        gfx8to909_90c_9g 0x022 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x022 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x02a Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x02a Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x02a Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x02a Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x022 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x022 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x02a Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x02a Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x02a Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x02a Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_rcp_f32_e32" => VRcpF32:
-        gfx6to7       0x02a Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x022 Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x02a Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x02a Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x02a Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x02a Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x022 Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x02a Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x02a Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x02a Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_rcp_f32_e64" => VRcpF32:
-        gfx6to7       0x1aa Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x162 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1aa Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1aa Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1aa Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1aa Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x162 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1aa Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1aa Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1aa Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rcp_f32_e64_dpp" => VRcpF32:
-        gfx11         0x1aa Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1aa Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1aa Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1aa Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1aa Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1aa Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1aa Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1aa Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_rcp_f32_sdwa" => VRcpF32:
-        gfx8          0x022 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x022 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x02a Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x022 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x022 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x02a Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rcp_f64_dpp" => VRcpF64:
-        gfx8to909_90c_9g 0x025 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_trans_decodeOnly;
-        gfx90a_942to94g 0x025 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode_trans;
+        gfx801to909_90c_9g 0x025 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_trans_decodeOnly;
+        gfx90a_942to94g   0x025 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode_trans;
     "v_rcp_f64_e32" => VRcpF64:
-        gfx6to7       0x02f Vop1::gfx600_v2Out_f64_mode_trans;
-        gfx8to909_90c_9g 0x025 Vop1::gfx801_v2Out_f64_mode_trans;
-        gfx90a_942to94g 0x025 Vop1::gfx90a_v2EvenOut_f64Even_mode_trans;
-        gfx10to11     0x02f Vop1::gfx1010_v2Out_f64_mode_trans;
-        gfx12to1201_12g 0x02f Vop1::gfx1200_v2Out_f64_mode_trans;
-        gfx1250to1251 0x02f Vop1::gfx1250_v2EvenOut_f64Even_mode_trans;
+        gfx6to7           0x02f Vop1::gfx600_v2Out_f64_mode_trans;
+        gfx801to909_90c_9g 0x025 Vop1::gfx801_v2Out_f64_mode_trans;
+        gfx90a_942to94g   0x025 Vop1::gfx90a_v2EvenOut_f64Even_mode_trans;
+        gfx10to11         0x02f Vop1::gfx1010_v2Out_f64_mode_trans;
+        gfx1200to1201_12g 0x02f Vop1::gfx1200_v2Out_f64_mode_trans;
+        gfx1250to1251     0x02f Vop1::gfx1250_v2EvenOut_f64Even_mode_trans;
     "v_rcp_f64_e64" => VRcpF64:
-        gfx6to7       0x1af Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx8to909_90c_9g 0x165 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx90a_942to94g 0x165 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
-        gfx10to11     0x1af Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1af Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1af Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
+        gfx6to7           0x1af Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx801to909_90c_9g 0x165 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx90a_942to94g   0x165 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
+        gfx10to11         0x1af Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1af Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1af Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
     "v_rcp_iflag_f32_dpp" => VRcpIflagF32:
-        gfx8to909_90c_9g 0x023 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x023 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x02b Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x02b Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x02b Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x02b Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x023 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x023 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x02b Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x02b Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x02b Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x02b Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_rcp_iflag_f32_e32" => VRcpIflagF32:
-        gfx6to7       0x02b Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x023 Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x02b Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x02b Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x02b Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x02b Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x023 Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x02b Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x02b Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x02b Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_rcp_iflag_f32_e64" => VRcpIflagF32:
-        gfx6to7       0x1ab Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x163 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1ab Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1ab Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1ab Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1ab Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x163 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1ab Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1ab Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1ab Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rcp_iflag_f32_e64_dpp" => VRcpIflagF32:
-        gfx11         0x1ab Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1ab Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1ab Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1ab Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1ab Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1ab Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1ab Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1ab Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_rcp_iflag_f32_sdwa" => VRcpIflagF32:
-        gfx8          0x023 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x023 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x02b Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x023 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x023 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x02b Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rcp_legacy_f32_e32" => VRcpLegacyF32:
-        gfx6to7       0x029 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx6to7           0x029 Vop1::gfx600_v1Out_f32_mode_trans;
     "v_rcp_legacy_f32_e64" => VRcpLegacyF32:
-        gfx6to7       0x1a9 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1a9 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_readfirstlane_b32" => VReadfirstlaneB32:
-        gfx6to7       0x002 Vop1::gfx600_s1Out_v1;
-        gfx8to9       0x002 Vop1::gfx801_s1Out_v1;
-        gfx10to11     0x002 Vop1::gfx1010_s1Out_v1;
-        gfx12to1201_12g 0x002 Vop1::gfx1200_s1Out_v1;
-        gfx1250to1251 0x002 Vop1::gfx1250_s1Out_v1;
+        gfx6to7           0x002 Vop1::gfx600_s1Out_v1;
+        gfx8to9           0x002 Vop1::gfx801_s1Out_v1;
+        gfx10to11         0x002 Vop1::gfx1010_s1Out_v1;
+        gfx1200to1201_12g 0x002 Vop1::gfx1200_s1Out_v1;
+        gfx1250to1251     0x002 Vop1::gfx1250_s1Out_v1;
     "v_readlane_b32" => VReadlaneB32:
-        gfx6to7       0x001 Vop2::gfx600_s1Out_v1_i32;
-        gfx8to9       0x024 Vimage::gfx801_s1Out_v1_i32;
-        gfx10to11     0x080 Vimage::gfx1010_s1Out_v1_i32;
-        gfx12to1201_12g 0x080 Vimage::gfx1200_s1Out_v1_i32;
-        gfx1250to1251 0x080 Vimage::gfx1250_s1Out_v1_i32;
+        gfx6to7           0x001 Vop2::gfx600_s1Out_v1_i32;
+        gfx8to9           0x024 Vimage::gfx801_s1Out_v1_i32;
+        gfx10to11         0x080 Vimage::gfx1010_s1Out_v1_i32;
+        gfx1200to1201_12g 0x080 Vimage::gfx1200_s1Out_v1_i32;
+        gfx1250to1251     0x080 Vimage::gfx1250_s1Out_v1_i32;
     "v_rndne_f16_dpp" => VRndneF16:
-        gfx8to909_90c_9g 0x047 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x047 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x05e Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x05e Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x05e Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x05e Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x05e Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x05e Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x05e Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x05e Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x047 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x047 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x05e Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x05e Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x05e Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x05e Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x05e Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x05e Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x05e Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x05e Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_rndne_f16_e32" => VRndneF16:
-        gfx8to9       0x047 Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x05e Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x05e Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x05e Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x05e Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x05e Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x05e Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x047 Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x05e Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x05e Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x05e Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x05e Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x05e Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x05e Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_rndne_f16_e64" => VRndneF16:
-        gfx8to9       0x187 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1de Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1de Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1de Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1de Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1de Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1de Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x187 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1de Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1de Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1de Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1de Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1de Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1de Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_rndne_f16_e64_dpp" => VRndneF16:
-        gfx11         0x1de Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1de Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1de Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1de Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1de Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1de Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1de Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1de Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1de Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1de Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1de Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1de Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_rndne_f16_sdwa" => VRndneF16:
-        gfx8          0x047 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x047 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x05e Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx8              0x047 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x047 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x05e Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
     "v_rndne_f32_dpp" => VRndneF32:
-        gfx8to909_90c_9g 0x01e Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x01e Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x023 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x023 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x023 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x023 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x01e Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x01e Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x023 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x023 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x023 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x023 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_rndne_f32_e32" => VRndneF32:
-        gfx6to7       0x023 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x01e Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x023 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x023 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x023 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x023 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x01e Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x023 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x023 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x023 Vop1::gfx1250_v1Out_f32_mode;
     "v_rndne_f32_e64" => VRndneF32:
-        gfx6to7       0x1a3 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x15e Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x1a3 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1a3 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x1a3 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x1a3 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x15e Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x1a3 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1a3 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x1a3 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_rndne_f32_e64_dpp" => VRndneF32:
-        gfx11         0x1a3 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1a3 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a3 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a3 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_rndne_f32_sdwa" => VRndneF32:
-        gfx8          0x01e Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x01e Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x023 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx8              0x01e Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x01e Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x023 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
     "v_rndne_f64_dpp" => VRndneF64:
-        gfx8to909_90c_9g 0x019 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x019 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
-        gfx1251       0x019 Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x019 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x019 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
+        gfx1251           0x019 Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
     "v_rndne_f64_e32" => VRndneF64:
-        gfx7          0x019 Vop1::gfx700_v2Out_f64_mode;
-        gfx8to909_90c_9g 0x019 Vop1::gfx801_v2Out_f64_mode;
-        gfx90a_942to94g 0x019 Vop1::gfx90a_v2EvenOut_f64Even_mode;
-        gfx10to11     0x019 Vop1::gfx1010_v2Out_f64_mode;
-        gfx12to1201_12g 0x019 Vop1::gfx1200_v2Out_f64_mode;
-        gfx1250to1251 0x019 Vop1::gfx1250_v2EvenOut_f64Even_mode;
+        gfx7              0x019 Vop1::gfx700_v2Out_f64_mode;
+        gfx801to909_90c_9g 0x019 Vop1::gfx801_v2Out_f64_mode;
+        gfx90a_942to94g   0x019 Vop1::gfx90a_v2EvenOut_f64Even_mode;
+        gfx10to11         0x019 Vop1::gfx1010_v2Out_f64_mode;
+        gfx1200to1201_12g 0x019 Vop1::gfx1200_v2Out_f64_mode;
+        gfx1250to1251     0x019 Vop1::gfx1250_v2EvenOut_f64Even_mode;
     "v_rndne_f64_e64" => VRndneF64:
-        gfx7          0x199 Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x159 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x159 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x199 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x199 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x199 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx7              0x199 Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x159 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x159 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x199 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x199 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x199 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
     "v_rndne_f64_e64_dpp" => VRndneF64:
-        gfx1251       0x199 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x199 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
     "v_rsq_bf16_dpp" => VRsqBf16:
-        gfx1250to1251 0x07b Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x07b Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x07b Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x07b Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x07b Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x07b Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x07b Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x07b Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_rsq_bf16_e32" => VRsqBf16:
-        gfx1250to1251 0x07b Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x07b Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x07b Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x07b Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_rsq_bf16_e64" => VRsqBf16:
-        gfx1250to1251 0x1fb Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1fb Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1fb Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1fb Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_rsq_bf16_e64_dpp" => VRsqBf16:
-        gfx1250to1251 0x1fb Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fb Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1fb Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fb Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fb Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fb Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fb Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fb Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_rsq_clamp_f32_e32" => VRsqClampF32:
-        gfx6to7       0x02c Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx6to7           0x02c Vop1::gfx600_v1Out_f32_mode_trans;
     "v_rsq_clamp_f32_e64" => VRsqClampF32:
-        gfx6to7       0x1ac Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1ac Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rsq_clamp_f64_e32" => VRsqClampF64:
-        gfx6to7       0x032 Vop1::gfx600_v2Out_f64_mode;
+        gfx6to7           0x032 Vop1::gfx600_v2Out_f64_mode;
     "v_rsq_clamp_f64_e64" => VRsqClampF64:
-        gfx6to7       0x1b2 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
+        gfx6to7           0x1b2 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode;
     "v_rsq_f16_dpp" => VRsqF16:
-        gfx8to909_90c_9g 0x03f Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x03f Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10         0x056 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x056 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx11         0x056 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x056 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
-        gfx12         0x056 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x056 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x056 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx12         0x056 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
+        gfx801to909_90c_9g 0x03f Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x03f Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10             0x056 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x056 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx11             0x056 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x056 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
+        gfx12             0x056 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x056 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x056 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx12             0x056 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
     "v_rsq_f16_e32" => VRsqF16:
-        gfx8to9       0x03f Vop1::gfx801_v1Out_f16_mode_trans;
-        gfx10         0x056 Vop1::gfx1010_v1Out_f16_mode_trans;
-        gfx11         0x056 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
-        gfx12to1201_12g 0x056 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
-        gfx12to1201_12g 0x056 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
-        gfx1250to1251 0x056 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x056 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx8to9           0x03f Vop1::gfx801_v1Out_f16_mode_trans;
+        gfx10             0x056 Vop1::gfx1010_v1Out_f16_mode_trans;
+        gfx11             0x056 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
+        gfx1200to1201_12g 0x056 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1200to1201_12g 0x056 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x056 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x056 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_rsq_f16_e64" => VRsqF16:
-        gfx8to9       0x17f Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x1d6 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx11         0x1d6 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d6 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d6 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
-        gfx1250to1251 0x1d6 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1d6 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx8to9           0x17f Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x1d6 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx11             0x1d6 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d6 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d6 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x1d6 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1d6 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_rsq_f16_e64_dpp" => VRsqF16:
-        gfx11         0x1d6 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d6 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d6 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d6 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d6 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d6 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d6 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d6 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d6 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d6 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d6 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d6 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_rsq_f16_sdwa" => VRsqF16:
-        gfx8          0x03f Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
-        gfx9          0x03f Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x056 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx8              0x03f Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
+        gfx9              0x03f Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x056 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
     "v_rsq_f32_dpp" => VRsqF32:
-        gfx8to909_90c_9g 0x024 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x024 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x02e Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x02e Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x02e Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x02e Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x024 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x024 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x02e Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x02e Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x02e Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x02e Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_rsq_f32_e32" => VRsqF32:
-        gfx6to7       0x02e Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x024 Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x02e Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x02e Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x02e Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x02e Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x024 Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x02e Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x02e Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x02e Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_rsq_f32_e64" => VRsqF32:
-        gfx6to7       0x1ae Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x164 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1ae Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1ae Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1ae Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1ae Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x164 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1ae Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1ae Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1ae Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rsq_f32_e64_dpp" => VRsqF32:
-        gfx11         0x1ae Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1ae Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1ae Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1ae Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1ae Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1ae Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1ae Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1ae Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_rsq_f32_sdwa" => VRsqF32:
-        gfx8          0x024 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x024 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x02e Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x024 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x024 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x02e Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_rsq_f64_dpp" => VRsqF64:
-        gfx8to909_90c_9g 0x026 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_trans_decodeOnly;
-        gfx90a_942to94g 0x026 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode_trans;
+        gfx801to909_90c_9g 0x026 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_trans_decodeOnly;
+        gfx90a_942to94g   0x026 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode_trans;
     "v_rsq_f64_e32" => VRsqF64:
-        gfx6to7       0x031 Vop1::gfx600_v2Out_f64_mode_trans;
-        gfx8to909_90c_9g 0x026 Vop1::gfx801_v2Out_f64_mode_trans;
-        gfx90a_942to94g 0x026 Vop1::gfx90a_v2EvenOut_f64Even_mode_trans;
-        gfx10to11     0x031 Vop1::gfx1010_v2Out_f64_mode_trans;
-        gfx12to1201_12g 0x031 Vop1::gfx1200_v2Out_f64_mode_trans;
-        gfx1250to1251 0x031 Vop1::gfx1250_v2EvenOut_f64Even_mode_trans;
+        gfx6to7           0x031 Vop1::gfx600_v2Out_f64_mode_trans;
+        gfx801to909_90c_9g 0x026 Vop1::gfx801_v2Out_f64_mode_trans;
+        gfx90a_942to94g   0x026 Vop1::gfx90a_v2EvenOut_f64Even_mode_trans;
+        gfx10to11         0x031 Vop1::gfx1010_v2Out_f64_mode_trans;
+        gfx1200to1201_12g 0x031 Vop1::gfx1200_v2Out_f64_mode_trans;
+        gfx1250to1251     0x031 Vop1::gfx1250_v2EvenOut_f64Even_mode_trans;
     "v_rsq_f64_e64" => VRsqF64:
-        gfx6to7       0x1b1 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx8to909_90c_9g 0x166 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx90a_942to94g 0x166 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
-        gfx10to11     0x1b1 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1b1 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1b1 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
+        gfx6to7           0x1b1 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx801to909_90c_9g 0x166 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx90a_942to94g   0x166 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
+        gfx10to11         0x1b1 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1b1 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1b1 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
     "v_rsq_legacy_f32_e32" => VRsqLegacyF32:
-        gfx6to7       0x02d Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx6to7           0x02d Vop1::gfx600_v1Out_f32_mode_trans;
     "v_rsq_legacy_f32_e64" => VRsqLegacyF32:
-        gfx6to7       0x1ad Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1ad Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_s_exp_f16" => VSExpF16:
-        gfx12         0x281 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
+        gfx12             0x281 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
     "v_s_exp_f32" => VSExpF32:
-        gfx12         0x280 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
+        gfx12             0x280 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
     "v_s_log_f16" => VSLogF16:
-        gfx12         0x283 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
+        gfx12             0x283 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
     "v_s_log_f32" => VSLogF32:
-        gfx12         0x282 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
+        gfx12             0x282 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
     "v_s_rcp_f16" => VSRcpF16:
-        gfx12         0x285 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
+        gfx12             0x285 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
     "v_s_rcp_f32" => VSRcpF32:
-        gfx12         0x284 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
+        gfx12             0x284 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
     "v_s_rsq_f16" => VSRsqF16:
-        gfx12         0x287 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
+        gfx12             0x287 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
     "v_s_rsq_f32" => VSRsqF32:
-        gfx12         0x286 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
+        gfx12             0x286 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
     "v_s_sqrt_f16" => VSSqrtF16:
-        gfx12         0x289 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
+        gfx12             0x289 Vop3::gfx1200_s1Out_f16Neg_clamp_omod_mode_trans;
     "v_s_sqrt_f32" => VSSqrtF32:
-        gfx12         0x288 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
+        gfx12             0x288 Vop3::gfx1200_s1Out_f32Neg_clamp_omod_mode_trans;
     "v_sad_hi_u8" => VSadHiU8:
-        gfx6to7       0x15b Vop3::gfx600_v1Out_i32_i32_i32_clamp;
-        gfx8to9       0x1da Vop3::gfx801_v1Out_i32_i32_i32_clamp;
-        gfx10         0x15b Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
-        gfx11         0x223 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
-        gfx12to1201_12g 0x223 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
-        gfx1250to1251 0x223 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx6to7           0x15b Vop3::gfx600_v1Out_i32_i32_i32_clamp;
+        gfx8to9           0x1da Vop3::gfx801_v1Out_i32_i32_i32_clamp;
+        gfx10             0x15b Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
+        gfx11             0x223 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
+        gfx1200to1201_12g 0x223 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x223 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_sad_hi_u8_e64_dpp" => VSadHiU8:
-        gfx11         0x223 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx11         0x223 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x223 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x223 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x223 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x223 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx11             0x223 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx11             0x223 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x223 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x223 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x223 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x223 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_sad_u16" => VSadU16:
-        gfx6to7       0x15c Vop3::gfx600_v1Out_i32_i32_i32_clamp;
-        gfx8to9       0x1db Vop3::gfx801_v1Out_i32_i32_i32_clamp;
-        gfx10         0x15c Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
-        gfx11         0x224 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
-        gfx12to1201_12g 0x224 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
-        gfx1250to1251 0x224 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx6to7           0x15c Vop3::gfx600_v1Out_i32_i32_i32_clamp;
+        gfx8to9           0x1db Vop3::gfx801_v1Out_i32_i32_i32_clamp;
+        gfx10             0x15c Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
+        gfx11             0x224 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
+        gfx1200to1201_12g 0x224 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x224 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_sad_u16_e64_dpp" => VSadU16:
-        gfx11         0x224 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx11         0x224 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x224 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x224 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x224 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x224 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx11             0x224 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx11             0x224 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x224 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x224 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x224 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x224 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_sad_u32" => VSadU32:
-        gfx6to7       0x15d Vop3::gfx600_v1Out_i32_i32_i32_clamp;
-        gfx8to9       0x1dc Vop3::gfx801_v1Out_i32_i32_i32_clamp;
-        gfx10         0x15d Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
-        gfx11         0x225 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
-        gfx12to1201_12g 0x225 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
-        gfx1250to1251 0x225 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx6to7           0x15d Vop3::gfx600_v1Out_i32_i32_i32_clamp;
+        gfx8to9           0x1dc Vop3::gfx801_v1Out_i32_i32_i32_clamp;
+        gfx10             0x15d Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
+        gfx11             0x225 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
+        gfx1200to1201_12g 0x225 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x225 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_sad_u32_e64_dpp" => VSadU32:
-        gfx11         0x225 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx11         0x225 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x225 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x225 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x225 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x225 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx11             0x225 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx11             0x225 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x225 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x225 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x225 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x225 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_sad_u8" => VSadU8:
-        gfx6to7       0x15a Vop3::gfx600_v1Out_i32_i32_i32_clamp;
-        gfx8to9       0x1d9 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
-        gfx10         0x15a Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
-        gfx11         0x222 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
-        gfx12to1201_12g 0x222 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
-        gfx1250to1251 0x222 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
+        gfx6to7           0x15a Vop3::gfx600_v1Out_i32_i32_i32_clamp;
+        gfx8to9           0x1d9 Vop3::gfx801_v1Out_i32_i32_i32_clamp;
+        gfx10             0x15a Vop3::gfx1010_v1Out_i32_i32_i32_clamp;
+        gfx11             0x222 Vop3::gfx1100_v1Out_i32_i32_i32_clamp;
+        gfx1200to1201_12g 0x222 Vop3::gfx1200_v1Out_i32_i32_i32_clamp;
+        gfx1250to1251     0x222 Vop3::gfx1250_v1Out_i32_i32_i32_clamp;
     "v_sad_u8_e64_dpp" => VSadU8:
-        gfx11         0x222 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx11         0x222 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x222 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx12to1201_12g 0x222 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x222 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
-        gfx1250to1251 0x222 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx11             0x222 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx11             0x222 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x222 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1200to1201_12g 0x222 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x222 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32_clamp;
+        gfx1250to1251     0x222 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32_clamp;
     "v_sat_pk4_i4_i8_dpp" => VSatPk4I4I8:
-        gfx1250to1251 0x073 Vop1Dpp8::gfx1250_v1HalfIo_v1_t16;
-        gfx1250to1251 0x073 Vop1Dpp8::gfx1250_v1Io_v1;
-        gfx1250to1251 0x073 Vop1Dpp16::gfx1250_v1HalfIo_v1_t16;
-        gfx1250to1251 0x073 Vop1Dpp16::gfx1250_v1Io_v1;
+        gfx1250to1251     0x073 Vop1Dpp8::gfx1250_v1HalfIo_v1_t16;
+        gfx1250to1251     0x073 Vop1Dpp8::gfx1250_v1Io_v1;
+        gfx1250to1251     0x073 Vop1Dpp16::gfx1250_v1HalfIo_v1_t16;
+        gfx1250to1251     0x073 Vop1Dpp16::gfx1250_v1Io_v1;
     "v_sat_pk4_i4_i8_e32" => VSatPk4I4I8:
-        gfx1250to1251 0x073 Vop1::gfx1250_v1HalfOut_i32_t16;
-        gfx1250to1251 0x073 Vop1::gfx1250_v1Out_i32_of_v_sat_pk4_i4_i8;
+        gfx1250to1251     0x073 Vop1::gfx1250_v1HalfOut_i32_t16;
+        gfx1250to1251     0x073 Vop1::gfx1250_v1Out_i32_of_v_sat_pk4_i4_i8;
     "v_sat_pk4_i4_i8_e64" => VSatPk4I4I8:
-        gfx1250to1251 0x1f3 Vop3::gfx1250_v1HalfOut_i32_op_sel_t16;
-        gfx1250to1251 0x1f3 Vop3::gfx1250_v1Out_i32;
+        gfx1250to1251     0x1f3 Vop3::gfx1250_v1HalfOut_i32_op_sel_t16;
+        gfx1250to1251     0x1f3 Vop3::gfx1250_v1Out_i32;
     "v_sat_pk4_i4_i8_e64_dpp" => VSatPk4I4I8:
-        gfx1250to1251 0x1f3 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_t16;
-        gfx1250to1251 0x1f3 Vop3Dpp8::gfx1250_v1Io_v1;
-        gfx1250to1251 0x1f3 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_t16;
-        gfx1250to1251 0x1f3 Vop3Dpp16::gfx1250_v1Io_v1;
+        gfx1250to1251     0x1f3 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_t16;
+        gfx1250to1251     0x1f3 Vop3Dpp8::gfx1250_v1Io_v1;
+        gfx1250to1251     0x1f3 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_t16;
+        gfx1250to1251     0x1f3 Vop3Dpp16::gfx1250_v1Io_v1;
     "v_sat_pk4_u4_u8_dpp" => VSatPk4U4U8:
-        gfx1250to1251 0x074 Vop1Dpp8::gfx1250_v1HalfIo_v1_t16;
-        gfx1250to1251 0x074 Vop1Dpp8::gfx1250_v1Io_v1;
-        gfx1250to1251 0x074 Vop1Dpp16::gfx1250_v1HalfIo_v1_t16;
-        gfx1250to1251 0x074 Vop1Dpp16::gfx1250_v1Io_v1;
+        gfx1250to1251     0x074 Vop1Dpp8::gfx1250_v1HalfIo_v1_t16;
+        gfx1250to1251     0x074 Vop1Dpp8::gfx1250_v1Io_v1;
+        gfx1250to1251     0x074 Vop1Dpp16::gfx1250_v1HalfIo_v1_t16;
+        gfx1250to1251     0x074 Vop1Dpp16::gfx1250_v1Io_v1;
     "v_sat_pk4_u4_u8_e32" => VSatPk4U4U8:
-        gfx1250to1251 0x074 Vop1::gfx1250_v1HalfOut_i32_t16;
-        gfx1250to1251 0x074 Vop1::gfx1250_v1Out_i32_of_v_sat_pk4_u4_u8;
+        gfx1250to1251     0x074 Vop1::gfx1250_v1HalfOut_i32_t16;
+        gfx1250to1251     0x074 Vop1::gfx1250_v1Out_i32_of_v_sat_pk4_u4_u8;
     "v_sat_pk4_u4_u8_e64" => VSatPk4U4U8:
-        gfx1250to1251 0x1f4 Vop3::gfx1250_v1HalfOut_i32_op_sel_t16;
-        gfx1250to1251 0x1f4 Vop3::gfx1250_v1Out_i32;
+        gfx1250to1251     0x1f4 Vop3::gfx1250_v1HalfOut_i32_op_sel_t16;
+        gfx1250to1251     0x1f4 Vop3::gfx1250_v1Out_i32;
     "v_sat_pk4_u4_u8_e64_dpp" => VSatPk4U4U8:
-        gfx1250to1251 0x1f4 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_t16;
-        gfx1250to1251 0x1f4 Vop3Dpp8::gfx1250_v1Io_v1;
-        gfx1250to1251 0x1f4 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_t16;
-        gfx1250to1251 0x1f4 Vop3Dpp16::gfx1250_v1Io_v1;
+        gfx1250to1251     0x1f4 Vop3Dpp8::gfx1250_v1HalfIo_v1_op_sel_t16;
+        gfx1250to1251     0x1f4 Vop3Dpp8::gfx1250_v1Io_v1;
+        gfx1250to1251     0x1f4 Vop3Dpp16::gfx1250_v1HalfIo_v1_op_sel_t16;
+        gfx1250to1251     0x1f4 Vop3Dpp16::gfx1250_v1Io_v1;
     "v_sat_pk_u8_i16_dpp" => VSatPkU8I16:
-        gfx9to909_90c_9g 0x04f Vop1Dpp16::gfx900_v1Io_v1;
-        gfx90a_942to94g 0x04f Vop1Dpp16::gfx90a_v1Io_v1;
-        gfx10         0x062 Vop1Dpp8::gfx1010_v1Io_v1;
-        gfx10         0x062 Vop1Dpp16::gfx1010_v1Io_v1;
-        gfx11         0x062 Vop1Dpp8::gfx1100_v1HalfIo_v1;
-        gfx11         0x062 Vop1Dpp16::gfx1100_v1HalfIo_v1;
-        gfx12         0x062 Vop1Dpp8::gfx1200_v1HalfIo_v1_t16;
-        gfx12         0x062 Vop1Dpp8::gfx1200_v1Io_v1_of_v_sat_pk_u8_i16;
-        gfx12         0x062 Vop1Dpp16::gfx1200_v1HalfIo_v1_t16;
-        gfx12         0x062 Vop1Dpp16::gfx1200_v1Io_v1_of_v_sat_pk_u8_i16;
+        gfx900to909_90c_9g 0x04f Vop1Dpp16::gfx900_v1Io_v1;
+        gfx90a_942to94g   0x04f Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx10             0x062 Vop1Dpp8::gfx1010_v1Io_v1;
+        gfx10             0x062 Vop1Dpp16::gfx1010_v1Io_v1;
+        gfx11             0x062 Vop1Dpp8::gfx1100_v1HalfIo_v1;
+        gfx11             0x062 Vop1Dpp16::gfx1100_v1HalfIo_v1;
+        gfx12             0x062 Vop1Dpp8::gfx1200_v1HalfIo_v1_t16;
+        gfx12             0x062 Vop1Dpp8::gfx1200_v1Io_v1_of_v_sat_pk_u8_i16;
+        gfx12             0x062 Vop1Dpp16::gfx1200_v1HalfIo_v1_t16;
+        gfx12             0x062 Vop1Dpp16::gfx1200_v1Io_v1_of_v_sat_pk_u8_i16;
     "v_sat_pk_u8_i16_e32" => VSatPkU8I16:
-        gfx9          0x04f Vop1::gfx900_v1Out_i32;
-        gfx10         0x062 Vop1::gfx1010_v1Out_i32;
-        gfx11         0x062 Vop1::gfx1100_v1HalfOut_i32;
-        gfx12to1201_12g 0x062 Vop1::gfx1200_v1HalfOut_i32_t16;
-        gfx12to1201_12g 0x062 Vop1::gfx1200_v1Out_i32_of_v_sat_pk_u8_i16;
-        gfx1250to1251 0x062 Vop1::gfx1250_v1HalfOut_i32_t16;
-        gfx1250to1251 0x062 Vop1::gfx1250_v1Out_i32_of_v_sat_pk_u8_i16;
+        gfx9              0x04f Vop1::gfx900_v1Out_i32;
+        gfx10             0x062 Vop1::gfx1010_v1Out_i32;
+        gfx11             0x062 Vop1::gfx1100_v1HalfOut_i32;
+        gfx1200to1201_12g 0x062 Vop1::gfx1200_v1HalfOut_i32_t16;
+        gfx1200to1201_12g 0x062 Vop1::gfx1200_v1Out_i32_of_v_sat_pk_u8_i16;
+        gfx1250to1251     0x062 Vop1::gfx1250_v1HalfOut_i32_t16;
+        gfx1250to1251     0x062 Vop1::gfx1250_v1Out_i32_of_v_sat_pk_u8_i16;
     "v_sat_pk_u8_i16_e64" => VSatPkU8I16:
-        gfx9          0x18f Vop3::gfx900_v1Out_i32;
-        gfx10         0x1e2 Vop3::gfx1010_v1Out_i32;
-        gfx11         0x1e2 Vop3::gfx1100_v1HalfOut_i32_op_sel;
-        gfx12to1201_12g 0x1e2 Vop3::gfx1200_v1HalfOut_i32_op_sel_t16;
-        gfx12to1201_12g 0x1e2 Vop3::gfx1200_v1Out_i32;
-        gfx1250to1251 0x1e2 Vop3::gfx1250_v1HalfOut_i32_op_sel_t16;
-        gfx1250to1251 0x1e2 Vop3::gfx1250_v1Out_i32;
+        gfx9              0x18f Vop3::gfx900_v1Out_i32;
+        gfx10             0x1e2 Vop3::gfx1010_v1Out_i32;
+        gfx11             0x1e2 Vop3::gfx1100_v1HalfOut_i32_op_sel;
+        gfx1200to1201_12g 0x1e2 Vop3::gfx1200_v1HalfOut_i32_op_sel_t16;
+        gfx1200to1201_12g 0x1e2 Vop3::gfx1200_v1Out_i32;
+        gfx1250to1251     0x1e2 Vop3::gfx1250_v1HalfOut_i32_op_sel_t16;
+        gfx1250to1251     0x1e2 Vop3::gfx1250_v1Out_i32;
     "v_sat_pk_u8_i16_e64_dpp" => VSatPkU8I16:
-        gfx11         0x1e2 Vop3Dpp8::gfx1100_v1HalfIo_v1_op_sel;
-        gfx11         0x1e2 Vop3Dpp16::gfx1100_v1HalfIo_v1_op_sel;
-        gfx12         0x1e2 Vop3Dpp8::gfx1200_v1HalfIo_v1_op_sel_t16;
-        gfx12         0x1e2 Vop3Dpp8::gfx1200_v1Io_v1;
-        gfx12         0x1e2 Vop3Dpp16::gfx1200_v1HalfIo_v1_op_sel_t16;
-        gfx12         0x1e2 Vop3Dpp16::gfx1200_v1Io_v1;
+        gfx11             0x1e2 Vop3Dpp8::gfx1100_v1HalfIo_v1_op_sel;
+        gfx11             0x1e2 Vop3Dpp16::gfx1100_v1HalfIo_v1_op_sel;
+        gfx12             0x1e2 Vop3Dpp8::gfx1200_v1HalfIo_v1_op_sel_t16;
+        gfx12             0x1e2 Vop3Dpp8::gfx1200_v1Io_v1;
+        gfx12             0x1e2 Vop3Dpp16::gfx1200_v1HalfIo_v1_op_sel_t16;
+        gfx12             0x1e2 Vop3Dpp16::gfx1200_v1Io_v1;
     "v_sat_pk_u8_i16_sdwa" => VSatPkU8I16:
-        gfx9          0x04f Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
-        gfx10         0x062 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
+        gfx9              0x04f Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx10             0x062 Vop1Sdwa::gfx1010_v1Out_i32Sext_clamp;
     "v_screen_partition_4se_b32_dpp" => VScreenPartition4seB32:
-        gfx9to909_90c_9g 0x037 Vop1Dpp16::gfx900_v1Io_v1;
-        gfx90a_942to94g 0x037 Vop1Dpp16::gfx90a_v1Io_v1;
+        gfx900to909_90c_9g 0x037 Vop1Dpp16::gfx900_v1Io_v1;
+        gfx90a_942to94g   0x037 Vop1Dpp16::gfx90a_v1Io_v1;
     "v_screen_partition_4se_b32_e32" => VScreenPartition4seB32:
-        gfx9          0x037 Vop1::gfx900_v1Out_i32;
+        gfx9              0x037 Vop1::gfx900_v1Out_i32;
     "v_screen_partition_4se_b32_e64" => VScreenPartition4seB32:
-        gfx9          0x177 Vop3::gfx900_v1Out_i32;
+        gfx9              0x177 Vop3::gfx900_v1Out_i32;
     "v_screen_partition_4se_b32_sdwa" => VScreenPartition4seB32:
-        gfx9          0x037 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
+        gfx9              0x037 Vop1Sdwa::gfx900_v1Out_i32Sext_clamp;
     "v_sin_bf16_dpp" => VSinBf16:
-        gfx1250to1251 0x07e Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x07e Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x07e Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x07e Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x07e Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x07e Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x07e Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x07e Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_sin_bf16_e32" => VSinBf16:
-        gfx1250to1251 0x07e Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x07e Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x07e Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x07e Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_sin_bf16_e64" => VSinBf16:
-        gfx1250to1251 0x1fe Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1fe Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1fe Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1fe Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_sin_bf16_e64_dpp" => VSinBf16:
-        gfx1250to1251 0x1fe Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fe Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1fe Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fe Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fe Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fe Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fe Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fe Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_sin_f16_dpp" => VSinF16:
-        gfx8to909_90c_9g 0x049 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x049 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10         0x060 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x060 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx11         0x060 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x060 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
-        gfx12         0x060 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x060 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x060 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx12         0x060 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
+        gfx801to909_90c_9g 0x049 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x049 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10             0x060 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x060 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx11             0x060 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x060 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
+        gfx12             0x060 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x060 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x060 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx12             0x060 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
     "v_sin_f16_e32" => VSinF16:
-        gfx8to9       0x049 Vop1::gfx801_v1Out_f16_mode_trans;
-        gfx10         0x060 Vop1::gfx1010_v1Out_f16_mode_trans;
-        gfx11         0x060 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
-        gfx12to1201_12g 0x060 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
-        gfx12to1201_12g 0x060 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
-        gfx1250to1251 0x060 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x060 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx8to9           0x049 Vop1::gfx801_v1Out_f16_mode_trans;
+        gfx10             0x060 Vop1::gfx1010_v1Out_f16_mode_trans;
+        gfx11             0x060 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
+        gfx1200to1201_12g 0x060 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1200to1201_12g 0x060 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x060 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x060 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_sin_f16_e64" => VSinF16:
-        gfx8to9       0x189 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x1e0 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx11         0x1e0 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1e0 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1e0 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
-        gfx1250to1251 0x1e0 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1e0 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx8to9           0x189 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x1e0 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx11             0x1e0 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1e0 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1e0 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x1e0 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1e0 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_sin_f16_e64_dpp" => VSinF16:
-        gfx11         0x1e0 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1e0 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1e0 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e0 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1e0 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1e0 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1e0 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1e0 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1e0 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e0 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1e0 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1e0 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_sin_f16_sdwa" => VSinF16:
-        gfx8          0x049 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
-        gfx9          0x049 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x060 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx8              0x049 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
+        gfx9              0x049 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x060 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
     "v_sin_f32_dpp" => VSinF32:
-        gfx8to909_90c_9g 0x029 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x029 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x035 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x035 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x035 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x035 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x029 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x029 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x035 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x035 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x035 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x035 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_sin_f32_e32" => VSinF32:
-        gfx6to7       0x035 Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x029 Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x035 Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x035 Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x035 Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x035 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x029 Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x035 Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x035 Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x035 Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_sin_f32_e64" => VSinF32:
-        gfx6to7       0x1b5 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x169 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1b5 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1b5 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1b5 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1b5 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x169 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1b5 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1b5 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1b5 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_sin_f32_e64_dpp" => VSinF32:
-        gfx11         0x1b5 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1b5 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1b5 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1b5 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1b5 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1b5 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1b5 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1b5 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_sin_f32_sdwa" => VSinF32:
-        gfx8          0x029 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x029 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x035 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x029 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x029 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x035 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_smfmac_f32_16x16x128_bf8_bf8" => VSmfmacF32_16x16x128Bf8Bf8:
-        gfx950        0x03b Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x03b Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_16x16x128_bf8_fp8" => VSmfmacF32_16x16x128Bf8Fp8:
-        gfx950        0x03c Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x03c Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_16x16x128_fp8_bf8" => VSmfmacF32_16x16x128Fp8Bf8:
-        gfx950        0x03d Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x03d Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_16x16x128_fp8_fp8" => VSmfmacF32_16x16x128Fp8Fp8:
-        gfx950        0x043 Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x043 Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_16x16x32_bf16" => VSmfmacF32_16x16x32Bf16:
-        gfx942to94g   0x066 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to94g       0x066 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_16x16x32_f16" => VSmfmacF32_16x16x32F16:
-        gfx942to94g   0x062 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to94g       0x062 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_16x16x64_bf16" => VSmfmacF32_16x16x64Bf16:
-        gfx950        0x039 Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x039 Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_16x16x64_bf8_bf8" => VSmfmacF32_16x16x64Bf8Bf8:
-        gfx942to950   0x078 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x078 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_16x16x64_bf8_fp8" => VSmfmacF32_16x16x64Bf8Fp8:
-        gfx942to950   0x079 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x079 Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_16x16x64_f16" => VSmfmacF32_16x16x64F16:
-        gfx950        0x05a Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x05a Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_16x16x64_fp8_bf8" => VSmfmacF32_16x16x64Fp8Bf8:
-        gfx942to950   0x07a Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x07a Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_16x16x64_fp8_fp8" => VSmfmacF32_16x16x64Fp8Fp8:
-        gfx942to950   0x07b Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x07b Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_32x32x16_bf16" => VSmfmacF32_32x32x16Bf16:
-        gfx942to94g   0x068 Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to94g       0x068 Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_32x32x16_f16" => VSmfmacF32_32x32x16F16:
-        gfx942to94g   0x064 Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to94g       0x064 Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_32x32x32_bf16" => VSmfmacF32_32x32x32Bf16:
-        gfx950        0x046 Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x046 Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_32x32x32_bf8_bf8" => VSmfmacF32_32x32x32Bf8Bf8:
-        gfx942to950   0x07c Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x07c Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_32x32x32_bf8_fp8" => VSmfmacF32_32x32x32Bf8Fp8:
-        gfx942to950   0x07d Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x07d Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_32x32x32_f16" => VSmfmacF32_32x32x32F16:
-        gfx950        0x05b Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x05b Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_32x32x32_fp8_bf8" => VSmfmacF32_32x32x32Fp8Bf8:
-        gfx942to950   0x07e Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x07e Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_32x32x32_fp8_fp8" => VSmfmacF32_32x32x32Fp8Fp8:
-        gfx942to950   0x07f Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to950       0x07f Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_f32_32x32x64_bf8_bf8" => VSmfmacF32_32x32x64Bf8Bf8:
-        gfx950        0x04b Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x04b Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_32x32x64_bf8_fp8" => VSmfmacF32_32x32x64Bf8Fp8:
-        gfx950        0x04e Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x04e Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_32x32x64_fp8_bf8" => VSmfmacF32_32x32x64Fp8Bf8:
-        gfx950        0x04f Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x04f Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_f32_32x32x64_fp8_fp8" => VSmfmacF32_32x32x64Fp8Fp8:
-        gfx950        0x053 Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x053 Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_i32_16x16x128_i8" => VSmfmacI32_16x16x128I8:
-        gfx950        0x03a Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x03a Vop3p::gfx950_v4EvenIo_v4Even_v8Even_v1_mode;
     "v_smfmac_i32_16x16x64_i8" => VSmfmacI32_16x16x64I8:
-        gfx942to94g   0x06a Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to94g       0x06a Vop3p::gfx942_v4EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_i32_32x32x32_i8" => VSmfmacI32_32x32x32I8:
-        gfx942to94g   0x06c Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
+        gfx942to94g       0x06c Vop3p::gfx942_v16EvenIo_v2Even_v4Even_v1_mode;
     "v_smfmac_i32_32x32x64_i8" => VSmfmacI32_32x32x64I8:
-        gfx950        0x047 Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
+        gfx950            0x047 Vop3p::gfx950_v16EvenIo_v4Even_v8Even_v1_mode;
     "v_sqrt_bf16_dpp" => VSqrtBf16:
-        gfx1250to1251 0x07a Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x07a Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x07a Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x07a Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x07a Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x07a Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x07a Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x07a Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_sqrt_bf16_e32" => VSqrtBf16:
-        gfx1250to1251 0x07a Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x07a Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x07a Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x07a Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_sqrt_bf16_e64" => VSqrtBf16:
-        gfx1250to1251 0x1fa Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1fa Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1fa Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1fa Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_sqrt_bf16_e64_dpp" => VSqrtBf16:
-        gfx1250to1251 0x1fa Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fa Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1fa Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1fa Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fa Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fa Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1fa Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1fa Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_sqrt_f16_dpp" => VSqrtF16:
-        gfx8to909_90c_9g 0x03e Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x03e Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10         0x055 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x055 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx11         0x055 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x055 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
-        gfx12         0x055 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x055 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x055 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx12         0x055 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
+        gfx801to909_90c_9g 0x03e Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x03e Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10             0x055 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x055 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx11             0x055 Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x055 Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode_trans;
+        gfx12             0x055 Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x055 Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x055 Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx12             0x055 Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_trans;
     "v_sqrt_f16_e32" => VSqrtF16:
-        gfx8to9       0x03e Vop1::gfx801_v1Out_f16_mode_trans;
-        gfx10         0x055 Vop1::gfx1010_v1Out_f16_mode_trans;
-        gfx11         0x055 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
-        gfx12to1201_12g 0x055 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
-        gfx12to1201_12g 0x055 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
-        gfx1250to1251 0x055 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x055 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx8to9           0x03e Vop1::gfx801_v1Out_f16_mode_trans;
+        gfx10             0x055 Vop1::gfx1010_v1Out_f16_mode_trans;
+        gfx11             0x055 Vop1::gfx1100_v1HalfOut_f16Half_mode_trans;
+        gfx1200to1201_12g 0x055 Vop1::gfx1200_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1200to1201_12g 0x055 Vop1::gfx1200_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x055 Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x055 Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_sqrt_f16_e64" => VSqrtF16:
-        gfx8to9       0x17e Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x1d5 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx11         0x1d5 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d5 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1d5 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
-        gfx1250to1251 0x1d5 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1d5 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx8to9           0x17e Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x1d5 Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx11             0x1d5 Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d5 Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1d5 Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x1d5 Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1d5 Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_sqrt_f16_e64_dpp" => VSqrtF16:
-        gfx11         0x1d5 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1d5 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1d5 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d5 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1d5 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1d5 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1d5 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1d5 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1d5 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d5 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1d5 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1d5 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_sqrt_f16_sdwa" => VSqrtF16:
-        gfx8          0x03e Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
-        gfx9          0x03e Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx10         0x055 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx8              0x03e Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode_trans;
+        gfx9              0x03e Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx10             0x055 Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode_trans;
     "v_sqrt_f32_dpp" => VSqrtF32:
-        gfx8to909_90c_9g 0x027 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
-        gfx90a_942to94g 0x027 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
-        gfx10to11     0x033 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x033 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
-        gfx12         0x033 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x033 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
+        gfx801to909_90c_9g 0x027 Vop1Dpp16::gfx801_v1Io_v1Neg_mode_trans;
+        gfx90a_942to94g   0x027 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode_trans;
+        gfx10to11         0x033 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x033 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode_trans;
+        gfx12             0x033 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x033 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_trans;
     "v_sqrt_f32_e32" => VSqrtF32:
-        gfx6to7       0x033 Vop1::gfx600_v1Out_f32_mode_trans;
-        gfx8to9       0x027 Vop1::gfx801_v1Out_f32_mode_trans;
-        gfx10to11     0x033 Vop1::gfx1010_v1Out_f32_mode_trans;
-        gfx12to1201_12g 0x033 Vop1::gfx1200_v1Out_f32_mode_trans;
-        gfx1250to1251 0x033 Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx6to7           0x033 Vop1::gfx600_v1Out_f32_mode_trans;
+        gfx8to9           0x027 Vop1::gfx801_v1Out_f32_mode_trans;
+        gfx10to11         0x033 Vop1::gfx1010_v1Out_f32_mode_trans;
+        gfx1200to1201_12g 0x033 Vop1::gfx1200_v1Out_f32_mode_trans;
+        gfx1250to1251     0x033 Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_sqrt_f32_e64" => VSqrtF32:
-        gfx6to7       0x1b3 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx8to9       0x167 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10to11     0x1b3 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1b3 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1b3 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx6to7           0x1b3 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8to9           0x167 Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10to11         0x1b3 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1b3 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1b3 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_sqrt_f32_e64_dpp" => VSqrtF32:
-        gfx11         0x1b3 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1b3 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1b3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1b3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1b3 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1b3 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1b3 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1b3 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_sqrt_f32_sdwa" => VSqrtF32:
-        gfx8          0x027 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
-        gfx9          0x027 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
-        gfx10         0x033 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx8              0x027 Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode_trans;
+        gfx9              0x027 Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx10             0x033 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_sqrt_f64_dpp" => VSqrtF64:
-        gfx8to909_90c_9g 0x028 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_trans_decodeOnly;
-        gfx90a_942to94g 0x028 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode_trans;
+        gfx801to909_90c_9g 0x028 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_trans_decodeOnly;
+        gfx90a_942to94g   0x028 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode_trans;
     "v_sqrt_f64_e32" => VSqrtF64:
-        gfx6to7       0x034 Vop1::gfx600_v2Out_f64_mode_trans;
-        gfx8to909_90c_9g 0x028 Vop1::gfx801_v2Out_f64_mode_trans;
-        gfx90a_942to94g 0x028 Vop1::gfx90a_v2EvenOut_f64Even_mode_trans;
-        gfx10to11     0x034 Vop1::gfx1010_v2Out_f64_mode_trans;
-        gfx12to1201_12g 0x034 Vop1::gfx1200_v2Out_f64_mode_trans;
-        gfx1250to1251 0x034 Vop1::gfx1250_v2EvenOut_f64Even_mode_trans;
+        gfx6to7           0x034 Vop1::gfx600_v2Out_f64_mode_trans;
+        gfx801to909_90c_9g 0x028 Vop1::gfx801_v2Out_f64_mode_trans;
+        gfx90a_942to94g   0x028 Vop1::gfx90a_v2EvenOut_f64Even_mode_trans;
+        gfx10to11         0x034 Vop1::gfx1010_v2Out_f64_mode_trans;
+        gfx1200to1201_12g 0x034 Vop1::gfx1200_v2Out_f64_mode_trans;
+        gfx1250to1251     0x034 Vop1::gfx1250_v2EvenOut_f64Even_mode_trans;
     "v_sqrt_f64_e64" => VSqrtF64:
-        gfx6to7       0x1b4 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx8to909_90c_9g 0x168 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx90a_942to94g 0x168 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
-        gfx10to11     0x1b4 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx12to1201_12g 0x1b4 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x1b4 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
+        gfx6to7           0x1b4 Vop3::gfx600_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx801to909_90c_9g 0x168 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx90a_942to94g   0x168 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
+        gfx10to11         0x1b4 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx1200to1201_12g 0x1b4 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x1b4 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode_trans;
     "v_sub_co_ci_u32_dpp" => VSubbU32:
-        gfx10         0x029 Vop2Dpp8::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx10         0x029 Vop2Dpp16::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx11         0x021 Vop2Dpp8::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx11         0x021 Vop2Dpp16::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x021 Vop2Dpp8::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x021 Vop2Dpp16::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x021 Vop2Dpp8::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x021 Vop2Dpp16::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx10             0x029 Vop2Dpp8::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx10             0x029 Vop2Dpp16::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx11             0x021 Vop2Dpp8::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx11             0x021 Vop2Dpp16::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x021 Vop2Dpp8::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x021 Vop2Dpp16::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x021 Vop2Dpp8::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x021 Vop2Dpp16::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_sub_co_ci_u32_e32" => VSubbU32:
-        gfx10         0x029 Vop2::gfx1010_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx11         0x021 Vop2::gfx1100_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x021 Vop2::gfx1200_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x021 Vop2::gfx1250_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx10             0x029 Vop2::gfx1010_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx11             0x021 Vop2::gfx1100_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x021 Vop2::gfx1200_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x021 Vop2::gfx1250_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_sub_co_ci_u32_e64" => VSubbU32:
-        gfx10         0x129 Vop3::gfx1010_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx11         0x121 Vop3::gfx1100_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx12to1201_12g 0x121 Vop3::gfx1200_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx1250to1251 0x121 Vop3::gfx1250_v1Out_s1Out_i32_i32_v1_clamp;
+        gfx10             0x129 Vop3::gfx1010_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx11             0x121 Vop3::gfx1100_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx1200to1201_12g 0x121 Vop3::gfx1200_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx1250to1251     0x121 Vop3::gfx1250_v1Out_s1Out_i32_i32_v1_clamp;
     "v_sub_co_ci_u32_e64_dpp" => VSubbU32:
-        gfx11         0x121 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx11         0x121 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx12to1201_12g 0x121 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx12to1201_12g 0x121 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx1250to1251 0x121 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
-        gfx1250to1251 0x121 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
+        gfx11             0x121 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx11             0x121 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1200to1201_12g 0x121 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1200to1201_12g 0x121 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1250to1251     0x121 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
+        gfx1250to1251     0x121 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
     "v_sub_co_ci_u32_sdwa" => VSubbU32:
-        gfx10         0x029 Vop2Sdwa::gfx1010_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
+        gfx10             0x029 Vop2Sdwa::gfx1010_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
     "v_sub_co_u32" => VSubCoU32:
-        gfx10         0x310 Vop3::gfx1010_v1Out_lanesOut_i32_i32_clamp;
-        gfx11         0x301 Vop3::gfx1100_v1Out_lanesOut_i32_i32_clamp;
-        gfx12to1201_12g 0x301 Vop3::gfx1200_v1Out_lanesOut_i32_i32_clamp;
-        gfx1250to1251 0x301 Vop3::gfx1250_v1Out_s1Out_i32_i32_clamp;
+        gfx10             0x310 Vop3::gfx1010_v1Out_lanesOut_i32_i32_clamp;
+        gfx11             0x301 Vop3::gfx1100_v1Out_lanesOut_i32_i32_clamp;
+        gfx1200to1201_12g 0x301 Vop3::gfx1200_v1Out_lanesOut_i32_i32_clamp;
+        gfx1250to1251     0x301 Vop3::gfx1250_v1Out_s1Out_i32_i32_clamp;
     "v_sub_co_u32_dpp" => VSubCoU32:
-        gfx9to909_90c_9g 0x01a Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vccOut;
-        gfx90a_942to94g 0x01a Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vccOut;
+        gfx900to909_90c_9g 0x01a Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vccOut;
+        gfx90a_942to94g   0x01a Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vccOut;
     "v_sub_co_u32_e32" => VSubCoU32:
-        gfx9          0x01a Vop2::gfx900_v1Out_vccOut_i32_v1_vccOut;
+        gfx9              0x01a Vop2::gfx900_v1Out_vccOut_i32_v1_vccOut;
     "v_sub_co_u32_e64" => VSubCoU32:
-        gfx9          0x11a Vop3::gfx900_v1Out_s2Out_i32_i32_clamp;
+        gfx9              0x11a Vop3::gfx900_v1Out_s2Out_i32_i32_clamp;
     "v_sub_co_u32_e64_dpp" => VSubCoU32:
-        gfx11         0x301 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_clamp;
-        gfx11         0x301 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_clamp;
-        gfx12to1201_12g 0x301 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_clamp;
-        gfx12to1201_12g 0x301 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_clamp;
-        gfx1250to1251 0x301 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_clamp;
-        gfx1250to1251 0x301 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_clamp;
+        gfx11             0x301 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_clamp;
+        gfx11             0x301 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_clamp;
+        gfx1200to1201_12g 0x301 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_clamp;
+        gfx1200to1201_12g 0x301 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_clamp;
+        gfx1250to1251     0x301 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_clamp;
+        gfx1250to1251     0x301 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_clamp;
     "v_sub_co_u32_sdwa" => VSubCoU32:
-        gfx9          0x01a Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_clamp_vccOut;
+        gfx9              0x01a Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_clamp_vccOut;
     "v_sub_f16_dpp" => VSubF16:
-        gfx8to909_90c_9g 0x020 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x020 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x033 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x033 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx11         0x033 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x033 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
-        gfx12         0x033 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x033 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x033 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
-        gfx12         0x033 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x020 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x020 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x033 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x033 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x033 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x033 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
+        gfx12             0x033 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x033 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x033 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
+        gfx12             0x033 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
     "v_sub_f16_e32" => VSubF16:
-        gfx8to9       0x020 Vop2::gfx801_v1Out_f16_v1_mode;
-        gfx10         0x033 Vop2::gfx1010_v1Out_f16_v1_mode;
-        gfx11         0x033 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
-        gfx12to1201_12g 0x033 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x033 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x033 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x033 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
+        gfx8to9           0x020 Vop2::gfx801_v1Out_f16_v1_mode;
+        gfx10             0x033 Vop2::gfx1010_v1Out_f16_v1_mode;
+        gfx11             0x033 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
+        gfx1200to1201_12g 0x033 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x033 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x033 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x033 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
     "v_sub_f16_e64" => VSubF16:
-        gfx8to9       0x120 Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x133 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx11         0x133 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x133 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x133 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x133 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x133 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x120 Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x133 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx11             0x133 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x133 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x133 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x133 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x133 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_sub_f16_e64_dpp" => VSubF16:
-        gfx11         0x133 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x133 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x133 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x133 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x133 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x133 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x133 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x133 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x133 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x133 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x133 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x133 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x133 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x133 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x133 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x133 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x133 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x133 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x133 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x133 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_sub_f16_sdwa" => VSubF16:
-        gfx8          0x020 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
-        gfx9          0x020 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x033 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x020 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
+        gfx9              0x020 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x033 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
     "v_sub_f32_dpp" => VSubF32:
-        gfx8to909_90c_9g 0x002 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x002 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to11     0x004 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to11     0x004 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx12         0x004 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x004 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x002 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x002 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10to11         0x004 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10to11         0x004 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x004 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x004 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_sub_f32_e32" => VSubF32:
-        gfx6to7       0x004 Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx8to9       0x002 Vop2::gfx801_v1Out_f32_v1_mode;
-        gfx10to11     0x004 Vop2::gfx1010_v1Out_f32_v1_mode;
-        gfx12to1201_12g 0x004 Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x004 Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx6to7           0x004 Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx8to9           0x002 Vop2::gfx801_v1Out_f32_v1_mode;
+        gfx10to11         0x004 Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x004 Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x004 Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_sub_f32_e64" => VSubF32:
-        gfx6to7       0x104 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x102 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to11     0x104 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x104 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x104 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x104 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x102 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10to11         0x104 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x104 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x104 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_sub_f32_e64_dpp" => VSubF32:
-        gfx11         0x104 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x104 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x104 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x104 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x104 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x104 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x104 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x104 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x104 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x104 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x104 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x104 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_sub_f32_sdwa" => VSubF32:
-        gfx8          0x002 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
-        gfx9          0x002 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x004 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8              0x002 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx9              0x002 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x004 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_sub_i16" => VSubI16:
-        gfx9          0x29f Vop3::gfx900_v1Out_i16_i16_op_sel_clamp;
+        gfx9              0x29f Vop3::gfx900_v1Out_i16_i16_op_sel_clamp;
     "v_sub_i32" => VSubI32:
-        gfx9          0x29d Vop3::gfx900_v1Out_i32_i32_clamp;
+        gfx9              0x29d Vop3::gfx900_v1Out_i32_i32_clamp;
     "v_sub_i32_e32" => VSubCoU32:
-        gfx6to7       0x026 Vop2::gfx600_v1Out_vccOut_i32_v1_vccOut;
+        gfx6to7           0x026 Vop2::gfx600_v1Out_vccOut_i32_v1_vccOut;
     "v_sub_i32_e64" => VSubCoU32:
-        gfx6to7       0x126 Vop3::gfx600_v1Out_s2Out_i32_i32;
+        gfx6to7           0x126 Vop3::gfx600_v1Out_s2Out_i32_i32;
     "v_sub_nc_i16" => VSubI16:
-        gfx10         0x30e Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x30e Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x30e Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x30e Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x30e Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x30e Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx10             0x30e Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x30e Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x30e Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x30e Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x30e Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x30e Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
     "v_sub_nc_i16_e64_dpp" => VSubI16:
-        gfx11         0x30e Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx11         0x30e Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x30e Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x30e Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x30e Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x30e Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x30e Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x30e Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x30e Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x30e Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x30e Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx11             0x30e Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x30e Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x30e Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x30e Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x30e Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x30e Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x30e Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x30e Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x30e Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
     "v_sub_nc_i32" => VSubI32:
-        gfx10         0x376 Vop3::gfx1010_v1Out_i32_i32_clamp;
-        gfx11         0x325 Vop3::gfx1100_v1Out_i32_i32_clamp;
-        gfx12to1201_12g 0x325 Vop3::gfx1200_v1Out_i32_i32_clamp;
-        gfx1250to1251 0x325 Vop3::gfx1250_v1Out_i32_i32_clamp;
+        gfx10             0x376 Vop3::gfx1010_v1Out_i32_i32_clamp;
+        gfx11             0x325 Vop3::gfx1100_v1Out_i32_i32_clamp;
+        gfx1200to1201_12g 0x325 Vop3::gfx1200_v1Out_i32_i32_clamp;
+        gfx1250to1251     0x325 Vop3::gfx1250_v1Out_i32_i32_clamp;
     "v_sub_nc_i32_e64_dpp" => VSubI32:
-        gfx11         0x325 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
-        gfx11         0x325 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x325 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x325 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x325 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x325 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
+        gfx11             0x325 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
+        gfx11             0x325 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x325 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x325 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x325 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x325 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
     "v_sub_nc_u16" => VSubNcU16:
-        gfx10         0x304 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
-        gfx11         0x304 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x304 Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
-        gfx12to1201_12g 0x304 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x304 Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
-        gfx1250to1251 0x304 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx10             0x304 Vop3::gfx1010_v1Out_i16_i16_op_sel_clamp;
+        gfx11             0x304 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x304 Vop3::gfx1200_v1Out_i16_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x304 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x304 Vop3::gfx1250_v1Out_i16_i16_op_sel_clamp;
+        gfx1250to1251     0x304 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_clamp_t16;
     "v_sub_nc_u16_e64_dpp" => VSubNcU16:
-        gfx11         0x304 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx11         0x304 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
-        gfx12to1201_12g 0x304 Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x304 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx12to1201_12g 0x304 Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
-        gfx12to1201_12g 0x304 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x304 Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x304 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
-        gfx1250to1251 0x304 Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
-        gfx1250to1251 0x304 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx11             0x304 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx11             0x304 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel_clamp;
+        gfx1200to1201_12g 0x304 Vop3Dpp8::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x304 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1200to1201_12g 0x304 Vop3Dpp16::gfx1200_v1Io_v1_i16_op_sel_clamp;
+        gfx1200to1201_12g 0x304 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x304 Vop3Dpp8::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x304 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
+        gfx1250to1251     0x304 Vop3Dpp16::gfx1250_v1Io_v1_i16_op_sel_clamp;
+        gfx1250to1251     0x304 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_clamp_t16;
     "v_sub_nc_u32_dpp" => VSubU32:
-        gfx10to11     0x026 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x026 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x026 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x026 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx10to11         0x026 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x026 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x026 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x026 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_sub_nc_u32_e32" => VSubU32:
-        gfx10to11     0x026 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x026 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x026 Vop2::gfx1250_v1Out_i32_v1;
+        gfx10to11         0x026 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x026 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x026 Vop2::gfx1250_v1Out_i32_v1;
     "v_sub_nc_u32_e64" => VSubU32:
-        gfx10to11     0x126 Vop3::gfx1010_v1Out_i32_i32_clamp;
-        gfx12to1201_12g 0x126 Vop3::gfx1200_v1Out_i32_i32_clamp;
-        gfx1250to1251 0x126 Vop3::gfx1250_v1Out_i32_i32_clamp;
+        gfx10to11         0x126 Vop3::gfx1010_v1Out_i32_i32_clamp;
+        gfx1200to1201_12g 0x126 Vop3::gfx1200_v1Out_i32_i32_clamp;
+        gfx1250to1251     0x126 Vop3::gfx1250_v1Out_i32_i32_clamp;
     "v_sub_nc_u32_e64_dpp" => VSubU32:
-        gfx11         0x126 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
-        gfx11         0x126 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x126 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x126 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x126 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x126 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
+        gfx11             0x126 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
+        gfx11             0x126 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x126 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x126 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x126 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x126 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
     "v_sub_nc_u32_sdwa" => VSubU32:
-        gfx10         0x026 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x026 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_sub_nc_u64_dpp" => VSubU64:
-        gfx1251       0x029 Vop2Dpp16::gfx1251_v2EvenIo_v2Even_v2Even;
+        gfx1251           0x029 Vop2Dpp16::gfx1251_v2EvenIo_v2Even_v2Even;
     "v_sub_nc_u64_e32" => VSubU64:
-        gfx1250to1251 0x029 Vop2::gfx1250_v2EvenOut_i64Even_v2Even;
+        gfx1250to1251     0x029 Vop2::gfx1250_v2EvenOut_i64Even_v2Even;
     "v_sub_nc_u64_e64" => VSubU64:
-        gfx1250to1251 0x129 Vop3::gfx1250_v2EvenOut_i64Even_i64Even_clamp;
+        gfx1250to1251     0x129 Vop3::gfx1250_v2EvenOut_i64Even_i64Even_clamp;
     "v_sub_nc_u64_e64_dpp" => VSubU64:
-        gfx1251       0x129 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even_clamp;
+        gfx1251           0x129 Vop3Dpp16::gfx1251_v2EvenIo_v2Even_i64Even_clamp;
     "v_sub_u16_dpp" => VSubU16:
-        gfx8to909_90c_9g 0x027 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x027 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x027 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x027 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_sub_u16_e32" => VSubU16:
-        gfx8to9       0x027 Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x027 Vop2::gfx801_v1Out_i16_v1;
     "v_sub_u16_e64" => VSubU16:
-        gfx8to9       0x127 Vop3::gfx801_v1Out_i16_i16_clamp;
+        gfx8to9           0x127 Vop3::gfx801_v1Out_i16_i16_clamp;
     "v_sub_u16_sdwa" => VSubU16:
-        gfx8          0x027 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x027 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x027 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x027 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_sub_u32_dpp" => VSubCoU32:
-        gfx8          0x01a Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vccOut;
+        gfx8              0x01a Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vccOut;
     => VSubU32:
-        gfx9to909_90c_9g 0x035 Vop2Dpp16::gfx900_v1Io_v1_v1;
-        gfx90a_942to94g 0x035 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx900to909_90c_9g 0x035 Vop2Dpp16::gfx900_v1Io_v1_v1;
+        gfx90a_942to94g   0x035 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_sub_u32_e32" => VSubCoU32:
-        gfx8          0x01a Vop2::gfx801_v1Out_vccOut_i32_v1_vccOut;
+        gfx8              0x01a Vop2::gfx801_v1Out_vccOut_i32_v1_vccOut;
     => VSubU32:
-        gfx9          0x035 Vop2::gfx900_v1Out_i32_v1;
+        gfx9              0x035 Vop2::gfx900_v1Out_i32_v1;
     "v_sub_u32_e64" => VSubCoU32:
-        gfx8          0x11a Vop3::gfx801_v1Out_s2Out_i32_i32_clamp;
+        gfx8              0x11a Vop3::gfx801_v1Out_s2Out_i32_i32_clamp;
     => VSubU32:
-        gfx9          0x135 Vop3::gfx900_v1Out_i32_i32_clamp;
+        gfx9              0x135 Vop3::gfx900_v1Out_i32_i32_clamp;
     "v_sub_u32_sdwa" => VSubCoU32:
-        gfx8          0x01a Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_clamp_vccOut;
+        gfx8              0x01a Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_clamp_vccOut;
     => VSubU32:
-        gfx9          0x035 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx9              0x035 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
     "v_subb_co_u32_dpp" => VSubbU32:
-        gfx9to909_90c_9g 0x01d Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx90a_942to94g 0x01d Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx900to909_90c_9g 0x01d Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx90a_942to94g   0x01d Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_subb_co_u32_e32" => VSubbU32:
-        gfx9          0x01d Vop2::gfx900_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx9              0x01d Vop2::gfx900_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_subb_co_u32_e64" => VSubbU32:
-        gfx9          0x11d Vop3::gfx900_v1Out_s2Out_i32_i32_v2_clamp;
+        gfx9              0x11d Vop3::gfx900_v1Out_s2Out_i32_i32_v2_clamp;
     "v_subb_co_u32_sdwa" => VSubbU32:
-        gfx9          0x01d Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
+        gfx9              0x01d Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
     "v_subb_u32_dpp" => VSubbU32:
-        gfx8          0x01d Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx8              0x01d Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_subb_u32_e32" => VSubbU32:
-        gfx6to7       0x029 Vop2::gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx8          0x01d Vop2::gfx801_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx6to7           0x029 Vop2::gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx8              0x01d Vop2::gfx801_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_subb_u32_e64" => VSubbU32:
-        gfx6to7       0x129 Vop3::gfx600_v1Out_s2Out_i32_i32_s2;
-        gfx8          0x11d Vop3::gfx801_v1Out_s2Out_i32_i32_v2_clamp;
+        gfx6to7           0x129 Vop3::gfx600_v1Out_s2Out_i32_i32_s2;
+        gfx8              0x11d Vop3::gfx801_v1Out_s2Out_i32_i32_v2_clamp;
     "v_subb_u32_sdwa" => VSubbU32:
-        gfx8          0x01d Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_vcc_clamp_vcc_vccOut;
+        gfx8              0x01d Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_vcc_clamp_vcc_vccOut;
     "v_subbrev_co_u32_dpp" => VSubbrevU32:
-        gfx9to909_90c_9g 0x01e Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx90a_942to94g 0x01e Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx900to909_90c_9g 0x01e Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx90a_942to94g   0x01e Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_subbrev_co_u32_e32" => VSubbrevU32:
-        gfx9          0x01e Vop2::gfx900_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx9              0x01e Vop2::gfx900_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_subbrev_co_u32_e64" => VSubbrevU32:
-        gfx9          0x11e Vop3::gfx900_v1Out_s2Out_i32_i32_v2_clamp;
+        gfx9              0x11e Vop3::gfx900_v1Out_s2Out_i32_i32_v2_clamp;
     "v_subbrev_co_u32_sdwa" => VSubbrevU32:
-        gfx9          0x01e Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
+        gfx9              0x01e Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
     "v_subbrev_u32_dpp" => VSubbrevU32:
-        gfx8          0x01e Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx8              0x01e Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_subbrev_u32_e32" => VSubbrevU32:
-        gfx6to7       0x02a Vop2::gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx8          0x01e Vop2::gfx801_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx6to7           0x02a Vop2::gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx8              0x01e Vop2::gfx801_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_subbrev_u32_e64" => VSubbrevU32:
-        gfx6to7       0x12a Vop3::gfx600_v1Out_s2Out_i32_i32_s2;
-        gfx8          0x11e Vop3::gfx801_v1Out_s2Out_i32_i32_v2_clamp;
+        gfx6to7           0x12a Vop3::gfx600_v1Out_s2Out_i32_i32_s2;
+        gfx8              0x11e Vop3::gfx801_v1Out_s2Out_i32_i32_v2_clamp;
     "v_subbrev_u32_sdwa" => VSubbrevU32:
-        gfx8          0x01e Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_vcc_clamp_vcc_vccOut;
+        gfx8              0x01e Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_vcc_clamp_vcc_vccOut;
     "v_subrev_co_ci_u32_dpp" => VSubbrevU32:
-        gfx10         0x02a Vop2Dpp8::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx10         0x02a Vop2Dpp16::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx11         0x022 Vop2Dpp8::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx11         0x022 Vop2Dpp16::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x022 Vop2Dpp8::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x022 Vop2Dpp16::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x022 Vop2Dpp8::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x022 Vop2Dpp16::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx10             0x02a Vop2Dpp8::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx10             0x02a Vop2Dpp16::gfx1010_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx11             0x022 Vop2Dpp8::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx11             0x022 Vop2Dpp16::gfx1100_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x022 Vop2Dpp8::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x022 Vop2Dpp16::gfx1200_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x022 Vop2Dpp8::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x022 Vop2Dpp16::gfx1250_v1Io_vccOut_v1_v1_vcc_vcc_vccOut;
     "v_subrev_co_ci_u32_e32" => VSubbrevU32:
-        gfx10         0x02a Vop2::gfx1010_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx11         0x022 Vop2::gfx1100_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx12to1201_12g 0x022 Vop2::gfx1200_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
-        gfx1250to1251 0x022 Vop2::gfx1250_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx10             0x02a Vop2::gfx1010_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx11             0x022 Vop2::gfx1100_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx1200to1201_12g 0x022 Vop2::gfx1200_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
+        gfx1250to1251     0x022 Vop2::gfx1250_v1Out_vccOut_i32_v1_vcc_vcc_vccOut;
     "v_subrev_co_ci_u32_e64" => VSubbrevU32:
-        gfx10         0x12a Vop3::gfx1010_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx11         0x122 Vop3::gfx1100_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx12to1201_12g 0x122 Vop3::gfx1200_v1Out_lanesOut_i32_i32_lanes_clamp;
-        gfx1250to1251 0x122 Vop3::gfx1250_v1Out_s1Out_i32_i32_v1_clamp;
+        gfx10             0x12a Vop3::gfx1010_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx11             0x122 Vop3::gfx1100_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx1200to1201_12g 0x122 Vop3::gfx1200_v1Out_lanesOut_i32_i32_lanes_clamp;
+        gfx1250to1251     0x122 Vop3::gfx1250_v1Out_s1Out_i32_i32_v1_clamp;
     "v_subrev_co_ci_u32_e64_dpp" => VSubbrevU32:
-        gfx11         0x122 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx11         0x122 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx12to1201_12g 0x122 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx12to1201_12g 0x122 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
-        gfx1250to1251 0x122 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
-        gfx1250to1251 0x122 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
+        gfx11             0x122 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx11             0x122 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1200to1201_12g 0x122 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1200to1201_12g 0x122 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_lanes_clamp;
+        gfx1250to1251     0x122 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
+        gfx1250to1251     0x122 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_v1_clamp;
     "v_subrev_co_ci_u32_sdwa" => VSubbrevU32:
-        gfx10         0x02a Vop2Sdwa::gfx1010_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
+        gfx10             0x02a Vop2Sdwa::gfx1010_v1Out_vccOut_i32Sext_i32Sext_vcc_clamp_vcc_vccOut;
     "v_subrev_co_u32" => VSubrevCoU32:
-        gfx10         0x319 Vop3::gfx1010_v1Out_lanesOut_i32_i32_clamp;
-        gfx11         0x302 Vop3::gfx1100_v1Out_lanesOut_i32_i32_clamp;
-        gfx12to1201_12g 0x302 Vop3::gfx1200_v1Out_lanesOut_i32_i32_clamp;
-        gfx1250to1251 0x302 Vop3::gfx1250_v1Out_s1Out_i32_i32_clamp;
+        gfx10             0x319 Vop3::gfx1010_v1Out_lanesOut_i32_i32_clamp;
+        gfx11             0x302 Vop3::gfx1100_v1Out_lanesOut_i32_i32_clamp;
+        gfx1200to1201_12g 0x302 Vop3::gfx1200_v1Out_lanesOut_i32_i32_clamp;
+        gfx1250to1251     0x302 Vop3::gfx1250_v1Out_s1Out_i32_i32_clamp;
     "v_subrev_co_u32_dpp" => VSubrevCoU32:
-        gfx9to909_90c_9g 0x01b Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vccOut;
-        gfx90a_942to94g 0x01b Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vccOut;
+        gfx900to909_90c_9g 0x01b Vop2Dpp16::gfx900_v1Io_vccOut_v1_v1_vccOut;
+        gfx90a_942to94g   0x01b Vop2Dpp16::gfx90a_v1Io_vccOut_v1_v1_vccOut;
     "v_subrev_co_u32_e32" => VSubrevCoU32:
-        gfx9          0x01b Vop2::gfx900_v1Out_vccOut_i32_v1_vccOut;
+        gfx9              0x01b Vop2::gfx900_v1Out_vccOut_i32_v1_vccOut;
     "v_subrev_co_u32_e64" => VSubrevCoU32:
-        gfx9          0x11b Vop3::gfx900_v1Out_s2Out_i32_i32_clamp;
+        gfx9              0x11b Vop3::gfx900_v1Out_s2Out_i32_i32_clamp;
     "v_subrev_co_u32_e64_dpp" => VSubrevCoU32:
-        gfx11         0x302 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_clamp;
-        gfx11         0x302 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_clamp;
-        gfx12to1201_12g 0x302 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_clamp;
-        gfx12to1201_12g 0x302 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_clamp;
-        gfx1250to1251 0x302 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_clamp;
-        gfx1250to1251 0x302 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_clamp;
+        gfx11             0x302 Vop3Dpp8::gfx1100_v1Io_lanesOut_v1_i32_clamp;
+        gfx11             0x302 Vop3Dpp16::gfx1100_v1Io_lanesOut_v1_i32_clamp;
+        gfx1200to1201_12g 0x302 Vop3Dpp8::gfx1200_v1Io_lanesOut_v1_i32_clamp;
+        gfx1200to1201_12g 0x302 Vop3Dpp16::gfx1200_v1Io_lanesOut_v1_i32_clamp;
+        gfx1250to1251     0x302 Vop3Dpp8::gfx1250_v1Io_s1Out_v1_i32_clamp;
+        gfx1250to1251     0x302 Vop3Dpp16::gfx1250_v1Io_s1Out_v1_i32_clamp;
     "v_subrev_co_u32_sdwa" => VSubrevCoU32:
-        gfx9          0x01b Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_clamp_vccOut;
+        gfx9              0x01b Vop2Sdwa::gfx900_v1Out_vccOut_i32Sext_i32Sext_clamp_vccOut;
     "v_subrev_f16_dpp" => VSubrevF16:
-        gfx8to909_90c_9g 0x021 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x021 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10         0x034 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10         0x034 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx11         0x034 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
-        gfx11         0x034 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
-        gfx12         0x034 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
-        gfx12         0x034 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
-        gfx12         0x034 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
-        gfx12         0x034 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x021 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x021 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10             0x034 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10             0x034 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx11             0x034 Vop2Dpp8::gfx1100_v1HalfIo_v1Half_v1Half_mode;
+        gfx11             0x034 Vop2Dpp16::gfx1100_v1HalfIo_v1HalfNeg_v1HalfNeg_mode;
+        gfx12             0x034 Vop2Dpp8::gfx1200_v1HalfIo_v1Half_v1Half_mode_t16;
+        gfx12             0x034 Vop2Dpp8::gfx1200_v1Io_v1Lo_v1Lo_mode;
+        gfx12             0x034 Vop2Dpp16::gfx1200_v1HalfIo_v1HalfNeg_v1HalfNeg_mode_t16;
+        gfx12             0x034 Vop2Dpp16::gfx1200_v1Io_v1LoNeg_v1LoNeg_mode;
     "v_subrev_f16_e32" => VSubrevF16:
-        gfx8to9       0x021 Vop2::gfx801_v1Out_f16_v1_mode;
-        gfx10         0x034 Vop2::gfx1010_v1Out_f16_v1_mode;
-        gfx11         0x034 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
-        gfx12to1201_12g 0x034 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx12to1201_12g 0x034 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
-        gfx1250to1251 0x034 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
-        gfx1250to1251 0x034 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
+        gfx8to9           0x021 Vop2::gfx801_v1Out_f16_v1_mode;
+        gfx10             0x034 Vop2::gfx1010_v1Out_f16_v1_mode;
+        gfx11             0x034 Vop2::gfx1100_v1HalfOut_f16Half_v1Half_mode;
+        gfx1200to1201_12g 0x034 Vop2::gfx1200_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1200to1201_12g 0x034 Vop2::gfx1200_v1Out_f16Lo_v1Lo_mode;
+        gfx1250to1251     0x034 Vop2::gfx1250_v1HalfOut_f16Half_v1Half_mode_t16;
+        gfx1250to1251     0x034 Vop2::gfx1250_v1Out_f16Lo_v1Lo_mode;
     "v_subrev_f16_e64" => VSubrevF16:
-        gfx8to9       0x121 Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x134 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx11         0x134 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x134 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x134 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x134 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x134 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x121 Vop3::gfx801_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x134 Vop3::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx11             0x134 Vop3::gfx1100_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x134 Vop3::gfx1200_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x134 Vop3::gfx1200_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x134 Vop3::gfx1250_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x134 Vop3::gfx1250_v1HalfOut_f16HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_subrev_f16_e64_dpp" => VSubrevF16:
-        gfx11         0x134 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x134 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x134 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x134 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12to1201_12g 0x134 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x134 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x134 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x134 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x134 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x134 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x134 Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x134 Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x134 Vop3Dpp8::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x134 Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1200to1201_12g 0x134 Vop3Dpp16::gfx1200_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x134 Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x134 Vop3Dpp8::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x134 Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x134 Vop3Dpp16::gfx1250_v1Io_v1Neg_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x134 Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_subrev_f16_sdwa" => VSubrevF16:
-        gfx8          0x021 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
-        gfx9          0x021 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
-        gfx10         0x034 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx8              0x021 Vop2Sdwa::gfx801_v1Out_v1f16Neg_v1f16Neg_clamp_mode;
+        gfx9              0x021 Vop2Sdwa::gfx900_v1Out_f16Neg_f16Neg_clamp_omod_mode;
+        gfx10             0x034 Vop2Sdwa::gfx1010_v1Out_f16Neg_f16Neg_clamp_omod_mode;
     "v_subrev_f32_dpp" => VSubrevF32:
-        gfx8to909_90c_9g 0x003 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
-        gfx90a_942to94g 0x003 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
-        gfx10to11     0x005 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
-        gfx10to11     0x005 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
-        gfx12         0x005 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
-        gfx12         0x005 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
+        gfx801to909_90c_9g 0x003 Vop2Dpp16::gfx801_v1Io_v1Neg_v1Neg_mode;
+        gfx90a_942to94g   0x003 Vop2Dpp16::gfx90a_v1Io_v1Neg_v1Neg_mode;
+        gfx10to11         0x005 Vop2Dpp8::gfx1010_v1Io_v1_v1_mode;
+        gfx10to11         0x005 Vop2Dpp16::gfx1010_v1Io_v1Neg_v1Neg_mode;
+        gfx12             0x005 Vop2Dpp8::gfx1200_v1Io_v1_v1_mode;
+        gfx12             0x005 Vop2Dpp16::gfx1200_v1Io_v1Neg_v1Neg_mode;
     "v_subrev_f32_e32" => VSubrevF32:
-        gfx6to7       0x005 Vop2::gfx600_v1Out_f32_v1_mode;
-        gfx8to9       0x003 Vop2::gfx801_v1Out_f32_v1_mode;
-        gfx10to11     0x005 Vop2::gfx1010_v1Out_f32_v1_mode;
-        gfx12to1201_12g 0x005 Vop2::gfx1200_v1Out_f32_v1_mode;
-        gfx1250to1251 0x005 Vop2::gfx1250_v1Out_f32_v1_mode;
+        gfx6to7           0x005 Vop2::gfx600_v1Out_f32_v1_mode;
+        gfx8to9           0x003 Vop2::gfx801_v1Out_f32_v1_mode;
+        gfx10to11         0x005 Vop2::gfx1010_v1Out_f32_v1_mode;
+        gfx1200to1201_12g 0x005 Vop2::gfx1200_v1Out_f32_v1_mode;
+        gfx1250to1251     0x005 Vop2::gfx1250_v1Out_f32_v1_mode;
     "v_subrev_f32_e64" => VSubrevF32:
-        gfx6to7       0x105 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx8to9       0x103 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10to11     0x105 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x105 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x105 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx6to7           0x105 Vop3::gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8to9           0x103 Vop3::gfx801_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10to11         0x105 Vop3::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x105 Vop3::gfx1200_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x105 Vop3::gfx1250_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_subrev_f32_e64_dpp" => VSubrevF32:
-        gfx11         0x105 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx11         0x105 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x105 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x105 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x105 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x105 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x105 Vop3Dpp8::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx11             0x105 Vop3Dpp16::gfx1100_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x105 Vop3Dpp8::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x105 Vop3Dpp16::gfx1200_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x105 Vop3Dpp8::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x105 Vop3Dpp16::gfx1250_v1Io_v1Neg_f32Neg_clamp_omod_mode;
     "v_subrev_f32_sdwa" => VSubrevF32:
-        gfx8          0x003 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
-        gfx9          0x003 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
-        gfx10         0x005 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx8              0x003 Vop2Sdwa::gfx801_v1Out_v1f32Neg_v1f32Neg_clamp_mode;
+        gfx9              0x003 Vop2Sdwa::gfx900_v1Out_f32Neg_f32Neg_clamp_omod_mode;
+        gfx10             0x005 Vop2Sdwa::gfx1010_v1Out_f32Neg_f32Neg_clamp_omod_mode;
     "v_subrev_i32_e32" => VSubrevCoU32:
-        gfx6to7       0x027 Vop2::gfx600_v1Out_vccOut_i32_v1_vccOut;
+        gfx6to7           0x027 Vop2::gfx600_v1Out_vccOut_i32_v1_vccOut;
     "v_subrev_i32_e64" => VSubrevCoU32:
-        gfx6to7       0x127 Vop3::gfx600_v1Out_s2Out_i32_i32;
+        gfx6to7           0x127 Vop3::gfx600_v1Out_s2Out_i32_i32;
     "v_subrev_nc_u32_dpp" => VSubrevU32:
-        gfx10to11     0x027 Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x027 Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x027 Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x027 Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx10to11         0x027 Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x027 Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x027 Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x027 Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_subrev_nc_u32_e32" => VSubrevU32:
-        gfx10to11     0x027 Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x027 Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x027 Vop2::gfx1250_v1Out_i32_v1;
+        gfx10to11         0x027 Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x027 Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x027 Vop2::gfx1250_v1Out_i32_v1;
     "v_subrev_nc_u32_e64" => VSubrevU32:
-        gfx10to11     0x127 Vop3::gfx1010_v1Out_i32_i32_clamp;
-        gfx12to1201_12g 0x127 Vop3::gfx1200_v1Out_i32_i32_clamp;
-        gfx1250to1251 0x127 Vop3::gfx1250_v1Out_i32_i32_clamp;
+        gfx10to11         0x127 Vop3::gfx1010_v1Out_i32_i32_clamp;
+        gfx1200to1201_12g 0x127 Vop3::gfx1200_v1Out_i32_i32_clamp;
+        gfx1250to1251     0x127 Vop3::gfx1250_v1Out_i32_i32_clamp;
     "v_subrev_nc_u32_e64_dpp" => VSubrevU32:
-        gfx11         0x127 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
-        gfx11         0x127 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x127 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
-        gfx12to1201_12g 0x127 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x127 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
-        gfx1250to1251 0x127 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
+        gfx11             0x127 Vop3Dpp8::gfx1100_v1Io_v1_i32_clamp;
+        gfx11             0x127 Vop3Dpp16::gfx1100_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x127 Vop3Dpp8::gfx1200_v1Io_v1_i32_clamp;
+        gfx1200to1201_12g 0x127 Vop3Dpp16::gfx1200_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x127 Vop3Dpp8::gfx1250_v1Io_v1_i32_clamp;
+        gfx1250to1251     0x127 Vop3Dpp16::gfx1250_v1Io_v1_i32_clamp;
     "v_subrev_nc_u32_sdwa" => VSubrevU32:
-        gfx10         0x027 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x027 Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_subrev_u16_dpp" => VSubrevU16:
-        gfx8to909_90c_9g 0x028 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x028 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x028 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x028 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_subrev_u16_e32" => VSubrevU16:
-        gfx8to9       0x028 Vop2::gfx801_v1Out_i16_v1;
+        gfx8to9           0x028 Vop2::gfx801_v1Out_i16_v1;
     "v_subrev_u16_e64" => VSubrevU16:
-        gfx8to9       0x128 Vop3::gfx801_v1Out_i16_i16_clamp;
+        gfx8to9           0x128 Vop3::gfx801_v1Out_i16_i16_clamp;
     "v_subrev_u16_sdwa" => VSubrevU16:
-        gfx8          0x028 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
-        gfx9          0x028 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
+        gfx8              0x028 Vop2Sdwa::gfx801_v1Out_v1i16Sext_v1i16Sext_clamp;
+        gfx9              0x028 Vop2Sdwa::gfx900_v1Out_i16Sext_i16Sext_clamp;
     "v_subrev_u32_dpp" => VSubrevCoU32:
-        gfx8          0x01b Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vccOut;
+        gfx8              0x01b Vop2Dpp16::gfx801_v1Io_vccOut_v1_v1_vccOut;
     => VSubrevU32:
-        gfx9to909_90c_9g 0x036 Vop2Dpp16::gfx900_v1Io_v1_v1;
-        gfx90a_942to94g 0x036 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx900to909_90c_9g 0x036 Vop2Dpp16::gfx900_v1Io_v1_v1;
+        gfx90a_942to94g   0x036 Vop2Dpp16::gfx90a_v1Io_v1_v1;
     "v_subrev_u32_e32" => VSubrevCoU32:
-        gfx8          0x01b Vop2::gfx801_v1Out_vccOut_i32_v1_vccOut;
+        gfx8              0x01b Vop2::gfx801_v1Out_vccOut_i32_v1_vccOut;
     => VSubrevU32:
-        gfx9          0x036 Vop2::gfx900_v1Out_i32_v1;
+        gfx9              0x036 Vop2::gfx900_v1Out_i32_v1;
     "v_subrev_u32_e64" => VSubrevCoU32:
-        gfx8          0x11b Vop3::gfx801_v1Out_s2Out_i32_i32_clamp;
+        gfx8              0x11b Vop3::gfx801_v1Out_s2Out_i32_i32_clamp;
     => VSubrevU32:
-        gfx9          0x136 Vop3::gfx900_v1Out_i32_i32_clamp;
+        gfx9              0x136 Vop3::gfx900_v1Out_i32_i32_clamp;
     "v_subrev_u32_sdwa" => VSubrevCoU32:
-        gfx8          0x01b Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_clamp_vccOut;
+        gfx8              0x01b Vop2Sdwa::gfx801_v1Out_vccOut_v1Sext_v1Sext_clamp_vccOut;
     => VSubrevU32:
-        gfx9          0x036 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx9              0x036 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
     "v_swap_b16" => VSwapB16:
-        gfx11         0x066 Vop1::gfx1100_v1HalfIo_v1HalfIo;
+        gfx11             0x066 Vop1::gfx1100_v1HalfIo_v1HalfIo;
     "v_swap_b32" => VSwapB32:
-        gfx9          0x051 Vop1::gfx900_v1Io_v1Io;
-        gfx10to11     0x065 Vop1::gfx1010_v1Io_v1Io;
-        gfx12         0x065 Vop1::gfx1200_v1Io_v1Io;
+        gfx9              0x051 Vop1::gfx900_v1Io_v1Io;
+        gfx10to11         0x065 Vop1::gfx1010_v1Io_v1Io;
+        gfx12             0x065 Vop1::gfx1200_v1Io_v1Io;
     "v_swaprel_b32" => VSwaprelB32:
-        gfx10to11     0x068 Vop1::gfx1010_v1Io_v1Io_m0;
-        gfx12         0x068 Vop1::gfx1200_v1Io_v1Io_m0;
+        gfx10to11         0x068 Vop1::gfx1010_v1Io_v1Io_m0;
+        gfx12             0x068 Vop1::gfx1200_v1Io_v1Io_m0;
     "v_swmmac_bf16_16x16x32_bf16" => VSwmmacBf16_16x16x32Bf16:
-        gfx12to1201_12g 0x053 Vop3p::gfx1200_v2Io_v2_v4_v1_index_key_neg_lo_w64;
-        gfx12to1201_12g 0x053 Vop3p::gfx1200_v4Io_v4_v8_v1_index_key_neg_lo_w32;
-        gfx1250to1251 0x053 Vop3p::gfx1250_v4EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
+        gfx1200to1201_12g 0x053 Vop3p::gfx1200_v2Io_v2_v4_v1_index_key_neg_lo_w64;
+        gfx1200to1201_12g 0x053 Vop3p::gfx1200_v4Io_v4_v8_v1_index_key_neg_lo_w32;
+        gfx1250to1251     0x053 Vop3p::gfx1250_v4EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
     "v_swmmac_bf16_16x16x64_bf16" => VSwmmacBf16_16x16x64Bf16:
-        gfx1250to1251 0x068 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
+        gfx1250to1251     0x068 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
     "v_swmmac_bf16f32_16x16x64_bf16" => VSwmmacBf16f32_16x16x64Bf16:
-        gfx1250to1251 0x069 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
+        gfx1250to1251     0x069 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
     "v_swmmac_f16_16x16x128_bf8_bf8" => VSwmmacF16_16x16x128Bf8Bf8:
-        gfx1250to1251 0x07a Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x07a Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f16_16x16x128_bf8_fp8" => VSwmmacF16_16x16x128Bf8Fp8:
-        gfx1250to1251 0x079 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x079 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f16_16x16x128_fp8_bf8" => VSwmmacF16_16x16x128Fp8Bf8:
-        gfx1250to1251 0x078 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x078 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f16_16x16x128_fp8_fp8" => VSwmmacF16_16x16x128Fp8Fp8:
-        gfx1250to1251 0x077 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x077 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f16_16x16x32_f16" => VSwmmacF16_16x16x32F16:
-        gfx12to1201_12g 0x052 Vop3p::gfx1200_v2Io_v2_v4_v1_index_key_neg_lo_w64;
-        gfx12to1201_12g 0x052 Vop3p::gfx1200_v4Io_v4_v8_v1_index_key_neg_lo_w32;
-        gfx1250to1251 0x052 Vop3p::gfx1250_v4EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
+        gfx1200to1201_12g 0x052 Vop3p::gfx1200_v2Io_v2_v4_v1_index_key_neg_lo_w64;
+        gfx1200to1201_12g 0x052 Vop3p::gfx1200_v4Io_v4_v8_v1_index_key_neg_lo_w32;
+        gfx1250to1251     0x052 Vop3p::gfx1250_v4EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
     "v_swmmac_f16_16x16x64_f16" => VSwmmacF16_16x16x64F16:
-        gfx1250to1251 0x067 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
+        gfx1250to1251     0x067 Vop3p::gfx1250_v4EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
     "v_swmmac_f32_16x16x128_bf8_bf8" => VSwmmacF32_16x16x128Bf8Bf8:
-        gfx1250to1251 0x076 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x076 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f32_16x16x128_bf8_fp8" => VSwmmacF32_16x16x128Bf8Fp8:
-        gfx1250to1251 0x075 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x075 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f32_16x16x128_fp8_bf8" => VSwmmacF32_16x16x128Fp8Bf8:
-        gfx1250to1251 0x074 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x074 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f32_16x16x128_fp8_fp8" => VSwmmacF32_16x16x128Fp8Fp8:
-        gfx1250to1251 0x073 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
+        gfx1250to1251     0x073 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key;
     "v_swmmac_f32_16x16x32_bf16" => VSwmmacF32_16x16x32Bf16:
-        gfx12to1201_12g 0x051 Vop3p::gfx1200_v4Io_v2_v4_v1_index_key_neg_lo_w64;
-        gfx12to1201_12g 0x051 Vop3p::gfx1200_v8Io_v4_v8_v1_index_key_neg_lo_w32;
-        gfx1250to1251 0x051 Vop3p::gfx1250_v8EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
+        gfx1200to1201_12g 0x051 Vop3p::gfx1200_v4Io_v2_v4_v1_index_key_neg_lo_w64;
+        gfx1200to1201_12g 0x051 Vop3p::gfx1200_v8Io_v4_v8_v1_index_key_neg_lo_w32;
+        gfx1250to1251     0x051 Vop3p::gfx1250_v8EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
     "v_swmmac_f32_16x16x32_bf8_bf8" => VSwmmacF32_16x16x32Bf8Bf8:
-        gfx12to1201_12g 0x05a Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
-        gfx12to1201_12g 0x05a Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
-        gfx1250to1251 0x05a Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
+        gfx1200to1201_12g 0x05a Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
+        gfx1200to1201_12g 0x05a Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
+        gfx1250to1251     0x05a Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
     "v_swmmac_f32_16x16x32_bf8_fp8" => VSwmmacF32_16x16x32Bf8Fp8:
-        gfx12to1201_12g 0x059 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
-        gfx12to1201_12g 0x059 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
-        gfx1250to1251 0x059 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
+        gfx1200to1201_12g 0x059 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
+        gfx1200to1201_12g 0x059 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
+        gfx1250to1251     0x059 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
     "v_swmmac_f32_16x16x32_f16" => VSwmmacF32_16x16x32F16:
-        gfx12to1201_12g 0x050 Vop3p::gfx1200_v4Io_v2_v4_v1_index_key_neg_lo_w64;
-        gfx12to1201_12g 0x050 Vop3p::gfx1200_v8Io_v4_v8_v1_index_key_neg_lo_w32;
-        gfx1250to1251 0x050 Vop3p::gfx1250_v8EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
+        gfx1200to1201_12g 0x050 Vop3p::gfx1200_v4Io_v2_v4_v1_index_key_neg_lo_w64;
+        gfx1200to1201_12g 0x050 Vop3p::gfx1200_v8Io_v4_v8_v1_index_key_neg_lo_w32;
+        gfx1250to1251     0x050 Vop3p::gfx1250_v8EvenIo_v4Even_v8Even_v1_index_key_neg_lo;
     "v_swmmac_f32_16x16x32_fp8_bf8" => VSwmmacF32_16x16x32Fp8Bf8:
-        gfx12to1201_12g 0x058 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
-        gfx12to1201_12g 0x058 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
-        gfx1250to1251 0x058 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
+        gfx1200to1201_12g 0x058 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
+        gfx1200to1201_12g 0x058 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
+        gfx1250to1251     0x058 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
     "v_swmmac_f32_16x16x32_fp8_fp8" => VSwmmacF32_16x16x32Fp8Fp8:
-        gfx12to1201_12g 0x057 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
-        gfx12to1201_12g 0x057 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
-        gfx1250to1251 0x057 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
+        gfx1200to1201_12g 0x057 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_w64;
+        gfx1200to1201_12g 0x057 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_w32;
+        gfx1250to1251     0x057 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key;
     "v_swmmac_f32_16x16x64_bf16" => VSwmmacF32_16x16x64Bf16:
-        gfx1250to1251 0x066 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
+        gfx1250to1251     0x066 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
     "v_swmmac_f32_16x16x64_f16" => VSwmmacF32_16x16x64F16:
-        gfx1250to1251 0x065 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
+        gfx1250to1251     0x065 Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v1_index_key_neg_lo;
     "v_swmmac_i32_16x16x128_iu8" => VSwmmacI32_16x16x128Iu8:
-        gfx1250to1251 0x07b Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key_neg_lo_clamp;
+        gfx1250to1251     0x07b Vop3p::gfx1250_v8EvenIo_v8Even_v16Even_v2Even_index_key_neg_lo_clamp;
     "v_swmmac_i32_16x16x32_iu4" => VSwmmacI32_16x16x32Iu4:
-        gfx12to1201_12g 0x055 Vop3p::gfx1200_v4Io_v1_v1_v1_index_key_neg_lo_clamp_w64;
-        gfx12to1201_12g 0x055 Vop3p::gfx1200_v8Io_v1_v2_v1_index_key_neg_lo_clamp_w32;
-        gfx1250to1251 0x055 Vop3p::gfx1250_v8EvenIo_v1_v2Even_v1_index_key_neg_lo_clamp;
+        gfx1200to1201_12g 0x055 Vop3p::gfx1200_v4Io_v1_v1_v1_index_key_neg_lo_clamp_w64;
+        gfx1200to1201_12g 0x055 Vop3p::gfx1200_v8Io_v1_v2_v1_index_key_neg_lo_clamp_w32;
+        gfx1250to1251     0x055 Vop3p::gfx1250_v8EvenIo_v1_v2Even_v1_index_key_neg_lo_clamp;
     "v_swmmac_i32_16x16x32_iu8" => VSwmmacI32_16x16x32Iu8:
-        gfx12to1201_12g 0x054 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_neg_lo_clamp_w64_of_v_swmmac_i32_16x16x32_iu8;
-        gfx12to1201_12g 0x054 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_neg_lo_clamp_w32;
-        gfx1250to1251 0x054 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key_neg_lo_clamp;
+        gfx1200to1201_12g 0x054 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_neg_lo_clamp_w64_of_v_swmmac_i32_16x16x32_iu8;
+        gfx1200to1201_12g 0x054 Vop3p::gfx1200_v8Io_v2_v4_v1_index_key_neg_lo_clamp_w32;
+        gfx1250to1251     0x054 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_index_key_neg_lo_clamp;
     "v_swmmac_i32_16x16x64_iu4" => VSwmmacI32_16x16x64Iu4:
-        gfx12to1201_12g 0x056 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_neg_lo_clamp_w64_of_v_swmmac_i32_16x16x64_iu4;
-        gfx12to1201_12g 0x056 Vop3p::gfx1200_v8Io_v2_v4_v1_neg_lo_clamp_w32;
-        gfx1250to1251 0x056 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_neg_lo_clamp;
+        gfx1200to1201_12g 0x056 Vop3p::gfx1200_v4Io_v1_v2_v1_index_key_neg_lo_clamp_w64_of_v_swmmac_i32_16x16x64_iu4;
+        gfx1200to1201_12g 0x056 Vop3p::gfx1200_v8Io_v2_v4_v1_neg_lo_clamp_w32;
+        gfx1250to1251     0x056 Vop3p::gfx1250_v8EvenIo_v2Even_v4Even_v1_neg_lo_clamp;
     "v_tanh_bf16_dpp" => VTanhBf16:
-        gfx1250to1251 0x04a Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x04a Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x04a Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x04a Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x04a Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x04a Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x04a Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x04a Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_tanh_bf16_e32" => VTanhBf16:
-        gfx1250to1251 0x04a Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
-        gfx1250to1251 0x04a Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
+        gfx1250to1251     0x04a Vop1::gfx1250_v1HalfOut_bf16Half_mode_trans_t16;
+        gfx1250to1251     0x04a Vop1::gfx1250_v1Out_bf16Lo_mode_trans;
     "v_tanh_bf16_e64" => VTanhBf16:
-        gfx1250to1251 0x1ca Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
-        gfx1250to1251 0x1ca Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
+        gfx1250to1251     0x1ca Vop3::gfx1250_v1Out_bf16Neg_mode_trans;
+        gfx1250to1251     0x1ca Vop3::gfx1250_v1HalfOut_bf16HalfNeg_op_sel_mode_trans_t16;
     "v_tanh_bf16_e64_dpp" => VTanhBf16:
-        gfx1250to1251 0x1ca Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1ca Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
-        gfx1250to1251 0x1ca Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
-        gfx1250to1251 0x1ca Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1ca Vop3Dpp8::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1ca Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
+        gfx1250to1251     0x1ca Vop3Dpp16::gfx1250_v1Io_v1Neg_mode;
+        gfx1250to1251     0x1ca Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_mode_t16;
     "v_tanh_f16_dpp" => VTanhF16:
-        gfx1250to1251 0x01f Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
-        gfx1250to1251 0x01f Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
-        gfx1250to1251 0x01f Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
-        gfx1250to1251 0x01f Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
+        gfx1250to1251     0x01f Vop1Dpp8::gfx1250_v1HalfIo_v1Half_mode_t16;
+        gfx1250to1251     0x01f Vop1Dpp8::gfx1250_v1Io_v1Lo_mode;
+        gfx1250to1251     0x01f Vop1Dpp16::gfx1250_v1HalfIo_v1HalfNeg_mode_trans_t16;
+        gfx1250to1251     0x01f Vop1Dpp16::gfx1250_v1Io_v1LoNeg_mode_trans;
     "v_tanh_f16_e32" => VTanhF16:
-        gfx1250to1251 0x01f Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
-        gfx1250to1251 0x01f Vop1::gfx1250_v1Out_f16Lo_mode_trans;
+        gfx1250to1251     0x01f Vop1::gfx1250_v1HalfOut_f16Half_mode_trans_t16;
+        gfx1250to1251     0x01f Vop1::gfx1250_v1Out_f16Lo_mode_trans;
     "v_tanh_f16_e64" => VTanhF16:
-        gfx1250to1251 0x19f Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
-        gfx1250to1251 0x19f Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
+        gfx1250to1251     0x19f Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x19f Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_trans_t16;
     "v_tanh_f16_e64_dpp" => VTanhF16:
-        gfx1250to1251 0x19f Vop3Dpp8::gfx1250_v1Io_v1Neg_clamp_omod_mode;
-        gfx1250to1251 0x19f Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x19f Vop3Dpp16::gfx1250_v1Io_v1Neg_clamp_omod_mode;
-        gfx1250to1251 0x19f Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x19f Vop3Dpp8::gfx1250_v1Io_v1Neg_clamp_omod_mode;
+        gfx1250to1251     0x19f Vop3Dpp8::gfx1250_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x19f Vop3Dpp16::gfx1250_v1Io_v1Neg_clamp_omod_mode;
+        gfx1250to1251     0x19f Vop3Dpp16::gfx1250_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_tanh_f32_dpp" => VTanhF32:
-        gfx1250to1251 0x01e Vop1Dpp8::gfx1250_v1Io_v1_mode_of_v_tanh_f32;
-        gfx1250to1251 0x01e Vop1Dpp16::gfx1250_v1Io_v1Neg_mode_trans;
+        gfx1250to1251     0x01e Vop1Dpp8::gfx1250_v1Io_v1_mode_of_v_tanh_f32;
+        gfx1250to1251     0x01e Vop1Dpp16::gfx1250_v1Io_v1Neg_mode_trans;
     "v_tanh_f32_e32" => VTanhF32:
-        gfx1250to1251 0x01e Vop1::gfx1250_v1Out_f32_mode_trans;
+        gfx1250to1251     0x01e Vop1::gfx1250_v1Out_f32_mode_trans;
     "v_tanh_f32_e64" => VTanhF32:
-        gfx1250to1251 0x19e Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
+        gfx1250to1251     0x19e Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode_trans;
     "v_tanh_f32_e64_dpp" => VTanhF32:
-        gfx1250to1251 0x19e Vop3Dpp8::gfx1250_v1Io_v1Neg_clamp_omod_mode;
-        gfx1250to1251 0x19e Vop3Dpp16::gfx1250_v1Io_v1Neg_clamp_omod_mode;
+        gfx1250to1251     0x19e Vop3Dpp8::gfx1250_v1Io_v1Neg_clamp_omod_mode;
+        gfx1250to1251     0x19e Vop3Dpp16::gfx1250_v1Io_v1Neg_clamp_omod_mode;
     "v_trig_preop_f64" => VTrigPreopF64:
-        gfx6to7       0x174 Vop3::gfx600_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx8to909_90c_9g 0x292 Vop3::gfx801_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx90a_942to94g 0x292 Vop3::gfx90a_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
-        gfx10         0x174 Vop3::gfx1010_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx11         0x32f Vop3::gfx1100_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx12to1201_12g 0x32f Vop3::gfx1200_v2Out_f64Neg_i32_clamp_omod_mode;
-        gfx1250to1251 0x32f Vop3::gfx1250_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
+        gfx6to7           0x174 Vop3::gfx600_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx801to909_90c_9g 0x292 Vop3::gfx801_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx90a_942to94g   0x292 Vop3::gfx90a_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
+        gfx10             0x174 Vop3::gfx1010_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx11             0x32f Vop3::gfx1100_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx1200to1201_12g 0x32f Vop3::gfx1200_v2Out_f64Neg_i32_clamp_omod_mode;
+        gfx1250to1251     0x32f Vop3::gfx1250_v2EvenOut_f64EvenNeg_i32_clamp_omod_mode;
     "v_trunc_f16_dpp" => VTruncF16:
-        gfx8to909_90c_9g 0x046 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x046 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10         0x05d Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10         0x05d Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx11         0x05d Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
-        gfx11         0x05d Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
-        gfx12         0x05d Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
-        gfx12         0x05d Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
-        gfx12         0x05d Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
-        gfx12         0x05d Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
+        gfx801to909_90c_9g 0x046 Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x046 Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10             0x05d Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10             0x05d Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx11             0x05d Vop1Dpp8::gfx1100_v1HalfIo_v1Half_mode;
+        gfx11             0x05d Vop1Dpp16::gfx1100_v1HalfIo_v1HalfNeg_mode;
+        gfx12             0x05d Vop1Dpp8::gfx1200_v1HalfIo_v1Half_mode_t16;
+        gfx12             0x05d Vop1Dpp8::gfx1200_v1Io_v1Lo_mode;
+        gfx12             0x05d Vop1Dpp16::gfx1200_v1HalfIo_v1HalfNeg_mode_t16;
+        gfx12             0x05d Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode;
     "v_trunc_f16_e32" => VTruncF16:
-        gfx8to9       0x046 Vop1::gfx801_v1Out_f16_mode;
-        gfx10         0x05d Vop1::gfx1010_v1Out_f16_mode;
-        gfx11         0x05d Vop1::gfx1100_v1HalfOut_f16Half_mode;
-        gfx12to1201_12g 0x05d Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
-        gfx12to1201_12g 0x05d Vop1::gfx1200_v1Out_f16Lo_mode;
-        gfx1250to1251 0x05d Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
-        gfx1250to1251 0x05d Vop1::gfx1250_v1Out_f16Lo_mode;
+        gfx8to9           0x046 Vop1::gfx801_v1Out_f16_mode;
+        gfx10             0x05d Vop1::gfx1010_v1Out_f16_mode;
+        gfx11             0x05d Vop1::gfx1100_v1HalfOut_f16Half_mode;
+        gfx1200to1201_12g 0x05d Vop1::gfx1200_v1HalfOut_f16Half_mode_t16;
+        gfx1200to1201_12g 0x05d Vop1::gfx1200_v1Out_f16Lo_mode;
+        gfx1250to1251     0x05d Vop1::gfx1250_v1HalfOut_f16Half_mode_t16;
+        gfx1250to1251     0x05d Vop1::gfx1250_v1Out_f16Lo_mode;
     "v_trunc_f16_e64" => VTruncF16:
-        gfx8to9       0x186 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x1dd Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
-        gfx11         0x1dd Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
-        gfx12to1201_12g 0x1dd Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1dd Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx1250to1251 0x1dd Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
-        gfx1250to1251 0x1dd Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx8to9           0x186 Vop3::gfx801_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x1dd Vop3::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx11             0x1dd Vop3::gfx1100_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode;
+        gfx1200to1201_12g 0x1dd Vop3::gfx1200_v1Out_f16Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1dd Vop3::gfx1200_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx1250to1251     0x1dd Vop3::gfx1250_v1Out_f16Neg_clamp_omod_mode;
+        gfx1250to1251     0x1dd Vop3::gfx1250_v1HalfOut_f16HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_trunc_f16_e64_dpp" => VTruncF16:
-        gfx11         0x1dd Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx11         0x1dd Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
-        gfx12         0x1dd Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1dd Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
-        gfx12         0x1dd Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1dd Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx11             0x1dd Vop3Dpp8::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx11             0x1dd Vop3Dpp16::gfx1100_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode;
+        gfx12             0x1dd Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1dd Vop3Dpp8::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
+        gfx12             0x1dd Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1dd Vop3Dpp16::gfx1200_v1HalfIo_v1HalfNeg_op_sel_clamp_omod_mode_t16;
     "v_trunc_f16_sdwa" => VTruncF16:
-        gfx8          0x046 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
-        gfx9          0x046 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
-        gfx10         0x05d Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
+        gfx8              0x046 Vop1Sdwa::gfx801_v1Out_v1f16Neg_clamp_mode;
+        gfx9              0x046 Vop1Sdwa::gfx900_v1Out_f16Neg_clamp_omod_mode;
+        gfx10             0x05d Vop1Sdwa::gfx1010_v1Out_f16Neg_clamp_omod_mode;
     "v_trunc_f32_dpp" => VTruncF32:
-        gfx8to909_90c_9g 0x01c Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
-        gfx90a_942to94g 0x01c Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
-        gfx10to11     0x021 Vop1Dpp8::gfx1010_v1Io_v1_mode;
-        gfx10to11     0x021 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
-        gfx12         0x021 Vop1Dpp8::gfx1200_v1Io_v1_mode;
-        gfx12         0x021 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
+        gfx801to909_90c_9g 0x01c Vop1Dpp16::gfx801_v1Io_v1Neg_mode;
+        gfx90a_942to94g   0x01c Vop1Dpp16::gfx90a_v1Io_v1Neg_mode;
+        gfx10to11         0x021 Vop1Dpp8::gfx1010_v1Io_v1_mode;
+        gfx10to11         0x021 Vop1Dpp16::gfx1010_v1Io_v1Neg_mode;
+        gfx12             0x021 Vop1Dpp8::gfx1200_v1Io_v1_mode;
+        gfx12             0x021 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_trunc_f32_e32" => VTruncF32:
-        gfx6to7       0x021 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9       0x01c Vop1::gfx801_v1Out_f32_mode;
-        gfx10to11     0x021 Vop1::gfx1010_v1Out_f32_mode;
-        gfx12to1201_12g 0x021 Vop1::gfx1200_v1Out_f32_mode;
-        gfx1250to1251 0x021 Vop1::gfx1250_v1Out_f32_mode;
+        gfx6to7           0x021 Vop1::gfx600_v1Out_f32_mode;
+        gfx8to9           0x01c Vop1::gfx801_v1Out_f32_mode;
+        gfx10to11         0x021 Vop1::gfx1010_v1Out_f32_mode;
+        gfx1200to1201_12g 0x021 Vop1::gfx1200_v1Out_f32_mode;
+        gfx1250to1251     0x021 Vop1::gfx1250_v1Out_f32_mode;
     "v_trunc_f32_e64" => VTruncF32:
-        gfx6to7       0x1a1 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
-        gfx8to9       0x15c Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
-        gfx10to11     0x1a1 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x1a1 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
-        gfx1250to1251 0x1a1 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
+        gfx6to7           0x1a1 Vop3::gfx600_v1Out_f32Neg_clamp_omod_mode;
+        gfx8to9           0x15c Vop3::gfx801_v1Out_f32Neg_clamp_omod_mode;
+        gfx10to11         0x1a1 Vop3::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x1a1 Vop3::gfx1200_v1Out_f32Neg_clamp_omod_mode;
+        gfx1250to1251     0x1a1 Vop3::gfx1250_v1Out_f32Neg_clamp_omod_mode;
     "v_trunc_f32_e64_dpp" => VTruncF32:
-        gfx11         0x1a1 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx11         0x1a1 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a1 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
-        gfx12         0x1a1 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a1 Vop3Dpp8::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx11             0x1a1 Vop3Dpp16::gfx1100_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a1 Vop3Dpp8::gfx1200_v1Io_v1Neg_clamp_omod_mode;
+        gfx12             0x1a1 Vop3Dpp16::gfx1200_v1Io_v1Neg_clamp_omod_mode;
     "v_trunc_f32_sdwa" => VTruncF32:
-        gfx8          0x01c Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
-        gfx9          0x01c Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
-        gfx10         0x021 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
+        gfx8              0x01c Vop1Sdwa::gfx801_v1Out_v1f32Neg_clamp_mode;
+        gfx9              0x01c Vop1Sdwa::gfx900_v1Out_f32Neg_clamp_omod_mode;
+        gfx10             0x021 Vop1Sdwa::gfx1010_v1Out_f32Neg_clamp_omod_mode;
     "v_trunc_f64_dpp" => VTruncF64:
-        gfx8to909_90c_9g 0x017 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
-        gfx90a_942to94g 0x017 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
-        gfx1251       0x017 Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
+        gfx801to909_90c_9g 0x017 Vop1Dpp16::gfx801_v2Io_v2Neg_mode_decodeOnly;
+        gfx90a_942to94g   0x017 Vop1Dpp16::gfx90a_v2EvenIo_v2EvenNeg_mode;
+        gfx1251           0x017 Vop1Dpp16::gfx1251_v2EvenIo_v2EvenNeg_mode;
     "v_trunc_f64_e32" => VTruncF64:
-        gfx7          0x017 Vop1::gfx700_v2Out_f64_mode;
-        gfx8to909_90c_9g 0x017 Vop1::gfx801_v2Out_f64_mode;
-        gfx90a_942to94g 0x017 Vop1::gfx90a_v2EvenOut_f64Even_mode;
-        gfx10to11     0x017 Vop1::gfx1010_v2Out_f64_mode;
-        gfx12to1201_12g 0x017 Vop1::gfx1200_v2Out_f64_mode;
-        gfx1250to1251 0x017 Vop1::gfx1250_v2EvenOut_f64Even_mode;
+        gfx7              0x017 Vop1::gfx700_v2Out_f64_mode;
+        gfx801to909_90c_9g 0x017 Vop1::gfx801_v2Out_f64_mode;
+        gfx90a_942to94g   0x017 Vop1::gfx90a_v2EvenOut_f64Even_mode;
+        gfx10to11         0x017 Vop1::gfx1010_v2Out_f64_mode;
+        gfx1200to1201_12g 0x017 Vop1::gfx1200_v2Out_f64_mode;
+        gfx1250to1251     0x017 Vop1::gfx1250_v2EvenOut_f64Even_mode;
     "v_trunc_f64_e64" => VTruncF64:
-        gfx7          0x197 Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
-        gfx8to909_90c_9g 0x157 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
-        gfx90a_942to94g 0x157 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
-        gfx10to11     0x197 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
-        gfx12to1201_12g 0x197 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
-        gfx1250to1251 0x197 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx7              0x197 Vop3::gfx700_v2Out_f64Neg_clamp_omod_mode;
+        gfx801to909_90c_9g 0x157 Vop3::gfx801_v2Out_f64Neg_clamp_omod_mode;
+        gfx90a_942to94g   0x157 Vop3::gfx90a_v2EvenOut_f64EvenNeg_clamp_omod_mode;
+        gfx10to11         0x197 Vop3::gfx1010_v2Out_f64Neg_clamp_omod_mode;
+        gfx1200to1201_12g 0x197 Vop3::gfx1200_v2Out_f64Neg_clamp_omod_mode;
+        gfx1250to1251     0x197 Vop3::gfx1250_v2EvenOut_f64EvenNeg_clamp_omod_mode;
     "v_trunc_f64_e64_dpp" => VTruncF64:
-        gfx1251       0x197 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
+        gfx1251           0x197 Vop3Dpp16::gfx1251_v2EvenIo_v2EvenNeg_clamp_omod_mode;
     "v_wmma_bf16_16x16x16_bf16" => VWmmaBf16_16x16x16Bf16:
-        gfx11         0x043 Vop3p::gfx1100_v4Out_v8_v8_f32x4_op_sel_neg_lo_w64;
-        gfx11         0x043 Vop3p::gfx1100_v8Out_v8_v8_f64x8_op_sel_neg_lo_w32;
-        gfx12to1201_12g 0x043 Vop3p::gfx1200_v2Out_v2_v2_bf16x2_neg_lo_w64;
-        gfx12to1201_12g 0x043 Vop3p::gfx1200_v4Out_v4_v4_bf16x4_neg_lo_w32;
-        gfx1250to1251 0x043 Vop3p::gfx1250_v4EvenOut_v4Even_v4Even_bf16x4Even_neg_lo;
+        gfx11             0x043 Vop3p::gfx1100_v4Out_v8_v8_f32x4_op_sel_neg_lo_w64;
+        gfx11             0x043 Vop3p::gfx1100_v8Out_v8_v8_f64x8_op_sel_neg_lo_w32;
+        gfx1200to1201_12g 0x043 Vop3p::gfx1200_v2Out_v2_v2_bf16x2_neg_lo_w64;
+        gfx1200to1201_12g 0x043 Vop3p::gfx1200_v4Out_v4_v4_bf16x4_neg_lo_w32;
+        gfx1250to1251     0x043 Vop3p::gfx1250_v4EvenOut_v4Even_v4Even_bf16x4Even_neg_lo;
     "v_wmma_bf16_16x16x32_bf16" => VWmmaBf16_16x16x32Bf16:
-        gfx1250to1251 0x063 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_bf16x4Even_neg_lo;
+        gfx1250to1251     0x063 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_bf16x4Even_neg_lo;
     "v_wmma_bf16f32_16x16x32_bf16" => VWmmaBf16f32_16x16x32Bf16:
-        gfx1250to1251 0x064 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x064 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
     "v_wmma_f16_16x16x128_bf8_bf8" => VWmmaF16_16x16x128Bf8Bf8:
-        gfx1250to1251 0x087 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x087 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x128_bf8_fp8" => VWmmaF16_16x16x128Bf8Fp8:
-        gfx1250to1251 0x086 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x086 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x128_fp8_bf8" => VWmmaF16_16x16x128Fp8Bf8:
-        gfx1250to1251 0x085 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x085 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x128_fp8_fp8" => VWmmaF16_16x16x128Fp8Fp8:
-        gfx1250to1251 0x084 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x084 Vop3p::gfx1250_v4EvenOut_v16Even_v16Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x16_f16" => VWmmaF16_16x16x16F16:
-        gfx11         0x042 Vop3p::gfx1100_v4Out_v8_v8_f32x4_op_sel_neg_lo_w64;
-        gfx11         0x042 Vop3p::gfx1100_v8Out_v8_v8_f64x8_op_sel_neg_lo_w32;
-        gfx12to1201_12g 0x042 Vop3p::gfx1200_v2Out_v2_v2_f16x2_neg_lo_w64;
-        gfx12to1201_12g 0x042 Vop3p::gfx1200_v4Out_v4_v4_f16x4_neg_lo_w32;
-        gfx1250to1251 0x042 Vop3p::gfx1250_v4EvenOut_v4Even_v4Even_f16x4Even_neg_lo;
+        gfx11             0x042 Vop3p::gfx1100_v4Out_v8_v8_f32x4_op_sel_neg_lo_w64;
+        gfx11             0x042 Vop3p::gfx1100_v8Out_v8_v8_f64x8_op_sel_neg_lo_w32;
+        gfx1200to1201_12g 0x042 Vop3p::gfx1200_v2Out_v2_v2_f16x2_neg_lo_w64;
+        gfx1200to1201_12g 0x042 Vop3p::gfx1200_v4Out_v4_v4_f16x4_neg_lo_w32;
+        gfx1250to1251     0x042 Vop3p::gfx1250_v4EvenOut_v4Even_v4Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x32_f16" => VWmmaF16_16x16x32F16:
-        gfx1250to1251 0x061 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo_of_v_wmma_f16_16x16x32_f16;
+        gfx1250to1251     0x061 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo_of_v_wmma_f16_16x16x32_f16;
     "v_wmma_f16_16x16x64_bf8_bf8" => VWmmaF16_16x16x64Bf8Bf8:
-        gfx1250to1251 0x071 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x071 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x64_bf8_fp8" => VWmmaF16_16x16x64Bf8Fp8:
-        gfx1250to1251 0x070 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x070 Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x64_fp8_bf8" => VWmmaF16_16x16x64Fp8Bf8:
-        gfx1250to1251 0x06f Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x06f Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
     "v_wmma_f16_16x16x64_fp8_fp8" => VWmmaF16_16x16x64Fp8Fp8:
-        gfx1250to1251 0x06e Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
+        gfx1250to1251     0x06e Vop3p::gfx1250_v4EvenOut_v8Even_v8Even_f16x4Even_neg_lo;
     "v_wmma_f32_16x16x128_bf8_bf8" => VWmmaF32_16x16x128Bf8Bf8:
-        gfx1250to1251 0x083 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x083 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x128_bf8_fp8" => VWmmaF32_16x16x128Bf8Fp8:
-        gfx1250to1251 0x082 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x082 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x128_f8f6f4" => VWmmaF32_16x16x128F8f6f4:
-        gfx1250to1251 0x033 Vop3p::gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x033 Vop3p::gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x128_fp8_bf8" => VWmmaF32_16x16x128Fp8Bf8:
-        gfx1250to1251 0x081 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x081 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x128_fp8_fp8" => VWmmaF32_16x16x128Fp8Fp8:
-        gfx1250to1251 0x080 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x080 Vop3p::gfx1250_v8EvenOut_v16Even_v16Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x16_bf16" => VWmmaF32_16x16x16Bf16:
-        gfx11         0x041 Vop3p::gfx1100_v4Out_v8_v8_f32x4_neg_lo_w64;
-        gfx11         0x041 Vop3p::gfx1100_v8Out_v8_v8_f64x8_neg_lo_w32;
-        gfx12to1201_12g 0x041 Vop3p::gfx1200_v4Out_v2_v2_f32x4_neg_lo_w64;
-        gfx12to1201_12g 0x041 Vop3p::gfx1200_v8Out_v4_v4_f32x8_neg_lo_w32;
-        gfx1250to1251 0x041 Vop3p::gfx1250_v8EvenOut_v4Even_v4Even_f32x8Even_neg_lo;
+        gfx11             0x041 Vop3p::gfx1100_v4Out_v8_v8_f32x4_neg_lo_w64;
+        gfx11             0x041 Vop3p::gfx1100_v8Out_v8_v8_f64x8_neg_lo_w32;
+        gfx1200to1201_12g 0x041 Vop3p::gfx1200_v4Out_v2_v2_f32x4_neg_lo_w64;
+        gfx1200to1201_12g 0x041 Vop3p::gfx1200_v8Out_v4_v4_f32x8_neg_lo_w32;
+        gfx1250to1251     0x041 Vop3p::gfx1250_v8EvenOut_v4Even_v4Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x16_bf8_bf8" => VWmmaF32_16x16x16Bf8Bf8:
-        gfx12to1201_12g 0x049 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
-        gfx12to1201_12g 0x049 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
-        gfx1250to1251 0x049 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
+        gfx1200to1201_12g 0x049 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
+        gfx1200to1201_12g 0x049 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
+        gfx1250to1251     0x049 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x16_bf8_fp8" => VWmmaF32_16x16x16Bf8Fp8:
-        gfx12to1201_12g 0x048 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
-        gfx12to1201_12g 0x048 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
-        gfx1250to1251 0x048 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
+        gfx1200to1201_12g 0x048 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
+        gfx1200to1201_12g 0x048 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
+        gfx1250to1251     0x048 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x16_f16" => VWmmaF32_16x16x16F16:
-        gfx11         0x040 Vop3p::gfx1100_v4Out_v8_v8_f32x4_neg_lo_w64;
-        gfx11         0x040 Vop3p::gfx1100_v8Out_v8_v8_f64x8_neg_lo_w32;
-        gfx12to1201_12g 0x040 Vop3p::gfx1200_v4Out_v2_v2_f32x4_neg_lo_w64;
-        gfx12to1201_12g 0x040 Vop3p::gfx1200_v8Out_v4_v4_f32x8_neg_lo_w32;
-        gfx1250to1251 0x040 Vop3p::gfx1250_v8EvenOut_v4Even_v4Even_f32x8Even_neg_lo;
+        gfx11             0x040 Vop3p::gfx1100_v4Out_v8_v8_f32x4_neg_lo_w64;
+        gfx11             0x040 Vop3p::gfx1100_v8Out_v8_v8_f64x8_neg_lo_w32;
+        gfx1200to1201_12g 0x040 Vop3p::gfx1200_v4Out_v2_v2_f32x4_neg_lo_w64;
+        gfx1200to1201_12g 0x040 Vop3p::gfx1200_v8Out_v4_v4_f32x8_neg_lo_w32;
+        gfx1250to1251     0x040 Vop3p::gfx1250_v8EvenOut_v4Even_v4Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x16_fp8_bf8" => VWmmaF32_16x16x16Fp8Bf8:
-        gfx12to1201_12g 0x047 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
-        gfx12to1201_12g 0x047 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
-        gfx1250to1251 0x047 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
+        gfx1200to1201_12g 0x047 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
+        gfx1200to1201_12g 0x047 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
+        gfx1250to1251     0x047 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x16_fp8_fp8" => VWmmaF32_16x16x16Fp8Fp8:
-        gfx12to1201_12g 0x046 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
-        gfx12to1201_12g 0x046 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
-        gfx1250to1251 0x046 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
+        gfx1200to1201_12g 0x046 Vop3p::gfx1200_v4Out_v1_v1_f32x4_neg_lo_w64;
+        gfx1200to1201_12g 0x046 Vop3p::gfx1200_v8Out_v2_v2_f32x8_neg_lo_w32;
+        gfx1250to1251     0x046 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x32_bf16" => VWmmaF32_16x16x32Bf16:
-        gfx1250to1251 0x062 Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x32_bf16;
+        gfx1250to1251     0x062 Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x32_bf16;
     "v_wmma_f32_16x16x32_f16" => VWmmaF32_16x16x32F16:
-        gfx1250to1251 0x060 Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x32_f16;
+        gfx1250to1251     0x060 Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x32_f16;
     "v_wmma_f32_16x16x4_f32" => VWmmaF32_16x16x4F32:
-        gfx1250to1251 0x05d Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x4_f32;
+        gfx1250to1251     0x05d Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_f32x8Even_neg_lo_of_v_wmma_f32_16x16x4_f32;
     "v_wmma_f32_16x16x64_bf8_bf8" => VWmmaF32_16x16x64Bf8Bf8:
-        gfx1250to1251 0x06d Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x06d Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x64_bf8_fp8" => VWmmaF32_16x16x64Bf8Fp8:
-        gfx1250to1251 0x06c Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x06c Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x64_fp8_bf8" => VWmmaF32_16x16x64Fp8Bf8:
-        gfx1250to1251 0x06b Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x06b Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
     "v_wmma_f32_16x16x64_fp8_fp8" => VWmmaF32_16x16x64Fp8Fp8:
-        gfx1250to1251 0x06a Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
+        gfx1250to1251     0x06a Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_f32x8Even_neg_lo;
     "v_wmma_f32_32x16x128_f4" => VWmmaF32_32x16x128F4:
-        gfx1250to1251 0x088 Vop3p::gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_neg_lo;
+        gfx1250to1251     0x088 Vop3p::gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_neg_lo;
     "v_wmma_i32_16x16x16_iu4" => VWmmaI32_16x16x16Iu4:
-        gfx11         0x045 Vop3p::gfx1100_v4Out_v2_v2_f32x4_neg_lo_clamp_w64;
-        gfx11         0x045 Vop3p::gfx1100_v8Out_v2_v2_f64x8_neg_lo_clamp_w32;
-        gfx12to1201_12g 0x045 Vop3p::gfx1200_v4Out_v1_v1_i32x4_neg_lo_clamp_w64;
-        gfx12to1201_12g 0x045 Vop3p::gfx1200_v8Out_v1_v1_i32x8_neg_lo_clamp_w32;
-        gfx1250to1251 0x045 Vop3p::gfx1250_v8EvenOut_v1_v1_i32x8Even_neg_lo_clamp;
+        gfx11             0x045 Vop3p::gfx1100_v4Out_v2_v2_f32x4_neg_lo_clamp_w64;
+        gfx11             0x045 Vop3p::gfx1100_v8Out_v2_v2_f64x8_neg_lo_clamp_w32;
+        gfx1200to1201_12g 0x045 Vop3p::gfx1200_v4Out_v1_v1_i32x4_neg_lo_clamp_w64;
+        gfx1200to1201_12g 0x045 Vop3p::gfx1200_v8Out_v1_v1_i32x8_neg_lo_clamp_w32;
+        gfx1250to1251     0x045 Vop3p::gfx1250_v8EvenOut_v1_v1_i32x8Even_neg_lo_clamp;
     "v_wmma_i32_16x16x16_iu8" => VWmmaI32_16x16x16Iu8:
-        gfx11         0x044 Vop3p::gfx1100_v4Out_v4_v4_f32x4_neg_lo_clamp_w64;
-        gfx11         0x044 Vop3p::gfx1100_v8Out_v4_v4_f64x8_neg_lo_clamp_w32;
-        gfx12to1201_12g 0x044 Vop3p::gfx1200_v4Out_v1_v1_i32x4_neg_lo_clamp_w64;
-        gfx12to1201_12g 0x044 Vop3p::gfx1200_v8Out_v2_v2_i32x8_neg_lo_clamp_w32;
-        gfx1250to1251 0x044 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_i32x8Even_neg_lo_clamp;
+        gfx11             0x044 Vop3p::gfx1100_v4Out_v4_v4_f32x4_neg_lo_clamp_w64;
+        gfx11             0x044 Vop3p::gfx1100_v8Out_v4_v4_f64x8_neg_lo_clamp_w32;
+        gfx1200to1201_12g 0x044 Vop3p::gfx1200_v4Out_v1_v1_i32x4_neg_lo_clamp_w64;
+        gfx1200to1201_12g 0x044 Vop3p::gfx1200_v8Out_v2_v2_i32x8_neg_lo_clamp_w32;
+        gfx1250to1251     0x044 Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_i32x8Even_neg_lo_clamp;
     "v_wmma_i32_16x16x32_iu4" => VWmmaI32_16x16x32Iu4:
-        gfx12to1201_12g 0x04a Vop3p::gfx1200_v4Out_v1_v1_i32x4_neg_lo_clamp_w64;
-        gfx12to1201_12g 0x04a Vop3p::gfx1200_v8Out_v2_v2_i32x8_neg_lo_clamp_w32;
-        gfx1250to1251 0x04a Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_i32x8Even_neg_lo_clamp;
+        gfx1200to1201_12g 0x04a Vop3p::gfx1200_v4Out_v1_v1_i32x4_neg_lo_clamp_w64;
+        gfx1200to1201_12g 0x04a Vop3p::gfx1200_v8Out_v2_v2_i32x8_neg_lo_clamp_w32;
+        gfx1250to1251     0x04a Vop3p::gfx1250_v8EvenOut_v2Even_v2Even_i32x8Even_neg_lo_clamp;
     "v_wmma_i32_16x16x64_iu8" => VWmmaI32_16x16x64Iu8:
-        gfx1250to1251 0x072 Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_i32x8Even_neg_lo_clamp;
+        gfx1250to1251     0x072 Vop3p::gfx1250_v8EvenOut_v8Even_v8Even_i32x8Even_neg_lo_clamp;
     "v_wmma_ld_scale16_paired_b64" => VWmmaLdScale16PairedB64:
-        gfx1250to1251 0x03a Vop3p::gfx1250_i64Even_i64Even;
+        gfx1250to1251     0x03a Vop3p::gfx1250_i64Even_i64Even;
     "v_wmma_ld_scale_paired_b32" => VWmmaLdScalePairedB32:
-        gfx1250to1251 0x035 Vop3p::gfx1250_i32_i32;
+        gfx1250to1251     0x035 Vop3p::gfx1250_i32_i32;
     "v_wmma_scale16_f32_16x16x128_f8f6f4" => VWmmaScale16F32_16x16x128F8f6f4:
-        gfx1250to1251 0x033 Vop3p::gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_i64Even_i64Even_neg_lo;
+        gfx1250to1251     0x033 Vop3p::gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_i64Even_i64Even_neg_lo;
     "v_wmma_scale16_f32_32x16x128_f4" => VWmmaScale16F32_32x16x128F4:
-        gfx1250to1251 0x088 Vop3p::gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_i64Even_i64Even_neg_lo;
+        gfx1250to1251     0x088 Vop3p::gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_i64Even_i64Even_neg_lo;
     "v_wmma_scale_f32_16x16x128_f8f6f4" => VWmmaScaleF32_16x16x128F8f6f4:
-        gfx1250to1251 0x033 Vop3p::gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_i32_i32_neg_lo;
+        gfx1250to1251     0x033 Vop3p::gfx1250_v8EvenOut_v8to16Even_v8to16Even_f32x8Even_i32_i32_neg_lo;
     "v_wmma_scale_f32_32x16x128_f4" => VWmmaScaleF32_32x16x128F4:
-        gfx1250to1251 0x088 Vop3p::gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_i32_i32_neg_lo;
+        gfx1250to1251     0x088 Vop3p::gfx1250_v16EvenOut_v16Even_v8Even_i32x16Even_i32_i32_neg_lo;
     "v_writelane_b32" => VWritelaneB32:
-        gfx6to7       0x002 Vop2::gfx600_v1Io_i32_i32;
-        gfx8to9       0x028 Vimage::gfx801_v1Io_i32_i32;
-        gfx10to11     0x084 Vimage::gfx1010_v1Io_i32_i32;
-        gfx12to1201_12g 0x084 Vimage::gfx1200_v1Io_i32_i32;
-        gfx1250to1251 0x084 Vimage::gfx1250_v1Io_i32_i32;
+        gfx6to7           0x002 Vop2::gfx600_v1Io_i32_i32;
+        gfx8to9           0x028 Vimage::gfx801_v1Io_i32_i32;
+        gfx10to11         0x084 Vimage::gfx1010_v1Io_i32_i32;
+        gfx1200to1201_12g 0x084 Vimage::gfx1200_v1Io_i32_i32;
+        gfx1250to1251     0x084 Vimage::gfx1250_v1Io_i32_i32;
     "v_xad_u32" => VXadU32:
-        gfx9          0x1f3 Vop3::gfx900_v1Out_i32_i32_i32;
-        gfx10         0x345 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x245 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x245 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x245 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx9              0x1f3 Vop3::gfx900_v1Out_i32_i32_i32;
+        gfx10             0x345 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x245 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x245 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x245 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_xad_u32_e64_dpp" => VXadU32:
-        gfx11         0x245 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x245 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x245 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x245 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x245 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x245 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x245 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x245 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x245 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x245 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x245 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x245 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_xnor_b32_dpp" => VXnorB32:
-        gfx906to908   0x03d Vop2Dpp16::gfx906_v1Io_v1_v1;
-        gfx90a_942to94g 0x03d Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x01e Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x01e Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x01e Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x01e Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx906to908       0x03d Vop2Dpp16::gfx906_v1Io_v1_v1;
+        gfx90a_942to94g   0x03d Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x01e Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x01e Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x01e Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x01e Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_xnor_b32_e32" => VXnorB32:
         gfx906to908_90a_942to94g 0x03d Vop2::gfx906_v1Out_i32_v1;
-        gfx10to11     0x01e Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x01e Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x01e Vop2::gfx1250_v1Out_i32_v1;
+        gfx10to11         0x01e Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x01e Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x01e Vop2::gfx1250_v1Out_i32_v1;
     "v_xnor_b32_e64" => VXnorB32:
         gfx906to908_90a_942to94g 0x13d Vop3::gfx906_v1Out_i32_i32;
-        gfx10to11     0x11e Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x11e Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x11e Vop3::gfx1250_v1Out_i32_i32;
+        gfx10to11         0x11e Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x11e Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x11e Vop3::gfx1250_v1Out_i32_i32;
     "v_xnor_b32_e64_dpp" => VXnorB32:
-        gfx11         0x11e Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x11e Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x11e Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x11e Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x11e Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x11e Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x11e Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x11e Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11e Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11e Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x11e Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x11e Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_xnor_b32_sdwa" => VXnorB32:
         gfx906to908_90a_942to94g 0x03d Vop2Sdwa::gfx906_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x01e Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x01e Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
     "v_xor3_b32" => VXor3B32:
-        gfx10         0x178 Vop3::gfx1010_v1Out_i32_i32_i32;
-        gfx11         0x240 Vop3::gfx1100_v1Out_i32_i32_i32;
-        gfx12to1201_12g 0x240 Vop3::gfx1200_v1Out_i32_i32_i32;
-        gfx1250to1251 0x240 Vop3::gfx1250_v1Out_i32_i32_i32;
+        gfx10             0x178 Vop3::gfx1010_v1Out_i32_i32_i32;
+        gfx11             0x240 Vop3::gfx1100_v1Out_i32_i32_i32;
+        gfx1200to1201_12g 0x240 Vop3::gfx1200_v1Out_i32_i32_i32;
+        gfx1250to1251     0x240 Vop3::gfx1250_v1Out_i32_i32_i32;
     "v_xor3_b32_e64_dpp" => VXor3B32:
-        gfx11         0x240 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
-        gfx11         0x240 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x240 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
-        gfx12to1201_12g 0x240 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
-        gfx1250to1251 0x240 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
-        gfx1250to1251 0x240 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
+        gfx11             0x240 Vop3Dpp8::gfx1100_v1Io_v1_i32_i32;
+        gfx11             0x240 Vop3Dpp16::gfx1100_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x240 Vop3Dpp8::gfx1200_v1Io_v1_i32_i32;
+        gfx1200to1201_12g 0x240 Vop3Dpp16::gfx1200_v1Io_v1_i32_i32;
+        gfx1250to1251     0x240 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
+        gfx1250to1251     0x240 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_xor_b16" => VXorB16:
-        gfx11         0x364 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
-        gfx12to1201_12g 0x364 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x364 Vop3::gfx1200_v1Out_i16_i16;
-        gfx1250to1251 0x364 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x364 Vop3::gfx1250_v1Out_i16_i16;
+        gfx11             0x364 Vop3::gfx1100_v1HalfOut_i16Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x364 Vop3::gfx1200_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x364 Vop3::gfx1200_v1Out_i16_i16;
+        gfx1250to1251     0x364 Vop3::gfx1250_v1HalfOut_i16Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x364 Vop3::gfx1250_v1Out_i16_i16;
     "v_xor_b16_e64_dpp" => VXorB16:
-        gfx11         0x364 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx11         0x364 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
-        gfx12to1201_12g 0x364 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x364 Vop3Dpp8::gfx1200_v1Io_v1_i16;
-        gfx12to1201_12g 0x364 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx12to1201_12g 0x364 Vop3Dpp16::gfx1200_v1Io_v1_i16;
-        gfx1250to1251 0x364 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x364 Vop3Dpp8::gfx1250_v1Io_v1_i16;
-        gfx1250to1251 0x364 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
-        gfx1250to1251 0x364 Vop3Dpp16::gfx1250_v1Io_v1_i16;
+        gfx11             0x364 Vop3Dpp8::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx11             0x364 Vop3Dpp16::gfx1100_v1HalfIo_v1Half_i16Half_op_sel;
+        gfx1200to1201_12g 0x364 Vop3Dpp8::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x364 Vop3Dpp8::gfx1200_v1Io_v1_i16;
+        gfx1200to1201_12g 0x364 Vop3Dpp16::gfx1200_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1200to1201_12g 0x364 Vop3Dpp16::gfx1200_v1Io_v1_i16;
+        gfx1250to1251     0x364 Vop3Dpp8::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x364 Vop3Dpp8::gfx1250_v1Io_v1_i16;
+        gfx1250to1251     0x364 Vop3Dpp16::gfx1250_v1HalfIo_v1Half_i16Half_op_sel_t16;
+        gfx1250to1251     0x364 Vop3Dpp16::gfx1250_v1Io_v1_i16;
     "v_xor_b32_dpp" => VXorB32:
-        gfx8to909_90c_9g 0x015 Vop2Dpp16::gfx801_v1Io_v1_v1;
-        gfx90a_942to94g 0x015 Vop2Dpp16::gfx90a_v1Io_v1_v1;
-        gfx10to11     0x01d Vop2Dpp8::gfx1010_v1Io_v1_v1;
-        gfx10to11     0x01d Vop2Dpp16::gfx1010_v1Io_v1_v1;
-        gfx12         0x01d Vop2Dpp8::gfx1200_v1Io_v1_v1;
-        gfx12         0x01d Vop2Dpp16::gfx1200_v1Io_v1_v1;
+        gfx801to909_90c_9g 0x015 Vop2Dpp16::gfx801_v1Io_v1_v1;
+        gfx90a_942to94g   0x015 Vop2Dpp16::gfx90a_v1Io_v1_v1;
+        gfx10to11         0x01d Vop2Dpp8::gfx1010_v1Io_v1_v1;
+        gfx10to11         0x01d Vop2Dpp16::gfx1010_v1Io_v1_v1;
+        gfx12             0x01d Vop2Dpp8::gfx1200_v1Io_v1_v1;
+        gfx12             0x01d Vop2Dpp16::gfx1200_v1Io_v1_v1;
     "v_xor_b32_e32" => VXorB32:
-        gfx6to7       0x01d Vop2::gfx600_v1Out_i32_v1;
-        gfx8to9       0x015 Vop2::gfx801_v1Out_i32_v1;
-        gfx10to11     0x01d Vop2::gfx1010_v1Out_i32_v1;
-        gfx12to1201_12g 0x01d Vop2::gfx1200_v1Out_i32_v1;
-        gfx1250to1251 0x01d Vop2::gfx1250_v1Out_i32_v1;
+        gfx6to7           0x01d Vop2::gfx600_v1Out_i32_v1;
+        gfx8to9           0x015 Vop2::gfx801_v1Out_i32_v1;
+        gfx10to11         0x01d Vop2::gfx1010_v1Out_i32_v1;
+        gfx1200to1201_12g 0x01d Vop2::gfx1200_v1Out_i32_v1;
+        gfx1250to1251     0x01d Vop2::gfx1250_v1Out_i32_v1;
     "v_xor_b32_e64" => VXorB32:
-        gfx6to7       0x11d Vop3::gfx600_v1Out_i32_i32;
-        gfx8to9       0x115 Vop3::gfx801_v1Out_i32_i32;
-        gfx10to11     0x11d Vop3::gfx1010_v1Out_i32_i32;
-        gfx12to1201_12g 0x11d Vop3::gfx1200_v1Out_i32_i32;
-        gfx1250to1251 0x11d Vop3::gfx1250_v1Out_i32_i32;
+        gfx6to7           0x11d Vop3::gfx600_v1Out_i32_i32;
+        gfx8to9           0x115 Vop3::gfx801_v1Out_i32_i32;
+        gfx10to11         0x11d Vop3::gfx1010_v1Out_i32_i32;
+        gfx1200to1201_12g 0x11d Vop3::gfx1200_v1Out_i32_i32;
+        gfx1250to1251     0x11d Vop3::gfx1250_v1Out_i32_i32;
     "v_xor_b32_e64_dpp" => VXorB32:
-        gfx11         0x11d Vop3Dpp8::gfx1100_v1Io_v1_i32;
-        gfx11         0x11d Vop3Dpp16::gfx1100_v1Io_v1_i32;
-        gfx12to1201_12g 0x11d Vop3Dpp8::gfx1200_v1Io_v1_i32;
-        gfx12to1201_12g 0x11d Vop3Dpp16::gfx1200_v1Io_v1_i32;
-        gfx1250to1251 0x11d Vop3Dpp8::gfx1250_v1Io_v1_i32;
-        gfx1250to1251 0x11d Vop3Dpp16::gfx1250_v1Io_v1_i32;
+        gfx11             0x11d Vop3Dpp8::gfx1100_v1Io_v1_i32;
+        gfx11             0x11d Vop3Dpp16::gfx1100_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11d Vop3Dpp8::gfx1200_v1Io_v1_i32;
+        gfx1200to1201_12g 0x11d Vop3Dpp16::gfx1200_v1Io_v1_i32;
+        gfx1250to1251     0x11d Vop3Dpp8::gfx1250_v1Io_v1_i32;
+        gfx1250to1251     0x11d Vop3Dpp16::gfx1250_v1Io_v1_i32;
     "v_xor_b32_sdwa" => VXorB32:
-        gfx8          0x015 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
-        gfx9          0x015 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
-        gfx10         0x01d Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
+        gfx8              0x015 Vop2Sdwa::gfx801_v1Out_v1Sext_v1Sext_clamp;
+        gfx9              0x015 Vop2Sdwa::gfx900_v1Out_i32Sext_i32Sext_clamp;
+        gfx10             0x01d Vop2Sdwa::gfx1010_v1Out_i32Sext_i32Sext_clamp;
 }
