@@ -32,6 +32,7 @@ mod liveness;
 mod llvm;
 mod messages;
 mod miner;
+mod operations;
 mod pal;
 mod porting;
 mod properties;

@@ -9,6 +9,8 @@ pub(super) mod form;
 mod gpus;
 mod lookup;
 mod op;
+#[cfg(test)]
+mod tests;
 
 pub(super) use data::{OPCODES, PARTS};
 pub(crate) use encoding::{Encoding, Extension};
