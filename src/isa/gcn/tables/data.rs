@@ -3,7 +3,7 @@
 //! Each name becomes the variant of an enum, and the arrays refer to each other by its number. They hold
 //! numbers rather than enums, because the compiler checks an enum's value by going through all of its
 //! variants, and rather than references, because the loader would have to rewrite those at each start.
-#![allow(non_camel_case_types, non_upper_case_globals)]
+#![allow(non_camel_case_types, non_upper_case_globals, clippy::enum_variant_names)]
 
 use super::encoding::{Encoding, Extension};
 use super::form::Access::*;
