@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::lane_masks::{LaneGroup, MaskProgram, Masks};
 use super::register_set::RegisterSet;
 use super::solver::Node;
-use crate::graph::{BlockId, Blocks, Body};
+use crate::graph::{BasicBlock, BlockId, Blocks, Body};
 use crate::isa::Op;
 use crate::limits::{LANE_STATES_PER_INSTRUCTION, LANE_STEPS_PER_INSTRUCTION};
 use crate::target::WaveSize;
@@ -32,14 +32,27 @@ pub(super) struct Summary {
     pub writes_exec: bool,
 }
 
-/// A node for each block, as an active lane runs it, and then one for each place where lanes are parked.
+impl Summary {
+    /// With no successors yet.
+    fn node(&self, block: &BasicBlock) -> Node {
+        Node {
+            reads: self.reads.clone(),
+            overwrites: self.overwrites.clone(),
+            leaves: block.leaves,
+            successors: BTreeSet::new(),
+        }
+    }
+}
+
+/// A node for each block, as an active lane runs it. After those come the nodes of the places where
+/// lanes are parked, and of the blocks that such lanes run apart from the others.
 #[derive(Debug)]
 pub(super) struct LaneGraph {
     pub nodes: Vec<Node>,
     /// For each block, the nodes of the lanes that are parked while it runs.
     pub parked: Vec<BTreeSet<usize>>,
-    /// For each block, the nodes of the parked lanes that are active only in passing.
-    pub passing: Vec<BTreeSet<usize>>,
+    /// For each block, the nodes of the lanes that run it apart from the others.
+    pub apart: Vec<BTreeSet<usize>>,
 }
 
 impl LaneGraph {
@@ -53,15 +66,10 @@ impl LaneGraph {
         let mut graph = Self {
             nodes: Vec::new(),
             parked: vec![BTreeSet::new(); blocks.len()],
-            passing: vec![BTreeSet::new(); blocks.len()],
+            apart: vec![BTreeSet::new(); blocks.len()],
         };
-        for (id, summary) in blocks.ids().zip(summaries) {
-            graph.nodes.push(Node {
-                reads: summary.reads.clone(),
-                overwrites: summary.overwrites.clone(),
-                leaves: blocks[id].leaves,
-                successors: BTreeSet::new(),
-            });
+        for id in blocks.ids() {
+            graph.nodes.push(summaries[id.0].node(&blocks[id]));
         }
         let groups: &[LaneGroup] = match body.machine.wave {
             WaveSize::Wave32 => &[LaneGroup::Low],
@@ -79,6 +87,7 @@ impl LaneGraph {
                 pending: BTreeSet::new(),
                 is_visited: vec![false; blocks.len()],
                 parkings: BTreeMap::new(),
+                nodes_apart: BTreeMap::new(),
                 steps: 0,
             };
             search.run()?;
@@ -108,6 +117,8 @@ struct Search<'a> {
     is_visited: Vec<bool>,
     /// The node for the lanes that the last instruction of a block turns off.
     parkings: BTreeMap<BlockId, usize>,
+    /// The node for the lanes of each visit that run its block apart from the others.
+    nodes_apart: BTreeMap<Visit, usize>,
     steps: usize,
 }
 
@@ -120,9 +131,7 @@ impl Search<'_> {
         }
         self.settle()?;
         for id in self.blocks.ids() {
-            let is_padding = self.body.insts[self.blocks[id].range.clone()]
-                .iter()
-                .all(|inst| matches!(inst.op(), Some(Op::SNop | Op::SCodeEnd)));
+            let is_padding = self.blocks[id].range.clone().all(|index| self.body.is_padding(index));
             if !self.is_visited[id.0] && !is_padding {
                 self.enter(id);
                 self.settle()?;
@@ -168,52 +177,53 @@ impl Search<'_> {
             self.is_visited[visit.block.0] = true;
             let outcomes = self.program.run(&block.range, self.group, self.states[&visit].clone());
             match visit.parking {
-                None => self.follow_active(visit.block, &outcomes),
-                Some(parking) => self.follow_parked(visit, parking, &outcomes),
+                None => self.follow_active(visit.block, visit.block.0, None, &outcomes),
+                Some(parking) if visit.is_active => self.follow_resumed(visit, parking, &outcomes),
+                Some(parking) => self.follow_parked(visit.block, parking, &outcomes),
             }
         }
         Some(())
     }
 
-    fn follow_active(&mut self, block: BlockId, outcomes: &[Masks]) {
+    /// Adds the edges out of `node`, in which an active lane runs `block`. If the block turns the lane
+    /// off, it is parked in `old_parking`, or else in the block's own.
+    fn follow_active(
+        &mut self,
+        block: BlockId,
+        node: usize,
+        old_parking: Option<usize>,
+        outcomes: &[Masks],
+    ) {
         for masks in outcomes {
-            let mut parking = None;
-            if !masks.is_active(self.group) {
-                let node = match self.parkings.get(&block) {
-                    Some(&node) => node,
-                    None => self.new_parking(),
-                };
-                self.parkings.insert(block, node);
-                self.graph.nodes[block.0].successors.insert(node);
-                parking = Some(node);
-            }
-            for successor in self.successors(block, masks) {
-                if parking.is_none() {
-                    self.graph.nodes[block.0].successors.insert(successor.0);
+            if masks.is_active(self.group) {
+                for successor in self.successors(block, masks) {
+                    self.graph.nodes[node].successors.insert(successor.0);
+                    self.flow_to(successor, None, masks);
                 }
-                self.flow_to(successor, parking, masks);
+            } else {
+                let parking = old_parking.unwrap_or_else(|| self.parking_after(block));
+                self.graph.nodes[node].successors.insert(parking);
+                for successor in self.successors(block, masks) {
+                    self.flow_to(successor, Some(parking), masks);
+                }
             }
         }
     }
 
-    fn follow_parked(&mut self, visit: Visit, parking: usize, outcomes: &[Masks]) {
-        let block = visit.block;
-        let summary = &self.summaries[block.0];
-        if visit.is_active && !self.is_only_passing(summary, outcomes) {
-            self.graph.nodes[parking].successors.insert(block.0);
-            self.flow_to(block, None, &self.states[&visit].clone());
-            return;
+    fn parking_after(&mut self, block: BlockId) -> usize {
+        if let Some(&parking) = self.parkings.get(&block) {
+            return parking;
         }
+        let parking = self.new_parking();
+        self.parkings.insert(block, parking);
+        parking
+    }
 
+    fn follow_parked(&mut self, block: BlockId, parking: usize, outcomes: &[Masks]) {
         let node = &mut self.graph.nodes[parking];
         node.leaves |= self.blocks[block].leaves;
-        if visit.is_active {
-            node.reads.add(&summary.reads);
-            self.graph.passing[block.0].insert(parking);
-        } else {
-            node.reads.add(&summary.reads_of_all_lanes);
-            self.graph.parked[block.0].insert(parking);
-        }
+        node.reads.add(&self.summaries[block.0].reads_of_all_lanes);
+        self.graph.parked[block.0].insert(parking);
         for masks in outcomes {
             for successor in self.successors(block, masks) {
                 self.flow_to(successor, Some(parking), masks);
@@ -221,14 +231,42 @@ impl Search<'_> {
         }
     }
 
-    /// Whether a lane that was parked is better kept apart from the active ones for one more block,
-    /// because mixing their masks would lose what tells them apart. That is so in whole-wave code,
-    /// which turns it off again at once, and between the two instructions that start an `else`.
-    fn is_only_passing(&self, summary: &Summary, outcomes: &[Masks]) -> bool {
-        let is_parked_again = outcomes.iter().all(|masks| !masks.is_active(self.group));
-        let has_no_vectors =
-            summary.reads == RegisterSet::EMPTY && summary.overwrites == RegisterSet::EMPTY;
-        summary.writes_exec && (is_parked_again || has_no_vectors)
+    /// Follows a lane that EXEC has just taken back.
+    ///
+    /// If its own masks settle what the next write of EXEC does to it, it runs that block apart from
+    /// the other lanes, since joining their masks would lose that. An `else` starts in this way, by
+    /// turning on the lanes of both sides and then off those of the first. So does whole-wave code,
+    /// after which the lane is parked as before.
+    fn follow_resumed(&mut self, visit: Visit, parking: usize, outcomes: &[Masks]) {
+        let block = visit.block;
+        let active = outcomes.iter().filter(|masks| masks.is_active(self.group)).count();
+        let is_settled = active == 0 || active == outcomes.len();
+        if !(is_settled && self.summaries[block.0].writes_exec) {
+            self.graph.nodes[parking].successors.insert(block.0);
+            self.flow_to(block, None, &self.states[&visit].clone());
+            return;
+        }
+
+        let node = self.node_apart(visit);
+        self.graph.nodes[parking].successors.insert(node);
+        let old_parking = if self.is_whole_wave_code(block) { Some(parking) } else { None };
+        self.follow_active(block, node, old_parking, outcomes);
+    }
+
+    /// Whether the instruction before the block has -1 as its source, as one that turns on every lane does.
+    fn is_whole_wave_code(&self, block: BlockId) -> bool {
+        let Some(previous) = self.blocks[block].range.start.checked_sub(1) else { return false };
+        self.body.insts[previous].constant_at(1).is_some_and(|bits| bits as u32 == u32::MAX)
+    }
+
+    fn node_apart(&mut self, visit: Visit) -> usize {
+        *self.nodes_apart.entry(visit).or_insert_with(|| {
+            let block = visit.block;
+            let node = self.graph.nodes.len();
+            self.graph.nodes.push(self.summaries[block.0].node(&self.blocks[block]));
+            self.graph.apart[block.0].insert(node);
+            node
+        })
     }
 
     /// While one lane is active, EXEC is not zero.

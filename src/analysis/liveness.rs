@@ -15,7 +15,7 @@ use super::lane_graph::{LaneGraph, Summary};
 use super::lane_masks::{MaskProgram, written};
 use super::register_set::RegisterSet;
 use super::solver::{Node, solve};
-use crate::graph::{BlockId, Blocks, Entry, Function, Opacity};
+use crate::graph::{BlockId, Blocks, Body, Entry, Function, Opacity};
 use crate::isa::gcn::Inst;
 use crate::isa::{Access, Effects, Op, Register, RegisterFile, Use};
 use crate::position::Address;
@@ -117,8 +117,6 @@ struct Solution {
     /// The rest are for each block.
     live_after: Vec<RegisterSet>,
     live_in_inactive_lanes: Vec<RegisterSet>,
-    /// What lanes that are active only in passing need. The block's writes do not end its life.
-    live_in_passing: Vec<RegisterSet>,
     in_flight_at_start: Vec<InFlight>,
 }
 
@@ -134,13 +132,7 @@ impl Solution {
     fn of(function: &Function) -> Self {
         let body = &function.body;
         let effects = effects_of_each(function);
-        let mut starts = vec![false; body.len()];
-        for index in 1..body.len() {
-            starts[index] = index % LONGEST_BLOCK == 0
-                || writes_exec(&effects[index - 1])
-                || is_setvskip(&body.insts[index - 1]);
-        }
-        let blocks = function.blocks_starting_at(starts);
+        let blocks = function.blocks_starting_at(block_starts(body, &effects));
         let summaries: Vec<Summary> =
             blocks.ids().map(|id| summarize(&effects[blocks[id].range.clone()])).collect();
 
@@ -160,7 +152,6 @@ impl Solution {
         let mut solution = Self {
             live_after: solve(&wave_nodes(&blocks, &summaries)),
             live_in_inactive_lanes: vec![RegisterSet::EMPTY; blocks.len()],
-            live_in_passing: vec![RegisterSet::EMPTY; blocks.len()],
             in_flight_at_start: InFlight::at_each(&blocks, &effects),
             opening_waits,
             vector_writes,
@@ -180,12 +171,12 @@ impl Solution {
         for BlockId(block) in self.blocks.ids() {
             let mut live = self.live_after[block].clone().shared();
             live.add(&live_after[block].clone().per_lane());
+            for &node in &lanes.apart[block] {
+                live.add(&live_after[node].clone().per_lane());
+            }
             self.live_after[block] = live;
             for &parking in &lanes.parked[block] {
                 self.live_in_inactive_lanes[block].add(&needed_by(parking));
-            }
-            for &parking in &lanes.passing[block] {
-                self.live_in_passing[block].add(&needed_by(parking));
             }
         }
     }
@@ -201,7 +192,6 @@ impl Solution {
         };
         let mut active = self.live_after[id.0].clone().without(&overwrites);
         active.add(&rest.reads);
-        active.add(&self.live_in_passing[id.0]);
         let inactive = match self.vector_writes {
             VectorWrites::EndLives => self.live_in_inactive_lanes[id.0].clone(),
             VectorWrites::KeepOldValues => {
@@ -225,6 +215,20 @@ impl Solution {
         }
         in_flight.registers()
     }
+}
+
+/// Where a block must start, so that all its instructions run in the same lanes, and it is short.
+fn block_starts(body: &Body, effects: &[Effects]) -> Vec<bool> {
+    let mut starts = vec![false; body.len()];
+    let mut last_start = 0;
+    for index in 1..body.len() {
+        let changes_lanes = writes_exec(&effects[index - 1]) || is_setvskip(&body.insts[index - 1]);
+        if changes_lanes || index - last_start == LONGEST_BLOCK {
+            starts[index] = true;
+            last_start = index;
+        }
+    }
+    starts
 }
 
 /// The effects of each instruction, in the mode that it runs in.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::isa::Instruction;
 use crate::isa::gcn::{Inst, Machine, Walk};
+use crate::isa::{Instruction, Op};
 use crate::position::Address;
 use crate::program::relocation::CodeRelocation;
 
@@ -69,6 +69,11 @@ impl Body {
     /// The instruction that starts at `address`, if one does.
     pub fn index_at(&self, address: Address) -> Option<usize> {
         self.offsets[..self.len()].binary_search(&address.distance_from(self.address)).ok()
+    }
+
+    /// Whether the instruction is one that assemblers fill gaps with.
+    pub fn is_padding(&self, index: usize) -> bool {
+        matches!(self.insts[index].op(), Some(Op::SNop | Op::SCodeEnd))
     }
 
     /// The relocations of the fields of some instructions.

@@ -13,7 +13,7 @@ mod propagation;
 mod transfer;
 mod value;
 
-pub(crate) use blocks::{BlockId, Blocks};
+pub(crate) use blocks::{BasicBlock, BlockId, Blocks};
 pub(crate) use body::Body;
 pub use destination::{Destination, Reference};
 pub use function::{Block, Function};

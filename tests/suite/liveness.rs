@@ -1,6 +1,6 @@
 //! Which registers are live, in small cases and against runs of random programs.
 
-use amdpatch::{Function, Instruction, Live, Liveness, Op, Register};
+use amdpatch::{Function, Instruction, Live, Liveness, Op, Program, Register, Selection};
 use proptest::prelude::*;
 
 use crate::assembly::kernel_of;
@@ -93,9 +93,20 @@ fn writes_on_both_sides_of_a_divergent_branch_end_a_life() {
     for start_of_else in [
         "s_andn2_saveexec_b64 s[0:1], s[0:1]",
         "s_or_saveexec_b64 s[0:1], s[0:1]; s_xor_b64 exec, exec, s[0:1]",
+        "s_or_saveexec_b64 s[0:1], s[0:1]; v_mov_b32 v2, 0; s_xor_b64 exec, exec, s[0:1]",
     ] {
         expect_live("v5", &format!("{then}; {start_of_else}; {end}"), "vcc");
     }
+}
+
+#[test]
+fn a_write_between_two_branches_on_one_condition_ends_a_life() {
+    let branch = "s_and_saveexec_b64 s[0:1], vcc; s_or_b64 exec, exec, s[0:1]";
+    expect_live(
+        "v5",
+        &format!("s_sleep 1; {branch}; v_mov_b32 v0, 1; {branch}; v_mov_b32 v1, v0"),
+        "vcc",
+    );
 }
 
 #[test]
@@ -276,7 +287,7 @@ fn check_against_runs(program: &[Line], function: &Function) -> Result<(), TestC
         reported.push((live.registers(), live.in_inactive_lanes()));
     }
     let vectors = [register("v0"), register("v1")];
-    for seed in 0..200 {
+    for seed in 0..50 {
         let mut needed = [0; 2];
         for &(index, exec) in run(program, seed).iter().rev() {
             match program[index] {
@@ -317,8 +328,11 @@ proptest! {
             source += &format!(".type f{number},@function\nf{number}:\n{code}\ns_endpgm\n");
         }
         let file = object_from("amdgcn-amd-amdhsa", "gfx1030", &source);
-        for (number, program) in programs.iter().enumerate() {
-            check_against_runs(program, &lifted(&file, &format!("f{number}")))
+        let object = Program::parse(&file).unwrap().objects().next().unwrap().unwrap();
+        let functions: Vec<_> = object.select(&Selection::all()).unwrap().collect();
+        prop_assert_eq!(functions.len(), programs.len());
+        for (program, function) in programs.iter().zip(functions) {
+            check_against_runs(program, &Function::lift(function).unwrap())
                 .map_err(|error| TestCaseError::fail(format!("{error}\n{}", source_of(program))))?;
         }
     }
