@@ -118,7 +118,9 @@ impl Subject<'_> {
     /// Adds the registers that can be reached as a hardware register too.
     fn add_hardware_register(&self, uses: &mut Uses, access: Access) {
         let family = self.machine.family;
-        let Some(HardwareRegister { id, .. }) = self.inst.hardware_register() else { return };
+        let Some(HardwareRegister { id, offset, width }) = self.inst.hardware_register() else {
+            return;
+        };
         if id == STATUS || (id == STATE_PRIV && family >= Family::Gfx12) {
             uses.add_file(RegisterFile::Scc, access);
         }
@@ -127,8 +129,16 @@ impl Subject<'_> {
             uses.add(self.machine.lane_mask(RegisterFile::Vcc), access);
             uses.add(self.machine.lane_mask(RegisterFile::Exec), access);
         }
-        if FLAT_SCRATCH_HALVES.contains(&id) && family >= Family::Gfx10 {
-            uses.add_file(RegisterFile::FlatScratch, access);
+        if let Some(half) = FLAT_SCRATCH_HALVES.iter().position(|&half| half == id)
+            && family >= Family::Gfx10
+        {
+            // Kernels set it up this way on gfx10. Later GPUs do it themselves, and may ignore a write.
+            let is_replaced = access.is_write()
+                && family == Family::Gfx10
+                && offset == 0
+                && width == HardwareRegister::WHOLE;
+            let access = if is_replaced { Access::Overwrite } else { access };
+            uses.add(Register::new(RegisterFile::FlatScratch, half as u16, 1), access);
         }
     }
 
