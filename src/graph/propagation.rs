@@ -82,6 +82,8 @@ fn needs_values(inst: &Inst) -> bool {
 struct Propagation<'a> {
     body: &'a Body,
     labels: BTreeSet<usize>,
+    /// The same, as a flag for each instruction and one for the end.
+    is_label: Vec<bool>,
     /// The values at each label that has been reached.
     states: HashMap<usize, State>,
     /// The labels whose runs are yet to be followed with their present state.
@@ -101,9 +103,14 @@ impl<'a> Propagation<'a> {
                 labels.extend(destination.addresses().iter().filter_map(|&to| body.index_at(to)));
             }
         }
+        let mut is_label = vec![false; body.len() + 1];
+        for &label in &labels {
+            is_label[label] = true;
+        }
         Self {
             body,
             labels,
+            is_label,
             states: HashMap::new(),
             pending: BTreeSet::new(),
             is_reached: vec![false; body.len()],
@@ -114,6 +121,7 @@ impl<'a> Propagation<'a> {
     }
 
     fn flow_to(&mut self, label: usize, state: &State) {
+        self.is_label[label] = true;
         // The run that a new label cuts in two must hand its values on to it.
         if self.labels.insert(label)
             && self.is_reached[label]
@@ -140,7 +148,7 @@ impl<'a> Propagation<'a> {
     fn follow_run(&mut self, label: usize) {
         let Some(mut state) = self.states.get(&label).cloned() else { return };
         for index in label..self.body.len() {
-            if index > label && self.labels.contains(&index) {
+            if index > label && self.is_label[index] {
                 self.flow_to(index, &state);
                 return;
             }
@@ -163,6 +171,10 @@ impl<'a> Propagation<'a> {
         let decision = decision(inst, state);
         let pc_uses = &mut self.findings.pc_uses;
         let mut transfer = Transfer { body: self.body, index, state, pc_uses };
+        if flow == Flow::Next {
+            transfer.apply();
+            return true;
+        }
         let destination = if is_indirect(inst) {
             let destination = transfer.destination();
             self.findings.destinations.insert(index, destination.clone());
@@ -205,16 +217,15 @@ impl<'a> Propagation<'a> {
         for index in start..self.body.len() {
             let was_marked = std::mem::replace(&mut self.is_ruled_out[index], true);
             let is_last = self.body.insts[index].flow() != Flow::Next;
-            if was_marked || is_last || self.labels.contains(&(index + 1)) {
+            if was_marked || is_last || self.is_label[index + 1] {
                 break;
             }
         }
     }
 
     fn is_unreached_code(&self, index: usize) -> bool {
-        let is_padding = matches!(self.body.insts[index].op(), Some(Op::SNop | Op::SCodeEnd));
         let is_settled = self.is_reached[index] || self.is_ruled_out[index];
-        !(is_settled || is_padding || self.findings.has_given_up)
+        !(is_settled || self.body.is_padding(index) || self.findings.has_given_up)
     }
 
     fn finish(mut self) -> Findings {

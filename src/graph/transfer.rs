@@ -48,6 +48,9 @@ impl Transfer<'_> {
     /// Changes the state into the one after the instruction. A call is taken to have returned.
     pub fn apply(&mut self) {
         let inst = self.inst();
+        if self.leaves_state_alone(&inst) {
+            return;
+        }
         let mut written = Vec::new();
         let is_followed = self.evaluate(&mut written);
         if !self.state.is_empty() {
@@ -63,9 +66,9 @@ impl Transfer<'_> {
             }
         }
         for Written { location, value } in written {
-            if is_followed_in(location, &value) {
-                self.state.set(location, value);
-            } else if value.pc_origin().is_some() && location.file != RegisterFile::Null {
+            let is_pc = value.pc_origin().is_some();
+            let is_kept = is_followed_in(location, &value) && self.state.set(location, value);
+            if is_pc && !is_kept && location.file != RegisterFile::Null {
                 self.pc_uses.escapes.insert(self.index);
             }
         }
@@ -99,6 +102,14 @@ impl Transfer<'_> {
 
     fn inst(&self) -> Inst {
         self.body.insts[self.index]
+    }
+
+    /// A quick test that spares most instructions all else.
+    fn leaves_state_alone(&self, inst: &Inst) -> bool {
+        inst.writes_only_vectors()
+            && inst.op() != Some(Op::VWritelaneB32)
+            && !self.state.holds_spill()
+            && !self.state.holds_pc()
     }
 
     /// Adds what the instruction is known to write. Returns false if it does something that is not

@@ -105,22 +105,33 @@ impl Value {
     }
 }
 
-/// The values at one point of a function. A location that it lacks is unknown.
+/// The values at one point of a function, in the order of their locations. A location that it lacks is
+/// unknown. There are seldom more than a few.
 #[derive(Clone, Debug, Default)]
-pub(super) struct State(BTreeMap<Location, Value>);
+pub(super) struct State(Vec<(Location, Value)>);
 
 impl State {
-    pub fn get(&self, location: Location) -> Value {
-        self.0.get(&location).cloned().unwrap_or(Value::Unknown)
+    fn position(&self, location: Location) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&location, |&(own, _)| own)
     }
 
-    pub fn set(&mut self, location: Location, value: Value) {
-        let has_room = self.0.len() < MOST_VALUES || location.lane.is_none();
-        if value != Value::Unknown && has_room {
-            self.0.insert(location, value);
-        } else {
-            self.0.remove(&location);
+    pub fn get(&self, location: Location) -> Value {
+        match self.position(location) {
+            Ok(position) => self.0[position].1.clone(),
+            Err(_) => Value::Unknown,
         }
+    }
+
+    /// Returns false if there is no room for the value, which is then unknown.
+    pub fn set(&mut self, location: Location, value: Value) -> bool {
+        match self.position(location) {
+            Ok(position) if value == Value::Unknown => drop(self.0.remove(position)),
+            Ok(position) => self.0[position].1 = value,
+            Err(_) if value == Value::Unknown => {}
+            Err(_) if location.lane.is_some() && self.0.len() >= MOST_VALUES => return false,
+            Err(position) => self.0.insert(position, (location, value)),
+        }
+        true
     }
 
     pub fn is_empty(&self) -> bool {
@@ -129,12 +140,17 @@ impl State {
 
     /// Forgets each value for which `is_kept`, which may also change it, gives false.
     pub fn retain(&mut self, mut is_kept: impl FnMut(Location, &mut Value) -> bool) {
-        self.0.retain(|&location, value| is_kept(location, value));
+        self.0.retain_mut(|(location, value)| is_kept(*location, value));
     }
 
     /// Whether an `s_getpc_b64` still waits for its addition.
     pub fn holds_pc(&self) -> bool {
-        self.0.values().any(|value| value.pc_origin().is_some())
+        self.0.iter().any(|(_, value)| value.pc_origin().is_some())
+    }
+
+    /// Whether a value is spilled to a lane.
+    pub fn holds_spill(&self) -> bool {
+        self.0.iter().any(|(location, _)| location.lane.is_some())
     }
 
     /// Keeps what holds in `other` as well, and returns whether that changed anything.
@@ -146,11 +162,11 @@ impl State {
             *value = joined;
             *value != Value::Unknown
         });
-        for (&location, value) in &other.0 {
+        for (location, value) in &other.0 {
             if let Some(origin) = value.pc_origin()
-                && !self.0.contains_key(&location)
+                && let Err(position) = self.position(*location)
             {
-                self.0.insert(location, Value::MaybePcLow(origin));
+                self.0.insert(position, (*location, Value::MaybePcLow(origin)));
                 has_changed = true;
             }
         }

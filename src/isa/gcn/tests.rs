@@ -16,6 +16,7 @@ use super::decode::words::{load, low_bits};
 use super::tables::form::Row;
 use super::tables::{GPUS, OPCODES};
 use super::{Finder, Inst, Machine, OpcodeSet, Walk};
+use crate::isa::RegisterFile;
 use crate::isa::{Instruction, Printer};
 use crate::target::{Gpu, WaveSize};
 
@@ -120,6 +121,24 @@ fn every_row_has_a_vector_and_agrees_with_it() {
         .map(|opcode| opcode.mnemonic)
         .collect();
     assert!(uncovered.is_empty(), "no vector for {uncovered:?}");
+}
+
+#[test]
+fn the_quick_bound_on_writes_agrees_with_the_effects() {
+    let mut bounded = 0;
+    for line in vector_lines() {
+        let inst = Vector::parse(&line).decode();
+        if !inst.is_valid() || !inst.writes_only_vectors() {
+            continue;
+        }
+        bounded += 1;
+        for used in inst.effects().uses {
+            let is_vector =
+                matches!(used.register.file, RegisterFile::Vector | RegisterFile::Accumulator);
+            assert!(is_vector || !used.access.is_write(), "{line}");
+        }
+    }
+    assert!(bounded > 10_000);
 }
 
 #[test]

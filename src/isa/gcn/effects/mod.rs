@@ -21,7 +21,8 @@ mod subject;
 mod tests;
 
 use super::decode::inst::Inst;
-use super::tables::form;
+use super::tables::Op;
+use super::tables::form::{self, Class, Part, takes};
 use crate::isa::effects::{Access, Effects, Flow, Use};
 use crate::isa::{Operand, Register, RegisterFile};
 use sources::Position;
@@ -62,6 +63,23 @@ impl Inst {
             }
         }
         Effects { uses: uses.into_vec(), flow: self.flow(), events, waits, wave: self.machine.wave }
+    }
+
+    /// A quick bound on the effects of a valid instruction: true only if it writes nothing but vector
+    /// and accumulation registers, if any.
+    #[inline]
+    pub fn writes_only_vectors(&self) -> bool {
+        let Some(form) = self.form() else { return false };
+        if self.op() == Some(Op::SWaitcnt) {
+            return true;
+        }
+        let is_scalar = matches!(form.class, Class::Control | Class::Scalar | Class::ScalarMemory);
+        let only_vectors = takes::VECTOR | takes::ODD;
+        let mut slots = form.parts().flat_map(Part::slots);
+        !is_scalar
+            && form.writes == 0
+            && slots
+                .all(|slot| slot.access == form::Access::Read || slot.takes & !only_vectors == 0)
     }
 
     /// Those of the uses in its effects that come from one of its `operands`.
