@@ -2,7 +2,7 @@
 //! rewrites instructions, and writes the same kind of file back. It needs no LLVM, ROCm or GPU.
 //!
 //! ```text
-//! bytes -> container -> kernels -> isa -> instructions -> rule -> plan -> container -> bytes
+//! bytes -> container -> isa -> graph -> analysis -> rewrite -> container -> bytes
 //! ```
 //!
 //! | To | Use |
@@ -13,6 +13,7 @@
 //! | Check code against another GPU, or move it there | [`Port`] |
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
+//! | Follow a function's jumps, or see which registers are in use | [`Function`], [`Liveness`] |
 //! | Read a file | [`Program`], which yields [`Object`]s, [`Kernel`]s and [`Instruction`]s |
 //!
 //! ```

@@ -182,9 +182,9 @@ fn catalyst_gcn_code_has_clrxs_counts() {
     }
 }
 
-const AITER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/aiter/hsa");
+pub const AITER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/aiter/hsa");
 
-fn code_objects_in(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
+pub fn code_objects_in(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
     let paths = walkdir::WalkDir::new(folder)
         .sort_by_file_name()
         .into_iter()

@@ -386,3 +386,17 @@ fn a_build_id_moves_with_the_notes_before_it() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_new_encoding_goes_through_the_checks_of_a_patch() {
+    let file = |distance| {
+        let code = format!(
+            "s_cbranch_scc0 {distance}\nv_mfma_f32_16x16x16_bf16 v[0:3], v[4:5], v[6:7], v[0:3]"
+        );
+        crate::llvm::assembled("gfx942", &code, "")
+    };
+    expect(&file(1), "gfx90a", Verdict::Blocked, "inside an instruction");
+    let whole = check(&file(2), "gfx90a");
+    assert!(whole.verdict != Verdict::Blocked && whole.kernels[0].reencoded == 1, "{whole:?}");
+}

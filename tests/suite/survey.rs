@@ -26,16 +26,22 @@ pub struct Survey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AtEntry {
     OnlyWhatIsSetUp,
+    /// Before gfx9, global memory is reached by flat instructions, which might reach scratch too.
+    FlatScratch,
     /// A vector register whose single lanes hold spilled scalars, and that is never wholly written.
     SpillLanes,
-    /// A register that is overwritten before its first read in address order, but not on every path.
+    /// A vector register that M0 might select, in a kernel that indexes an array of them.
+    Indexed,
+    /// The other half of a vector register that gets a 16-bit value, and is then copied or read whole.
+    OtherHalf,
+    /// A vector register that is overwritten before its first read in address order, but not on every
+    /// path or in every lane.
     WrittenOnSomePaths,
-    /// A register whose first use in address order keeps a part of it.
-    WrittenInPart(Op),
-    /// A register whose first use in address order reads it.
+    /// A vector register whose first use in address order, by this operation, needs its value.
     ReadFirst(Op),
-    /// A register that no instruction uses.
-    Unused,
+    /// The same two for a scalar register.
+    ScalarWrittenOnSomePaths,
+    ScalarReadFirst(Op),
     /// Every register is live at a call, and in an opaque function.
     Everything,
 }
@@ -156,23 +162,55 @@ fn at_entry(
     if function.opacity().is_some() || function.instructions().any(is_call) {
         return (AtEntry::Everything, String::new());
     }
-    others.into_iter().map(|register| first_use(function, register)).max().unwrap()
+    let is_indexing =
+        |op| matches!(op, Some(Op::VMovrelsB32 | Op::VMovrelsdB32 | Op::SSetGprIdxOn));
+    if function.instructions().any(|one| is_indexing(one.op())) {
+        // `s_set_gpr_idx_on` sets only some bits of M0.
+        others.retain(|&register| !has_lanes(register) && register.file != RegisterFile::M0);
+    }
+    worst_first_use(function, others).unwrap_or((AtEntry::Indexed, String::new()))
 }
 
-fn first_use(function: &Function, register: Register) -> (AtEntry, String) {
+fn has_lanes(register: Register) -> bool {
+    matches!(register.file, RegisterFile::Vector | RegisterFile::Accumulator)
+}
+
+fn worst_first_use(function: &Function, mut registers: Vec<Register>) -> Option<(AtEntry, String)> {
+    let mut worst = None;
     for instruction in function.instructions() {
+        if registers.is_empty() {
+            break;
+        }
         let effects = instruction.effects().unwrap();
-        let op = instruction.op().unwrap();
-        let is_read = effects.reads().into_iter().any(|read| read.overlaps(register));
-        let is_written = effects.writes().into_iter().any(|written| written.overlaps(register));
-        let kind = match (is_read, is_written) {
-            (false, false) => continue,
-            (false, true) => AtEntry::WrittenOnSomePaths,
-            (true, true) if op == Op::VWritelaneB32 => AtEntry::SpillLanes,
-            (true, true) => AtEntry::WrittenInPart(op),
-            (true, false) => AtEntry::ReadFirst(op),
-        };
-        return (kind, format!("{register} in `{instruction}` at {:#x}", instruction.address()));
+        let reads = effects.reads();
+        let writes = effects.writes();
+        registers.retain(|&register| {
+            let is_read = reads.iter().any(|read| read.overlaps(register));
+            let is_written = writes.iter().any(|written| written.overlaps(register));
+            if is_read || is_written {
+                let kind = kind_of(register, instruction.op().unwrap(), is_read);
+                let example =
+                    format!("{register} in `{instruction}` at {:#x}", instruction.address());
+                worst = worst.take().max(Some((kind, example)));
+            }
+            !is_read && !is_written
+        });
     }
-    (AtEntry::Unused, register.to_string())
+    assert_eq!(registers, [], "live, but never used");
+    worst
+}
+
+/// `op` is the first to use the register.
+fn kind_of(register: Register, op: Op, is_read: bool) -> AtEntry {
+    match (has_lanes(register), is_read) {
+        _ if register.file == RegisterFile::FlatScratch && op.name().starts_with("flat_") => {
+            AtEntry::FlatScratch
+        }
+        (true, _) if op == Op::VWritelaneB32 => AtEntry::SpillLanes,
+        (true, _) if register.half.is_some() => AtEntry::OtherHalf,
+        (true, false) => AtEntry::WrittenOnSomePaths,
+        (true, true) => AtEntry::ReadFirst(op),
+        (false, false) => AtEntry::ScalarWrittenOnSomePaths,
+        (false, true) => AtEntry::ScalarReadFirst(op),
+    }
 }
