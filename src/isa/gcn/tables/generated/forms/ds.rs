@@ -37,12 +37,12 @@ forms! {
     gfx1010_v1Out_v1_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffc0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1Out_v1_v1_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
             gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffffff00fffc0000, 0xd8000000,
         parts![v1_32to39_vgpr, offset_decimal_optional_0to15, gds_17])
@@ -114,12 +114,12 @@ forms! {
     gfx1010_v2Out_v1_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2Out_v1_v2_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
             gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v3Out_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
         parts![v3Out_56to63_vgpr, v1_32to39_vgpr, offset_decimal_optional_0to15, gds_17])
@@ -157,12 +157,12 @@ forms! {
     gfx1100_v1Out_v1_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffc0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1Out_v1_v1_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
             gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffffc0000, 0xd8000000,
         parts![v1_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
@@ -222,12 +222,12 @@ forms! {
     gfx1100_v2Out_v1_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2Out_v1_v2_v2_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffc0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
             gds_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v3Out_v1_gds =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffc0000, 0xd8000000,
         parts![v3Out_56to63_vgpr, v1_32to39_vgpr, offset_decimal_optional_0to15, gds_17])
@@ -275,24 +275,16 @@ forms! {
     gfx1200_v1Out_v1_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1Out_v1_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, offset_decimal_optional_0to15])
         .reads(EXEC | M0);
-    gfx1200_v1Out_v1_v1_of_ds_bpermute_b32 =
-        form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
-        parts![v1Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, offset_decimal_optional_0to15])
-        .reads(EXEC);
-    gfx1200_v1Out_v1_v1_of_ds_permute_b32 =
-        form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
-        parts![v1Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, offset_decimal_optional_0to15])
-        .reads(EXEC);
     gfx1200_v1Out_v1_v1_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v1_40to47_vgpr_bank1, v1_48to55_vgpr_bank2,
             offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffffe0000, 0xd8000000,
         parts![v1_40to47_vgpr, offset_decimal_optional_0to15])
@@ -353,12 +345,12 @@ forms! {
     gfx1200_v2Out_v1_v2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v2_40to47_vgpr_bank1, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2Out_v1_v2_v2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, v2_40to47_vgpr_bank1, v2_48to55_vgpr_bank2,
             offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v3Out_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
         parts![v3Out_56to63_vgpr_bank3, v1_32to39_vgpr_bank0, offset_decimal_optional_0to15])
@@ -421,12 +413,12 @@ forms! {
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xff0000fffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, v2Even_40to47_vgpr_noOdd_bank1,
             offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2EvenOut_v1_v2Even_v2Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, v2Even_40to47_vgpr_noOdd_bank1,
             v2Even_48to55_vgpr_noOdd_bank2, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v3EvenOut_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xffff00fffe0000, 0xd8000000,
         parts![v3EvenOut_56to63_vgpr_noOdd_bank3, v1_32to39_vgpr_bank0, offset_decimal_optional_0to15])
@@ -472,12 +464,12 @@ forms! {
     gfx600_v1Out_v1_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx600_v1Out_v1_v1_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
             gds_17])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx600_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1_32to39_vgpr, offset_decimal_optional_0to15, gds_17])
@@ -537,12 +529,12 @@ forms! {
     gfx600_v2Out_v1_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx600_v2Out_v1_v2_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
             gds_17])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx600_v4Out_v1_offset0_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v4Out_56to63_vgpr, v1_32to39_vgpr, offset0_decimal_optional_0to7, offset1_decimal_optional_8to15,
@@ -565,7 +557,7 @@ forms! {
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
             gds_17])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx700_v1_v3_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v1_32to39_vgpr, v3_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
@@ -577,7 +569,7 @@ forms! {
     gfx700_v2Out_v1_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to15, gds_17])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx700_v3Out_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![18..26], 0xfffd0000, 0xd8000000,
         parts![v3Out_56to63_vgpr, v1_32to39_vgpr, offset_decimal_optional_0to15, gds_17])
@@ -617,12 +609,12 @@ forms! {
     gfx801_v1Out_v1_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to15, gds_16])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx801_v1Out_v1_v1_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15,
             gds_16])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx801_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffffff00fffe0000, 0xd8000000,
         parts![v1_32to39_vgpr, offset_decimal_optional_0to15, gds_16])
@@ -690,12 +682,12 @@ forms! {
     gfx801_v2Out_v1_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to15, gds_16])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx801_v2Out_v1_v2_v2_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, v2_48to55_vgpr, offset_decimal_optional_0to15,
             gds_16])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx801_v3Out_v1_gds_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
         parts![v3Out_56to63_25_vgpr, v1_32to39_vgpr, offset_decimal_optional_0to15, gds_16])
@@ -733,11 +725,11 @@ forms! {
     gfx90a_a1Out_v1_a1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xda000000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a1Out_v1_a1_a1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xda000000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, a1_48to55_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a1Out_v1_a1_of_ds_bpermute_b32 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000ffff0000, 0xda000000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, offset_decimal_optional_0to15])
@@ -754,11 +746,11 @@ forms! {
     gfx90a_a2Out_v1_a2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xda000000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a2Out_v1_a2_a2 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xda000000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, a2_48to55_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a4Out_v1_a2_a2_offset0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xda000000,
         parts![a4Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, a2_48to55_vgpr, offset0_decimal_optional_0to7,
@@ -783,11 +775,11 @@ forms! {
     gfx90a_v1Out_v1_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx90a_v1Out_v1_v1_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, v1_48to55_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx90a_v1_a1_a1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff000000fffe0000, 0xda000000,
         parts![v1_32to39_vgpr, a1_40to47_vgpr, a1_48to55_vgpr, offset_decimal_optional_0to15])
@@ -869,16 +861,16 @@ forms! {
     gfx90a_v2EvenOut_v1_v2Even =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenOut_v1_v2Even_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd, offset_decimal_optional_0to15])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx90a_v2EvenOut_v1_v2Even_v2Even_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xfffe0000, 0xd8000000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd, v2Even_48to55_vgpr_noOdd,
             offset_decimal_optional_0to15])
-        .reads(EXEC | M0).returning();
+        .reads(EXEC | M0);
     gfx90a_v3EvenOut_v1_m0 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff00fdfe0000, 0xd8000000,
         parts![v3EvenOut_56to63_25_vgpr_noOdd, v1_32to39_vgpr, offset_decimal_optional_0to15])
@@ -900,11 +892,11 @@ forms! {
     gfx942_a1Out_v1_a1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xda000000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Out_v1_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xff0000fffe0000, 0xd8000000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1_v1 =
         form(Encoding::Ds, Class::Lds, 2, opcode![17..25], 0xffff0000fdfe0000, 0xd8000000,
         parts![v1_32to39_vgpr, v1_40to47_25_vgpr, offset_decimal_optional_0to15])

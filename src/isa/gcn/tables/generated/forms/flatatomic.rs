@@ -6,22 +6,22 @@ forms! {
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc010000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to11, glc_always, slc_17,
             dlc_12])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v1Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc010000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to11, glc_always, slc_17,
             dlc_12])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v2Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc010000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to11, glc_always, slc_17,
             dlc_12])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v2Out_v2_v4_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc010000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, offset_decimal_optional_0to11, glc_always, slc_17,
             dlc_12])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1010_v2_v1 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc000000,
         parts![v2_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to11, slc_17, dlc_12])
@@ -38,22 +38,22 @@ forms! {
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc004000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_15,
             dlc_13])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v1Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc004000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_15,
             dlc_13])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v2Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc004000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_15,
             dlc_13])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v2Out_v2_v4_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc004000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_15,
             dlc_13])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1100_v2_v1 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc000000,
         parts![v2_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to12, slc_15, dlc_13])
@@ -70,22 +70,22 @@ forms! {
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v1Out_v2_v2 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v2Out_v2_v2 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v2Out_v2_v4 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v4_55to62_vgpr_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1200_v2_v1 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xec00007c,
         parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, offset_signeddecimal_optional_72to95, scale_offset_48,
@@ -106,23 +106,23 @@ forms! {
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1,
             s2_0to6_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1Out_v1_v2Even_s2 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ec000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1,
             s2_0to6_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1Out_v2Even_v1 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1Out_v2Even_v2Even =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v1_v1_s2 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xec000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noM0_noNull_noSpecial,
@@ -143,23 +143,23 @@ forms! {
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1,
             s2_0to6_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2EvenOut_v1_v4Even_s2 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ec000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, v4Even_55to62_vgpr_noOdd_bank1,
             s2_0to6_scalar_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2EvenOut_v2Even_v2Even =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2EvenOut_v2Even_v4Even =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ec00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, v4Even_55to62_vgpr_noOdd_bank1,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx1250_v2Even_v1 =
         form(Encoding::Flat, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xec00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, offset_signeddecimal_optional_72to95,
@@ -178,19 +178,19 @@ forms! {
     gfx700_v1Out_v2_v1_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx700_v1Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx700_v2Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx700_v2Out_v2_v4_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx700_v2_v1 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc000000,
         parts![v2_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to12, slc_17])
@@ -206,35 +206,35 @@ forms! {
     gfx801_a1Out_v2_a1_glc_decodeOnly =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a1Out_56to63_vgpr, v2_32to39_vgpr, a1_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning().decode_only();
+        .reads(EXEC | FLAT_SCRATCH).decode_only();
     gfx801_a1Out_v2_a2_glc_decodeOnly =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a1Out_56to63_vgpr, v2_32to39_vgpr, a2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning().decode_only();
+        .reads(EXEC | FLAT_SCRATCH).decode_only();
     gfx801_a2Out_v2_a2_glc_decodeOnly =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2_32to39_vgpr, a2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning().decode_only();
+        .reads(EXEC | FLAT_SCRATCH).decode_only();
     gfx801_a2Out_v2_a4_glc_decodeOnly =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2_32to39_vgpr, a4_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning().decode_only();
+        .reads(EXEC | FLAT_SCRATCH).decode_only();
     gfx801_v1Out_v2_v1_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx801_v1Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx801_v2Out_v2_v2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx801_v2Out_v2_v4_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx801_v2_v1 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0xdc000000,
         parts![v2_32to39_vgpr, v1_40to47_55_vgpr, offset_decimal_optional_0to12, slc_17])
@@ -251,52 +251,52 @@ forms! {
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, offset_decimal_optional_0to12, glc_always,
             slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_a1Out_v2Even_a2_glc_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, glc_always,
             slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_a2Out_v2Even_a2_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, glc_always,
             slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_a2Out_v2Even_a2_glc_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, glc_always,
             slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_a2Out_v2Even_a4_glc_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a4_40to47_vgpr, offset_decimal_optional_0to12, glc_always,
             slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v1Out_v2Even_v1_glc_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, offset_decimal_optional_0to12, glc_always,
             slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v1Out_v2Even_v2Even_glc_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, offset_decimal_optional_0to12,
             glc_always, slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v2EvenOut_v2Even_v2Even_glc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v2EvenOut_v2Even_v2Even_glc_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v2EvenOut_v2Even_v4Even_glc_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v4Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx90a_v2Even_v1_scc =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0xdc000000,
         parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, offset_decimal_optional_0to12, slc_17, scc_25])
@@ -317,77 +317,77 @@ forms! {
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_a1Out_v2Even_a2_sc0 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_a2Out_v2Even_a2_sc0 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_a2Out_v2Even_a2_sc0_of_flat_atomic_add_f64 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_a2Out_v2Even_a2_sc0_of_flat_atomic_max_f64 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_a2Out_v2Even_a2_sc0_of_flat_atomic_min_f64 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_a2Out_v2Even_a4_sc0 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x800000dc010000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a4_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1Out_v2Even_v1_sc0 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, offset_decimal_optional_0to12, sc0_always,
             nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v1Out_v2Even_v2Even_sc0 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, offset_decimal_optional_0to12,
             sc0_always, nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v2Even_v2Even_sc0 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v2Even_v2Even_sc0_of_flat_atomic_add_f64 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v2Even_v2Even_sc0_of_flat_atomic_max_f64 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v2Even_v2Even_sc0_of_flat_atomic_min_f64 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v2Even_v2Even_sc0_sc1 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xde010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, sc0_always, nt_17, sc1_always])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2EvenOut_v2Even_v4Even_sc0 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xdc010000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v4Even_40to47_vgpr_noOdd,
             offset_decimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC | FLAT_SCRATCH).returning();
+        .reads(EXEC | FLAT_SCRATCH);
     gfx942_v2Even_v1 =
         form(Encoding::Flat, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0xdc000000,
         parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, offset_decimal_optional_0to12, nt_17, sc1_25])

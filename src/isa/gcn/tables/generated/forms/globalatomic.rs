@@ -6,22 +6,22 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1Out_v1_v2_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1Out_v2_v1_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
             slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1Out_v2_v2_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
             slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
@@ -41,22 +41,22 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2Out_v1_v4_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2Out_v2_v2_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
             slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2Out_v2_v4_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
             slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2_v1_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc008000,
         parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, slc_17, dlc_12])
@@ -73,12 +73,12 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to11, glc_always, slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1030_v1Out_v2_v1_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7d0000dc018000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to11, glc_always,
             slc_17, dlc_12])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1030_v1_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
@@ -92,22 +92,22 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1Out_v1_v2_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1Out_v2_v1_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1Out_v2_v2_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc020000,
         parts![v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
@@ -127,22 +127,22 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2Out_v1_v4_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdff4000, 0xdc024000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2Out_v2_v2_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2Out_v2_v4_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc024000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_15, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2_v1_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdff4000, 0x7c0000dc020000,
         parts![v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, slc_15, dlc_13])
@@ -160,23 +160,23 @@ forms! {
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1,
             s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1Out_v1_v2_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1,
             s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1Out_v2_v1_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1Out_v2_v2_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1_v1_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
@@ -197,23 +197,23 @@ forms! {
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v2_55to62_vgpr_bank1,
             s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2Out_v1_v4_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
         parts![v2Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v4_55to62_vgpr_bank1,
             s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2Out_v2_v2_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v2_55to62_vgpr_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2Out_v2_v4_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v2Out_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, v4_55to62_vgpr_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2_v1_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
         parts![v2_64to71_vgpr_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95, scale_offset_48,
@@ -234,17 +234,17 @@ forms! {
         parts![v1Out_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1,
             s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v1Out_v2Even_v1_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v1Out_v2Even_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v1Out_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v1_v2Even_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0xee000000,
         parts![v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1, s2_0to6_scalar_noExec_noM0_noNull_noSpecial,
@@ -260,23 +260,23 @@ forms! {
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, v2Even_55to62_vgpr_noOdd_bank1,
             s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2EvenOut_v1_v4Even_s2 =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc000, 0x100000ee000000,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, v4Even_55to62_vgpr_noOdd_bank1,
             s2_0to6_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_72to95, scale_offset_48,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2EvenOut_v2Even_v2Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, v2Even_55to62_vgpr_noOdd_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2EvenOut_v2Even_v4Even_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0x100000ee00007c,
         parts![v2EvenOut_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0, v4Even_55to62_vgpr_noOdd_bank1, off,
             offset_signeddecimal_optional_72to95, scale_offset_48, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2Even_v1_off =
         form(Encoding::Global, Class::Flat, 3, opcode![14..22], 0x120000ff3fc07f, 0xee00007c,
         parts![v2Even_64to71_vgpr_noOdd_bank0, v1_55to62_vgpr_bank1, off, offset_signeddecimal_optional_72to95,
@@ -296,22 +296,22 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v1Out_v1_v2_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v1Out_v2_v1_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v1Out_v2_v2_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v1Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v1_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
@@ -331,22 +331,22 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v2Out_v1_v4_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v2Out_56to63_vgpr, v1_32to39_vgpr, v4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v2Out_v2_v2_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v2_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v2Out_v2_v4_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v2Out_56to63_vgpr, v2_32to39_vgpr, v4_40to47_vgpr, off, offset_signeddecimal_optional_0to12, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v2_v1_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
         parts![v2_32to39_vgpr, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17])
@@ -372,93 +372,93 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a1Out_v1_a1_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a1Out_v1_a2_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a1Out_v2Even_a1_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a1Out_v2Even_a1_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a1Out_v2Even_a2_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a2Out_v1_a2_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a2Out_v1_a2_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a2Out_v1_a4_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a2Out_v2Even_a2_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a2Out_v2Even_a2_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_a2Out_v2Even_a4_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a4_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Out_v1_v1_s2_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Out_v1_v1_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Out_v1_v2Even_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17,
             scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Out_v2Even_v1_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Out_v2Even_v1_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Out_v2Even_v2Even_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1_v1_s2_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
@@ -483,34 +483,34 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenOut_v1_v2Even_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17,
             scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenOut_v1_v4Even_s2_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v4Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, glc_always, slc_17,
             scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenOut_v2Even_v2Even_off_glc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenOut_v2Even_v2Even_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenOut_v2Even_v4Even_off_glc_scc =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v4Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, glc_always, slc_17, scc_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2Even_v1_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fffde000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, slc_17])
@@ -537,93 +537,93 @@ forms! {
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a1Out_v1_a2_s2_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a1Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a1Out_v2Even_a1_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a1Out_v2Even_a2_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v1_a2_s2_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v1_a2_s2_sc0_of_global_atomic_add_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v1_a2_s2_sc0_of_global_atomic_max_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v1_a2_s2_sc0_of_global_atomic_min_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a2_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v1_a4_s2_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0x800000dc018000,
         parts![a2Out_56to63_vgpr, v1_32to39_vgpr, a4_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v2Even_a2_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v2Even_a2_off_sc0_of_global_atomic_add_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v2Even_a2_off_sc0_of_global_atomic_max_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v2Even_a2_off_sc0_of_global_atomic_min_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a2_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_a2Out_v2Even_a4_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0xff0000dc018000,
         parts![a2Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, a4_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Out_v1_v1_s2_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v1_40to47_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Out_v1_v2Even_s2_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v1Out_56to63_vgpr, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17,
             sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Out_v2Even_v1_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v1_40to47_vgpr, off, offset_signeddecimal_optional_0to12,
             sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Out_v2Even_v2Even_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v1Out_56to63_vgpr, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1_v1_s2 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xfdfde000, 0xdc008000,
         parts![v1_32to39_vgpr, v1_40to47_55_vgpr, s2_48to54_scalar_noExec_noM0_noNull_noSpecial,
@@ -664,64 +664,64 @@ forms! {
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17,
             sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v1_v2Even_s2_sc0_of_global_atomic_add_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v1_v2Even_s2_sc0_of_global_atomic_max_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v1_v2Even_s2_sc0_of_global_atomic_min_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xdc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v1_v2Even_s2_sc0_sc1 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fffde000, 0xde018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v2Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17,
             sc1_always])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v1_v4Even_s2_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x800000fdfde000, 0xdc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v1_32to39_vgpr, v4Even_40to47_vgpr_noOdd,
             s2_48to54_scalar_noExec_noM0_noNull_noSpecial, offset_signeddecimal_optional_0to12, sc0_always, nt_17,
             sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v2Even_v2Even_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v2Even_v2Even_off_sc0_of_global_atomic_add_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v2Even_v2Even_off_sc0_of_global_atomic_max_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v2Even_v2Even_off_sc0_of_global_atomic_min_f64 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v2Even_v2Even_off_sc0_sc1 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fffde000, 0x7f0000de018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v2Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_always])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenOut_v2Even_v4Even_off_sc0 =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0xff0000fdfde000, 0x7f0000dc018000,
         parts![v2EvenOut_56to63_vgpr_noOdd, v2Even_32to39_vgpr_noOdd, v4Even_40to47_vgpr_noOdd, off,
             offset_signeddecimal_optional_0to12, sc0_always, nt_17, sc1_25])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2Even_v1_off =
         form(Encoding::Global, Class::Flat, 2, opcode![18..25], 0x7f0000fdfde000, 0x7f0000dc008000,
         parts![v2Even_32to39_vgpr_noOdd, v1_40to47_55_vgpr, off, offset_signeddecimal_optional_0to12, nt_17, sc1_25])

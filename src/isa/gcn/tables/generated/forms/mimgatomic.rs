@@ -7,95 +7,95 @@ forms! {
         parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
             slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1to3Io_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
         parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
             slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2to5Io_address1x1233233411221222_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000000,
         parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1233233411221222_v1to4_32to39_by3to5_62_last2_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
             slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2to5Io_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..25, 0..1 => 7], 0x83e00000fdfc0007, 0xf0000002,
         parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by3to5_62,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, dim_3bit_3to5, unorm_12, glc_13,
             slc_25, dlc_7, r128_15, a16_62, tfe_16, lwe_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1to3Io_address1x1233233411221222_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
         parts![v1to3Io_40to47_by8to11_53_last1_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
             dlc_13, r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1to3Io_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
         parts![v1to3Io_40to47_by8to11_53_last1_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
             s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
             dlc_13, r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2to5Io_address1x1233233411221222_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..26], 0x7c000000fffe0001, 0xf0000000,
         parts![v2to5Io_40to47_by8to11_53_last5_vgpr, address1x1233233411221222_v1to4_32to39_by2to4_16_last2_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
             dlc_13, r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2to5Io_address4x4233233444224222_s8 =
         form(Encoding::Mimg, Class::Image, 3, opcode![18..26], 0x7c000000fffe0001, 0xf0000001,
         parts![v2to5Io_40to47_by8to11_53_last5_vgpr, address4x4233233444224222_v1_32to39_vgpr_to_v0to1_80to87_by2to4_16,
             s8_48to52_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_8to11, dim_3bit_2to4, unorm_7, glc_14, slc_12,
             dlc_13, r128_15, a16_16, tfe_53, lwe_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v1to3Io_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
             tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v2to5Io_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
             tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v1to3Io_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
             tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v2to5Io_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, r128_15,
             tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v1to3Io_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to3Io_40to47_by8to11_16_last1_vgpr, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15,
             tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx900_v2to5Io_address1x1_s8 =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v2to5Io_40to47_by8to11_16_last5_vgpr, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, a16_15,
             tfe_16, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1to3Io_address1x1_s8_scc =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v1to3Io_40to47_16_by8to11_last1_vgpr, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7,
             a16_15, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2to4EvenIo_address1x1_s8_scc =
         form(Encoding::Mimg, Class::Image, 2, opcode![18..25], 0x83e00000fdfc0001, 0xf0000000,
         parts![v2to4EvenIo_40to47_16_by8to11_last4_vgpr_noOdd, address1x1_v1_32to39_vgpr,
             s8_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, dmask_4bit_8to11, unorm_12, glc_13, slc_25, scc_7,
             a16_15, lwe_17, da_14])
-        .reads(EXEC).returning();
+        .reads(EXEC);
 }

@@ -6,22 +6,22 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
             offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
@@ -46,22 +46,22 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
         parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
             offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v2_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
@@ -86,22 +86,22 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
         parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
             offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v4Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v4Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v4Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
         parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1010_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
@@ -126,22 +126,22 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0004000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
             offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1030_v1Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0006000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1030_v1Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0005000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1030_v1Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0007000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1030_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0x800000fffdf000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_inl,
@@ -166,22 +166,22 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0004000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0004000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             idxen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0004000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0004000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
@@ -206,22 +206,22 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0004000,
         parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0004000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             idxen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0004000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0004000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v2_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
@@ -246,22 +246,22 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0004000,
         parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v4Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x800000e0004000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             idxen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v4Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0x400000e0004000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v4Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xc00000e0004000,
         parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
             idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_12, dlc_13])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1100_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..26], 0xe00000fffc4000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noSpecial, i32_56to63_scalar_inl,
@@ -286,48 +286,48 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
         parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v1Io_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
         parts![v1Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1Io_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v1Io_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1Io_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v1Io_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1Io_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v1Io_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v1_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
         parts![v1_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
@@ -374,48 +374,48 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
         parts![v2Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v2Io_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
         parts![v2Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2Io_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v2Io_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2Io_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v2Io_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
         parts![v2Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2Io_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
         parts![v2Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v2Io_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
         parts![v2Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
         parts![v2_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
@@ -462,48 +462,48 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
         parts![v4Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v4Io_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
         parts![v4Io_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v4Io_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
         parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v4Io_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
         parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v4Io_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
         parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v4Io_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
         parts![v4Io_32to39_vgpr_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v4Io_v2_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
         parts![v4Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1200_v4Io_v2_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
         parts![v4Io_32to39_vgpr_bank3, v2_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v4_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
         parts![v4_32to39_vgpr_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial,
@@ -551,13 +551,13 @@ forms! {
         parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v1Io_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
         parts![v1Io_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offen_always, offset_decimal_optional_72to94,
             th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v1_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0000000c4000000,
         parts![v1_32to39_vgpr_bank3, v2Even_64to71_vgpr_noOdd_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
@@ -574,48 +574,48 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2EvenIo_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2EvenIo_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2EvenIo_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
             s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v2EvenIo_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
         parts![v2EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
             s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v2Even_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
         parts![v2Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
@@ -662,48 +662,48 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x100000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v4EvenIo_off_s4_s1_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x900000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v4EvenIo_v1_s4_s1_idxen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x80100000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v4EvenIo_v1_s4_s1_idxen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x80900000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, idxen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v4EvenIo_v1_s4_s1_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0x40100000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v4EvenIo_v1_s4_s1_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0x40900000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v1_64to71_vgpr_bank0, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
             s1_0to6_scalar_noSpecial, offen_always, offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54,
             nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v4EvenIo_v2Even_s4_s1_idxen_offen_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc0100000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
             s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning().decode_only();
+        .reads(EXEC).decode_only();
     gfx1250_v4EvenIo_v2Even_s4_s1_idxen_offen_format =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000ff930000fc7fc000, 0xc0900000c4000000,
         parts![v4EvenIo_32to39_vgpr_noOdd_bank3, v2Even_64to71_vgpr_noOdd_bank0,
             s4_41to47_scalar_noVcc_noExec_noM0_noSpecial, s1_0to6_scalar_noSpecial, idxen_always, offen_always,
             offset_decimal_optional_72to94, th_returning_4bit_50to51_53to54, nv_7])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1250_v4Even_off_s4_s1_decodeOnly =
         form(Encoding::Mubuf, Class::Buffer, 3, opcode![14..22], 0x80000000c0930000fc7fc000, 0xc4000000,
         parts![v4Even_32to39_vgpr_noOdd_bank3, off, s4_41to47_scalar_noVcc_noExec_noM0_noSpecial,
@@ -750,28 +750,28 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v1Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v1Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v1Io_v2_s4_i32_addr64_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v1Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
             glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -802,28 +802,28 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
         parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v2Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v2Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v2Io_v2_s4_i32_addr64_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v2Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
             glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v2_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -854,28 +854,28 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
         parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v4Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v4Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v4Io_v2_s4_i32_addr64_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
         parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v4Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
         parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
             glc_always, slc_54])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx600_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -906,23 +906,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0004000,
         parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
             offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v1Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0006000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v1Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0005000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v1Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0007000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0000000,
         parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
@@ -947,23 +947,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0004000,
         parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
             offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v2Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0006000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v2Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0005000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v2Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0007000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v2_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0000000,
         parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
@@ -988,23 +988,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0004000,
         parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
             offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v4Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0006000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v4Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0005000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v4Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0007000,
         parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx801_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0000000,
         parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
@@ -1049,44 +1049,44 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0004000,
         parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Io_off_s4_i32_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
         parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0006000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Io_v1_s4_i32_idxen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0005000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Io_v1_s4_i32_offen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Io_v2Even_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0007000,
         parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
             slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1Io_v2Even_s4_i32_idxen_offen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
         parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always, slc_17,
             scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0000000,
         parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -1131,44 +1131,44 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0004000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenIo_off_s4_i32_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenIo_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0006000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenIo_v1_s4_i32_idxen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenIo_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0005000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenIo_v1_s4_i32_offen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenIo_v2Even_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0007000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
             s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
             offen_always, offset_decimal_optional_0to11, glc_always, slc_17])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2EvenIo_v2Even_s4_i32_idxen_offen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
             s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
             offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v2Even_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfdf000, 0xe0000000,
         parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -1215,23 +1215,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v4EvenIo_v1_s4_i32_idxen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v4EvenIo_v1_s4_i32_offen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v4EvenIo_v2Even_s4_i32_idxen_offen_glc_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
             s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
             offen_always, offset_decimal_optional_0to11, glc_always, slc_17, scc_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx90a_v4Even_off_s4_i32_scc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
         parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -1257,23 +1257,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
         parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Io_v1_s4_i32_idxen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Io_v1_s4_i32_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1Io_v2Even_s4_i32_idxen_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
         parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17,
             sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
         parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -1298,23 +1298,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenIo_v1_s4_i32_idxen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenIo_v1_s4_i32_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2EvenIo_v2Even_s4_i32_idxen_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
         parts![v2EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
             s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
             offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v2Even_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
         parts![v2Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -1340,23 +1340,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v4EvenIo_v1_s4_i32_idxen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v4EvenIo_v1_s4_i32_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v4EvenIo_v2Even_s4_i32_idxen_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
         parts![v4EvenIo_40to47_55_vgpr_noOdd, v2Even_32to39_vgpr_noOdd,
             s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl, idxen_always,
             offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx942_v4Even_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
         parts![v4Even_40to47_55_vgpr_noOdd, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -1382,23 +1382,23 @@ forms! {
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0004000,
         parts![v1Io_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx950_v1Io_v1_s4_i32_idxen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0006000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx950_v1Io_v1_s4_i32_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0005000,
         parts![v1Io_40to47_55_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17, sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx950_v1Io_v2Even_s4_i32_idxen_offen_sc0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0007000,
         parts![v1Io_40to47_55_vgpr, v2Even_32to39_vgpr_noOdd, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, sc0_always, nt_17,
             sc1_15])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx950_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xfdfd7000, 0xe0000000,
         parts![v1_40to47_55_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,

@@ -5,33 +5,27 @@ forms! {
     gfx1010_s1Io_s2_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noSpecial, glc_always, dlc_14]);
     gfx1010_s1Io_s2_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s1Io_s2_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-            glc_always, dlc_14])
-        .returning();
+            glc_always, dlc_14]);
     gfx1010_s1Io_s4_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noSpecial, glc_always, dlc_14]);
     gfx1010_s1Io_s4_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s1Io_s4_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s1_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
         parts![s1_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
@@ -58,33 +52,27 @@ forms! {
     gfx1010_s2Io_s2_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noSpecial, glc_always, dlc_14]);
     gfx1010_s2Io_s2_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s2Io_s2_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-            glc_always, dlc_14])
-        .returning();
+            glc_always, dlc_14]);
     gfx1010_s2Io_s4_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noSpecial, glc_always, dlc_14]);
     gfx1010_s2Io_s4_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s2Io_s4_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s2_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
         parts![s2_6to12_scalar_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, s1_57to63_scalar_noSpecial,
@@ -111,33 +99,27 @@ forms! {
     gfx1010_s4Io_s2_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noSpecial, glc_always, dlc_14]);
     gfx1010_s4Io_s2_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s4Io_s2_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-            glc_always, dlc_14])
-        .returning();
+            glc_always, dlc_14]);
     gfx1010_s4Io_s4_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noSpecial, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noSpecial, glc_always, dlc_14]);
     gfx1010_s4Io_s4_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfffd0000, 0xf4010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s4Io_s4_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xfe000000fffd0000, 0xfa000000f4010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            signedhex_32to52, glc_always, dlc_14])
-        .returning();
+            signedhex_32to52, glc_always, dlc_14]);
     gfx1010_s4_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0x1ffffffffd0000, 0xf4000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
@@ -165,43 +147,37 @@ forms! {
     gfx900_s1Io_s2_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
+            s1_32to38_scalar_noNull_noSpecial, glc_always]);
     gfx900_s1Io_s2_s1_glc_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
             s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
+        .decode_only();
     gfx900_s1Io_s2_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always]);
     gfx900_s1Io_s2_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-            glc_always])
-        .returning();
+            glc_always]);
     gfx900_s1Io_s4_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
+            s1_32to38_scalar_noNull_noSpecial, glc_always]);
     gfx900_s1Io_s4_s1_glc_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
+        .decode_only();
     gfx900_s1Io_s4_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always]);
     gfx900_s1Io_s4_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
         parts![s1Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            signedhex_32to52, glc_always])
-        .returning();
+            signedhex_32to52, glc_always]);
     gfx900_s1_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
         parts![s1_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
@@ -238,43 +214,37 @@ forms! {
     gfx900_s2Io_s2_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
+            s1_32to38_scalar_noNull_noSpecial, glc_always]);
     gfx900_s2Io_s2_s1_glc_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
             s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
+        .decode_only();
     gfx900_s2Io_s2_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always]);
     gfx900_s2Io_s2_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial, signedhex_32to52,
-            glc_always])
-        .returning();
+            glc_always]);
     gfx900_s2Io_s4_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
+            s1_32to38_scalar_noNull_noSpecial, glc_always]);
     gfx900_s2Io_s4_s1_glc_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
+        .decode_only();
     gfx900_s2Io_s4_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always]);
     gfx900_s2Io_s4_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
         parts![s2Io_6to12_scalar_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            signedhex_32to52, glc_always])
-        .returning();
+            signedhex_32to52, glc_always]);
     gfx900_s2_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
         parts![s2_6to12_scalar_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
@@ -311,43 +281,37 @@ forms! {
     gfx900_s4Io_s2_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
+            s1_32to38_scalar_noNull_noSpecial, glc_always]);
     gfx900_s4Io_s2_s1_glc_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
             s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
+        .decode_only();
     gfx900_s4Io_s2_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always]);
     gfx900_s4Io_s2_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,
-            signedhex_32to52, glc_always])
-        .returning();
+            signedhex_32to52, glc_always]);
     gfx900_s4Io_s4_s1_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0010000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_32to38_scalar_noNull_noSpecial, glc_always])
-        .returning();
+            s1_32to38_scalar_noNull_noSpecial, glc_always]);
     gfx900_s4Io_s4_s1_glc_decodeOnly =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0014000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             s1_57to63_scalar_noNull_noSpecial, glc_always])
-        .returning().decode_only();
+        .decode_only();
     gfx900_s4Io_s4_s1_offset_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0034000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always])
-        .returning();
+            s1_57to63_scalar_noNull_noSpecial, offset_signedhex_32to52, glc_always]);
     gfx900_s4Io_s4_signedhex_glc =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0030000,
         parts![s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s4_0to5_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            signedhex_32to52, glc_always])
-        .returning();
+            signedhex_32to52, glc_always]);
     gfx900_s4_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![18..26], 0xffff4000, 0xc0000000,
         parts![s4_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_0to5_scalar_noM0_noNull_noSpecial,

@@ -8,12 +8,12 @@ forms! {
             address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
             s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_atomic_5bit_50to54, nv_7,
             r128_4, a16_6, tfe_55])
-        .reads(EXEC).returning();
+        .reads(EXEC);
     gfx1200_v2to5Io_address4x1233233411221222_s8 =
         form(Encoding::Vimage, Class::Image, 3, opcode![14..22], 0xff000000fc3fc020, 0xd0000000,
         parts![v2to5Io_32to39_by22to25_55_last5_vgpr_bank3,
             address4x1233233411221222_v1_64to71_vgpr_to_v0to1_88to95_by0to2_6,
             s8_41to49_scalar_noVcc_noExec_noM0_noSpecial, dmask_4bit_22to25, dim_3bit_0to2, th_atomic_5bit_50to54, nv_7,
             r128_4, a16_6, tfe_55])
-        .reads(EXEC).returning();
+        .reads(EXEC);
 }

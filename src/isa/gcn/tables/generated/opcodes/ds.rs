@@ -112,7 +112,7 @@ opcodes! {
         gfx8to9           0x03f Ds::gfx801_v1Out_v1_v1;
         gfx90a_942to94g   0x03f Ds::gfx90a_a1Out_v1_a1_of_ds_bpermute_b32;
         gfx10to11         0x0b3 Ds::gfx1010_v1Out_v1_v1;
-        gfx12             0x0b3 Ds::gfx1200_v1Out_v1_v1_of_ds_bpermute_b32;
+        gfx12             0x0b3 Ds::gfx1200_v1Out_v1_v1;
     "ds_bpermute_fi_b32" => DsBpermuteFiB32:
         gfx12             0x0cd Ds::gfx1200_v1Out_v1_v1_m0;
     "ds_bvh_stack_push4_pop1_rtn_b32" => DsBvhStackRtnB32:
@@ -685,7 +685,7 @@ opcodes! {
         gfx8to9           0x03e Ds::gfx801_v1Out_v1_v1;
         gfx90a_942to94g   0x03e Ds::gfx90a_a1Out_v1_a1_of_ds_permute_b32;
         gfx10to11         0x0b2 Ds::gfx1010_v1Out_v1_v1;
-        gfx12             0x0b2 Ds::gfx1200_v1Out_v1_v1_of_ds_permute_b32;
+        gfx12             0x0b2 Ds::gfx1200_v1Out_v1_v1;
     "ds_pk_add_bf16" => DsPkAddBf16:
         gfx942to94g       0x018 Ds::gfx942_v1_v1;
         gfx12             0x09b Ds::gfx1200_v1_v1;
