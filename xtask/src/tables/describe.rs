@@ -50,7 +50,6 @@ impl Survey<'_> {
             reads: implicit_registers(&opcode.reads),
             writes: implicit_registers(&opcode.writes),
             flow: flow(opcode),
-            returns: opcode.has(Flag::AtomicWithReturn),
             has_two_spaces: self.has_two_spaces(),
             only_wave: if needs_this_wave { Some(mode.wave) } else { None },
             is_true16: mode.is_true16,

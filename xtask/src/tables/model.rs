@@ -209,8 +209,6 @@ pub struct Form {
     pub reads: Vec<Implicit>,
     pub writes: Vec<Implicit>,
     pub flow: Flow,
-    /// Whether it is an atomic that gives back the old value.
-    pub returns: bool,
     pub has_two_spaces: bool,
     /// The wave size that it exists in, if not both of the GPU's.
     pub only_wave: Option<u8>,

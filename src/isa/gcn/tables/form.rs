@@ -111,8 +111,6 @@ pub(crate) struct Form {
     pub reads: u8,
     pub writes: u8,
     pub flow: Flow,
-    /// Whether it is an atomic that gives back the old value. An image's does so only if a modifier asks.
-    pub returns: bool,
     /// The wave size that it exists in, if not both.
     pub(super) wave: Option<WaveSize>,
     /// On gfx12, a form with halves of registers. It stands in where the form without them cannot.
@@ -157,7 +155,6 @@ pub(super) const fn form(
         reads: 0,
         writes: 0,
         flow: Flow::Continues,
-        returns: false,
         wave: None,
         is_true16: false,
         has_short_slots: false,
@@ -181,10 +178,6 @@ impl Form {
 
     pub(super) const fn branch(self) -> Self {
         Self { is_branch: true, ..self }
-    }
-
-    pub(super) const fn returning(self) -> Self {
-        Self { returns: true, ..self }
     }
 
     pub(super) const fn reads(self, reads: u8) -> Self {

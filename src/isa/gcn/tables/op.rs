@@ -7,7 +7,7 @@ pub(crate) enum Fact {
     Loads,
     /// It may write memory of any kind, or export.
     Stores,
-    /// It reads and writes one place in a single step. `Form::returns` says whether it has a result.
+    /// It reads and writes one place in a single step. A form that returns the old value has a result.
     Atomic,
     /// It is an image instruction that has a sampler.
     Samples,

@@ -229,7 +229,6 @@ fn builder_calls(form: &Form) -> Vec<String> {
     }
     let flags = [
         (form.is_branch(), "branch()"),
-        (form.returns, "returning()"),
         (form.is_true16, "true16()"),
         (form.slots().any(|slot| slot.short_class.is_some()), "with_short_slots()"),
         (form.has_two_spaces, "two_spaces()"),

@@ -46,7 +46,6 @@ fn vop2(name: &str, number: u128) -> Confirmed {
         reads: vec![Implicit::Exec],
         writes: Vec::new(),
         flow: Flow::Continues,
-        returns: false,
         has_two_spaces: false,
         only_wave: None,
         is_true16: false,
