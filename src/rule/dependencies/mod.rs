@@ -36,22 +36,22 @@ pub(crate) enum Broken {
 #[derive(Clone, Copy, Debug)]
 enum Likeness {
     Bits,
-    MnemonicAndResult,
+    OperationAndResult,
     Result,
-    Mnemonic,
+    Operation,
 }
 
 impl Likeness {
     const CLOSEST_FIRST: [Self; 4] =
-        [Self::Bits, Self::MnemonicAndResult, Self::Result, Self::Mnemonic];
+        [Self::Bits, Self::OperationAndResult, Self::Result, Self::Operation];
 
     fn holds(self, old: &Inst, new: &Inst) -> bool {
-        let has_same_mnemonic = old.mnemonic() == new.mnemonic();
+        let has_same_operation = old.op() == new.op() && old.pair_ops() == new.pair_ops();
         match self {
             Self::Bits => old.words() == new.words(),
-            Self::MnemonicAndResult => has_same_mnemonic && result(old) == result(new),
+            Self::OperationAndResult => has_same_operation && result(old) == result(new),
             Self::Result => result(old).is_some() && result(old) == result(new),
-            Self::Mnemonic => has_same_mnemonic,
+            Self::Operation => has_same_operation,
         }
     }
 }
