@@ -382,7 +382,8 @@ fn control_instructions_use_registers_that_they_do_not_name() {
         gfx900  | s_getreg_b32 s0, hwreg(HW_REG_STATUS)         | =s0 scc vcc exec
         gfx900  | s_getreg_b32 s0, hwreg(HW_REG_HW_ID)          | =s0
         gfx1200 | s_setreg_b32 hwreg(4), s0                     | s0 ?scc
-        gfx1030 | s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s0    | s0 ?flat_scratch
+        gfx1030 | s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), s0    | s0 =flat_scratch
+        gfx1030 | s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO, 0, 8), s0 | s0 ?flat_scratch
         gfx900  | s_sendmsg sendmsg(MSG_GET_DOORBELL)           | m0 exec ?exec
         gfx803  | s_trap 1                                      | s[0:1] v0 =ttmp[0:1]
         gfx900  | s_trap 2                                      | s[0:1] =ttmp[0:1]
