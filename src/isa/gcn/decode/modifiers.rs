@@ -15,10 +15,6 @@ impl Inst {
         self.modifiers().any(|modifier| modifier == wanted)
     }
 
-    pub(crate) fn has_modifier(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
-        self.modifiers().any(|modifier| is_wanted(&modifier.to_string()))
-    }
-
     /// What a part holds, if it is a modifier or an operand whose values have names.
     pub(crate) fn choice_in(&self, part: &'static Part) -> Choice {
         match *part {
