@@ -118,6 +118,27 @@ fn people_may_write_what_llvm_does_not_print() {
     }
 }
 
+/// llvm-mc gives the words here, and for each refused line other bits than the default's.
+#[test]
+fn only_a_modifiers_default_is_taken_for_its_default() {
+    let taken = [
+        ("v_mov_b32 v0, v1 row_shl:1 bound_ctrl:0", [0x7e00_02fa_u32, 0xff09_0101]),
+        ("v_pk_fma_f16 v0, v1, v2, v3 op_sel_hi:[1,1,1]", [0xd38e_4000, 0x1c0e_0501]),
+        ("v_mov_b32 v0, v1 dst_sel:6 src0_sel:BYTE_1", [0x7e00_02f9, 0x0001_1601]),
+    ];
+    for (text, words) in taken {
+        assert_eq!(parse("gfx900", text).words().collect::<Vec<_>>(), words, "{text}");
+    }
+    let refused = [
+        ("gfx900", "v_pk_fma_f16 v0, v1, v2, v3 op_sel_hi:[1,1]"),
+        ("gfx900", "v_mov_b32 v0, v1 dst_sel:1 src0_sel:BYTE_1"),
+        ("gfx1200", "v_alignbit_b32 v4, 0x616a, s64, v103.h op_sel:[1,1,1]"),
+    ];
+    for (gpu, text) in refused {
+        assert!(Instruction::parse(text, gpu.parse().unwrap(), None).is_err(), "{text}");
+    }
+}
+
 #[test]
 fn a_mistake_is_pointed_at() {
     let cases = [

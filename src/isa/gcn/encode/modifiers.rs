@@ -22,6 +22,14 @@ const DEFAULTS: [Modifier; 10] = [
     Modifier::WaitVmVsrc(0),
 ];
 
+fn is_default(choice: Choice) -> bool {
+    match choice {
+        Choice::Unwritten => true,
+        Choice::One(modifier) => DEFAULTS.contains(&modifier),
+        _ => false,
+    }
+}
+
 /// A field whose values each stand for some modifiers.
 #[derive(Clone, Copy)]
 struct ChoiceField {
@@ -45,6 +53,25 @@ impl ChoiceField {
             }
         }
         Example { modifier: None, text: "" }
+    }
+
+    /// Whether `given` is `value`, which is the field's default: `abid:0`, or `op_sel_hi:[1,1]`.
+    fn is_default_spelled_out(self, value: usize, given: Given<'_>) -> bool {
+        if !is_default(self.choices[value]) {
+            return false;
+        }
+        let Some(flags) = given.argument.as_modifier().and_then(Modifier::flags) else {
+            return given.argument.keyed_integer() == Some(value as i128);
+        };
+        let Some(own_flags) = self.example().modifier.and_then(Modifier::flags) else {
+            return false;
+        };
+        // The default is all zeros or all ones. LLVM takes a flag that is left out for 0, and allows
+        // one too many.
+        let is_set = value != 0;
+        let count = own_flags.iter().len();
+        let least = if is_set { count } else { 1 };
+        (least..=count + 1).contains(&flags.iter().len()) && flags.iter().all(|flag| flag == is_set)
     }
 }
 
@@ -143,7 +170,7 @@ impl Draft {
         let given = example.modifier.and_then(|modifier| unused.with_key(modifier.key()));
         let value = match (self.default_value(field), given) {
             (Some(value), None) => value,
-            (Some(value), Some(given)) if spells_default(given, example, value) => {
+            (Some(value), Some(given)) if field.is_default_spelled_out(value, given) => {
                 unused.remove(given);
                 value
             }
@@ -163,24 +190,12 @@ impl Draft {
             if choice == Choice::Invalid || !self.allows(field.bits, value as u64) {
                 continue;
             }
-            match choice {
-                Choice::Unwritten => return Some(value),
-                Choice::One(modifier) if DEFAULTS.contains(&modifier) => return Some(value),
-                _ => first_allowed = first_allowed.or(Some(value)),
+            if is_default(choice) {
+                return Some(value);
             }
+            first_allowed = first_allowed.or(Some(value));
         }
         // Halves of registers set `op_sel` without it being written.
         if self.has_turned_on(field.bits) { first_allowed } else { None }
     }
-}
-
-/// Whether `given` is the value that is never printed, such as `abid:0` or `op_sel_hi:[1,1]`. A
-/// list may have one flag more than the field, as LLVM allows.
-fn spells_default(given: Given<'_>, example: Example, value: usize) -> bool {
-    let Some(flags) = given.argument.as_modifier().and_then(Modifier::flags) else {
-        return given.argument.keyed_integer() == Some(value as i128);
-    };
-    let Some(own_flags) = example.modifier.and_then(Modifier::flags) else { return false };
-    flags.iter().all(|flag| flag == (value != 0))
-        && flags.iter().len() <= own_flags.iter().len() + 1
 }
