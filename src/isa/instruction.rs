@@ -1,15 +1,12 @@
-//! One instruction of any GPU, and the walk over a function's instructions.
+//! One instruction of any GPU.
 
 use std::fmt::{self, Display, Write};
 
 use super::effects::Effects;
-use super::gcn::{self, Argument, Class, EditError, Machine, Modifier, Op, Operation, SyntaxError};
+use super::gcn::{self, Class, Modifier, Op};
 use super::operand::Operand;
-use super::terascale::{self, Dialect, Slot};
-use crate::error::{Error, ErrorKind, Result};
+use super::terascale::{self, Slot};
 use crate::position::Address;
-use crate::target::{Gpu, WaveSize};
-use crate::text::pointing_at;
 
 /// The part that an instruction plays in a listing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +44,7 @@ pub enum Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
     address: Address,
-    pub(crate) word: Decoded,
+    pub(crate) decoded: Decoded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,146 +53,24 @@ pub(crate) enum Decoded {
     Gcn(gcn::Inst),
 }
 
-fn not_decoded(gpu: Gpu) -> Error {
-    Error::new(
-        ErrorKind::Unsupported,
-        format!("this release does not decode the instructions of {gpu}"),
-    )
-}
-
-fn assembled_machine(gpu: Gpu, wave: Option<WaveSize>) -> Result<Machine> {
-    Machine::of(gpu, wave).ok_or_else(|| {
-        Error::new(ErrorKind::Unsupported, format!("only gfx6 and later are assembled, not {gpu}"))
-    })
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message.into())
-}
-
 impl Instruction {
-    pub(crate) fn terascale(address: Address, word: terascale::Inst) -> Self {
-        Self { address, word: Decoded::TeraScale(word) }
+    pub(crate) fn terascale(address: Address, inst: terascale::Inst) -> Self {
+        Self { address, decoded: Decoded::TeraScale(inst) }
     }
 
     #[inline]
-    pub(crate) fn gcn(address: Address, word: gcn::Inst) -> Self {
-        Self { address, word: Decoded::Gcn(word) }
-    }
-
-    /// Assembles one line for gfx6 or later, at address 0. With no wave size, it is for the one that
-    /// compilers choose.
-    pub fn parse(text: &str, gpu: Gpu, wave: Option<WaveSize>) -> Result<Self> {
-        match gcn::Inst::parse(text, assembled_machine(gpu, wave)?) {
-            Ok(inst) => Ok(Self::gcn(Address(0), inst)),
-            Err(SyntaxError { span, fault }) => {
-                Err(invalid(format!("{fault}\n{}", pointing_at(text, span))))
-            }
-        }
-    }
-
-    /// Encodes an operation for gfx6 or later, at address 0, as [`parse`](Self::parse) would its text.
-    ///
-    /// The operands are as [`operands`](Self::operands) lists them, but implicit ones are ignored,
-    /// and so is whether each is read or written. In the place of a register,
-    /// [`Value::Immediate`](crate::Value::Immediate) becomes an inline constant if there is one for
-    /// it, and otherwise a literal.
-    ///
-    /// ```
-    /// use amdpatch::{Instruction, Modifier, Op, Operand, Register, RegisterFile, Value};
-    ///
-    /// let v = |number| Operand::from(Register::new(RegisterFile::Vector, number, 1));
-    /// let mut negated = v(2);
-    /// negated.modifiers.is_negated = true;
-    /// let operands = [v(1), negated, Value::Inline(0.5_f32.to_bits().into()).into()];
-    /// let add = Instruction::new(Op::VAddF32, &operands, &[Modifier::Clamp], "gfx900".parse()?, None)?;
-    /// assert_eq!(add.to_string(), "v_add_f32_e64 v1, -v2, 0.5 clamp");
-    /// assert_eq!(add.with_modifiers(&[])?.with_operand_value(2, v(3))?.to_string(), "v_add_f32_e64 v1, -v2, v3");
-    /// # Ok::<(), amdpatch::Error>(())
-    /// ```
-    pub fn new(
-        op: Op,
-        operands: &[Operand],
-        modifiers: &[Modifier],
-        gpu: Gpu,
-        wave: Option<WaveSize>,
-    ) -> Result<Self> {
-        if op == Op::Vopd {
-            return Err(invalid("a VOPD pair is made by `new_pair`, from its two operations"));
-        }
-        Self::encode(Operation::Single(op), operands, modifiers, assembled_machine(gpu, wave)?)
-    }
-
-    /// The same as [`new`](Self::new), for a VOPD pair. The first half's operands come first.
-    pub fn new_pair(
-        ops: [Op; 2],
-        operands: &[Operand],
-        modifiers: &[Modifier],
-        gpu: Gpu,
-        wave: Option<WaveSize>,
-    ) -> Result<Self> {
-        Self::encode(Operation::Pair(ops), operands, modifiers, assembled_machine(gpu, wave)?)
-    }
-
-    fn encode(
-        operation: Operation,
-        operands: &[Operand],
-        modifiers: &[Modifier],
-        machine: Machine,
-    ) -> Result<Self> {
-        match gcn::Inst::new(operation, operands, modifiers, machine) {
-            Ok(inst) => Ok(Self::gcn(Address(0), inst)),
-            Err(error) => Err(invalid(format!("`{operation}` on {}: {error}", machine.gpu))),
-        }
-    }
-
-    /// The same instruction with another operand at `index`, and every other bit as it was. It
-    /// gains or loses a literal if it must.
-    pub fn with_operand(&self, index: usize, text: &str) -> Result<Self> {
-        let argument = Argument::read_joined(&gcn::tokens::split(text));
-        self.with_edited_operand(index, self.editable()?.with_argument(index, &argument))
-    }
-
-    /// The same as [`with_operand`](Self::with_operand), with a value in place of text. The index and
-    /// the operand are as [`operands`](Self::operands) has them: each address of an image counts,
-    /// and on gfx1250 a vector register's number includes its bank.
-    pub fn with_operand_value(&self, index: usize, operand: impl Into<Operand>) -> Result<Self> {
-        self.with_edited_operand(index, self.editable()?.with_operand(index, operand.into()))
-    }
-
-    fn with_edited_operand(
-        &self,
-        index: usize,
-        edited: Result<gcn::Inst, EditError>,
-    ) -> Result<Self> {
-        match edited {
-            Ok(inst) => Ok(Self::gcn(self.address, inst)),
-            Err(error) => Err(invalid(format!("operand {index} of `{self}`: {error}"))),
-        }
-    }
-
-    /// The same operation, encoding and operands, with `modifiers` in place of all of its own.
-    pub fn with_modifiers(&self, modifiers: &[Modifier]) -> Result<Self> {
-        match self.editable()?.with_modifiers(modifiers) {
-            Ok(inst) => Ok(Self::gcn(self.address, inst)),
-            Err(error) => Err(invalid(format!("the modifiers of `{self}`: {error}"))),
-        }
-    }
-
-    fn editable(&self) -> Result<&gcn::Inst> {
-        self.as_gcn().ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, "TeraScale's operands cannot be changed")
-        })
+    pub(crate) fn gcn(address: Address, inst: gcn::Inst) -> Self {
+        Self { address, decoded: Decoded::Gcn(inst) }
     }
 
     #[inline]
     pub(crate) fn as_gcn(&self) -> Option<&gcn::Inst> {
-        if let Decoded::Gcn(word) = &self.word { Some(word) } else { None }
+        if let Decoded::Gcn(inst) = &self.decoded { Some(inst) } else { None }
     }
 
     #[inline]
     pub(crate) fn as_terascale(&self) -> Option<terascale::Inst> {
-        if let Decoded::TeraScale(inst) = self.word { Some(inst) } else { None }
+        if let Decoded::TeraScale(inst) = self.decoded { Some(inst) } else { None }
     }
 
     /// Where the instruction is.
@@ -207,20 +82,20 @@ impl Instruction {
     /// Its length in bytes. A TeraScale literal belongs to the group, and is not counted.
     #[inline]
     pub fn size(&self) -> usize {
-        match &self.word {
-            Decoded::TeraScale(word) => size_of_val(word.encoding()),
-            Decoded::Gcn(word) => word.size(),
+        match &self.decoded {
+            Decoded::TeraScale(inst) => size_of_val(inst.encoding()),
+            Decoded::Gcn(inst) => inst.size(),
         }
     }
 
     /// Its encoding as 32-bit words, in file order.
     #[inline(always)]
     pub fn words(&self) -> impl ExactSizeIterator<Item = u32> + use<> {
-        let words = match self.word {
-            Decoded::Gcn(word) => word.padded_words(),
-            Decoded::TeraScale(word) => {
-                let first = word.encoding()[0];
-                let second = word.encoding().get(1).copied().unwrap_or(0);
+        let words = match self.decoded {
+            Decoded::Gcn(inst) => inst.padded_words(),
+            Decoded::TeraScale(inst) => {
+                let first = inst.encoding()[0];
+                let second = inst.encoding().get(1).copied().unwrap_or(0);
                 [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32, 0]
             }
         };
@@ -231,8 +106,9 @@ impl Instruction {
     #[inline]
     pub(crate) fn bytes(&self) -> [u8; 20] {
         let mut bytes = [0; 20];
-        for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(self.words()) {
-            *bytes = word.to_le_bytes();
+        let (chunks, _) = bytes.as_chunks_mut();
+        for (chunk, word) in chunks.iter_mut().zip(self.words()) {
+            *chunk = word.to_le_bytes();
         }
         bytes
     }
@@ -240,9 +116,9 @@ impl Instruction {
     /// Its name, or `None` for an opcode that this GPU lacks. No operand is read to find it. A VOPD
     /// pair has both names, joined by ` :: `.
     pub fn mnemonic(&self) -> Option<&'static str> {
-        match &self.word {
-            Decoded::TeraScale(word) => word.mnemonic(),
-            Decoded::Gcn(word) => word.mnemonic(),
+        match &self.decoded {
+            Decoded::TeraScale(inst) => inst.mnemonic(),
+            Decoded::Gcn(inst) => inst.mnemonic(),
         }
     }
 
@@ -269,18 +145,21 @@ impl Instruction {
 
     /// Whether its opcode and all its operands mean something on this GPU.
     pub fn is_valid(&self) -> bool {
-        self.as_gcn().map_or_else(|| self.mnemonic().is_some(), gcn::Inst::is_valid)
+        match &self.decoded {
+            Decoded::TeraScale(inst) => inst.mnemonic().is_some(),
+            Decoded::Gcn(inst) => inst.is_valid(),
+        }
     }
 
     /// The part that it plays in a listing.
     pub fn role(&self) -> Role {
-        match self.word {
+        match self.decoded {
             Decoded::TeraScale(terascale::Inst::Control(_)) => Role::Control,
             Decoded::TeraScale(terascale::Inst::Alu(alu)) => {
                 Role::Alu { slot: alu.slot, ends_group: alu.ends_group() }
             }
             Decoded::TeraScale(terascale::Inst::Fetch(_)) => Role::Fetch,
-            Decoded::Gcn(word) => word.class().map_or(Role::Unknown, Role::Gcn),
+            Decoded::Gcn(inst) => inst.class().map_or(Role::Unknown, Role::Gcn),
         }
     }
 
@@ -315,96 +194,26 @@ impl Instruction {
     /// Where a GCN branch goes.
     #[inline(always)]
     pub fn branch_target(&self) -> Option<Address> {
-        Some(Address(self.address.0.wrapping_add_signed(self.as_gcn()?.branch_distance()?)))
+        let distance = self.as_gcn()?.branch_distance()?;
+        Some(Address(self.address.get().wrapping_add_signed(distance)))
     }
 
     /// Appends its text, and returns [`is_valid`](Self::is_valid). For a whole listing, a
     /// [`Printer`](crate::Printer) is faster.
     #[inline]
     pub fn print_into(&self, out: &mut String) -> bool {
-        match &self.word {
-            Decoded::TeraScale(word) => write!(out, "{word}").is_ok() && word.mnemonic().is_some(),
-            Decoded::Gcn(word) => word.print(out),
+        match &self.decoded {
+            Decoded::TeraScale(inst) => write!(out, "{inst}").is_ok() && inst.mnemonic().is_some(),
+            Decoded::Gcn(inst) => inst.print(out),
         }
     }
 }
 
 impl Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.word {
-            Decoded::TeraScale(word) => word.fmt(f),
-            Decoded::Gcn(word) => f.write_str(&word.text()),
+        match &self.decoded {
+            Decoded::TeraScale(inst) => inst.fmt(f),
+            Decoded::Gcn(inst) => f.write_str(&inst.text()),
         }
-    }
-}
-
-/// The instructions of one function, in the order of a listing.
-#[derive(Clone, Debug)]
-pub struct Instructions<'a> {
-    start: Address,
-    words: Words<'a>,
-}
-
-#[derive(Clone, Debug)]
-enum Words<'a> {
-    TeraScale(Box<terascale::Walk<'a>>),
-    Gcn(gcn::Walk<'a>),
-}
-
-impl<'a> Instructions<'a> {
-    /// Decodes code that is in no file, from address 0. With no wave size, it is read in the one
-    /// that compilers choose.
-    pub fn new(code: &'a [u8], gpu: Gpu, wave: Option<WaveSize>) -> Result<Self> {
-        let words = match (Machine::of(gpu, wave), Dialect::of(gpu)) {
-            (Some(machine), _) => Words::Gcn(gcn::Walk::new(code, machine)),
-            (_, Some(dialect)) => Words::TeraScale(Box::new(terascale::Walk::new(code, dialect)?)),
-            _ => return Err(not_decoded(gpu)),
-        };
-        Ok(Self { start: Address(0), words })
-    }
-
-    pub(crate) fn like_objdump(mut self, labels: impl DoubleEndedIterator<Item = usize>) -> Self {
-        if let Words::Gcn(walk) = &mut self.words {
-            walk.like_objdump(labels);
-        }
-        self
-    }
-
-    pub(crate) fn starting_at(self, start: Address) -> Self {
-        Self { start, ..self }
-    }
-}
-
-impl Iterator for Instructions<'_> {
-    type Item = Instruction;
-
-    #[inline]
-    fn next(&mut self) -> Option<Instruction> {
-        match &mut self.words {
-            Words::TeraScale(words) => words
-                .next()
-                .map(|(offset, word)| Instruction::terascale(self.start.plus(offset), word)),
-            Words::Gcn(walk) => {
-                walk.next().map(|(offset, word)| Instruction::gcn(self.start.plus(offset), word))
-            }
-        }
-    }
-
-    /// A loop for each instruction set, so that `for_each` keeps an instruction in registers.
-    #[inline(always)]
-    fn fold<B, F: FnMut(B, Instruction) -> B>(self, mut value: B, mut step: F) -> B {
-        match self.words {
-            Words::TeraScale(words) => {
-                for (offset, word) in words {
-                    value = step(value, Instruction::terascale(self.start.plus(offset), word));
-                }
-            }
-            Words::Gcn(walk) => {
-                for (offset, word) in walk {
-                    value = step(value, Instruction::gcn(self.start.plus(offset), word));
-                }
-            }
-        }
-        value
     }
 }

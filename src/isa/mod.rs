@@ -1,11 +1,13 @@
 //! Instruction sets. They see only the bytes of one function, and know nothing of files.
 
+mod assemble;
 mod channel;
 mod digits;
 mod effects;
 mod field;
 pub(crate) mod gcn;
 mod instruction;
+mod instructions;
 mod operand;
 mod printer;
 mod register_text;
@@ -15,7 +17,8 @@ pub use channel::{Channel, ChannelSelect, Channels, IndexMode};
 pub(crate) use effects::{Access, Event, Use};
 pub use effects::{Counter, Effects, Flow, Wait};
 pub use gcn::{Class, Modifier, Op, modifier};
-pub use instruction::{Instruction, Instructions, Role};
+pub use instruction::{Instruction, Role};
+pub use instructions::Instructions;
 pub use operand::{Half, Operand, Register, RegisterFile, SourceModifiers, Value};
 pub use printer::Printer;
 pub use terascale::{AluModifier, Slot};

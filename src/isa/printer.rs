@@ -1,9 +1,17 @@
 //! Printing many instructions.
+//!
+//! A cache maps an instruction's key, which is all that its text depends on, to that text. Each key
+//! has one slot, which holds the latest text to claim it, and a hit compares the whole key. So the
+//! text is always what the instruction displays as, and memory stays bounded.
 
+use super::gcn::Inst;
 use super::instruction::Instruction;
 
 const SLOTS: usize = 1 << 16;
+/// How many instructions are looked up at once.
 const BATCH: usize = 32;
+/// 2^64 divided by the golden ratio. A product with it has all of a key's bits in its top ones.
+const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Gives the text of instructions, several times faster than displaying each. Compiled code repeats
 /// itself, so it remembers the last few megabytes.
@@ -26,6 +34,7 @@ pub struct Printer {
     texts: String,
 }
 
+/// An instruction that has been printed, and where its text is.
 #[derive(Clone, Copy)]
 struct Known {
     key: [u64; 2],
@@ -33,8 +42,10 @@ struct Known {
     end: u32,
 }
 
+/// An instruction to print, and where to look for it.
 struct Keyed {
     instruction: Instruction,
+    /// `None` if it is of a kind that is not remembered.
     key: Option<[u64; 2]>,
     slot: usize,
 }
@@ -42,9 +53,9 @@ struct Keyed {
 impl Keyed {
     #[inline(always)]
     fn new(instruction: Instruction) -> Self {
-        let key = instruction.as_gcn().and_then(|word| word.key());
+        let key = instruction.as_gcn().and_then(Inst::key);
         let [low, high] = key.unwrap_or_default();
-        let hash = (low ^ high.rotate_left(13)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = (low ^ high.rotate_left(13)).wrapping_mul(SPREAD);
         Self { instruction, key, slot: (hash >> (64 - SLOTS.ilog2())) as usize }
     }
 }
@@ -63,6 +74,7 @@ impl Printer {
         mut visit: impl FnMut(&Instruction, &str),
     ) {
         let mut batch = Vec::with_capacity(BATCH);
+        // `Instructions` has a faster `fold` than `next`.
         instructions.into_iter().fold(
             (),
             #[inline(always)]
@@ -79,15 +91,24 @@ impl Printer {
 
     #[inline(never)]
     fn visit_batch(&mut self, batch: &[Keyed], visit: &mut impl FnMut(&Instruction, &str)) {
-        // A look-up waits for memory three times. In a loop of their own, those waits overlap.
-        let first_byte = |keyed: &Keyed| {
-            let known = self.known.get(usize::from(self.slots[keyed.slot]))?;
-            self.texts.as_bytes().get(known.start as usize)
-        };
-        std::hint::black_box(batch.iter().filter_map(first_byte).fold(0, |all, byte| all | byte));
+        self.prefetch(batch);
         for keyed in batch {
             visit(&keyed.instruction, self.text(keyed));
         }
+    }
+
+    /// A look-up waits for memory three times. In a loop of their own, those waits overlap.
+    #[inline(always)]
+    fn prefetch(&self, batch: &[Keyed]) {
+        let mut first_bytes = 0;
+        for keyed in batch {
+            if let Some(known) = self.known.get(usize::from(self.slots[keyed.slot]))
+                && let Some(byte) = self.texts.as_bytes().get(known.start as usize)
+            {
+                first_bytes |= byte;
+            }
+        }
+        std::hint::black_box(first_bytes);
     }
 
     #[inline(always)]

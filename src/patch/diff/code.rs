@@ -51,7 +51,7 @@ fn count_same<'a>(
 }
 
 fn is_same(old: &Instruction, new: &Instruction) -> bool {
-    if old.word == new.word {
+    if old.decoded == new.decoded {
         return true;
     }
     // Equal words may mean something else on another GPU, or read another TeraScale literal.
