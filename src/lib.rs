@@ -14,6 +14,7 @@
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
 //! | Follow a function's jumps, or see which registers are in use | [`Function`], [`Liveness`] |
+//! | Make or change one instruction | [`Instruction::new`], from an [`Op`], [`Operand`]s and [`Modifier`]s |
 //! | Read a file | [`Program`], which yields [`Object`]s, [`Kernel`]s and [`Instruction`]s |
 //!
 //! ```

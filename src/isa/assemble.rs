@@ -101,6 +101,19 @@ impl Instruction {
     }
 
     /// The same operation, encoding and operands, with `modifiers` in place of all of its own.
+    ///
+    /// ```
+    /// use amdpatch::{Instruction, Modifier, Op};
+    ///
+    /// let load = Instruction::parse("global_load_dword v0, v[2:3], off offset:16", "gfx906".parse()?, None)?;
+    /// let modifiers: Vec<_> = load.modifiers().chain([Modifier::Glc]).collect();
+    /// assert_eq!(load.with_modifiers(&modifiers)?.to_string(), "global_load_dword v0, v[2:3], off offset:16 glc");
+    ///
+    /// let operands: Vec<_> = load.operands().collect();
+    /// let newer = Instruction::new(Op::GlobalLoadDword, &operands, &modifiers, "gfx1100".parse()?, None)?;
+    /// assert_eq!(newer.to_string(), "global_load_b32 v0, v[2:3], off offset:16 glc");
+    /// # Ok::<(), amdpatch::Error>(())
+    /// ```
     pub fn with_modifiers(&self, modifiers: &[Modifier]) -> Result<Self> {
         match self.editable()?.with_modifiers(modifiers) {
             Ok(inst) => Ok(Self::gcn(self.address(), inst)),

@@ -49,6 +49,7 @@ mod survey;
 mod swaps;
 mod terascale;
 mod terascale_operands;
+mod typed;
 mod verdicts;
 #[cfg(target_os = "linux")]
 mod writing;

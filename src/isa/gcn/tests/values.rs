@@ -39,22 +39,40 @@ fn the_bits_and_the_text_of_each_vector_give_the_same_values() {
     assert_none(&failures);
 }
 
-/// The vectors that the encoder takes, and whose text LLVM assembles to the same bytes.
-fn for_each_reversible(mut check: impl FnMut(&Inst) -> Result<(), String>) {
+/// Checks the vectors that the encoder takes, and whose text LLVM assembles to the same bytes.
+fn for_each_reversible(
+    read: fn(&Vector<'_>) -> Option<Inst>,
+    check: impl Fn(&Inst) -> Result<(), String>,
+) {
     let mut failures = Vec::new();
     for line in vector_lines() {
         let vector = Vector::parse(&line);
-        if vector.is_reversible && !vector.is_assembled_leniently() {
-            let inst = Inst::decode(vector.machine, &vector.bytes);
-            failures.extend(check(&inst).err().map(|error| format!("{line}\n  {error}")));
+        if vector.is_reversible
+            && !vector.is_assembled_leniently()
+            && let Some(inst) = read(&vector)
+            && let Err(error) = check(&inst)
+        {
+            failures.push(format!("{line}\n  {error}"));
         }
     }
     assert_none(&failures);
 }
 
+fn as_llvm_read_it(vector: &Vector<'_>) -> Option<Inst> {
+    Some(vector.decode())
+}
+
+/// A listing has halves of registers only where it needs them. A few vectors with halves have an
+/// `op_sel` for a 32-bit operand, which the form without them does not show.
+fn as_a_listing_has_it(vector: &Vector<'_>) -> Option<Inst> {
+    let inst = Inst::decode(vector.machine, &vector.bytes);
+    let hides_op_sel = vector.text.contains("op_sel:") && !inst.text().contains("op_sel:");
+    if vector.is_true16 && hides_op_sel { None } else { Some(inst) }
+}
+
 #[test]
 fn operation_operands_and_modifiers_encode_to_llvms_bytes() {
-    for_each_reversible(|inst| {
+    for_each_reversible(as_llvm_read_it, |inst| {
         let operands: Vec<_> = inst.operands().collect();
         let modifiers: Vec<_> = inst.modifiers().collect();
         let rows = inst.like_rows(inst.machine);
@@ -68,7 +86,7 @@ fn operation_operands_and_modifiers_encode_to_llvms_bytes() {
 
 #[test]
 fn with_no_encoding_given_the_assemblers_is_chosen() {
-    for_each_reversible(|inst| {
+    for_each_reversible(as_a_listing_has_it, |inst| {
         let operands: Vec<_> = inst.operands().collect();
         let modifiers: Vec<_> = inst.modifiers().collect();
         let made = Inst::new(inst.operation().unwrap(), &operands, &modifiers, inst.machine);
@@ -80,7 +98,7 @@ fn with_no_encoding_given_the_assemblers_is_chosen() {
 
 #[test]
 fn putting_back_an_operand_or_the_modifiers_changes_nothing() {
-    for_each_reversible(|inst| {
+    for_each_reversible(as_a_listing_has_it, |inst| {
         let modifiers: Vec<_> = inst.modifiers().collect();
         let mut edits = vec![inst.with_modifiers(&modifiers)];
         for (index, operand) in inst.explicit_operands().enumerate() {
