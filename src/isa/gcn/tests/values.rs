@@ -118,7 +118,8 @@ fn putting_back_an_operand_or_the_modifiers_changes_nothing() {
 #[test]
 fn a_wait_has_its_counts_in_every_generation() {
     use WaitCounter::*;
-    let cases: [(&str, u32, &[(WaitCounter, u8)]); 8] = [
+    type Counts = &'static [(WaitCounter, u8)];
+    let cases: [(&str, u32, Counts); 8] = [
         // s_waitcnt vmcnt(3) lgkmcnt(1)
         ("gfx803", 0xbf8c_0173, &[(Vm, 3), (Lgkm, 1)]),
         // s_waitcnt vmcnt(35) expcnt(2)
