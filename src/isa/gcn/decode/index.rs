@@ -236,6 +236,8 @@ impl Entry {
         }
     }
 
+    /// Few rows need this, and inlining it slows the search for all the others.
+    #[inline(never)]
     fn matches_whole(&self, words: &Words) -> bool {
         let form = self.row.form();
         let bits = low_bits(words);
