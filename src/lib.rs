@@ -75,6 +75,10 @@ pub use text::Text;
 #[doc = include_str!("../README.md")]
 struct Readme;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/graphs.md")]
+struct GraphsPage;
+
 #[cfg(all(doctest, feature = "opencl"))]
 #[doc = include_str!("../docs/opencl.md")]
 struct OpenclPage;
