@@ -107,16 +107,7 @@ impl<'a> Kernel<'a> {
         Ok(Machine::of(self.object.known_target()?.gpu(), self.wave_size()?))
     }
 
-    /// The address of each field of its code that a relocation fills in, in order.
-    pub(crate) fn relocated(&self) -> Result<Vec<Address>> {
-        Ok(self
-            .offsets_among(&self.object.layout()?.relocations.offsets)
-            .map(|offset| self.address().plus(offset))
-            .collect())
-    }
-
     /// The relocations of its code, in address order.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the rewriter does not read it yet"))]
     pub(crate) fn relocations(&self) -> Result<Vec<CodeRelocation>> {
         let code = &self.function.code;
         let buffer = self.object.buffer();
