@@ -13,6 +13,8 @@ pub(crate) enum Trait {
     Xnack,
     /// Its on-chip memory can run with error correction.
     Sramecc,
+    /// Its accumulation registers are a file of their own.
+    SeparateAgprs,
     /// Vector and accumulation registers share one file, which is given out in blocks of 8.
     UnifiedVgprs,
     /// The hardware sets up `flat_scratch`, which always takes its scalar registers.
@@ -78,7 +80,7 @@ pub(super) const GPUS: &[Row] = &[
     gpu("gfx902", 0x2d, Gfx9, &[Xnack], &["raven"]),
     gpu("gfx904", 0x2e, Gfx9, &[Xnack], &["vega12"]),
     gpu("gfx906", 0x2f, Gfx9, &[Xnack, Sramecc], &["vega20", "mi50", "mi60", "vii", "provii"]),
-    gpu("gfx908", 0x30, Gfx9, &[Xnack, Sramecc], &["arcturus", "mi100"]),
+    gpu("gfx908", 0x30, Gfx9, &[Xnack, Sramecc, SeparateAgprs], &["arcturus", "mi100"]),
     gpu("gfx909", 0x31, Gfx9, &[Xnack], &["raven2"]),
     gpu("gfx90a", 0x3f, Gfx9, &[Xnack, Sramecc, UnifiedVgprs], &["aldebaran", "mi210", "mi250", "mi250x"]),
     gpu("gfx90c", 0x32, Gfx9, &[Xnack], &["renoir", "cezanne", "lucienne", "barcelo"]),

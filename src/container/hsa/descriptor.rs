@@ -68,7 +68,7 @@ impl KernelDescriptor {
             let vgprs = rsrc3::ACCUM_OFFSET.get(self.compute_pgm_rsrc3, VGPR_BLOCK).min(registers);
             resources.vgprs = Some(vgprs);
             resources.agprs = Some(registers - vgprs);
-        } else if gpu.name() == Some("gfx908") {
+        } else if gpu.has(Trait::SeparateAgprs) {
             // It gives as many accumulation registers as vector registers, from a second file.
             resources.agprs = Some(registers);
         }

@@ -101,7 +101,7 @@ impl Machine {
 
     /// gfx908 has a file of them, and later GPUs with MFMA share one with the vector registers.
     fn has_accumulators(self) -> bool {
-        self.gpu.has(Trait::UnifiedVgprs) || self.gpu.name() == Some("gfx908")
+        self.gpu.has(Trait::UnifiedVgprs) || self.gpu.has(Trait::SeparateAgprs)
     }
 
     /// All that a program can keep a value in.

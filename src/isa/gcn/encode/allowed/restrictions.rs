@@ -45,7 +45,7 @@ impl Gpus {
             Self::WithoutXnack => {
                 matches!(family, Family::Gfx8 | Family::Gfx9) && !gpu.has(Trait::Xnack)
             }
-            Self::Gfx908 => gpu.name() == Some("gfx908"),
+            Self::Gfx908 => gpu.has(Trait::SeparateAgprs),
             Self::UnifiedVgprs => gpu.has(Trait::UnifiedVgprs),
             Self::Gfx940 => family == Family::Gfx9 && gpu.has(Trait::ArchitectedScratch),
             Self::Gfx110x => {
