@@ -176,8 +176,11 @@ impl Survey<'_> {
             return Access::Read;
         }
         let shares_field_with_source = holders.iter().any(|&holder| holder >= opcode.results);
-        if opcode.is_tied(first_holder) || shares_field_with_source {
+        if opcode.is_tied(first_holder) {
             Access::Both
+        } else if shares_field_with_source {
+            // One bit picks the file of both an MFMA's result and its addend, which is only read.
+            if index < opcode.results { Access::Both } else { Access::Read }
         } else {
             Access::Write
         }
