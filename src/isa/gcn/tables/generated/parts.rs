@@ -1585,10 +1585,10 @@ all_parts! {
     f32_8to15_scalar_inl_lit = Part::Slot(slot(bits![8..16], 0x0, Fixed(1), F32, scalar_inl_lit, Read));
     f32_9to16_63_reg_noNull_lds_inl =
         Part::Slot(slot(bits![9..17, 63..64 => 8], 0x100, Fixed(1), F32, reg_noNull_lds_inl, Read));
-    f32x16EvenIo_114to122_79_vgpr_noOdd_inl =
-        Part::Slot(slot(bits![114..123, 79..80 => 9], 0x0, Fixed(16), F32, vgpr_noOdd_inl, Both));
-    f32x16EvenIo_50to58_15_vgpr_noOdd_inl =
-        Part::Slot(slot(bits![50..59, 15..16 => 9], 0x0, Fixed(16), F32, vgpr_noOdd_inl, Both));
+    f32x16Even_114to122_79_vgpr_noOdd_inl =
+        Part::Slot(slot(bits![114..123, 79..80 => 9], 0x0, Fixed(16), F32, vgpr_noOdd_inl, Read));
+    f32x16Even_50to58_15_vgpr_noOdd_inl =
+        Part::Slot(slot(bits![50..59, 15..16 => 9], 0x0, Fixed(16), F32, vgpr_noOdd_inl, Read));
     f32x16Even_50to58_vgpr_noOdd_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(16), F32, vgpr_noOdd_inl, Read));
     f32x2Even_32to40_reg_noOdd_noM0_inl_lit_bank0 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F32, reg_noOdd_noM0_inl_lit, Read).bank(0));
@@ -1603,10 +1603,10 @@ all_parts! {
     f32x2Even_50to58_reg_noOdd_noM0_noNull_inl =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F32, reg_noOdd_noM0_noNull_inl, Read));
     f32x32Even_50to58_vgpr_noOdd_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(32), F32, vgpr_noOdd_inl, Read));
-    f32x4EvenIo_114to122_79_vgpr_noOdd_inl =
-        Part::Slot(slot(bits![114..123, 79..80 => 9], 0x0, Fixed(4), F32, vgpr_noOdd_inl, Both));
-    f32x4EvenIo_50to58_15_vgpr_noOdd_inl =
-        Part::Slot(slot(bits![50..59, 15..16 => 9], 0x0, Fixed(4), F32, vgpr_noOdd_inl, Both));
+    f32x4Even_114to122_79_vgpr_noOdd_inl =
+        Part::Slot(slot(bits![114..123, 79..80 => 9], 0x0, Fixed(4), F32, vgpr_noOdd_inl, Read));
+    f32x4Even_50to58_15_vgpr_noOdd_inl =
+        Part::Slot(slot(bits![50..59, 15..16 => 9], 0x0, Fixed(4), F32, vgpr_noOdd_inl, Read));
     f32x4Even_50to58_vgpr_noOdd_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(4), F32, vgpr_noOdd_inl, Read));
     f32x4_50to58_vgpr_null_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(4), F32, vgpr_null_inl, Read));
     f32x4_50to58_vgpr_null_inl_bank2 = Part::Slot(slot(bits![50..59], 0x0, Fixed(4), F32, vgpr_null_inl, Read).bank(2));

@@ -972,16 +972,16 @@ forms! {
         parts![v16EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
             i32x16Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
-    gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_mode =
+    gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff7800, 0xd3800000,
         parts![v16EvenOut_0to7_15_vgpr_noOdd, v4to8Even_32to40_59_by8to10_last8_vgpr_noOdd,
-            v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x16EvenIo_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
+            v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x16Even_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
             blgp_3bit_61to63])
         .reads(EXEC | MODE);
-    gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_v1_v1_op_sel_mode =
+    gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16Even_v1_v1_op_sel_mode =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..87], 0xffff780000000000ffff0000, 0xd380080000000000d3ac0000,
         parts![v16EvenOut_64to71_79_vgpr_noOdd, v4to8Even_96to104_123_by72to74_last8_vgpr_noOdd,
-            v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x16EvenIo_114to122_79_vgpr_noOdd_inl,
+            v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x16Even_114to122_79_vgpr_noOdd_inl,
             v1_32to40_vgpr_special, v1_41to49_vgpr_special, op_sel_110_11to12, op_sel_hi_110_set_59to60,
             cbsz_3bit_72to74, blgp_3bit_125to127])
         .reads(EXEC | MODE);
@@ -1007,16 +1007,16 @@ forms! {
         parts![v4EvenOut_0to7_vgpr_noOdd, v4Even_32to40_59_vgpr_noOdd, v4Even_41to49_60_vgpr_noOdd,
             f32x4Even_50to58_vgpr_noOdd_inl, cbsz_3bit_8to10, abid_4bit_11to14, blgp_3bit_61to63])
         .reads(EXEC | MODE);
-    gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_mode =
+    gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4Even_mode =
         form(Encoding::Vop3p, Class::Matrix, 2, opcode![16..23], 0xffff7800, 0xd3800000,
         parts![v4EvenOut_0to7_15_vgpr_noOdd, v4to8Even_32to40_59_by8to10_last8_vgpr_noOdd,
-            v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x4EvenIo_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
+            v4to8Even_41to49_60_by61to63_last8_vgpr_noOdd, f32x4Even_50to58_15_vgpr_noOdd_inl, cbsz_3bit_8to10,
             blgp_3bit_61to63])
         .reads(EXEC | MODE);
-    gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_v1_v1_op_sel_mode =
+    gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4Even_v1_v1_op_sel_mode =
         form(Encoding::Vop3p, Class::Matrix, 4, opcode![80..87], 0xffff780000000000ffff0000, 0xd380080000000000d3ac0000,
         parts![v4EvenOut_64to71_79_vgpr_noOdd, v4to8Even_96to104_123_by72to74_last8_vgpr_noOdd,
-            v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x4EvenIo_114to122_79_vgpr_noOdd_inl,
+            v4to8Even_105to113_124_by125to127_last8_vgpr_noOdd, f32x4Even_114to122_79_vgpr_noOdd_inl,
             v1_32to40_vgpr_special, v1_41to49_vgpr_special, op_sel_110_11to12, op_sel_hi_110_set_59to60,
             cbsz_3bit_72to74, blgp_3bit_125to127])
         .reads(EXEC | MODE);

@@ -801,7 +801,7 @@ opcodes! {
         gfx1250to1251     0x221 Vop3Dpp8::gfx1250_v1Io_v1_i32_i32;
         gfx1250to1251     0x221 Vop3Dpp16::gfx1250_v1Io_v1_i32_i32;
     "v_mfma_f32_16x16x128_f8f6f4" => VMfmaF32_16x16x128F8f6f4:
-        gfx950            0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_mode;
+        gfx950            0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4Even_mode;
     "v_mfma_f32_16x16x16_bf16" => VMfmaF32_16x16x16bf16_1k:
         gfx942to94g       0x061 Vop3p::gfx942_v4EvenOut_v2Even_v2Even_i32x4Even_mode;
         gfx942to94g       0x061 Vop3p::gfx942_a4EvenOut_v2Even_v2Even_a4Even_mode;
@@ -928,7 +928,7 @@ opcodes! {
         gfx90a            0x048 Vop3p::gfx90a_v32EvenOut_v2Even_v2Even_i32x32Even_mode;
         gfx90a            0x048 Vop3p::gfx90a_a32EvenOut_v2Even_v2Even_a32Even_mode;
     "v_mfma_f32_32x32x64_f8f6f4" => VMfmaF32_32x32x64F8f6f4:
-        gfx950            0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_mode;
+        gfx950            0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16Even_mode;
     "v_mfma_f32_32x32x8_bf16" => VMfmaF32_32x32x8bf16_1k:
         gfx942to94g       0x060 Vop3p::gfx942_v16EvenOut_v2Even_v2Even_i32x16Even_mode;
         gfx942to94g       0x060 Vop3p::gfx942_a16EvenOut_v2Even_v2Even_a16Even_mode;
@@ -1022,9 +1022,9 @@ opcodes! {
     "v_mfma_ld_scale_b32" => VMfmaLdScaleB32:
         gfx950            0x02c Vop3p::gfx950_i32_i32_op_sel;
     "v_mfma_scale_f32_16x16x128_f8f6f4" => VMfmaScaleF32_16x16x128F8f6f4:
-        gfx950            0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4EvenIo_v1_v1_op_sel_mode;
+        gfx950            0x02d Vop3p::gfx950_v4EvenOut_v4to8Even_v4to8Even_f32x4Even_v1_v1_op_sel_mode;
     "v_mfma_scale_f32_32x32x64_f8f6f4" => VMfmaScaleF32_32x32x64F8f6f4:
-        gfx950            0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16EvenIo_v1_v1_op_sel_mode;
+        gfx950            0x02e Vop3p::gfx950_v16EvenOut_v4to8Even_v4to8Even_f32x16Even_v1_v1_op_sel_mode;
     "v_min3_f16" => VMin3F16:
         gfx9              0x1f4 Vop3::gfx900_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
         gfx10             0x351 Vop3::gfx1010_v1Out_f16Neg_f16Neg_f16Neg_op_sel_clamp_omod_mode;
