@@ -12,9 +12,7 @@ impl Subject<'_> {
     /// Whether the operand at this place in the text is a destination.
     pub fn is_destination(&self, operand: &Operand, place: usize) -> bool {
         if place > 0 {
-            // One bit picks the file of both an MFMA's result and its addend, so the tables may
-            // have the addend written too.
-            return operand.is_written && self.class != Class::Matrix;
+            return operand.is_written;
         }
         let kind = corrections::destination(self.op);
         operand.is_written
