@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 use super::decode::index::{Entry, Index};
 use super::decode::inst::Inst;
 use super::decode::words::low_bits;
+use super::encode::from_op::Operation;
 use super::machine::Machine;
+use super::mnemonic::{rows_named, split_suffix};
 use super::tables::Op;
 use super::tables::form::{Class, Part, Row};
 
@@ -128,10 +130,16 @@ impl Porter {
 }
 
 /// The rows of the instruction's operation on `to`, with DPP or SDWA just where it has them.
+///
+/// gfx940 gave its matrix operations new names and nothing else. Any other operation that has
+/// another name on `to` counts as missing there, since nothing shows that only its name changed:
+/// gfx1250's `s_get_pc_i64` is not taken for `s_getpc_b64`.
 fn candidate_rows(inst: &Inst, to: Machine) -> Vec<&'static Row> {
-    let Some(operation) = inst.operation() else { return Vec::new() };
-    let mut rows = operation.rows(to);
-    rows.retain(|row| row.form().extension == inst.extension());
+    let (Some(op), Some(mnemonic)) = (inst.op(), inst.mnemonic()) else { return Vec::new() };
+    let (name, _) = split_suffix(mnemonic);
+    let is_matrix = inst.class() == Some(Class::Matrix);
+    let mut rows = if is_matrix { Operation::Single(op).rows(to) } else { rows_named(name, to) };
+    rows.retain(|row| row.op() == op && row.form().extension == inst.extension());
     rows
 }
 
