@@ -122,12 +122,14 @@ fn people_may_write_what_llvm_does_not_print() {
 #[test]
 fn only_a_modifiers_default_is_taken_for_its_default() {
     let taken = [
-        ("v_mov_b32 v0, v1 row_shl:1 bound_ctrl:0", [0x7e00_02fa_u32, 0xff09_0101]),
-        ("v_pk_fma_f16 v0, v1, v2, v3 op_sel_hi:[1,1,1]", [0xd38e_4000, 0x1c0e_0501]),
-        ("v_mov_b32 v0, v1 dst_sel:6 src0_sel:BYTE_1", [0x7e00_02f9, 0x0001_1601]),
+        ("gfx900", "v_mov_b32 v0, v1 row_shl:1 bound_ctrl:0", [0x7e00_02fa_u32, 0xff09_0101]),
+        ("gfx1200", "v_mov_b32 v0, v1 row_shl:1 bound_ctrl:0", [0x7e00_02fa, 0xff01_0101]),
+        ("gfx1200", "v_cmp_eq_i16 vcc_lo, v38.h, v71.h op_sel:[1,1]", [0xd432_186a, 0x0002_8f26]),
+        ("gfx900", "v_pk_fma_f16 v0, v1, v2, v3 op_sel_hi:[1,1,1]", [0xd38e_4000, 0x1c0e_0501]),
+        ("gfx900", "v_mov_b32 v0, v1 dst_sel:6 src0_sel:BYTE_1", [0x7e00_02f9, 0x0001_1601]),
     ];
-    for (text, words) in taken {
-        assert_eq!(parse("gfx900", text).words().collect::<Vec<_>>(), words, "{text}");
+    for (gpu, text, words) in taken {
+        assert_eq!(parse(gpu, text).words().collect::<Vec<_>>(), words, "{text}");
     }
     let refused = [
         ("gfx900", "v_pk_fma_f16 v0, v1, v2, v3 op_sel_hi:[1,1]"),

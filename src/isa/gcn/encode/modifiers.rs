@@ -7,6 +7,7 @@ use crate::isa::gcn::argument::Argument;
 use crate::isa::gcn::decode::choices::{Choice, choices};
 use crate::isa::gcn::modifier::{Modifier, SdwaSelect, SdwaUnused, pack_lanes};
 use crate::isa::gcn::tables::form::{Bits, Part, Style};
+use crate::target::Family;
 
 /// What LLVM's assembler takes for modifiers that are always printed, when they are left out.
 const DEFAULTS: [Modifier; 10] = [
@@ -57,12 +58,15 @@ impl ChoiceField {
 
     /// Whether `given` is `value`, which is the field's default: `abid:0`, or `op_sel_hi:[1,1]`.
     fn is_default_spelled_out(self, value: usize, given: Given<'_>) -> bool {
-        if !is_default(self.choices[value]) {
-            return false;
-        }
+        let choice = self.choices[value];
         let Some(flags) = given.argument.as_modifier().and_then(Modifier::flags) else {
-            return given.argument.keyed_integer() == Some(value as i128);
+            return is_default(choice) && given.argument.keyed_integer() == Some(value as i128);
         };
+        // Halves of registers have set these, and a list of another length may say the same.
+        if let Some(implied) = choice.modifiers().find_map(Modifier::flags) {
+            let count = flags.iter().len().max(implied.iter().len());
+            return (0..count).all(|index| flags.is_set(index) == implied.is_set(index));
+        }
         let Some(own_flags) = self.example().modifier.and_then(Modifier::flags) else {
             return false;
         };
@@ -169,6 +173,10 @@ impl Draft {
         let example = field.example();
         let given = example.modifier.and_then(|modifier| unused.with_key(modifier.key()));
         let value = match (self.default_value(field), given) {
+            (_, Some(given)) if self.is_old_bound_ctrl(example, given) => {
+                unused.remove(given);
+                1
+            }
             (Some(value), None) => value,
             (Some(value), Some(given)) if field.is_default_spelled_out(value, given) => {
                 unused.remove(given);
@@ -182,6 +190,13 @@ impl Draft {
             }
         };
         Ok(self.set(field.bits, value as u64)?)
+    }
+
+    /// Before gfx11, llvm-mc sets the bit for `bound_ctrl:0` too.
+    fn is_old_bound_ctrl(&self, example: Example, given: Given<'_>) -> bool {
+        example.modifier == Some(Modifier::BoundCtrl)
+            && given.argument.keyed_integer() == Some(0)
+            && self.machine.family < Family::Gfx11
     }
 
     fn default_value(&self, field: ChoiceField) -> Option<usize> {

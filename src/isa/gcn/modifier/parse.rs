@@ -87,8 +87,7 @@ impl Modifier {
             ("bitop3", _) => Self::Bitop3(value),
             ("row_mask", _) => Self::RowMask(value),
             ("bank_mask", _) => Self::BankMask(value),
-            // AMD's own assembler wrote the set bit as `bound_ctrl:0`, and LLVM takes both.
-            ("bound_ctrl", 0 | 1) => Self::BoundCtrl,
+            ("bound_ctrl", 1) => Self::BoundCtrl,
             ("fi", 1) => Self::FetchInactive,
             ("cbsz", _) => Self::Cbsz(value),
             ("abid", _) => Self::Abid(value),
