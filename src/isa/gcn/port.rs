@@ -139,7 +139,11 @@ fn candidate_rows(inst: &Inst, to: Machine) -> Vec<&'static Row> {
     let (name, _) = split_suffix(mnemonic);
     let is_matrix = inst.class() == Some(Class::Matrix);
     let mut rows = if is_matrix { Operation::Single(op).rows(to) } else { rows_named(name, to) };
-    rows.retain(|row| row.op() == op && row.form().extension == inst.extension());
+    rows.retain(|row| row.op() == op);
+    // A form that is only decoded has no row of its own kind here, but may stay as it is.
+    if !inst.is_decode_only() {
+        rows.retain(|row| row.form().extension == inst.extension());
+    }
     rows
 }
 
