@@ -12,8 +12,8 @@ use super::decode::words::low_bits;
 use super::encode::from_op::Operation;
 use super::machine::Machine;
 use super::mnemonic::{rows_named, split_suffix};
-use super::tables::Op;
 use super::tables::form::{Class, Part, Row};
+use super::tables::{Encoding, Op};
 
 /// Why an instruction cannot go to the other GPU. Each has its mnemonic where it comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,21 +129,23 @@ impl Porter {
     }
 }
 
-/// The rows of the instruction's operation on `to`, with DPP or SDWA just where it has them.
+/// The rows on `to` that could stand for the instruction.
 ///
 /// gfx940 gave its matrix operations new names and nothing else. Any other operation that has
 /// another name on `to` counts as missing there, since nothing shows that only its name changed:
 /// gfx1250's `s_get_pc_i64` is not taken for `s_getpc_b64`.
 fn candidate_rows(inst: &Inst, to: Machine) -> Vec<&'static Row> {
     let (Some(op), Some(mnemonic)) = (inst.op(), inst.mnemonic()) else { return Vec::new() };
-    let (name, _) = split_suffix(mnemonic);
-    let is_matrix = inst.class() == Some(Class::Matrix);
-    let mut rows = if is_matrix { Operation::Single(op).rows(to) } else { rows_named(name, to) };
+    let mut rows = if inst.class() == Some(Class::Matrix) {
+        Operation::Single(op).rows(to)
+    } else if inst.encoding() == Some(Encoding::Vop3) && inst.extension().is_none() {
+        // The long encoding may be the only one there, and so have no suffix.
+        let (base, _) = split_suffix(mnemonic);
+        rows_named(base, to)
+    } else {
+        rows_named(mnemonic, to)
+    };
     rows.retain(|row| row.op() == op);
-    // A form that is only decoded has no row of its own kind here, but may stay as it is.
-    if !inst.is_decode_only() {
-        rows.retain(|row| row.form().extension == inst.extension());
-    }
     rows
 }
 
