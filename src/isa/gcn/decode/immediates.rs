@@ -65,6 +65,9 @@ impl Inst {
 
     /// Its operand, if it is an `s_delay_alu`.
     pub fn delay(&self) -> Option<Delay> {
+        if self.op()? != Op::SDelayAlu {
+            return None;
+        }
         match self.first_immediate()? {
             Immediate { style: Style::Delay, value } => Some(Delay::decode(value)),
             _ => None,

@@ -1,5 +1,7 @@
 //! One instruction: its bits, and the row of the tables that they match.
 
+use std::hash::{Hash, Hasher};
+
 use super::index::{Entry, Index};
 use super::words::load;
 use crate::isa::gcn::Machine;
@@ -8,7 +10,7 @@ use crate::isa::gcn::tables::form::{Class, Form, FormId, Part, Style, Words, is_
 use crate::isa::gcn::tables::{Encoding, Extension, OPCODES, Op};
 
 /// One instruction, or one word that is none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Inst {
     /// Zeros after its own.
     pub(crate) words: Words,
@@ -22,6 +24,13 @@ pub(crate) struct Inst {
     /// Its index in `OPCODES`, and its form.
     pub(crate) known: Option<(u16, FormId)>,
     pub(crate) op: Option<Op>,
+}
+
+/// The other fields seldom tell two instructions apart, and hashing each would take several times as long.
+impl Hash for Inst {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(&self.bytes());
+    }
 }
 
 /// When to read gfx12's 16-bit operands as halves of registers. Most such instructions have a form
