@@ -96,13 +96,8 @@ impl<'a> Rewriter<'a> {
         for _ in 0..(room - size) / 4 {
             self.insts.push(Inst::no_operation(self.machine));
         }
-        checks::check_site(&Site {
-            context: &self.context,
-            range: old.clone(),
-            old: &body.insts[old.clone()],
-            new: &self.insts[first_new..],
-            reordered: replacement.reordered,
-        })
+        let new = &self.insts[first_new..];
+        checks::check_site(&Site::new(&self.context, old.clone(), new, replacement.reordered))
     }
 
     /// Adds the changed bytes to `file_edits`. Error offsets count from the code's start.

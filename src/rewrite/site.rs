@@ -17,6 +17,8 @@ pub(super) struct Site<'a> {
     pub new: &'a [Inst],
     /// The registers that the new ones leave with another value, by writing them in another order.
     pub reordered: &'a [Register],
+    /// Whether only opcodes are known to change, so that the checks on operands have nothing to find.
+    pub keeps_operands: bool,
 }
 
 /// An instruction of one side of a site, in its place.
@@ -47,6 +49,18 @@ pub(super) fn place(start: Address, insts: &[Inst]) -> impl Iterator<Item = Plac
 }
 
 impl<'a> Site<'a> {
+    pub fn new(
+        context: &'a Context<'a>,
+        range: Range<usize>,
+        new: &'a [Inst],
+        reordered: &'a [Register],
+    ) -> Self {
+        let old = &context.body().insts[range.clone()];
+        let keeps_operands = old.len() == new.len()
+            && old.iter().zip(new).all(|(old, new)| new.has_the_parts_of(old));
+        Self { context, range, old, new, reordered, keeps_operands }
+    }
+
     pub fn body(&self) -> &'a Body {
         self.context.body()
     }

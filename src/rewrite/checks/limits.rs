@@ -13,6 +13,10 @@ const LDS_DIRECT: u16 = 254;
 
 /// As LLVM's assembler counts: each scalar register that is read, and the literal.
 pub(super) fn fits_the_constant_bus(site: &Site<'_>) -> Result<(), Refusal> {
+    // The old instructions fitted, so the same operands do.
+    if site.keeps_operands && !site.old.iter().chain(site.new).any(has_own_bus_rules) {
+        return Ok(());
+    }
     for inst in site.new {
         if !matches!(inst.class(), Some(Class::Vector | Class::Transcendental | Class::Matrix)) {
             continue;
@@ -48,13 +52,22 @@ fn is_on_constant_bus(inst: &Inst, operand: Operand) -> bool {
 }
 
 fn constant_bus_limit(inst: &Inst) -> usize {
-    let is_wide_shift =
-        matches!(inst.op(), Some(Op::VLshlrevB64 | Op::VLshrrevB64 | Op::VAshrrevI64));
-    if inst.machine.family < Family::Gfx10 || is_wide_shift { 1 } else { 2 }
+    if inst.machine.family < Family::Gfx10 || is_wide_shift(inst) { 1 } else { 2 }
+}
+
+fn has_own_bus_rules(inst: &Inst) -> bool {
+    is_wide_shift(inst) || inst.op() == Some(Op::VWritelaneB32)
+}
+
+fn is_wide_shift(inst: &Inst) -> bool {
+    matches!(inst.op(), Some(Op::VLshlrevB64 | Op::VLshrrevB64 | Op::VAshrrevI64))
 }
 
 pub(super) fn has_its_registers(site: &Site<'_>) -> Result<(), Refusal> {
-    // Most rewrites use only what they replace.
+    if site.keeps_operands {
+        return Ok(());
+    }
+    // Most other rewrites use only what they replace.
     let replaced = Usage::of(site.old);
     if replaced.with(site.new) == replaced {
         return Ok(());

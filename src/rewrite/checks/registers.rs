@@ -34,6 +34,9 @@ fn overlaps(operand: Operand, register: Register) -> bool {
 
 /// `s_mul_i32` leaves SCC alone, and `s_lshl_b32` sets it. A rule between them shows neither.
 pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), Refusal> {
+    if site.keeps_operands {
+        return Ok(());
+    }
     let old_writer = site.placed_old().filter(|old| writes(old.inst, SCC)).last();
     let new_writer = site.placed_new().filter(|new| writes(new.inst, SCC)).last();
     if let Some(writer) = new_writer
