@@ -7,6 +7,7 @@ pub mod excerpt;
 pub mod far_branches;
 mod hex;
 pub mod json;
+pub mod labels;
 pub mod listing;
 pub mod names;
 pub mod progress;
