@@ -13,7 +13,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::lane_masks::{LaneGroup, MaskProgram, Masks};
+use super::lane_masks::{LaneGroup, Masks};
+use super::mask_program::MaskProgram;
 use super::register_set::RegisterSet;
 use super::solver::Node;
 use crate::graph::{BasicBlock, BlockId, Blocks, Body};

@@ -12,7 +12,7 @@ use super::counted::is_vector;
 use super::in_flight::InFlight;
 use super::indexing::find_indexed;
 use super::lane_graph::{LaneGraph, Summary};
-use super::lane_masks::{MaskProgram, written};
+use super::mask_program::{MaskProgram, written};
 use super::register_set::RegisterSet;
 use super::solver::{Node, solve};
 use crate::graph::{BlockId, Blocks, Body, Entry, Function, Opacity};
@@ -167,7 +167,6 @@ impl Solution {
     /// Replaces what the wave's paths say of vector registers with what the lanes' own do.
     fn refine_with(&mut self, lanes: &LaneGraph) {
         let live_after = solve(&lanes.nodes);
-        let needed_by = |node: usize| lanes.nodes[node].live_before(&live_after[node]).per_lane();
         for BlockId(block) in self.blocks.ids() {
             let mut live = self.live_after[block].clone().shared();
             live.add(&live_after[block].clone().per_lane());
@@ -176,7 +175,8 @@ impl Solution {
             }
             self.live_after[block] = live;
             for &parking in &lanes.parked[block] {
-                self.live_in_inactive_lanes[block].add(&needed_by(parking));
+                let needed = lanes.nodes[parking].live_before(&live_after[parking]);
+                self.live_in_inactive_lanes[block].add(&needed);
             }
         }
     }

@@ -6,6 +6,7 @@ mod indexing;
 mod lane_graph;
 mod lane_masks;
 mod liveness;
+mod mask_program;
 mod reader;
 mod register_set;
 mod slices;

@@ -78,12 +78,13 @@ impl Body {
 
     /// The relocations of the fields of some instructions.
     pub fn relocations_in(&self, range: Range<usize>) -> &[CodeRelocation] {
-        let first_from = |index: usize| {
-            self.relocations.partition_point(|relocation| {
-                relocation.address.distance_from(self.address) < self.offsets[index]
-            })
-        };
-        &self.relocations[first_from(range.start)..first_from(range.end)]
+        &self.relocations[self.relocations_before(range.start)..self.relocations_before(range.end)]
+    }
+
+    fn relocations_before(&self, index: usize) -> usize {
+        let offset = self.offsets[index];
+        self.relocations
+            .partition_point(|relocation| relocation.address.distance_from(self.address) < offset)
     }
 
     pub fn relocation_of(&self, index: usize) -> Option<&CodeRelocation> {
