@@ -5,6 +5,7 @@
 //! no instruction changes its size.
 
 use std::collections::BTreeMap;
+use std::ptr;
 
 use super::decode::index::{Entry, Index};
 use super::decode::inst::Inst;
@@ -12,8 +13,8 @@ use super::decode::words::low_bits;
 use super::encode::from_op::Operation;
 use super::machine::Machine;
 use super::mnemonic::{rows_named, split_suffix};
-use super::tables::form::{Class, Part, Row};
-use super::tables::{Encoding, Op};
+use super::tables::form::{Class, Row};
+use super::tables::{Encoding, OPCODES, Op};
 
 /// Why an instruction cannot go to the other GPU. Each has its mnemonic where it comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -179,12 +180,16 @@ impl Inst {
 
     /// Its very bits on another machine, if they are the same opcode there.
     fn as_it_is_on(&self, machine: Machine) -> Option<Self> {
-        let new = Self::decode(machine, &self.bytes()[..self.size()]);
         let (opcode, _) = self.known?;
+        if !OPCODES[usize::from(opcode)].rows.iter().any(|row| row.is_on(machine)) {
+            return None;
+        }
+        let new = Self::decode(machine, &self.bytes());
         let (new_opcode, _) = new.known?;
         // Bits that LLVM reads but never writes count only where the source has them too.
         let is_real = !new.is_decode_only() || self.is_decode_only();
-        if new_opcode == opcode && new.op() == self.op() && is_real { Some(new) } else { None }
+        let is_the_same = new_opcode == opcode && new.op() == self.op() && new.size == self.size;
+        if is_the_same && is_real { Some(new) } else { None }
     }
 
     /// The same fields under another row's opcode, if that makes an instruction of that row.
@@ -194,7 +199,7 @@ impl Inst {
         let low_bytes = (fields | row.value() & mask).to_le_bytes();
         let mut bytes = self.bytes();
         bytes[..low_bytes.len()].copy_from_slice(&low_bytes);
-        let new = Self::decode(machine, &bytes[..self.size()]);
+        let new = Self::decode(machine, &bytes);
         let (_, form) = new.known?;
         if form == row.form_id && new.size() == self.size() && new.is_valid() {
             Some(new)
@@ -229,12 +234,23 @@ impl Inst {
             && changed_bits & !(form.mask & old_form.mask) == 0
             && self.machine.has_accumulators_in(form.class)
                 == old.machine.has_accumulators_in(old_form.class)
-            && self.shown_parts().eq(old.shown_parts())
+            && self.shows_the_parts_of(old)
     }
 
     /// The tables have each part once, so its address tells it from any other.
-    fn shown_parts(&self) -> impl Iterator<Item = *const Part> {
-        self.parts().filter(|part| self.shows(part)).map(std::ptr::from_ref)
+    fn shows_the_parts_of(&self, old: &Self) -> bool {
+        let (Some(form), Some(old_form)) = (self.form(), old.form()) else { return false };
+        let mut old_parts = old_form.parts();
+        for part in form.parts() {
+            if !self.shows(part) {
+                continue;
+            }
+            let old_part = old_parts.find(|old_part| old.shows(old_part));
+            if !old_part.is_some_and(|old_part| ptr::eq(old_part, part)) {
+                return false;
+            }
+        }
+        !old_parts.any(|old_part| old.shows(old_part))
     }
 
     fn fields_take_their_values(&self) -> bool {
