@@ -62,7 +62,7 @@ impl Inst {
     }
 
     /// `None` if the field has a code that means nothing.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn held(&self, slot: &Slot) -> Option<Held> {
         let width = slot.width_in(&self.words, self.machine);
         let code = slot.code.get(&self.words) as u16 ^ slot.flip;
