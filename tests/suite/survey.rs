@@ -26,6 +26,8 @@ pub struct Survey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AtEntry {
     OnlyWhatIsSetUp,
+    /// Its body was unreachable in the source, so it has no `s_endpgm` and runs into whatever follows.
+    NoBody,
     /// Before gfx9, global memory is reached by flat instructions, which might reach scratch too.
     FlatScratch,
     /// A vector register whose single lanes hold spilled scalars, and that is never wholly written.
@@ -152,6 +154,9 @@ fn at_entry(
     function: &Function,
     descriptor: &[u8],
 ) -> (AtEntry, String) {
+    if !function.instructions().any(|one| one.op() == Some(Op::SEndpgm)) {
+        return (AtEntry::NoBody, String::new());
+    }
     let gpu = object.target().unwrap().gpu().to_string();
     let mut others = Liveness::of(function).before(kernel.address()).unwrap().registers();
     others.retain(|&register| !is_set_up(register, descriptor, &gpu));
@@ -196,7 +201,7 @@ fn worst_first_use(function: &Function, mut registers: Vec<Register>) -> Option<
             !is_read && !is_written
         });
     }
-    assert_eq!(registers, [], "live, but never used");
+    assert_eq!(registers.first(), None, "live, but never used");
     worst
 }
 
