@@ -24,8 +24,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
         let live = liveness.before(instruction.address()).unwrap();
         // What an instruction reads and does not write is live before it.
         let effects = instruction.effects().unwrap();
+        let writes = effects.writes();
         for read in effects.reads() {
-            let is_written = effects.writes().into_iter().any(|written| written.overlaps(read));
+            let is_written = writes.iter().any(|written| written.overlaps(read));
             assert!(is_written || !live.is_free(read), "{read} in `{instruction}`");
         }
     }
