@@ -1,8 +1,9 @@
 //! The values between bits and text, against LLVM's vectors and llvm-mc's bytes.
 
 use super::{Vector, vector_lines};
+use crate::isa::gcn::edit::error::EditError;
 use crate::isa::gcn::encode::branch::BranchError;
-use crate::isa::gcn::encode::from_op::encode_operands;
+use crate::isa::gcn::encode::from_op::{OperationError, encode_operands};
 use crate::isa::gcn::immediate::delay::Delay;
 use crate::isa::gcn::tables::form::Part;
 use crate::isa::gcn::{Argument, Dependency, HardwareRegister, Inst, Machine, WaitCounter, tokens};
@@ -39,10 +40,21 @@ fn the_bits_and_the_text_of_each_vector_give_the_same_values() {
     assert_none(&failures);
 }
 
+/// Why a vector's values did not give LLVM's bytes.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    NotEncoded(#[from] OperationError),
+    #[error(transparent)]
+    NotEdited(#[from] EditError),
+    #[error("becomes {:x?}: {}", .0.words(), .0.text())]
+    OtherBits(Inst),
+}
+
 /// Checks the vectors that the encoder takes, and whose text LLVM assembles to the same bytes.
 fn for_each_reversible(
     read: fn(&Vector<'_>) -> Option<Inst>,
-    check: impl Fn(&Inst) -> Result<(), String>,
+    check: impl Fn(&Inst) -> Result<(), Failure>,
 ) {
     let mut failures = Vec::new();
     for line in vector_lines() {
@@ -70,17 +82,18 @@ fn as_a_listing_has_it(vector: &Vector<'_>) -> Option<Inst> {
     if vector.is_true16 && hides_op_sel { None } else { Some(inst) }
 }
 
+fn check_same_bits(made: Inst, expected: &Inst) -> Result<(), Failure> {
+    if made.words() == expected.words() { Ok(()) } else { Err(Failure::OtherBits(made)) }
+}
+
 #[test]
 fn operation_operands_and_modifiers_encode_to_llvms_bytes() {
     for_each_reversible(as_llvm_read_it, |inst| {
         let operands: Vec<_> = inst.operands().collect();
         let modifiers: Vec<_> = inst.modifiers().collect();
         let rows = inst.like_rows(inst.machine);
-        let again = encode_operands(&rows, &operands, &modifiers, inst.machine);
-        match again.map_err(|error| error.to_string())? {
-            again if again.words() == inst.words() => Ok(()),
-            again => Err(format!("encodes as {:x?}: {}", again.words(), again.text())),
-        }
+        let made = encode_operands(&rows, &operands, &modifiers, inst.machine)?;
+        check_same_bits(made, inst)
     });
 }
 
@@ -89,10 +102,12 @@ fn with_no_encoding_given_the_assemblers_is_chosen() {
     for_each_reversible(as_a_listing_has_it, |inst| {
         let operands: Vec<_> = inst.operands().collect();
         let modifiers: Vec<_> = inst.modifiers().collect();
-        let made = Inst::new(inst.operation().unwrap(), &operands, &modifiers, inst.machine);
-        let made = made.map_err(|error| error.to_string())?;
+        let made = Inst::new(inst.operation().unwrap(), &operands, &modifiers, inst.machine)?;
         let is_shorter_twin = made.size() < inst.size() && made.arguments() == inst.arguments();
-        if made.words() == inst.words() || is_shorter_twin { Ok(()) } else { Err(made.text()) }
+        if is_shorter_twin {
+            return Ok(());
+        }
+        check_same_bits(made, inst)
     });
 }
 
@@ -100,15 +115,9 @@ fn with_no_encoding_given_the_assemblers_is_chosen() {
 fn putting_back_an_operand_or_the_modifiers_changes_nothing() {
     for_each_reversible(as_a_listing_has_it, |inst| {
         let modifiers: Vec<_> = inst.modifiers().collect();
-        let mut edits = vec![inst.with_modifiers(&modifiers)];
+        check_same_bits(inst.with_modifiers(&modifiers)?, inst)?;
         for (index, operand) in inst.explicit_operands().enumerate() {
-            edits.push(inst.with_operand(index, operand));
-        }
-        for edited in edits {
-            let edited = edited.map_err(|error| error.to_string())?;
-            if edited.words() != inst.words() {
-                return Err(format!("becomes {:x?}: {}", edited.words(), edited.text()));
-            }
+            check_same_bits(inst.with_operand(index, operand)?, inst)?;
         }
         Ok(())
     });
