@@ -28,7 +28,7 @@ pub enum AtEntry {
     OnlyWhatIsSetUp,
     /// Its body was unreachable in the source, so it has no `s_endpgm` and runs into whatever follows.
     NoBody,
-    /// Before gfx9, global memory is reached by flat instructions, which might reach scratch too.
+    /// A flat instruction might reach scratch. Before gfx9, every access to global memory is one.
     FlatScratch,
     /// A vector register whose single lanes hold spilled scalars, and that is never wholly written.
     SpillLanes,

@@ -181,9 +181,11 @@ impl Inst {
     /// Its very bits on another machine, if they are the same opcode there.
     fn as_it_is_on(&self, machine: Machine) -> Option<Self> {
         let (opcode, _) = self.known?;
-        if !OPCODES[usize::from(opcode)].rows.iter().any(|row| row.is_on(machine)) {
+        let has_the_opcode = OPCODES[usize::from(opcode)].rows.iter().any(|row| row.is_on(machine));
+        if !has_the_opcode {
             return None;
         }
+        // Decoding is quicker with the padding, but may then find a longer instruction.
         let new = Self::decode(machine, &self.bytes());
         let (new_opcode, _) = new.known?;
         // Bits that LLVM reads but never writes count only where the source has them too.
@@ -237,7 +239,7 @@ impl Inst {
             && self.shows_the_parts_of(old)
     }
 
-    /// The tables have each part once, so its address tells it from any other.
+    /// Whether their texts have the same operands and modifiers, in order, whatever the values.
     fn shows_the_parts_of(&self, old: &Self) -> bool {
         let (Some(form), Some(old_form)) = (self.form(), old.form()) else { return false };
         let mut old_parts = old_form.parts();
@@ -246,6 +248,7 @@ impl Inst {
                 continue;
             }
             let old_part = old_parts.find(|old_part| old.shows(old_part));
+            // The tables have each part once, so its address tells it from any other.
             if !old_part.is_some_and(|old_part| ptr::eq(old_part, part)) {
                 return false;
             }

@@ -61,7 +61,8 @@ impl Inst {
         }
     }
 
-    /// `None` if the field has a code that means nothing.
+    /// `None` if the field has a code that means nothing. It is inlined so that `is_valid`, which runs
+    /// on whole functions, builds no value.
     #[inline(always)]
     pub(crate) fn held(&self, slot: &Slot) -> Option<Held> {
         let width = slot.width_in(&self.words, self.machine);
