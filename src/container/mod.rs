@@ -31,6 +31,7 @@ mod tree;
 mod write_back;
 
 pub(crate) use bytes::edit::Edits;
+pub(crate) use bytes::moves::Moves;
 pub(crate) use bytes::rope::Rope;
 pub(crate) use elf::{RelocatedField, is_unlinked};
 pub use format::Format;

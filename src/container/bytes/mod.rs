@@ -2,6 +2,7 @@
 
 pub(crate) mod bits;
 pub(crate) mod edit;
+pub(crate) mod moves;
 pub(crate) mod record;
 pub(crate) mod region;
 pub(crate) mod rope;
