@@ -28,6 +28,11 @@ impl Moves {
         }
     }
 
+    /// Whether every offset stays.
+    pub fn is_identity(&self) -> bool {
+        self.0.iter().all(|known| known.old == known.new)
+    }
+
     /// Where what started at `old` starts now. This is the one for a label.
     pub fn start_of(&self, old: usize) -> usize {
         self.between(self.0.partition_point(|known| known.old <= old), old)

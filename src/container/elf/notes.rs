@@ -49,6 +49,16 @@ impl<'a> Note<'a> {
         })
     }
 
+    /// The offset of its header in the outermost buffer.
+    pub fn start(&self) -> usize {
+        self.data.start - self.opening.len()
+    }
+
+    /// The offset where the next note would start.
+    pub fn padded_end(&self) -> usize {
+        self.data.start + self.data.len().next_multiple_of(ALIGNMENT)
+    }
+
     /// Adds the note to the bytes of a section, with `data` in place of its own.
     pub fn append_with_data(&self, data: &[u8], section: &mut Vec<u8>) {
         let mut header = NoteHeader::from_bytes(self.opening);
