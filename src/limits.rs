@@ -13,6 +13,13 @@ pub(crate) const STEPS_PER_INSTRUCTION: usize = 64;
 pub(crate) const LANE_STEPS_PER_INSTRUCTION: usize = 256;
 pub(crate) const LANE_STATES_PER_INSTRUCTION: usize = 8;
 
+/// The largest address, and the largest alignment, in a code object that is laid out again. With these,
+/// no sum of addresses overflows.
+pub(crate) const LARGEST_ADDRESS: u64 = 1 << 40;
+pub(crate) const LARGEST_ALIGNMENT: u64 = 1 << 21;
+/// How many more bytes of padding than its old length such an object may get.
+pub(crate) const MOST_NEW_PADDING: u64 = 8 << 20;
+
 /// How much a file may claim before it is refused. The defaults are well above what real files need.
 ///
 /// ```

@@ -35,8 +35,11 @@ pub(crate) use bytes::moves::Moves;
 pub(crate) use bytes::rope::Rope;
 pub(crate) use elf::{RelocatedField, is_unlinked};
 pub use format::Format;
-pub(crate) use hsa::descriptor::Descriptor;
+pub(crate) use hsa::descriptor::{Descriptor, RegisterCounts};
 pub(crate) use hsa::descriptor_words::{DescriptorWord, descriptor_words};
+pub(crate) use hsa::model::{
+    CodeObject, CodeSection, MovedField, NewCode, PlacedObject, SectionId, WrittenObject,
+};
 pub(crate) use hsa::relabel;
 pub use layout::Resources;
 pub(crate) use layout::{Function, KernelMetadata, Layout, ObjectSpan};

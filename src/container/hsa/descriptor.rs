@@ -6,6 +6,7 @@ use super::program_resources::{SGPR_BLOCK, VGPR_BLOCK, rsrc1, rsrc2, rsrc3};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::{Record, record};
 use crate::container::layout::Resources;
+use crate::error::{Error, ErrorKind, Result};
 use crate::target::{Family, Feature, Gpu, Target, Trait};
 
 /// What a descriptor's symbol adds to the name of its kernel.
@@ -20,6 +21,29 @@ const ENABLE_WAVEFRONT_SIZE32: u16 = 1 << 10;
 const MOST_SGPRS: u32 = 112;
 /// The most vector registers of one kind, where the two kinds have a register file each.
 const MOST_SEPARATE_VGPRS: u32 = 256;
+/// The most `v` registers of gfx1250.
+const MOST_BANKED_VGPRS: u32 = 1024;
+
+/// The least registers that a kernel must be given. A count is never lowered, so 0 asks for nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RegisterCounts {
+    /// Only the `v` registers.
+    pub vgprs: u32,
+    pub agprs: u32,
+    /// With those that the GPU reserves, such as VCC.
+    pub sgprs: u32,
+}
+
+impl RegisterCounts {
+    /// Enough for both.
+    pub fn max_each(self, other: Self) -> Self {
+        Self {
+            vgprs: self.vgprs.max(other.vgprs),
+            agprs: self.agprs.max(other.agprs),
+            sgprs: self.sgprs.max(other.sgprs),
+        }
+    }
+}
 
 record! {
     /// `kernel_descriptor_t`, from LLVM's `AMDHSAKernelDescriptor.h`.
@@ -75,6 +99,83 @@ impl KernelDescriptor {
         resources
     }
 
+    fn resources_with(&self, gpu: Gpu, counts: RegisterCounts) -> Resources {
+        let mut resources = self.resources(Some(gpu));
+        if let Some(sgprs) = resources.sgprs {
+            resources.sgprs = Some(sgprs.max(in_blocks(counts.sgprs, SGPR_BLOCK)));
+        }
+        let Some(vgprs) = resources.vgprs else { return resources };
+        let vgprs = vgprs.max(counts.vgprs);
+        let agprs = resources.agprs.unwrap_or(0).max(counts.agprs);
+        let block = self.vgpr_block(gpu);
+        if gpu.has(Trait::UnifiedVgprs) {
+            let accum_offset = in_blocks(vgprs, VGPR_BLOCK);
+            let total = in_blocks(accum_offset.saturating_add(agprs), block);
+            resources.vgprs = Some(accum_offset);
+            resources.agprs = Some((total - accum_offset).max(agprs));
+        } else if gpu.has(Trait::SeparateAgprs) {
+            resources.vgprs = Some(in_blocks(vgprs.max(agprs), block));
+            resources.agprs = resources.vgprs;
+        } else {
+            resources.vgprs = Some(in_blocks(vgprs, block));
+        }
+        resources
+    }
+
+    /// The descriptor that gives at least these registers. It fails if its fields cannot say so.
+    pub fn with_registers(mut self, gpu: Gpu, counts: RegisterCounts) -> Result<Self> {
+        let old = self.resources(Some(gpu));
+        let new = self.resources_with(gpu, counts);
+        if counts.agprs > 0 && new.agprs.is_none() {
+            return Err(too_many(counts.agprs, "accumulation", 0, gpu));
+        }
+        if let Some(sgprs) = new.sgprs
+            && new.sgprs != old.sgprs
+        {
+            let most = gpu.fixed_sgprs().unwrap_or(MOST_SGPRS);
+            if sgprs > most {
+                return Err(too_many(counts.sgprs, "scalar", most, gpu));
+            }
+            let field = rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT;
+            field.set(&mut self.compute_pgm_rsrc1, gpu.fixed_sgprs().unwrap_or(sgprs), SGPR_BLOCK);
+        }
+        if let Some(vgprs) = new.vgprs
+            && (new.vgprs != old.vgprs || new.agprs != old.agprs)
+        {
+            self.set_vector_registers(gpu, vgprs, new.agprs.unwrap_or(0))?;
+        }
+        Ok(self)
+    }
+
+    fn set_vector_registers(&mut self, gpu: Gpu, vgprs: u32, agprs: u32) -> Result<()> {
+        let most = if gpu.has(Trait::Vgprs1024) { MOST_BANKED_VGPRS } else { MOST_SEPARATE_VGPRS };
+        if vgprs > most {
+            return Err(too_many(vgprs, "vector", most, gpu));
+        }
+        // Rounding up to a block can leave half of one after the last accumulation register.
+        if agprs > MOST_SEPARATE_VGPRS + VGPR_BLOCK {
+            return Err(too_many(agprs, "accumulation", MOST_SEPARATE_VGPRS, gpu));
+        }
+        if matches!(gpu.family(), Some(Family::Gfx10 | Family::Gfx11))
+            && rsrc3::SHARED_VGPR_COUNT.is_set(self.compute_pgm_rsrc3)
+        {
+            let message = "this kernel has shared vector registers, whose numbers follow those of \
+                           its own, so it cannot get more; use registers that it has";
+            return Err(Error::new(ErrorKind::Refused, message));
+        }
+        let mut total = vgprs;
+        if gpu.has(Trait::UnifiedVgprs) {
+            total += agprs;
+            rsrc3::ACCUM_OFFSET.set(&mut self.compute_pgm_rsrc3, vgprs, VGPR_BLOCK);
+        }
+        if gpu.has(Trait::UnifiedVgprs) && total > 2 * MOST_SEPARATE_VGPRS {
+            return Err(too_many(total, "vector and accumulation", 2 * MOST_SEPARATE_VGPRS, gpu));
+        }
+        let block = self.vgpr_block(gpu);
+        rsrc1::GRANULATED_WORKITEM_VGPR_COUNT.set(&mut self.compute_pgm_rsrc1, total, block);
+        Ok(())
+    }
+
     fn is_wave32(&self) -> bool {
         self.kernel_code_properties & ENABLE_WAVEFRONT_SIZE32 != 0
     }
@@ -89,6 +190,18 @@ impl KernelDescriptor {
         }
         block
     }
+}
+
+/// Rounds up, and stops at the largest number.
+fn in_blocks(registers: u32, block: u32) -> u32 {
+    registers.checked_next_multiple_of(block).unwrap_or(u32::MAX)
+}
+
+fn too_many(count: u32, kind: &str, most: u32, gpu: Gpu) -> Error {
+    let message = format!(
+        "the kernel would need {count} {kind} registers, and {gpu} gives it at most {most}; use fewer"
+    );
+    Error::new(ErrorKind::Refused, message)
 }
 
 /// The fields that matter in a move to another GPU. `amd_kernel_code_t` has them at the same places.
@@ -106,6 +219,12 @@ impl Descriptor {
     /// `start` is one that a reader has checked.
     pub fn at(buffer: &[u8], start: usize) -> Self {
         Self { start, fields: KernelDescriptor::from_bytes(&buffer[start..]) }
+    }
+
+    /// What the kernel would have with at least these registers. A count that is too large for the GPU
+    /// is given as it would be.
+    pub fn resources_with(&self, gpu: Gpu, counts: RegisterCounts) -> Resources {
+        self.fields.resources_with(gpu, counts)
     }
 
     /// Whether a work-group may use all four SIMDs of a pair of compute units, from gfx10 on.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::target::Gpu;
 
 /// PAL's metadata nests 6 deep, and the decoder counts each level twice.
-const DEEPEST: usize = 64;
+pub(super) const DEEPEST: usize = 64;
 const WORK_GROUP_KEY: &str = ".max_flat_workgroup_size";
 
 /// MessagePack's markers of the integers that are wider than a byte.
@@ -180,13 +180,13 @@ impl<'a> Map<'a> {
     }
 }
 
-fn as_text<'a>(value: &'a ValueRef<'_>) -> Option<&'a [u8]> {
+pub(super) fn as_text<'a>(value: &'a ValueRef<'_>) -> Option<&'a [u8]> {
     match value {
         ValueRef::String(text) => Some(text.as_bytes()),
         _ => None,
     }
 }
 
-fn as_number(value: &ValueRef<'_>) -> Option<u32> {
+pub(super) fn as_number(value: &ValueRef<'_>) -> Option<u32> {
     u32::try_from(value.as_u64()?).ok()
 }

@@ -10,6 +10,9 @@ pub(crate) mod isa_version;
 mod kernel_header;
 #[cfg(feature = "metadata")]
 pub(crate) mod metadata;
+#[cfg(feature = "metadata")]
+mod metadata_counts;
+pub(crate) mod model;
 mod notes;
 mod pal;
 mod places;

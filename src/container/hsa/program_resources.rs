@@ -45,4 +45,6 @@ pub(super) mod rsrc3 {
 
     /// Where the accumulation registers start, in a register file that has both kinds.
     pub const ACCUM_OFFSET: Granulated = Granulated(BitField::new(0, 6));
+    /// On gfx10 and gfx11, the blocks of registers that both halves of a wave64 share.
+    pub const SHARED_VGPR_COUNT: BitField = BitField::new(0, 4);
 }

@@ -1,0 +1,43 @@
+//! An HSA code object of version 3 to 6, as a model that can be changed and written.
+//!
+//! ```text
+//! CodeObject::read -> replace_code, raise_registers -> place -> code_mut -> write
+//! ```
+//!
+//! Each section keeps its old header and bytes beside its new ones. Every table is fixed up from its
+//! old bytes, so the order in which that happens does not matter. Only then are sections removed, and
+//! indexes renumbered.
+//!
+//! Each row uses only the rows above it.
+//!
+//! | Modules | Their job |
+//! |---|---|
+//! | `code`, `refusal`, `cursor`, `section`, `loads` | What the caller gives; errors; where a thing follows another; one section; the sections of each load segment |
+//! | `image` | The whole file, and where an old address is now |
+//! | `addresses`, `offsets` | New places in memory, and in the file |
+//! | `symbols`, `dynamic`, `descriptors`, `counts`, `relocations` | Fixing up one kind of table each |
+//! | `stale`, `renumber` | Which sections cannot be fixed up, and removing them |
+//! | `output` | The new file |
+//! | `object` | The steps in their order |
+
+mod addresses;
+mod code;
+mod counts;
+mod cursor;
+mod descriptors;
+mod dynamic;
+mod image;
+mod leb128;
+mod loads;
+mod object;
+mod offsets;
+mod output;
+mod refusal;
+mod relocations;
+mod renumber;
+mod section;
+mod stale;
+mod symbols;
+
+pub(crate) use code::{CodeSection, MovedField, NewCode, SectionId};
+pub(crate) use object::{CodeObject, PlacedObject, WrittenObject};
