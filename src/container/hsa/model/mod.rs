@@ -38,6 +38,7 @@ mod renumber;
 mod section;
 mod stale;
 mod symbols;
+mod unwind;
 
 pub(crate) use code::{CodeSection, MovedField, NewCode, SectionId};
 pub(crate) use object::{CodeObject, PlacedObject, WrittenObject};

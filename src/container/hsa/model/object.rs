@@ -6,7 +6,8 @@ use super::code::{CodeSection, NewCode, SectionId};
 use super::descriptors::Descriptors;
 use super::image::Image;
 use super::refusal::refused;
-use super::section::{EH_FRAME, EH_FRAME_HDR, Role};
+use super::section::Role;
+use super::unwind::Unwind;
 use super::{addresses, counts, dynamic, offsets, output, relocations, renumber, stale, symbols};
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
@@ -72,16 +73,14 @@ impl<'a> CodeObject<'a> {
         let Self { mut image, descriptors, is_changed, .. } = self;
         counts::raise(&mut image, &descriptors.raises())?;
         addresses::assign(&mut image);
+        let mut unwind = Unwind::default();
         if stale::has_anything_moved(&image) {
             stale::drop_debug_information(&mut image);
-            for section in &mut image.sections {
-                if matches!(section.name, EH_FRAME | EH_FRAME_HDR | stale::DEBUG_FRAME) {
-                    section.mark_dropped();
-                }
-            }
+            unwind = Unwind::resize(&mut image);
+            // `.eh_frame` is loaded, and may have another size now.
             addresses::assign(&mut image);
         }
-        Ok(PlacedObject { image, descriptors, is_changed })
+        Ok(PlacedObject { image, descriptors, unwind, is_changed })
     }
 }
 
@@ -90,6 +89,7 @@ impl<'a> CodeObject<'a> {
 pub(crate) struct PlacedObject<'a> {
     image: Image<'a>,
     descriptors: Descriptors<'a>,
+    unwind: Unwind,
     is_changed: bool,
 }
 
@@ -124,7 +124,7 @@ impl PlacedObject<'_> {
 
     /// Fixes up everything that depends on a place.
     pub fn write(self) -> Result<WrittenObject> {
-        let Self { mut image, descriptors, is_changed } = self;
+        let Self { mut image, descriptors, unwind, is_changed } = self;
         let dropped_sections = stale::dropped_names(&image);
         if !is_changed {
             return Ok(WrittenObject {
@@ -139,6 +139,7 @@ impl PlacedObject<'_> {
         descriptors.fix_up(&mut image, &unfilled_entries)?;
         symbols::fix_up(&mut image)?;
         dynamic::fix_up(&mut image)?;
+        unwind.fill_in_addresses(&mut image)?;
 
         renumber::renumber(&mut image)?;
         let layout = offsets::assign(&mut image)?;

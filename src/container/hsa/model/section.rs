@@ -17,6 +17,7 @@ use crate::limits::{LARGEST_ADDRESS, LARGEST_ALIGNMENT};
 use crate::text::Text;
 
 pub(super) const RELRO_PADDING: &[u8] = b".relro_padding";
+pub(super) const DEBUG_FRAME: &[u8] = b".debug_frame";
 pub(super) const EH_FRAME: &[u8] = b".eh_frame";
 pub(super) const EH_FRAME_HDR: &[u8] = b".eh_frame_hdr";
 

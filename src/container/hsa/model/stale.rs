@@ -1,5 +1,7 @@
 //! Sections that describe places in a way that the model cannot fix up.
 
+use std::collections::HashSet;
+
 use goblin::elf::section_header::{
     SHF_LINK_ORDER, SHT_DYNAMIC, SHT_DYNSYM, SHT_FINI_ARRAY, SHT_GNU_HASH, SHT_GNU_VERDEF,
     SHT_GNU_VERNEED, SHT_GNU_VERSYM, SHT_GROUP, SHT_HASH, SHT_INIT_ARRAY, SHT_NOBITS, SHT_NOTE,
@@ -8,7 +10,7 @@ use goblin::elf::section_header::{
 
 use super::image::Image;
 use super::refusal::not_understood;
-use super::section::{Role, Section};
+use super::section::{DEBUG_FRAME, EH_FRAME, EH_FRAME_HDR, Role, Section};
 use crate::error::Result;
 use crate::text::Text;
 
@@ -18,14 +20,17 @@ const SHT_LLVM_DEPENDENT_LIBRARIES: u32 = 0x6fff_4c04;
 const SHT_LLVM_BB_ADDR_MAP: u32 = 0x6fff_4c0a;
 const SHT_LLVM_LTO: u32 = 0x6fff_4c0c;
 
-pub(super) const DEBUG_FRAME: &[u8] = b".debug_frame";
-
-/// Whether any code or data is at another place than debug information says.
+/// Whether anything is at another place than debug information and unwind tables say.
 pub(super) fn has_anything_moved(image: &Image<'_>) -> bool {
-    image.sections.iter().any(|section| {
-        matches!(section.role, Role::Code | Role::Data)
-            && (section.is_rearranged() || section.shift() != 0)
-    })
+    for section in &image.sections {
+        let is_described = matches!(section.role, Role::Code | Role::Data);
+        let counts_from_itself = matches!(section.name, EH_FRAME | EH_FRAME_HDR);
+        if (is_described || counts_from_itself) && (section.is_rearranged() || section.shift() != 0)
+        {
+            return true;
+        }
+    }
+    false
 }
 
 /// Drops the debug information. Unwind tables are not its business.
@@ -54,7 +59,7 @@ fn describes_places(section: &Section<'_>, is_linked: bool) -> bool {
 
 /// The names of the dropped sections, each once.
 pub(super) fn dropped_names(image: &Image<'_>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let mut names = Vec::new();
     for section in &image.sections {
         if section.is_dropped && seen.insert(section.name) {
