@@ -21,6 +21,7 @@
 //! | `object` | The steps in their order |
 
 mod addresses;
+mod build_id;
 mod code;
 mod counts;
 mod cursor;

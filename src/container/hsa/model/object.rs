@@ -8,7 +8,7 @@ use super::image::Image;
 use super::refusal::refused;
 use super::section::Role;
 use super::unwind::Unwind;
-use super::{addresses, counts, dynamic, offsets, output, relocations, renumber, stale, symbols};
+use super::{addresses, build_id, counts, dynamic, offsets, output, relocations, renumber, stale, symbols};
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
 use crate::container::elf::Elf;
@@ -140,6 +140,9 @@ impl PlacedObject<'_> {
         symbols::fix_up(&mut image)?;
         dynamic::fix_up(&mut image)?;
         unwind.fill_in_addresses(&mut image)?;
+        if stale::has_anything_moved(&image) {
+            build_id::renew(&mut image)?;
+        }
 
         renumber::renumber(&mut image)?;
         let layout = offsets::assign(&mut image)?;
