@@ -16,7 +16,7 @@ use crate::error::Result;
 
 record! {
     /// `Elf64_Dyn`.
-    struct DynamicEntry, 16 bytes {
+    pub(crate) struct DynamicEntry, 16 bytes {
         d_tag: u64,
         d_val: u64,
     }
@@ -61,9 +61,9 @@ fn section_for_segment(segment: &ProgramHeader) -> Option<SectionHeader> {
 
 /// The tables that the dynamic segment points at.
 #[derive(Debug)]
-struct DynamicTables<'a> {
-    entries: Region<'a>,
-    segments: &'a [ProgramHeader],
+pub(crate) struct DynamicTables<'a> {
+    pub entries: Region<'a>,
+    pub segments: &'a [ProgramHeader],
 }
 
 impl DynamicTables<'_> {
@@ -79,7 +79,7 @@ impl DynamicTables<'_> {
         self.section_at(start, end - start, SHT_DYNSYM)
     }
 
-    fn value(&self, tag: u64) -> Option<u64> {
+    pub fn value(&self, tag: u64) -> Option<u64> {
         for (_, entry) in self.entries.table::<DynamicEntry>() {
             if entry.d_tag == DT_NULL {
                 break;
@@ -92,7 +92,7 @@ impl DynamicTables<'_> {
     }
 
     /// A section for the bytes that are loaded at `address`.
-    fn section_at(&self, address: u64, sh_size: u64, sh_type: u32) -> Option<SectionHeader> {
+    pub fn section_at(&self, address: u64, sh_size: u64, sh_type: u32) -> Option<SectionHeader> {
         for segment in self.segments {
             let distance = address.wrapping_sub(segment.p_vaddr);
             if segment.p_type == PT_LOAD && distance < segment.p_filesz {

@@ -11,7 +11,7 @@ mod relocations;
 mod symbols;
 pub(crate) mod write;
 
-pub(crate) use dynamic::sections_from_segments;
+pub(crate) use dynamic::{DynamicEntry, DynamicTables, sections_from_segments};
 pub(crate) use file::{Elf, Place, Section};
 pub(crate) use header::{MAGIC, is_unlinked, machine, read_header};
 pub(crate) use notes::{Note, notes_in};

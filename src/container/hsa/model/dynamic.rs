@@ -12,21 +12,14 @@ use goblin::elf::section_header::SHT_DYNAMIC;
 
 use super::image::Image;
 use super::refusal::not_understood;
-use crate::container::bytes::record::{Record, record};
+use crate::container::bytes::record::Record;
+use crate::container::elf::DynamicEntry;
 use crate::error::Result;
-
-record! {
-    /// `Elf64_Dyn`.
-    struct Dyn64, 16 bytes {
-        d_tag: u64,
-        d_val: u64,
-    }
-}
 
 pub(super) fn fix_up(image: &mut Image<'_>) -> Result<()> {
     for index in image.sections_of_type(SHT_DYNAMIC) {
         let mut bytes = Vec::new();
-        for (at, mut entry) in image.sections[index].entries::<Dyn64>()? {
+        for (at, mut entry) in image.sections[index].entries::<DynamicEntry>()? {
             if entry.d_tag == DT_NULL {
                 break;
             }
@@ -38,7 +31,7 @@ pub(super) fn fix_up(image: &mut Image<'_>) -> Result<()> {
     Ok(())
 }
 
-fn new_value(image: &Image<'_>, entry: Dyn64, at: usize) -> Result<u64> {
+fn new_value(image: &Image<'_>, entry: DynamicEntry, at: usize) -> Result<u64> {
     match entry.d_tag {
         DT_HASH | DT_GNU_HASH | DT_STRTAB | DT_SYMTAB | DT_RELA | DT_JMPREL | DT_PLTGOT
         | DT_INIT | DT_FINI | DT_INIT_ARRAY | DT_FINI_ARRAY | DT_PREINIT_ARRAY | DT_VERSYM

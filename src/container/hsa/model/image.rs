@@ -5,6 +5,7 @@ use goblin::elf::section_header::{SHN_LORESERVE, SHN_UNDEF, SHT_NULL};
 use goblin::elf::{Header, ProgramHeader};
 use goblin::elf64::header::SIZEOF_EHDR;
 
+use super::inferred;
 use super::loads::{self, Load};
 use super::refusal::not_understood;
 use super::section::{Role, Section};
@@ -42,15 +43,19 @@ impl<'a> Image<'a> {
         if elf.is_unlinked() && !segments.is_empty() {
             return Err(not_understood(start, "this object file has segments"));
         }
-        let sections = listed_sections(elf)?;
+        loads::check_segments(&segments, start)?;
         let mut image = Self {
             file: elf.file,
             header: elf.header,
             segments,
-            sections,
+            sections: Vec::new(),
             loads: Vec::new(),
             loaded: Vec::new(),
             targets: Vec::new(),
+        };
+        image.sections = match elf.header.e_shoff {
+            0 => inferred::sections(elf.file, &image.segments, image.headers_end())?,
+            _ => listed_sections(elf)?,
         };
         image.check_parts_are_disjoint()?;
         if image.is_linked() {
@@ -184,6 +189,10 @@ impl<'a> Image<'a> {
         let index = u32::from(symbol.st_shndx);
         if index == SHN_UNDEF || index >= SHN_LORESERVE {
             return Ok(None);
+        }
+        if self.header.e_shoff == 0 {
+            // The index is that of a section which is no longer listed.
+            return Ok(self.target_at(symbol.st_value));
         }
         self.section(index as usize, at)?;
         Ok(Some(self.place_in(index as usize, symbol.st_value)))

@@ -19,13 +19,15 @@ pub(super) struct Load {
 }
 
 /// The loaded sections of a linked object, in address order. No two share an address, and each segment
-/// ends with its last section. `start` is the offset of the object, for errors.
+/// ends with its last section. The segments have been checked. `start` is the offset of the
+/// object, for errors.
 pub(super) fn group(
     sections: &[Section<'_>],
     segments: &[ProgramHeader],
     start: usize,
 ) -> Result<Vec<Load>> {
-    let load_segments = load_segments(segments, start)?;
+    let mut load_segments: Vec<usize> = (0..segments.len()).collect();
+    load_segments.retain(|&index| segments[index].p_type == PT_LOAD);
     let mut loads: Vec<Load> = Vec::new();
     let mut end = 0;
     for index in in_address_order(sections) {
@@ -62,9 +64,8 @@ fn in_address_order(sections: &[Section<'_>]) -> Vec<usize> {
     loaded
 }
 
-/// The indexes of the load segments, which ELF requires to be in address order.
-fn load_segments(segments: &[ProgramHeader], start: usize) -> Result<Vec<usize>> {
-    let mut loads = Vec::new();
+/// Fails unless sums of their fields cannot overflow, and the load segments are in address order.
+pub(super) fn check_segments(segments: &[ProgramHeader], start: usize) -> Result<()> {
     let mut end = 0;
     for (index, segment) in segments.iter().enumerate() {
         let memory_end = segment.p_vaddr.saturating_add(segment.p_memsz);
@@ -86,9 +87,8 @@ fn load_segments(segments: &[ProgramHeader], start: usize) -> Result<Vec<usize>>
             return Err(not_understood(start, what));
         }
         end = memory_end;
-        loads.push(index);
     }
-    Ok(loads)
+    Ok(())
 }
 
 fn segment_of(

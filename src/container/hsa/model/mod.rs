@@ -28,6 +28,7 @@ mod cursor;
 mod descriptors;
 mod dynamic;
 mod image;
+mod inferred;
 mod leb128;
 mod loads;
 mod object;

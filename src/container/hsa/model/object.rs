@@ -8,7 +8,9 @@ use super::image::Image;
 use super::refusal::refused;
 use super::section::Role;
 use super::unwind::Unwind;
-use super::{addresses, build_id, counts, dynamic, offsets, output, relocations, renumber, stale, symbols};
+use super::{
+    addresses, build_id, counts, dynamic, offsets, output, relocations, renumber, stale, symbols,
+};
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
 use crate::container::elf::Elf;
