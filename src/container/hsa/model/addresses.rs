@@ -29,7 +29,7 @@ pub(super) fn assign(image: &mut Image<'_>) {
         let mut start = Some(match load.segment {
             Some(index) => SegmentStart {
                 address: image.segments[index].p_vaddr,
-                page: image.segments[index].p_align.max(1),
+                page: image.segments[index].p_align.max(PAGE),
             },
             None => {
                 SegmentStart { address: image.sections[load.sections[0]].old.sh_addr, page: PAGE }
@@ -49,6 +49,13 @@ pub(super) fn assign(image: &mut Image<'_>) {
                 cursor = Cursor { old: section.old_end(), new: section.new_end() };
             }
             rest = &rest[block.sections..];
+        }
+        // lld does not count the padding, which only fills up the page that it then skips.
+        if let Some(&last) = load.sections.last()
+            && is_page_padding(&image.sections[last])
+        {
+            let padding = &image.sections[last];
+            cursor = Cursor { old: padding.old.sh_addr, new: padding.new.sh_addr };
         }
     }
 }
@@ -98,9 +105,12 @@ fn same_offset_in_next_page(address: u64, page: u64) -> u64 {
 
 fn set_address(section: &mut Section<'_>, address: u64) {
     section.new.sh_addr = address;
-    if section.role == Role::RelroPadding && section.old_end().is_multiple_of(PAGE) {
-        let keeps_size = address == section.old.sh_addr;
-        let to_next_page = address.next_multiple_of(PAGE) - address;
-        section.new.sh_size = if keeps_size { section.old.sh_size } else { to_next_page };
+    if is_page_padding(section) {
+        section.new.sh_size = address.next_multiple_of(PAGE) - address;
     }
+}
+
+fn is_page_padding(section: &Section<'_>) -> bool {
+    section.role == Role::RelroPadding
+        && section.old_end() == section.old.sh_addr.next_multiple_of(PAGE)
 }
