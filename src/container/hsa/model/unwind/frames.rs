@@ -234,9 +234,10 @@ impl Writer<'_, '_> {
         if bytes.len() - start > old_size {
             size = (bytes.len() - start).next_multiple_of(alignment);
         }
-        // The assembler pads the last entry to the alignment of the section.
-        let is_last = old_offset + old_size == self.section.data.len();
-        if is_last && !self.image.is_linked() && start + size != self.section.data.len() {
+        // The assembler pads the last entry to the alignment of the section. lld adds a terminator.
+        let old_end = old_offset + old_size;
+        let is_last = self.section.data.len() - old_end <= ID;
+        if is_last && start + size != old_end {
             size = bytes.len().next_multiple_of(ADDRESS_SIZE.into()) - start;
         }
         bytes.resize(start + size, 0);
