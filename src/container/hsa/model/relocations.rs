@@ -197,9 +197,14 @@ impl Table<'_, '_> {
                 old: symbol.old.wrapping_add_signed(old.r_addend),
                 new: symbol.new.wrapping_add_signed(new.r_addend),
             };
+            let addend =
+                Change { old: old.r_addend.cast_unsigned(), new: new.r_addend.cast_unsigned() };
             let address = Change { old: old.r_offset, new: new.r_offset };
             match formula {
-                Formula::Absolute(bits) => self.store(field, bits, value)?,
+                Formula::Absolute(bits) => {
+                    self.store(field, bits, addend)?;
+                    self.store(field, bits, value)?;
+                }
                 Formula::Relative64 => self.store(field, Bits::All, value)?,
                 Formula::PcRelative(bits) => self.store(field, bits, value.minus(address))?,
                 Formula::Nothing | Formula::GotEntry | Formula::Branch => {}
@@ -284,7 +289,8 @@ impl Table<'_, '_> {
         Ok(new)
     }
 
-    /// A linker may have stored the value in the field, or have left that to the loader.
+    /// A linker may have stored a value in the field, or have left that to the loader. So the field changes only
+    /// if it held the old value.
     fn store(&mut self, field: Field, bits: Bits, value: Change) -> Result<()> {
         let section = &mut self.image.sections[field.place.section];
         let stored = section.data.bytes.get(field.place.offset as usize..).unwrap_or_default();
