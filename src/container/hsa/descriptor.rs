@@ -110,9 +110,12 @@ impl KernelDescriptor {
         let block = self.vgpr_block(gpu);
         if gpu.has(Trait::UnifiedVgprs) {
             let accum_offset = in_blocks(vgprs, VGPR_BLOCK);
-            let total = in_blocks(accum_offset.saturating_add(agprs), block);
+            // Rounding up may have left registers after the last one that an instruction can name.
+            let needed = agprs.min(MOST_SEPARATE_VGPRS).max(counts.agprs);
+            let mut total = in_blocks(accum_offset.saturating_add(needed), block);
+            total = total.max(resources.vgprs.unwrap_or(0) + resources.agprs.unwrap_or(0));
             resources.vgprs = Some(accum_offset);
-            resources.agprs = Some((total - accum_offset).max(agprs));
+            resources.agprs = Some((total - accum_offset).max(needed));
         } else if gpu.has(Trait::SeparateAgprs) {
             resources.vgprs = Some(in_blocks(vgprs.max(agprs), block));
             resources.agprs = resources.vgprs;
@@ -126,8 +129,9 @@ impl KernelDescriptor {
     pub fn with_registers(mut self, gpu: Gpu, counts: RegisterCounts) -> Result<Self> {
         let old = self.resources(Some(gpu));
         let new = self.resources_with(gpu, counts);
-        if counts.agprs > 0 && new.agprs.is_none() {
-            return Err(too_many(counts.agprs, "accumulation", 0, gpu));
+        let most_agprs = if new.agprs.is_some() { MOST_SEPARATE_VGPRS } else { 0 };
+        if counts.agprs > most_agprs {
+            return Err(too_many(counts.agprs, "accumulation", most_agprs, gpu));
         }
         if let Some(sgprs) = new.sgprs
             && new.sgprs != old.sgprs
@@ -152,10 +156,6 @@ impl KernelDescriptor {
         if vgprs > most {
             return Err(too_many(vgprs, "vector", most, gpu));
         }
-        // Rounding up to a block can leave half of one after the last accumulation register.
-        if agprs > MOST_SEPARATE_VGPRS + VGPR_BLOCK {
-            return Err(too_many(agprs, "accumulation", MOST_SEPARATE_VGPRS, gpu));
-        }
         if matches!(gpu.family(), Some(Family::Gfx10 | Family::Gfx11))
             && rsrc3::SHARED_VGPR_COUNT.is_set(self.compute_pgm_rsrc3)
         {
@@ -168,9 +168,6 @@ impl KernelDescriptor {
             total += agprs;
             rsrc3::ACCUM_OFFSET.set(&mut self.compute_pgm_rsrc3, vgprs, VGPR_BLOCK);
         }
-        if gpu.has(Trait::UnifiedVgprs) && total > 2 * MOST_SEPARATE_VGPRS {
-            return Err(too_many(total, "vector and accumulation", 2 * MOST_SEPARATE_VGPRS, gpu));
-        }
         let block = self.vgpr_block(gpu);
         rsrc1::GRANULATED_WORKITEM_VGPR_COUNT.set(&mut self.compute_pgm_rsrc1, total, block);
         Ok(())
@@ -182,7 +179,7 @@ impl KernelDescriptor {
 
     fn vgpr_block(&self, gpu: Gpu) -> u32 {
         let mut block = VGPR_BLOCK;
-        if self.is_wave32() {
+        if self.is_wave32() || gpu.has(Trait::Vgprs1024) {
             block *= 2;
         }
         if gpu.has(Trait::UnifiedVgprs) || gpu.has(Trait::Vgprs1024) {
