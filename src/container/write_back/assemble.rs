@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::packing::NewBundle;
 use super::part::NewPart;
-use super::shrink::{self, NewBundle};
-use super::{archive, pe_checksum};
+use super::{archive, pe_checksum, shrink};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;

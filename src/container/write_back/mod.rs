@@ -9,6 +9,8 @@
 mod archive;
 mod assemble;
 mod change;
+mod elf_pointers;
+mod packing;
 mod part;
 mod pe_checksum;
 mod shrink;

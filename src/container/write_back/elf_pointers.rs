@@ -1,27 +1,19 @@
-//! Finding the fields of an ELF host that lead to its bundles.
+//! The fields and symbols of an ELF host that lead to its bundles.
 
 use std::collections::BTreeSet;
 use std::mem::offset_of;
 
 use goblin::elf::SectionHeader;
-use goblin::elf::section_header::SHT_RELA;
+use goblin::elf::section_header::{SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
+use goblin::elf::sym::{STT_SECTION, st_type};
 
+use super::packing::{Packing, Pointer};
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::record::Record;
+use crate::container::elf::write::Sym64;
 use crate::container::elf::{Elf, RelocationTable, Section};
 use crate::container::host::elf_host::{FatBinaryRecord, RECORDS};
 use crate::error::Result;
-
-/// A 64-bit field that leads to the start of a bundle. It holds `bundle - base`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pointer {
-    /// The offset of the field in the outermost buffer.
-    pub field: usize,
-    /// The value of a relocation's symbol, or 0.
-    pub base: u64,
-    /// The address of the bundle.
-    pub bundle: u64,
-    /// Whether it is, or fills in, the pointer of a record that registers the bundle.
-    pub is_in_record: bool,
-}
 
 /// The records' own pointers, and the addends of relocations, that lead to one of `addresses`.
 /// `bundles` is the index of the section that those are in.
@@ -100,4 +92,31 @@ impl Finder<'_, '_> {
         let address = self.elf.sections[self.records.index].sh_addr;
         r_offset.wrapping_sub(address) < self.records.data.len() as u64
     }
+}
+
+/// Moves each symbol that is at the start of a bundle. `section` is the index of theirs.
+pub(super) fn update_symbols(
+    elf: &Elf<'_>,
+    section: usize,
+    packing: &Packing,
+    edits: &mut Edits,
+) -> Result<()> {
+    for table in &elf.sections {
+        if !matches!(table.sh_type, SHT_SYMTAB | SHT_DYNSYM) {
+            continue;
+        }
+        for (start, mut symbol) in elf.data(table)?.table::<Sym64>() {
+            if usize::from(symbol.st_shndx) == section
+                && st_type(symbol.st_info) != STT_SECTION
+                && let Some(size) = packing.new_size(symbol.st_value)
+            {
+                symbol.st_value = packing.new_address(symbol.st_value);
+                if symbol.st_size != 0 {
+                    symbol.st_size = size;
+                }
+                edits.overwrite(start, &symbol.to_bytes());
+            }
+        }
+    }
+    Ok(())
 }
