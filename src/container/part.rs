@@ -112,7 +112,7 @@ impl Part {
         self.within_member(error, input)
     }
 
-    fn within_member(&self, error: Error, input: &[u8]) -> Error {
+    pub(super) fn within_member(&self, error: Error, input: &[u8]) -> Error {
         let Some(name) = self.member_name.clone() else { return error };
         error.within(format_args!("member `{}`", Text::new(&input[name])))
     }

@@ -6,7 +6,7 @@ use super::gcn::Searcher;
 use super::objection::{Coverage, Objection};
 use super::report::{KernelSites, Report};
 use super::terascale;
-use crate::container::{Change, Edits};
+use crate::container::{Change, Edits, Fit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::terascale::Dialect;
 use crate::program::{Object, Program, Rewritten};
@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
                 "there is no rule to apply; give at least one",
             ));
         }
-        let (found, output) = program.rewrite_objects(|object| search(object, rules))?;
+        let (found, output) = program.rewrite_objects(Fit::Grow, |object| search(object, rules))?;
 
         let mut report = Report::new(&rules.list);
         let mut coverage = Coverage::default();

@@ -27,7 +27,7 @@ pub fn replace<'a>(program: &Program<'a>, index: usize, new: &[u8]) -> Result<Re
     let range = old.span.range.clone();
     // It may hold an inflated bundle, which rewriting inflates again.
     drop(old);
-    let (_, output) = program.rewrite_parts(part..part + 1, Fit::InPlace, |bundle| {
+    let (_, output) = program.rewrite_parts(part..part + 1, Fit::Grow, |bundle| {
         Ok(((), changes_to_replace(bundle, range.clone(), new)))
     })?;
     Ok(output)

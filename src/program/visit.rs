@@ -61,16 +61,18 @@ impl<'a> Program<'a> {
         &self,
         work: impl Fn(&Object<'a>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let (results, _) = self.rewrite_objects(|object| Ok((work(object)?, Change::default())))?;
+        let (results, _) =
+            self.rewrite_objects(Fit::InPlace, |object| Ok((work(object)?, Change::default())))?;
         Ok(results)
     }
 
     /// `work` gives a result and a change for each object. Fails if there is no object.
     pub(crate) fn rewrite_objects<T: Send>(
         &self,
+        fit: Fit,
         work: impl Fn(&Object<'a>) -> Result<(T, Change)> + Sync,
     ) -> Result<(Vec<T>, Rewritten<'a>)> {
-        self.rewrite(self.parts(), Fit::InPlace, |visit| {
+        self.rewrite(self.parts(), fit, |visit| {
             parallel::map(visit.objects.len(), |(), index| work(&visit.objects[index]))
         })
     }
@@ -114,7 +116,7 @@ impl<'a> Program<'a> {
         work: impl Fn(&Visit<'a>) -> Result<(T, Vec<Change>)> + Sync,
     ) -> Result<(Vec<T>, Rewritten<'a>)> {
         let outcomes = parallel::map(parts.len(), |spare: &mut Vec<u8>, index| {
-            self.rewrite_part(parts.start + index, spare, &work)
+            self.rewrite_part(parts.start + index, fit, spare, &work)
         })?;
         let mut results = Vec::new();
         let mut new_parts = BTreeMap::new();
@@ -136,6 +138,7 @@ impl<'a> Program<'a> {
     fn rewrite_part<T>(
         &self,
         index: usize,
+        fit: Fit,
         spare: &mut Vec<u8>,
         work: &impl Fn(&Visit<'a>) -> Result<(T, Vec<Change>)>,
     ) -> Result<Outcome<T>> {
@@ -145,7 +148,7 @@ impl<'a> Program<'a> {
         if !changes.iter().all(Change::is_none) {
             let part = &self.tree.parts[index];
             let rewritten = part
-                .rewrite(visit.buffer(), &visit.opened, changes, &self.options.limits)
+                .rewrite(visit.buffer(), &visit.opened, changes, fit, &self.options.limits)
                 .map_err(|error| part.locate(error, index, self.bytes))?;
             new_part = Some(rewritten);
         }

@@ -11,7 +11,7 @@ pub const BITSANDBYTES: &str = "libbitsandbytes_rocm715.so";
 pub const BITSANDBYTES_DLL: &str = "libbitsandbytes_rocm715.dll";
 
 /// The device entries of one bundle, as clang-offload-bundler extracts them.
-fn unbundled(sandbox: &Sandbox, bundle: &str) -> BTreeSet<Vec<u8>> {
+pub fn unbundled(sandbox: &Sandbox, bundle: &str) -> BTreeSet<Vec<u8>> {
     // LLVM 22 rejects the host's id as LLVM 15 spelled it.
     let is_old =
         memchr::memmem::find(&sandbox.read(bundle), b"host-x86_64-unknown-linux\0").is_some();
@@ -36,7 +36,7 @@ pub fn unbundled_by_llvm(file: &[u8]) -> BTreeSet<Vec<u8>> {
 }
 
 /// Builds a stand-in for each ROCm library that `file` needs, as `libstand-in.so` and by its name.
-fn build_stand_ins(sandbox: &Sandbox, file: &str) {
+pub fn build_stand_ins(sandbox: &Sandbox, file: &str) {
     let sources = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hip");
     let undefined =
         sandbox.tool(&format!("llvm-nm-22 --undefined-only --just-symbol-name --dynamic {file}"));
@@ -63,7 +63,7 @@ fn build_stand_ins(sandbox: &Sandbox, file: &str) {
 }
 
 /// The objects that the runtime is handed when `command` runs.
-fn registered(sandbox: &Sandbox, command: &str) -> BTreeSet<Vec<u8>> {
+pub fn registered(sandbox: &Sandbox, command: &str) -> BTreeSet<Vec<u8>> {
     sandbox.tool(&format!("env LD_LIBRARY_PATH=. LD_PRELOAD=./libstand-in.so {command}"));
     let take = |name: String| {
         let objects = unbundled(sandbox, &name);

@@ -21,6 +21,7 @@ mod formats;
 mod functions;
 mod generated_code;
 mod graphs;
+mod growing_hosts;
 #[cfg(target_os = "linux")]
 mod hardship;
 mod hosts;

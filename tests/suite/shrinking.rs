@@ -26,7 +26,7 @@ fn offset_of(elf: &Elf<'_>, address: u64, size: u64) -> u64 {
     address - load.p_vaddr + load.p_offset
 }
 
-fn named<'a>(elf: &'a Elf<'_>, name: &str) -> (usize, &'a SectionHeader) {
+pub fn named<'a>(elf: &'a Elf<'_>, name: &str) -> (usize, &'a SectionHeader) {
     let is_it = |section: &SectionHeader| elf.shdr_strtab.get_at(section.sh_name) == Some(name);
     elf.section_headers.iter().enumerate().find(|(_, section)| is_it(section)).unwrap()
 }
@@ -62,7 +62,7 @@ pub fn assert_loadable(file: &[u8]) {
 }
 
 /// The file offset of the bundle that each record will point at, once it is relocated.
-fn registered(file: &[u8]) -> Vec<u64> {
+pub fn registered(file: &[u8]) -> Vec<u64> {
     let elf = Elf::parse(file).unwrap();
     let (index, records) = named(&elf, ".hipFatBinSegment");
     let (_, bundles) = named(&elf, ".hip_fatbin");

@@ -82,6 +82,13 @@ impl Edits {
         }
     }
 
+    /// Takes out the edits that lie wholly in `range`.
+    pub fn take_within(&mut self, range: &Range<usize>) -> Self {
+        let is_within =
+            |edit: &mut Edit| range.start <= edit.old.start && edit.old.end <= range.end;
+        Self { list: self.list.extract_if(.., is_within).collect(), bytes: self.bytes.clone() }
+    }
+
     /// The length of a buffer of `before` bytes, once the edits are made.
     pub fn length_after(&self, before: usize) -> usize {
         let mut length = before;

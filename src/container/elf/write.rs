@@ -18,6 +18,8 @@ pub(crate) const SH_FLAGS: usize = offset_of!(SectionHeader64, sh_flags);
 pub(crate) const SH_OFFSET: usize = offset_of!(SectionHeader64, sh_offset);
 pub(crate) const SH_SIZE: usize = offset_of!(SectionHeader64, sh_size);
 
+pub(crate) const ELF_HEADER_SIZE: u64 = size_of::<Header64>() as u64;
+pub(crate) const SECTION_HEADER_SIZE: u64 = size_of::<SectionHeader64>() as u64;
 pub(crate) const PROGRAM_HEADER_SIZE: u64 = ProgramHeader64::SIZE as u64;
 
 record! {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::fit::Fit;
 use super::packing::NewBundle;
 use super::part::NewPart;
-use super::{archive, pe_checksum, shrink};
+use super::{archive, grow, pe_checksum, shrink};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
@@ -14,15 +15,6 @@ use crate::container::part::Part;
 use crate::container::tree::{Member, Tree};
 use crate::error::Result;
 use crate::limits::Limits;
-
-/// What to do with the space that a host's bundles no longer need.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fit {
-    /// Zero it, and move nothing.
-    InPlace,
-    /// Cut it out of the file, where the format allows.
-    Shrink,
-}
 
 /// The changed parts, by their index in the tree.
 type NewParts = BTreeMap<usize, NewPart>;
@@ -45,7 +37,9 @@ impl Tree {
                 continue;
             }
             let writer = MemberWriter { member, parts: &self.parts, input };
-            let edits = if member.format == Format::Elf && fit == Fit::Shrink {
+            let edits = if own.iter().any(|(&index, new)| new.outgrows(&self.parts[index])) {
+                writer.grow(own, limits)?
+            } else if member.format == Format::Elf && fit == Fit::Shrink {
                 writer.shrink(own, limits)?
             } else {
                 writer.in_place(own)?
@@ -77,23 +71,36 @@ impl MemberWriter<'_> {
         Region::of(self.input, self.member.range.clone())
     }
 
-    /// Packs the bundles of an ELF host together. If its layout does not allow that, they stay in place.
-    fn shrink(&self, mut new_parts: NewParts, limits: &Limits) -> Result<Edits> {
+    /// Every bundle of the member, changed or not.
+    fn bundles(&self, mut new_parts: NewParts) -> Result<Vec<NewBundle>> {
         let mut bundles = Vec::new();
         for index in self.member.parts.clone() {
             let part = &self.parts[index];
-            let mut bytes = match new_parts.remove(&index) {
+            let bytes = match new_parts.remove(&index) {
                 Some(new) => new.into_rope(part)?,
                 None => Rope::of_input(part.range.clone()),
             };
-            if index + 1 == self.member.parts.end {
-                self.align_end(part, &mut bytes);
-            }
             bundles.push(NewBundle { old: part.range.clone(), bytes });
+        }
+        Ok(bundles)
+    }
+
+    fn grow(&self, new_parts: NewParts, limits: &Limits) -> Result<Edits> {
+        let bundles = self.bundles(new_parts)?;
+        grow::grow(self.file(), self.member.format, &bundles, limits)
+            .map_err(|error| self.parts[self.member.parts.start].within_member(error, self.input))
+    }
+
+    /// Packs the bundles of an ELF host together. If its layout does not allow that, they stay in place.
+    fn shrink(&self, new_parts: NewParts, limits: &Limits) -> Result<Edits> {
+        let mut bundles = self.bundles(new_parts)?;
+        if let Some(last) = bundles.last_mut() {
+            self.align_end(&self.parts[self.member.parts.end - 1], &mut last.bytes);
         }
         if let Some(edits) = shrink::shrink(self.file(), &bundles, limits)? {
             return Ok(edits);
         }
+        let mut new_parts = NewParts::new();
         for (index, bundle) in self.member.parts.clone().zip(bundles) {
             new_parts.insert(index, NewPart::Rebuilt(bundle.bytes));
         }

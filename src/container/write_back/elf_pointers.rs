@@ -7,7 +7,7 @@ use goblin::elf::SectionHeader;
 use goblin::elf::section_header::{SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
 use goblin::elf::sym::{STT_SECTION, st_type};
 
-use super::packing::{Packing, Pointer};
+use super::packing::{Packing, Pointer, Pointers};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
 use crate::container::elf::write::Sym64;
@@ -17,13 +17,9 @@ use crate::error::Result;
 
 /// The records' own pointers, and the addends of relocations, that lead to one of `addresses`.
 /// `bundles` is the index of the section that those are in.
-pub(super) fn find(
-    elf: &Elf<'_>,
-    bundles: usize,
-    addresses: &BTreeSet<u64>,
-) -> Result<Vec<Pointer>> {
-    let Some(records) = elf.first_named(RECORDS)? else { return Ok(Vec::new()) };
-    let mut finder = Finder { elf, bundles, records, addresses, found: Vec::new() };
+pub(super) fn find(elf: &Elf<'_>, bundles: usize, addresses: &BTreeSet<u64>) -> Result<Pointers> {
+    let Some(records) = elf.first_named(RECORDS)? else { return Ok(Pointers::default()) };
+    let mut finder = Finder { elf, bundles, records, addresses, found: Pointers::default() };
     // An object file has only zeros in its records.
     if !elf.is_unlinked() {
         finder.add_records();
@@ -42,13 +38,13 @@ struct Finder<'f, 'a> {
     bundles: usize,
     records: Section<'a>,
     addresses: &'f BTreeSet<u64>,
-    found: Vec<Pointer>,
+    found: Pointers,
 }
 
 impl Finder<'_, '_> {
     fn add(&mut self, pointer: Pointer) {
         if self.addresses.contains(&pointer.bundle) {
-            self.found.push(pointer);
+            self.found.add(pointer);
         }
     }
 
@@ -94,7 +90,7 @@ impl Finder<'_, '_> {
     }
 }
 
-/// Moves each symbol that is at the start of a bundle. `section` is the index of theirs.
+/// Moves the symbols of the bundles' section, whose index is `section`.
 pub(super) fn update_symbols(
     elf: &Elf<'_>,
     section: usize,
@@ -106,16 +102,17 @@ pub(super) fn update_symbols(
             continue;
         }
         for (start, mut symbol) in elf.data(table)?.table::<Sym64>() {
-            if usize::from(symbol.st_shndx) == section
+            if usize::from(symbol.st_shndx) != section {
+                continue;
+            }
+            if symbol.st_size != 0
                 && st_type(symbol.st_info) != STT_SECTION
                 && let Some(size) = packing.new_size(symbol.st_value)
             {
-                symbol.st_value = packing.new_address(symbol.st_value);
-                if symbol.st_size != 0 {
-                    symbol.st_size = size;
-                }
-                edits.overwrite(start, &symbol.to_bytes());
+                symbol.st_size = size;
             }
+            symbol.st_value = packing.new_address(symbol.st_value);
+            edits.overwrite(start, &symbol.to_bytes());
         }
     }
     Ok(())

@@ -10,11 +10,13 @@ mod archive;
 mod assemble;
 mod change;
 mod elf_pointers;
+mod fit;
+mod grow;
 mod packing;
 mod part;
 mod pe_checksum;
 mod shrink;
 
-pub(crate) use assemble::Fit;
 pub(crate) use change::Change;
+pub(crate) use fit::Fit;
 pub(crate) use part::NewPart;

@@ -30,6 +30,29 @@ pub(super) struct Pointer {
     pub is_in_record: bool,
 }
 
+/// What leads to the bundles of a section.
+#[derive(Debug, Default)]
+pub(super) struct Pointers {
+    followed: Vec<Pointer>,
+    /// The addresses of the bundles that a record points at.
+    registered: BTreeSet<u64>,
+    /// The offset, in the outermost buffer, of a reference into the section that cannot be updated.
+    pub stray: Option<usize>,
+}
+
+impl Pointers {
+    pub fn add(&mut self, pointer: Pointer) {
+        if pointer.is_in_record {
+            self.registered.insert(pointer.bundle);
+        }
+        self.followed.push(pointer);
+    }
+
+    pub fn is_registered(&self, bundle: u64) -> bool {
+        self.registered.contains(&bundle)
+    }
+}
+
 /// Where the section was.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct OldSection {
@@ -39,7 +62,7 @@ pub(super) struct OldSection {
 }
 
 impl OldSection {
-    fn address_of(self, bundle: &NewBundle) -> u64 {
+    pub fn address_of(self, bundle: &NewBundle) -> u64 {
         self.address.wrapping_add((bundle.old.start - self.start) as u64)
     }
 
@@ -61,36 +84,46 @@ pub(super) struct Packing {
     pub contents: Rope,
     /// By the old address of each bundle.
     placed: BTreeMap<u64, Placed>,
+    /// How far the section itself moves.
+    distance: u64,
 }
 
 impl Packing {
-    /// `bundles` are all those of the section, in order.
-    pub fn new(section: OldSection, bundles: &[NewBundle], pointers: &[Pointer]) -> Self {
-        let mut registered = BTreeSet::new();
-        for pointer in pointers {
-            if pointer.is_in_record {
-                registered.insert(pointer.bundle);
-            }
-        }
+    /// `bundles` are all those of the section, in order. `address` is the section's new one.
+    pub fn new(
+        section: OldSection,
+        address: u64,
+        bundles: &[NewBundle],
+        pointers: &Pointers,
+    ) -> Self {
         let mut contents = Rope::default();
         let mut placed = BTreeMap::new();
         for bundle in bundles {
             let old_address = section.address_of(bundle);
-            let mut offset = bundle.old.start - section.start;
-            // Only code could lead to a bundle that has no record, so that one stays where it is.
-            if registered.contains(&old_address) {
-                offset = offset.min(contents.len().next_multiple_of(bundle::ALIGNMENT));
-            }
+            let old_offset = bundle.old.start - section.start;
+            let next_page = contents.len().next_multiple_of(bundle::ALIGNMENT);
+            let offset = if old_offset < contents.len() {
+                next_page
+            } else if pointers.is_registered(old_address) {
+                next_page.min(old_offset)
+            } else {
+                // Only code could lead to a bundle that has no record, so that one stays if it can.
+                old_offset
+            };
             contents.pad_to(offset);
-            let address = section.address.wrapping_add(contents.len() as u64);
+            let address = address.wrapping_add(offset as u64);
             placed.insert(old_address, Placed { address, size: bundle.bytes.len() as u64 });
             contents.append(&bundle.bytes);
         }
-        Self { contents, placed }
+        Self { contents, placed, distance: address.wrapping_sub(section.address) }
     }
 
+    /// An address at which no bundle started keeps its offset in the section.
     pub fn new_address(&self, old: u64) -> u64 {
-        self.placed.get(&old).map_or(old, |placed| placed.address)
+        match self.placed.get(&old) {
+            Some(placed) => placed.address,
+            None => old.wrapping_add(self.distance),
+        }
     }
 
     /// The new size of the bundle that started at `old`, if one did.
@@ -98,9 +131,9 @@ impl Packing {
         Some(self.placed.get(&old)?.size)
     }
 
-    pub fn update_pointers(&self, pointers: &[Pointer], edits: &mut Edits) {
-        for pointer in pointers {
-            // The symbol that a pointer counts from moves too, if it is that of a bundle.
+    pub fn update_pointers(&self, pointers: &Pointers, edits: &mut Edits) {
+        for pointer in &pointers.followed {
+            // The symbol that a pointer counts from moves too.
             let base = if pointer.base == 0 { 0 } else { self.new_address(pointer.base) };
             let value = self.new_address(pointer.bundle).wrapping_sub(base);
             edits.overwrite(pointer.field, &value.to_le_bytes());

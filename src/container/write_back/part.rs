@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::archive;
 use super::change::Change;
+use super::fit::Fit;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
@@ -33,6 +34,11 @@ impl NewPart {
         }
     }
 
+    /// Whether it is too large for the place that its host has for it.
+    pub(super) fn outgrows(&self, old: &Part) -> bool {
+        old.room.is_some_and(|room| self.size(old) > room)
+    }
+
     pub(super) fn into_rope(self, old: &Part) -> Result<Rope> {
         match self {
             Self::Edited(edits) => edits.rope(old.range.clone()),
@@ -48,6 +54,7 @@ impl Part {
         buffer: &[u8],
         opened: &Opened,
         changes: Vec<Change>,
+        fit: Fit,
         limits: &Limits,
     ) -> Result<NewPart> {
         let keeps_layout = opened.objects.iter().zip(&changes).all(keeps_layout);
@@ -67,11 +74,11 @@ impl Part {
                 .recompress(buffer, &rope.to_vec(buffer), room, self.range.start)?
                 .into();
         }
-        if rope.len() > room {
+        if rope.len() > room && fit != Fit::Grow {
             let how =
                 if self.compression.is_some() { " however hard it is compressed" } else { "" };
             let message = format!(
-                "the new bundle takes {} bytes{how}, but its place in the file has {room}; make the code smaller, or relink",
+                "the new bundle takes {} bytes{how}, but its place in the file has {room}, and it is not to move; make the code smaller, or let the file grow",
                 rope.len()
             );
             return Err(Error::new(ErrorKind::Refused, message).at(self.range.start));

@@ -41,7 +41,7 @@ pub(super) fn shrink(
     let address = if elf.is_unlinked() { 0 } else { header.sh_addr };
     let old = OldSection { start: section.data.start, address };
     let pointers = elf_pointers::find(&elf, section.index, &old.addresses_of(bundles))?;
-    let packing = Packing::new(old, bundles, &pointers);
+    let packing = Packing::new(old, address, bundles, &pointers);
 
     let mut edits = Edits::default();
     packing.update_pointers(&pointers, &mut edits);

@@ -1,0 +1,59 @@
+//! Making room in a host for bundles that have outgrown their places.
+//!
+//! The bundles stay together and in order, in one section that keeps its name. In an object file that
+//! section just gets longer. In a linked file, code counts on the address of everything that follows
+//! the section, so the section moves to the end of the address space, and its old bytes leave the file.
+//!
+//! No instruction of the host changes. So a bundle can move only if a record registers it, and nothing
+//! is known to lead into the section but pointers to the starts of bundles.
+
+mod elf;
+mod obstacle;
+
+use obstacle::Obstacle;
+
+use super::packing::{NewBundle, OldSection, Packing, Pointers};
+use crate::container::bytes::edit::Edits;
+use crate::container::bytes::region::Region;
+use crate::container::format::Format;
+use crate::error::Result;
+use crate::limits::Limits;
+
+/// `bundles` are all those of `file`, in order.
+pub(super) fn grow(
+    file: Region<'_>,
+    format: Format,
+    bundles: &[NewBundle],
+    limits: &Limits,
+) -> Result<Edits> {
+    if format != Format::Elf {
+        return Err(Obstacle::Narrow.at(file.start));
+    }
+    let edits = elf::grow(file, bundles, limits)?;
+    // Tables that lie about each other give edits that overlap.
+    edits.rope(file.range())?;
+    Ok(edits)
+}
+
+/// Lays the section out at `address`. Fails unless everything that leads to a bundle can follow it.
+fn pack(
+    section: OldSection,
+    address: u64,
+    bundles: &[NewBundle],
+    pointers: &Pointers,
+) -> Result<Packing> {
+    let packing = Packing::new(section, address, bundles, pointers);
+    for bundle in bundles {
+        let old = section.address_of(bundle);
+        if packing.new_address(old) == old {
+            continue;
+        }
+        if !pointers.is_registered(old) {
+            return Err(Obstacle::NoRecord.at(bundle.old.start));
+        }
+        if let Some(stray) = pointers.stray {
+            return Err(Obstacle::StrayPointer.at(stray));
+        }
+    }
+    Ok(packing)
+}

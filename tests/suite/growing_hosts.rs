@@ -1,0 +1,182 @@
+//! ELF hosts whose bundles outgrow their places, against goblin, linkers, `strip` and the system's loader.
+
+use std::collections::BTreeSet;
+
+use amdpatch::Program;
+use goblin::elf::Elf;
+use goblin::elf::program_header::PT_LOAD;
+
+use crate::bundles::noise;
+use crate::libraries::{BITSANDBYTES, ROCRAND, build_stand_ins, registered};
+use crate::shrinking::{self, assert_loadable, named};
+use crate::support::*;
+
+/// `file` with `extra` more bytes in the object at `index`. It has the same objects otherwise, in order.
+pub fn grown(file: &[u8], index: usize, extra: usize) -> Vec<u8> {
+    let mut expected = objects(file);
+    let object = &mut expected[index].1;
+    // Noise that the object already has would compress away.
+    let fresh = noise(object.len() + extra).split_off(object.len());
+    object.extend(fresh);
+    let output = replaced(file, index, object).unwrap();
+    assert!(objects(&output) == expected);
+    output
+}
+
+pub fn object_set(file: &[u8]) -> BTreeSet<Vec<u8>> {
+    objects(file).into_iter().map(|(_, bytes)| bytes).collect()
+}
+
+pub fn bundle_offsets(file: &[u8]) -> Vec<u64> {
+    Program::parse(file).unwrap().bundles().map(|bundle| bundle.offset().get()).collect()
+}
+
+/// Where a search of the whole file finds the header of its first bundle's kind. A stale copy shows here.
+pub fn found_by_search(file: &[u8]) -> Vec<u64> {
+    let magic = &file[bundle_offsets(file)[0] as usize..][..8];
+    memchr::memmem::find_iter(file, magic).map(|offset| offset as u64).collect()
+}
+
+fn count_of_loads(file: &[u8]) -> usize {
+    let segments = Elf::parse(file).unwrap().program_headers;
+    segments.iter().filter(|segment| segment.p_type == PT_LOAD).count()
+}
+
+/// The records lead to the bundles, and the host's own code and data are as they were.
+fn assert_grown(before: &[u8], after: &[u8]) {
+    assert_loadable(after);
+    assert_eq!(shrinking::registered(after), bundle_offsets(after));
+    let [old, new] = [before, after].map(|file| Elf::parse(file).unwrap());
+    for name in [".text", ".eh_frame"] {
+        let [(_, was), (_, is)] = [named(&old, name), named(&new, name)];
+        assert_eq!(was.sh_addr, is.sh_addr);
+        assert!(before[was.file_range().unwrap()] == after[is.file_range().unwrap()]);
+    }
+    assert_eq!(old.libraries, new.libraries);
+    assert_eq!(old.interpreter, new.interpreter);
+    assert_eq!(old.dynsyms.len(), new.dynsyms.len());
+}
+
+/// `name`, and what each `strip` makes of it, hand `expected` to the runtime when `runner` starts them.
+fn assert_registers(sandbox: &Sandbox, runner: &str, name: &str, expected: &BTreeSet<Vec<u8>>) {
+    sandbox.tool(&format!("chmod +x {name}"));
+    sandbox.tool(&format!("strip {name} -o gnu-stripped"));
+    sandbox.tool(&format!("llvm-strip-22 {name} -o llvm-stripped"));
+    for name in [name, "gnu-stripped", "llvm-stripped"] {
+        sandbox.tool(&format!("readelf --all --wide {name}"));
+        sandbox.tool(&format!("llvm-readobj-22 --all {name}"));
+        assert!(registered(sandbox, &format!("{runner} ./{name}")) == *expected, "{name}");
+        assert!(object_set(&sandbox.read(name)) == *expected, "{name}");
+    }
+}
+
+#[test]
+fn a_library_grows_by_little_more_than_its_bundle() {
+    for name in ["hip/libtwo.so", "hip/libtwo-compressed.so"] {
+        let file = fixture(name);
+        for index in [0, 7] {
+            let output = grown(&file, index, 20_000);
+            assert_grown(&file, &output);
+            assert!(output.len() < file.len() + 20_000 + 5 * 4096, "{name}");
+            assert_eq!(found_by_search(&output), bundle_offsets(&output), "{name}");
+            assert_eq!(Elf::parse(&output).unwrap().header.e_phoff, 64);
+        }
+    }
+}
+
+#[test]
+fn growing_again_adds_no_segment() {
+    let once = grown(&fixture("hip/libtwo.so"), 0, 9000);
+    let twice = grown(&once, 1, 9000);
+    assert_grown(&once, &twice);
+    assert_eq!(count_of_loads(&twice), count_of_loads(&once));
+    shrinking::assert_shrunk(&twice, &pruned(&twice, &["gfx906"]).unwrap());
+}
+
+#[test]
+fn a_bundle_that_fits_moves_nothing() {
+    let file = fixture("hip/libtwo-compressed.so");
+    let output = grown(&file, 0, 1000);
+    assert_eq!((output.len(), bundle_offsets(&output)), (file.len(), bundle_offsets(&file)));
+}
+
+/// A sandbox with `first.o`, `second.o`, `main.c`, the stand-in runtime and the loader of libraries.
+fn with_units() -> Sandbox {
+    let archive = fixture("hip/libtwo.a");
+    let members = crate::archives::members(&archive);
+    let sandbox = Sandbox::with(&[
+        ("first.o", members[1].1),
+        ("second.o", members[2].1),
+        ("main.c", b"int main(void) { return 0; }"),
+        ("in.so", &fixture("hip/libtwo.so")),
+    ]);
+    build_stand_ins(&sandbox, "in.so");
+    sandbox.tool("gcc -fPIC -c main.c");
+    sandbox
+}
+
+#[test]
+#[ignore = "needs gcc, binutils and LLVM 22"]
+fn what_each_linker_makes_grows_loads_and_survives_strip() {
+    let sandbox = with_units();
+    for flags in [
+        "-fuse-ld=bfd -shared",
+        "-fuse-ld=bfd -shared -Wl,-z,noseparate-code,-z,max-page-size=0x200000",
+        "-fuse-ld=bfd -pie -Wl,-z,pack-relative-relocs",
+        "-fuse-ld=bfd -no-pie",
+        "-fuse-ld=gold -shared",
+        "-fuse-ld=gold -pie",
+        "-fuse-ld=gold -no-pie",
+        "-fuse-ld=lld -shared -Wl,-z,pack-relative-relocs",
+        "-fuse-ld=lld -shared -Wl,--hash-style=sysv,--build-id=none",
+        "-fuse-ld=lld -pie -Wl,--emit-relocs",
+        "-fuse-ld=lld -no-pie",
+    ] {
+        println!("{flags}");
+        sandbox.tool(&format!("clang-22 {flags} main.o first.o second.o -L. -lstand-in -o linked"));
+        let runner = if flags.contains("-shared") { "./load" } else { "" };
+        let linked = sandbox.read("linked");
+        let once = grown(&linked, 0, 9000);
+        let after_pruning = grown(&pruned(&linked, &["gfx906"]).unwrap(), 0, 9000);
+        let pruned_after = pruned(&grown(&once, 5, 9000), &["gfx1030"]).unwrap();
+        for output in [once, after_pruning, pruned_after] {
+            assert_grown(&linked, &output);
+            sandbox.write("out", &output);
+            assert_registers(&sandbox, runner, "out", &object_set(&output));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs gcc, binutils and LLVM 22"]
+fn grown_objects_and_archives_link() {
+    let sandbox = with_units();
+    sandbox.tool("ld.lld-22 -r first.o second.o -o both.o");
+    sandbox.tool("ar rcs both.a first.o second.o");
+    for name in ["both.o", "both.a"] {
+        let output = grown(&grown(&sandbox.read(name), 0, 9001), 7, 9001);
+        sandbox.write(name, &output);
+        for linker in ["bfd", "gold", "lld"] {
+            // Only the archive's index leads the linker to these members.
+            let wanted = "-Wl,-u,_ZN4demo6secondEPji,-u,_ZN4demo5firstEPji";
+            sandbox.tool(&format!(
+                "clang-22 -fuse-ld={linker} main.o {wanted} {name} -L. -lstand-in -o program"
+            ));
+            assert!(registered(&sandbox, "./program") == object_set(&output), "{name} {linker}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs gcc, binutils, LLVM 22 and the real libraries: cargo xtask libraries"]
+fn real_libraries_grow_load_and_survive_strip() {
+    for name in [ROCRAND, BITSANDBYTES] {
+        let file = library(name);
+        let output = grown(&file, 0, 1 << 20);
+        assert_grown(&file, &output);
+        assert!(output.len() < file.len() + (1 << 20) + file.len() / 20, "{name}");
+        let sandbox = Sandbox::with(&[("out", &output)]);
+        build_stand_ins(&sandbox, "out");
+        assert_registers(&sandbox, "./load", "out", &object_set(&output));
+    }
+}
