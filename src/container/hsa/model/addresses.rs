@@ -41,6 +41,8 @@ pub(super) fn assign(image: &mut Image<'_>) {
             let old = image.sections[first].old.sh_addr;
             let new = match start.take() {
                 Some(start) => first_in_segment(cursor, start, old, block.alignment),
+                // No padding is left at the end of a segment for a section that is gone.
+                None if image.sections[first].is_dropped => cursor.new,
                 None => cursor.follow(old, block.alignment),
             };
             for &index in &rest[..block.sections] {
