@@ -12,11 +12,14 @@
 //!
 //! | Modules | Their job |
 //! |---|---|
-//! | `code`, `refusal`, `cursor`, `section`, `loads` | What the caller gives; errors; where a thing follows another; one section; the sections of each load segment |
+//! | `code`, `refusal`, `cursor`, `formula`, `leb128` | What the caller gives; errors; placing one thing after another; types of relocation; numbers |
+//! | `section` | One section, old and new |
+//! | `loads`, `inferred` | The sections of each load segment; sections for a file that lists none |
 //! | `image` | The whole file, and where an old address is now |
 //! | `addresses`, `offsets` | New places in memory, and in the file |
-//! | `symbols`, `dynamic`, `descriptors`, `counts`, `relocations` | Fixing up one kind of table each |
-//! | `stale`, `renumber` | Which sections cannot be fixed up, and removing them |
+//! | `symbols`, `dynamic`, `counts`, `build_id`, `stale` | Fixing up one kind of table each; choosing the sections that cannot be |
+//! | `descriptors`, then `relocations` | The same, for tables that need symbols |
+//! | `unwind/`, `renumber` | Unwind tables; removing sections and their symbols |
 //! | `output` | The new file |
 //! | `object` | The steps in their order |
 
@@ -27,6 +30,7 @@ mod counts;
 mod cursor;
 mod descriptors;
 mod dynamic;
+mod formula;
 mod image;
 mod inferred;
 mod leb128;
