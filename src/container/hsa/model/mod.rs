@@ -48,3 +48,6 @@ mod unwind;
 
 pub(crate) use code::{CodeSection, MovedField, NewCode, SectionId};
 pub(crate) use object::{CodeObject, PlacedObject, WrittenObject};
+
+#[cfg(test)]
+mod tests;
