@@ -14,6 +14,8 @@ local_helper:
     .type global_helper,@function
 global_helper:
     v_mov_b32 v0, 3
+// With these it touches the next kernel, until it grows and padding comes between them.
+    .fill 59, 4, 0xbf800000
     s_setpc_b64 s[30:31]
     .size global_helper, . - global_helper
 
