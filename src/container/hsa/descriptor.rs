@@ -32,6 +32,9 @@ pub(crate) struct RegisterCounts {
     pub agprs: u32,
     /// With those that the GPU reserves, such as VCC.
     pub sgprs: u32,
+    /// The kernel is known to use no more than `agprs` accumulation registers. From gfx90a on, those that
+    /// it only has from rounding can then become `v` registers.
+    pub has_all_agprs: bool,
 }
 
 impl RegisterCounts {
@@ -41,6 +44,7 @@ impl RegisterCounts {
             vgprs: self.vgprs.max(other.vgprs),
             agprs: self.agprs.max(other.agprs),
             sgprs: self.sgprs.max(other.sgprs),
+            has_all_agprs: self.has_all_agprs || other.has_all_agprs,
         }
     }
 }
@@ -111,7 +115,8 @@ impl KernelDescriptor {
         if gpu.has(Trait::UnifiedVgprs) {
             let accum_offset = in_blocks(vgprs, VGPR_BLOCK);
             // Rounding up may have left registers after the last one that an instruction can name.
-            let needed = agprs.min(MOST_SEPARATE_VGPRS).max(counts.agprs);
+            let kept = if counts.has_all_agprs { 0 } else { agprs.min(MOST_SEPARATE_VGPRS) };
+            let needed = kept.max(counts.agprs);
             let mut total = in_blocks(accum_offset.saturating_add(needed), block);
             total = total.max(resources.vgprs.unwrap_or(0) + resources.agprs.unwrap_or(0));
             resources.vgprs = Some(accum_offset);

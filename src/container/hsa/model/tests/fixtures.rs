@@ -100,7 +100,7 @@ fn registers_are_raised_only_if_the_metadata_can_follow() {
     let old = fixture("mix-v5.co");
     let descriptor = functions(&old).iter().find_map(|function| function.descriptor).unwrap();
     let gpu = "gfx906".parse().unwrap();
-    let counts = RegisterCounts { vgprs: 130, agprs: 0, sgprs: 0 };
+    let counts = RegisterCounts { vgprs: 130, ..RegisterCounts::default() };
     let result = changed(&old, |model, _| model.raise_registers(LEAD + descriptor, gpu, counts));
     if cfg!(feature = "metadata") {
         let new = result.unwrap().bytes;

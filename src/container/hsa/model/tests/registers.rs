@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Result};
 use crate::target::Gpu;
 
 fn counts(vgprs: u32, agprs: u32, sgprs: u32) -> RegisterCounts {
-    RegisterCounts { vgprs, agprs, sgprs }
+    RegisterCounts { vgprs, agprs, sgprs, has_all_agprs: false }
 }
 
 /// The offset of `kernel.kd`.
@@ -96,6 +96,20 @@ fn counts_equal_those_of_llc() {
             assert_eq!(foreseen, given.resources_with(gpu, RegisterCounts::default()), "{case}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn registers_left_by_rounding_are_taken_only_if_they_are_known_to_be_unused() {
+    // 44 registers are given as 48, and the descriptor calls the last four accumulation registers.
+    let old = compiled("gfx90a", 44, 0, 41);
+    let wanted = RegisterCounts { has_all_agprs: true, ..counts(45, 0, 0) };
+    let ours = raised(&old, "gfx90a", wanted).unwrap();
+    assert_same(&ours.bytes, &compiled("gfx90a", 45, 0, 41), "known to be unused");
+
+    let descriptor = Descriptor::at(&old, descriptor_in(&old));
+    let careful = descriptor.resources_with("gfx90a".parse().unwrap(), counts(45, 0, 0));
+    assert_eq!((careful.vgprs, careful.agprs), (Some(48), Some(8)));
 }
 
 /// As Tensile writes it: with a note for each kernel. `padding` goes into the name of the other kernel.
