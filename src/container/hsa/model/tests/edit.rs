@@ -1,10 +1,11 @@
 //! One edit, made both in the source and through the model.
 //!
-//! Each instruction of the source gets a symbol at its start and one at its end. So the assembler itself
-//! says where the bytes went, and the model has to find everything else.
+//! Each instruction of the source gets a symbol that covers it and what is inserted after it.
+//! So the assembler itself says where the bytes went, and the model has to find everything else.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::Range;
 
 use goblin::elf::section_header::SHT_SYMTAB;
 
@@ -21,19 +22,21 @@ const INSTRUCTIONS: [&str; 6] = ["s_", "v_", "global_", "buffer_", "flat_", "ds_
 /// `site`. The word `GROWTH` becomes the number of their bytes.
 pub(super) fn grown_source(source: &str, site: &str, words: usize) -> String {
     let mut grown = String::new();
+    let mut mark = String::new();
     for (number, line) in source.replace("GROWTH", &(4 * words).to_string()).lines().enumerate() {
         let statement = line.trim_start();
         let is_instruction = INSTRUCTIONS.iter().any(|prefix| statement.starts_with(prefix));
         let is_data = statement.starts_with(".quad") || statement.starts_with(".long");
         if is_instruction || is_data || statement.starts_with(".amdhsa_kernel ") {
-            writeln!(grown, "{MARK}{number:06}_a:").unwrap();
+            mark = format!("{MARK}{number:06}");
+            writeln!(grown, "{mark}:").unwrap();
         }
         writeln!(grown, "{line}").unwrap();
         if is_instruction && statement.starts_with(site) {
             grown += &"s_nop 7\n".repeat(words);
         }
         if is_instruction || is_data || statement.starts_with(".end_amdhsa_kernel") {
-            writeln!(grown, "{MARK}{number:06}_z:").unwrap();
+            writeln!(grown, ".size {mark}, . - {mark}").unwrap();
         }
     }
     grown
@@ -48,8 +51,9 @@ pub(super) fn new_code(old: &[u8], new: &[u8]) -> Vec<NewCode> {
     let mut code = Vec::new();
     for (old, new) in Code::all_in(old).into_iter().zip(Code::all_in(new)) {
         let mut moves = Moves::default();
-        for (name, &offset) in &old.marks {
-            moves.push(offset, new.marks[name]);
+        for (name, span) in &old.marks {
+            moves.push(span.start, new.marks[name].start);
+            moves.push(span.end, new.marks[name].end);
         }
         let mut fields = Vec::new();
         for (&old_field, &new_field) in old.fields.iter().zip(&new.fields) {
@@ -68,7 +72,7 @@ pub(super) fn new_code(old: &[u8], new: &[u8]) -> Vec<NewCode> {
 /// A code section. Offsets count from its start.
 struct Code<'a> {
     bytes: &'a [u8],
-    marks: BTreeMap<&'a [u8], usize>,
+    marks: BTreeMap<&'a [u8], Range<usize>>,
     fields: Vec<usize>,
 }
 
@@ -87,8 +91,9 @@ impl<'a> Code<'a> {
             for symbol in &symbols {
                 if symbol.entry.st_shndx == index && symbol.name.bytes.starts_with(MARK.as_bytes())
                 {
-                    let offset = symbol.entry.st_value - header.sh_addr;
-                    code.marks.insert(symbol.name.bytes, offset as usize);
+                    let start = (symbol.entry.st_value - header.sh_addr) as usize;
+                    code.marks
+                        .insert(symbol.name.bytes, start..start + symbol.entry.st_size as usize);
                 }
             }
             for field in &relocated {
