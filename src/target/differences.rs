@@ -99,6 +99,11 @@ impl Gpu {
         self.is_in(GFX10_1)
     }
 
+    /// Whether it is of the first RDNA generation.
+    pub(crate) fn is_gfx10_1(self) -> bool {
+        self.is_in(GFX10_1)
+    }
+
     /// Whether a sample may be turned into a plain load, and so return out of order.
     pub(crate) fn accelerates_point_samples(self) -> bool {
         self.is_in(POINT_SAMPLE_ACCEL)

@@ -144,6 +144,14 @@ impl Argument {
         }
     }
 
+    /// The registers that it names, whatever is done to their value.
+    pub fn as_register(&self) -> Option<Register> {
+        match self.as_plain().content {
+            Content::Register(register) => Some(register),
+            _ => None,
+        }
+    }
+
     /// What it is in the place of a modifier.
     pub fn as_modifier(&self) -> Option<Modifier> {
         match *self {

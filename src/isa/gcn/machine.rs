@@ -1,6 +1,7 @@
 //! The GPU and wave size that code is read for.
 
 use super::tables::GPUS;
+use crate::isa::operand::RegisterFile;
 use crate::target::{Family, Gpu, Trait, WaveSize};
 
 /// A GPU in one wave size: all that the meaning of a word depends on.
@@ -44,6 +45,11 @@ impl Machine {
             wide = None;
         }
         narrow.into_iter().chain(wide)
+    }
+
+    /// How many registers of a numbered file an operand can name, without a bank.
+    pub fn addressable(self, file: RegisterFile) -> u16 {
+        if file == RegisterFile::Scalar { self.scalar_registers() } else { 256 }
     }
 
     /// Every GPU, in its usual wave size.

@@ -10,7 +10,7 @@ use crate::isa::gcn::tables::Op;
 use crate::isa::gcn::tables::form::{Bits, Part, Style};
 
 /// The bits of `s_clause`'s operand that hold its length, less one.
-const CLAUSE_LENGTH_MASK: u32 = 63;
+pub(crate) const CLAUSE_LENGTH_MASK: u32 = 63;
 /// LLVM prints an immediate up to this one in decimal, since an inline constant could hold it.
 const LARGEST_SMALL: u64 = 64;
 

@@ -4,7 +4,7 @@ mod arguments;
 pub(super) mod choices;
 pub(super) mod constant;
 pub(super) mod finder;
-mod immediates;
+pub(super) mod immediates;
 pub(super) mod index;
 pub(super) mod inst;
 mod modifiers;

@@ -2,5 +2,6 @@
 
 pub(super) mod error;
 mod modifiers;
+mod number;
 mod operand;
 mod rename;

@@ -44,7 +44,7 @@ impl Inst {
             if self.has_negative_unaligned_scratch_offset() {
                 return Some(Erratum::NegativeUnalignedScratchOffset);
             }
-            if self.branch_distance() == Some(OFFSET_3F_DISTANCE) {
+            if self.has_offset_3f() {
                 return Some(Erratum::Offset3f);
             }
         }
@@ -52,6 +52,11 @@ impl Inst {
             return Some(Erratum::NegativeScratchOffset);
         }
         None
+    }
+
+    /// Whether it is a branch that its GPU gets wrong.
+    pub fn has_offset_3f(&self) -> bool {
+        self.branch_distance() == Some(OFFSET_3F_DISTANCE) && self.machine.gpu.has_offset_bugs()
     }
 
     /// The bytes that its `offset:` modifier adds to an address, or 0.
