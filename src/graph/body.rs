@@ -58,10 +58,6 @@ impl Body {
         Instruction::gcn(self.address_of(index), self.insts[index])
     }
 
-    pub fn instructions(&self, range: Range<usize>) -> Vec<Instruction> {
-        range.map(|index| self.instruction(index)).collect()
-    }
-
     pub fn contains(&self, address: Address) -> bool {
         address.distance_from(self.address) < self.offsets[self.len()]
     }
@@ -69,6 +65,20 @@ impl Body {
     /// The instruction that starts at `address`, if one does.
     pub fn index_at(&self, address: Address) -> Option<usize> {
         self.offsets[..self.len()].binary_search(&address.distance_from(self.address)).ok()
+    }
+
+    /// The instruction that has the byte at `address`, if one does.
+    pub fn index_around(&self, address: Address) -> Option<usize> {
+        if !self.contains(address) {
+            return None;
+        }
+        let offset = address.distance_from(self.address);
+        Some(self.offsets.partition_point(|&start| start <= offset) - 1)
+    }
+
+    /// The bytes that some instructions take.
+    pub fn size_of(&self, range: &Range<usize>) -> usize {
+        self.offsets[range.end] - self.offsets[range.start]
     }
 
     /// Whether the instruction is one that assemblers fill gaps with.

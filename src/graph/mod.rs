@@ -20,3 +20,4 @@ pub use function::{Block, Function};
 pub(crate) use location::{Location, copies};
 pub use opacity::Opacity;
 pub(crate) use propagation::Entry;
+pub(crate) use transfer::{NumberField, Span};

@@ -11,6 +11,7 @@ use super::location::{Location, copies};
 use super::value::{State, Value};
 use crate::isa::gcn::Inst;
 use crate::isa::{self, Class, Effects, Flow, Op, RegisterFile};
+use crate::position::Address;
 use crate::program::relocation::{CodeRelocation, RelocationKind};
 
 /// What a function does with the program counter. Instructions are given by their index.
@@ -22,6 +23,28 @@ pub(crate) struct PcUses {
     pub references: BTreeMap<usize, Reference>,
     /// The instructions that use a low half in any other way.
     pub escapes: BTreeSet<usize>,
+    /// For each reference, the operand of its addition that has the distance.
+    pub distances: BTreeMap<usize, NumberField>,
+    /// Each instruction that adds a constant to an address that was complete already.
+    pub offsets: BTreeMap<usize, Vec<Span>>,
+}
+
+/// An operand that a sum takes in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct NumberField {
+    /// The index of the instruction.
+    pub index: usize,
+    /// The operand's place in the text.
+    pub place: usize,
+    /// Whether the sum falls as it rises.
+    pub is_negated: bool,
+}
+
+/// Two addresses whose distance the code counts on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub from: Address,
+    pub to: Address,
 }
 
 /// One instruction, about to run.
@@ -82,7 +105,7 @@ impl Transfer<'_> {
             Some(Op::SSwappcB64) => self.source(1),
             Some(Op::SAddPcI64) => {
                 self.pc_uses.steps.insert(self.index, self.index);
-                self.sum(&Value::PcLow(self.index), &self.source(0), Sign::Add)
+                self.sum(&Value::PcLow(self.index), 0, Sign::Add)
             }
             _ => Value::Unknown,
         };
@@ -144,13 +167,9 @@ impl Transfer<'_> {
             Op::SCallB64 | Op::SSwappcB64 => Value::ReturnPoint(self.index),
             Op::SMovB32 | Op::SMovB64 | Op::SMovkI32 => self.source(1),
             Op::SCselectB32 | Op::SCselectB64 => self.source(1).join(&self.source(2)),
-            Op::SAddU32 | Op::SAddI32 | Op::SAddU64 => {
-                self.sum(&self.source(1), &self.source(2), Sign::Add)
-            }
-            Op::SSubU32 | Op::SSubI32 | Op::SSubU64 => {
-                self.sum(&self.source(1), &self.source(2), Sign::Subtract)
-            }
-            Op::SAddkI32 => self.sum(&self.source(0), &self.source(1), Sign::Add),
+            Op::SAddU32 | Op::SAddI32 | Op::SAddU64 => self.sum(&self.source(1), 2, Sign::Add),
+            Op::SSubU32 | Op::SSubI32 | Op::SSubU64 => self.sum(&self.source(1), 2, Sign::Subtract),
+            Op::SAddkI32 => self.sum(&self.source(0), 1, Sign::Add),
             Op::SAddcU32 | Op::SSubbU32 => {
                 self.note_high_half();
                 return false;
@@ -233,33 +252,54 @@ impl Transfer<'_> {
         Some(holds(&self.constant(0)?.cast_signed(), &self.constant(1)?.cast_signed()))
     }
 
-    fn sum(&mut self, left: &Value, right: &Value, sign: Sign) -> Value {
+    /// Adds or subtracts the operand at `right_place`. `left` is the one before it, if there is one.
+    fn sum(&mut self, left: &Value, right_place: usize, sign: Sign) -> Value {
+        let right = &self.source(right_place);
         let is_number = matches!(left, Value::Constant(_) | Value::Linked);
-        let result = if sign == Sign::Add && is_number {
-            self.offset(right, left, sign)
+        let (base, distance, place) = if sign == Sign::Add && is_number {
+            (right, left, right_place - 1)
         } else {
-            self.offset(left, right, sign)
+            (left, right, right_place)
         };
-        for operand in [left, right] {
-            let Some(origin) = operand.pc_origin() else { continue };
-            self.pc_uses.steps.insert(self.index, origin);
-            let target = match &result {
-                Value::Address(addresses) => addresses.by_origin.get(&origin).copied(),
-                Value::Linked => None,
-                _ => {
-                    self.pc_uses.escapes.insert(self.index);
-                    self.pc_uses.references.remove(&self.index);
-                    continue;
-                }
-            };
-            let origin = self.body.address_of(origin);
-            let addition = self.body.address_of(self.index);
-            self.pc_uses.references.insert(self.index, Reference { origin, addition, target });
+        let result = self.offset(base, distance, sign);
+        let field = NumberField { index: self.index, place, is_negated: sign == Sign::Subtract };
+        for origin in [left.pc_origin(), right.pc_origin()].into_iter().flatten() {
+            self.note_reference(origin, field, &result);
         }
+        // A call saves the program counter as `s_getpc_b64` does.
+        if let Value::ReturnPoint(origin) = *base {
+            self.note_reference(origin, field, &result);
+        }
+        self.note_offset(base, &result);
         if result == Value::Unknown && self.body.relocation_of(self.index).is_some() {
             return Value::Relocated;
         }
         result
+    }
+
+    /// The instruction adds `field` to the program counter that the one at `origin` read.
+    fn note_reference(&mut self, origin: usize, field: NumberField, result: &Value) {
+        self.pc_uses.steps.insert(self.index, origin);
+        let target = match result {
+            Value::Address(addresses) => addresses.by_origin.get(&origin).copied(),
+            Value::Linked => None,
+            _ => {
+                self.pc_uses.escapes.insert(self.index);
+                self.pc_uses.references.remove(&self.index);
+                return;
+            }
+        };
+        let origin = self.body.address_of(origin);
+        let addition = self.body.address_of(self.index);
+        self.pc_uses.references.insert(self.index, Reference { origin, addition, target });
+        self.pc_uses.distances.insert(self.index, field);
+    }
+
+    fn note_offset(&mut self, base: &Value, result: &Value) {
+        let (Value::Address(before), Value::Address(after)) = (base, result) else { return };
+        let pairs = before.by_origin.values().zip(after.by_origin.values());
+        let spans = pairs.map(|(&from, &to)| Span { from, to }).collect();
+        self.pc_uses.offsets.insert(self.index, spans);
     }
 
     fn offset(&self, base: &Value, distance: &Value, sign: Sign) -> Value {
