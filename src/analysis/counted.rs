@@ -7,6 +7,7 @@
 use crate::graph::Body;
 use crate::isa::Class;
 use crate::isa::gcn::{Dependency, Inst};
+use crate::target::Trait;
 
 /// How one instruction is counted.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,7 +33,7 @@ pub(crate) fn is_vector(inst: &Inst) -> bool {
 /// How each instruction of a function is counted.
 pub(crate) fn find_counted(body: &Body) -> Vec<Counted> {
     let mut counted = vec![Counted::default(); body.len()];
-    let producers = Producers::of(body);
+    let producers = Producers::of(&body.insts);
     // For each instruction, the earliest that a delay for it counts back to.
     let mut earliest: Vec<usize> = (0..=body.len()).collect();
     for (index, inst) in body.insts.iter().enumerate() {
@@ -53,7 +54,7 @@ pub(crate) fn find_counted(body: &Body) -> Vec<Counted> {
                 skipped.is_skipped = true;
             }
             counted[consumer].is_counted_forwards = true;
-            earliest[consumer] = earliest[consumer].min(producers.find(dependency, consumer));
+            earliest[consumer] = earliest[consumer].min(producers.earliest(dependency, consumer));
         }
     }
     for index in (0..body.len()).rev() {
@@ -63,38 +64,77 @@ pub(crate) fn find_counted(body: &Body) -> Vec<Counted> {
     counted
 }
 
-/// The indexes of the instructions of each kind that a delay counts back through.
-struct Producers {
+/// The indexes of the instructions of each kind that a delay counts back through. As in LLVM's
+/// `AMDGPUInsertDelayAlu`, a transcendental instruction counts only among its own kind.
+pub(crate) struct Producers {
     vector: Vec<usize>,
     transcendental: Vec<usize>,
 }
 
 impl Producers {
-    fn of(body: &Body) -> Self {
+    const MOST_VECTOR_STEPS: usize = 4;
+    const MOST_TRANSCENDENTAL_STEPS: usize = 3;
+
+    pub fn of(insts: &[Inst]) -> Self {
         let mut producers = Self { vector: Vec::new(), transcendental: Vec::new() };
-        for (index, inst) in body.insts.iter().enumerate() {
-            if is_vector(inst) {
-                producers.vector.push(index);
-            }
-            if inst.class() == Some(Class::Transcendental) {
+        for (index, inst) in insts.iter().enumerate() {
+            if counts_as_transcendental(inst) {
                 producers.transcendental.push(index);
+            } else if is_vector(inst) {
+                producers.vector.push(index);
             }
         }
         producers
     }
 
-    /// The producer that `consumer` waits for. A wait of some cycles has none, and gives the consumer.
-    fn find(&self, dependency: Dependency, consumer: usize) -> usize {
+    /// The producer that `consumer` waits for. `None` if it comes before the function, or the wait is
+    /// for some cycles.
+    pub fn find(&self, dependency: Dependency, consumer: usize) -> Option<usize> {
+        let (candidates, steps) = match dependency {
+            Dependency::Valu(steps) => (&self.vector, steps),
+            Dependency::Transcendental(steps) => (&self.transcendental, steps),
+            _ => return None,
+        };
+        let earlier = candidates.partition_point(|&candidate| candidate < consumer);
+        Some(candidates[earlier.checked_sub(steps.into())?])
+    }
+
+    /// The earliest instruction that a wait counts.
+    fn earliest(&self, dependency: Dependency, consumer: usize) -> usize {
         match dependency {
-            Dependency::Valu(steps) => count_back(&self.vector, consumer, steps),
-            Dependency::Transcendental(steps) => count_back(&self.transcendental, consumer, steps),
+            Dependency::Valu(_) | Dependency::Transcendental(_) => {
+                self.find(dependency, consumer).unwrap_or(0)
+            }
             _ => consumer,
+        }
+    }
+
+    /// How a delay names `producer` for `consumer`. It needs none for one that is too far back.
+    pub fn dependency_on(&self, producer: usize, consumer: usize) -> Dependency {
+        if let Some(steps @ 1..=Self::MOST_VECTOR_STEPS) =
+            steps_back(&self.vector, producer, consumer)
+        {
+            return Dependency::Valu(steps as u8);
+        }
+        match steps_back(&self.transcendental, producer, consumer) {
+            Some(steps @ 1..=Self::MOST_TRANSCENDENTAL_STEPS) => {
+                Dependency::Transcendental(steps as u8)
+            }
+            _ => Dependency::None,
         }
     }
 }
 
-/// The start of the function stands for a producer that comes before it.
-fn count_back(candidates: &[usize], consumer: usize, steps: u8) -> usize {
+/// gfx1250 tracks its matrix instructions with the transcendental ones.
+fn counts_as_transcendental(inst: &Inst) -> bool {
+    match inst.class() {
+        Some(Class::Transcendental) => true,
+        Some(Class::Matrix) => inst.machine.gpu.has(Trait::Vgprs1024),
+        _ => false,
+    }
+}
+
+fn steps_back(candidates: &[usize], producer: usize, consumer: usize) -> Option<usize> {
     let earlier = candidates.partition_point(|&candidate| candidate < consumer);
-    earlier.checked_sub(steps.into()).map_or(0, |position| candidates[position])
+    earlier.checked_sub(candidates.binary_search(&producer).ok()?)
 }

@@ -81,6 +81,20 @@ impl Live {
             && !self.active.overlaps(registers)
             && !self.in_flight.overlaps(registers)
     }
+
+    /// The same as [`is_free`](Self::is_free), in every lane.
+    pub(crate) fn is_wholly_free(&self, registers: Register) -> bool {
+        self.is_free(registers) && !(registers.is_per_lane() && self.inactive.overlaps(registers))
+    }
+
+    /// Whether the value of any of these registers may be read, in a lane that EXEC turns on.
+    pub(crate) fn needs(&self, registers: Register) -> bool {
+        !RegisterSet::is_followed(registers) || self.active.overlaps(registers)
+    }
+
+    pub(crate) fn is_in_flight(&self, registers: Register) -> bool {
+        self.in_flight.overlaps(registers)
+    }
 }
 
 impl Liveness {
@@ -99,10 +113,15 @@ impl Liveness {
     /// What is in use before the instruction at `address`, or `None` if none starts there.
     pub fn before(&self, address: Address) -> Option<Live> {
         let index = self.offsets.binary_search(&address.distance_from(self.start)).ok()?;
-        Some(match &self.solution {
-            Some(solution) => solution.before(index),
-            None => Live::EVERYTHING,
-        })
+        Some(self.before_index(index))
+    }
+
+    /// Past the last instruction, everything is live.
+    pub(super) fn before_index(&self, index: usize) -> Live {
+        match &self.solution {
+            Some(solution) if index < self.offsets.len() => solution.before(index),
+            _ => Live::EVERYTHING,
+        }
     }
 }
 
@@ -271,7 +290,7 @@ fn writes_exec(effects: &Effects) -> bool {
 }
 
 /// What some straight code does to every register.
-fn summarize(code: &[Effects]) -> Summary {
+pub(super) fn summarize(code: &[Effects]) -> Summary {
     let mut summary = Summary {
         reads: RegisterSet::EMPTY,
         overwrites: RegisterSet::EMPTY,

@@ -47,7 +47,7 @@ fn bits_of(registers: Register) -> Option<Range<usize>> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct RegisterSet([u64; WORDS]);
+pub(crate) struct RegisterSet([u64; WORDS]);
 
 impl RegisterSet {
     pub const EMPTY: Self = Self([0; WORDS]);

@@ -7,12 +7,12 @@
 //! A location is followed across an instruction at most once, so the time is linear in the size of
 //! the function.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, btree_map};
 use std::ops::Range;
 
 use crate::graph::{Blocks, Body, Destination, Function, Location, copies};
 use crate::isa::gcn::Inst;
-use crate::isa::{Access, Class, Flow, Op};
+use crate::isa::{Access, Class, Flow, Op, RegisterFile};
 
 /// What an instruction's result goes into. Instructions are given by their index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub(crate) struct Slices {
     computing: BTreeMap<usize, Purpose>,
     /// For each instruction, the parts that locations hold across it.
     holding: BTreeMap<usize, Vec<Trace>>,
+    /// For each instruction, the parts that locations hold just before it.
+    awaiting: BTreeMap<usize, Vec<Trace>>,
 }
 
 /// A location whose value, just before the instruction at `before`, goes into an address.
@@ -70,15 +72,31 @@ impl Slices {
 
     /// An instruction of `range` across which a part of an address is held that `inst` would overwrite.
     pub fn overwritten_by(&self, inst: &Inst, range: Range<usize>) -> Option<Dependency> {
-        for (&index, held) in self.holding.range(range) {
-            for trace in held {
-                if is_lost(trace.location, inst, CalleeChanges::UnsavedRegisters) {
-                    return Some(Dependency { index, purpose: trace.purpose });
-                }
+        first_lost(self.holding.range(range), inst)
+    }
+
+    /// The same for an instruction that is inserted, just before one of those in `range`.
+    pub fn overwritten_before(&self, inst: &Inst, range: Range<usize>) -> Option<Dependency> {
+        first_lost(self.awaiting.range(range), inst)
+    }
+}
+
+fn first_lost(traces: btree_map::Range<'_, usize, Vec<Trace>>, inst: &Inst) -> Option<Dependency> {
+    if inst.writes_only_vectors() && traces.clone().flat_map(|(_, held)| held).all(is_scalar) {
+        return None;
+    }
+    for (&index, held) in traces {
+        for trace in held {
+            if is_lost(trace.location, inst, CalleeChanges::UnsavedRegisters) {
+                return Some(Dependency { index, purpose: trace.purpose });
             }
         }
-        None
     }
+    None
+}
+
+fn is_scalar(trace: &Trace) -> bool {
+    !matches!(trace.location.file, RegisterFile::Vector | RegisterFile::Accumulator)
 }
 
 struct Search<'a> {
@@ -127,6 +145,7 @@ impl Search<'_> {
     fn follow_all(&mut self) {
         while let Some(trace) = self.traces.pop() {
             if self.followed.insert((trace.before, trace.location)) {
+                self.slices.awaiting.entry(trace.before).or_default().push(trace);
                 self.step_back(trace);
             }
         }
@@ -192,7 +211,7 @@ impl Search<'_> {
 }
 
 /// The instructions that may run just before the one at `index`.
-fn previous_instructions(blocks: &Blocks, index: usize) -> Vec<usize> {
+pub(super) fn previous_instructions(blocks: &Blocks, index: usize) -> Vec<usize> {
     let block = &blocks[blocks.containing(index)];
     if index > block.range.start {
         return vec![index - 1];
