@@ -19,6 +19,8 @@ pub(crate) const LARGEST_ADDRESS: u64 = 1 << 40;
 pub(crate) const LARGEST_ALIGNMENT: u64 = 1 << 21;
 /// How many more bytes of padding than its old length such an object may get.
 pub(crate) const MOST_NEW_PADDING: u64 = 8 << 20;
+/// How often the layout of a function may be tried, each time with longer forms of some branches.
+pub(crate) const LAYOUT_ROUNDS: usize = 64;
 
 /// How much a file may claim before it is refused. The defaults are well above what real files need.
 ///

@@ -36,6 +36,11 @@ position! {
 }
 
 impl Address {
+    /// The address that a listing or a report gives as this number.
+    pub const fn new(address: u64) -> Self {
+        Self(address)
+    }
+
     #[inline]
     pub(crate) fn plus(self, bytes: usize) -> Self {
         Self(self.0.wrapping_add(bytes as u64))

@@ -132,6 +132,8 @@ pub(crate) struct Function {
     pub code: Range<usize>,
     pub address: u64,
     pub is_helper: bool,
+    /// Whether other objects can refer to it.
+    pub is_global: bool,
     /// The offset of its descriptor, or of the older header that has the same fields.
     pub descriptor: Option<usize>,
     pub resources: Resources,
@@ -140,7 +142,15 @@ pub(crate) struct Function {
 impl Function {
     /// A kernel that is a code section of its own, so that its address is 0.
     pub fn kernel(name: Range<usize>, code: Range<usize>, resources: Resources) -> Self {
-        Self { name, code, address: 0, is_helper: false, descriptor: None, resources }
+        Self {
+            name,
+            code,
+            address: 0,
+            is_helper: false,
+            is_global: true,
+            descriptor: None,
+            resources,
+        }
     }
 }
 

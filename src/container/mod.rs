@@ -37,9 +37,8 @@ pub(crate) use elf::{RelocatedField, is_unlinked};
 pub use format::Format;
 pub(crate) use hsa::descriptor::{Descriptor, RegisterCounts};
 pub(crate) use hsa::descriptor_words::{DescriptorWord, descriptor_words};
-pub(crate) use hsa::model::{
-    CodeObject, CodeSection, MovedField, NewCode, PlacedObject, SectionId, WrittenObject,
-};
+pub(crate) use hsa::functions::{PADDING, S_CODE_END, S_NOP_0};
+pub(crate) use hsa::model::{CodeObject, CodeSection, MovedField, NewCode, PlacedObject};
 pub(crate) use hsa::relabel;
 pub use layout::Resources;
 pub(crate) use layout::{Function, KernelMetadata, Layout, ObjectSpan};

@@ -4,14 +4,8 @@ use super::verdict::{Reason, Verdict};
 use crate::container::Descriptor;
 use crate::container::relabel::WorkGroupLimit;
 use crate::error::Result;
-use crate::program::Kernel;
-use crate::target::{Family, Gpu, Trait, WaveSize};
-
-const LARGEST_WORK_GROUP: u32 = 1024;
-/// A work-group's waves are spread over the SIMDs of a GCN compute unit, or of an RDNA WGP.
-const SIMDS_PER_WORK_GROUP: u32 = 4;
-/// Out of WGP mode, an RDNA work-group has one compute unit, which is half of a WGP.
-const SIMDS_IN_CU_MODE: u32 = 2;
+use crate::program::{Kernel, occupancy};
+use crate::target::{Gpu, Trait, WaveSize};
 
 /// What a kernel asks for that the GPU cannot give.
 #[derive(Debug)]
@@ -94,23 +88,13 @@ impl Request<'_> {
         None
     }
 
-    /// The most work-items whose registers one work-group can hold on `gpu`.
-    fn capacity(&self, gpu: Gpu) -> u32 {
-        let vgprs = self.kernel.function.resources.vgprs.unwrap_or(0);
-        let agprs = self.kernel.function.resources.agprs.unwrap_or(0);
-        let registers = if gpu.has(Trait::UnifiedVgprs) { vgprs + agprs } else { vgprs.max(agprs) };
-        let is_in_cu_mode =
-            gpu.family() >= Some(Family::Gfx10) && !self.descriptor.is_in_wgp_mode();
-        let simds = if is_in_cu_mode { SIMDS_IN_CU_MODE } else { SIMDS_PER_WORK_GROUP };
-        let waves = gpu.waves_per_simd(registers, self.wave) * simds;
-        (waves * self.wave.lanes()).min(LARGEST_WORK_GROUP)
-    }
-
     /// A kernel with no bounds of its own allows the largest work-group, and is seldom launched with
     /// it. Under a lower limit, the runtime refuses a launch that would not fit.
     fn smaller_work_group(&self) -> Result<Option<Shortfall>> {
-        let before = self.capacity(self.from);
-        let fits = self.capacity(self.to);
+        let resources = self.kernel.function.resources;
+        let before =
+            occupancy::largest_work_group(self.descriptor, resources, self.from, self.wave);
+        let fits = occupancy::largest_work_group(self.descriptor, resources, self.to, self.wave);
         if fits >= before {
             return Ok(None);
         }

@@ -137,7 +137,7 @@ impl<'a> Kernel<'a> {
     }
 
     /// gfx1250's firmware always preloads, so its kernels have one entry.
-    fn has_preloaded_entry(&self) -> bool {
+    pub(crate) fn has_preloaded_entry(&self) -> bool {
         let Some(target) = self.object.target() else { return false };
         target.gpu().has(Trait::UnifiedVgprs)
             && self.descriptor().is_some_and(|descriptor| descriptor.preloads_arguments())

@@ -4,6 +4,7 @@ mod bundle;
 mod functions;
 mod kernel;
 mod object;
+pub(crate) mod occupancy;
 pub(crate) mod relocation;
 mod rewritten;
 mod visit;

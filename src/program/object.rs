@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Program;
-use crate::container::{Layout, ObjectSpan, Part, relabel};
+use crate::container::{self, Layout, ObjectSpan, Part, relabel};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::limits::Limits;
 use crate::position::FileOffset;
@@ -90,6 +90,11 @@ impl Object<'_> {
     /// The target that its metadata names. An edit of `e_flags` by hand leaves that as it was.
     pub(crate) fn compiled_for(&self) -> Result<Option<Target>> {
         Ok(relabel::compiled_for(self.buffer(), &self.layout()?.metadata))
+    }
+
+    /// Whether it is an object file, which a linker has yet to read.
+    pub(crate) fn is_unlinked(&self) -> bool {
+        container::is_unlinked(self.bytes())
     }
 
     /// The index of its entry in its bundle.

@@ -1,5 +1,7 @@
 //! Where the bytes of a section went when it was laid out again.
 
+use std::ops::Range;
+
 /// The byte that was at `old` is now at `new`, and so on up to the next move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Move {
@@ -20,11 +22,11 @@ impl Moves {
         self.0.push(Move { old, new });
     }
 
-    /// Adds the moves of a part that starts at `old`, and now at `new`.
-    pub fn append(&mut self, old: usize, new: usize, part: &Self) {
-        self.push(old, new);
-        for inner in &part.0 {
-            self.push(old + inner.old, new + inner.new);
+    /// Adds the moves of a part that had the offsets `old`, and now starts at `new`.
+    pub fn append(&mut self, old: Range<usize>, new: usize, part: &Self) {
+        self.push(old.start, new);
+        for inner in part.0.iter().take_while(|inner| inner.old <= old.len()) {
+            self.push(old.start + inner.old, new + inner.new);
         }
     }
 

@@ -214,7 +214,8 @@ impl<'e, 'a> CodeSymbols<'e, 'a> {
         if let Some(place) = self.places.of_symbol(symbol)
             && let Some(starts) = self.starts.get_mut(&place.section)
         {
-            starts.push(Start::new(symbol.name, kind, place.offset, symbol.entry.st_size));
+            let start = Start::new(symbol.name, kind, place.offset, symbol.entry.st_size);
+            starts.push(Start { is_global: symbol.is_global(), ..start });
         } else if kind == Kind::KernelWithHeader {
             return Err(misplaced("kernel", symbol));
         }

@@ -13,10 +13,10 @@ use crate::container::layout::{Function, Resources};
 use crate::error::{Error, Result};
 use crate::text::Text;
 
-const S_NOP_0: u32 = 0xbf80_0000;
-const S_CODE_END: u32 = 0xbf9f_0000;
+pub(crate) const S_NOP_0: u32 = 0xbf80_0000;
+pub(crate) const S_CODE_END: u32 = 0xbf9f_0000;
 /// What tools put between functions.
-const PADDING: [u32; 3] = [0, S_NOP_0, S_CODE_END];
+pub(crate) const PADDING: [u32; 3] = [0, S_NOP_0, S_CODE_END];
 
 /// What a symbol says is at its place. Where symbols disagree, the earliest of these holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +36,7 @@ pub(crate) struct Start<'a> {
     pub offset: u64,
     /// 0 if the symbol does not say.
     pub size: u64,
+    pub is_global: bool,
     pub resources: Resources,
     /// The offset of its descriptor in the outermost buffer.
     pub descriptor: Option<usize>,
@@ -43,7 +44,15 @@ pub(crate) struct Start<'a> {
 
 impl<'a> Start<'a> {
     pub fn new(name: Region<'a>, kind: Kind, offset: u64, size: u64) -> Self {
-        Self { name, kind, offset, size, resources: Resources::default(), descriptor: None }
+        Self {
+            name,
+            kind,
+            offset,
+            size,
+            is_global: true,
+            resources: Resources::default(),
+            descriptor: None,
+        }
     }
 
     fn order(&self, other: &Self) -> Ordering {
@@ -146,6 +155,7 @@ impl<'a> CodeSection<'a> {
                 code: code.range(),
                 address: self.address_of(code),
                 is_helper: first.kind == Kind::Helper,
+                is_global: aliases.iter().any(|alias| alias.is_global),
                 descriptor: if in_header.is_some() { Some(span.start) } else { alias.descriptor },
                 resources: in_header.unwrap_or(alias.resources),
             });
@@ -165,6 +175,7 @@ impl<'a> CodeSection<'a> {
             code: code.range(),
             address: self.address_of(code),
             is_helper: true,
+            is_global: false,
             descriptor: None,
             resources: Resources::default(),
         })

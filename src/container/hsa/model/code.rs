@@ -22,7 +22,7 @@ pub(crate) struct CodeSection {
 }
 
 /// What takes the place of a code section. All offsets count from the start of the section.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct NewCode {
     pub bytes: Vec<u8>,
     pub moves: Moves,

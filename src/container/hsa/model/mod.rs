@@ -46,8 +46,8 @@ mod stale;
 mod symbols;
 mod unwind;
 
-pub(crate) use code::{CodeSection, MovedField, NewCode, SectionId};
-pub(crate) use object::{CodeObject, PlacedObject, WrittenObject};
+pub(crate) use code::{CodeSection, MovedField, NewCode};
+pub(crate) use object::{CodeObject, PlacedObject};
 
 #[cfg(test)]
 mod tests;
