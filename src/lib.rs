@@ -9,6 +9,7 @@
 //! |---|---|
 //! | Patch in one call | [`patch()`] with [`Rules`] |
 //! | See the sites first | [`Plan`] and its [`Report`] |
+//! | Insert or replace instructions that you compute | [`Pass`] and its [`Editor`] |
 //! | Find instructions, or compare two files | [`Pattern::search`], [`diff()`] |
 //! | Check code against another GPU, or move it there | [`Port`] |
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
@@ -61,7 +62,10 @@ pub use isa::{
     SourceModifiers, Value, Wait, modifier,
 };
 pub use limits::Limits;
-pub use patch::{Difference, Matches, Place, Plan, Report, Setting, Site, Tally, diff, patch};
+pub use patch::{
+    Difference, DroppedSection, Editor, Growth, Matches, Occupancy, Pass, Place, Plan, Report,
+    Setting, Site, Tally, diff, patch,
+};
 pub use port::{Assessment, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};
 pub use program::{Bundle, Kernel, Object, Program, ReadOptions, Rewritten};

@@ -1,60 +1,58 @@
 //! Finding the sites of rules in a GCN object, and handing them to the rewriter.
 
-use std::collections::HashMap;
-use std::ops::Range;
 use std::rc::Rc;
 
 use super::claim::both_claim;
+use super::matcher::{Found, Matcher};
 use super::report::KernelSites;
-use super::warning;
-use crate::container::Edits;
+use super::sites::{self, Outcome, Proposal, Subject};
+use crate::analysis::LazyLiveness;
 use crate::error::Result;
 use crate::graph::{Body, Function};
-use crate::isa::gcn::{Finder, Inst, Machine};
-use crate::isa::{Instruction, Register};
-use crate::position::{Address, sort_by_place};
-use crate::program::{Kernel, Object};
-use crate::rewrite::{ObjectFacts, Replacement, Rewriter};
-use crate::rule::{Bindings, BuildError, Rule};
+use crate::isa::Register;
+use crate::isa::gcn::Machine;
+use crate::position::sort_by_place;
+use crate::program::Kernel;
+use crate::rewrite::{ObjectRewriter, Rewriter};
+use crate::rule::{Rule, Rules};
 
 /// What the functions of one object share.
-pub(super) struct Searcher<'a> {
-    facts: ObjectFacts<'a>,
+pub(super) struct Searcher<'r> {
+    rules: &'r Rules,
     /// By rule, then by wave size.
-    matchers: Vec<[Option<Matcher>; 2]>,
+    matchers: Vec<[Option<Matcher<'r>>; 2]>,
+    /// The registers that some replacement names by number.
+    spelled: Vec<Register>,
 }
 
-/// Where a rule matches, by the indexes of the instructions.
-struct Match<'r> {
-    range: Range<usize>,
-    rule_index: usize,
-    rule: &'r Rule,
-    outcome: Rc<Outcome>,
-}
-
-impl<'a> Searcher<'a> {
-    pub fn new(object: &'a Object<'a>, rules: usize) -> Self {
-        let matchers = (0..rules).map(|_| [None, None]).collect();
-        Self { facts: ObjectFacts::new(object), matchers }
+impl<'r> Searcher<'r> {
+    pub fn new(rules: &'r Rules) -> Self {
+        let matchers = rules.list.iter().map(|_| [None, None]).collect();
+        let mut spelled: Vec<Register> =
+            rules.list.iter().flat_map(|rule| rule.replacement.spelled_registers()).collect();
+        spelled.sort_unstable();
+        spelled.dedup();
+        Self { rules, matchers, spelled }
     }
 
-    /// Adds the sites of `rules`, each given with its index, and the bytes that they change. Error
-    /// offsets count from the code's start.
+    /// Rewrites the sites of the rules that are `active`, each given with its index, and adds them to
+    /// `sites`. Error offsets count from the code's start.
     pub fn patch(
         &mut self,
-        kernel: Kernel<'a>,
+        object: &mut ObjectRewriter<'_>,
+        kernel: Kernel<'_>,
         machine: Machine,
-        rules: &[(usize, &Rule)],
+        active: &[(usize, &Rule)],
         sites: &mut KernelSites,
-        edits: &mut Edits,
     ) -> Result<()> {
         // Most functions have no candidate, and are never decoded.
         let mut body = None;
-        let mut matches = Vec::new();
-        for &(rule_index, rule) in rules {
-            let matcher = self.matchers[rule_index][machine.wave as usize]
-                .get_or_insert_with(|| Matcher::new(rule, machine));
-            let candidates = matcher.finder.find(kernel.code());
+        let mut found = Vec::new();
+        for &(rule, _) in active {
+            let rules = self.rules;
+            let matcher = self.matcher(rule, machine);
+            let mut candidates = matcher.candidates(kernel.code());
+            candidates.retain(|&offset| rules.allows_site_at(kernel.address().plus(offset)));
             if candidates.is_empty() {
                 continue;
             }
@@ -62,148 +60,83 @@ impl<'a> Searcher<'a> {
                 Some(body) => body,
                 None => body.insert(Function::decode(kernel, machine)?),
             };
-            matcher.add_matches(body, &candidates, rule_index, rule, &mut matches);
+            matcher.add_matches(body, &candidates, &mut found);
         }
         let Some(body) = body else { return Ok(()) };
-        if matches.is_empty() {
+        if found.is_empty() {
             return Ok(());
         }
-        sort_by_place(&mut matches, |found| found.range.start);
-        check_overlaps(&body, &matches)?;
 
         let function = Function::of(kernel, body);
-        let ranges = matches.iter().map(|found| found.range.clone()).collect();
-        let mut rewriter =
-            Rewriter::new(&self.facts, kernel, &function, ranges, sites.target, machine);
-        for found in matches {
-            rewrite(&mut rewriter, &function, found, sites);
+        let liveness = LazyLiveness::of(&function);
+        let proposals = choose(found, &liveness);
+        self.check_overlaps(&function.body, &proposals)?;
+        if proposals.is_empty() {
+            return Ok(());
         }
-        rewriter.finish(edits)
-    }
-}
-
-/// `matches` are in order.
-fn check_overlaps(body: &Body, matches: &[Match<'_>]) -> Result<()> {
-    for [first, second] in matches.array_windows() {
-        let shared = second.range.start;
-        if shared < first.range.end {
-            let error = both_claim(first.rule, second.rule, &body.instruction(shared));
-            return Err(error.at(body.offset_of(shared)));
-        }
-    }
-    Ok(())
-}
-
-/// Makes one replacement if it is safe, and reports the site either way.
-fn rewrite(
-    rewriter: &mut Rewriter<'_>,
-    function: &Function,
-    found: Match<'_>,
-    sites: &mut KernelSites,
-) {
-    let old = function.body.instructions(found.range.clone());
-    let built = match (&*found.outcome, rewriter.check_function()) {
-        // Where the instructions themselves are in doubt, that says more than any other reason.
-        (_, Err(refusal)) => {
-            return sites.push(found.rule_index, &old, Err(&refusal.to_string()), None);
-        }
-        (Outcome::Refused(reason), _) => {
-            return sites.push(found.rule_index, &old, Err(reason), None);
-        }
-        (Outcome::Built(built), _) => built,
-    };
-    let replacement = Replacement { insts: &built.insts, reordered: &built.reordered };
-    match rewriter.replace(found.range, replacement) {
-        Ok(new) => {
-            let new: Vec<Instruction> = new.collect();
-            sites.push(found.rule_index, &old, Ok(&new), built.warning.clone());
-        }
-        Err(refusal) => sites.push(found.rule_index, &old, Err(&refusal.to_string()), None),
-    }
-}
-
-/// Finds the matches of one rule, in one wave size.
-struct Matcher {
-    finder: Finder,
-    /// Compiled code repeats itself, so what the rule makes of some instructions is kept. `None` says
-    /// that it does not match them.
-    cache: HashMap<Vec<Inst>, Option<Rc<Outcome>>>,
-}
-
-impl Matcher {
-    const CACHE_ENTRIES: usize = 1 << 12;
-
-    fn new(rule: &Rule, machine: Machine) -> Self {
-        Self { finder: Finder::new(&rule.pattern.lines[0].gcn, machine), cache: HashMap::new() }
+        let reserved = self.spelled.clone();
+        let subject = Subject { kernel, liveness: &liveness, reserved: &reserved };
+        let complete = |rewriter: &Rewriter<'_>, proposal: &Proposal| {
+            self.complete(rewriter, &function.body, proposal)
+        };
+        sites::rewrite(object, &subject, &proposals, complete, sites);
+        Ok(())
     }
 
-    /// `candidates` are the offsets, in order, where the first opcode of the pattern may be.
-    fn add_matches<'r>(
+    fn matcher(&mut self, rule: usize, machine: Machine) -> &mut Matcher<'r> {
+        self.matchers[rule][machine.wave as usize]
+            .get_or_insert_with(|| Matcher::new(rule, &self.rules.list[rule], machine))
+    }
+
+    /// `proposals` are in order.
+    fn check_overlaps(&self, body: &Body, proposals: &[Proposal]) -> Result<()> {
+        for [first, second] in proposals.array_windows() {
+            let shared = second.range.start;
+            if shared < first.range.end {
+                let rules = &self.rules.list;
+                let error =
+                    both_claim(&rules[first.rule], &rules[second.rule], &body.instruction(shared));
+                return Err(error.at(body.offset_of(shared)));
+            }
+        }
+        Ok(())
+    }
+
+    /// A site's replacement, with temporaries that are free there.
+    fn complete(
         &mut self,
+        rewriter: &Rewriter<'_>,
         body: &Body,
-        candidates: &[usize],
-        rule_index: usize,
-        rule: &'r Rule,
-        matches: &mut Vec<Match<'r>>,
-    ) {
-        let mut first_free = 0;
-        for &offset in candidates {
-            let Some(start) = body.index_at(body.address().plus(offset)) else { continue };
-            if start < first_free {
-                continue;
+        proposal: &Proposal,
+    ) -> Rc<Outcome> {
+        let like = match &*proposal.outcome {
+            Outcome::Built(built) if !built.temporaries.is_empty() => &built.sequence.insts,
+            _ => return Rc::clone(&proposal.outcome),
+        };
+        let needs = self.rules.list[proposal.rule].replacement.temporaries.needs(body.machine);
+        match rewriter.choose_temporaries(proposal.range.clone(), like, &needs, &[]) {
+            Ok(temporaries) => {
+                let old = &body.insts[proposal.range.clone()];
+                self.matcher(proposal.rule, body.machine).outcome_with(old, temporaries)
             }
-            let range = start..body.len().min(start + rule.pattern.lines.len());
-            if let Some(outcome) = self.outcome(rule, &body.insts[range.clone()]) {
-                first_free = range.end;
-                matches.push(Match { range, rule_index, rule, outcome });
-            }
+            Err(refusal) => Rc::new(Outcome::Refused(refusal.to_string())),
         }
     }
+}
 
-    fn outcome(&mut self, rule: &Rule, old: &[Inst]) -> Option<Rc<Outcome>> {
-        if let Some(known) = self.cache.get(old) {
-            return known.clone();
+/// The matches whose registers are dead where they must be, in order. Of two matches of one rule that
+/// overlap, the first is taken. `found` has each rule's together, and in order.
+fn choose(found: Vec<Found>, liveness: &LazyLiveness<'_>) -> Vec<Proposal> {
+    let mut proposals: Vec<Proposal> = Vec::with_capacity(found.len());
+    for Found { proposal, dead } in found {
+        let overlaps = proposals.last().is_some_and(|last| {
+            last.rule == proposal.rule && proposal.range.start < last.range.end
+        });
+        let is_dead = |&register| liveness.is_dead_after(proposal.range.clone(), register);
+        if !overlaps && dead.iter().all(is_dead) {
+            proposals.push(proposal);
         }
-        if self.cache.len() == Self::CACHE_ENTRIES {
-            self.cache.clear();
-        }
-        let outcome = Outcome::of(rule, old).map(Rc::new);
-        self.cache.insert(old.into(), outcome.clone());
-        outcome
     }
-}
-
-/// What a rule makes of some instructions, wherever they are.
-enum Outcome {
-    Built(Built),
-    /// The reason is worded once, since many sites may share it.
-    Refused(String),
-}
-
-struct Built {
-    insts: Vec<Inst>,
-    reordered: Vec<Register>,
-    warning: Option<String>,
-}
-
-impl Outcome {
-    /// `None` if the rule does not match them.
-    fn of(rule: &Rule, old: &[Inst]) -> Option<Self> {
-        let unplaced: Vec<Instruction> =
-            old.iter().map(|&inst| Instruction::gcn(Address::default(), inst)).collect();
-        let bindings = rule.pattern.matches(&unplaced)?;
-        Some(match Built::new(rule, old, &bindings) {
-            Ok(built) => Self::Built(built),
-            Err(error) => Self::Refused(error.to_string()),
-        })
-    }
-}
-
-impl Built {
-    fn new(rule: &Rule, old: &[Inst], bindings: &Bindings<'_>) -> Result<Self, BuildError> {
-        let insts = rule.replacement.build(&rule.pattern, old, bindings)?;
-        let reordered = rule.check_dependencies(old, &insts)?;
-        let warning = warning::describe_change(old, &insts);
-        Ok(Self { insts, reordered, warning })
-    }
+    sort_by_place(&mut proposals, |proposal| proposal.range.start);
+    proposals
 }

@@ -2,15 +2,24 @@
 
 mod claim;
 mod diff;
+mod editor;
+mod findings;
 mod gcn;
+mod growth;
+mod matcher;
 mod objection;
+mod pass;
 mod plan;
 mod report;
 mod search;
+mod sites;
 mod terascale;
 mod warning;
 
 pub use diff::{Difference, Place, Setting, diff};
+pub use editor::Editor;
+pub use growth::{DroppedSection, Growth, Occupancy};
+pub use pass::Pass;
 pub use plan::Plan;
 pub use report::{Report, Site, Tally};
 pub use search::Matches;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::report::{Report, Tally};
 use crate::error::{Error, ErrorKind};
 use crate::rule::{Rule, Rules};
+use crate::selection::Selection;
 use crate::target::Target;
 use crate::text::counted;
 
@@ -34,14 +35,14 @@ impl Objection {
             return Some(if tally.sites > 0 {
                 Self::wrong_count(tally)
             } else if coverage.searched_rules.contains(&index) {
-                Self::no_match(rule)
+                Self::no_match(rule, rules)
             } else if coverage.targets.iter().any(|&target| rule.applies_to(target)) {
                 Self::no_kernel(rule, rules)
             } else {
                 Self::wrong_target(rule, &coverage.targets)
             });
         }
-        Self::refused_site(report, rules)
+        Self::refused_site(report, &rules.selection, rules.allows_partial)
     }
 
     pub fn to_error(&self) -> Error {
@@ -58,7 +59,16 @@ impl Objection {
         Self { kind: ErrorKind::WrongCount, message }
     }
 
-    fn no_match(rule: &Rule) -> Self {
+    fn no_match(rule: &Rule, rules: &Rules) -> Self {
+        if !rules.addresses.is_empty() {
+            let places: Vec<String> = rules.addresses.iter().map(|at| format!("{at:#x}")).collect();
+            let message = format!(
+                "rule `{}` matches nothing at {}; give the address of a match's first instruction, as a listing has it",
+                rule.name,
+                places.join(" or ")
+            );
+            return Self { kind: ErrorKind::NoMatch, message };
+        }
         let hint = if rule.seeks_placeholder() {
             "the file may be patched already, or built without the placeholder"
         } else {
@@ -88,8 +98,13 @@ impl Objection {
         Self { kind: ErrorKind::WrongTarget, message }
     }
 
-    fn refused_site(report: &Report, rules: &Rules) -> Option<Self> {
-        if report.refused() == 0 || (rules.allows_partial && report.rewritten() > 0) {
+    /// The first site that is refused, unless the others may do without it.
+    pub fn refused_site(
+        report: &Report,
+        selection: &Selection,
+        allows_partial: bool,
+    ) -> Option<Self> {
+        if report.refused() == 0 || (allows_partial && report.rewritten() > 0) {
             return None;
         }
         let site = report.sites().find(|site| site.refusal().is_some())?;
@@ -98,7 +113,7 @@ impl Objection {
             report.refused(),
             counted(report.refused() + report.rewritten(), "site"),
             site.before().first()?,
-            rules.selection.readable_name(site.kernel()),
+            selection.readable_name(site.kernel()),
             site.address(),
             site.refusal()?,
         );

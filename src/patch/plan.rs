@@ -2,19 +2,20 @@
 
 use std::io::Write;
 
+use super::findings::{self, Findings};
 use super::gcn::Searcher;
 use super::objection::{Coverage, Objection};
 use super::report::{KernelSites, Report};
 use super::terascale;
-use crate::container::{Change, Edits, Fit};
+use crate::container::{Change, Edits};
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::terascale::Dialect;
 use crate::program::{Object, Program, Rewritten};
-use crate::rewrite;
+use crate::rewrite::{self, Growth, ObjectRewriter};
 use crate::rule::{Rule, Rules};
 use crate::target::Target;
 
-/// Every change that some rules would make to a file. Making a plan changes nothing.
+/// Every change that some rules, or a [`Pass`](crate::Pass), would make to a file. Making a plan changes nothing.
 ///
 /// ```
 /// use amdpatch::{Plan, Program, Rules};
@@ -34,17 +35,16 @@ use crate::target::Target;
 pub struct Plan<'a> {
     pub(super) report: Report,
     pub(super) output: Rewritten<'a>,
-    objection: Option<Objection>,
+    pub(super) objection: Option<Objection>,
     /// Whether any rule was for any kernel of the file.
     #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
     pub(crate) searched_any: bool,
 }
 
-/// What the rules found in one object.
-#[derive(Debug, Default)]
-struct Findings {
-    is_skipped: bool,
-    kernels: Vec<KernelSites>,
+/// What the rules were tried on in one object, and what they found.
+#[derive(Debug)]
+struct Searched {
+    findings: Findings,
     target: Option<Target>,
     /// For each rule, whether any kernel was searched for it.
     is_searched: Vec<bool>,
@@ -66,21 +66,19 @@ impl<'a> Plan<'a> {
                 "there is no rule to apply; give at least one",
             ));
         }
-        let (found, output) = program.rewrite_objects(Fit::Grow, |object| search(object, rules))?;
+        let fit = findings::fit(rules.keeps_size);
+        let (found, output) = program.rewrite_objects(fit, |object| search(object, rules))?;
 
         let mut report = Report::new(&rules.list);
         let mut coverage = Coverage::default();
-        for (object_index, findings) in found.into_iter().enumerate() {
-            coverage.targets.extend(findings.target);
-            for (rule_index, is_searched) in findings.is_searched.into_iter().enumerate() {
+        for (object_index, searched) in found.into_iter().enumerate() {
+            coverage.targets.extend(searched.target);
+            for (rule_index, is_searched) in searched.is_searched.into_iter().enumerate() {
                 if is_searched {
                     coverage.searched_rules.insert(rule_index);
                 }
             }
-            report.skipped_objects += usize::from(findings.is_skipped);
-            for kernel in findings.kernels {
-                report.add_kernel(object_index, kernel);
-            }
+            searched.findings.add_to(&mut report, object_index);
         }
         let objection = Objection::find(&report, rules, &coverage);
         Ok(Self { report, output, objection, searched_any: !coverage.searched_rules.is_empty() })
@@ -106,22 +104,24 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn search(object: &Object<'_>, rules: &Rules) -> Result<(Findings, Change)> {
+fn search(object: &Object<'_>, rules: &Rules) -> Result<(Searched, Change)> {
     let target = object.known_target()?;
-    let mut findings = Findings {
-        is_skipped: object.has_unknown_instructions() && rules.selection.has_target(Some(target)),
-        kernels: Vec::new(),
+    let is_selected = rules.selection.has_target(Some(target));
+    let mut searched = Searched {
+        findings: Findings::default(),
         target: object.target(),
         is_searched: vec![false; rules.list.len()],
     };
-    let mut edits = Edits::default();
+    searched.findings.is_skipped = object.has_unknown_instructions() && is_selected;
     let mut for_target: Vec<(usize, &Rule)> = rules.list.iter().enumerate().collect();
     for_target.retain(|(_, rule)| rule.applies_to(target));
-    if for_target.is_empty() {
-        return Ok((findings, edits.into()));
+    if for_target.is_empty() || !is_selected {
+        return Ok((searched, Change::default()));
     }
 
-    let mut searcher = Searcher::new(object, rules.list.len());
+    let mut edits = Edits::default();
+    let mut searcher = Searcher::new(rules);
+    let mut rewriter = ObjectRewriter::new(object, Growth::of(object, rules.keeps_size))?;
     for kernel in object.select(&rules.selection)? {
         let mut active = for_target.clone();
         active
@@ -130,24 +130,25 @@ fn search(object: &Object<'_>, rules: &Rules) -> Result<(Findings, Change)> {
             continue;
         }
         for &(index, _) in &active {
-            findings.is_searched[index] = true;
+            searched.is_searched[index] = true;
         }
 
         let mut sites = KernelSites::new(&kernel, target);
         if let Some(machine) = kernel.machine()? {
             searcher
-                .patch(kernel, machine, &active, &mut sites, &mut edits)
+                .patch(&mut rewriter, kernel, machine, &active, &mut sites)
                 .map_err(|error| kernel.locate(error))?;
         } else if let Some(dialect) = Dialect::of(target.gpu()) {
-            terascale::find_sites(kernel.code(), dialect, &active, &mut sites)
+            terascale::find_sites(kernel.code(), dialect, rules, &active, &mut sites)
                 .map_err(|error| kernel.locate(error))?;
             for instruction in sites.replacements() {
                 rewrite::overwrite(kernel, instruction, &mut edits);
             }
         }
         if !sites.records.is_empty() {
-            findings.kernels.push(sites);
+            searched.findings.kernels.push(sites);
         }
     }
-    Ok((findings, edits.into()))
+    edits.append(searched.findings.finish(object, rewriter)?);
+    Ok((searched, edits.into()))
 }

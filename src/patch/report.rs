@@ -3,9 +3,11 @@
 use std::fmt::{self, Debug};
 use std::ops::Range;
 
+use super::growth::{DroppedSection, Growth};
 use crate::isa::Instruction;
 use crate::position::{Address, FileOffset};
 use crate::program::Kernel;
+use crate::rewrite::PlacedFunction;
 use crate::rule::{Count, Rule};
 use crate::target::Target;
 use crate::text::Text;
@@ -16,6 +18,8 @@ pub struct Report {
     pub(super) tallies: Vec<Tally>,
     pub(super) kernels: Vec<KernelSites>,
     pub(super) skipped_objects: usize,
+    pub(super) growth: Vec<Growth>,
+    pub(super) dropped_sections: Vec<DroppedSection>,
 }
 
 impl Report {
@@ -31,6 +35,12 @@ impl Report {
             });
         }
         Self { tallies, ..Self::default() }
+    }
+
+    /// One whose only rule is a pass, which may have any number of sites.
+    pub(super) fn of_pass(name: &str) -> Self {
+        let tally = Tally { rule: name.into(), expected: (0..).into(), sites: 0, refused: 0 };
+        Self { tallies: vec![tally], ..Self::default() }
     }
 
     pub(super) fn add_kernel(&mut self, object_index: usize, mut kernel: KernelSites) {
@@ -52,6 +62,16 @@ impl Report {
                 record,
             })
         })
+    }
+
+    /// The kernels and helpers that have become longer or got more registers, in file order.
+    pub fn growth(&self) -> &[Growth] {
+        &self.growth
+    }
+
+    /// The debug sections that were removed, because the code that they described has moved.
+    pub fn dropped_sections(&self) -> &[DroppedSection] {
+        &self.dropped_sections
     }
 
     /// How many selected objects were not searched, because this release cannot decode their GPU.
@@ -117,6 +137,8 @@ pub(super) struct KernelSites {
     pub object: usize,
     pub target: Target,
     pub name: Box<[u8]>,
+    /// Its old bytes, in the buffer of its object.
+    pub code: Range<usize>,
     pub address: Address,
     pub offset: Option<FileOffset>,
     pub records: Vec<Record>,
@@ -127,6 +149,7 @@ pub(super) struct KernelSites {
 pub(super) struct Record {
     pub rule: usize,
     before: Range<usize>,
+    new_address: Address,
     pub after: Result<Range<usize>, Box<str>>,
     warning: Option<Box<str>>,
 }
@@ -137,6 +160,7 @@ impl KernelSites {
             object: 0,
             target,
             name: kernel.name().as_bytes().into(),
+            code: kernel.function.code.clone(),
             address: kernel.address(),
             offset: kernel.offset(),
             records: Vec::new(),
@@ -153,12 +177,56 @@ impl KernelSites {
         after: Result<&[Instruction], &str>,
         warning: Option<String>,
     ) {
+        let new_address = before[0].address();
         let before = self.store(before);
         let after = match after {
             Ok(instructions) => Ok(self.store(instructions)),
             Err(reason) => Err(reason.into()),
         };
-        self.records.push(Record { rule, before, after, warning: warning.map(Box::from) });
+        self.records.push(Record {
+            rule,
+            before,
+            new_address,
+            after,
+            warning: warning.map(Box::from),
+        });
+    }
+
+    pub fn reserve(&mut self, sites: usize) {
+        self.records.reserve_exact(sites);
+    }
+
+    /// Says where the site that was added last is, once the code before it has grown.
+    pub fn move_last_to(&mut self, address: Address) {
+        if let Some(record) = self.records.last_mut() {
+            record.new_address = address;
+        }
+    }
+
+    /// Moves the sites along with their function, which has now got its place.
+    pub fn place(&mut self, function: &PlacedFunction<'_>) {
+        for record in &mut self.records {
+            record.new_address =
+                function.address.plus(record.new_address.distance_from(self.address));
+            let Ok(after) = record.after.clone() else { continue };
+            for instruction in &mut self.instructions[after] {
+                let offset = instruction.address().distance_from(self.address);
+                if let Some(&inst) = function.filled_in.get(&offset).or(instruction.as_gcn()) {
+                    *instruction = Instruction::gcn(function.address.plus(offset), inst);
+                }
+            }
+        }
+    }
+
+    /// Refuses each site that has no reason of its own, so that nothing moves.
+    pub fn refuse_the_rest(&mut self, reason: &str) {
+        for record in &mut self.records {
+            record.new_address = self.instructions[record.before.start].address();
+            if record.after.is_ok() {
+                record.after = Err(reason.into());
+                record.warning = None;
+            }
+        }
     }
 
     #[inline]
@@ -228,7 +296,12 @@ impl<'a> Site<'a> {
         self.before().first().map_or(self.kernel.address, Instruction::address)
     }
 
-    /// Its file offset, or `None` inside compressed data.
+    /// Where its replacement starts in the patched object or, if it is refused, where it is there.
+    pub fn new_address(&self) -> Address {
+        self.record.new_address
+    }
+
+    /// Its offset in the file that was read, or `None` inside compressed data.
     pub fn offset(&self) -> Option<FileOffset> {
         let in_kernel = self.address().distance_from(self.kernel.address);
         self.kernel.offset.map(|start| FileOffset(start.get() + in_kernel as u64))
@@ -239,7 +312,7 @@ impl<'a> Site<'a> {
         &self.kernel.instructions[self.record.before.clone()]
     }
 
-    /// The instructions that replace them. There are none at a refused site.
+    /// The instructions that replace them, at their new addresses. There are none at a refused site.
     pub fn after(&self) -> &'a [Instruction] {
         match &self.record.after {
             Ok(range) => &self.kernel.instructions[range.clone()],

@@ -1,8 +1,10 @@
 //! Finding a pattern, without changing anything.
 
+use crate::analysis::LazyLiveness;
 use crate::error::Result;
-use crate::isa::Instruction;
+use crate::graph::Function;
 use crate::isa::gcn::{Finder, Machine, Walk};
+use crate::isa::{Instruction, Register};
 use crate::position::Address;
 use crate::program::{Kernel, Object};
 use crate::rule::Pattern;
@@ -47,7 +49,7 @@ impl Pattern {
                 Some(machine) => {
                     let finder = finder_by_wave[machine.wave as usize]
                         .get_or_insert_with(|| Finder::new(&self.lines[0].gcn, machine));
-                    self.search_gcn(kernel, machine, finder)
+                    self.search_gcn(kernel, machine, finder)?
                 }
                 None => self.search_terascale(kernel)?,
             };
@@ -70,31 +72,64 @@ impl Pattern {
     }
 
     /// `finder` finds the opcodes of the pattern's first line.
-    fn search_gcn(&self, kernel: Kernel<'_>, machine: Machine, finder: &Finder) -> Vec<Address> {
+    fn search_gcn(
+        &self,
+        kernel: Kernel<'_>,
+        machine: Machine,
+        finder: &Finder,
+    ) -> Result<Vec<Address>> {
         let candidates = finder.find(kernel.code());
         if self.is_one_mnemonic() {
-            return candidates.into_iter().map(|offset| kernel.address().plus(offset)).collect();
+            return Ok(candidates
+                .into_iter()
+                .map(|offset| kernel.address().plus(offset))
+                .collect());
         }
+        let mut function = None;
+        if self.needs_liveness() && !candidates.is_empty() {
+            function = Some(Function::lift(kernel)?);
+        }
+        let liveness = function.as_ref().map(LazyLiveness::of);
+
         let mut addresses = Vec::new();
         let mut end_of_last_match = 0;
         for start in candidates {
-            if start >= end_of_last_match
-                && let Some(size) = self.size_of_match(&kernel.code()[start..], machine)
+            if start < end_of_last_match {
+                continue;
+            }
+            let address = kernel.address().plus(start);
+            let Some((size, dead)) = self.match_at(&kernel.code()[start..], machine) else {
+                continue;
+            };
+            if liveness
+                .as_ref()
+                .is_none_or(|liveness| self.are_dead_after(liveness, address, &dead))
             {
-                addresses.push(kernel.address().plus(start));
+                addresses.push(address);
                 end_of_last_match = start + size;
             }
         }
-        addresses
+        Ok(addresses)
     }
 
-    /// How many bytes match at the start of `code`, if the pattern is there.
-    fn size_of_match(&self, code: &[u8], machine: Machine) -> Option<usize> {
+    /// If the pattern is at the start of `code`, how many bytes match, and which registers must be dead.
+    fn match_at(&self, code: &[u8], machine: Machine) -> Option<(usize, Vec<Register>)> {
         let mut instructions = Vec::new();
         for (_, inst) in Walk::new(code, machine).take(self.lines.len()) {
             instructions.push(Instruction::gcn(Address::default(), inst));
         }
-        self.matches(&instructions)?;
-        Some(instructions.iter().map(Instruction::size).sum())
+        let bindings = self.matches(&instructions)?;
+        Some((instructions.iter().map(Instruction::size).sum(), self.dead_registers(&bindings)))
+    }
+
+    fn are_dead_after(
+        &self,
+        liveness: &LazyLiveness<'_>,
+        address: Address,
+        dead: &[Register],
+    ) -> bool {
+        let Some(start) = liveness.function.body.index_at(address) else { return false };
+        dead.iter()
+            .all(|&register| liveness.is_dead_after(start..start + self.lines.len(), register))
     }
 }

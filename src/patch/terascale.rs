@@ -10,12 +10,14 @@ use crate::isa::terascale::{
     Alu, AluOpcode, Change, Code, Dialect, Group, Inst, OpcodeSet, PerInstruction, swap_opcodes,
 };
 use crate::position::Address;
-use crate::rule::Rule;
+use crate::rule::{Rule, Rules};
 
-/// Adds the sites of `rules`, each given with its index. Error offsets count from the code's start.
+/// Adds the sites of `rules`, each given with its index among `all`.
+/// Error offsets count from the code's start.
 pub(super) fn find_sites(
     code: &[u8],
     dialect: Dialect,
+    all: &Rules,
     rules: &[(usize, &Rule)],
     sites: &mut KernelSites,
 ) -> Result<()> {
@@ -26,7 +28,7 @@ pub(super) fn find_sites(
             wanted.insert_all(&swap.old);
         }
     }
-    let searched = code.search(&wanted, |group| add_group(group, &wanted, rules, sites))?;
+    let searched = code.search(&wanted, |group| add_group(group, &wanted, all, rules, sites))?;
     if searched.has_unknown_word {
         sites.refuse_all(
             "the kernel has words that are no instruction, so literals cannot be told from code",
@@ -40,6 +42,7 @@ pub(super) fn find_sites(
 fn add_group(
     group: &Group,
     wanted: &OpcodeSet,
+    all: &Rules,
     rules: &[(usize, &Rule)],
     sites: &mut KernelSites,
 ) -> Result<()> {
@@ -51,6 +54,9 @@ fn add_group(
             continue;
         }
         let offset = group.offset(index);
+        if !all.allows_site_at(sites.address.plus(offset)) {
+            continue;
+        }
         let alu = group.instruction(index);
         let old = placed(alu, sites.address.plus(offset));
         let Some(claim) = claim(&old, opcode, rules).map_err(|error| error.at(offset))? else {

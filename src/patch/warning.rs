@@ -3,18 +3,26 @@
 use std::collections::BTreeSet;
 
 use crate::isa::gcn::Inst;
-use crate::isa::{Op, RegisterFile};
+use crate::isa::{Op, Register, RegisterFile};
+use crate::rule::Sequence;
 
-/// How the class of instruction or the registers that are written change, if they do.
-pub(super) fn describe_change(old: &[Inst], new: &[Inst]) -> Option<String> {
+/// How the class of instruction or the registers that are written change, if they do. Temporaries do
+/// not count, and nor does the class of what is inserted beside the match.
+pub(super) fn describe_change(
+    old: &[Inst],
+    new: &Sequence,
+    temporaries: &[Register],
+) -> Option<String> {
+    let is_insertion = new.lineages.iter().any(|lineage| lineage.original.is_some());
+    let new = &new.insts;
     let mut changes = Vec::new();
     let old_classes = classes(old);
     let new_classes = classes(new);
-    if old_classes != new_classes {
+    if old_classes != new_classes && !is_insertion {
         changes.push(format!("the class changes from {old_classes} to {new_classes}"));
     }
-    let old_written = written_registers(old);
-    let new_written = written_registers(new);
+    let old_written = written_registers(old, &[]);
+    let new_written = written_registers(new, temporaries);
     if old_written != new_written {
         changes.push(format!("it wrote {old_written}, and now writes {new_written}"));
     }
@@ -34,12 +42,13 @@ fn classes(side: &[Inst]) -> String {
     if names.is_empty() { "nothing".into() } else { names.join(", ") }
 }
 
-fn written_registers(side: &[Inst]) -> String {
+fn written_registers(side: &[Inst], temporaries: &[Register]) -> String {
     let mut names = BTreeSet::new();
     for operand in side.iter().flat_map(|inst| inst.operands()) {
         if operand.is_written
             && let Some(register) = operand.register()
             && register.file != RegisterFile::Null
+            && !temporaries.iter().any(|temporary| temporary.covers(register))
         {
             names.insert(register.to_string());
         }

@@ -8,22 +8,22 @@ use super::behaviour::Differences;
 use super::resources;
 use super::route::Route;
 use super::verdict::{Assessment, KernelVerdict, Reason, Verdict};
+use crate::analysis::LazyLiveness;
 use crate::container::relabel::{self, WorkGroupLimit};
 use crate::container::{Change, Descriptor, Edits};
 use crate::error::Result;
 use crate::graph::{Body, Function};
 use crate::isa::gcn::{Inst, Machine, Obstacle, Porter};
 use crate::program::{Kernel, Object};
-use crate::rewrite::{ObjectFacts, Replacement, Rewriter};
+use crate::rewrite::{Claim, Growth, ObjectRewriter, Replacement};
 use crate::target::Gpu;
 
 /// The verdict on an object, and the change that it needs unless it is blocked.
 pub(super) fn assess(object: &Object<'_>, route: &Route) -> Result<(Assessment, Change)> {
     let mut judge = Judge {
         route,
-        facts: ObjectFacts::new(object),
+        rewriter: ObjectRewriter::new(object, Growth::KeepSize)?,
         by_wave: [None, None],
-        edits: Edits::default(),
         limits: Vec::new(),
     };
     let functions: Vec<Kernel<'_>> = object.functions()?.collect();
@@ -44,7 +44,8 @@ pub(super) fn assess(object: &Object<'_>, route: &Route) -> Result<(Assessment, 
     if route.is_present || assessment.verdict == Verdict::Blocked || route.version.is_none() {
         return Ok((assessment, Change::default()));
     }
-    Ok((assessment, relabelled(object, route, judge.edits, &judge.limits)?))
+    let rewritten = judge.rewriter.finish().map_err(|refusal| object.locate(refusal.into()))?;
+    Ok((assessment, relabelled(object, route, rewritten.edits, &judge.limits)?))
 }
 
 fn relabelled(
@@ -71,9 +72,8 @@ fn relabelled(
 /// Goes through the functions of one object, and gathers what must change in them.
 struct Judge<'a> {
     route: &'a Route,
-    facts: ObjectFacts<'a>,
+    rewriter: ObjectRewriter<'a>,
     by_wave: [Option<Translation>; 2],
-    edits: Edits,
     limits: Vec<WorkGroupLimit>,
 }
 
@@ -122,7 +122,7 @@ impl<'a> Judge<'a> {
         judged.reasons.extend(translation.differences.met_by(kernel));
         if is_translated && !reencoded.is_empty() {
             let function = Function::of(kernel, Function::decode(kernel, old_machine)?);
-            judged.reasons.extend(self.rewrite(kernel, &function, &reencoded, new_machine)?);
+            judged.reasons.extend(self.rewrite(kernel, &function, &reencoded)?);
         }
 
         for &alias in aliases {
@@ -141,16 +141,17 @@ impl<'a> Judge<'a> {
         kernel: Kernel<'a>,
         function: &Function,
         reencoded: &[Reencoded],
-        machine: Machine,
     ) -> Result<Vec<Reason>> {
         let body = &function.body;
         let sites = sites_of(body, reencoded);
+        let liveness = LazyLiveness::of(function);
+        let claims = sites.iter().map(|site| Claim { range: site.clone(), replacement: None });
         let mut rewriter =
-            Rewriter::new(&self.facts, kernel, function, sites.clone(), self.route.to, machine);
+            self.rewriter.function(kernel, &liveness, claims.collect(), self.route.to);
         let mut reasons: BTreeMap<String, Reason> = BTreeMap::new();
         for (site, Reencoded { new, .. }) in sites.into_iter().zip(reencoded) {
             let index = site.start;
-            let replacement = Replacement { insts: slice::from_ref(new), reordered: &[] };
+            let replacement = Replacement { insts: slice::from_ref(new), ..Replacement::default() };
             if let Err(refusal) = rewriter.replace(site, replacement) {
                 let cause = format!("an instruction needs another encoding, but {refusal}");
                 let reason = reasons.entry(cause.clone()).or_insert_with(|| {
@@ -160,7 +161,8 @@ impl<'a> Judge<'a> {
                 reason.count += 1;
             }
         }
-        rewriter.finish(&mut self.edits).map_err(|error| kernel.locate(error))?;
+        let new = rewriter.finish().map_err(|refusal| kernel.locate(refusal.into()))?;
+        self.rewriter.add(kernel, new);
         Ok(reasons.into_values().collect())
     }
 }

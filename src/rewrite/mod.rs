@@ -1,18 +1,34 @@
 //! The only writer of instructions.
 //!
-//! Rules and retargeting both say what should take the place of some instructions, as a
-//! [`Replacement`]. A [`Rewriter`] runs every check on each, and gives a `Refusal` or keeps it. It then
-//! lays the function out, decodes the result to see that it is what was planned, and records the bytes.
+//! Rules, passes and retargeting all say what should take the place of some instructions, as a
+//! [`Replacement`].
+//!
+//! ```text
+//! Rewriter::replace        every check on one site, and the registers that it needs
+//! Rewriter::finish         the function is laid out, and decoded again to see that it is as planned
+//! ObjectRewriter::finish   the functions get their places, and the object's tables follow
+//! ```
+//!
+//! Each step gives a `Refusal` or goes on. Nothing is recorded until the last has passed.
 
 mod checks;
 mod context;
+mod growth;
 mod layout;
+mod object;
 mod object_facts;
+mod placement;
 mod refusal;
+mod registers;
+mod replacement;
 mod rewriter;
 mod site;
-mod usage;
 mod verify;
 
-pub(crate) use object_facts::ObjectFacts;
-pub(crate) use rewriter::{Replacement, Rewriter, overwrite};
+pub(crate) use growth::Growth;
+pub(crate) use object::ObjectRewriter;
+pub(crate) use placement::PlacedFunction;
+pub(crate) use refusal::Refusal;
+pub(crate) use registers::RaisedKernel;
+pub(crate) use replacement::{Claim, Replacement};
+pub(crate) use rewriter::{Rewriter, overwrite};

@@ -2,36 +2,76 @@
 
 use std::cell::OnceCell;
 
-use crate::container::Resources;
+use super::growth::Growth;
+use super::registers::call_graph::CallGraph;
+use crate::container::{RegisterCounts, Resources};
+use crate::error::Result;
 use crate::graph::Function;
 use crate::isa::Flow;
 use crate::position::Address;
 use crate::program::{Kernel, Object};
 use crate::selection::Selection;
+use crate::target::Family;
 
 /// Each fact is found when it is first needed. A function whose tables cannot be read adds nothing,
 /// since that is reported where it is selected.
-pub(crate) struct ObjectFacts<'a> {
-    object: &'a Object<'a>,
+pub(super) struct ObjectFacts<'a> {
+    pub object: &'a Object<'a>,
+    /// Its kernels and helpers, in file order.
+    pub functions: Vec<Kernel<'a>>,
+    pub growth: Growth,
     labels: OnceCell<Vec<Address>>,
     entries: OnceCell<Vec<Address>>,
     least_resources: OnceCell<Resources>,
+    least_counts: OnceCell<RegisterCounts>,
     has_helpers: OnceCell<bool>,
+    call_graph: OnceCell<CallGraph>,
 }
 
 impl<'a> ObjectFacts<'a> {
-    pub fn new(object: &'a Object<'a>) -> Self {
-        Self {
+    pub fn new(object: &'a Object<'a>, growth: Growth) -> Result<Self> {
+        Ok(Self {
             object,
+            functions: object.functions()?.collect(),
+            growth,
             labels: OnceCell::new(),
             entries: OnceCell::new(),
             least_resources: OnceCell::new(),
+            least_counts: OnceCell::new(),
             has_helpers: OnceCell::new(),
+            call_graph: OnceCell::new(),
+        })
+    }
+
+    pub fn call_graph(&self) -> &CallGraph {
+        self.call_graph.get_or_init(|| CallGraph::of(self.object))
+    }
+
+    /// The kernels that can run a function, each with its index among the functions.
+    pub fn kernels_reaching(&self, function: Kernel<'_>) -> Vec<(usize, Kernel<'a>)> {
+        let mut kernels = Vec::new();
+        for index in self.call_graph().reaching(function) {
+            if !self.functions[index].is_helper() {
+                kernels.push((index, self.functions[index]));
+            }
         }
+        kernels
+    }
+
+    /// The registers that both the descriptor and the metadata give a function. For a helper, that is
+    /// the least of any kernel.
+    pub fn counts_of(&self, function: Kernel<'_>) -> RegisterCounts {
+        if !function.is_helper() {
+            return counts_of(function);
+        }
+        *self.least_counts.get_or_init(|| {
+            let kernels = self.functions.iter().filter(|function| !function.is_helper());
+            kernels.map(|&kernel| counts_of(kernel)).reduce(least_of).unwrap_or_default()
+        })
     }
 
     /// Every address that any function jumps to, computes or has a relocation for, in order.
-    pub(super) fn labels(&self) -> &[Address] {
+    pub fn labels(&self) -> &[Address] {
         self.labels.get_or_init(|| {
             let mut labels = Vec::new();
             for kernel in self.object.select(&Selection::all()).into_iter().flatten() {
@@ -45,7 +85,7 @@ impl<'a> ObjectFacts<'a> {
     }
 
     /// The addresses other than functions' starts where the object is entered, in order.
-    pub(super) fn entries(&self) -> &[Address] {
+    pub fn entries(&self) -> &[Address] {
         self.entries.get_or_init(|| {
             let mut entries = Vec::new();
             for kernel in self.object.functions().into_iter().flatten() {
@@ -57,14 +97,14 @@ impl<'a> ObjectFacts<'a> {
     }
 
     /// Whether its kernels may share their registers with other functions.
-    pub(super) fn has_helpers(&self) -> bool {
+    pub fn has_helpers(&self) -> bool {
         *self
             .has_helpers
             .get_or_init(|| self.object.helpers().into_iter().flatten().next().is_some())
     }
 
     /// The registers that a function runs with. For a helper, that is the least of any kernel.
-    pub(super) fn given_to(&self, function: Kernel<'_>) -> Resources {
+    pub fn given_to(&self, function: Kernel<'_>) -> Resources {
         if function.is_helper() {
             *self.least_resources.get_or_init(|| self.find_least_resources())
         } else {
@@ -110,5 +150,29 @@ fn resources_of(kernel: Kernel<'_>) -> Resources {
         in_descriptor
     } else {
         kernel.resources().unwrap_or_default()
+    }
+}
+
+fn counts_of(kernel: Kernel<'_>) -> RegisterCounts {
+    let in_descriptor = resources_of(kernel);
+    let in_metadata = kernel.resources().unwrap_or_default();
+    let least = |one: Option<u32>, other: Option<u32>| one.into_iter().chain(other).min();
+    let has_all_scalars =
+        kernel.machine().ok().flatten().is_some_and(|machine| machine.family >= Family::Gfx10);
+    let without_count = if has_all_scalars { u32::MAX } else { 0 };
+    RegisterCounts {
+        vgprs: least(in_descriptor.vgprs, in_metadata.vgprs).unwrap_or(0),
+        agprs: least(in_descriptor.agprs, in_metadata.agprs).unwrap_or(0),
+        sgprs: least(in_descriptor.sgprs, in_metadata.sgprs).unwrap_or(without_count),
+        ..RegisterCounts::default()
+    }
+}
+
+fn least_of(one: RegisterCounts, other: RegisterCounts) -> RegisterCounts {
+    RegisterCounts {
+        vgprs: one.vgprs.min(other.vgprs),
+        agprs: one.agprs.min(other.agprs),
+        sgprs: one.sgprs.min(other.sgprs),
+        ..RegisterCounts::default()
     }
 }

@@ -2,12 +2,15 @@
 
 use std::fmt::{self, Display};
 
+use super::growth::Growth;
+use crate::error::{Error, ErrorKind};
+use crate::graph::{Function, Opacity};
 use crate::isa::gcn::{Erratum, Inst};
 use crate::isa::{Instruction, Register};
 use crate::position::Address;
 use crate::target::Gpu;
 
-/// Why one site is refused. The variants are in the order of the checks.
+/// Why a site is refused, or all those of a function or of an object. The variants are in the order of the checks.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
     #[error("the word at {address:#x} is no instruction of {gpu}, {IN_DOUBT}")]
@@ -16,8 +19,14 @@ pub(crate) enum Refusal {
     BranchIntoInstruction(Address),
     #[error("the function's addresses take too many steps to follow, so any change may break one")]
     TooComplex,
-    #[error("the replacement takes {size} bytes, but the match has only {room}")]
-    TooLong { size: usize, room: usize },
+    #[error("the replacement takes {size} bytes, but the match has only {room}, and {growth}")]
+    TooLong { size: usize, room: usize, growth: Growth },
+    #[error(
+        "the replacement is longer than the match, but no code of this function can move, because {0}"
+    )]
+    OpaqueFunction(Obscurity),
+    #[error("the match lies in data that the function takes the address of, which cannot grow")]
+    GrowsData,
 
     #[error("a branch lands inside the match, at {0:#x}")]
     BranchLandsInside(Address),
@@ -62,10 +71,6 @@ pub(crate) enum Refusal {
         .inst.machine.gpu
     )]
     ConstantBus { inst: Inst, values: usize, limit: usize },
-    #[error(
-        "the replacement needs {needed} {kind} registers, but the function's own code and the kernel's descriptor give it {given}"
-    )]
-    TooFewRegisters { kind: RegisterKind, needed: u16, given: u32 },
     #[error("{} {}, and `{}` has one", .inst.machine.gpu, .erratum.effect(), .inst.text())]
     MeetsErratum { inst: Inst, erratum: Erratum },
 
@@ -81,12 +86,136 @@ pub(crate) enum Refusal {
     AddsSccWrite { writer: Instruction, reader: Instruction },
     #[error("`{writer}` also wrote scc, which the {} reads", placed(.reader))]
     DropsSccWrite { writer: Instruction, reader: Instruction },
+    #[error(
+        "`{writer}` would overwrite {register}, which is live there; save and restore it, or use an instruction that leaves it alone"
+    )]
+    Clobbers { writer: Instruction, register: Register },
+    #[error("an `s_set_vgpr_msb` is in force, so `{0}` would use other registers than it names")]
+    BankedRegisters(Instruction),
+    #[error("{0} was dead after the match, but the replacement of some site needs its value")]
+    NoLongerDead(Register),
+
+    #[error(
+        "the temporary {0} holds a value that is needed where the replacement starts or branches to"
+    )]
+    TemporaryIsLive(Register),
+    #[error(
+        "a memory operation may still use the temporary {0} after the replacement; end it with a wait"
+    )]
+    TemporaryInFlight(Register),
+    #[error("the temporary {0} would have to keep its value across a call")]
+    TemporaryAcrossCall(Register),
+    #[error(
+        "the replacement needs {needed} {kind} registers, but the function's own code and the kernel's descriptor give it {given}, and {growth}"
+    )]
+    TooFewRegisters { kind: RegisterKind, needed: u32, given: u32, growth: Growth },
+    #[error("no {kind} registers are left: too few are dead there, and the limit is {most}")]
+    NoRegistersLeft { kind: RegisterKind, most: u32 },
+    #[error(
+        "no {0} registers are left in this helper, and kernels that are linked later may call it; link the object first"
+    )]
+    UnknownCallers(RegisterKind),
+    #[error(
+        "with {vgprs} vector registers, a work-group of {work_items} of kernel `{kernel}` would no longer fit; the largest that fits is {fits}"
+    )]
+    WorkGroupTooLarge { kernel: String, vgprs: u32, work_items: u32, fits: u32 },
+
+    #[error("the {} would no longer reach its target, and has no longer form", placed(.0))]
+    OutOfReach(Instruction),
+    #[error("the {} must become a jump through registers to reach its target, but {cause}", placed(.branch))]
+    NoFarJump { branch: Instruction, cause: Box<Refusal> },
+    #[error("the function's branches were not settled after the limit of {0} rounds")]
+    Unsettled(usize),
+    #[error(
+        "the code before the kernel's second entry would take {size} bytes, past the limit of {limit} that preloaded arguments set"
+    )]
+    PrologueTooLong { size: usize, limit: usize },
+    #[error(
+        "the word at {0:#x} may be data, but reads as a branch whose offset would have to change"
+    )]
+    BranchInData(Address),
+    #[error("the distance that the {} adds to an address would change, but no number in the code can be changed to match", placed(.0))]
+    UnknownDistance(Instruction),
+    #[error("the patched code reads as `{}`, which is not what was planned", .0.text())]
+    Misread(Inst),
+
+    #[error("it depends on its place, and {0}")]
+    DependsOnPlace(Obscurity),
+    #[error("the object cannot grow, because of function `{function}`: {cause}")]
+    OtherFunction { function: String, cause: Box<Refusal> },
+    #[error("it lies in no section that can be laid out again")]
+    OutsideCodeSections,
+    #[error(transparent)]
+    Object(#[from] Error),
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Object(error) => error,
+            _ => Self::new(ErrorKind::Refused, refusal),
+        }
+    }
 }
 
 const IN_DOUBT: &str = "so the kernel's instruction boundaries are in doubt";
 
 fn placed(instruction: &Instruction) -> String {
     format!("`{instruction}` at {:#x}", instruction.address())
+}
+
+/// Why a function must keep its distance from everything else.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Tie {
+    /// It is opaque, and reads the program counter or branches out.
+    Opaque(Obscurity),
+    /// This instruction adds a distance that is not in a number of its own.
+    Distance(Instruction),
+}
+
+impl From<Tie> for Refusal {
+    fn from(tie: Tie) -> Self {
+        match tie {
+            Tie::Opaque(obscurity) => Self::DependsOnPlace(obscurity),
+            Tie::Distance(addition) => Self::UnknownDistance(addition),
+        }
+    }
+}
+
+/// Why a function is opaque, with the instruction that makes it so.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Obscurity {
+    opacity: Opacity,
+    culprit: Option<Instruction>,
+}
+
+impl Obscurity {
+    pub fn of(function: &Function) -> Option<Self> {
+        let opacity = function.opacity()?;
+        let mut culprit = None;
+        if let Opacity::UnknownJump(address) | Opacity::UnknownAddress(address) = opacity {
+            culprit = function.body.index_at(address).map(|index| function.body.instruction(index));
+        }
+        Some(Self { opacity, culprit })
+    }
+}
+
+impl Display for Obscurity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.opacity, &self.culprit) {
+            (Opacity::UnknownJump(_), Some(jump)) => {
+                write!(f, "the targets of the jump {} are not known", placed(jump))
+            }
+            (_, Some(user)) => {
+                write!(
+                    f,
+                    "the {} uses the program counter in a way that is not followed",
+                    placed(user)
+                )
+            }
+            (opacity, None) => opacity.fmt(f),
+        }
+    }
 }
 
 /// What a new `s_clause` would count, but must not.

@@ -2,59 +2,72 @@
 
 use std::ops::Range;
 
+use super::checks::{self, Counts};
 use super::context::Context;
-use super::layout::{self, Edit};
+use super::layout::{self, Changes, Image, LaidOut};
 use super::object_facts::ObjectFacts;
 use super::refusal::Refusal;
-use super::site::{Site, place};
-use super::{checks, verify};
+use super::registers::{Allocator, Budget, Needs};
+use super::replacement::{Claim, Replacement};
+use super::site::Site;
+use super::verify;
+use crate::analysis::LazyLiveness;
 use crate::container::Edits;
-use crate::error::Result;
-use crate::graph::Function;
-use crate::isa::gcn::{Inst, Machine};
+use crate::isa::gcn::{Inst, Machine, Temporary};
 use crate::isa::{Instruction, Register};
+use crate::position::Address;
 use crate::program::Kernel;
 use crate::target::Target;
 
-/// What should take the place of some instructions.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Replacement<'a> {
-    pub insts: &'a [Inst],
-    /// The registers that it leaves with another value, because it writes them in another order.
-    pub reordered: &'a [Register],
-}
-
-/// Collects the replacements in one function that pass every check. No code moves: a shorter
-/// replacement is padded with `s_nop 0`, and a longer one is refused.
+/// Collects the replacements in one function that pass every check. A shorter replacement is padded
+/// with `s_nop 0`, and a longer one moves the code after it.
 pub(crate) struct Rewriter<'a> {
     context: Context<'a>,
     /// What the rewritten code is for.
     machine: Machine,
-    /// In address order.
-    edits: Vec<Edit>,
-    /// The new instructions of all the edits.
-    insts: Vec<Inst>,
+    allocator: Allocator<'a>,
+    changes: Changes,
+}
+
+/// A function with its replacements made, which has no place yet.
+pub(crate) struct NewFunction {
+    pub(super) image: Image,
+    pub(super) needs: Needs,
+    laid_out: LaidOut,
+}
+
+impl NewFunction {
+    /// What takes the place of the instructions of a site, if the function starts where it did.
+    pub fn replacement_of(&self, old: &Range<usize>) -> impl Iterator<Item = Instruction> {
+        self.laid_out.replacement_of(old, self.image.address)
+    }
+
+    /// Where the old instruction at `index` or its replacement is, if the function starts where it did.
+    pub fn address_of(&self, index: usize) -> Address {
+        self.image.address.plus(self.laid_out.offset_of(index))
+    }
 }
 
 impl<'a> Rewriter<'a> {
-    /// `function` is lifted from `kernel`. `sites` has the instructions of every replacement that will
-    /// be asked for, in order and with no overlap. The new code is for `target`, as `machine`.
-    pub fn new(
+    /// `liveness` is that of `kernel`. `claims` has every site that will be asked for, in order and with
+    /// no overlap. The new code is for `target`.
+    pub(super) fn new(
         object: &'a ObjectFacts<'a>,
+        budget: &'a Budget,
         kernel: Kernel<'a>,
-        function: &'a Function,
-        sites: Vec<Range<usize>>,
+        liveness: &'a LazyLiveness<'a>,
+        claims: Vec<Claim<'a>>,
         target: Target,
-        machine: Machine,
     ) -> Self {
-        let edits = Vec::with_capacity(sites.len());
-        let insts = Vec::with_capacity(sites.len());
-        Self {
-            context: Context::new(object, kernel, function, target, sites),
-            machine,
-            edits,
-            insts,
-        }
+        let old_machine = liveness.function.body.machine;
+        let machine = if target.gpu() == old_machine.gpu {
+            old_machine
+        } else {
+            Machine::of(target.gpu(), Some(old_machine.wave)).unwrap_or(old_machine)
+        };
+        let changes = Changes::with_capacity(claims.len());
+        let context = Context::new(object, kernel, liveness, target, claims);
+        Self { context, machine, allocator: Allocator::new(budget), changes }
     }
 
     /// Fails if every replacement in the function will be refused, whatever it is.
@@ -62,59 +75,56 @@ impl<'a> Rewriter<'a> {
         checks::check_function(self.context.function)
     }
 
-    /// Replaces the instructions of the next site, and gives the new ones in their places.
+    /// Keeps a register from ever being a temporary.
+    pub fn reserve(&mut self, register: Register) {
+        self.allocator.reserve(register);
+    }
+
+    /// The registers for each temporary of a site. `like` is its replacement with other registers, and
+    /// none of `taken` is given.
+    pub fn choose_temporaries(
+        &self,
+        old: Range<usize>,
+        like: &[Inst],
+        needs: &[Temporary],
+        taken: &[Register],
+    ) -> Result<Vec<Register>, Refusal> {
+        self.allocator.choose_for_site(&self.context, old, like, needs, taken)
+    }
+
+    /// Replaces the instructions of the next site.
     pub fn replace(
         &mut self,
         old: Range<usize>,
         replacement: Replacement<'_>,
-    ) -> Result<impl Iterator<Item = Instruction>, Refusal> {
-        let first_new = self.insts.len();
-        if let Err(refusal) = self.add_checked(&old, replacement) {
-            self.insts.truncate(first_new);
-            return Err(refusal);
-        }
-        let start = self.context.body().address_of(old.start);
-        self.edits.push(Edit { old, new: first_new..self.insts.len() });
-        Ok(place(start, &self.insts[first_new..]).map(|placed| placed.instruction()))
-    }
-
-    fn add_checked(
-        &mut self,
-        old: &Range<usize>,
-        replacement: Replacement<'_>,
     ) -> Result<(), Refusal> {
         self.check_function()?;
-        let body = self.context.body();
-        let room = body.offset_of(old.end) - body.offset_of(old.start);
-        let size = replacement.insts.iter().map(Inst::size).sum();
+        let room = self.context.body().size_of(&old);
+        let size = replacement.size();
         if size > room {
-            return Err(Refusal::TooLong { size, room });
+            checks::may_grow(&self.context, old.clone(), size)?;
+        }
+        let mut padded = Vec::new();
+        let mut new = replacement.insts;
+        if size < room {
+            padded.extend(new);
+            padded.resize(new.len() + (room - size) / 4, Inst::no_operation(self.machine));
+            new = &padded;
         }
 
-        let first_new = self.insts.len();
-        self.insts.extend(replacement.insts);
-        for _ in 0..(room - size) / 4 {
-            self.insts.push(Inst::no_operation(self.machine));
-        }
-        let new = &self.insts[first_new..];
-        checks::check_site(&Site::new(&self.context, old.clone(), new, replacement.reordered))
+        let site = Site::new(&self.context, old, new, replacement);
+        let counts = checks::check_site(&site)?;
+        self.allocator.admit(&site)?;
+        self.changes.add(&site, counts == Counts::Disturbed)
     }
 
-    /// Adds the changed bytes to `file_edits`. Error offsets count from the code's start.
-    pub fn finish(self, file_edits: &mut Edits) -> Result<()> {
-        if self.edits.is_empty() {
-            return Ok(());
+    /// Lays the function out. If that fails, none of its replacements can be made.
+    pub fn finish(mut self) -> Result<NewFunction, Refusal> {
+        let (laid_out, image) = layout::lay_out(&self.context, &self.changes, &mut self.allocator)?;
+        if !self.changes.is_empty() {
+            verify::verify(&image, &laid_out, self.machine)?;
         }
-        let body = self.context.body();
-        let planned = layout::lay_out(body, &self.edits, &self.insts)?;
-        let code = layout::encode(&planned);
-        verify::verify(&code, &planned, self.machine)?;
-        for edit in &self.edits {
-            let bytes = body.offset_of(edit.old.start)..body.offset_of(edit.old.end);
-            file_edits
-                .overwrite(self.context.kernel.function.code.start + bytes.start, &code[bytes]);
-        }
-        Ok(())
+        Ok(NewFunction { image, needs: self.allocator.needs(), laid_out })
     }
 }
 

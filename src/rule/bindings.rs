@@ -21,7 +21,7 @@ pub(super) struct Capture<'p> {
     pub item: Item,
     /// The value of the operand that it was in, if that is a number.
     pub constant: Option<Constant>,
-    /// For a branch's offset, how far into the match the branch is.
+    /// For a branch's offset, the position of that branch in the match.
     pub branch_at: Option<usize>,
 }
 
@@ -47,11 +47,11 @@ impl<'p> Bindings<'p> {
         true
     }
 
-    /// Notes that the term's capture is the offset of a branch this far into the match.
-    pub(super) fn mark_branch(&mut self, term: &Term, offset: usize) {
+    /// Notes that the term's capture is the offset of the branch at this position of the match.
+    pub(super) fn mark_branch(&mut self, term: &Term, position: usize) {
         for capture in &mut self.captures {
             if Some(capture.name) == term.capture() {
-                capture.branch_at.get_or_insert(offset);
+                capture.branch_at.get_or_insert(position);
             }
         }
     }

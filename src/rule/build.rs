@@ -12,38 +12,55 @@ use super::line::Line;
 use super::pattern::Pattern;
 use super::replacement::Replacement;
 use super::term::Term;
-use crate::isa::Instruction;
 use crate::isa::gcn::{
-    self, Absent, Argument, EditError, Inst, Machine, Modifier, PAIR_JOIN, SyntaxOperand,
+    self, Absent, Aim, Argument, EditError, Inst, Lineage, Machine, Modifier, Number, PAIR_JOIN,
+    SyntaxOperand,
 };
+use crate::isa::{Instruction, Register};
 use crate::position::Address;
 
+/// The instructions of a replacement at one site.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sequence {
+    pub insts: Vec<Inst>,
+    /// One for each instruction, or none if all are new and go where they are written to.
+    pub lineages: Vec<Lineage>,
+}
+
 impl Replacement {
-    /// What takes the place of `old`, or why nothing can.
+    /// What takes the place of `old`, or why nothing can. `temporaries` has the registers of each.
     pub fn build(
         &self,
         pattern: &Pattern,
         old: &[Inst],
         bindings: &Bindings<'_>,
-    ) -> Result<Vec<Inst>, BuildError> {
+        temporaries: &[Register],
+    ) -> Result<Sequence, BuildError> {
         if self.keeps_operands {
-            return Ok(vec![rename(&pattern.lines[0], &self.lines[0], &old[0], bindings)?]);
+            let renamed = rename(&pattern.lines[0], &self.lines[0], &old[0], bindings)?;
+            return Ok(Sequence { insts: vec![renamed], lineages: Vec::new() });
         }
-        check_rebuildable(pattern, old)?;
-        let mut new = Vec::new();
+        if !self.keeps_match() {
+            check_rebuildable(pattern, old)?;
+        }
+        let mut new = Sequence::default();
         let mut flow = DataFlow::default();
-        let mut offset = 0;
-        for line in &self.lines {
-            let inst = self.build_line(line, old, bindings)?;
-            let operands = inst.syntax().operands;
-            let branch_at = inst.branch_distance().and(Some(offset));
-            check_captures(line, &operands, bindings, branch_at)?;
-            if !flow.step(line, &operands, &inst) {
+        for (line, &original) in self.lines.iter().zip(&self.originals) {
+            let (inst, lineage) = match original {
+                Some(position) => (old[position], Lineage::kept(position)),
+                None => {
+                    let machine = old[0].machine;
+                    let filled = FilledLine { of: self, line, bindings, temporaries, machine };
+                    let inst = self.build_line(&filled, old)?;
+                    (inst, Lineage { original: None, aim: filled.aim(&inst)? })
+                }
+            };
+            if !follow_line(&mut flow, line, &inst, lineage, bindings)? {
                 let reader = Instruction::gcn(Address(0), inst);
                 return Err(BuildError::ReadsOverwritten { reader });
             }
-            offset += inst.size();
-            new.push(inst);
+            new.insts.push(inst);
+            new.lineages.push(lineage);
         }
         match flow.first_swapped(&bindings.flow) {
             Some(register) => Err(BuildError::ReordersWrites(register)),
@@ -52,16 +69,11 @@ impl Replacement {
     }
 
     /// A modifier that the pattern does not name goes with the instruction, if it can mean the same.
-    fn build_line(
-        &self,
-        line: &Line,
-        old: &[Inst],
-        bindings: &Bindings<'_>,
-    ) -> Result<Inst, BuildError> {
-        let filled = FilledLine { line, bindings, machine: old[0].machine };
+    fn build_line(&self, filled: &FilledLine<'_>, old: &[Inst]) -> Result<Inst, BuildError> {
+        let FilledLine { line, bindings, .. } = filled;
         let mut carried = bindings.other_modifiers.clone();
         carried.retain(|&modifier| !line.terms.iter().any(|term| term.is_modifier(modifier)));
-        if carried.is_empty() {
+        if carried.is_empty() || self.keeps_match() {
             return Ok(filled.encode(&[])?);
         }
         if old.len() > 1 || self.lines.len() > 1 {
@@ -81,6 +93,26 @@ impl Replacement {
         }
         Ok(inst)
     }
+}
+
+/// Takes one line of a replacement through `flow`, and gives what [`DataFlow::step`] does.
+fn follow_line<'p>(
+    flow: &mut DataFlow<'p>,
+    line: &'p Line,
+    inst: &Inst,
+    lineage: Lineage,
+    bindings: &Bindings<'_>,
+) -> Result<bool, BuildError> {
+    let syntax = inst.syntax();
+    if lineage.original.is_none() {
+        check_captures(line, &syntax.operands, bindings)?;
+        return Ok(flow.step(line, &syntax.operands, inst));
+    }
+    let operands = match syntax.join {
+        Some(join) if !line.is_pair() && !bindings.halves[0] => &syntax.operands[join..],
+        _ => &syntax.operands,
+    };
+    Ok(flow.step_of_match(line, operands, inst))
 }
 
 /// False for the modifiers that mean the same whichever operand is where.
@@ -119,8 +151,10 @@ fn check_rebuildable(pattern: &Pattern, old: &[Inst]) -> Result<(), BuildError> 
 
 /// A line of a replacement, and what its captures stand for at one site.
 struct FilledLine<'a> {
+    of: &'a Replacement,
     line: &'a Line,
     bindings: &'a Bindings<'a>,
+    temporaries: &'a [Register],
     machine: Machine,
 }
 
@@ -142,13 +176,42 @@ impl FilledLine<'_> {
         self.bindings.capture_of(term).map(|capture| &capture.item)
     }
 
+    /// Where `inst`, which this line made, goes if it is a branch.
+    fn aim(&self, inst: &Inst) -> Result<Aim, BuildError> {
+        let Some(last) = self.line.terms.last() else { return Ok(Aim::AsWritten) };
+        if let Some(position) = self.of.position_of_label(&last.token.text) {
+            if inst.branch_distance().is_none() {
+                return Err(BuildError::MisplacedLabel(Instruction::gcn(Address(0), *inst)));
+            }
+            return Ok(Aim::Label(position));
+        }
+        match self.bindings.capture_of(last).and_then(|capture| capture.branch_at) {
+            Some(position) => Ok(Aim::TargetOf(position)),
+            None => Ok(Aim::AsWritten),
+        }
+    }
+
+    fn argument(&self, term: &Term) -> Argument {
+        if term.is_label() {
+            // The layout fills in the offset.
+            Number::Decimal(0).into()
+        } else if term.temporaries().is_empty() {
+            term.fill(self.captured(term))
+        } else {
+            Argument::read(&self.with_temporaries(term))
+        }
+    }
+
+    fn with_temporaries(&self, term: &Term) -> String {
+        self.of.temporaries.spell(&term.token.text, term.temporaries(), self.temporaries)
+    }
+
     fn arguments(&self) -> Vec<Argument> {
         let terms = &self.line.terms;
         if terms.len() > 1 && self.line.gcn.takes_phrase() {
             return vec![self.phrase()];
         }
-        let mut arguments: Vec<_> =
-            terms.iter().map(|term| term.fill(self.captured(term))).collect();
+        let mut arguments: Vec<_> = terms.iter().map(|term| self.argument(term)).collect();
         if let Some(join) = self.line.join {
             arguments.insert(join, Argument::Join);
         }
@@ -175,6 +238,8 @@ impl FilledLine<'_> {
         for term in self.line.terms.iter().rev() {
             if let Some(item) = self.captured(term) {
                 text.replace_range(term.token.span.clone(), &term.filled_text(Some(item)));
+            } else if !term.temporaries().is_empty() {
+                text.replace_range(term.token.span.clone(), &self.with_temporaries(term));
             }
         }
         text.truncate(text.find(';').unwrap_or(text.len()));
@@ -214,19 +279,14 @@ fn register_numbers(inst: &Inst) -> impl Iterator<Item = Option<u16>> {
     inst.explicit_operands().map(|operand| operand.register().map(|register| register.first))
 }
 
-/// Checks that each captured operand means in a new instruction what it did. `branch_at` is how far
-/// into the replacement that is, if it is a branch.
+/// Checks that each captured operand means in a new instruction what it did.
 fn check_captures(
     line: &Line,
     operands: &[SyntaxOperand],
     bindings: &Bindings<'_>,
-    branch_at: Option<usize>,
 ) -> Result<(), BuildError> {
     for (term, operand) in line.terms.iter().zip(operands) {
         let Some(capture) = bindings.capture_of(term) else { continue };
-        if capture.branch_at.is_some() && branch_at.is_some() && capture.branch_at != branch_at {
-            return Err(BuildError::MovesBranch);
-        }
         if !keeps_value(capture.constant, operand.constant) {
             return Err(BuildError::ChangesValue { operand: capture.item.spelling() });
         }

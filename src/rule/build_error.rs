@@ -34,8 +34,10 @@ pub(crate) enum BuildError {
         "the modifier `{modifier}` is tied to operands that the replacement changes; name it in the pattern"
     )]
     TiedModifier { modifier: String },
-    #[error("the branch would move but keep its offset, and so go elsewhere")]
-    MovesBranch,
+    #[error("the match and the replacement leave no registers for the temporaries")]
+    NoTemporaries,
+    #[error("only a branch takes a label, and `{0}` is none")]
+    MisplacedLabel(Instruction),
     #[error(
         "`{operand}` would have another value in the new instruction, whose operand has another width or sign"
     )]

@@ -17,12 +17,25 @@ const SET_WORDS: usize = 6;
 
 impl Rules {
     pub(crate) fn cache_key_text(&self) -> String {
-        format!(
+        let mut text = format!(
             "Rules {{ list: {}, selection: {}, allows_partial: {} }}",
             list(&self.list, rule),
             selection(&self.selection),
             self.allows_partial
-        )
+        );
+        // What the first format had no room for comes after it, and only where it is used.
+        if self.keeps_size {
+            text.push_str(" keeps_size");
+        }
+        for address in &self.addresses {
+            text.push_str(&format!(" at {address:#x}"));
+        }
+        for (index, rule) in self.list.iter().enumerate() {
+            if !rule.pattern.conditions.is_empty() || rule.replacement.has_more_than_lines() {
+                text.push_str(&format!(" rule {index}: {rule}"));
+            }
+        }
+        text
     }
 }
 

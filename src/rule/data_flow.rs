@@ -10,6 +10,8 @@ struct Write<'p> {
     register: Register,
     /// `None` if the line has no term for it.
     term: Option<&'p Term>,
+    /// Whether the line is one that `$&` stands for.
+    is_of_match: bool,
 }
 
 /// The registers that the lines so far have written, in order.
@@ -27,16 +29,33 @@ impl<'p> DataFlow<'p> {
                     return false;
                 }
                 if used.is_written {
-                    named_writes.push(Write { register, term: Some(term) });
+                    named_writes.push(Write { register, term: Some(term), is_of_match: false });
                 }
             }
         }
         for written in inst.operands().filter(|operand| operand.is_written) {
-            self.0.extend(written.register().map(|register| Write { register, term: None }));
+            if let Some(register) = written.register() {
+                self.0.push(Write { register, term: None, is_of_match: false });
+            }
         }
         // The latest entry wins, so a named one hides its unnamed twin.
         self.0.extend(named_writes);
         true
+    }
+
+    /// The same as [`step`](Self::step), for a line that `$&` stands for.
+    pub fn step_of_match(
+        &mut self,
+        line: &'p Line,
+        operands: &[SyntaxOperand],
+        inst: &Inst,
+    ) -> bool {
+        let first = self.0.len();
+        let is_sound = self.step(line, operands, inst);
+        for write in &mut self.0[first..] {
+            write.is_of_match = true;
+        }
+        is_sound
     }
 
     fn last_write(&self, register: Register) -> Option<Write<'p>> {
@@ -47,8 +66,8 @@ impl<'p> DataFlow<'p> {
     fn is_stale(&self, register: Register, reader: &Term) -> bool {
         let Some(write) = self.last_write(register) else { return false };
         if reader.hole.is_none() {
-            // A register that is spelled out is meant, unless it was written under a hole.
-            return write.term.is_some_and(|writer| writer.hole.is_some());
+            // A register that is spelled out is meant, unless a new line wrote it under a hole.
+            return !write.is_of_match && write.term.is_some_and(|writer| writer.hole.is_some());
         }
         // `_` has no name to go stale.
         reader.capture().is_some() && reader.capture() != write.term.and_then(Term::capture)

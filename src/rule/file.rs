@@ -5,7 +5,7 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::mistake::{Mistake, Problem};
+use super::mistake::{Mistake, Problem, SourceLine};
 use super::{Count, Pattern, Replacement, Rule, Rules, Swap};
 use crate::error::{Error, ErrorKind, Result};
 use crate::selection::Selection;
@@ -13,7 +13,7 @@ use crate::text::{Text, pointing_at, suggestion};
 
 const FORMAT_VERSION: &str = "1";
 const FILE_KEYS: [&str; 2] = ["version", "rule"];
-const RULE_KEYS: [&str; 6] = ["name", "targets", "kernels", "match", "replace", "expect"];
+const RULE_KEYS: [&str; 7] = ["name", "targets", "kernels", "match", "where", "replace", "expect"];
 
 /// What a TOML string starts and ends with, longest first.
 const QUOTES: [&str; 4] = ["\"\"\"", "'''", "\"", "'"];
@@ -36,6 +36,14 @@ impl Rules {
         // TOML takes neither a lone CR nor the no-break spaces of text copied from a web page.
         let text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
         File { text: text.trim_start_matches('\u{feff}') }.rules()
+    }
+}
+
+/// The items of a list. One value stands for a list of itself.
+fn items<'t, 'i>(value: &'t Value<'i>) -> &'t [Value<'i>] {
+    match value.get_ref() {
+        DeValue::Array(items) => items,
+        _ => std::slice::from_ref(value),
     }
 }
 
@@ -142,17 +150,14 @@ impl File<'_> {
         self.scalar(value)?.parse().map_err(|error| self.error(value.span(), error))
     }
 
-    /// The items of a list. One value stands for a list of itself.
-    fn list<'t, 'i>(&self, value: Option<&'t Value<'i>>) -> Result<Vec<&'t Value<'i>>> {
-        let Some(value) = value else { return Ok(Vec::new()) };
-        match value.get_ref() {
-            DeValue::Array(items) if items.is_empty() => Err(self.error(
-                value.span(),
-                "an empty list would select nothing; leave the key out to select all",
-            )),
-            DeValue::Array(items) => Ok(items.iter().collect()),
-            _ => Ok(vec![value]),
+    /// The items of a list that selects.
+    fn list<'t, 'i>(&self, value: Option<&'t Value<'i>>) -> Result<&'t [Value<'i>]> {
+        let Some(value) = value else { return Ok(&[]) };
+        if items(value).is_empty() {
+            let message = "an empty list would select nothing; leave the key out to select all";
+            return Err(self.error(value.span(), message));
         }
+        Ok(items(value))
     }
 
     fn rule(&self, value: &Value<'_>) -> Result<Rule> {
@@ -161,11 +166,12 @@ impl File<'_> {
                 self.error(value.span(), "a rule must be a table; start it with `[[rule]]`")
             );
         };
-        let [name, targets, kernels, from, to, expect] = self.entries(table, RULE_KEYS)?;
+        let [name, targets, kernels, from, conditions, to, expect] =
+            self.entries(table, RULE_KEYS)?;
         let (Some(from), Some(to)) = (from, to) else {
             return Err(self.error(value.span(), "a rule needs both `match` and `replace`"));
         };
-        let mut rule = self.sides(from, to)?;
+        let mut rule = self.sides(from, conditions, to)?;
         let mut selection = Selection::all();
         for target in self.list(targets)? {
             selection = selection.target(self.parsed(target)?);
@@ -186,11 +192,24 @@ impl File<'_> {
         Ok(rule)
     }
 
-    /// The rule that has this pattern and this replacement.
-    fn sides(&self, from: &Value<'_>, to: &Value<'_>) -> Result<Rule> {
+    /// The rule that has this pattern, these conditions and this replacement.
+    fn sides(
+        &self,
+        from: &Value<'_>,
+        conditions: Option<&Value<'_>>,
+        to: &Value<'_>,
+    ) -> Result<Rule> {
         let from_text = self.scalar(from)?;
-        let pattern = Pattern::parse(&from_text)
+        let mut pattern = Pattern::parse(&from_text)
             .map_err(|mistake| self.mistake(from, &from_text, mistake))?;
+        if let Some(conditions) = conditions {
+            for condition in items(conditions) {
+                let text = self.scalar(condition)?;
+                pattern
+                    .add_conditions(&SourceLine { text: text.clone(), start: 0 })
+                    .map_err(|mistake| self.mistake(condition, &text, mistake))?;
+            }
+        }
         let to_text = self.scalar(to)?;
         let replacement = Replacement::parse(&to_text, &pattern)
             .map_err(|mistake| self.mistake(to, &to_text, mistake))?;

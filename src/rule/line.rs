@@ -12,6 +12,8 @@ use crate::text::suggestion;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const WILDCARDS: [char; 2] = ['*', '?'];
+/// In a replacement, the matched instructions.
+pub(super) const WHOLE_MATCH: &str = "$&";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Line {
@@ -25,31 +27,61 @@ pub(crate) struct Line {
     pub is_terascale: bool,
 }
 
-/// In a text of one line `;` separates instructions. In a longer one it starts a comment, as it does
-/// in assembly.
-pub(super) fn parse_all(text: &str) -> Result<Vec<Line>, Mistake> {
+/// The statements of one side of a rule. In a text of one line `;` separates them. In a longer one it
+/// starts a comment, as it does in assembly.
+pub(super) fn statements(text: &str) -> Vec<SourceLine> {
     let body = text.trim_start_matches(BYTE_ORDER_MARK);
-    let body_start = text.len() - body.len();
     let (code, separator) =
         if body.contains('\n') { (body, '\n') } else { (without_comment(body), ';') };
-    let mut lines = Vec::new();
-    let mut start = body_start;
+    let mut statements = Vec::new();
+    let mut start = text.len() - body.len();
     for piece in code.split(separator) {
-        lines.extend(Line::parse(trimmed(without_comment(piece), start))?);
+        statements.push(trimmed(without_comment(piece), start));
         start += piece.len() + separator.len_utf8();
     }
-    for line in &lines {
-        line.check_comment()?;
+    statements
+}
+
+/// Checks what must hold of all the lines of one side, whose text is `text`.
+pub(super) fn check_side(lines: &[Line], text: &str) -> Result<(), Mistake> {
+    for line in lines {
+        check_comment(&line.source)?;
     }
     if lines.is_empty() {
-        return Err(trimmed(body, body_start).mistake(0..0, Problem::Empty));
+        let body = text.trim_start_matches(BYTE_ORDER_MARK);
+        return Err(trimmed(body, text.len() - body.len()).mistake(0..0, Problem::Empty));
     }
     if lines.len() > 1
         && let Some(line) = lines.iter().find(|line| line.gcn.is_empty())
     {
         return Err(line.mistake_in_mnemonic(Problem::TeraScaleSequence));
     }
-    Ok(lines)
+    Ok(())
+}
+
+/// An instruction after a `;` may have been meant as the next one.
+pub(super) fn check_comment(source: &SourceLine) -> Result<(), Mistake> {
+    let Some((code, comment)) = source.text.split_once(';') else { return Ok(()) };
+    let is_instruction = match Line::parse(trimmed(comment, 0)) {
+        Ok(Some(line)) => !line.is_terascale && !line.mnemonic.text.starts_with(WILDCARDS),
+        _ => comment.trim() == WHOLE_MATCH,
+    };
+    if is_instruction {
+        return Err(source.mistake(code.len()..source.text.len(), Problem::InstructionInComment));
+    }
+    Ok(())
+}
+
+impl SourceLine {
+    /// The line that is these bytes of this one.
+    pub(super) fn part(&self, range: Range<usize>) -> Self {
+        trimmed(&self.text[range.clone()], self.start + range.start)
+    }
+}
+
+/// Whether a term of one of the lines has a capture of this name.
+pub(super) fn any_captures(lines: &[Line], name: &str) -> bool {
+    lines.iter().flat_map(|line| &line.terms).any(|term| term.capture() == Some(name))
 }
 
 /// What comes before any `#` or `//`.
@@ -73,7 +105,7 @@ fn names_terascale(glob: &str) -> bool {
 
 impl Line {
     /// `None` if it has no instruction.
-    fn parse(source: SourceLine) -> Result<Option<Self>, Mistake> {
+    pub(super) fn parse(source: SourceLine) -> Result<Option<Self>, Mistake> {
         let Some((mnemonic, tokens)) = tokens::instruction(&source.text) else { return Ok(None) };
         let mut line = Self {
             gcn: OpcodeSet::named(&mnemonic.text),
@@ -109,27 +141,14 @@ impl Line {
     fn check_shape(&self) -> Result<(), Mistake> {
         let mut words = Vec::new();
         for term in &self.terms {
-            words.push(RuleWord { text: &term.token.text, has_hole: term.hole.is_some() });
+            words.push(RuleWord { text: &term.token.text, has_hole: !term.is_fixed() });
         }
         let Some(index) = self.gcn.first_wrong_word(&words) else { return Ok(()) };
         let Some(term) = self.terms.get(index) else {
             let end = self.source.text.len();
             return Err(self.mistake(end..end, Problem::MissingOperand));
         };
-        let is_label = term.token.text.starts_with('.');
-        let problem = if is_label { Problem::Label } else { Problem::UnexpectedTerm };
-        Err(self.mistake(term.token.span.clone(), problem))
-    }
-
-    /// An instruction after a `;` may have been meant as the next one.
-    fn check_comment(&self) -> Result<(), Mistake> {
-        let Some((code, comment)) = self.source.text.split_once(';') else { return Ok(()) };
-        match Self::parse(trimmed(comment, 0)) {
-            Ok(Some(line)) if !line.is_terascale && !line.mnemonic.text.starts_with(WILDCARDS) => {
-                Err(self.mistake(code.len()..self.source.text.len(), Problem::InstructionInComment))
-            }
-            _ => Ok(()),
-        }
+        Err(self.mistake(term.token.span.clone(), Problem::UnexpectedTerm))
     }
 
     pub(super) fn mistake(&self, span: Range<usize>, problem: Problem) -> Mistake {

@@ -12,7 +12,6 @@ use crate::text::{Text, pointing_at};
 pub(crate) struct SourceLine {
     pub text: String,
     /// Where it starts in the text of its side of the rule.
-    #[cfg_attr(not(feature = "rule-files"), expect(dead_code))]
     pub start: usize,
 }
 
@@ -46,8 +45,14 @@ pub(crate) enum Problem {
     TeraScaleSequence,
     #[error("`{}` is no instruction of any GPU{advice}", Text::new(.mnemonic.as_bytes()))]
     UnknownMnemonic { mnemonic: String, advice: String },
-    #[error("labels are only in listings; write `_`, or the branch's offset in words")]
+    #[error(
+        "labels are only in listings and replacements; write `_`, or the branch's offset in words"
+    )]
     Label,
+    #[error(
+        "a temporary belongs in a replacement; in a pattern, capture the register with `$name`"
+    )]
+    TemporaryInPattern,
     #[error("this instruction takes no such operand or modifier")]
     UnexpectedTerm,
     #[error("an operand is missing; write `_` for any, or leave all of them out")]
@@ -61,6 +66,27 @@ pub(crate) enum Problem {
     #[error("an operand can hold only one capture; capture all of it")]
     SeveralCaptures,
 
+    #[error("a condition is `$a == $b`, `$a != $b` or `dead($a)`, and commas separate them")]
+    NotACondition,
+    #[error("this is no register or number; a capture starts with `$`")]
+    NotAnOperand,
+    #[error("`dead` is for GCN and later, not TeraScale")]
+    TeraScaleLiveness,
+
+    #[error("a temporary is written as `%v0`, `%s0`, `%v[0:1]` or `%s[0:1]`")]
+    NotATemporary,
+    #[error("`$&` is the whole match, so it stands alone in the place of an instruction")]
+    WholeMatchNotAlone,
+    #[error(
+        "the replacement defines no such label; put it before an instruction, as in `.Lagain:`"
+    )]
+    UndefinedLabel,
+    #[error("the replacement has defined this label already")]
+    RepeatedLabel,
+    #[error("only a branch takes a label, as its last operand")]
+    MisplacedLabel,
+    #[error("TeraScale code keeps its size, so `$&`, labels and temporaries are for GCN and later")]
+    TeraScaleGrowth,
     #[error("a replacement must name one instruction")]
     WildcardInReplacement,
     #[error("the two sides are for different instruction sets")]

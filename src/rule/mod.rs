@@ -5,6 +5,7 @@ mod build;
 mod build_error;
 #[cfg(feature = "opencl")]
 mod cache_key;
+mod condition;
 mod count;
 mod data_flow;
 mod dependencies;
@@ -17,16 +18,17 @@ mod pattern;
 mod replacement;
 mod rules;
 mod swap;
+mod temporaries;
 mod term;
 
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
 pub(crate) use bindings::Bindings;
+pub(crate) use build::Sequence;
 pub(crate) use build_error::BuildError;
 pub use count::Count;
 use dependencies::{Broken, Sides};
-use line::Line;
 pub use pattern::Pattern;
 use replacement::Replacement;
 pub use rules::Rules;
@@ -64,7 +66,7 @@ const BUILTINS: [Builtin; 2] = [
     },
 ];
 
-/// One rewrite. It parses from `PATTERN => REPLACEMENT`.
+/// One rewrite. It parses from `PATTERN => REPLACEMENT`, or `PATTERN where CONDITIONS => REPLACEMENT`.
 ///
 /// ```
 /// use amdpatch::{Rule, Rules};
@@ -173,14 +175,9 @@ impl Rule {
     pub(crate) fn check_dependencies(
         &self,
         old: &[Inst],
-        new: &[Inst],
+        new: &Sequence,
     ) -> Result<Vec<Register>, Broken> {
-        if old.len() == 1 && new.len() == 1 {
-            return Ok(Vec::new());
-        }
-        let sides = Sides::new(&self.pattern.lines, old, &self.replacement.lines, new);
-        sides.check()?;
-        Ok(sides.reordered_writes())
+        Sides::compare(&self.pattern.lines, old, &self.replacement.lines, new)
     }
 
     /// Whether it looks for the instruction that a miner's `amd_bytealign` stands for.
@@ -195,14 +192,16 @@ impl Rule {
     }
 }
 
-fn on_one_line(lines: &[Line]) -> String {
-    lines.iter().map(Line::plain).collect::<Vec<_>>().join("; ")
+/// The same as [`Rule::check_dependencies`], for instructions that a program has computed. It is taken
+/// to mean every register that they name.
+pub(crate) fn check_computed(old: &[Inst], new: &Sequence) -> Result<Vec<Register>, Broken> {
+    Sides::compare(&[], old, &[], new)
 }
 
 impl Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let from = on_one_line(&self.pattern.lines);
-        let to = on_one_line(&self.replacement.lines);
+        let from = self.pattern.on_one_line();
+        let to = self.replacement.on_one_line();
         write!(f, "{} => {}", Text::new(from.as_bytes()), Text::new(to.as_bytes()))
     }
 }

@@ -7,16 +7,18 @@
 use std::str::FromStr;
 
 use super::bindings::Bindings;
+use super::condition::{self, Condition};
 use super::item::Item;
 use super::line::{self, Line};
-use super::mistake::Mistake;
+use super::mistake::{Mistake, Problem, SourceLine};
 use super::term::Term;
 use crate::error::{Error, Result};
 use crate::isa::gcn::{self, Argument, Inst, Machine, Syntax, SyntaxOperand, tokens};
-use crate::isa::{Instruction, terascale};
+use crate::isa::{Instruction, Register, terascale};
 use crate::selection::caseless_glob;
 
-/// One or more instructions to look for, in assembly. docs/rules.md has the syntax.
+/// One or more instructions to look for, in assembly, perhaps with conditions after `where`.
+/// docs/rules.md has the syntax.
 ///
 /// ```
 /// use amdpatch::Pattern;
@@ -28,6 +30,7 @@ use crate::selection::caseless_glob;
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub(crate) lines: Vec<Line>,
+    pub(super) conditions: Vec<Condition>,
 }
 
 impl FromStr for Pattern {
@@ -40,7 +43,49 @@ impl FromStr for Pattern {
 
 impl Pattern {
     pub(super) fn parse(text: &str) -> Result<Self, Mistake> {
-        Ok(Self { lines: line::parse_all(text)? })
+        let (instructions, conditions) = condition::split_at_keyword(line::statements(text))?;
+        let mut lines = Vec::new();
+        for statement in instructions {
+            lines.extend(Line::parse(statement)?);
+        }
+        line::check_side(&lines, text)?;
+        for line in &lines {
+            check_terms(line)?;
+        }
+        let mut pattern = Self { lines, conditions: Vec::new() };
+        for statement in &conditions {
+            pattern.add_conditions(statement)?;
+        }
+        Ok(pattern)
+    }
+
+    /// Adds the conditions of a statement, which commas separate.
+    pub(super) fn add_conditions(&mut self, statement: &SourceLine) -> Result<(), Mistake> {
+        let conditions = condition::parse_all(statement, &self.lines)?;
+        self.conditions.extend(conditions);
+        Ok(())
+    }
+
+    /// The registers that must be dead after a match with these bindings.
+    pub(crate) fn dead_registers(&self, bindings: &Bindings<'_>) -> Vec<Register> {
+        self.conditions.iter().filter_map(|condition| condition.dead_register(bindings)).collect()
+    }
+
+    pub(crate) fn needs_liveness(&self) -> bool {
+        self.conditions.iter().any(Condition::needs_liveness)
+    }
+
+    fn meets_conditions(&self, bindings: &Bindings<'_>) -> bool {
+        self.conditions.iter().all(|condition| condition.holds(bindings))
+    }
+
+    pub(super) fn on_one_line(&self) -> String {
+        let lines: Vec<String> = self.lines.iter().map(Line::plain).collect();
+        let conditions: Vec<String> = self.conditions.iter().map(Condition::to_string).collect();
+        if conditions.is_empty() {
+            return lines.join("; ");
+        }
+        format!("{} {} {}", lines.join("; "), condition::KEYWORD, conditions.join(", "))
     }
 
     pub(crate) fn exists_on(&self, machine: Machine) -> bool {
@@ -52,12 +97,8 @@ impl Pattern {
         matches!(&self.lines[..], [line] if line.is_bare())
     }
 
-    /// Whether one of its terms has a capture of this name.
-    pub(super) fn captures(&self, name: &str) -> bool {
-        self.lines.iter().flat_map(|line| &line.terms).any(|term| term.capture() == Some(name))
-    }
-
-    /// `instructions` has one for each line.
+    /// `instructions` has one for each line. Whether [its registers](Self::dead_registers) are dead is
+    /// left to the caller, who knows the function.
     pub(crate) fn matches(&self, instructions: &[Instruction]) -> Option<Bindings<'_>> {
         let mut pairs = self.lines.iter().zip(instructions);
         if instructions.len() != self.lines.len()
@@ -66,40 +107,51 @@ impl Pattern {
             return None;
         }
         let mut bindings = Bindings::default();
-        let mut offset = 0;
-        for (line, instruction) in self.lines.iter().zip(instructions) {
+        for (position, (line, instruction)) in self.lines.iter().zip(instructions).enumerate() {
             let is_match = match instruction.as_gcn() {
-                Some(inst) => self.match_gcn(line, inst, offset, &mut bindings),
+                Some(inst) => self.match_gcn(line, inst, position, &mut bindings),
                 None => match_terascale(line, instruction.as_terascale()?, &mut bindings),
             };
             if !is_match {
                 return None;
             }
-            offset += instruction.size();
         }
-        Some(bindings)
+        if self.meets_conditions(&bindings) { Some(bindings) } else { None }
     }
 
-    /// `offset` is how far into the match the instruction is.
+    /// The instruction is at this position of the match.
     fn match_gcn<'p>(
         &self,
         line: &'p Line,
         inst: &Inst,
-        offset: usize,
+        position: usize,
         bindings: &mut Bindings<'p>,
     ) -> bool {
         let syntax = inst.syntax();
-        let Some(operands) = match_terms(line, inst, &syntax, bindings) else { return false };
+        let Some(operands) = match_terms(self, line, inst, &syntax, bindings) else { return false };
         if self.lines.len() > 1 && !bindings.flow.step(line, operands, inst) {
             return false;
         }
         if inst.branch_distance().is_some()
             && let Some(target) = line.terms.last()
         {
-            bindings.mark_branch(target, offset);
+            bindings.mark_branch(target, position);
         }
         true
     }
+}
+
+/// Labels and temporaries belong to a replacement.
+fn check_terms(line: &Line) -> Result<(), Mistake> {
+    for term in &line.terms {
+        if term.is_label() {
+            return Err(line.mistake(term.token.span.clone(), Problem::Label));
+        }
+        if !term.temporaries().is_empty() {
+            return Err(line.mistake(term.token.span.clone(), Problem::TemporaryInPattern));
+        }
+    }
+    Ok(())
 }
 
 /// Whether the line's mnemonic stands for the instruction's.
@@ -112,6 +164,7 @@ fn names(line: &Line, instruction: &Instruction) -> bool {
 
 /// If the line's terms match, the operands that they stand for, in their order.
 fn match_terms<'p, 's>(
+    pattern: &Pattern,
     line: &'p Line,
     inst: &Inst,
     syntax: &'s Syntax,
@@ -130,7 +183,7 @@ fn match_terms<'p, 's>(
         return if match_phrase(line, &phrase.argument, bindings) { Some(&[]) } else { None };
     }
     let operands = match syntax.join {
-        Some(join) if !line.is_pair() => choose_half(line, inst, syntax, join, bindings)?,
+        Some(join) if !line.is_pair() => choose_half(pattern, line, inst, syntax, join, bindings)?,
         _ => &syntax.operands,
     };
     if match_operands(line, syntax, operands, bindings) { Some(operands) } else { None }
@@ -149,6 +202,7 @@ fn match_phrase<'p>(line: &'p Line, phrase: &Argument, bindings: &mut Bindings<'
 
 /// Notes which halves of a pair the line matches, binds nothing, and gives the first one's operands.
 fn choose_half<'p, 's>(
+    pattern: &Pattern,
     line: &'p Line,
     inst: &Inst,
     syntax: &'s Syntax,
@@ -160,8 +214,13 @@ fn choose_half<'p, 's>(
     let bound = bindings.captures.len();
     for (index, mnemonic) in inst.pair_mnemonics()?.into_iter().enumerate() {
         bindings.halves[index] = gcn::names(&line.mnemonic.text, mnemonic)
-            && match_operands(line, syntax, halves[index], bindings);
+            && match_operands(line, syntax, halves[index], bindings)
+            && (pattern.lines.len() > 1 || pattern.meets_conditions(bindings));
         bindings.captures.truncate(bound);
+    }
+    // Only the first one's registers will be looked up in the function's liveness.
+    if bindings.halves[0] && pattern.needs_liveness() {
+        bindings.halves[1] = false;
     }
     Some(halves[bindings.halves.iter().position(|&is_match| is_match)?])
 }

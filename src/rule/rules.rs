@@ -2,6 +2,7 @@
 
 use super::Rule;
 use super::count::Count;
+use crate::position::Address;
 use crate::selection::Selection;
 
 /// Rules to apply together, each to the code as it was before any of them.
@@ -16,6 +17,9 @@ pub struct Rules {
     pub(crate) list: Vec<Rule>,
     pub(crate) selection: Selection,
     pub(crate) allows_partial: bool,
+    pub(crate) keeps_size: bool,
+    /// In order. With none, a site may start anywhere.
+    pub(crate) addresses: Vec<Address>,
 }
 
 impl Rules {
@@ -49,6 +53,27 @@ impl Rules {
     pub fn allow_partial(mut self, allow: bool) -> Self {
         self.allows_partial = allow;
         self
+    }
+
+    /// Whether a site that would move code, or give a kernel more registers, is refused.
+    #[must_use]
+    pub fn keep_size(mut self, keep: bool) -> Self {
+        self.keeps_size = keep;
+        self
+    }
+
+    /// Keeps all the rules to the site that starts at this address, in each selected object. Each
+    /// call adds an address.
+    #[must_use]
+    pub fn at(mut self, address: Address) -> Self {
+        if let Err(place) = self.addresses.binary_search(&address) {
+            self.addresses.insert(place, address);
+        }
+        self
+    }
+
+    pub(crate) fn allows_site_at(&self, address: Address) -> bool {
+        self.addresses.is_empty() || self.addresses.binary_search(&address).is_ok()
     }
 }
 

@@ -20,6 +20,9 @@ impl Swap {
         pattern: &Pattern,
         replacement: &Replacement,
     ) -> Result<Option<Self>, Mistake> {
+        if replacement.keeps_match() {
+            return Ok(None);
+        }
         match (&pattern.lines[..], &replacement.lines[..]) {
             ([from], [to]) if to.is_terascale => Self::between(from, to).map(Some),
             _ => Ok(None),

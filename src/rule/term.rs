@@ -7,10 +7,11 @@ use std::ops::Range;
 
 use super::item::Item;
 use super::mistake::Problem;
-use crate::isa::SourceModifiers;
+use super::temporaries::{self, Mention};
 use crate::isa::gcn::tokens::{Token, canonical};
 use crate::isa::gcn::{Argument, Constant, Modifier, Number, Plain, WaitCount, WaitCounter};
 use crate::isa::terascale::AluArgument;
+use crate::isa::{Register, SourceModifiers};
 
 /// The hole that matches anything, and captures nothing.
 const BLANK: &str = "_";
@@ -44,6 +45,10 @@ enum Shape {
     Count(WaitCounter),
     /// `v$n`, or any other.
     Fragment,
+    /// `%v0`, or an operand with several such, as `[%v0, %v1]` is.
+    Temporaries(Vec<Mention>),
+    /// `.Lagain`
+    Label,
 }
 
 /// The value of a term that has no hole.
@@ -76,6 +81,13 @@ impl Term {
     pub(super) fn parse(token: Token, sets: Sets) -> Result<Self, Problem> {
         let hole = find_hole(&token.text)?;
         let shape = match &hole {
+            Some(_) if token.text.contains(temporaries::MARK) => {
+                return Err(Problem::SeveralCaptures);
+            }
+            None if token.text.contains(temporaries::MARK) => {
+                Shape::Temporaries(temporaries::mentions_in(&token.text)?)
+            }
+            None if is_label(&token.text) => Shape::Label,
             Some(hole) => Shape::around(Around::new(&token.text, hole)),
             None => Shape::Fixed(Box::new(Fixed::read(&token.text, sets))),
         };
@@ -95,6 +107,37 @@ impl Term {
             "" | BLANK => None,
             name => Some(name),
         }
+    }
+
+    /// Whether it is the same at every site.
+    pub(super) fn is_fixed(&self) -> bool {
+        matches!(self.shape, Shape::Fixed(_))
+    }
+
+    /// Whether it is a fixed operand: a register, a number, `off` or a source of TeraScale's.
+    pub(super) fn is_operand(&self) -> bool {
+        let Shape::Fixed(fixed) = &self.shape else { return false };
+        self.token.text == "off"
+            || fixed.alu.is_some()
+            || fixed.gcn.as_register().is_some()
+            || fixed.gcn.as_number().is_some()
+    }
+
+    pub(super) fn is_label(&self) -> bool {
+        matches!(self.shape, Shape::Label)
+    }
+
+    pub(super) fn temporaries(&self) -> &[Mention] {
+        match &self.shape {
+            Shape::Temporaries(mentions) => mentions,
+            _ => &[],
+        }
+    }
+
+    /// The register that it spells out, if it does.
+    pub(super) fn spelled_register(&self) -> Option<Register> {
+        let Shape::Fixed(fixed) = &self.shape else { return None };
+        fixed.gcn.as_register()
     }
 
     /// Whether it only stands between the fields of a wait or a delay.
@@ -121,7 +164,7 @@ impl Term {
     /// What its hole stands for in `item`, if the rest of it matches.
     pub(super) fn extract(&self, item: &Item) -> Option<Item> {
         match (&self.shape, item) {
-            (Shape::Fixed(_), _) => None,
+            (Shape::Fixed(_) | Shape::Temporaries(_) | Shape::Label, _) => None,
             (Shape::Whole, _) => Some(item.clone()),
             (&Shape::Modified(outer), Item::Gcn(argument)) => {
                 let plain = argument.as_plain();
@@ -252,6 +295,13 @@ impl Fixed {
             _ => false,
         }
     }
+}
+
+/// Whether a word is the name of a label. A number such as `.5` is not.
+pub(super) fn is_label(word: &str) -> bool {
+    let Some(name) = word.strip_prefix('.') else { return false };
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(is_word_character)
 }
 
 fn is_word_character(character: char) -> bool {

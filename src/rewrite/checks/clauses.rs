@@ -1,63 +1,14 @@
 //! Checks on the instructions that an `s_clause` takes in.
 
-use crate::isa::gcn::{Encoding, Fact, Inst};
-use crate::isa::{Class, Instruction, Op};
+use crate::analysis::ClauseKind;
+use crate::isa::{Instruction, Op};
+use crate::rewrite::growth::Growth;
 use crate::rewrite::refusal::{InvalidMember, Refusal};
 use crate::rewrite::site::{Placed, Site, has};
 
-/// What must be the same of the members of a clause. LLVM keeps each of these kinds of access out of
-/// the others' clauses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Kind {
-    class: Option<Class>,
-    starts_clause: bool,
-    is_flat: bool,
-    access: Access,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Access {
-    None,
-    Load,
-    Store,
-    Atomic,
-    Sample,
-}
-
-impl Access {
-    fn of(op: Op) -> Self {
-        if op.has(Fact::Samples) {
-            Self::Sample
-        } else if op.has(Fact::Atomic) {
-            Self::Atomic
-        } else if op.has(Fact::Loads) {
-            Self::Load
-        } else if op.has(Fact::Stores) {
-            Self::Store
-        } else {
-            Self::None
-        }
-    }
-}
-
-impl Kind {
-    fn of(inst: &Inst) -> Self {
-        Self {
-            class: inst.class(),
-            starts_clause: inst.op() == Some(Op::SClause),
-            is_flat: inst.encoding() == Some(Encoding::Flat),
-            access: inst.op().map_or(Access::None, Access::of),
-        }
-    }
-
-    fn has_clauses(self) -> bool {
-        !matches!(self.class, Some(Class::Control | Class::Scalar | Class::Export))
-    }
-}
-
 pub(super) fn keeps_clauses(site: &Site<'_>) -> Result<(), Refusal> {
     let Some(clause) = kept_clause(site) else { return Ok(()) };
-    if site.old.iter().map(Kind::of).eq(site.new.iter().map(Kind::of)) {
+    if site.old.iter().map(ClauseKind::of).eq(site.new.iter().map(ClauseKind::of)) {
         return Ok(());
     }
     Err(Refusal::ChangesClause(site.body().address_of(clause)))
@@ -82,7 +33,11 @@ fn kept_clause(site: &Site<'_>) -> Option<usize> {
 pub(super) fn new_clauses_have_one_kind(site: &Site<'_>) -> Result<(), Refusal> {
     for (position, new) in site.placed_new().enumerate() {
         let Some(length) = new.inst.clause_length() else { continue };
-        if site.had(new) {
+        // The layout counts the members of one that stays.
+        let may_move = site.context.object.growth == Growth::Allowed;
+        if site.had(new)
+            || (may_move && site.heirs.contains(&Some(position)) && has(site.old, new.inst))
+        {
             continue;
         }
         let own_members = site.placed_new().skip(position + 1).take(length);
@@ -106,22 +61,25 @@ fn first_invalid_member(
     if beyond.end > body.len() {
         return Some(InvalidMember::EndOfFunction);
     }
+    if let Some(index) = beyond.clone().find(|&index| site.context.grows_at(index)) {
+        return Some(InvalidMember::Rewritten(body.instruction(index)));
+    }
     if members.is_empty() && beyond.clone().all(|index| was_member(site, index)) {
         return None;
     }
     for index in beyond {
-        if !was_member(site, index) && site.context.is_claimed(index) {
+        if !was_member(site, index) && site.context.claim_on(index).is_some() {
             return Some(InvalidMember::Rewritten(body.instruction(index)));
         }
         members.push(body.instruction(index));
     }
 
-    let kind = Kind::of(members.first()?.as_gcn()?);
+    let kind = ClauseKind::of(members.first()?.as_gcn()?);
     for (position, member) in members.iter().enumerate() {
         let inst = member.as_gcn()?;
         // LLVM lets `s_nop` stand between two instructions of a clause.
         let is_filler = inst.op() == Some(Op::SNop) && (1..length - 1).contains(&position);
-        let belongs = kind.has_clauses() && Kind::of(inst) == kind;
+        let belongs = kind.has_clauses() && ClauseKind::of(inst) == kind;
         if !is_filler && !belongs {
             return Some(InvalidMember::OtherKind(*member));
         }

@@ -44,15 +44,7 @@ pub(super) fn no_jump_may_land_inside(site: &Site<'_>) -> Result<(), Refusal> {
 /// A new branch goes where one of the old ones did, or to an instruction that will be there.
 pub(super) fn keeps_branch_targets(site: &Site<'_>) -> Result<(), Refusal> {
     for new in site.placed_new() {
-        let Some(target) = new.instruction().branch_target() else { continue };
-        let was_target =
-            site.placed_old().any(|old| old.instruction().branch_target() == Some(target));
-        let is_old_instruction =
-            site.body().index_at(target).is_some_and(|index| !site.range.contains(&index));
-        let is_new_instruction = site.placed_new().any(|other| other.address == target);
-        if !(was_target || is_old_instruction || is_new_instruction) {
-            return Err(Refusal::StrayBranch(target));
-        }
+        site.landing(new)?;
     }
     Ok(())
 }

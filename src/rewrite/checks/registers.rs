@@ -1,17 +1,19 @@
 //! Checks on registers that the code around a site reads or selects.
 
+use std::slice;
+
 use crate::analysis::{find_reader, is_discarded, is_vector};
-use crate::isa::gcn::Inst;
+use crate::isa::gcn::{Inst, registers_of};
 use crate::isa::{Flow, Instruction, Operand, Register, RegisterFile};
 use crate::rewrite::refusal::Refusal;
-use crate::rewrite::site::{Placed, Site, has};
+use crate::rewrite::site::{Placed, Site, has, named_result};
 
 const SCC: Register = Register::new(RegisterFile::Scc, 0, 1);
 
 /// Two writes to one register may change places only if nothing reads the result.
 pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), Refusal> {
     let may_branch = site.new.iter().any(|new| new.flow() != Flow::Next);
-    for &register in site.reordered {
+    for &register in site.replacement.reordered {
         let is_read_inside = site.new.iter().any(|new| reads(new, register));
         if may_branch || is_read_inside || !is_discarded(site.body(), site.range.end, register) {
             return Err(Refusal::ReordersLiveResult(register));
@@ -34,7 +36,8 @@ fn overlaps(operand: Operand, register: Register) -> bool {
 
 /// `s_mul_i32` leaves SCC alone, and `s_lshl_b32` sets it. A rule between them shows neither.
 pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), Refusal> {
-    if site.keeps_operands {
+    let only_adds = (0..site.old.len()).all(|old| site.survivor(old).is_some());
+    if site.keeps_operands || (only_adds && !site.changed().any(|new| writes(new.inst, SCC))) {
         return Ok(());
     }
     let old_writer = site.placed_old().filter(|old| writes(old.inst, SCC)).last();
@@ -72,11 +75,6 @@ fn drops_by_product(site: &Site<'_>, old_writer: Placed<'_>) -> bool {
     site.new.iter().any(|new| writes(new, result))
 }
 
-/// The destination that its text names. For an instruction that has one, SCC is only a by-product.
-fn named_result(inst: &Inst) -> Option<Register> {
-    inst.operands().find(|operand| operand.is_written && !operand.is_implicit)?.register()
-}
-
 /// The instruction that reads SCC as the site leaves it, if one does.
 fn next_scc_reader(site: &Site<'_>) -> Option<Instruction> {
     let index = find_reader(site.context.function, site.range.end, SCC)?;
@@ -85,7 +83,12 @@ fn next_scc_reader(site: &Site<'_>) -> Option<Instruction> {
 
 /// While `s_set_gpr_idx_on` is in force, what an operand means depends on its place.
 pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), Refusal> {
-    let is_indexed = site.context.indexed()[site.range.clone()].contains(&true);
+    if !site.old.iter().chain(site.new).any(is_vector) {
+        return Ok(());
+    }
+    // What is put after the site's last instruction runs in the mode of the next.
+    let end = (site.range.end + usize::from(site.grows())).min(site.body().len());
+    let is_indexed = site.context.indexed()[site.range.start..end].contains(&true);
     if is_indexed && vector_operands(site.old) != vector_operands(site.new) {
         return Err(Refusal::IndexedOperands);
     }
@@ -99,4 +102,27 @@ fn vector_operands(side: &[Inst]) -> Vec<Vec<Operand>> {
         all.push(inst.operands().filter(|operand| !operand.is_implicit).collect());
     }
     all
+}
+
+/// While an `s_set_vgpr_msb` is in force, a new instruction's vector registers would be others.
+pub(super) fn keeps_banks(site: &Site<'_>) -> Result<(), Refusal> {
+    let end = (site.range.end + usize::from(site.grows())).min(site.body().len());
+    if !site.body().insts[site.range.start..end].iter().any(Inst::is_banked) {
+        return Ok(());
+    }
+    // One that was made from an old one, by another mnemonic or operand, has its banks with it.
+    for new in site.changed().filter(|new| !new.inst.is_banked()) {
+        if registers_of(slice::from_ref(new.inst)).any(Register::is_per_lane) {
+            return Err(Refusal::BankedRegisters(new.instruction()));
+        }
+    }
+    Ok(())
+}
+
+/// A condition saw the function as it was, and not the other sites' replacements.
+pub(super) fn keeps_dead_registers_dead(site: &Site<'_>) -> Result<(), Refusal> {
+    match site.replacement.dead.iter().find(|&&register| site.context.is_newly_live(register)) {
+        Some(&register) => Err(Refusal::NoLongerDead(register)),
+        None => Ok(()),
+    }
 }

@@ -13,8 +13,9 @@
 mod dependency;
 mod step;
 
+use super::build::Sequence;
 use super::line::Line;
-use crate::isa::gcn::Inst;
+use crate::isa::gcn::{Inst, Lineage};
 use crate::isa::{Register, RegisterFile};
 use dependency::Dependency;
 use step::{Name, Step, steps};
@@ -61,8 +62,13 @@ fn result(inst: &Inst) -> Option<Register> {
 }
 
 /// For each old instruction, the index of the new one that stands for it. None stands for two.
-fn pair(old: &[Inst], new: &[Inst]) -> Vec<Option<usize>> {
+fn pair(old: &[Inst], Sequence { insts: new, lineages }: &Sequence) -> Vec<Option<usize>> {
     let mut successors = vec![None; old.len()];
+    for (new_index, lineage) in lineages.iter().enumerate() {
+        if let Some(old_index) = lineage.original {
+            successors[old_index].get_or_insert(new_index);
+        }
+    }
     for likeness in Likeness::CLOSEST_FIRST {
         for (old_index, old_inst) in old.iter().enumerate() {
             for (new_index, new_inst) in new.iter().enumerate() {
@@ -84,16 +90,34 @@ pub(crate) struct Sides<'r> {
     new: Vec<Step<'r>>,
     /// For each old step, the new one that stands for it.
     successors: Vec<Option<usize>>,
+    lineages: &'r [Lineage],
 }
 
 impl<'r> Sides<'r> {
-    pub(super) fn new(
+    /// Fails if `new` breaks a dependency that the lines of the two sides do not show. Gives the
+    /// registers that end up with another value, and so must not be read afterwards.
+    pub(super) fn compare(
         pattern: &'r [Line],
         old: &[Inst],
         replacement: &'r [Line],
-        new: &[Inst],
-    ) -> Self {
-        Self { old: steps(pattern, old), new: steps(replacement, new), successors: pair(old, new) }
+        new: &'r Sequence,
+    ) -> Result<Vec<Register>, Broken> {
+        if old.len() == 1 && new.insts.len() == 1 {
+            return Ok(Vec::new());
+        }
+        let sides = Self {
+            old: steps(pattern, old),
+            new: steps(replacement, &new.insts),
+            successors: pair(old, new),
+            lineages: &new.lineages,
+        };
+        sides.check()?;
+        Ok(sides.reordered_writes())
+    }
+
+    /// Whether a new step is one that `$&` stands for.
+    fn is_original(&self, new: usize) -> bool {
+        self.lineages.get(new).is_some_and(|lineage| lineage.original.is_some())
     }
 
     /// The old step for which a new one stands.
@@ -125,7 +149,7 @@ impl<'r> Sides<'r> {
         None
     }
 
-    pub fn check(&self) -> Result<(), Broken> {
+    fn check(&self) -> Result<(), Broken> {
         let before = Dependency::all_among(&self.old);
         for old in &before {
             if old.reader < old.writer {
@@ -191,6 +215,10 @@ impl<'r> Sides<'r> {
     /// Whether a dependency of the replacement is one that the match lacks, and that the rule did not
     /// set out to make, as one that sets M0 by name or compares into SCC does.
     fn is_accidental(&self, new: &Dependency<'_>, before: &[Dependency<'_>]) -> bool {
+        // What is inserted after the match is meant to see what the match leaves.
+        if self.is_original(new.writer) && !self.is_original(new.reader) {
+            return false;
+        }
         let is_unintended = matches!(new.written_as, Name::Captured(_)) || self.is_by_product(new);
         is_unintended && !before.iter().any(|old| self.stands_for(new, old))
     }
@@ -220,7 +248,7 @@ impl<'r> Sides<'r> {
 
     /// The registers that two steps write, and whose last writer is the other one in the replacement.
     /// That matters only where something reads them afterwards.
-    pub fn reordered_writes(&self) -> Vec<Register> {
+    fn reordered_writes(&self) -> Vec<Register> {
         let mut registers = Vec::new();
         for last in 0..self.old.len() {
             for first in 0..last {

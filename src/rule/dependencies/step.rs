@@ -55,13 +55,13 @@ pub(super) struct Step<'r> {
     is_masked: bool,
 }
 
-/// A step for each line of one side.
+/// A step for each instruction of one side. Those that a program has computed have no lines.
 pub(super) fn steps<'r>(lines: &'r [Line], insts: &[Inst]) -> Vec<Step<'r>> {
     let mut steps = Vec::new();
     let mut is_masked = false;
-    for (line, &inst) in lines.iter().zip(insts) {
+    for (position, &inst) in insts.iter().enumerate() {
         let mut step = Step { inst, reads: Vec::new(), writes: Vec::new(), is_masked };
-        step.add_operands(line);
+        step.add_operands(lines.get(position));
         step.add_the_rest();
         is_masked |=
             step.writes.iter().any(|write| write.target.register.file == RegisterFile::Exec);
@@ -71,14 +71,10 @@ pub(super) fn steps<'r>(lines: &'r [Line], insts: &[Inst]) -> Vec<Step<'r>> {
 }
 
 /// The rule's name for each operand that is a register, in the order of the text.
-fn register_names<'r>(line: &'r Line, inst: &Inst) -> Vec<Name<'r>> {
+fn register_names<'r>(line: Option<&'r Line>, inst: &Inst) -> Vec<Name<'r>> {
     let mut names = Vec::new();
     for (index, field) in inst.syntax().operands.iter().enumerate() {
-        let name = match line.terms.get(index) {
-            Some(term) if term.hole.is_none() => Name::Spelled,
-            Some(term) => term.capture().map_or(Name::None, Name::Captured),
-            None => Name::None,
-        };
+        let name = line.map_or(Name::Spelled, |line| name_in(line, index));
         for operand in &field.uses {
             if operand.register().is_some() {
                 names.push(name);
@@ -88,8 +84,16 @@ fn register_names<'r>(line: &'r Line, inst: &Inst) -> Vec<Name<'r>> {
     names
 }
 
+fn name_in(line: &Line, operand: usize) -> Name<'_> {
+    match line.terms.get(operand) {
+        Some(term) if term.hole.is_none() => Name::Spelled,
+        Some(term) => term.capture().map_or(Name::None, Name::Captured),
+        None => Name::None,
+    }
+}
+
 impl<'r> Step<'r> {
-    fn add_operands(&mut self, line: &'r Line) {
+    fn add_operands(&mut self, line: Option<&'r Line>) {
         let mut names = register_names(line, &self.inst).into_iter();
         for (place, operand) in self.inst.operands().enumerate() {
             if let Some(register) = operand.register()

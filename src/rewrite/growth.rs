@@ -1,0 +1,42 @@
+//! Whether code may move, and kernels may get more registers.
+
+use std::fmt::{self, Display};
+
+use crate::program::Object;
+
+/// It displays as the reason why not, or as nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Growth {
+    Allowed,
+    /// The caller has asked for every size to stay.
+    KeepSize,
+    /// The object is of a format whose tables are not written.
+    FixedFormat,
+}
+
+impl Growth {
+    /// The first version in which a kernel's descriptor is apart from its code.
+    const FIRST_VERSION: u8 = 3;
+
+    pub fn of(object: &Object<'_>, keeps_size: bool) -> Self {
+        if object.code_object_version() < Some(Self::FIRST_VERSION) {
+            Self::FixedFormat
+        } else if keeps_size {
+            Self::KeepSize
+        } else {
+            Self::Allowed
+        }
+    }
+}
+
+impl Display for Growth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Allowed => "",
+            Self::KeepSize => "`--keep-size` lets nothing grow",
+            Self::FixedFormat => {
+                "this format keeps its size; only HSA code objects of version 3 and later can grow"
+            }
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! Rewriting the functions of one object, and making room for those that have grown.
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::ops::Range;
+
+use super::growth::Growth;
+use super::layout::Image;
+use super::object_facts::ObjectFacts;
+use super::placement::{self, NewObject};
+use super::refusal::Refusal;
+use super::registers::Budget;
+use super::replacement::Claim;
+use super::rewriter::{NewFunction, Rewriter};
+use crate::analysis::LazyLiveness;
+use crate::container::Edits;
+use crate::error::Result;
+use crate::graph::Function;
+use crate::program::{Kernel, Object};
+use crate::target::Target;
+
+pub(crate) struct ObjectRewriter<'a> {
+    facts: ObjectFacts<'a>,
+    budget: Budget,
+    /// Those of the functions that have changed, by where their old bytes start.
+    images: BTreeMap<usize, Image>,
+}
+
+impl<'a> ObjectRewriter<'a> {
+    pub fn new(object: &'a Object<'a>, growth: Growth) -> Result<Self> {
+        let facts = ObjectFacts::new(object, growth)?;
+        Ok(Self { facts, budget: Budget::default(), images: BTreeMap::new() })
+    }
+
+    /// Starts on a function. `liveness` is that of `kernel`, and `claims` has every site that will be
+    /// asked for, in order and with no overlap. The new code is for `target`.
+    pub fn function<'f>(
+        &'f self,
+        kernel: Kernel<'f>,
+        liveness: &'f LazyLiveness<'f>,
+        claims: Vec<Claim<'f>>,
+        target: Target,
+    ) -> Rewriter<'f> {
+        Rewriter::new(&self.facts, &self.budget, kernel, liveness, claims, target)
+    }
+
+    /// Keeps what a rewriter has made of `kernel`.
+    pub fn add(&mut self, kernel: Kernel<'_>, function: NewFunction) {
+        self.budget.grant(&self.facts, kernel, function.needs);
+        self.images.insert(function.image.old.start, function.image);
+    }
+
+    /// The object with all its new functions. If that fails, none of them can be kept.
+    pub fn finish(mut self) -> Result<NewObject<'a>, Refusal> {
+        if self.budget.is_empty() && !self.images.values().any(|image| image.has_moved) {
+            return Ok(NewObject::in_place(self.overwrite()));
+        }
+        let mut functions = Vec::new();
+        for aliases in
+            self.facts.functions.chunk_by(|one, other| one.function.code == other.function.code)
+        {
+            let kernel = aliases[0];
+            let image = match self.images.entry(kernel.function.code.start) {
+                Entry::Occupied(entry) if entry.get().old == kernel.function.code => entry.remove(),
+                _ => self.image_of_unchanged(kernel)?,
+            };
+            functions.push((kernel, image));
+        }
+        placement::place(self.facts.object, &functions, self.budget.raised(&self.facts))
+    }
+
+    fn image_of_unchanged(&self, kernel: Kernel<'a>) -> Result<Image, Refusal> {
+        let function = Function::lift(kernel)?;
+        let liveness = LazyLiveness::of(&function);
+        let target = self.facts.object.known_target()?;
+        Ok(self.function(kernel, &liveness, Vec::new(), target).finish()?.image)
+    }
+
+    /// The runs of words that differ, where nothing has moved.
+    fn overwrite(&self) -> Edits {
+        const WORD: usize = 4;
+        let mut edits = Edits::default();
+        for image in self.images.values() {
+            let old = &self.facts.object.buffer()[image.old.clone()];
+            let words = old.chunks(WORD).zip(image.bytes.chunks(WORD));
+            let mut run_start = 0;
+            for (index, (old, new)) in words.enumerate() {
+                if old == new {
+                    overwrite_run(&mut edits, image, run_start..WORD * index);
+                    run_start = WORD * (index + 1);
+                }
+            }
+            overwrite_run(&mut edits, image, run_start..image.bytes.len());
+        }
+        edits
+    }
+}
+
+fn overwrite_run(edits: &mut Edits, image: &Image, run: Range<usize>) {
+    if !run.is_empty() {
+        edits.overwrite(image.old.start + run.start, &image.bytes[run]);
+    }
+}

@@ -1,0 +1,185 @@
+//! Which functions of an object run in the same wave, and so share its registers.
+//!
+//! One function leads to another if it branches to it, calls it, takes its address or runs into it. A
+//! jump or call that was not followed leads to every helper.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::usage::Usage;
+use crate::graph::{Destination, Function};
+use crate::isa::Op;
+use crate::isa::gcn::Inst;
+use crate::position::Address;
+use crate::program::{Kernel, Object};
+
+/// LLVM's calling convention passes arguments in the registers below this, and a kernel may hand some
+/// on without ever naming them.
+const ARGUMENT_REGISTERS: u16 = 32;
+
+pub(crate) struct CallGraph {
+    /// The code of each function, in the order of the object's layout.
+    code: Vec<Range<usize>>,
+    /// For each function, and then for "any helper", those that lead to it.
+    callers: Vec<Vec<usize>>,
+    /// For each function, the registers that a wave which runs it may keep a value in.
+    shared_usage: Vec<Usage>,
+    /// For each function, whether code that is linked later may lead to it.
+    is_open: Vec<bool>,
+}
+
+impl CallGraph {
+    pub fn of(object: &Object<'_>) -> Self {
+        let functions: Vec<Kernel<'_>> = object.functions().into_iter().flatten().collect();
+        let code: Vec<_> = functions.iter().map(|kernel| kernel.function.code.clone()).collect();
+        let any_helper = functions.len();
+        let mut callees = vec![Vec::new(); any_helper + 1];
+        let mut usage = vec![Usage::default(); any_helper + 1];
+        let mut is_open = vec![false; any_helper + 1];
+        for (index, &kernel) in functions.iter().enumerate() {
+            if kernel.is_helper() {
+                callees[any_helper].push(index);
+                is_open[index] = object.is_unlinked() && kernel.function.is_global;
+            }
+            if code.get(index + 1) == Some(&code[index]) {
+                // The last name of the code stands for them all.
+                callees[index].push(index + 1);
+            } else if let Ok(function) = Function::lift(kernel) {
+                callees[index] = callees_of(kernel, &function, &code);
+                usage[index] = usage_of(kernel, &function);
+            }
+        }
+
+        let mut callers = vec![Vec::new(); any_helper + 1];
+        for (caller, callees) in callees.iter().enumerate() {
+            for &callee in callees {
+                callers[callee].push(caller);
+            }
+        }
+        spread(&mut usage, &callers, Usage::max);
+        spread(&mut usage, &callees, Usage::max);
+        spread(&mut is_open, &callees, |one, other| one || other);
+        Self { code, callers, shared_usage: usage, is_open }
+    }
+
+    fn index_of(&self, function: Kernel<'_>) -> usize {
+        let own = &function.function.code;
+        self.code.partition_point(|code| (code.start, code.end) <= (own.start, own.end)) - 1
+    }
+
+    /// The index of each function that leads to this one, its own included.
+    pub fn reaching(&self, function: Kernel<'_>) -> Vec<usize> {
+        let mut found = BTreeSet::new();
+        let mut pending = vec![self.index_of(function)];
+        while let Some(index) = pending.pop() {
+            if found.insert(index) {
+                pending.extend(&self.callers[index]);
+            }
+        }
+        found.remove(&self.code.len());
+        found.into_iter().collect()
+    }
+
+    /// The registers that any wave which runs the function may keep a value in.
+    pub fn shared_usage(&self, function: Kernel<'_>) -> Usage {
+        self.shared_usage[self.index_of(function)]
+    }
+
+    /// Whether kernels of other objects may come to run the function, once they are linked.
+    pub fn is_open(&self, function: Kernel<'_>) -> bool {
+        self.is_open[self.index_of(function)]
+    }
+}
+
+/// Joins each value into those that `edges` lead to, until nothing changes.
+fn spread<T: Copy + PartialEq>(values: &mut [T], edges: &[Vec<usize>], join: fn(T, T) -> T) {
+    let mut pending: Vec<usize> = (0..values.len()).collect();
+    while let Some(from) = pending.pop() {
+        for &to in &edges[from] {
+            let joined = join(values[to], values[from]);
+            if joined != values[to] {
+                values[to] = joined;
+                pending.push(to);
+            }
+        }
+    }
+}
+
+/// `code` has that of every function. The index after its last stands for any helper.
+fn callees_of(kernel: Kernel<'_>, function: &Function, code: &[Range<usize>]) -> Vec<usize> {
+    let body = &function.body;
+    let any_helper = code.len();
+    let holder = |address: Address| {
+        let offset = kernel.function.code.start.wrapping_add(address.distance_from(body.address()));
+        let index = code.partition_point(|code| code.start <= offset).checked_sub(1)?;
+        if code[index].contains(&offset) { Some(index) } else { None }
+    };
+    let mut callees = Vec::new();
+    for target in function.jump_targets() {
+        if !body.contains(target) {
+            callees.push(holder(target).unwrap_or(any_helper));
+        }
+    }
+    callees.extend(function.references().filter_map(|reference| holder(reference.target?)));
+    if calls_unknown_code(function) {
+        callees.push(any_helper);
+    }
+    if runs_off_its_end(function) {
+        let next = code.partition_point(|code| code.start < kernel.function.code.end);
+        callees.extend((next..any_helper).take(1));
+    }
+    callees.sort_unstable();
+    callees.dedup();
+    callees
+}
+
+fn calls_unknown_code(function: &Function) -> bool {
+    let mut destinations =
+        (0..function.body.len()).filter_map(|index| function.destination_of(index));
+    destinations
+        .any(|destination| matches!(destination, Destination::Unknown | Destination::Linked))
+}
+
+/// A kernel with no body is never launched, so one that is all padding runs into nothing.
+fn runs_off_its_end(function: &Function) -> bool {
+    let body = &function.body;
+    let last =
+        (0..body.len()).rfind(|&index| !body.is_padding(index) && body.insts[index].words() != [0]);
+    last.is_some_and(|index| body.insts[index].flow().falls_through())
+}
+
+/// The registers that the function names, and those that it may reach without naming them.
+fn usage_of(kernel: Kernel<'_>, function: &Function) -> Usage {
+    let insts = &function.body.insts;
+    let mut usage = Usage::of(insts);
+    if calls_unknown_code(function) {
+        usage.vectors = usage.vectors.max(ARGUMENT_REGISTERS);
+        usage.scalars = usage.scalars.max(ARGUMENT_REGISTERS);
+        usage.accumulators = u16::MAX;
+    }
+    // An index may reach any register that the kernel has, and a helper does not know how many.
+    let given = kernel.resources().unwrap_or_default();
+    let in_descriptor = kernel.function.resources;
+    let all = |count: Option<u32>| count.map_or(u16::MAX, |count| count as u16);
+    if insts.iter().any(|inst| indexes_vectors(inst) || !inst.is_valid()) {
+        usage.vectors = usage.vectors.max(all(in_descriptor.vgprs));
+        usage.accumulators = u16::MAX;
+    }
+    if insts.iter().any(|inst| indexes_scalars(inst) || !inst.is_valid()) {
+        usage.scalars = usage.scalars.max(all(given.sgprs));
+    }
+    usage
+}
+
+fn indexes_vectors(inst: &Inst) -> bool {
+    use Op::*;
+    matches!(
+        inst.op(),
+        Some(VMovreldB32 | VMovrelsB32 | VMovrelsdB32 | VMovrelsd2B32 | VSwaprelB32 | SSetGprIdxOn)
+    )
+}
+
+fn indexes_scalars(inst: &Inst) -> bool {
+    use Op::*;
+    matches!(inst.op(), Some(SMovreldB32 | SMovreldB64 | SMovrelsB32 | SMovrelsB64 | SMovrelsd2B32))
+}

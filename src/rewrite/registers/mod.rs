@@ -1,0 +1,10 @@
+//! The registers that new code uses: finding free ones, and giving kernels more.
+
+mod allocator;
+mod budget;
+pub(super) mod call_graph;
+pub(super) mod usage;
+
+pub(super) use allocator::Allocator;
+pub(crate) use budget::RaisedKernel;
+pub(super) use budget::{Budget, Needs};
