@@ -1,6 +1,8 @@
 //! `amdpatch patch`
 
-use amdpatch::Plan;
+use std::num::ParseIntError;
+
+use amdpatch::{Address, Plan};
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
@@ -25,9 +27,12 @@ pub struct Patch {
     /// Skip the sites that are refused, instead of writing nothing
     #[arg(long)]
     allow_partial: bool,
-    /// Move no code and give no kernel more registers; this release never does either
+    /// Move no code and give no kernel more registers, and refuse the sites that would need either
     #[arg(long)]
     keep_size: bool,
+    /// Only the site at this address, in hexadecimal as in a listing (0x1a04, 001a04) or in decimal as in JSON
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    at: Vec<Address>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -37,6 +42,7 @@ const AFTER_HELP: &str = "\
 Examples:
   amdpatch patch kernel.bin --builtin bfi-int --kernel search --expect 236 -o patched.bin
   amdpatch patch librocrand.so -e 'v_mul_f32 $d, 2.0, $x => v_add_f32 $d, $x, $x' --dry-run
+  amdpatch patch librocrand.so -e 'global_load_* => $&; s_waitcnt vmcnt(0)' --target gfx906 -o patched.so
   amdpatch patch librocrand.so --rules mend.toml --target gfx906 --in-place
 
 bfi-int also rewrites a kernel's real uses of amd_bytealign. --kernel and --expect guard against that.";
@@ -44,7 +50,11 @@ bfi-int also rewrites a kernel's real uses of amd_bytealign. --kernel and --expe
 impl Patch {
     pub fn run(&self) -> Result<()> {
         let writer = self.output.prepare(&self.input.file, &self.rules.files())?;
-        let rules = self.rules.rules(&self.select)?.allow_partial(self.allow_partial);
+        let mut rules = self.rules.rules(&self.select)?;
+        rules = rules.allow_partial(self.allow_partial).keep_size(self.keep_size);
+        for &address in &self.at {
+            rules = rules.at(address);
+        }
         self.input.with_program(|program| {
             let plan = Plan::survey(program, &rules)?;
             log::debug!("planned {}", counted(plan.report().sites().count(), "site"));
@@ -53,6 +63,9 @@ impl Patch {
             let verdict = plan.check();
             let mut written = None;
             if verdict.is_ok() {
+                for warning in report::warnings(plan.report()) {
+                    log::warn!("{warning}");
+                }
                 let breaks_signature = program.is_signed() && plan.report().rewritten() > 0;
                 written = writer.write(breaks_signature, |file| plan.write_to(file))?;
             }
@@ -71,6 +84,14 @@ impl Patch {
             Ok(verdict?)
         })
     }
+}
+
+/// A listing pads an address with zeros, so one that starts with a zero or has a letter is hexadecimal.
+fn parse_address(text: &str) -> Result<Address, ParseIntError> {
+    let text = text.trim().trim_end_matches(':').to_ascii_lowercase();
+    let is_decimal = !text.starts_with('0') && text.chars().all(|digit| digit.is_ascii_digit());
+    let digits = text.strip_prefix("0x").unwrap_or(&text);
+    u64::from_str_radix(digits, if is_decimal { 10 } else { 16 }).map(Address::new)
 }
 
 #[derive(Serialize)]

@@ -1,9 +1,10 @@
 //! Printing the report of a patch.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use amdpatch::{Instruction, Report, Site, Tally};
+use amdpatch::{Growth, Instruction, Occupancy, Report, Site, Tally};
 use serde::Serialize;
 
 use crate::output::console::{Stdout, counted};
@@ -26,6 +27,9 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
         }
         print_site(out, site)?;
     }
+    for growth in report.growth() {
+        print_growth(out, growth)?;
+    }
     for tally in report.tallies() {
         write!(out, "{}: {}", tally.rule(), counted(tally.sites(), "site"))?;
         if tally.refused() > 0 {
@@ -45,7 +49,11 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
 }
 
 fn print_site(out: &mut Stdout, site: Site<'_>) -> io::Result<()> {
-    write!(out, "  {:06x}  {}", site.address(), joined(site.before()))?;
+    write!(out, "  {:06x}", site.address())?;
+    if site.new_address() != site.address() {
+        write!(out, " -> {:06x}", site.new_address())?;
+    }
+    write!(out, "  {}", joined(site.before()))?;
     if let Some(reason) = site.refusal() {
         writeln!(out, "  refused: {reason}")?;
     } else if site.is_unchanged() {
@@ -59,6 +67,61 @@ fn print_site(out: &mut Stdout, site: Site<'_>) -> io::Result<()> {
     Ok(())
 }
 
+fn print_growth(out: &mut Stdout, growth: &Growth) -> io::Result<()> {
+    let name = names::readable(growth.kernel());
+    write!(out, "{name} (object {}, {}) grew by ", growth.object(), growth.target())?;
+    write!(out, "{} bytes", growth.added_bytes())?;
+    let registers = [
+        (growth.added_vgprs(), "vector register"),
+        (growth.added_agprs(), "accumulation register"),
+        (growth.added_sgprs(), "scalar register"),
+    ];
+    for (added, kind) in registers {
+        if added > 0 {
+            write!(out, ", {}", counted(added as usize, kind))?;
+        }
+    }
+    if let Some(Occupancy { before, after, .. }) = lost_occupancy(growth) {
+        write!(out, "; its occupancy falls from {before} to {after} waves on each SIMD")?;
+    }
+    writeln!(out)
+}
+
+fn lost_occupancy(growth: &Growth) -> Option<Occupancy> {
+    growth.occupancy().filter(|occupancy| occupancy.after < occupancy.before)
+}
+
+/// What a patch costs beyond its sites.
+pub fn warnings(report: &Report) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let mut slowed = report.growth().iter().filter(|growth| lost_occupancy(growth).is_some());
+    if let Some(first) = slowed.next()
+        && let Some(Occupancy { before, after, .. }) = first.occupancy()
+    {
+        let name = names::readable(first.kernel());
+        let mut warning = format!(
+            "more registers lower the occupancy of kernel `{name}` from {before} to {after} waves on each SIMD"
+        );
+        let others = slowed.count();
+        if others > 0 {
+            warning += &format!(", and that of {}", counted(others, "other kernel"));
+        }
+        warnings.push(warning);
+    }
+
+    let dropped = report.dropped_sections();
+    if !dropped.is_empty() {
+        let names: BTreeSet<&str> = dropped.iter().map(|section| section.name.as_str()).collect();
+        let objects = dropped.chunk_by(|one, other| one.object == other.object).count();
+        warnings.push(format!(
+            "debug information was dropped from {}, since the code that it described has moved: {}",
+            counted(objects, "object"),
+            Vec::from_iter(names).join(", ")
+        ));
+    }
+    warnings
+}
+
 #[derive(Serialize)]
 pub struct ReportJson<'a> {
     rewritten: usize,
@@ -66,6 +129,24 @@ pub struct ReportJson<'a> {
     unchanged: usize,
     rules: Vec<RuleJson<'a>>,
     sites: Stream<'a, SiteJson<'a>>,
+    growth: Stream<'a, GrowthJson<'a>>,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct GrowthJson<'a> {
+    object: usize,
+    target: String,
+    kernel: Cow<'a, str>,
+    address: u64,
+    new_address: u64,
+    size: usize,
+    added_bytes: i64,
+    added_vgprs: u32,
+    added_agprs: u32,
+    added_sgprs: u32,
+    occupancy_before: Option<u32>,
+    occupancy_after: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -83,6 +164,7 @@ struct SiteJson<'a> {
     target: String,
     kernel: Cow<'a, str>,
     address: u64,
+    new_address: u64,
     offset: Option<u64>,
     before: String,
     after: Option<String>,
@@ -98,6 +180,25 @@ pub fn to_json(report: &Report) -> ReportJson<'_> {
         unchanged: report.unchanged(),
         rules: report.tallies().iter().map(rule_json).collect(),
         sites: Stream::new(report.sites().map(site_json)),
+        growth: Stream::new(report.growth().iter().map(growth_json)),
+        warnings: warnings(report),
+    }
+}
+
+fn growth_json(growth: &Growth) -> GrowthJson<'_> {
+    GrowthJson {
+        object: growth.object(),
+        target: growth.target().to_string(),
+        kernel: growth.kernel().to_string_lossy(),
+        address: growth.address().get(),
+        new_address: growth.new_address().get(),
+        size: growth.size(),
+        added_bytes: growth.added_bytes(),
+        added_vgprs: growth.added_vgprs(),
+        added_agprs: growth.added_agprs(),
+        added_sgprs: growth.added_sgprs(),
+        occupancy_before: growth.occupancy().map(|occupancy| occupancy.before),
+        occupancy_after: growth.occupancy().map(|occupancy| occupancy.after),
     }
 }
 
@@ -117,6 +218,7 @@ fn site_json(site: Site<'_>) -> SiteJson<'_> {
         target: site.target().to_string(),
         kernel: site.kernel().to_string_lossy(),
         address: site.address().get(),
+        new_address: site.new_address().get(),
         offset: site.offset().map(|offset| offset.get()),
         before: joined(site.before()),
         after: if site.refusal().is_some() { None } else { Some(joined(site.after())) },
