@@ -180,3 +180,81 @@ fn real_libraries_grow_load_and_survive_strip() {
         assert_registers(&sandbox, "./load", "out", &object_set(&output));
     }
 }
+
+/// An object file with two bundles at local labels, `first` and `second`, after the source `rest`.
+fn assemble_host(sandbox: &Sandbox, registered: &[&str], rest: &str) {
+    let bundle = amdpatch_testkit::bundle::plain(&[("gfx1030", &fixture("hsa/mix-gfx1030.co"))], 8);
+    let mut source = format!("{rest}\n.section .note.GNU-stack,\"\"\n");
+    for name in ["first", "second"] {
+        source += &format!(".section .hip_fatbin,\"a\"\n.p2align 12\n{name}: .incbin \"bundle\"\n");
+    }
+    for name in registered {
+        source += &format!(
+            ".section .hipFatBinSegment,\"aw\"\n.p2align 3\n.long 0x48495046, 1\n.quad {name}, 0\n"
+        );
+    }
+    sandbox.write("bundle", bundle);
+    sandbox.write("host.s", source);
+    sandbox.tool("gcc -c host.s");
+}
+
+#[test]
+#[ignore = "needs gcc and LLVM 22"]
+fn other_pointers_and_symbols_follow_their_bundles() {
+    let main = r#"
+        #include <string.h>
+        extern const char *pointer, exported[];
+        int main(void) { return pointer != exported || memcmp(pointer, "__CLANG_OFFLOAD", 15); }"#;
+    let rest =
+        ".globl exported, pointer\nexported = second\n.data\n.p2align 3\npointer: .quad second";
+    let sandbox = Sandbox::with(&[("main.c", main.as_bytes())]);
+    assemble_host(&sandbox, &["first", "second"], rest);
+    sandbox.tool("gcc -fPIC -c main.c");
+    for flags in ["-fuse-ld=lld", "-fuse-ld=bfd -Wl,-z,pack-relative-relocs"] {
+        sandbox.tool(&format!("clang-22 {flags} -shared host.o -o libhost.so"));
+        sandbox.tool("clang-22 -fuse-ld=lld main.o -L. -lhost -o program");
+        sandbox.write("libhost.so", grown(&sandbox.read("libhost.so"), 0, 9000));
+        sandbox.tool("env LD_LIBRARY_PATH=. ./program");
+    }
+}
+
+#[test]
+#[ignore = "needs gcc and LLVM 22"]
+fn a_host_is_refused_if_something_could_not_follow() {
+    let both = &["first", "second"][..];
+    let code = ".text\nlea second(%rip), %rax";
+    let array = ".section .rodata\n.p2align 12\n.zero 4096\nend:\n.data\n.quad end";
+    let note = ".section .note.own,\"a\",@note\n.long 0, 0, 1\n.text\nret";
+    let thread_local =
+        ".section .tbss,\"awT\",@nobits\n.zero 4100\nv: .zero 4\n.text\nmov v@gottpoff(%rip), %rax";
+    let sandbox = Sandbox::with(&[]);
+    for (registered, rest, flags, cause) in [
+        (&["first"][..], "", "-shared", Some("no record")),
+        (&["first"], "", "-r", Some("no record")),
+        (&["second"], "", "-shared", Some("no record")),
+        // The first bundle of an object file stays where it is.
+        (&["second"], "", "-r", None),
+        (both, ".data\n.quad second + 8", "-shared", Some("this reference")),
+        (both, code, "-r", Some("this reference")),
+        (both, code, "-shared --emit-relocs", Some("this reference")),
+        (both, array, "-shared", Some("this reference")),
+        (
+            both,
+            "",
+            "-shared --pack-dyn-relocs=android --apply-dynamic-relocs",
+            Some("this reference"),
+        ),
+        (both, note, "-shared", Some("`.note.own` cannot move")),
+        (both, thread_local, "-shared", None),
+    ] {
+        assemble_host(&sandbox, registered, rest);
+        sandbox.tool(&format!("ld.lld-22 {flags} host.o -o in"));
+        sandbox.write("new", [fixture("hsa/mix-gfx1030.co"), noise(9000)].concat());
+        println!("{registered:?} {rest} {flags}");
+        let ran = sandbox.run("replace in --object 0 --with new -o out");
+        match cause {
+            Some(cause) => drop(ran.fails(1, cause).fails(1, "link the host again")),
+            None => drop(ran.ok()),
+        }
+    }
+}

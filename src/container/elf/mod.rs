@@ -8,6 +8,7 @@ mod file;
 mod header;
 mod notes;
 mod relocations;
+mod relr;
 mod symbols;
 pub(crate) mod write;
 
@@ -15,5 +16,6 @@ pub(crate) use dynamic::{DynamicEntry, DynamicTables, sections_from_segments};
 pub(crate) use file::{Elf, Place, Section};
 pub(crate) use header::{MAGIC, is_unlinked, machine, read_header};
 pub(crate) use notes::{Note, notes_in};
-pub(crate) use relocations::{RelocatedField, RelocationTable};
+pub(crate) use relocations::{RelocatedField, Relocation, RelocationTable};
+pub(crate) use relr::SHT_RELR;
 pub(crate) use symbols::{STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};

@@ -15,6 +15,7 @@ mod grow;
 mod packing;
 mod part;
 mod pe_checksum;
+mod pointers;
 mod shrink;
 
 pub(crate) use change::Change;

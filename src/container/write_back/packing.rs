@@ -1,11 +1,11 @@
 //! Laying out the section of a host's bundles again, whatever the host's format.
 //!
-//! A bundle starts at a multiple of 4096, or else where it did. In an object file the section's address
-//! is 0, so addresses are offsets in it.
+//! A bundle starts at a multiple of 4096, or else where it did.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::pointers::Pointers;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::rope::Rope;
 use crate::container::offload::bundle;
@@ -15,60 +15,6 @@ pub(super) struct NewBundle {
     /// Its old place in the outermost buffer.
     pub old: Range<usize>,
     pub bytes: Rope,
-}
-
-/// A 64-bit field that leads to the start of a bundle. It holds `bundle - base`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pointer {
-    /// The offset of the field in the outermost buffer.
-    pub field: usize,
-    /// The value of a relocation's symbol, or 0.
-    pub base: u64,
-    /// The address of the bundle.
-    pub bundle: u64,
-    /// Whether it is, or fills in, the pointer of a record that registers the bundle.
-    pub is_in_record: bool,
-}
-
-/// What leads to the bundles of a section.
-#[derive(Debug, Default)]
-pub(super) struct Pointers {
-    followed: Vec<Pointer>,
-    /// The addresses of the bundles that a record points at.
-    registered: BTreeSet<u64>,
-    /// The offset, in the outermost buffer, of a reference into the section that cannot be updated.
-    pub stray: Option<usize>,
-}
-
-impl Pointers {
-    pub fn add(&mut self, pointer: Pointer) {
-        if pointer.is_in_record {
-            self.registered.insert(pointer.bundle);
-        }
-        self.followed.push(pointer);
-    }
-
-    pub fn is_registered(&self, bundle: u64) -> bool {
-        self.registered.contains(&bundle)
-    }
-}
-
-/// Where the section was.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct OldSection {
-    /// Its offset in the outermost buffer.
-    pub start: usize,
-    pub address: u64,
-}
-
-impl OldSection {
-    pub fn address_of(self, bundle: &NewBundle) -> u64 {
-        self.address.wrapping_add((bundle.old.start - self.start) as u64)
-    }
-
-    pub fn addresses_of(self, bundles: &[NewBundle]) -> BTreeSet<u64> {
-        bundles.iter().map(|bundle| self.address_of(bundle)).collect()
-    }
 }
 
 /// Where a bundle ends up.
@@ -90,17 +36,13 @@ pub(super) struct Packing {
 
 impl Packing {
     /// `bundles` are all those of the section, in order. `address` is the section's new one.
-    pub fn new(
-        section: OldSection,
-        address: u64,
-        bundles: &[NewBundle],
-        pointers: &Pointers,
-    ) -> Self {
+    pub fn new(bundles: &[NewBundle], pointers: &Pointers<'_>, address: u64) -> Self {
+        let section = pointers.section;
         let mut contents = Rope::default();
         let mut placed = BTreeMap::new();
         for bundle in bundles {
-            let old_address = section.address_of(bundle);
-            let old_offset = bundle.old.start - section.start;
+            let old_address = section.address_of(&bundle.old);
+            let old_offset = bundle.old.start - section.data.start;
             let next_page = contents.len().next_multiple_of(bundle::ALIGNMENT);
             let offset = if old_offset < contents.len() {
                 next_page
@@ -131,8 +73,8 @@ impl Packing {
         Some(self.placed.get(&old)?.size)
     }
 
-    pub fn update_pointers(&self, pointers: &Pointers, edits: &mut Edits) {
-        for pointer in &pointers.followed {
+    pub fn update_pointers(&self, pointers: &Pointers<'_>, edits: &mut Edits) {
+        for pointer in &pointers.list {
             // The symbol that a pointer counts from moves too.
             let base = if pointer.base == 0 { 0 } else { self.new_address(pointer.base) };
             let value = self.new_address(pointer.bundle).wrapping_sub(base);

@@ -12,7 +12,8 @@ mod obstacle;
 
 use obstacle::Obstacle;
 
-use super::packing::{NewBundle, OldSection, Packing, Pointers};
+use super::packing::{NewBundle, Packing};
+use super::pointers::Pointers;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::format::Format;
@@ -36,15 +37,10 @@ pub(super) fn grow(
 }
 
 /// Lays the section out at `address`. Fails unless everything that leads to a bundle can follow it.
-fn pack(
-    section: OldSection,
-    address: u64,
-    bundles: &[NewBundle],
-    pointers: &Pointers,
-) -> Result<Packing> {
-    let packing = Packing::new(section, address, bundles, pointers);
+fn pack(bundles: &[NewBundle], pointers: &Pointers<'_>, address: u64) -> Result<Packing> {
+    let packing = Packing::new(bundles, pointers, address);
     for bundle in bundles {
-        let old = section.address_of(bundle);
+        let old = pointers.section.address_of(&bundle.old);
         if packing.new_address(old) == old {
             continue;
         }

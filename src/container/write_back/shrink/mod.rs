@@ -16,7 +16,7 @@ use cut::Cut;
 pub(super) use cut::TABLE_ALIGNMENT;
 
 use super::elf_pointers;
-use super::packing::{NewBundle, OldSection, Packing};
+use super::packing::{NewBundle, Packing};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::elf::Elf;
@@ -37,11 +37,8 @@ pub(super) fn shrink(
         return Ok(None);
     }
     let header = &elf.sections[section.index];
-    // In an object file, a symbol's value counts from its section.
-    let address = if elf.is_unlinked() { 0 } else { header.sh_addr };
-    let old = OldSection { start: section.data.start, address };
-    let pointers = elf_pointers::find(&elf, section.index, &old.addresses_of(bundles))?;
-    let packing = Packing::new(old, address, bundles, &pointers);
+    let pointers = elf_pointers::find(&elf, section, bundles)?;
+    let packing = Packing::new(bundles, &pointers, pointers.section.address);
 
     let mut edits = Edits::default();
     packing.update_pointers(&pointers, &mut edits);

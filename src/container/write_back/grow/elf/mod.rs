@@ -16,7 +16,7 @@ use crate::container::bytes::region::Region;
 use crate::container::elf::Elf;
 use crate::container::host::elf_host::BUNDLES;
 use crate::container::write_back::elf_pointers;
-use crate::container::write_back::packing::{NewBundle, OldSection};
+use crate::container::write_back::packing::NewBundle;
 use crate::error::Result;
 use crate::limits::Limits;
 
@@ -38,12 +38,9 @@ pub(super) fn grow(file: Region<'_>, bundles: &[NewBundle], limits: &Limits) -> 
         transplant = Some(Transplant::plan(&elf, &segments, section.index, holder)?);
     }
 
-    // In an object file, a symbol's value counts from its section.
-    let old_address = if elf.is_unlinked() { 0 } else { elf.sections[section.index].sh_addr };
-    let new_address = transplant.as_ref().map_or(old_address, Transplant::address);
-    let old = OldSection { start: section.data.start, address: old_address };
-    let pointers = elf_pointers::find(&elf, section.index, &old.addresses_of(bundles))?;
-    let packing = pack(old, new_address, bundles, &pointers)?;
+    let pointers = elf_pointers::find(&elf, section, bundles)?;
+    let address = transplant.as_ref().map_or(pointers.section.address, Transplant::address);
+    let packing = pack(bundles, &pointers, address)?;
 
     let mut edits = Edits::default();
     packing.update_pointers(&pointers, &mut edits);
