@@ -4,3 +4,4 @@ pub(crate) mod archive;
 pub(crate) mod elf_host;
 pub(crate) mod no_bundles;
 pub(crate) mod pe;
+pub(crate) mod pe_records;

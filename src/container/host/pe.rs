@@ -8,6 +8,7 @@
 use std::mem::offset_of;
 
 use super::no_bundles;
+use super::pe_records::{BigObjectHeader, CoffHeader, DataDirectory, DosHeader, SectionHeader};
 use crate::container::bytes::record::{Record, record};
 use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::rejection::Rejection;
@@ -31,68 +32,6 @@ const PE32_DIRECTORIES: u64 = 92;
 const PE32_PLUS_DIRECTORIES: u64 = 108;
 /// The index of the data directory that has the signatures.
 const CERTIFICATE_TABLE: usize = 4;
-
-record! {
-    /// `IMAGE_DOS_HEADER`.
-    struct DosHeader, 64 bytes {
-        e_magic: [u8; 2],
-        unused: [u8; 58],
-        /// The offset of the PE signature.
-        e_lfanew: u32,
-    }
-}
-
-record! {
-    /// `IMAGE_FILE_HEADER`.
-    struct CoffHeader, 20 bytes {
-        machine: u16,
-        number_of_sections: u16,
-        time_date_stamp: u32,
-        pointer_to_symbol_table: u32,
-        number_of_symbols: u32,
-        size_of_optional_header: u16,
-        characteristics: u16,
-    }
-}
-
-record! {
-    /// `ANON_OBJECT_HEADER_BIGOBJ`.
-    struct BigObjectHeader, 56 bytes {
-        signature: [u8; 4],
-        version: u16,
-        machine: u16,
-        time_date_stamp: u32,
-        class_id: [u8; 16],
-        unused: [u32; 4],
-        number_of_sections: u32,
-        pointer_to_symbol_table: u32,
-        number_of_symbols: u32,
-    }
-}
-
-record! {
-    /// `IMAGE_SECTION_HEADER`.
-    struct SectionHeader, 40 bytes {
-        name: [u8; 8],
-        virtual_size: u32,
-        virtual_address: u32,
-        size_of_raw_data: u32,
-        pointer_to_raw_data: u32,
-        pointer_to_relocations: u32,
-        pointer_to_linenumbers: u32,
-        number_of_relocations: u16,
-        number_of_linenumbers: u16,
-        characteristics: u32,
-    }
-}
-
-record! {
-    /// `IMAGE_DATA_DIRECTORY`.
-    struct DataDirectory, 8 bytes {
-        virtual_address: u32,
-        size: u32,
-    }
-}
 
 record! {
     /// The end of the optional header, as far as it is read.
