@@ -22,6 +22,7 @@ mod functions;
 mod generated_code;
 mod graphs;
 mod growing_hosts;
+mod growing_windows_hosts;
 #[cfg(target_os = "linux")]
 mod hardship;
 mod hosts;

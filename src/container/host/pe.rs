@@ -21,11 +21,11 @@ const PE_SIGNATURE: [u8; 4] = *b"PE\0\0";
 const BIG_OBJECT_SIGNATURE: [u8; 4] = [0, 0, 0xff, 0xff];
 /// The first bytes of a big object's class id.
 const BIG_OBJECT_CLASS: [u8; 4] = [0xc7, 0xa1, 0xba, 0xd1];
-const SYMBOL_SIZE: u64 = 18;
+pub(crate) const SYMBOL_SIZE: u64 = 18;
 const BIG_SYMBOL_SIZE: u64 = 20;
 
 /// The optional header of a 64-bit image starts with this.
-const PE32_PLUS_MAGIC: u16 = 0x20b;
+pub(crate) const PE32_PLUS_MAGIC: u16 = 0x20b;
 /// Offsets in the optional header.
 const CHECK_SUM: u64 = 64;
 const PE32_DIRECTORIES: u64 = 92;
@@ -41,33 +41,64 @@ record! {
     }
 }
 
-/// Where either form of the COFF header puts the tables.
+/// What either form of the COFF header says. Offsets count from the start of the file.
 #[derive(Clone, Copy, Debug)]
-struct Tables {
-    sections: u64,
+pub(crate) struct Tables {
+    pub machine: u16,
+    pub sections: u64,
     section_count: u64,
-    strings: u64,
+    /// It is 0 if there are none.
+    pub symbols: u64,
+    /// The header's field that holds `symbols`.
+    pub symbols_field: u64,
+    pub symbol_size: u64,
+    pub strings: u64,
 }
 
 impl Tables {
-    fn read(file: Region<'_>) -> Result<Self> {
+    pub fn read(file: Region<'_>) -> Result<Self> {
         if is_big_object(file) {
             let header: BigObjectHeader = file.read(0, "the COFF header")?;
-            let symbols_size = BIG_SYMBOL_SIZE * u64::from(header.number_of_symbols);
+            let symbols = u64::from(header.pointer_to_symbol_table);
             return Ok(Self {
+                machine: header.machine,
                 sections: BigObjectHeader::SIZE as u64,
                 section_count: header.number_of_sections.into(),
-                strings: u64::from(header.pointer_to_symbol_table) + symbols_size,
+                symbols,
+                symbols_field: offset_of!(BigObjectHeader, pointer_to_symbol_table) as u64,
+                symbol_size: BIG_SYMBOL_SIZE,
+                strings: symbols + BIG_SYMBOL_SIZE * u64::from(header.number_of_symbols),
             });
         }
         let start = image_header(file).unwrap_or(0);
         let header: CoffHeader = file.read(start, "the COFF header")?;
-        let symbols_size = SYMBOL_SIZE * u64::from(header.number_of_symbols);
+        let symbols = u64::from(header.pointer_to_symbol_table);
         Ok(Self {
+            machine: header.machine,
             sections: start + CoffHeader::SIZE as u64 + u64::from(header.size_of_optional_header),
             section_count: header.number_of_sections.into(),
-            strings: u64::from(header.pointer_to_symbol_table) + symbols_size,
+            symbols,
+            symbols_field: start + offset_of!(CoffHeader, pointer_to_symbol_table) as u64,
+            symbol_size: SYMBOL_SIZE,
+            strings: symbols + SYMBOL_SIZE * u64::from(header.number_of_symbols),
         })
+    }
+
+    /// The header and the name of each section.
+    pub fn named_sections<'a>(
+        self,
+        file: Region<'a>,
+        limits: &Limits,
+    ) -> Result<Vec<(SectionHeader, &'a [u8])>> {
+        let size = self.section_count * SectionHeader::SIZE as u64;
+        let headers = file.part(self.sections, size, "the table of sections")?;
+        limits.check_table("sections", self.section_count, headers.start)?;
+        let mut sections = Vec::new();
+        for (start, header) in headers.table::<SectionHeader>() {
+            let name_field = headers.at(start..start + header.name.len());
+            sections.push((header, section_name(name_field.bytes, file, self, limits)?));
+        }
+        Ok(sections)
     }
 }
 
@@ -85,7 +116,7 @@ fn image_header(file: Region<'_>) -> Option<u64> {
 }
 
 /// The offset of an image's optional header.
-fn optional_header(file: Region<'_>) -> Option<u64> {
+pub(crate) fn optional_header(file: Region<'_>) -> Option<u64> {
     Some(image_header(file)? + CoffHeader::SIZE as u64)
 }
 
@@ -111,18 +142,10 @@ pub(crate) fn bundle_sections<'a>(
     file: Region<'a>,
     limits: &Limits,
 ) -> Result<Vec<Region<'a>>, Rejection> {
-    let tables = Tables::read(file)?;
-    let size = tables.section_count * SectionHeader::SIZE as u64;
-    let headers = file.part(tables.sections, size, "the table of sections")?;
-    limits.check_table("sections", tables.section_count, headers.start)?;
-
     let mut names = Vec::new();
     let mut found = Vec::new();
-    for (start, header) in headers.table::<SectionHeader>() {
-        let name_field = headers.at(start..start + header.name.len());
-        let name = section_name(name_field.bytes, file, tables, limits)?;
-        // An image cuts names to 8 bytes.
-        if name == b".hip_fat" || name == b".hip_fatbin" {
+    for (header, name) in Tables::read(file)?.named_sections(file, limits)? {
+        if holds_bundles(name) {
             found.push(bundle_data(&header, file)?);
         }
         names.push(name);
@@ -132,6 +155,11 @@ pub(crate) fn bundle_sections<'a>(
         return Err(no_bundles::with_sections(file, names));
     }
     Ok(found)
+}
+
+/// An image cuts the names of its sections to 8 bytes.
+pub(crate) fn holds_bundles(name: &[u8]) -> bool {
+    name == b".hip_fat" || name == b".hip_fatbin"
 }
 
 /// A header's `field` has a short name, or a slash and the decimal offset of a long one.
@@ -152,7 +180,7 @@ fn section_name<'a>(
     Ok(name)
 }
 
-fn bundle_data<'a>(header: &SectionHeader, file: Region<'a>) -> Result<Region<'a>> {
+pub(crate) fn bundle_data<'a>(header: &SectionHeader, file: Region<'a>) -> Result<Region<'a>> {
     let mut size = header.size_of_raw_data;
     // An image pads a section's data beyond what is loaded.
     if is_image(file) {

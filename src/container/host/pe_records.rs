@@ -63,3 +63,86 @@ record! {
         size: u32,
     }
 }
+
+record! {
+    /// `IMAGE_OPTIONAL_HEADER64`, up to its data directories.
+    pub(crate) struct OptionalHeader64, 112 bytes {
+        magic: u16,
+        linker_version: [u8; 2],
+        size_of_code: u32,
+        size_of_initialized_data: u32,
+        size_of_uninitialized_data: u32,
+        address_of_entry_point: u32,
+        base_of_code: u32,
+        image_base: u64,
+        section_alignment: u32,
+        file_alignment: u32,
+        versions: [u16; 6],
+        win32_version_value: u32,
+        size_of_image: u32,
+        size_of_headers: u32,
+        check_sum: u32,
+        subsystem: u16,
+        dll_characteristics: u16,
+        sizes_of_stack_and_heap: [u64; 4],
+        loader_flags: u32,
+        number_of_rva_and_sizes: u32,
+    }
+}
+
+record! {
+    /// `IMAGE_BASE_RELOCATION`. Entries of 16 bits follow it: a type in the top 4, then an offset.
+    pub(crate) struct BaseRelocationBlock, 8 bytes {
+        page_rva: u32,
+        /// It counts this header.
+        block_size: u32,
+    }
+}
+
+record! {
+    /// `IMAGE_DEBUG_DIRECTORY`.
+    pub(crate) struct DebugDirectory, 28 bytes {
+        characteristics: u32,
+        time_date_stamp: u32,
+        version: [u16; 2],
+        debug_type: u32,
+        size_of_data: u32,
+        address_of_raw_data: u32,
+        pointer_to_raw_data: u32,
+    }
+}
+
+record! {
+    /// `IMAGE_EXPORT_DIRECTORY`.
+    pub(crate) struct ExportDirectory, 40 bytes {
+        export_flags: u32,
+        time_date_stamp: u32,
+        version: [u16; 2],
+        name_rva: u32,
+        ordinal_base: u32,
+        address_table_entries: u32,
+        number_of_name_pointers: u32,
+        export_address_table_rva: u32,
+        name_pointer_rva: u32,
+        ordinal_table_rva: u32,
+    }
+}
+
+record! {
+    /// `IMAGE_RELOCATION`. It is packed, so its 32-bit fields are given as bytes.
+    pub(crate) struct CoffRelocation, 10 bytes {
+        virtual_address: [u8; 4],
+        symbol_table_index: [u8; 4],
+        relocation_type: u16,
+    }
+}
+
+record! {
+    /// The start of the auxiliary record that follows the symbol of a section.
+    pub(crate) struct SectionDefinition, 12 bytes {
+        length: u32,
+        number_of_relocations: u16,
+        number_of_linenumbers: u16,
+        check_sum: u32,
+    }
+}

@@ -37,13 +37,16 @@ impl Tree {
                 continue;
             }
             let writer = MemberWriter { member, parts: &self.parts, input };
-            let edits = if own.iter().any(|(&index, new)| new.outgrows(&self.parts[index])) {
+            let mut edits = if own.iter().any(|(&index, new)| new.outgrows(&self.parts[index])) {
                 writer.grow(own, limits)?
             } else if member.format == Format::Elf && fit == Fit::Shrink {
                 writer.shrink(own, limits)?
             } else {
-                writer.in_place(own)?
+                writer.in_place(own)
             };
+            if member.format == Format::Pe {
+                pe_checksum::update(writer.file(), input, &mut edits)?;
+            }
             if self.format == Format::Archive && !edits.keeps_lengths() {
                 resized.insert(member.range.start, edits.rope(member.range.clone())?);
             } else {
@@ -104,7 +107,7 @@ impl MemberWriter<'_> {
         for (index, bundle) in self.member.parts.clone().zip(bundles) {
             new_parts.insert(index, NewPart::Rebuilt(bundle.bytes));
         }
-        self.in_place(new_parts)
+        Ok(self.in_place(new_parts))
     }
 
     /// Program headers will follow the last bundle, and GNU strip warns of padding between. So it is
@@ -117,7 +120,7 @@ impl MemberWriter<'_> {
         }
     }
 
-    fn in_place(&self, new_parts: NewParts) -> Result<Edits> {
+    fn in_place(&self, new_parts: NewParts) -> Edits {
         let mut edits = Edits::default();
         for (index, new) in new_parts {
             match new {
@@ -128,10 +131,7 @@ impl MemberWriter<'_> {
                 NewPart::Rebuilt(rope) => self.replace_without_host(index, rope, &mut edits),
             }
         }
-        if self.member.format == Format::Pe {
-            pe_checksum::update(self.file(), self.input, &mut edits)?;
-        }
-        Ok(edits)
+        edits
     }
 
     /// Nothing moves. A shorter bundle is padded, and a longer one takes the zeros that followed it.

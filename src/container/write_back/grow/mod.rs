@@ -9,6 +9,7 @@
 
 mod elf;
 mod obstacle;
+mod windows;
 
 use obstacle::Obstacle;
 
@@ -27,10 +28,11 @@ pub(super) fn grow(
     bundles: &[NewBundle],
     limits: &Limits,
 ) -> Result<Edits> {
-    if format != Format::Elf {
-        return Err(Obstacle::Narrow.at(file.start));
-    }
-    let edits = elf::grow(file, bundles, limits)?;
+    let edits = match format {
+        Format::Pe => windows::grow_image(file, bundles, limits)?,
+        Format::Coff => windows::grow_object(file, bundles, limits)?,
+        _ => elf::grow(file, bundles, limits)?,
+    };
     // Tables that lie about each other give edits that overlap.
     edits.rope(file.range())?;
     Ok(edits)

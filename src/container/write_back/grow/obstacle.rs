@@ -16,6 +16,10 @@ pub(super) enum Obstacle {
     UnknownLayout,
     #[error("the program headers need more room, and section `{0}` cannot move out of their way")]
     PinnedSection(String),
+    #[error("the host's headers have no room for one more section")]
+    NoRoomForSection,
+    #[error("the host would be larger than Windows allows")]
+    TooLarge,
 }
 
 impl Obstacle {
