@@ -28,12 +28,13 @@ pub struct Port {
     to: Target,
     from: Option<Target>,
     accepts_unproven: bool,
+    keeps_size: bool,
 }
 
 impl Port {
     /// A move to `target`, from the file's best source for it.
     pub fn to(target: Target) -> Self {
-        Self { to: target, from: None, accepts_unproven: false }
+        Self { to: target, from: None, accepts_unproven: false, keeps_size: false }
     }
 
     /// Sets the source.
@@ -46,6 +47,13 @@ impl Port {
     #[must_use]
     pub fn accept_unproven(self, accepts_unproven: bool) -> Self {
         Self { accepts_unproven, ..self }
+    }
+
+    /// Whether instructions and a host's bundles must stay where they are. [`retarget`](Self::retarget)
+    /// then fails if a bundle outgrows its place.
+    #[must_use]
+    pub fn keep_size(self, keeps_size: bool) -> Self {
+        Self { keeps_size, ..self }
     }
 
     /// Whether the file's code will run on the GPU. It changes nothing.
@@ -168,7 +176,8 @@ impl Port {
         source: Source,
         pass: Pass,
     ) -> Result<(Assessment, Rewritten<'a>)> {
-        let (bundles, output) = program.rewrite_parts(program.parts(), Fit::InPlace, |bundle| {
+        let fit = if self.keeps_size { Fit::InPlace } else { Fit::Grow };
+        let (bundles, output) = program.rewrite_parts(program.parts(), fit, |bundle| {
             let (assessment, mut changes) = assess_bundle(bundle, source, self.to)?;
             if pass == Pass::Judge || !self.allows(assessment.verdict) {
                 changes.clear();

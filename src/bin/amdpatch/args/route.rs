@@ -17,7 +17,7 @@ pub struct Route {
     /// The target whose code to start from; the default is the best one
     #[arg(long, value_name = "S")]
     from: Option<Target>,
-    /// Only relabel and re-encode, so that no code moves; this release never does more
+    /// Only relabel and re-encode, so that no code moves, and no bundle in a library
     #[arg(long)]
     keep_size: bool,
     #[command(flatten)]
@@ -26,7 +26,7 @@ pub struct Route {
 
 impl Route {
     pub fn port(&self) -> Port {
-        let mut port = Port::to(self.to);
+        let mut port = Port::to(self.to).keep_size(self.keep_size);
         if let Some(source) = self.from {
             port = port.from(source);
         }
