@@ -7,7 +7,7 @@ use super::route::Route;
 use super::source::{self, Choice, Source};
 use super::verdict::{Assessment, Reason, Verdict};
 use crate::container::Change;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::program::Visit;
 use crate::target::{Feature, Target};
 
@@ -40,6 +40,27 @@ pub(super) fn assess_bundle(
             Ok((Assessment::of(vec![reason], Vec::new()), Vec::new()))
         }
     }
+}
+
+/// Makes each of `changes` add its object for `to` to the bundle, and keep the old one.
+pub(super) fn add_beside_sources(
+    bundle: &Visit<'_>,
+    changes: &mut [Change],
+    to: Target,
+) -> Result<()> {
+    for (object, change) in bundle.objects.iter().zip(changes) {
+        // One that was relabelled by hand is offered to that GPU already, and two cannot be.
+        let is_offered = object.offered_target().is_some_and(|offered| offered.agrees_with(to));
+        if change.is_none() || is_offered {
+            continue;
+        }
+        if object.entry_index().is_none() {
+            let message = "a code object is for one GPU, and this one is in no bundle that could hold a second; to keep the source, retarget a copy of the file";
+            return Err(Error::new(ErrorKind::Refused, message));
+        }
+        change.is_added = true;
+    }
+    Ok(())
 }
 
 fn compiles_for(to: Target) -> String {

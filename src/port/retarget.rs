@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::bundle::assess_bundle;
+use super::bundle::{add_beside_sources, assess_bundle};
 use super::source::{self, Source};
 use super::verdict::{Assessment, Verdict};
 use crate::container::Fit;
@@ -29,12 +29,19 @@ pub struct Port {
     from: Option<Target>,
     accepts_unproven: bool,
     keeps_size: bool,
+    keeps_source: bool,
 }
 
 impl Port {
     /// A move to `target`, from the file's best source for it.
     pub fn to(target: Target) -> Self {
-        Self { to: target, from: None, accepts_unproven: false, keeps_size: false }
+        Self {
+            to: target,
+            from: None,
+            accepts_unproven: false,
+            keeps_size: false,
+            keeps_source: false,
+        }
     }
 
     /// Sets the source.
@@ -56,13 +63,20 @@ impl Port {
         Self { keeps_size, ..self }
     }
 
+    /// Whether [`retarget`](Self::retarget) adds the new object to its bundle, after the source's. It
+    /// then fails for a code object that is in no bundle.
+    #[must_use]
+    pub fn keep_source(self, keeps_source: bool) -> Self {
+        Self { keeps_source, ..self }
+    }
+
     /// Whether the file's code will run on the GPU. It changes nothing.
     pub fn check(&self, program: &Program<'_>) -> Result<Assessment> {
         Ok(self.best(program)?.assessment)
     }
 
-    /// Puts an object for the GPU in the place of the source's, in every bundle that needs one. Fails
-    /// unless the verdict allows it.
+    /// Puts an object for the GPU in the place of the source's, or beside it, in every bundle that needs
+    /// one. Fails unless the verdict allows it.
     pub fn retarget<'a>(&self, program: &Program<'a>) -> Result<(Assessment, Rewritten<'a>)> {
         // With one source to try, judging and changing are one pass.
         let source = match self.candidates(program)?[..] {
@@ -181,6 +195,9 @@ impl Port {
             let (assessment, mut changes) = assess_bundle(bundle, source, self.to)?;
             if pass == Pass::Judge || !self.allows(assessment.verdict) {
                 changes.clear();
+            }
+            if self.keeps_source {
+                add_beside_sources(bundle, &mut changes, self.to)?;
             }
             Ok((JudgedBundle { assessment, objects: bundle.objects.len() }, changes))
         })?;

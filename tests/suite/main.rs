@@ -27,6 +27,7 @@ mod growing_windows_hosts;
 mod hardship;
 mod hosts;
 mod jumps;
+mod keeping_sources;
 mod layers;
 mod libraries;
 mod lifting;

@@ -8,6 +8,8 @@ pub(crate) struct Change {
     pub edits: Edits,
     /// Whether its entry is taken out of its bundle.
     pub is_dropped: bool,
+    /// Whether the changed object goes into a new entry of its bundle, after the old one, which stays.
+    pub is_added: bool,
     /// Its new id in its bundle.
     pub id: Option<Vec<u8>>,
 }

@@ -105,7 +105,7 @@ fn keeps_layout((object, change): Changed<'_>) -> bool {
         Some(id) => id.len() == old_id(object).len(),
         None => true,
     };
-    !change.is_dropped && change.edits.keeps_lengths() && keeps_id_length
+    !change.is_dropped && !change.is_added && change.edits.keeps_lengths() && keeps_id_length
 }
 
 /// It is empty outside a bundle.
@@ -152,9 +152,13 @@ fn rebuild_bundle(
         if objects.iter().any(|(_, change)| change.is_dropped) {
             continue;
         }
+        let old_id = &buffer[entry.id.clone()];
+        if objects.iter().any(|(_, change)| change.is_added) {
+            entries.push(NewEntry { id: old_id, data: Rope::of_input(entry.data.clone()) });
+        }
         let new_id = objects.iter().find_map(|(_, change)| change.id.as_deref());
         entries.push(NewEntry {
-            id: new_id.unwrap_or(&buffer[entry.id.clone()]),
+            id: new_id.unwrap_or(old_id),
             data: rebuild_entry(Region::of(buffer, entry.data.clone()), &objects, limits)?,
         });
     }

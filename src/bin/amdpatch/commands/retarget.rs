@@ -28,6 +28,9 @@ pub struct Retarget {
     /// Go ahead when the verdict is "unproven"
     #[arg(long)]
     accept_unproven: bool,
+    /// Add the new GPU's code to each bundle, and keep the code that it is made from
+    #[arg(long)]
+    keep_source: bool,
     /// For a folder, leave out the files that are refused, instead of writing nothing
     #[arg(long)]
     allow_partial: bool,
@@ -39,6 +42,7 @@ pub struct Retarget {
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch retarget librocrand.so --from gfx1030 --to gfx1032 -o librocrand.gfx1032.so
+  amdpatch retarget librocrand.so --to gfx1032 --keep-source --in-place
   amdpatch retarget hsa/gfx942 --to gfx90a --accept-unproven --allow-partial -o hsa/gfx90a";
 
 /// What became of one file of a folder.
@@ -75,7 +79,8 @@ struct RefusedFile {
 
 impl Retarget {
     pub fn run(&self) -> Result<()> {
-        let port = self.route.port().accept_unproven(self.accept_unproven);
+        let port =
+            self.route.port().accept_unproven(self.accept_unproven).keep_source(self.keep_source);
         if self.route.file.is_dir() { self.run_on_folder(port) } else { self.run_on_file(port) }
     }
 
