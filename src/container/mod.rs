@@ -46,4 +46,4 @@ pub use offload::compression::Compression;
 pub(crate) use part::{Opened, Part};
 pub use traces::may_hold_gpu_code;
 pub(crate) use tree::Tree;
-pub(crate) use write_back::{Change, Fit, NewPart};
+pub(crate) use write_back::{Change, Fit, Fitting, NewPart};

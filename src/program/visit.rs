@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Object, Program, Rewritten};
-use crate::container::{Change, Fit, NewPart, Opened, Part};
+use crate::container::{Change, Fit, Fitting, NewPart, Opened, Part};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
 
@@ -115,8 +115,9 @@ impl<'a> Program<'a> {
         fit: Fit,
         work: impl Fn(&Visit<'a>) -> Result<(T, Vec<Change>)> + Sync,
     ) -> Result<(Vec<T>, Rewritten<'a>)> {
+        let fitting = Fitting::new(&self.tree, fit);
         let outcomes = parallel::map(parts.len(), |spare: &mut Vec<u8>, index| {
-            self.rewrite_part(parts.start + index, fit, spare, &work)
+            self.rewrite_part(parts.start + index, &fitting, spare, &work)
         })?;
         let mut results = Vec::new();
         let mut new_parts = BTreeMap::new();
@@ -138,7 +139,7 @@ impl<'a> Program<'a> {
     fn rewrite_part<T>(
         &self,
         index: usize,
-        fit: Fit,
+        fitting: &Fitting<'_>,
         spare: &mut Vec<u8>,
         work: &impl Fn(&Visit<'a>) -> Result<(T, Vec<Change>)>,
     ) -> Result<Outcome<T>> {
@@ -148,7 +149,7 @@ impl<'a> Program<'a> {
         if !changes.iter().all(Change::is_none) {
             let part = &self.tree.parts[index];
             let rewritten = part
-                .rewrite(visit.buffer(), &visit.opened, changes, fit, &self.options.limits)
+                .rewrite(visit.buffer(), &visit.opened, changes, fitting, &self.options.limits)
                 .map_err(|error| part.locate(error, index, self.bytes))?;
             new_part = Some(rewritten);
         }

@@ -46,6 +46,15 @@ pub(crate) fn has_plausible_header(bytes: &[u8]) -> bool {
     start.version < 0x100 && start.method < 0x100
 }
 
+/// A bundle that has been compressed again, with its header.
+#[derive(Debug)]
+pub(crate) struct Recompressed {
+    /// At the first level.
+    pub first: Vec<u8>,
+    /// The smallest that a harder level gave, if one was tried and did better.
+    pub harder: Option<Vec<u8>>,
+}
+
 /// The header of a compressed bundle.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CompressionHeader {
@@ -127,41 +136,63 @@ impl CompressionHeader {
         Err(Error::malformed(at + self.header_size() - Hash::SIZE, message))
     }
 
-    /// Checks the hash of `old`, and compresses `new` in the same way, ever harder until it fits in
-    /// `room`. If it never does, the result is the smallest. `at` is the bundle's offset in the file.
-    pub fn recompress(self, old: &[u8], new: &[u8], room: usize, at: usize) -> Result<Vec<u8>> {
+    /// Checks the hash of `old`, and compresses `new` in the same way. `at` is the bundle's offset in the
+    /// file. If it does not fit in `room`, it is compressed ever harder for as long as `is_wanted` holds.
+    pub fn recompress(
+        self,
+        old: &[u8],
+        new: &[u8],
+        room: usize,
+        at: usize,
+        is_wanted: impl Fn() -> bool,
+    ) -> Result<Recompressed> {
         let [old_hash, new_hash] = codec::hashes(old, new);
         self.expect_hash(old_hash, at)?;
-        let stream = self.deflate_to_fit(new, room)?;
+        let (first_level, harder_levels) = self.method.levels();
+        let first = self.compress(new, new_hash, first_level)?;
+        let mut result = Recompressed { first, harder: None };
+        if !is_wanted() || self.is_far_too_large(result.first.len(), old, room)? {
+            return Ok(result);
+        }
+        for &level in harder_levels {
+            let smallest = result.harder.as_ref().unwrap_or(&result.first).len();
+            // Spare bytes are of no use if they are too few for `stretch` to fill.
+            let fits = smallest == room || smallest + SkippableFrame::SIZE <= room;
+            if fits || !is_wanted() {
+                break;
+            }
+            let compressed = self.compress(new, new_hash, level)?;
+            if compressed.len() < smallest {
+                result.harder = Some(compressed);
+            }
+        }
+        Ok(result)
+    }
 
+    /// Whether no level will make a bundle fit that takes `size` bytes at the first. The hardest saves
+    /// under a quarter of real code, and this allows for a third. It also compares with `old` at the first
+    /// level, since that did fit, however it was compressed.
+    fn is_far_too_large(self, size: usize, old: &[u8], room: usize) -> Result<bool> {
+        let at_best = size - size / 3;
+        if at_best <= room {
+            return Ok(false);
+        }
+        Ok(at_best > codec::deflate(self.method, old, self.method.levels().0)?.len())
+    }
+
+    /// A header like this one, and then `bundle`, whose hash is `hash`.
+    fn compress(self, bundle: &[u8], hash: Hash, level: i32) -> Result<Vec<u8>> {
+        let stream = codec::deflate(self.method, bundle, level)?;
         let mut compressed = MAGIC.to_vec();
         self.version.append_to(&mut compressed);
         self.method.number().append_to(&mut compressed);
         if self.version >= 2 {
             self.append_size(self.header_size() + stream.len(), &mut compressed)?;
         }
-        self.append_size(new.len(), &mut compressed)?;
-        new_hash.append_to(&mut compressed);
+        self.append_size(bundle.len(), &mut compressed)?;
+        hash.append_to(&mut compressed);
         compressed.extend(stream);
         Ok(compressed)
-    }
-
-    fn deflate_to_fit(self, bundle: &[u8], room: usize) -> Result<Vec<u8>> {
-        let (first_level, harder_levels) = self.method.levels();
-        let mut smallest = codec::deflate(self.method, bundle, first_level)?;
-        for &level in harder_levels {
-            // Spare bytes are of no use if they are too few for `stretch` to fill.
-            if let Some(spare) = room.checked_sub(self.header_size() + smallest.len())
-                && (spare == 0 || spare >= SkippableFrame::SIZE)
-            {
-                break;
-            }
-            let stream = codec::deflate(self.method, bundle, level)?;
-            if stream.len() < smallest.len() {
-                smallest = stream;
-            }
-        }
-        Ok(smallest)
     }
 
     fn append_size(self, size: usize, header: &mut Vec<u8>) -> Result<()> {

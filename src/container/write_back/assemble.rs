@@ -89,7 +89,8 @@ impl MemberWriter<'_> {
     }
 
     fn grow(&self, new_parts: NewParts, limits: &Limits) -> Result<Edits> {
-        let bundles = self.bundles(new_parts)?;
+        let unsqueezed = new_parts.into_iter().map(|(index, new)| (index, new.unsqueezed()));
+        let bundles = self.bundles(unsqueezed.collect())?;
         grow::grow(self.file(), self.member.format, &bundles, limits)
             .map_err(|error| self.parts[self.member.parts.start].within_member(error, self.input))
     }
@@ -125,6 +126,7 @@ impl MemberWriter<'_> {
         for (index, new) in new_parts {
             match new {
                 NewPart::Edited(own) => edits.append(own),
+                NewPart::Squeezed { harder, .. } => self.replace_in_host(index, harder, &mut edits),
                 NewPart::Rebuilt(rope) if self.parts[index].room.is_some() => {
                     self.replace_in_host(index, rope, &mut edits);
                 }

@@ -19,5 +19,5 @@ mod pointers;
 mod shrink;
 
 pub(crate) use change::Change;
-pub(crate) use fit::Fit;
+pub(crate) use fit::{Fit, Fitting};
 pub(crate) use part::NewPart;

@@ -8,12 +8,13 @@ use std::ops::Range;
 
 use super::archive;
 use super::change::Change;
-use super::fit::Fit;
+use super::fit::{Fit, Fitting};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
 use crate::container::layout::ObjectSpan;
 use crate::container::offload::bundle::{self, NewEntry};
+use crate::container::offload::compressed::Recompressed;
 use crate::container::part::{Opened, Part};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
@@ -24,13 +25,18 @@ pub(crate) enum NewPart {
     /// Nothing in it moves.
     Edited(Edits),
     Rebuilt(Rope),
+    /// A bundle that was compressed harder than at `first`, to make it fit.
+    Squeezed {
+        first: Rope,
+        harder: Rope,
+    },
 }
 
 impl NewPart {
     pub fn size(&self, old: &Part) -> usize {
         match self {
             Self::Edited(_) => old.range.len(),
-            Self::Rebuilt(rope) => rope.len(),
+            Self::Rebuilt(rope) | Self::Squeezed { harder: rope, .. } => rope.len(),
         }
     }
 
@@ -39,10 +45,18 @@ impl NewPart {
         old.room.is_some_and(|room| self.size(old) > room)
     }
 
+    /// What it is when it need not fit.
+    pub(super) fn unsqueezed(self) -> Self {
+        match self {
+            Self::Squeezed { first, .. } => Self::Rebuilt(first),
+            other => other,
+        }
+    }
+
     pub(super) fn into_rope(self, old: &Part) -> Result<Rope> {
         match self {
             Self::Edited(edits) => edits.rope(old.range.clone()),
-            Self::Rebuilt(rope) => Ok(rope),
+            Self::Rebuilt(rope) | Self::Squeezed { harder: rope, .. } => Ok(rope),
         }
     }
 }
@@ -54,7 +68,7 @@ impl Part {
         buffer: &[u8],
         opened: &Opened,
         changes: Vec<Change>,
-        fit: Fit,
+        fitting: &Fitting<'_>,
         limits: &Limits,
     ) -> Result<NewPart> {
         let keeps_layout = opened.objects.iter().zip(&changes).all(keeps_layout);
@@ -62,28 +76,48 @@ impl Part {
             return Ok(NewPart::Edited(all_edits(opened, changes)));
         }
         let contents = self.contents(buffer).range();
-        let mut rope = if self.is_bundle() && !keeps_layout {
+        let rope = if self.is_bundle() && !keeps_layout {
             rebuild_bundle(buffer, contents.start, opened, &changes, limits)?
         } else {
             all_edits(opened, changes).rope(contents)?
         };
 
+        let new = self.compressed_again(buffer, rope, fitting)?;
+        if new.outgrows(self) {
+            if fitting.fit != Fit::Grow {
+                return Err(self.too_large(new.size(self)));
+            }
+            fitting.note_outgrown(self.range.start);
+        }
+        Ok(new)
+    }
+
+    /// `rope` has the part's new contents. They stay as they are if it was not compressed.
+    fn compressed_again(
+        &self,
+        buffer: &[u8],
+        rope: Rope,
+        fitting: &Fitting<'_>,
+    ) -> Result<NewPart> {
+        let Some(compression) = self.compression else { return Ok(NewPart::Rebuilt(rope)) };
         let room = self.room.unwrap_or(usize::MAX);
-        if let Some(compression) = self.compression {
-            rope = compression
-                .recompress(buffer, &rope.to_vec(buffer), room, self.range.start)?
-                .into();
-        }
-        if rope.len() > room && fit != Fit::Grow {
-            let how =
-                if self.compression.is_some() { " however hard it is compressed" } else { "" };
-            let message = format!(
-                "the new bundle takes {} bytes{how}, but its place in the file has {room}, and it is not to move; make the code smaller, or let the file grow",
-                rope.len()
-            );
-            return Err(Error::new(ErrorKind::Refused, message).at(self.range.start));
-        }
-        Ok(NewPart::Rebuilt(rope))
+        let start = self.range.start;
+        let must_fit = || !fitting.must_grow(start);
+        let Recompressed { first, harder } =
+            compression.recompress(buffer, &rope.to_vec(buffer), room, start, must_fit)?;
+        Ok(match harder {
+            Some(harder) => NewPart::Squeezed { first: first.into(), harder: harder.into() },
+            None => NewPart::Rebuilt(first.into()),
+        })
+    }
+
+    fn too_large(&self, size: usize) -> Error {
+        let room = self.room.unwrap_or(usize::MAX);
+        let how = if self.compression.is_some() { " once compressed" } else { "" };
+        let message = format!(
+            "the new bundle takes {size} bytes{how}, but its place in the file has {room}, and it is not to move; make the code smaller, or let the file grow"
+        );
+        Error::new(ErrorKind::Refused, message).at(self.range.start)
     }
 
     /// Makes `rope`, the part's new bytes, `size` bytes long if its compression can say so.
