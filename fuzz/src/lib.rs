@@ -43,23 +43,41 @@ fn reread(output: &Rewritten<'_>) -> Option<Vec<(Option<Target>, Vec<u8>)>> {
 /// Pruning keeps whole objects, and replacing changes just one.
 pub fn check_writing(file: &[u8]) {
     let Some(program) = parse(file) else { return };
-    let Some(mut before) = objects(file) else { return };
+    let Some(before) = objects(file) else { return };
     if let Some(Ok(pruned)) = before[0].0.map(|target| amdpatch::prune(&program, &[target]))
         && let Some(after) = reread(pruned.output())
     {
         assert!(after.len() == pruned.kept() && after.iter().all(|object| before.contains(object)));
     }
-    if program.bundles().next().is_some() {
-        before[0].1.extend([1; 9]);
+    if program.bundles().next().is_none() {
+        return;
+    }
+    // The first seldom outgrows its place in a host, and the second always does.
+    for extra in [vec![1; 9], noise(5000)] {
+        let mut expected = before.clone();
+        expected[0].1.extend(extra);
         if let Some(mut after) =
-            amdpatch::replace(&program, 0, &before[0].1).ok().as_ref().and_then(reread)
+            amdpatch::replace(&program, 0, &expected[0].1).ok().as_ref().and_then(reread)
         {
             // A rebuilt bundle has its objects in the order of its table.
             after.sort();
-            before.sort();
-            assert!(after == before);
+            expected.sort();
+            assert!(after == expected);
         }
     }
+}
+
+/// Bytes that do not compress, from a xorshift generator.
+fn noise(length: usize) -> Vec<u8> {
+    let mut state = 1_u32;
+    let mut bytes = Vec::new();
+    for _ in 0..length {
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        bytes.push(state as u8);
+    }
+    bytes
 }
 
 /// What is retargeted reads again, and has code for the new GPU.
@@ -76,7 +94,9 @@ pub fn check_porting(file: &[u8], choice: u8) {
     ];
     let Some(program) = parse(file) else { return };
     let to: Target = GPUS[usize::from(choice) % GPUS.len()].parse().unwrap();
-    if let Ok((assessment, output)) = Port::to(to).accept_unproven(true).retarget(&program)
+    let keeps_source = usize::from(choice) / GPUS.len() % 2 == 1;
+    let port = Port::to(to).accept_unproven(true).keep_source(keeps_source);
+    if let Ok((assessment, output)) = port.retarget(&program)
         && let Some(after) = reread(&output)
         && !assessment.is_present
     {
