@@ -73,11 +73,11 @@ fn assert_grown(sandbox: &Sandbox, name: &str) {
     }
 }
 
-/// A sandbox with `first.obj`, and `second.obj` with a plain bundle and debug information.
+/// A sandbox with `first.obj`, and `second.obj` with a plain bundle and DWARF.
 fn with_units() -> Sandbox {
     let sandbox = Sandbox::with(&[("first.obj", &fixture("hip/first.obj"))]);
     sandbox.tool(&format!(
-        "clang-22 --target=x86_64-pc-windows-msvc -x hip --offload-arch=gfx1030 -nogpulib -nogpuinc -O2 -Xarch_host -gdwarf -DUNIT=second -c {} -o second.obj",
+        "clang-22 --target=x86_64-pc-windows-msvc -x hip --offload-arch=gfx1030 -nogpulib -nogpuinc -O2 -g -gdwarf -DUNIT=second -c {} -o second.obj",
         fixture_path("kernels/unit.hip")
     ));
     sandbox
