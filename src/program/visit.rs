@@ -207,3 +207,54 @@ impl<'a> Program<'a> {
         Ok(Some(Arc::new(std::mem::take(spare))))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use amdpatch_testkit::bundle;
+
+    use super::*;
+    use crate::container::{Edits, Rope};
+
+    const OBJECT: &[u8] = include_bytes!("../../fixtures/hsa/mix-gfx1030.co");
+    const ADDED: [u8; 5001] = [7; 5001];
+
+    fn objects(file: &[u8]) -> Vec<Vec<u8>> {
+        Program::parse(file).unwrap().map_objects(|object| Ok(object.bytes().to_vec())).unwrap()
+    }
+
+    /// One edit, whose rope refers to the object's own buffer.
+    fn lengthened(object: &Object<'_>) -> Result<((), Change)> {
+        let mut rope = Rope::of_input(object.span.range.clone());
+        rope.push(&ADDED);
+        let mut edits = Edits::default();
+        edits.splice(object.span.range.clone(), rope);
+        Ok(((), edits.into()))
+    }
+
+    #[test]
+    fn a_spliced_object_grows_in_every_container() {
+        let archive = bundle::archive(&[("a", OBJECT), ("odd", b"x"), ("b", OBJECT)]);
+        let plain = bundle::plain(&[("gfx1030", &archive), ("gfx1031", OBJECT)], 4096);
+        let mut files = vec![
+            OBJECT.to_vec(),
+            include_bytes!("../../fixtures/hip/libtwo.so").to_vec(),
+            include_bytes!("../../fixtures/hip/libtwo.a").to_vec(),
+        ];
+        if cfg!(feature = "compression") {
+            files.push(bundle::compressed(&plain, 3, bundle::ZSTD));
+            files.push(include_bytes!("../../fixtures/hip/two.dll").to_vec());
+        }
+        files.extend([archive, plain]);
+        for file in files {
+            let program = Program::parse(&file).unwrap();
+            let (_, rewritten) = program.rewrite_objects(Fit::Grow, lengthened).unwrap();
+            let mut output = Vec::new();
+            rewritten.write_to(&mut output).unwrap();
+            let mut expected = objects(&file);
+            for object in &mut expected {
+                object.extend(ADDED);
+            }
+            assert!(objects(&output) == expected);
+        }
+    }
+}
