@@ -33,7 +33,7 @@ mod write_back;
 pub(crate) use bytes::edit::Edits;
 pub(crate) use bytes::moves::Moves;
 pub(crate) use bytes::rope::Rope;
-pub(crate) use elf::{RelocatedField, is_unlinked};
+pub(crate) use elf::{RelocatedField, has_displaced_segments, is_unlinked};
 pub use format::Format;
 pub(crate) use hsa::descriptor::{Descriptor, RegisterCounts};
 pub(crate) use hsa::descriptor_words::{DescriptorWord, descriptor_words};

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::container::{Change, Fit, Format, is_unlinked};
+use crate::container::{Change, Fit, Format, has_displaced_segments};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::program::{Object, Program, Rewritten, Visit};
 use crate::target::Target;
+
+const ELF_HEADER_SIZE: usize = 64;
 
 /// A file without the objects that some GPUs have no use for.
 #[derive(Debug)]
@@ -75,7 +77,7 @@ pub fn prune<'a>(program: &Program<'a>, keep: &[Target]) -> Result<Pruned<'a>> {
     let dropped = are_dropped.iter().filter(|&&is_dropped| is_dropped).count();
     let has_moved_headers = output.size() < program.bytes.len() as u64
         && program.format() == Format::Elf
-        && !is_unlinked(program.bytes);
+        && has_displaced_segments(&output.start(ELF_HEADER_SIZE)?);
     Ok(Pruned {
         has_moved_headers,
         output,

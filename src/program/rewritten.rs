@@ -32,6 +32,11 @@ impl Rewritten<'_> {
             .map_err(|error| Error::io("cannot write the output", error))
     }
 
+    /// Its first `count` bytes, or all of them if it is shorter.
+    pub(crate) fn start(&self, count: usize) -> Result<Vec<u8>> {
+        Ok(self.rope()?.slices(self.input).flatten().copied().take(count).collect())
+    }
+
     fn rope(&self) -> Result<Rope> {
         self.edits.rope(0..self.input.len())
     }

@@ -258,3 +258,13 @@ fn a_host_is_refused_if_something_could_not_follow() {
         }
     }
 }
+
+#[test]
+fn pruning_a_grown_library_leaves_its_program_headers_in_place() {
+    let has_moved_headers = |file: &[u8]| {
+        let keep = ["gfx906".parse().unwrap()];
+        amdpatch::prune(&Program::parse(file).unwrap(), &keep).unwrap().has_moved_headers()
+    };
+    let file = fixture("hip/libtwo.so");
+    assert!(has_moved_headers(&file) && !has_moved_headers(&grown(&file, 0, 9000)));
+}

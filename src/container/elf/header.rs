@@ -31,6 +31,12 @@ pub(crate) fn machine(file: Region<'_>) -> Option<u16> {
     file.read(e_machine as u64, "the machine").ok()
 }
 
+/// Whether an ELF file has program headers, and not right after its own. `start` is its first bytes.
+pub(crate) fn has_displaced_segments(start: &[u8]) -> bool {
+    read_header(Region::whole(start))
+        .is_ok_and(|header| header.e_phnum > 0 && header.e_phoff != u64::from(header.e_ehsize))
+}
+
 /// Whether it is an object file, which a linker has yet to read.
 pub(crate) fn is_unlinked(file: &[u8]) -> bool {
     read_header(Region::whole(file)).is_ok_and(|header| header.e_type == ET_REL)
