@@ -3,6 +3,7 @@
 //! Nothing is loaded here. The loader's work is done by hand, on what LLVM's tools print.
 
 use amdpatch::Program;
+use amdpatch_testkit::bundle;
 
 use crate::growing_hosts::{bundle_offsets, found_by_search, grown, object_set};
 use crate::libraries::{BITSANDBYTES_DLL, unbundled};
@@ -73,11 +74,11 @@ fn assert_grown(sandbox: &Sandbox, name: &str) {
     }
 }
 
-/// A sandbox with `first.obj`, and `second.obj` with a plain bundle and DWARF.
+/// A sandbox with `first.obj`, and `second.obj` with a plain bundle.
 fn with_units() -> Sandbox {
     let sandbox = Sandbox::with(&[("first.obj", &fixture("hip/first.obj"))]);
     sandbox.tool(&format!(
-        "clang-22 --target=x86_64-pc-windows-msvc -x hip --offload-arch=gfx1030 -nogpulib -nogpuinc -O2 -g -gdwarf -DUNIT=second -c {} -o second.obj",
+        "clang-22 --target=x86_64-pc-windows-msvc -x hip --offload-arch=gfx1030 -nogpulib -nogpuinc -O2 -DUNIT=second -c {} -o second.obj",
         fixture_path("kernels/unit.hip")
     ));
     sandbox
@@ -136,7 +137,6 @@ fn what_lld_link_makes_grows_and_survives_strip() {
     let sandbox = with_units();
     for flags in [
         "/dll /noentry",
-        "/dll /noentry /debug:dwarf",
         "/dll /noentry /debug /filealign:4096",
         // The headers have no padding then, and must grow.
         "/dll /noentry /filealign:16",
@@ -150,6 +150,69 @@ fn what_lld_link_makes_grows_and_survives_strip() {
             assert_grown(&sandbox, "out");
         }
     }
+}
+
+/// A host in assembly, with two bundles, a pointer to the second, and a section of DWARF.
+const TWO_BUNDLES: &str = r#"
+    .section .hip_fatbin,"dr"
+    .p2align 12
+    .Lfirst: .incbin "first"
+    .p2align 12
+    .globl second
+    second:
+    .Lsecond: .incbin "second"
+    .section .hipFatBinSegment,"dr"
+    .p2align 3
+    .long 0x48495046, 1
+    .quad .Lfirst, 0
+    .long 0x48495046, 1
+    .quad .Lsecond, 0
+    .data
+    .ascii "pointer:"
+    .quad second
+    .section .debug_str,"dr"
+    .globl text
+    text: .asciz "debug text"
+"#;
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn pointers_exports_and_symbols_follow_their_bundles() {
+    let small = bundle::plain(&[("gfx1030", &fixture("hsa/mix-gfx1030.co"))], 8);
+    let source = TWO_BUNDLES.as_bytes();
+    let sandbox = Sandbox::with(&[("host.s", source), ("first", &small), ("second", &small)]);
+    let assembled = || {
+        sandbox.tool("llvm-mc-22 -triple=x86_64-windows-msvc -filetype=obj host.s -o host.obj");
+        sandbox.read("host.obj")
+    };
+    let linked = |object: &[u8]| {
+        sandbox.write("host.obj", object);
+        link(&sandbox, "/dll /noentry /debug:dwarf /export:second,DATA host.obj /out:in");
+        sandbox.read("in")
+    };
+    let object = assembled();
+    sandbox.write("first", grown(&small, 0, 9000));
+    assert!(linked(&grown(&object, 0, 9000)) == linked(&assembled()));
+
+    let output = grown(&linked(&object), 0, 9000);
+    sandbox.write("out", &output);
+    sandbox.tool("llvm-strip-22 out -o stripped");
+    assert_registers(&sandbox, "stripped");
+    let listing = sandbox.tool("llvm-readobj-22 --file-headers --sections out");
+    let memory = mapped(&output, &listing);
+    let base = numbers(&listing, "ImageBase")[0];
+    let second = memchr::memmem::rfind(&memory, b"__CLANG_OFFLOAD_BUNDLE__").unwrap() as u64;
+    let text = position(&memory, b"debug text") as u64;
+    assert!(
+        memory[position(&memory, b"pointer:") + 8..].starts_with(&(base + second).to_le_bytes())
+    );
+    assert_eq!(numbers(&sandbox.tool("llvm-readobj-22 --coff-exports out"), "RVA"), [second]);
+    let symbols = sandbox.tool("llvm-nm-22 out");
+    assert!(
+        text > second && symbols.contains(&format!("{:x} R second", base + second)),
+        "{symbols}"
+    );
+    assert!(symbols.contains(&format!("{:x} R text", base + text)), "{symbols}");
 }
 
 #[test]
