@@ -268,3 +268,38 @@ fn pruning_a_grown_library_leaves_its_program_headers_in_place() {
     let file = fixture("hip/libtwo.so");
     assert!(has_moved_headers(&file) && !has_moved_headers(&grown(&file, 0, 9000)));
 }
+
+/// The offsets of a file's bytes that are in no bundle, and are not deep in padding.
+fn offsets_of_tables(file: &[u8]) -> Vec<usize> {
+    let mut offsets = Vec::from_iter(0..file.len());
+    for bundle in Program::parse(file).unwrap().bundles() {
+        let start = bundle.offset().get() as usize;
+        offsets.retain(|offset| !(start..start + bundle.size() as usize).contains(offset));
+    }
+    offsets
+        .retain(|&offset| file[offset.saturating_sub(16)..=offset].iter().any(|&byte| byte != 0));
+    offsets
+}
+
+#[test]
+fn a_damaged_host_is_refused_or_grows_into_one_that_reads() {
+    let library = fixture("hip/libtwo.so");
+    let archive = fixture("hip/libtwo.a");
+    for file in [
+        grown(&library, 0, 9000),
+        library,
+        crate::archives::members(&archive)[1].1.to_vec(),
+        fixture("hip/two.dll"),
+        fixture("hip/first.obj"),
+    ] {
+        let new = [objects(&file).swap_remove(0).1, noise(5000)].concat();
+        // A step of 5 reaches each byte of a header in one or another of the headers.
+        for offset in offsets_of_tables(&file).into_iter().step_by(5) {
+            let value = [0, 0xff, file[offset] ^ 0x10][offset % 3];
+            if let Ok(output) = replaced(&with_bytes_at(&file, offset, &[value]), 0, &new) {
+                let first = Program::parse(&output).unwrap().objects().next().unwrap().unwrap();
+                assert!(first.bytes() == new && output.len() < file.len() + 30_000, "{offset}");
+            }
+        }
+    }
+}

@@ -58,13 +58,16 @@ pub(super) fn holder_of(
     index: usize,
 ) -> Result<Option<Holder>> {
     let unknown = || Obstacle::UnknownLayout.at(elf.file.start);
-    if !is_sound(elf, segments) || shares_bytes(elf, segments, index) {
+    let section = &elf.sections[index];
+    if bytes_of(section).is_empty()
+        || !is_sound(elf, segments)
+        || shares_bytes(elf, segments, index)
+    {
         return Err(unknown());
     }
     if elf.is_unlinked() && segments.is_empty() {
         return Ok(None);
     }
-    let section = &elf.sections[index];
     let mut over = Vec::new();
     for (index, segment) in segments.iter().enumerate() {
         if overlap(&bytes_in(segment), &bytes_of(section)) {
