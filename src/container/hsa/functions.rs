@@ -140,6 +140,7 @@ impl<'a> CodeSection<'a> {
         }
 
         let sized_name = aliases.iter().find(|alias| alias.size > 0).map(|alias| alias.name.bytes);
+        let is_global = aliases.iter().any(|alias| alias.is_global);
         let first_added = functions.len();
         let mut previous_name = None;
         // Another label on a kernel is not a helper.
@@ -155,7 +156,7 @@ impl<'a> CodeSection<'a> {
                 code: code.range(),
                 address: self.address_of(code),
                 is_helper: first.kind == Kind::Helper,
-                is_global: aliases.iter().any(|alias| alias.is_global),
+                is_global,
                 descriptor: if in_header.is_some() { Some(span.start) } else { alias.descriptor },
                 resources: in_header.unwrap_or(alias.resources),
             });
