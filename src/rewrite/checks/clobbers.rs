@@ -1,5 +1,6 @@
 //! The check on VCC, SCC, EXEC and M0, which an instruction can overwrite without naming them.
 
+use crate::analysis::find_reader;
 use crate::isa::gcn::Inst;
 use crate::isa::{Flow, Op, Register, RegisterFile};
 use crate::rewrite::refusal::Refusal;
@@ -77,15 +78,24 @@ fn is_missed(site: &Site<'_>, writer: Placed<'_>, register: Register) -> Result<
         // Other code may read anything that is left in these.
         let leaves = new.inst.branch_distance().is_none()
             && !matches!(new.inst.flow(), Flow::Next | Flow::End);
-        if is_later && leaves && site.context.is_live(site.range.end - 1, register) {
+        if is_later && leaves && is_live(site, site.range.end - 1, register) {
             return Ok(true);
         }
     }
-    Ok(!is_written_by_match && exits.into_iter().any(|exit| site.context.is_live(exit, register)))
+    Ok(!is_written_by_match && exits.into_iter().any(|exit| is_live(site, exit, register)))
 }
 
 fn reads(inst: &Inst, register: Register) -> bool {
     inst.effects().reads().iter().any(|read| read.overlaps(register))
+}
+
+/// A replacement that fits is refused only for a read that can be seen. One that grows must be sure.
+fn is_live(site: &Site<'_>, index: usize, register: Register) -> bool {
+    if site.grows() {
+        site.context.is_live(index, register)
+    } else {
+        find_reader(site.context.function, index, register).is_some()
+    }
 }
 
 /// Whether `writer` lies within `s_cselect_b32 X, 1, 0` and `s_cmp_lg_u32 X, 0`, with which code keeps
