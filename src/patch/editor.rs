@@ -8,12 +8,12 @@ use std::rc::Rc;
 use super::sites::{Built, Outcome, Proposal};
 use crate::error::{Error, ErrorKind, Result};
 use crate::graph::{Body, Function};
-use crate::isa::gcn::{Aim, Inst, Lineage, Temporary, registers_of};
+use crate::isa::gcn::{Aim, Inst, Lineage, Sequence, Temporary, registers_of};
 use crate::isa::{Instruction, Register, RegisterFile};
 use crate::position::Address;
 use crate::program::Kernel;
 use crate::rewrite::Rewriter;
-use crate::rule::{self, Sequence};
+use crate::rule;
 use crate::target::Target;
 
 /// One function of a [`Pass`](crate::Pass), and the edits to it.

@@ -6,11 +6,10 @@ use std::rc::Rc;
 use super::report::KernelSites;
 use super::warning;
 use crate::analysis::LazyLiveness;
-use crate::isa::gcn::Inst;
+use crate::isa::gcn::{Inst, Sequence};
 use crate::isa::{Instruction, Register};
 use crate::program::Kernel;
 use crate::rewrite::{Claim, ObjectRewriter, Replacement, Rewriter};
-use crate::rule::Sequence;
 
 /// What a rule or a pass makes of some instructions, wherever they are.
 pub(super) enum Outcome {

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::isa::gcn::Inst;
+use crate::isa::gcn::{Inst, Sequence};
 use crate::isa::{Op, Register, RegisterFile};
-use crate::rule::Sequence;
 
 /// How the class of instruction or the registers that are written change, if they do. Temporaries do
 /// not count, and nor does the class of what is inserted beside the match.

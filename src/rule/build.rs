@@ -14,18 +14,10 @@ use super::replacement::Replacement;
 use super::term::Term;
 use crate::isa::gcn::{
     self, Absent, Aim, Argument, EditError, Inst, Lineage, Machine, Modifier, Number, PAIR_JOIN,
-    SyntaxOperand,
+    Sequence, SyntaxOperand,
 };
 use crate::isa::{Instruction, Register};
 use crate::position::Address;
-
-/// The instructions of a replacement at one site.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Sequence {
-    pub insts: Vec<Inst>,
-    /// One for each instruction, or none if all are new and go where they are written to.
-    pub lineages: Vec<Lineage>,
-}
 
 impl Replacement {
     /// What takes the place of `old`, or why nothing can. `temporaries` has the registers of each.

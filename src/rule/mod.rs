@@ -25,7 +25,6 @@ use std::fmt::{self, Display};
 use std::str::FromStr;
 
 pub(crate) use bindings::Bindings;
-pub(crate) use build::Sequence;
 pub(crate) use build_error::BuildError;
 pub use count::Count;
 use dependencies::{Broken, Sides};
@@ -36,7 +35,7 @@ pub(crate) use swap::Swap;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Register;
-use crate::isa::gcn::{Inst, Machine};
+use crate::isa::gcn::{Inst, Machine, Sequence};
 use crate::selection::Selection;
 use crate::target::Family::{self, *};
 use crate::target::{Gpu, Target, TargetFilter, describe_gpus};

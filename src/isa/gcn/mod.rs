@@ -47,7 +47,7 @@ pub(crate) use mnemonic::{Absent, PAIR_JOIN, mnemonics, rows_named};
 pub use modifier::Modifier;
 pub(crate) use number::Number;
 pub(crate) use port::{Obstacle, Porter};
-pub(crate) use sequence::{Aim, Lineage, Temporary, registers_of};
+pub(crate) use sequence::{Aim, Lineage, Sequence, Temporary, registers_of};
 pub use tables::Op;
 pub use tables::form::Class;
 pub(crate) use tables::form::Row;

@@ -6,6 +6,14 @@ use super::decode::inst::Inst;
 use crate::isa::{Register, RegisterFile};
 use crate::target::Trait;
 
+/// The instructions of a replacement at one site.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sequence {
+    pub insts: Vec<Inst>,
+    /// One for each instruction, or none if all are new and go where they are written to.
+    pub lineages: Vec<Lineage>,
+}
+
 /// How one instruction of a replacement is tied to the code around it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Lineage {

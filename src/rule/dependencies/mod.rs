@@ -13,9 +13,8 @@
 mod dependency;
 mod step;
 
-use super::build::Sequence;
 use super::line::Line;
-use crate::isa::gcn::{Inst, Lineage};
+use crate::isa::gcn::{Inst, Lineage, Sequence};
 use crate::isa::{Register, RegisterFile};
 use dependency::Dependency;
 use step::{Name, Step, steps};
