@@ -64,7 +64,7 @@ impl Patch {
             let mut written = None;
             if verdict.is_ok() {
                 for warning in report::warnings(plan.report()) {
-                    log::warn!("{warning}");
+                    log::warn!("warning: {warning}");
                 }
                 let breaks_signature = program.is_signed() && plan.report().rewritten() > 0;
                 written = writer.write(breaks_signature, |file| plan.write_to(file))?;

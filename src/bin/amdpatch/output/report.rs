@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use amdpatch::{Growth, Instruction, Occupancy, Report, Site, Tally};
+use amdpatch::{Growth, Instruction, Occupancy, Report, Site, Tally, Target, Text};
 use serde::Serialize;
 
 use crate::output::console::{Stdout, counted};
@@ -13,22 +13,55 @@ use crate::output::names;
 
 /// Instructions on one line, as a rule would have them.
 fn joined(instructions: &[Instruction]) -> String {
-    instructions.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    let mut text = String::new();
+    push_joined(&mut text, instructions);
+    text
+}
+
+fn push_joined(text: &mut String, instructions: &[Instruction]) {
+    for (position, instruction) in instructions.iter().enumerate() {
+        if position > 0 {
+            text.push_str("; ");
+        }
+        instruction.print_into(text);
+    }
+}
+
+/// The kernel whose name was printed last.
+#[derive(Default)]
+struct Heading<'a>(Option<(usize, Text<'a>)>);
+
+impl<'a> Heading<'a> {
+    /// Prints the name of a kernel, unless it is the last one.
+    fn print(
+        &mut self,
+        out: &mut Stdout,
+        object: usize,
+        name: Text<'a>,
+        target: Target,
+    ) -> io::Result<()> {
+        if self.0 != Some((object, name)) {
+            self.0 = Some((object, name));
+            writeln!(out, "{} (object {object}, {target}):", names::readable(name))?;
+        }
+        Ok(())
+    }
 }
 
 pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
-    let mut current_kernel = None;
+    let mut heading = Heading::default();
+    let mut grown = report.growth().iter().peekable();
+    let mut line = String::new();
     for site in report.sites() {
-        let kernel = Some((site.object(), site.kernel()));
-        if kernel != current_kernel {
-            let name = names::readable(site.kernel());
-            writeln!(out, "{name} (object {}, {}):", site.object(), site.target())?;
-            current_kernel = kernel;
+        let place = (site.object(), site.address());
+        while let Some(growth) = grown.next_if(|next| (next.object(), next.address()) <= place) {
+            print_growth(out, &mut heading, growth)?;
         }
-        print_site(out, site)?;
+        heading.print(out, site.object(), site.kernel(), site.target())?;
+        print_site(out, site, &mut line)?;
     }
-    for growth in report.growth() {
-        print_growth(out, growth)?;
+    for growth in grown {
+        print_growth(out, &mut heading, growth)?;
     }
     for tally in report.tallies() {
         write!(out, "{}: {}", tally.rule(), counted(tally.sites(), "site"))?;
@@ -48,18 +81,23 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-fn print_site(out: &mut Stdout, site: Site<'_>) -> io::Result<()> {
-    write!(out, "  {:06x}", site.address())?;
-    if site.new_address() != site.address() {
-        write!(out, " -> {:06x}", site.new_address())?;
-    }
-    write!(out, "  {}", joined(site.before()))?;
+/// `line` is a buffer that all sites share.
+fn print_site(out: &mut Stdout, site: Site<'_>, line: &mut String) -> io::Result<()> {
+    line.clear();
+    push_joined(line, site.before());
     if let Some(reason) = site.refusal() {
-        writeln!(out, "  refused: {reason}")?;
+        line.push_str("  refused: ");
+        line.push_str(reason);
     } else if site.is_unchanged() {
-        writeln!(out, "  unchanged")?;
+        line.push_str("  unchanged");
     } else {
-        writeln!(out, "  =>  {}", joined(site.after()))?;
+        line.push_str("  =>  ");
+        push_joined(line, site.after());
+    }
+    if site.new_address() == site.address() {
+        writeln!(out, "  {:06x}  {line}", site.address())?;
+    } else {
+        writeln!(out, "  {:06x} -> {:06x}  {line}", site.address(), site.new_address())?;
     }
     if let Some(warning) = site.warning() {
         writeln!(out, "          warning: {warning}")?;
@@ -67,10 +105,13 @@ fn print_site(out: &mut Stdout, site: Site<'_>) -> io::Result<()> {
     Ok(())
 }
 
-fn print_growth(out: &mut Stdout, growth: &Growth) -> io::Result<()> {
-    let name = names::readable(growth.kernel());
-    write!(out, "{name} (object {}, {}) grew by ", growth.object(), growth.target())?;
-    write!(out, "{} bytes", growth.added_bytes())?;
+fn print_growth<'a>(
+    out: &mut Stdout,
+    heading: &mut Heading<'a>,
+    growth: &'a Growth,
+) -> io::Result<()> {
+    heading.print(out, growth.object(), growth.kernel(), growth.target())?;
+    write!(out, "  grows by {} bytes", growth.added_bytes())?;
     let registers = [
         (growth.added_vgprs(), "vector register"),
         (growth.added_agprs(), "accumulation register"),
