@@ -108,7 +108,11 @@ pub(super) fn rewrite(
             (Outcome::Built(built), Ok(new)) => {
                 after.clear();
                 after.extend(new.replacement_of(range));
-                sites.push(*rule, &before, Ok(&after), built.warning.clone());
+                let mut warning = built.warning.clone();
+                if new.outgrows_unknown_callers {
+                    warning::add_unknown_callers(&mut warning);
+                }
+                sites.push(*rule, &before, Ok(&after), warning);
             }
         }
         if let Ok(new) = &new {

@@ -28,6 +28,15 @@ pub(super) fn describe_change(
     if changes.is_empty() { None } else { Some(changes.join("; ")) }
 }
 
+/// Only the object's own kernels can be given more registers.
+pub(super) fn add_unknown_callers(warning: &mut Option<String>) {
+    const TEXT: &str = "this helper now uses more registers, which a kernel of another object that calls it would lack; to have one, patch the linked object";
+    *warning = Some(match warning {
+        Some(earlier) => format!("{earlier}; {TEXT}"),
+        None => TEXT.into(),
+    });
+}
+
 fn classes(side: &[Inst]) -> String {
     let mut names = Vec::new();
     for inst in side {

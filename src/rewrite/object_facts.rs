@@ -47,6 +47,12 @@ impl<'a> ObjectFacts<'a> {
         self.call_graph.get_or_init(|| CallGraph::of(self.object))
     }
 
+    /// Whether it is a helper for the kernels of other objects, in one that has none of its own.
+    pub fn has_only_unknown_callers(&self, function: Kernel<'_>) -> bool {
+        let has_kernels = self.object.kernels().into_iter().flatten().next().is_some();
+        !has_kernels && self.call_graph().is_open(function)
+    }
+
     /// The kernels that can run a function, each with its index among the functions.
     pub fn kernels_reaching(&self, function: Kernel<'_>) -> Vec<(usize, Kernel<'a>)> {
         let mut kernels = Vec::new();

@@ -12,7 +12,7 @@ use super::replacement::{Claim, Replacement};
 use super::site::Site;
 use super::verify;
 use crate::analysis::LazyLiveness;
-use crate::container::Edits;
+use crate::container::{Edits, RegisterCounts};
 use crate::isa::gcn::{Inst, Machine, Temporary};
 use crate::isa::{Instruction, Register};
 use crate::position::Address;
@@ -33,6 +33,8 @@ pub(crate) struct Rewriter<'a> {
 pub(crate) struct NewFunction {
     pub(super) image: Image,
     pub(super) needs: Needs,
+    /// Whether it uses more registers than it did, and kernels of other objects may come to call it.
+    pub outgrows_unknown_callers: bool,
     laid_out: LaidOut,
 }
 
@@ -124,7 +126,13 @@ impl<'a> Rewriter<'a> {
         if !self.changes.is_empty() {
             verify::verify(&image, &laid_out, self.machine)?;
         }
-        Ok(NewFunction { image, needs: self.allocator.needs(), laid_out })
+        let needs = self.allocator.needs();
+        let Context { object, kernel, .. } = self.context;
+        let outgrows_unknown_callers = needs.counts != RegisterCounts::default()
+            && kernel.is_helper()
+            && object.object.is_unlinked()
+            && object.call_graph().is_open(kernel);
+        Ok(NewFunction { image, needs, outgrows_unknown_callers, laid_out })
     }
 }
 

@@ -128,7 +128,7 @@ impl<'a> Allocator<'a> {
 fn none_left(context: &Context<'_>, file: RegisterFile) -> Refusal {
     let kind =
         if file == RegisterFile::Scalar { RegisterKind::Scalar } else { RegisterKind::Vector };
-    if context.object.call_graph().is_open(context.kernel) {
+    if context.object.has_only_unknown_callers(context.kernel) {
         return Refusal::UnknownCallers(kind);
     }
     Refusal::NoRegistersLeft { kind, most: context.body().machine.addressable(file).into() }
@@ -148,7 +148,8 @@ fn is_unused(context: &Context<'_>, register: Register) -> bool {
         return false;
     }
     let graph = context.object.call_graph();
-    graph.shared_usage(context.kernel).is_below(register) && !graph.is_open(context.kernel)
+    graph.shared_usage(context.kernel).is_below(register)
+        && !context.object.has_only_unknown_callers(context.kernel)
 }
 
 /// Whether new code in a helper may write lanes that were off when it was called. Its liveness says

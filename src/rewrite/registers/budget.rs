@@ -59,7 +59,7 @@ impl Budget {
         if object.growth != Growth::Allowed {
             return Err(Refusal::TooFewRegisters { kind, needed, given, growth: object.growth });
         }
-        if object.call_graph().is_open(function) {
+        if object.has_only_unknown_callers(function) {
             return Err(Refusal::UnknownCallers(kind));
         }
         for (index, kernel) in object.kernels_reaching(function) {
