@@ -82,9 +82,6 @@ impl Slices {
 }
 
 fn first_lost(traces: btree_map::Range<'_, usize, Vec<Trace>>, inst: &Inst) -> Option<Dependency> {
-    if inst.writes_only_vectors() && traces.clone().flat_map(|(_, held)| held).all(is_scalar) {
-        return None;
-    }
     for (&index, held) in traces {
         for trace in held {
             if is_lost(trace.location, inst, CalleeChanges::UnsavedRegisters) {
@@ -93,10 +90,6 @@ fn first_lost(traces: btree_map::Range<'_, usize, Vec<Trace>>, inst: &Inst) -> O
         }
     }
     None
-}
-
-fn is_scalar(trace: &Trace) -> bool {
-    !matches!(trace.location.file, RegisterFile::Vector | RegisterFile::Accumulator)
 }
 
 struct Search<'a> {
@@ -229,6 +222,10 @@ enum CalleeChanges {
 
 /// Whether `location` may hold something else after `inst`.
 fn is_lost(location: Location, inst: &Inst, callee_changes: CalleeChanges) -> bool {
+    let has_lanes = matches!(location.file, RegisterFile::Vector | RegisterFile::Accumulator);
+    if !has_lanes && inst.writes_only_vectors() {
+        return false;
+    }
     let is_lost_in_call = inst.flow() == Flow::Call
         && callee_changes == CalleeChanges::UnsavedRegisters
         && !location.is_callee_saved();

@@ -97,7 +97,11 @@ impl Body {
             .partition_point(|relocation| relocation.address.distance_from(self.address) < offset)
     }
 
+    #[inline]
     pub fn relocation_of(&self, index: usize) -> Option<&CodeRelocation> {
+        if self.relocations.is_empty() {
+            return None;
+        }
         self.relocations_in(index..index + 1).first()
     }
 }

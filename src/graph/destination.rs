@@ -31,6 +31,7 @@ impl Destination {
     }
 
     /// Where the instruction at `index` goes, if it is a branch with an offset.
+    #[inline]
     pub(super) fn of_direct(body: &Body, index: usize) -> Option<Self> {
         let distance = body.insts[index].branch_distance()?;
         let target = match body.relocation_of(index) {
@@ -45,6 +46,7 @@ impl Destination {
 }
 
 /// Whether it goes to an address that is not an offset in a field of its own.
+#[inline]
 pub(super) fn is_indirect(inst: &Inst) -> bool {
     !matches!(inst.flow(), Flow::Next | Flow::End) && inst.branch_distance().is_none()
 }

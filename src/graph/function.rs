@@ -8,7 +8,7 @@ use super::destination::{Destination, Reference};
 use super::opacity::Opacity;
 use super::propagation::{Entry, Findings, propagate};
 use crate::error::{Error, ErrorKind, Result};
-use crate::isa::gcn::Machine;
+use crate::isa::gcn::{Inst, Machine, ValidInsts};
 use crate::isa::{Flow, Instruction};
 use crate::position::Address;
 use crate::program::Kernel;
@@ -124,11 +124,16 @@ impl Function {
     /// Why it is opaque, or `None` if all of it was followed. A call to an unknown address does not
     /// make it opaque, since that returns like any other.
     pub fn opacity(&self) -> Option<Opacity> {
-        *self.opacity.get_or_init(|| self.find_opacity())
+        *self.opacity.get_or_init(|| self.find_opacity(Inst::is_valid))
     }
 
-    fn find_opacity(&self) -> Option<Opacity> {
-        if let Some(index) = self.body.insts.iter().position(|inst| !inst.is_valid()) {
+    /// Finds its opacity now, more quickly where other functions have had the same instructions.
+    pub(crate) fn find_opacity_with(&self, known: &mut ValidInsts) {
+        self.opacity.get_or_init(|| self.find_opacity(|inst| known.is_valid(inst)));
+    }
+
+    fn find_opacity(&self, mut is_valid: impl FnMut(&Inst) -> bool) -> Option<Opacity> {
+        if let Some(index) = self.body.insts.iter().position(|inst| !is_valid(inst)) {
             return Some(Opacity::UnknownWord(self.body.address_of(index)));
         }
         let mut landings = self.jump_targets();

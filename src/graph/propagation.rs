@@ -12,14 +12,15 @@
 //!
 //! It guarantees that a jump with known targets goes nowhere else, and that every use of the low half
 //! of the program counter is either a reference or an escape. It takes at most
-//! [`STEPS_PER_INSTRUCTION`] steps for each instruction, each of bounded time, and otherwise gives up.
+//! [`STEPS_PER_INSTRUCTION`] steps for each instruction in each of two attempts, each step of bounded time,
+//! and otherwise gives up.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::body::Body;
 use super::destination::{Destination, is_indirect};
 use super::location::Location;
-use super::transfer::{PcUses, Transfer};
+use super::transfer::{Constants, PcUses, Transfer};
 use super::value::{State, Value};
 use crate::isa::gcn::Inst;
 use crate::isa::{Flow, Op};
@@ -52,12 +53,28 @@ pub(super) fn propagate(body: &Body, entries: &[Address], entry: Entry) -> Findi
     if !body.insts.iter().any(needs_values) {
         return Findings::default();
     }
+    // A distance is nearly always made after the program counter is read, and following only such
+    // constants takes a tenth of the time.
+    let findings = propagate_with(body, entries, entry, Constants::BesideAddresses);
+    let has_unknown = findings.destinations.values().any(|known| *known == Destination::Unknown);
+    if findings.pc_uses.escapes.is_empty() && !has_unknown {
+        return findings;
+    }
+    propagate_with(body, entries, entry, Constants::Everywhere)
+}
+
+fn propagate_with(
+    body: &Body,
+    entries: &[Address],
+    entry: Entry,
+    constants: Constants,
+) -> Findings {
     let mut at_entry = State::default();
     if entry == Entry::Called {
         at_entry.set(Location::RETURN_ADDRESS, Value::ReturnAddress);
     }
 
-    let mut propagation = Propagation::new(body);
+    let mut propagation = Propagation::new(body, constants);
     for &address in entries {
         if let Some(index) = body.index_at(address) {
             propagation.flow_to(index, &at_entry);
@@ -81,6 +98,7 @@ fn needs_values(inst: &Inst) -> bool {
 /// A run is the instructions from a label up to the next one, or to one that never falls through.
 struct Propagation<'a> {
     body: &'a Body,
+    constants: Constants,
     labels: BTreeSet<usize>,
     /// The same, as a flag for each instruction and one for the end.
     is_label: Vec<bool>,
@@ -96,7 +114,7 @@ struct Propagation<'a> {
 }
 
 impl<'a> Propagation<'a> {
-    fn new(body: &'a Body) -> Self {
+    fn new(body: &'a Body, constants: Constants) -> Self {
         let mut labels = BTreeSet::new();
         for index in 0..body.len() {
             if let Some(destination) = Destination::of_direct(body, index) {
@@ -109,6 +127,7 @@ impl<'a> Propagation<'a> {
         }
         Self {
             body,
+            constants,
             labels,
             is_label,
             states: HashMap::new(),
@@ -168,9 +187,13 @@ impl<'a> Propagation<'a> {
     fn step(&mut self, index: usize, state: &mut State) -> bool {
         let inst = &self.body.insts[index];
         let flow = inst.flow();
+        if flow == Flow::Next && self.is_passed_over(index, state) {
+            return true;
+        }
         let decision = decision(inst, state);
         let pc_uses = &mut self.findings.pc_uses;
-        let mut transfer = Transfer { body: self.body, index, state, pc_uses };
+        let mut transfer =
+            Transfer { body: self.body, index, state, pc_uses, constants: self.constants };
         if flow == Flow::Next {
             transfer.apply();
             return true;
@@ -199,6 +222,14 @@ impl<'a> Propagation<'a> {
             return false;
         }
         flow.falls_through()
+    }
+
+    /// Whether the instruction at `index` neither has anything to change, nor starts an address.
+    fn is_passed_over(&self, index: usize, state: &State) -> bool {
+        self.constants == Constants::BesideAddresses
+            && state.is_empty()
+            && self.body.insts[index].op() != Some(Op::SGetpcB64)
+            && self.body.relocation_of(index).is_none()
     }
 
     /// A callee within the function knows only its return address, so that no caller's values leak

@@ -53,6 +53,16 @@ pub(super) struct Transfer<'a> {
     pub index: usize,
     pub state: &'a mut State,
     pub pc_uses: &'a mut PcUses,
+    pub constants: Constants,
+}
+
+/// Where constants are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Constants {
+    /// Only while the program counter is waiting for its addition, or an address of the function's own
+    /// code is held.
+    BesideAddresses,
+    Everywhere,
 }
 
 /// A value that an instruction writes.
@@ -94,6 +104,10 @@ impl Transfer<'_> {
             if is_pc && !is_kept && location.file != RegisterFile::Null {
                 self.pc_uses.escapes.insert(self.index);
             }
+        }
+        if self.constants == Constants::BesideAddresses && !self.state.holds_own_address(self.body)
+        {
+            self.state.retain(|_, value| !matches!(value, Value::Constant(_)));
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::body::Body;
 use super::location::Location;
 use crate::position::Address;
 
@@ -146,6 +147,14 @@ impl State {
     /// Whether an `s_getpc_b64` still waits for its addition.
     pub fn holds_pc(&self) -> bool {
         self.0.iter().any(|(_, value)| value.pc_origin().is_some())
+    }
+
+    /// Whether it has the program counter, or an address in `body`.
+    pub fn holds_own_address(&self, body: &Body) -> bool {
+        self.0.iter().any(|(_, value)| match value {
+            Value::Address(addresses) => addresses.by_origin.values().any(|&to| body.contains(to)),
+            _ => value.pc_origin().is_some(),
+        })
     }
 
     /// Whether a value is spilled to a lane.

@@ -4,14 +4,12 @@
 //! has one slot, which holds the latest text to claim it, and a hit compares the whole key. So the
 //! text is always what the instruction displays as, and memory stays bounded.
 
-use super::gcn::Inst;
+use super::gcn::{Inst, slot_of};
 use super::instruction::Instruction;
 
 const SLOTS: usize = 1 << 16;
 /// How many instructions are looked up at once.
 const BATCH: usize = 32;
-/// 2^64 divided by the golden ratio. A product with it has all of a key's bits in its top ones.
-const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// Gives the text of instructions, several times faster than displaying each. Compiled code repeats
 /// itself, so it remembers the last few megabytes.
@@ -54,9 +52,7 @@ impl Keyed {
     #[inline(always)]
     fn new(instruction: Instruction) -> Self {
         let key = instruction.as_gcn().and_then(Inst::key);
-        let [low, high] = key.unwrap_or_default();
-        let hash = (low ^ high.rotate_left(13)).wrapping_mul(SPREAD);
-        Self { instruction, key, slot: (hash >> (64 - SLOTS.ilog2())) as usize }
+        Self { instruction, key, slot: slot_of(key.unwrap_or_default(), SLOTS) }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::analysis::LazyLiveness;
 use crate::error::Result;
 use crate::graph::{Body, Function};
 use crate::isa::Register;
-use crate::isa::gcn::Machine;
+use crate::isa::gcn::{Machine, ValidInsts};
 use crate::position::sort_by_place;
 use crate::program::Kernel;
 use crate::rewrite::{ObjectRewriter, Rewriter};
@@ -23,6 +23,8 @@ pub(super) struct Searcher<'r> {
     matchers: Vec<[Option<Matcher<'r>>; 2]>,
     /// The registers that some replacement names by number.
     spelled: Vec<Register>,
+    /// Made when the first function has a match.
+    valid_insts: Option<ValidInsts>,
 }
 
 impl<'r> Searcher<'r> {
@@ -32,7 +34,7 @@ impl<'r> Searcher<'r> {
             rules.list.iter().flat_map(|rule| rule.replacement.spelled_registers()).collect();
         spelled.sort_unstable();
         spelled.dedup();
-        Self { rules, matchers, spelled }
+        Self { rules, matchers, spelled, valid_insts: None }
     }
 
     /// Rewrites the sites of the rules that are `active`, each given with its index, and adds them to
@@ -68,6 +70,7 @@ impl<'r> Searcher<'r> {
         }
 
         let function = Function::of(kernel, body);
+        function.find_opacity_with(self.valid_insts.get_or_insert_with(ValidInsts::new));
         let liveness = LazyLiveness::of(&function);
         let proposals = choose(found, &liveness);
         self.check_overlaps(&function.body, &proposals)?;

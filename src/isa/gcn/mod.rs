@@ -34,6 +34,7 @@ pub(crate) use decode::constant::Constant;
 pub(crate) use decode::finder::Finder;
 pub(crate) use decode::inst::Inst;
 pub(crate) use decode::syntax::{Syntax, SyntaxOperand};
+pub(crate) use decode::validity::{ValidInsts, slot_of};
 pub(crate) use decode::walk::Walk;
 pub(crate) use edit::error::EditError;
 pub(crate) use effects::errata::Erratum;

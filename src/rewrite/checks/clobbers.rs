@@ -24,7 +24,7 @@ pub(super) fn keeps_live_state(site: &Site<'_>) -> Result<(), Refusal> {
 
 fn written_state(inst: &Inst) -> Vec<Register> {
     use RegisterFile::*;
-    if inst.writes_only_vectors() || inst.op() == Some(Op::SNop) {
+    if inst.writes_only_vectors() {
         return Vec::new();
     }
     let mut written = inst.effects().writes();

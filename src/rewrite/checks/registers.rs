@@ -27,6 +27,9 @@ fn reads(inst: &Inst, register: Register) -> bool {
 }
 
 fn writes(inst: &Inst, register: Register) -> bool {
+    if !register.is_per_lane() && inst.writes_only_vectors() {
+        return false;
+    }
     inst.operands().any(|operand| operand.is_written && overlaps(operand, register))
 }
 

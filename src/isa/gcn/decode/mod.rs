@@ -11,5 +11,6 @@ mod modifiers;
 pub(super) mod operands;
 pub(super) mod register;
 pub(super) mod syntax;
+pub(super) mod validity;
 pub(super) mod walk;
 pub(super) mod words;

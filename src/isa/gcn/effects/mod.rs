@@ -22,7 +22,7 @@ mod tests;
 
 use super::decode::inst::Inst;
 use super::tables::Op;
-use super::tables::form::{self, Class, Part, takes};
+use super::tables::form::{self, Class, takes};
 use crate::isa::effects::{Access, Effects, Flow, Use};
 use crate::isa::{Operand, Register, RegisterFile};
 use sources::Position;
@@ -70,16 +70,23 @@ impl Inst {
     #[inline]
     pub fn writes_only_vectors(&self) -> bool {
         let Some(form) = self.form() else { return false };
-        if self.op() == Some(Op::SWaitcnt) {
+        if matches!(self.op(), Some(Op::SWaitcnt | Op::SNop)) {
             return true;
         }
-        let is_scalar = matches!(form.class, Class::Control | Class::Scalar | Class::ScalarMemory);
+        if matches!(form.class, Class::Control | Class::Scalar | Class::ScalarMemory)
+            || form.writes != 0
+        {
+            return false;
+        }
         let only_vectors = takes::VECTOR | takes::ODD;
-        let mut slots = form.parts().flat_map(Part::slots);
-        !is_scalar
-            && form.writes == 0
-            && slots
-                .all(|slot| slot.access == form::Access::Read || slot.takes & !only_vectors == 0)
+        for part in form.parts() {
+            for slot in part.slots() {
+                if slot.access != form::Access::Read && slot.takes & !only_vectors != 0 {
+                    return false;
+                }
+            }
+        }
+        true
     }
 
     /// Those of the uses in its effects that come from one of its `operands`.
