@@ -168,6 +168,19 @@ fn grown_objects_and_archives_link() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_finds_the_new_objects_in_the_section() {
+    let output = grown(&fixture("hip/libtwo.so"), 0, 9000);
+    let sandbox = Sandbox::with(&[("out", &output)]);
+    sandbox.tool("llvm-objdump-22 --offloading out");
+    let mut extracted = sandbox.names();
+    extracted.retain(|name| name.contains("amdgcn"));
+    assert!(
+        BTreeSet::from_iter(extracted.iter().map(|name| sandbox.read(name))) == object_set(&output)
+    );
+}
+
+#[test]
 #[ignore = "needs gcc, binutils, LLVM 22 and the real libraries: cargo xtask libraries"]
 fn real_libraries_grow_load_and_survive_strip() {
     for name in [ROCRAND, BITSANDBYTES] {

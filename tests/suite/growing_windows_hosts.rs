@@ -71,6 +71,11 @@ fn assert_grown(sandbox: &Sandbox, name: &str) {
     for name in [name, "stripped"] {
         assert_registers(sandbox, name);
         assert_eq!(directories(name), directories("in"));
+        let debug = sandbox.tool(&format!("llvm-readobj-22 --coff-debug-directory {name}"));
+        if debug.contains("CodeView") {
+            let offset = numbers(&debug, "PointerToRawData")[0] as usize;
+            assert!(sandbox.read(name)[offset..].starts_with(b"RSDS"), "{name}");
+        }
     }
 }
 
@@ -139,7 +144,7 @@ fn what_lld_link_makes_grows_and_survives_strip() {
         "/dll /noentry",
         "/dll /noentry /debug /filealign:4096",
         // The headers have no padding then, and must grow.
-        "/dll /noentry /filealign:16",
+        "/dll /noentry /debug /filealign:16",
         "/fixed /subsystem:console /entry:?__device_stub__first@demo@@YAXPEAIH@Z",
     ] {
         println!("{flags}");
