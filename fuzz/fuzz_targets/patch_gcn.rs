@@ -1,4 +1,5 @@
-//! In any GCN code, a patch changes its sites and nothing else, and a search finds what a listing has.
+//! In any GCN code, a patch that keeps its size changes its sites and nothing else, and a search finds
+//! what a listing has.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -16,7 +17,7 @@ static RULES: LazyLock<[Rules; 8]> = LazyLock::new(|| {
         "v_*; s_* $to => s_nop 1; s_branch $to",
         "*_load_* => s_nop 0",
     ]
-    .map(|text| Rules::from(text.parse::<Rule>().unwrap()).allow_partial(true))
+    .map(|text| Rules::from(text.parse::<Rule>().unwrap()).allow_partial(true).keep_size(true))
 });
 static MOVES: LazyLock<Pattern> = LazyLock::new(|| "*_mov_*".parse().unwrap());
 
