@@ -170,7 +170,8 @@ impl Linker<'_> {
         }
         for (span, instruction) in &self.image.spans {
             let new = self.new_address(span.to).wrapping_sub(self.new_address(span.from));
-            if self.is_code(span.from) && new != span.to.get().wrapping_sub(span.from.get()) {
+            let touches_code = self.is_code(span.from) || self.is_code(span.to);
+            if touches_code && new != span.to.get().wrapping_sub(span.from.get()) {
                 return Err(Refusal::UnknownDistance(*instruction));
             }
         }

@@ -192,3 +192,19 @@ fn helpers_without_names_grow_and_move() {
     let ours = patched(&linked(&case.object(Side::Old), "--strip-all"), &rules(GROW));
     case.assert_same(&ours, &linked(&case.object(Side::Edited), "--strip-all"));
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_distance_in_two_steps_stays_or_is_refused() {
+    let jump = |detour: i32, between: &str| {
+        let code = format!(
+            "site; s_cbranch_vccz 2f; s_getpc_b64 s[0:1]; 1: s_add_u32 s0, s0, {detour}
+            s_sub_u32 s0, s0, {detour}-(3f-1b); s_setpc_b64 s[0:1]; 2: {between}; 3: {between}; v_nops 40"
+        );
+        Case::kernel("gfx906", &code)
+    };
+    jump(100, "v_nop").check(GROW);
+    for detour in [100, 4000, -200] {
+        jump(detour, "site").refuses(GROW, "would change");
+    }
+}
