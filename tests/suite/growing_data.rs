@@ -29,3 +29,21 @@ fn data_inside_a_function_moves_whole() {
     );
     Case::new("gfx906", &text.replace("k; site", "k; .rept 64; site; .endr")).check(GROW);
 }
+
+/// -1.0 has the bits of `s_nop 0`.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn data_before_a_loop_is_no_padding() {
+    let code = "site; address .Ltable; s_branch .Lloop; .Ltable: .fill 9, 4, 0xbf800000
+        .p2align 6; .Lloop: site; s_cbranch_scc0 .Lloop";
+    Case::kernel("gfx1030", code).check(GROW);
+}
+
+/// The word reads as `s_delay_alu instid0(VALU_DEP_1)`, and is also about -1.05.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn data_is_not_counted_as_a_delay_or_a_clause() {
+    let code = "address .Ltable; v_mov_b32 v1, 7; +v_mov_b32 v2, 0; s_branch .Lon
+        .Ltable: .long 0xbf870001, 0xbf850003, 0x7e000000; .Lon: v_mov_b32 v1, 7; +v_mov_b32 v2, 0; v_nop; v_nop";
+    Case::kernel("gfx1100", code).check("v_mov_b32 v1, 7 => $&; v_mov_b32 v2, 0");
+}

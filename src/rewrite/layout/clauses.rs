@@ -8,14 +8,15 @@ use std::ops::Range;
 
 use super::draft::{Draft, Splice, Target};
 use crate::analysis::ClauseKind;
-use crate::graph::Body;
 use crate::isa::Op;
 use crate::isa::gcn::Inst;
+use crate::rewrite::context::Context;
 
 /// LLVM makes none longer than this from gfx11 on.
 const LONGEST_CLAUSE: usize = 32;
 
-pub(super) fn recount(body: &Body, draft: &mut Draft) {
+pub(super) fn recount(context: &Context<'_>, draft: &mut Draft) {
+    let body = context.body();
     let mut labels = BTreeSet::new();
     for link in &draft.links {
         if let Target::New(position) = link.target {
@@ -26,6 +27,9 @@ pub(super) fn recount(body: &Body, draft: &mut Draft) {
     for (index, inst) in body.insts.iter().enumerate() {
         let Some(length) = inst.clause_length() else { continue };
         let Some(position) = draft.survivor_of(body, index) else { continue };
+        if context.is_data(index) {
+            continue;
+        }
         let end = (index + 1 + length).min(body.len());
         let old = &body.insts[index + 1..end];
         let members = position + 1..draft.start_of(end).max(position + 1);

@@ -9,6 +9,7 @@ use super::draft::{Draft, Splice};
 use crate::analysis::Producers;
 use crate::graph::Body;
 use crate::isa::gcn::{Delay, Dependency, Inst, registers_of};
+use crate::rewrite::context::Context;
 use crate::rewrite::site::named_result;
 
 /// One of the two things that a delay waits for, in the new code.
@@ -26,7 +27,8 @@ struct Recount<'a> {
     new_producers: Producers,
 }
 
-pub(super) fn recompute(body: &Body, draft: &mut Draft) {
+pub(super) fn recompute(context: &Context<'_>, draft: &mut Draft) {
+    let body = context.body();
     if !body.insts.iter().any(|inst| inst.delay().is_some()) {
         return;
     }
@@ -38,7 +40,7 @@ pub(super) fn recompute(body: &Body, draft: &mut Draft) {
     for (index, inst) in body.insts.iter().enumerate() {
         let Some(delay) = inst.delay() else { continue };
         let Some(position) = draft.survivor_of(body, index) else { continue };
-        if delay.is_reserved() {
+        if delay.is_reserved() || context.is_data(index) {
             continue;
         }
         let waits = recount.waits_of(index, delay, position);

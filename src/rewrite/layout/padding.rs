@@ -69,6 +69,7 @@ impl Anchors {
             if let Target::Old { index, bytes: 0 } = link.target
                 && link.field == Field::Branch
                 && (1..=link.source).contains(&index)
+                && !context.is_data(link.source)
             {
                 anchors.extend(aligned_loop(context, index));
             }
@@ -128,9 +129,12 @@ fn aligned_loop(context: &Context<'_>, index: usize) -> Option<Anchor> {
 }
 
 /// How many `s_nop 0` that no site claims come just before `index`, up to more than any padding has.
+/// In data, those bits are the number -1.0.
 fn padding_before(context: &Context<'_>, index: usize) -> usize {
     let is_padding = |&earlier: &usize| {
-        context.body().insts[earlier].words() == [S_NOP_0] && context.claim_on(earlier).is_none()
+        context.body().insts[earlier].words() == [S_NOP_0]
+            && context.claim_on(earlier).is_none()
+            && !context.is_data(earlier)
     };
     (0..index).rev().take(MOST_ALIGNMENT / WORD).take_while(is_padding).count()
 }

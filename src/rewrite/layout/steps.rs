@@ -22,8 +22,8 @@ pub(in crate::rewrite) fn lay_out(
     let anchors = Anchors::of(context, &draft);
     let distances = link::add_distances(function, &mut draft, context.object.object.is_unlinked());
     if changes.disturb_counts {
-        clauses::recount(&function.body, &mut draft);
-        delays::recompute(&function.body, &mut draft);
+        clauses::recount(context, &mut draft);
+        delays::recompute(context, &mut draft);
     }
     let (laid_out, tie) = if draft.may_move {
         distances?;
