@@ -201,11 +201,13 @@ fn scc_is_not_changed_as_a_by_product_while_it_is_needed() {
             code_twins("v5", &rule, &code(old, live), &code(old, dead), "scc, which the");
         }
     }
-    // A compare is there to set it.
+    // A compare sets it on purpose only where the rule has the reader too.
+    let live = code(multiply, "s_cbranch_scc1 0");
+    refuses("v5", &live, &format!("{multiply} => s_cmp_eq_u32 s1, 2"), "overwrite scc");
     accepts(
         "v5",
-        &code(multiply, "s_cbranch_scc1 0"),
-        &format!("{multiply} => s_cmp_eq_u32 s1, 2"),
+        &live,
+        &format!("{multiply}; s_cbranch_scc1 $to => s_cmp_eq_u32 s1, 2; s_cbranch_scc1 $to"),
     );
 }
 

@@ -105,7 +105,10 @@ fn a_count_of_one_is_singular_and_a_hint_fits_its_rule() {
     let file = kernel_of("v5", "s_sleep 1");
     let complaint = |rules: Rules| refused(&file, &rules).to_string();
     assert!(complaint(rules("s_sleep 1 => s_sleep 2").expect(2)).contains("has 1 site, but"));
-    assert!(complaint(rules("s_sleep 1 => s_mov_b32 s0, 0x1234")).contains("1 of 1 site cannot"));
+    assert!(
+        complaint(rules("s_sleep 1 => s_mov_b32 s0, 0x1234").keep_size(true))
+            .contains("1 of 1 site cannot")
+    );
     assert!(!complaint(rules("s_sleep 9 => s_sleep 2")).contains("placeholder"));
     let patched_already = refused(&fixture("catalyst/sha256-cypress.bin"), &Rules::bfi_int());
     assert!(patched_already.to_string().contains("placeholder"));

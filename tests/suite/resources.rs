@@ -115,7 +115,7 @@ fn a_pal_shader_has_its_counts_in_the_metadata() {
 }
 
 fn is_accepted(file: &[u8], rule: &str) -> bool {
-    let plan = Plan::survey(&Program::parse(file).unwrap(), &rules(rule)).unwrap();
+    let plan = Plan::survey(&Program::parse(file).unwrap(), &rules(rule).keep_size(true)).unwrap();
     let site = plan.report().sites().next().unwrap();
     site.refusal()
         .inspect(|reason| assert!(reason.contains("descriptor give"), "{reason}"))

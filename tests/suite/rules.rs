@@ -228,7 +228,7 @@ fn partial_patches_and_warnings_are_reported() {
         "in",
         &kernel_of("v5", "v_add_f32 v0, v1, v2; v_add_f32_e64 v0, v1, v2"),
     )]);
-    let line = "patch in -e 'v_add_f32 $d, $a, _ => v_sqrt_f32_e64 $a, $d' -o out";
+    let line = "patch in -e 'v_add_f32 $d, $a, _ => v_sqrt_f32_e64 $a, $d' --keep-size -o out";
     sandbox.run(line).fails(1, "1 of 2 sites");
     let report = sandbox.run(&format!("{line} --allow-partial --json")).json();
     assert_eq!(

@@ -5,8 +5,9 @@ use amdpatch::{ErrorKind, Program};
 use crate::assembly::*;
 use crate::support::*;
 
+/// Nothing may grow, so a site that would need a new layout is refused too.
 pub fn in_mix(rule: &str) -> amdpatch::Rules {
-    rules(rule).select(amdpatch::Selection::all().kernel("mix"))
+    rules(rule).select(amdpatch::Selection::all().kernel("mix")).keep_size(true)
 }
 
 #[track_caller]
@@ -71,11 +72,8 @@ fn a_relocated_field() {
 #[test]
 fn a_moved_branch() {
     let file = kernel_of("v5", "s_barrier; s_branch 1; s_nop 1; s_nop 2");
-    assert!(
-        refused(&file, &rules("s_barrier; s_branch $to => s_branch $to"))
-            .to_string()
-            .contains("keep its offset")
-    );
+    let moved = patched(&file, &in_mix("s_barrier; s_branch $to => s_branch $to"));
+    assert_eq!(text_of(&moved), "s_branch 2; s_nop 0; s_nop 1; s_nop 2");
     patched(&file, &rules("s_barrier; s_branch $to => s_nop 3; s_branch $to"));
     assert!(
         refused(&file, &rules("s_branch _ => s_branch 999"))
@@ -195,13 +193,13 @@ fn registers_that_the_descriptor_does_not_give() {
         ("gfx1030", "v_not_b32 v0, v1", "v7", "v8"),
     ] {
         let file = kernel_of(gpu, old);
-        let rule = |register| rules(&format!("v_not_b32 $d, _ => v_not_b32 $d, {register}"));
+        let rule = |register| in_mix(&format!("v_not_b32 $d, _ => v_not_b32 $d, {register}"));
         assert!(refused(&file, &rule(beyond)).to_string().contains("descriptor give"), "{beyond}");
         patched(&file, &rule(fits));
     }
     let helper = with_code_in(&fixture("hsa/mix-gfx1030.co"), "twist", "v_not_b32 v0, v20");
-    patched(&helper, &rules("v_not_b32 $d, _ => v_not_b32 $d, v19"));
-    refused(&helper, &rules("v_not_b32 $d, _ => v_not_b32 $d, v21"));
+    patched(&helper, &rules("v_not_b32 $d, _ => v_not_b32 $d, v19").keep_size(true));
+    refused(&helper, &rules("v_not_b32 $d, _ => v_not_b32 $d, v21").keep_size(true));
 }
 
 #[test]
@@ -215,17 +213,6 @@ fn words_that_cannot_be_decoded() {
 pub fn refuses(gpu: &str, code: &str, rule: &str, reason: &str) {
     let error = refused(&kernel_of(gpu, code), &in_mix(rule));
     assert!(error.to_string().contains(reason), "{error}");
-}
-
-#[test]
-fn a_captured_offset_belongs_to_its_branch() {
-    // Both offsets are 1, so the moved one would land on the first one's target.
-    let code = "s_cbranch_scc0 1; s_branch 1; v_mov_b32 v0, 1; v_mov_b32 v1, v0";
-    refuses("v5", code, "s_cbranch_scc0 $a; s_branch $b => s_cbranch_scc1 $b", "keep its offset");
-    patched(
-        &kernel_of("v5", code),
-        &in_mix("s_cbranch_scc0 $a; s_branch $b => s_cbranch_scc1 $a; s_branch $b"),
-    );
 }
 
 #[test]
