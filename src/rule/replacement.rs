@@ -211,7 +211,13 @@ fn check_assembles(line: &Line) -> Result<(), Mistake> {
         }
     }
     match furthest {
-        Some(error) => Err(line.mistake(error.span, Problem::DoesNotAssemble(error.fault))),
+        Some(SyntaxError { mut span, fault }) => {
+            // A stand-in is shorter than its temporary.
+            if let Some(term) = line.terms.iter().find(|term| term.token.span.start == span.start) {
+                span.end = span.end.max(term.token.span.end);
+            }
+            Err(line.mistake(span, Problem::DoesNotAssemble(fault)))
+        }
         None => Ok(()),
     }
 }
