@@ -52,6 +52,7 @@ mod relaxing;
 mod released;
 mod replacing;
 mod resources;
+mod rule_syntax;
 mod rules;
 mod safety;
 mod same_paths;
