@@ -60,6 +60,7 @@ mod shrinking;
 mod support;
 mod survey;
 mod swaps;
+mod temporaries;
 mod terascale;
 mod terascale_operands;
 mod typed;
