@@ -43,6 +43,7 @@ mod miner;
 mod not_growing;
 mod operations;
 mod pal;
+mod passes;
 mod porting;
 mod properties;
 mod random_insertions;
