@@ -189,7 +189,7 @@ pub fn code_objects_in(folder: &std::path::Path) -> Vec<std::path::PathBuf> {
         .sort_by_file_name()
         .into_iter()
         .map(|entry| entry.unwrap().into_path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "co")).collect()
+    paths.filter(|path| path.extension().is_some_and(|end| end == "co" || end == "hsaco")).collect()
 }
 
 #[test]

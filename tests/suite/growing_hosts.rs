@@ -58,7 +58,7 @@ fn assert_grown(before: &[u8], after: &[u8]) {
 }
 
 /// `name`, and what each `strip` makes of it, hand `expected` to the runtime when `runner` starts them.
-fn assert_registers(sandbox: &Sandbox, runner: &str, name: &str, expected: &BTreeSet<Vec<u8>>) {
+pub fn assert_registers(sandbox: &Sandbox, runner: &str, name: &str, expected: &BTreeSet<Vec<u8>>) {
     sandbox.tool(&format!("chmod +x {name}"));
     sandbox.tool(&format!("strip {name} -o gnu-stripped"));
     sandbox.tool(&format!("llvm-strip-22 {name} -o llvm-stripped"));
