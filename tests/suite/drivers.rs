@@ -6,6 +6,7 @@ use amdpatch::opencl::{self, Build, Context, Device, Route, Scope};
 use amdpatch::{ErrorKind, Program};
 use serde_json::json;
 
+use crate::libraries::ROCRAND;
 use crate::support::*;
 
 const SOURCE: &str = "
@@ -37,10 +38,13 @@ fn on_pocl(command: &mut Command) -> &mut Command {
         .env("POCL_DEVICES", "basic pthread")
 }
 
-/// ROCm is from a newer Debian, so it needs that release's loader and libraries.
 fn run_on_rocm(sandbox: &Sandbox, line: &str) -> Ran {
+    with_rocm_libraries(sandbox, &sandbox.command(line))
+}
+
+/// ROCm is from a newer Debian, so it needs that release's loader and libraries.
+fn with_rocm_libraries(sandbox: &Sandbox, inner: &Command) -> Ran {
     let libraries = unpacked("rocm");
-    let inner = sandbox.command(line);
     let mut command = Command::new(format!("{libraries}/ld-linux-x86-64.so.2"));
     command.args(["--library-path", &libraries]).arg(inner.get_program()).args(inner.get_args());
     command.env("OCL_ICD_VENDORS", format!("{libraries}/libamdocl64.so"));
@@ -199,6 +203,68 @@ kernel void select_bits(global uint *data) {
         for is_cached in [false, true] {
             let report = build("-D OTHER").json();
             assert!(report["route"] == "fallback" && report["cached"] == is_cached, "{report}");
+        }
+    }
+}
+
+/// It grows past a page, and needs more registers than a small kernel has.
+fn growing_rule(pattern: &str) -> String {
+    format!("{pattern} => $&; v_mov_b32 v40, 0{}", "; s_nop 1".repeat(1200))
+}
+
+#[test]
+#[ignore = "needs ROCm's OpenCL runtime: .ci/install"]
+fn rocm_reloads_a_kernel_that_has_grown() {
+    let sandbox = Sandbox::with(&[("k.cl", SOURCE.as_bytes())]);
+    let listed = run_on_rocm(&sandbox, "devices --offline --json").json();
+    let devices = listed["platforms"][0]["devices"].as_array().unwrap();
+    let rule = growing_rule("v_alignbit_b32");
+    for gpu in ["gfx803", "gfx906", "gfx90a", "gfx1030", "gfx1100"] {
+        let device = &devices.iter().find(|device| device["target"] == gpu).unwrap()["index"];
+        let line = format!("build k.cl -e '{rule}' --offline --device {device} -o out --json");
+        assert_eq!(run_on_rocm(&sandbox, &line).json()["route"], "patched");
+        let reloaded = sandbox.read("out");
+        assert!(code_of(&reloaded, "select_bits").len() > 4800, "{gpu}");
+        assert_eq!(resources_of(&reloaded).vgprs, Some(41), "{gpu}");
+    }
+}
+
+/// The lines that `tests/hip/comgr.c` should print for the kernels of an object.
+fn lines_for_comgr(file: &[u8]) -> Vec<String> {
+    let object = Program::parse(file).unwrap().objects().next().unwrap().unwrap();
+    let mut lines = vec![format!("isa amdgcn-amd-amdhsa--{}", object.target().unwrap())];
+    for kernel in object.kernels().unwrap() {
+        let name = kernel.name();
+        let used = kernel.resources().unwrap();
+        lines.push(format!("kernel {name}.kd {} {}", used.vgprs.unwrap(), used.sgprs.unwrap()));
+        lines.push(format!("symbol {name} {} {}", kernel.address().get(), kernel.code().len()));
+    }
+    lines
+}
+
+#[test]
+#[ignore = "needs gcc, ROCm's comgr and the real libraries: .ci/install, cargo xtask libraries"]
+fn comgr_reads_the_new_counts_and_symbols_of_grown_objects() {
+    let sandbox = Sandbox::with(&[]);
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hip/comgr.c");
+    let comgr = format!("{}/libamd_comgr.so.2", unpacked("rocm"));
+    sandbox.tool(&format!(
+        "gcc {source} {comgr} -Wl,--unresolved-symbols=ignore-in-shared-libs -o comgr"
+    ));
+
+    let mut all = objects(&library(ROCRAND));
+    // This comgr reads no object of version 6.
+    for name in ["hsa/mix-v3.co", "hsa/mix-v5.co"] {
+        all.extend(objects(&fixture(name)));
+    }
+    for (target, object) in all {
+        let output = patched(&object, &rules("s_endpgm => v_mov_b32 v40, 0; $&"));
+        sandbox.write("grown", &output);
+        let read = with_rocm_libraries(&sandbox, Command::new("./comgr").arg("grown")).ok();
+        let expected = lines_for_comgr(&output);
+        assert!(expected != lines_for_comgr(&object));
+        for line in expected {
+            assert!(read.lines().any(|theirs| theirs == line), "{target}: {line}");
         }
     }
 }
