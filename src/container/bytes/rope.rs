@@ -2,12 +2,15 @@
 
 use std::io::{self, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 enum Piece {
     Input(Range<usize>),
     /// A range of the rope's own bytes.
     New(Range<usize>),
+    /// New bytes that are too many to copy from one rope to another.
+    Shared(Arc<Vec<u8>>),
     Zeros(usize),
 }
 
@@ -21,7 +24,7 @@ pub(crate) struct Rope {
 
 impl From<Vec<u8>> for Rope {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { pieces: vec![Piece::New(0..bytes.len())], len: bytes.len(), bytes }
+        Self { len: bytes.len(), pieces: vec![Piece::Shared(bytes.into())], bytes: Vec::new() }
     }
 }
 
@@ -67,6 +70,10 @@ impl Rope {
             match piece {
                 Piece::Input(range) => self.copy(range.clone()),
                 Piece::New(range) => self.push(&other.bytes[range.clone()]),
+                Piece::Shared(bytes) => {
+                    self.len += bytes.len();
+                    self.pieces.push(piece.clone());
+                }
                 Piece::Zeros(count) => self.pad_to(self.len + count),
             }
         }
@@ -79,6 +86,7 @@ impl Rope {
             let (zero_pages, rest) = match piece {
                 Piece::Input(range) => (0, &input[range.clone()]),
                 Piece::New(range) => (0, &self.bytes[range.clone()]),
+                Piece::Shared(bytes) => (0, &bytes[..]),
                 Piece::Zeros(count) => {
                     (count / ZERO_PAGE.len(), &ZERO_PAGE[..count % ZERO_PAGE.len()])
                 }

@@ -80,7 +80,7 @@ pub(super) fn write(mut image: Image<'_>, layout: &FileLayout) -> Result<Rope> {
             rope.pad_to(part.new_offset as usize);
         }
         match part.new {
-            Some(bytes) => rope.push(&bytes),
+            Some(bytes) => rope.append(&bytes.into()),
             None => rope.copy(part.old.range()),
         }
         done = part.old.end();
