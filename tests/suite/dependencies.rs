@@ -267,5 +267,10 @@ fn an_indexed_operand_keeps_its_place() {
     let inside = format!("{on}; {copy}; {off}");
     let after = format!("{on}; {off}; {copy}");
     code_twins("v5", "v_mov_b32 $d, $s => v_or_b32 $d, 0, $s", &inside, &after, "s_set_gpr_idx_on");
+    // Only an instruction with operands can get the wrong ones.
+    let indexed = kernel_of("v5", &inside);
+    let inserting = |new: &str| in_mix(&format!("v_mov_b32 => $&; {new}")).keep_size(false);
+    patched(&indexed, &inserting("v_nop"));
+    assert!(refused(&indexed, &inserting("v_mov_b32 v1, 0")).to_string().contains("gpr_idx_on"));
     accepts("v5", &inside, "v_mov_b32 => v_not_b32");
 }

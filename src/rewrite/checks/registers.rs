@@ -98,11 +98,14 @@ pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The operands in the text of each vector instruction.
+/// The operands in the text of each vector instruction that has any.
 fn vector_operands(side: &[Inst]) -> Vec<Vec<Operand>> {
     let mut all = Vec::new();
     for inst in side.iter().filter(|inst| is_vector(inst)) {
-        all.push(inst.operands().filter(|operand| !operand.is_implicit).collect());
+        let operands: Vec<Operand> = inst.explicit_operands().collect();
+        if !operands.is_empty() {
+            all.push(operands);
+        }
     }
     all
 }
