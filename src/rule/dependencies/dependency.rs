@@ -29,6 +29,23 @@ impl<'r> Dependency<'r> {
         found
     }
 
+    /// Those of each step and the later ones, for as long as some of what it wrote is left. Unlike all
+    /// pairs, these are few even in a long replacement.
+    pub fn forwards_among(steps: &[Step<'r>]) -> Vec<Self> {
+        let mut found = Vec::new();
+        for (writer, step) in steps.iter().enumerate() {
+            let mut left = step.writes.clone();
+            for reader in writer + 1..steps.len() {
+                if left.is_empty() {
+                    break;
+                }
+                Self::add_between(&mut found, steps, writer, reader);
+                left.retain(|write| !steps[reader].replaces(write.target.register));
+            }
+        }
+        found
+    }
+
     fn add_between(found: &mut Vec<Self>, steps: &[Step<'r>], writer: usize, reader: usize) {
         for &write in &steps[writer].writes {
             let written_as = write.target.name;

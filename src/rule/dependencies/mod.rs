@@ -4,7 +4,7 @@
 //! does not name, such as M0 or SCC, or keep a part of its destination. So each instruction of a
 //! replacement is paired with the one of the match that it stands for, and the two sides are compared.
 //!
-//! **Assumes** that each side is a few instructions that run one after another. The pairing is a guess,
+//! **Assumes** that the instructions of each side run one after another, and the match has few. The pairing is a guess,
 //! by likeness.
 //!
 //! **Guarantees** that where a paired reader got such a register from a writer, it still does, and that
@@ -48,7 +48,7 @@ impl Likeness {
     fn holds(self, old: &Inst, new: &Inst) -> bool {
         let has_same_operation = old.op() == new.op() && old.pair_ops() == new.pair_ops();
         match self {
-            Self::Bits => old.words() == new.words(),
+            Self::Bits => old.has_bits_of(new),
             Self::OperationAndResult => has_same_operation && result(old) == result(new),
             Self::Result => result(old).is_some() && result(old) == result(new),
             Self::Operation => has_same_operation,
@@ -157,7 +157,7 @@ impl<'r> Sides<'r> {
                 self.check_still_flows(old)?;
             }
         }
-        for new in Dependency::all_among(&self.new) {
+        for new in Dependency::forwards_among(&self.new) {
             if !new.is_only_kept && new.flows(&self.new) && self.is_accidental(&new, &before) {
                 return Err(self.gained(new.reader, new.register, new.writer));
             }
