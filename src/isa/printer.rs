@@ -30,6 +30,8 @@ pub struct Printer {
     /// read in runs, which the CPU's caches favour.
     known: Vec<Known>,
     texts: String,
+    /// Empty between calls, and kept so that a short one need not allocate.
+    batch: Vec<Keyed>,
 }
 
 /// An instruction that has been printed, and where its text is.
@@ -59,7 +61,12 @@ impl Keyed {
 impl Printer {
     /// One that remembers nothing yet.
     pub fn new() -> Self {
-        Self { slots: vec![0; SLOTS].into(), known: Vec::new(), texts: String::new() }
+        Self {
+            slots: vec![0; SLOTS].into(),
+            known: Vec::new(),
+            texts: String::new(),
+            batch: Vec::with_capacity(BATCH),
+        }
     }
 
     /// Calls `visit` with each instruction, and what it displays as.
@@ -69,7 +76,7 @@ impl Printer {
         instructions: impl IntoIterator<Item = Instruction>,
         mut visit: impl FnMut(&Instruction, &str),
     ) {
-        let mut batch = Vec::with_capacity(BATCH);
+        let mut batch = std::mem::take(&mut self.batch);
         // `Instructions` has a faster `fold` than `next`.
         instructions.into_iter().fold(
             (),
@@ -83,6 +90,8 @@ impl Printer {
             },
         );
         self.visit_batch(&batch, &mut visit);
+        batch.clear();
+        self.batch = batch;
     }
 
     #[inline(never)]

@@ -192,8 +192,10 @@ impl KernelSites {
         });
     }
 
-    pub fn reserve(&mut self, sites: usize) {
+    /// `instructions` counts those of both sides.
+    pub fn reserve(&mut self, sites: usize, instructions: usize) {
         self.records.reserve_exact(sites);
+        self.instructions.reserve_exact(instructions);
     }
 
     /// Says where the site that was added last is, once the code before it has grown.
@@ -322,6 +324,10 @@ impl<'a> Site<'a> {
 
     /// Whether its replacement has the bytes that it had.
     pub fn is_unchanged(&self) -> bool {
+        let size_of = |side: &[Instruction]| side.iter().map(Instruction::size).sum::<usize>();
+        if size_of(self.before()) != size_of(self.after()) {
+            return false;
+        }
         let old_words = self.before().iter().flat_map(Instruction::words);
         let new_words = self.after().iter().flat_map(Instruction::words);
         old_words.eq(new_words)

@@ -59,6 +59,13 @@ pub(super) struct Proposal {
     pub outcome: Rc<Outcome>,
 }
 
+impl Proposal {
+    /// Those of both sides.
+    fn instruction_count(&self) -> usize {
+        self.range.len() + self.outcome.replacement().map_or(0, |new| new.insts.len())
+    }
+}
+
 /// The function that some proposals are for.
 pub(super) struct Subject<'f> {
     pub kernel: Kernel<'f>,
@@ -97,7 +104,7 @@ pub(super) fn rewrite(
     let new = rewriter.finish().map_err(|refusal| refusal.to_string());
     let mut before: Vec<Instruction> = Vec::new();
     let mut after: Vec<Instruction> = Vec::new();
-    sites.reserve(proposals.len());
+    sites.reserve(proposals.len(), proposals.iter().map(Proposal::instruction_count).sum());
     for (Proposal { range, rule, .. }, outcome) in proposals.iter().zip(outcomes) {
         before.clear();
         before.extend(range.clone().map(|index| body.instruction(index)));

@@ -1,5 +1,8 @@
 //! Hexadecimal without `fmt`, which would take most of the time of a listing.
 
+/// Addresses are padded with zeros to this many digits.
+pub const ADDRESS_DIGITS: u32 = 6;
+
 /// Copying a fixed length and cutting it back is quicker than copying a variable one.
 #[inline(always)]
 fn push_start_of<const SIZE: usize>(text: &mut Vec<u8>, bytes: [u8; SIZE], length: usize) {

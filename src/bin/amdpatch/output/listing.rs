@@ -14,14 +14,11 @@ use anyhow::Result;
 use crate::output::console::{Stdout, Styles};
 use crate::output::effects::push_comment;
 use crate::output::far_branches::is_far;
-use crate::output::hex::{hex_digits, push_hex};
+use crate::output::hex::{ADDRESS_DIGITS, hex_digits, push_hex};
 use crate::output::labels::{
     Branch, FarBranch, Label, LabelKind, LineStarts, label_branches, label_far_branches,
 };
 use crate::output::names::OwnedText;
-
-/// Addresses are padded with zeros to this many digits.
-const ADDRESS_DIGITS: u32 = 6;
 
 /// Prints kernels one after another, and reuses its buffers between them.
 #[derive(Debug)]

@@ -4,27 +4,18 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use amdpatch::{Growth, Instruction, Occupancy, Report, Site, Tally, Target, Text};
+use amdpatch::{Growth, Instruction, Occupancy, Printer, Report, Site, Tally, Target, Text};
 use serde::Serialize;
 
 use crate::output::console::{Stdout, counted};
+use crate::output::hex::{ADDRESS_DIGITS, push_hex};
 use crate::output::json::Stream;
 use crate::output::names;
 
 /// Instructions on one line, as a rule would have them.
 fn joined(instructions: &[Instruction]) -> String {
-    let mut text = String::new();
-    push_joined(&mut text, instructions);
-    text
-}
-
-fn push_joined(text: &mut String, instructions: &[Instruction]) {
-    for (position, instruction) in instructions.iter().enumerate() {
-        if position > 0 {
-            text.push_str("; ");
-        }
-        instruction.print_into(text);
-    }
+    let texts: Vec<String> = instructions.iter().map(Instruction::to_string).collect();
+    texts.join("; ")
 }
 
 /// The kernel whose name was printed last.
@@ -51,14 +42,14 @@ impl<'a> Heading<'a> {
 pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
     let mut heading = Heading::default();
     let mut grown = report.growth().iter().peekable();
-    let mut line = String::new();
+    let mut lines = SiteLines::default();
     for site in report.sites() {
         let place = (site.object(), site.address());
         while let Some(growth) = grown.next_if(|next| (next.object(), next.address()) <= place) {
             print_growth(out, &mut heading, growth)?;
         }
         heading.print(out, site.object(), site.kernel(), site.target())?;
-        print_site(out, site, &mut line)?;
+        lines.print(out, site)?;
     }
     for growth in grown {
         print_growth(out, &mut heading, growth)?;
@@ -81,28 +72,53 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
     Ok(())
 }
 
-/// `line` is a buffer that all sites share.
-fn print_site(out: &mut Stdout, site: Site<'_>, line: &mut String) -> io::Result<()> {
-    line.clear();
-    push_joined(line, site.before());
-    if let Some(reason) = site.refusal() {
-        line.push_str("  refused: ");
-        line.push_str(reason);
-    } else if site.is_unchanged() {
-        line.push_str("  unchanged");
-    } else {
-        line.push_str("  =>  ");
-        push_joined(line, site.after());
+/// A library can have millions of sites, so their lines are built as bytes, without `fmt`.
+#[derive(Default)]
+struct SiteLines {
+    line: Vec<u8>,
+    printer: Printer,
+}
+
+impl SiteLines {
+    fn print(&mut self, out: &mut Stdout, site: Site<'_>) -> io::Result<()> {
+        self.line.clear();
+        self.push("  ");
+        push_hex(&mut self.line, site.address().get(), ADDRESS_DIGITS);
+        if site.new_address() != site.address() {
+            self.push(" -> ");
+            push_hex(&mut self.line, site.new_address().get(), ADDRESS_DIGITS);
+        }
+        self.push("  ");
+        self.push_joined(site.before());
+        if let Some(reason) = site.refusal() {
+            self.push("  refused: ");
+            self.push(reason);
+        } else if site.is_unchanged() {
+            self.push("  unchanged");
+        } else {
+            self.push("  =>  ");
+            self.push_joined(site.after());
+        }
+        if let Some(warning) = site.warning() {
+            self.push("\n          warning: ");
+            self.push(warning);
+        }
+        self.push("\n");
+        out.write_all(&self.line)
     }
-    if site.new_address() == site.address() {
-        writeln!(out, "  {:06x}  {line}", site.address())?;
-    } else {
-        writeln!(out, "  {:06x} -> {:06x}  {line}", site.address(), site.new_address())?;
+
+    fn push(&mut self, text: &str) {
+        self.line.extend_from_slice(text.as_bytes());
     }
-    if let Some(warning) = site.warning() {
-        writeln!(out, "          warning: {warning}")?;
+
+    fn push_joined(&mut self, instructions: &[Instruction]) {
+        let mut separator = "";
+        self.printer.for_each(instructions.iter().copied(), |_, text| {
+            self.line.extend_from_slice(separator.as_bytes());
+            self.line.extend_from_slice(text.as_bytes());
+            separator = "; ";
+        });
     }
-    Ok(())
 }
 
 fn print_growth<'a>(
