@@ -65,6 +65,11 @@ impl Slices {
         search.slices
     }
 
+    /// Whether the function computes no address.
+    pub fn is_empty(&self) -> bool {
+        self.computing.is_empty() && self.holding.is_empty() && self.awaiting.is_empty()
+    }
+
     /// The instructions of `range` that compute a part of an address.
     pub fn computed_in(&self, range: Range<usize>) -> impl Iterator<Item = Dependency> {
         self.computing.range(range).map(|(&index, &purpose)| Dependency { index, purpose })

@@ -60,7 +60,7 @@ impl Likeness {
     fn holds(self, old: Placed<'_>, new: Placed<'_>) -> bool {
         match self {
             Self::PlaceAndBits => old.is_same_as(new),
-            Self::Bits => old.inst.words() == new.inst.words(),
+            Self::Bits => old.inst.has_bits_of(new.inst),
             Self::Result => {
                 named_result(old.inst).is_some() && named_result(old.inst) == named_result(new.inst)
             }
@@ -76,7 +76,7 @@ impl Placed<'_> {
     }
 
     fn is_same_as(self, other: Self) -> bool {
-        self.address == other.address && self.inst.words() == other.inst.words()
+        self.address == other.address && self.inst.has_bits_of(other.inst)
     }
 }
 
@@ -118,6 +118,9 @@ impl<'a> Site<'a> {
             if let Some(original) = lineage.original {
                 heirs[original].get_or_insert(position);
             }
+        }
+        if !heirs.contains(&None) {
+            return heirs;
         }
         for likeness in Likeness::CLOSEST_FIRST {
             for old in self.placed_old() {
@@ -170,13 +173,17 @@ impl<'a> Site<'a> {
         self.placed_new().filter(|&new| !self.had(new))
     }
 
+    /// The position of the old instruction whose heir it is.
+    fn ancestor(&self, new: Placed<'_>) -> Option<usize> {
+        self.heirs.iter().position(|&heir| heir == Some(new.position))
+    }
+
     /// Whether it is an old instruction that [stays](Self::survivor).
     pub fn had(&self, new: Placed<'_>) -> bool {
-        if self.grows() {
-            (0..self.old.len()).any(|old| self.survivor(old) == Some(new.position))
-        } else {
-            self.had_in_place(new)
+        if !self.grows() {
+            return self.had_in_place(new);
         }
+        self.ancestor(new).is_some_and(|old| self.old[old].has_bits_of(new.inst))
     }
 
     /// Whether the very same instruction was in its place.
@@ -189,15 +196,14 @@ impl<'a> Site<'a> {
     pub fn survivor(&self, old: usize) -> Option<usize> {
         let heir = self.heirs[old]?;
         let keeps_place = || size_of(&self.old[..old]) == size_of(&self.new[..heir]);
-        let stays =
-            self.old[old].words() == self.new[heir].words() && (self.grows() || keeps_place());
+        let stays = self.old[old].has_bits_of(&self.new[heir]) && (self.grows() || keeps_place());
         if stays { Some(heir) } else { None }
     }
 
     /// Where a new instruction goes. `None` if it is no branch, or a relocation says where.
     pub fn landing(&self, new: Placed<'_>) -> Result<Option<Landing>, Refusal> {
         let Some(distance) = new.inst.branch_distance() else { return Ok(None) };
-        let ancestor = self.heirs.iter().position(|&heir| heir == Some(new.position));
+        let ancestor = self.ancestor(new);
         if ancestor.is_some_and(|old| self.body().relocation_of(self.range.start + old).is_some()) {
             return Ok(None);
         }
@@ -243,7 +249,7 @@ fn size_of(insts: &[Inst]) -> usize {
 
 /// Whether one side has an instruction with the very same bits, in any place.
 pub(super) fn has(side: &[Inst], inst: &Inst) -> bool {
-    side.iter().any(|own| own.words() == inst.words())
+    side.iter().any(|own| own.has_bits_of(inst))
 }
 
 /// The destination that its text names. For an instruction that has one, SCC is only a by-product.

@@ -79,5 +79,6 @@ impl Temporary {
 
 /// The registers that the text of some instructions names, and those that their opcodes imply.
 pub(crate) fn registers_of(insts: &[Inst]) -> impl Iterator<Item = Register> {
-    insts.iter().flat_map(|inst| inst.operands()).filter_map(|operand| operand.register())
+    let users = insts.iter().filter(|inst| inst.may_use_registers());
+    users.flat_map(|inst| inst.operands()).filter_map(|operand| operand.register())
 }

@@ -78,6 +78,9 @@ fn has_literal(inst: &Inst) -> bool {
 /// What computes an address stays as it is and in its order, and nothing new overwrites a part of one.
 pub(super) fn keeps_computed_addresses(site: &Site<'_>) -> Result<(), Refusal> {
     let slices = site.context.slices();
+    if slices.is_empty() {
+        return Ok(());
+    }
     let mut previous = None;
     for dependency in slices.computed_in(site.range.clone()) {
         let position = site.survivor(dependency.index - site.range.start);

@@ -157,7 +157,7 @@ impl Draft {
 
     /// The position of an old instruction that still has its bits.
     pub fn survivor_of(&self, body: &Body, index: usize) -> Option<usize> {
-        self.heir_of(index).filter(|&heir| self.insts[heir].words() == body.insts[index].words())
+        self.heir_of(index).filter(|&heir| self.insts[heir].has_bits_of(&body.insts[index]))
     }
 
     /// Makes splices that share no position, and gives where each now starts. A removed instruction must

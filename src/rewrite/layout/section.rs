@@ -50,6 +50,8 @@ struct Piece<'a> {
 pub(in crate::rewrite) fn arrange(contents: &Contents<'_>) -> SectionLayout {
     let old = contents.old_bytes();
     let mut layout = SectionLayout { code: NewCode::default(), starts: Vec::new() };
+    let code_size: usize = contents.functions.iter().map(|(_, image)| image.bytes.len()).sum();
+    layout.code.bytes.reserve(code_size + KERNEL_ALIGNMENT * contents.functions.len());
     let mut previous_end = 0;
     let mut is_gap_held = false;
     for piece in contents.pieces() {

@@ -109,6 +109,11 @@ impl Inst {
         &self.words[..self.size().div_ceil(4)]
     }
 
+    #[inline]
+    pub fn has_bits_of(&self, other: &Self) -> bool {
+        self.size == other.size && self.words == other.words
+    }
+
     /// Its words, and then zeros.
     #[inline]
     pub fn padded_words(&self) -> Words {

@@ -137,6 +137,12 @@ impl Inst {
         self.explicit_operands().chain(self.implicit_operands())
     }
 
+    /// False for such as waits and sleeps, whose operands then need not be decoded.
+    pub fn may_use_registers(&self) -> bool {
+        let Some(form) = self.form() else { return false };
+        form.reads | form.writes != 0 || form.parts().any(|part| !part.slots().is_empty())
+    }
+
     /// Those of the text, in its order.
     pub fn explicit_operands(self) -> impl Iterator<Item = Operand> {
         self.parts().filter(|part| part.is_operand()).flat_map(move |part| self.operands_of(part))

@@ -30,11 +30,7 @@ impl Inst {
             return Err(BranchError::TooFar(distance));
         }
         let mut branch = *self;
-        for (bit, place) in bits.each() {
-            let word = &mut branch.words[usize::from(bit / 32)];
-            *word &= !(1 << (bit % 32));
-            *word |= ((offset >> place & 1) as u32) << (bit % 32);
-        }
+        bits.set(&mut branch.words, offset as u64);
         Ok(branch)
     }
 }

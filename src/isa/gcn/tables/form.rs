@@ -480,6 +480,16 @@ impl Bits {
         value
     }
 
+    /// The bits of `value` for which it has no room are dropped.
+    pub fn set(self, words: &mut Words, value: u64) {
+        for &Run { low, width, place } in self.0 {
+            let mask = ((1_u64 << width) - 1) as u32;
+            let word = &mut words[usize::from(low / 32)];
+            *word &= !(mask << (low % 32));
+            *word |= ((value >> place) as u32 & mask) << (low % 32);
+        }
+    }
+
     /// Each bit of the instruction, with its place in the value.
     pub fn each(self) -> impl Iterator<Item = (u8, u8)> {
         self.0.iter().flat_map(|run| (0..run.width).map(|step| (run.low + step, run.place + step)))
