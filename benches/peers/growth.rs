@@ -37,6 +37,16 @@ fn sites(folder: &Path, count: usize) -> String {
     SWAP.into()
 }
 
+fn insertions(folder: &Path, count: usize) -> String {
+    write_object(folder, 1, count);
+    "patch in -e 'v_xor_b32 => $&; s_nop 0' -o out".into()
+}
+
+fn temporaries(folder: &Path, count: usize) -> String {
+    write_object(folder, 1, count);
+    "patch in -e 'v_xor_b32 $d, _, _ => $&; v_mov_b32 %v0, $d' -o out".into()
+}
+
 fn bundles(folder: &Path, count: usize) -> String {
     write_object(folder, 10, 2);
     let plain = bundle::plain(&[("gfx906", &std::fs::read(folder.join("in")).unwrap())], 4096);
@@ -60,9 +70,11 @@ fn rules(folder: &Path, count: usize) -> String {
 
 pub fn run() {
     type Prepare = fn(&Path, usize) -> String;
-    let cases: [(&str, Prepare, usize); 4] = [
+    let cases: [(&str, Prepare, usize); 6] = [
         ("kernels", kernels, 2000),
         ("sites", sites, 10_000),
+        ("insertions", insertions, 10_000),
+        ("temporaries", temporaries, 10_000),
         ("bundles", bundles, 100),
         ("rules", rules, 50),
     ];
