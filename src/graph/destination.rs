@@ -34,14 +34,29 @@ impl Destination {
     #[inline]
     pub(super) fn of_direct(body: &Body, index: usize) -> Option<Self> {
         let distance = body.insts[index].branch_distance()?;
-        let target = match body.relocation_of(index) {
-            None => body.address_of(index).offset_by(distance),
-            Some(relocation) => match relocation.symbol {
-                Some(symbol) => symbol.offset_by(relocation.addend),
-                None => return Some(Self::Linked),
-            },
-        };
-        Some(Self::Known(vec![target]))
+        match branch_target(body, index, distance) {
+            Some(target) => Some(Self::Known(vec![target])),
+            None => Some(Self::Linked),
+        }
+    }
+}
+
+/// The known targets of a function's branches that have an offset.
+pub(super) fn direct_targets(body: &Body) -> Vec<Address> {
+    let mut targets = Vec::new();
+    for (index, inst) in body.insts.iter().enumerate() {
+        if let Some(distance) = inst.branch_distance() {
+            targets.extend(branch_target(body, index, distance));
+        }
+    }
+    targets
+}
+
+/// `None` if it goes to a symbol of another section or object.
+fn branch_target(body: &Body, index: usize, distance: i64) -> Option<Address> {
+    match body.relocation_of(index) {
+        None => Some(body.address_of(index).offset_by(distance)),
+        Some(relocation) => Some(relocation.symbol?.offset_by(relocation.addend)),
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::blocks::Blocks;
 use super::body::Body;
-use super::destination::{Destination, Reference};
+use super::destination::{Destination, Reference, direct_targets};
 use super::opacity::Opacity;
 use super::propagation::{Entry, Findings, propagate};
 use crate::error::{Error, ErrorKind, Result};
@@ -171,12 +171,7 @@ impl Function {
 
     /// Every known target of its branches, jumps and calls, in this function or another.
     pub(crate) fn jump_targets(&self) -> Vec<Address> {
-        let mut targets = Vec::new();
-        for index in 0..self.body.len() {
-            if let Some(destination) = Destination::of_direct(&self.body, index) {
-                targets.extend(destination.addresses());
-            }
-        }
+        let mut targets = direct_targets(&self.body);
         for destination in self.findings.destinations.values() {
             targets.extend(destination.addresses());
         }

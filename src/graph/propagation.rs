@@ -18,7 +18,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::body::Body;
-use super::destination::{Destination, is_indirect};
+use super::destination::{Destination, direct_targets, is_indirect};
 use super::location::Location;
 use super::transfer::{Constants, PcUses, Transfer};
 use super::value::{State, Value};
@@ -116,10 +116,8 @@ struct Propagation<'a> {
 impl<'a> Propagation<'a> {
     fn new(body: &'a Body, constants: Constants) -> Self {
         let mut labels = BTreeSet::new();
-        for index in 0..body.len() {
-            if let Some(destination) = Destination::of_direct(body, index) {
-                labels.extend(destination.addresses().iter().filter_map(|&to| body.index_at(to)));
-            }
+        for target in direct_targets(body) {
+            labels.extend(body.index_at(target));
         }
         let mut is_label = vec![false; body.len() + 1];
         for &label in &labels {

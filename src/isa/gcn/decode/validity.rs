@@ -5,7 +5,7 @@
 
 use super::inst::Inst;
 
-const SLOTS: usize = 1 << 14;
+const SLOTS: usize = 1 << 12;
 
 pub(crate) struct ValidInsts(Box<[[u64; 2]]>);
 
