@@ -196,6 +196,24 @@ fn the_checker_finds_a_stale_branch() {
     assert_eq!(fault, Fault::Branch { address: old.lines[0].address });
 }
 
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_checker_wants_the_offset_3f_avoided_on_gfx1010_alone() {
+    let code =
+        ".p2align 8\ns_cbranch_scc0 .Lend\nv_mov_b32 v0, 1\n.rept 61\ns_sleep 1\n.endr\n.Lend:";
+    let checked_as = |built_for: &str, gpu: &str| {
+        let file = crate::llvm::linked(&crate::llvm::assembled(built_for, code, ""), "");
+        let new = listing_of(&patched(&file, &rules_for(AFTER_MOVES)), gpu);
+        let mut tally = Tally::default();
+        check(&listing_of(&file, gpu), &new, AFTER_MOVES, &mut tally)?;
+        Ok(tally.padded_branches)
+    };
+    assert_eq!(checked_as("gfx1010", "gfx1010"), Ok(1));
+    assert_eq!(checked_as("gfx1030", "gfx1030"), Ok(0));
+    assert!(matches!(checked_as("gfx1030", "gfx1010"), Err(Fault::Offset3f { .. })));
+    assert!(matches!(checked_as("gfx1010", "gfx1030"), Err(Fault::WaitStates { .. })));
+}
+
 fn check_files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Tally {
     let mut tally = Tally::default();
     for path in paths {

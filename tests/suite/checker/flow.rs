@@ -27,6 +27,9 @@ pub fn check_branches(pairing: &Pairing<'_>, tally: &mut Tally) -> Result<(), Fa
         if !pairing.is_same_code(old_target, new_target) {
             return Err(Fault::Branch { address });
         }
+        if pairing.new.misreads_offset_3f && twin.branch_offset() == Some(0x3f) {
+            return Err(Fault::Offset3f { address });
+        }
         tally.branches += 1;
         if old_target <= address && is_aligned_loop(pairing.old, old_target) {
             if !new_target.is_multiple_of(LOOP_ALIGNMENT) {

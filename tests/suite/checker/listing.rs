@@ -12,6 +12,8 @@ pub struct Listing {
     pub cache_line: u64,
     /// On gfx1250 the firmware always preloads arguments, so LLVM makes no second entry.
     pub has_second_entries: bool,
+    /// Whether it is for gfx101x, which gets a branch of 0x3f words wrong.
+    pub misreads_offset_3f: bool,
     /// The instructions of `.text`.
     pub lines: Vec<Line>,
     /// Those that are loaded.
@@ -73,6 +75,7 @@ impl Listing {
             aligns_loops,
             cache_line: if is_gfx11_or_later { 128 } else { 64 },
             has_second_entries: gpu.starts_with("gfx9"),
+            misreads_offset_3f: gpu.starts_with("gfx101"),
             lines: objdump(path, &flags).lines().filter_map(line).collect(),
             sections,
             symbols: objdump(path, &["-t", "-T"]).lines().filter_map(symbol).collect(),
@@ -121,11 +124,15 @@ impl Line {
     }
 
     /// It comes from the encoding, because the text may have a label's name for the offset.
-    pub fn branch_target(&self) -> Option<u64> {
+    pub fn branch_offset(&self) -> Option<i16> {
         let name = self.mnemonic();
         let is_branch = matches!(name, "s_branch" | "s_call_b64" | "s_call_i64")
             || name.starts_with("s_cbranch_");
-        is_branch.then(|| self.end().wrapping_add_signed(4 * i64::from(self.words[0] as i16)))
+        is_branch.then_some(self.words[0] as i16)
+    }
+
+    pub fn branch_target(&self) -> Option<u64> {
+        Some(self.end().wrapping_add_signed(4 * i64::from(self.branch_offset()?)))
     }
 
     pub fn reads_pc(&self) -> bool {

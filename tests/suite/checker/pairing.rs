@@ -42,8 +42,11 @@ impl<'a> Pairing<'a> {
                 continue;
             }
             let address = line.address;
-            let has_same_padding = padding_from(old, gap_start) == padding_from(new, cursor.next);
-            if !has_same_padding && !may_be_aligned(old, gap_start) {
+            let old_padding = padding_from(old, gap_start);
+            let new_padding = padding_from(new, cursor.next);
+            if new_padding == old_padding + 1 && follows_padded_branch(new, cursor.next) {
+                tally.padded_branches += 1;
+            } else if new_padding != old_padding && !may_be_aligned(old, gap_start) {
                 return Err(Fault::WaitStates { address });
             }
             gap_start = index + 1;
@@ -118,6 +121,13 @@ pub fn skip_fillers(listing: &Listing, index: usize) -> usize {
 fn padding_from(listing: &Listing, index: usize) -> usize {
     let fillers = &listing.lines[index..skip_fillers(listing, index)];
     fillers.iter().filter(|line| line.is_padding()).count()
+}
+
+/// Whether the line before `index` is a branch that one more word takes past the offset 0x3f. Others
+/// that it leads over may have been padded after it was.
+fn follows_padded_branch(listing: &Listing, index: usize) -> bool {
+    let Some(previous) = listing.lines[..index].last() else { return false };
+    listing.misreads_offset_3f && matches!(previous.branch_offset(), Some(0x40..0x48))
 }
 
 /// Whether the padding from `index` on may be for alignment. Elsewhere an `s_nop 0` is a wait state.
