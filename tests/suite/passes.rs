@@ -1,5 +1,7 @@
 //! Edits that a program computes.
 
+use std::process::Command;
+
 use amdpatch::{Editor, ErrorKind, Instruction, Op, Pass, Plan, Program, RegisterFile, Selection};
 
 use crate::assembly::*;
@@ -175,4 +177,25 @@ fn the_report_has_each_new_instruction_as_the_output_does() {
         written
     );
     assert!(plan.report().sites().all(|site| site.new_address() == site.after()[0].address()));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_example_makes_each_block_trace_its_old_address() {
+    let sandbox = Sandbox::with(&[]);
+    let mut command = Command::new(env!("CARGO"));
+    command.args(["run", "--quiet", "--example", "trace_blocks", "--"]);
+    command.arg(fixture_path("hsa/mix-gfx1030.co")).arg(sandbox.path().join("out"));
+    Ran::from(command.output().unwrap()).ok();
+
+    let listing = sandbox.tool("llvm-objdump-22 -d out");
+    let mut numbers = Vec::new();
+    for line in listing.lines() {
+        if let Some(rest) = line.strip_prefix("\ts_mov_b32 m0, 0x") {
+            numbers.push(&rest[..4]);
+        }
+    }
+    // The three functions start at the first, second and fourth. The others follow their calls.
+    assert_eq!(numbers, ["1600", "1700", "173c", "1774", "17e8"]);
+    assert_eq!(listing.matches("s_ttracedata").count(), 5);
 }
