@@ -214,6 +214,20 @@ fn the_checker_wants_the_offset_3f_avoided_on_gfx1010_alone() {
     assert!(matches!(checked_as("gfx1010", "gfx1030"), Err(Fault::WaitStates { .. })));
 }
 
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_offset_3f_is_avoided_where_a_loop_takes_up_the_padding() {
+    // The marker moves the target from 0x3e words to 0x3f. Thirteen more words change nothing.
+    let code = ".p2align 8\ns_cbranch_scc0 .Lend\ns_sleep 1\ns_sleep 1\n.p2align 6\n.Lloop:\n\
+        v_mov_b32 v0, 1\n.rept 45\ns_sleep 1\n.endr\ns_cbranch_scc1 .Lloop\n.Lend:";
+    let file = crate::llvm::linked(&crate::llvm::assembled("gfx1010", code, ""), "");
+    let old = listing_of(&file, "gfx1010");
+    let new = listing_of(&patched(&file, &rules_for(AFTER_MOVES)), "gfx1010");
+    assert_eq!(check(&old, &new, AFTER_MOVES, &mut Tally::default()), Ok(()));
+    assert_eq!(old.lines[0].branch_offset(), Some(0x3e));
+    assert_eq!(new.lines[0].branch_offset(), Some(0x4f));
+}
+
 fn check_files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Tally {
     let mut tally = Tally::default();
     for path in paths {

@@ -44,7 +44,7 @@ impl<'a> Pairing<'a> {
             let address = line.address;
             let old_padding = padding_from(old, gap_start);
             let new_padding = padding_from(new, cursor.next);
-            if new_padding == old_padding + 1 && follows_padded_branch(new, cursor.next) {
+            if new_padding > old_padding && follows_padded_branch(new, cursor.next) {
                 tally.padded_branches += 1;
             } else if new_padding != old_padding && !may_be_aligned(old, gap_start) {
                 return Err(Fault::WaitStates { address });
@@ -123,11 +123,11 @@ fn padding_from(listing: &Listing, index: usize) -> usize {
     fillers.iter().filter(|line| line.is_padding()).count()
 }
 
-/// Whether the line before `index` is a branch that one more word takes past the offset 0x3f. Others
-/// that it leads over may have been padded after it was.
+/// Whether the line before `index` is a branch that padding has taken past the offset 0x3f. If it leads
+/// over an aligned loop, its target moves by a whole cache line, or not at all.
 fn follows_padded_branch(listing: &Listing, index: usize) -> bool {
     let Some(previous) = listing.lines[..index].last() else { return false };
-    listing.misreads_offset_3f && matches!(previous.branch_offset(), Some(0x40..0x48))
+    listing.misreads_offset_3f && matches!(previous.branch_offset(), Some(0x40..0x58))
 }
 
 /// Whether the padding from `index` on may be for alignment. Elsewhere an `s_nop 0` is a wait state.
