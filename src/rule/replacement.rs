@@ -143,13 +143,17 @@ impl Replacement {
     pub(super) fn on_one_line(&self) -> String {
         let mut statements = Vec::new();
         for position in 0..=self.lines.len() {
+            let mut words = Vec::new();
             for label in self.labels.iter().filter(|label| label.position == position) {
-                statements.push(format!("{}:", label.name));
+                words.push(format!("{}:", label.name));
             }
             match self.originals.get(position) {
-                Some(None) => statements.push(self.lines[position].plain()),
-                Some(Some(0)) => statements.push(WHOLE_MATCH.into()),
+                Some(None) => words.push(self.lines[position].plain()),
+                Some(Some(0)) => words.push(WHOLE_MATCH.into()),
                 _ => {}
+            }
+            if !words.is_empty() {
+                statements.push(words.join(" "));
             }
         }
         statements.join("; ")

@@ -183,8 +183,8 @@ fn a_rule_file_has_the_same_syntax_however_it_is_saved() {
 
 #[test]
 fn a_rule_displays_as_text_that_parses_to_it() {
-    let text = "v_not_b32 $d, $a where $d != $a, dead($a) => .lagain:; v_mov_b32 %v0, $a; $&; s_branch .lagain";
-    let rule: Rule = text.replace(":;", ":").to_uppercase().parse().unwrap();
+    let text = "v_not_b32 $d, $a where $d != $a, dead($a) => .lagain: v_mov_b32 %v0, $a; $&; s_branch .lagain";
+    let rule: Rule = text.to_uppercase().parse().unwrap();
     assert_eq!(rule.to_string(), text);
     assert_eq!(text.parse::<Rule>().unwrap().to_string(), text);
 }
