@@ -53,7 +53,10 @@ pub(crate) enum Refusal {
         .start.address()
     )]
     ChangesPcArithmetic { step: Instruction, start: Instruction },
-    #[error("changing `{step}` would change the address calculation of the {}", placed(.jump))]
+    #[error(
+        "it would change what `{step}` does, which is part of the address calculation of the {}",
+        placed(.jump)
+    )]
     ChangesJumpAddress { step: Instruction, jump: Instruction },
 
     #[error(
