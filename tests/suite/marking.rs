@@ -228,6 +228,19 @@ fn the_offset_3f_is_avoided_where_a_loop_takes_up_the_padding() {
     assert_eq!(new.lines[0].branch_offset(), Some(0x4f));
 }
 
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_wait_state_that_starts_an_aligned_loop_stays() {
+    let code = ".p2align 8\n.rept 15\ns_setprio 0\n.endr\nv_mov_b32 v0, 1\n.Lloop:\ns_nop 0\ns_sleep 1\ns_cbranch_scc1 .Lloop";
+    let file = crate::llvm::linked(&crate::llvm::assembled("gfx1100", code, ""), "");
+    let old = listing_of(&file, "gfx1100");
+    let twice = Marking { copies: 2, ..AFTER_MOVES };
+    let mut new = listing_of(&patched(&file, &rules_for(twice)), "gfx1100");
+    assert_eq!(check(&old, &new, twice, &mut Tally::default()), Ok(()));
+    new.lines.remove(first_line(&new, "s_sleep") - 1);
+    assert!(check(&old, &new, twice, &mut Tally::default()).is_err());
+}
+
 fn check_files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Tally {
     let mut tally = Tally::default();
     for path in paths {

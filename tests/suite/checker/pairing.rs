@@ -46,7 +46,7 @@ impl<'a> Pairing<'a> {
             let new_padding = padding_from(new, cursor.next);
             if new_padding > old_padding && follows_padded_branch(new, cursor.next) {
                 tally.padded_branches += 1;
-            } else if new_padding != old_padding && !may_be_aligned(old, gap_start) {
+            } else if !may_be_padded_so(old, gap_start, new_padding) {
                 return Err(Fault::WaitStates { address });
             }
             gap_start = index + 1;
@@ -128,6 +128,20 @@ fn padding_from(listing: &Listing, index: usize) -> usize {
 fn follows_padded_branch(listing: &Listing, index: usize) -> bool {
     let Some(previous) = listing.lines[..index].last() else { return false };
     listing.misreads_offset_3f && matches!(previous.branch_offset(), Some(0x40..0x58))
+}
+
+/// Whether the old padding from `index` on may become so many words. What follows an aligned place
+/// must stay, like the `s_nop 0` that gfx11 needs before `s_sendmsg`.
+fn may_be_padded_so(old: &Listing, index: usize, new_padding: usize) -> bool {
+    if new_padding == padding_from(old, index) || may_be_aligned(old, index) {
+        return true;
+    }
+    (index..skip_fillers(old, index)).any(|filler| {
+        let line = &old.lines[filler];
+        line.is_padding()
+            && line.address.is_multiple_of(LEAST_ALIGNMENT)
+            && new_padding >= padding_from(old, filler)
+    })
 }
 
 /// Whether the padding from `index` on may be for alignment. Elsewhere an `s_nop 0` is a wait state.
