@@ -83,6 +83,10 @@ struct Readme;
 #[doc = include_str!("../docs/graphs.md")]
 struct GraphsPage;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/growing.md")]
+struct GrowingPage;
+
 #[cfg(all(doctest, feature = "opencl"))]
 #[doc = include_str!("../docs/opencl.md")]
 struct OpenclPage;
