@@ -2,6 +2,7 @@
 
 use super::addresses::{compute, number};
 use super::pairing::{Pair, Pairing};
+use super::tables::KERNEL_ALIGNMENT;
 use super::{Fault, Line, Listing, Tally};
 
 const LOOP_ALIGNMENT: u64 = 64;
@@ -105,5 +106,11 @@ pub fn check_end_padding(pairing: &Pairing<'_>) -> Result<(), Fault> {
 
 fn lines_of_end_padding(listing: &Listing) -> u64 {
     let words = listing.lines.iter().rev().take_while(|line| line.is_padding()).count();
-    4 * words as u64 / listing.cache_line
+    // Before an empty kernel at the very end, the linker's fill may only be there to align that.
+    let end = listing.address_of(listing.lines.len());
+    let ends_in_kernel =
+        listing.symbols.iter().any(|one| one.section == ".text" && one.value == end);
+    let is_fill = listing.lines.last().is_some_and(|line| line.words == [0]);
+    let unit = if ends_in_kernel && is_fill { KERNEL_ALIGNMENT } else { listing.cache_line };
+    4 * words as u64 / unit
 }

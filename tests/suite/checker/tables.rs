@@ -14,7 +14,7 @@ const GRANULATED_SGPR_COUNT: u16 = 0x3c0;
 const KERNARG_PRELOAD: usize = 58;
 const KERNARG_PRELOAD_LENGTH: u8 = 0x7f;
 
-const KERNEL_ALIGNMENT: u64 = 256;
+pub const KERNEL_ALIGNMENT: u64 = 256;
 /// Firmware that has preloaded a kernel's arguments starts it this far in.
 const SECOND_ENTRY: u64 = 256;
 
