@@ -30,7 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         );
     }
     for growth in plan.report().growth() {
-        let (bytes, registers) = (growth.added_bytes(), growth.added_sgprs());
+        let bytes = growth.added_bytes();
+        let registers = growth.added_sgprs();
         println!("{} grew by {bytes} bytes and {registers} scalar registers", growth.kernel());
     }
     Ok(())

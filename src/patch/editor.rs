@@ -159,9 +159,13 @@ impl<'a> Editor<'a> {
     fn check_are_for_it(&self, instructions: &[Instruction]) -> Result<()> {
         let machine = self.body().machine;
         for instruction in instructions {
-            if !instruction.as_gcn().is_some_and(|inst| inst.machine == machine && inst.is_valid())
-            {
-                let (gpu, lanes) = (machine.gpu, machine.wave.lanes());
+            let is_for_it = match instruction.as_gcn() {
+                Some(inst) => inst.machine == machine && inst.is_valid(),
+                None => false,
+            };
+            if !is_for_it {
+                let gpu = machine.gpu;
+                let lanes = machine.wave.lanes();
                 return Err(invalid(format!(
                     "`{instruction}` was not made for {gpu} in wave{lanes}; `Editor::parse` makes one that is"
                 )));

@@ -29,8 +29,8 @@ impl<'r> Dependency<'r> {
         found
     }
 
-    /// Those of each step and the later ones, for as long as some of what it wrote is left. Unlike all
-    /// pairs, these are few even in a long replacement.
+    /// The dependencies of later steps on earlier ones. A writer is followed only until all that it wrote
+    /// has been overwritten, so a long replacement does not need every pair to be tried.
     pub fn forwards_among(steps: &[Step<'r>]) -> Vec<Self> {
         let mut found = Vec::new();
         for (writer, step) in steps.iter().enumerate() {

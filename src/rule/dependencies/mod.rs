@@ -4,8 +4,8 @@
 //! does not name, such as M0 or SCC, or keep a part of its destination. So each instruction of a
 //! replacement is paired with the one of the match that it stands for, and the two sides are compared.
 //!
-//! **Assumes** that the instructions of each side run one after another, and the match has few. The pairing is a guess,
-//! by likeness.
+//! **Assumes** that the instructions of each side run one after another, and that the match is short.
+//! The pairing is a guess, by likeness.
 //!
 //! **Guarantees** that where a paired reader got such a register from a writer, it still does, and that
 //! it gets none from a writer that came after it. It does not compare the values that are written.

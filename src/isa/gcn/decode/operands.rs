@@ -137,10 +137,12 @@ impl Inst {
         self.explicit_operands().chain(self.implicit_operands())
     }
 
-    /// False for such as waits and sleeps, whose operands then need not be decoded.
+    /// Whether it can have a register among its operands. A wait cannot, so its operands need not be
+    /// decoded to find that out.
     pub fn may_use_registers(&self) -> bool {
         let Some(form) = self.form() else { return false };
-        form.reads | form.writes != 0 || form.parts().any(|part| !part.slots().is_empty())
+        let has_implicit_registers = form.reads != 0 || form.writes != 0;
+        has_implicit_registers || form.parts().any(|part| !part.slots().is_empty())
     }
 
     /// Those of the text, in its order.
