@@ -179,6 +179,11 @@ fn the_checker_finds_what_leads_elsewhere() {
     let fault = fault_after(&old, &new, |new| new.sections[rodata].bytes[17] ^= 1);
     assert!(matches!(fault, Fault::Entry { .. }), "{fault:?}");
 
+    let end_padding = new.lines.iter().rev().take_while(|line| line.is_padding()).count();
+    let code_end = new.lines.len() - end_padding;
+    let fault = fault_after(&old, &new, |new| new.lines.truncate(code_end + 1));
+    assert_eq!(fault, Fault::EndPadding);
+
     let delay = first_line(&new, "s_delay_alu");
     let fault = fault_after(&old, &new, |new| new.lines[delay].text = "s_delay_alu 0".into());
     assert!(matches!(fault, Fault::Delay { .. }), "{fault:?}");
