@@ -5,6 +5,7 @@ mod family;
 mod filter;
 mod gpu;
 mod id;
+mod sets;
 mod table;
 mod wave;
 
@@ -13,5 +14,6 @@ pub use filter::TargetFilter;
 pub use gpu::Gpu;
 pub(crate) use gpu::describe_gpus;
 pub use id::{Feature, Target};
+pub(crate) use sets::GpuSet;
 pub(crate) use table::Trait;
 pub use wave::WaveSize;
