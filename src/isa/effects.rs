@@ -106,20 +106,8 @@ pub enum Counter {
 }
 
 impl Counter {
-    /// Whether an operation may still read its sources while this counter counts it.
-    pub(crate) fn guards_sources(self) -> bool {
-        matches!(self, Self::Export | Self::Translation)
-    }
-
-    /// Whether an operation may still write its results while this counter counts it.
-    pub(crate) fn guards_results(self) -> bool {
-        self != Self::Translation
-    }
-}
-
-impl Display for Counter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
             Self::Vm => "vmcnt",
             Self::Vs => "vscnt",
             Self::Lgkm => "lgkmcnt",
@@ -133,7 +121,23 @@ impl Display for Counter {
             Self::Async => "asynccnt",
             Self::Tensor => "tensorcnt",
             Self::Translation => "xcnt",
-        })
+        }
+    }
+
+    /// Whether an operation may still read its sources while this counter counts it.
+    pub(crate) fn guards_sources(self) -> bool {
+        matches!(self, Self::Export | Self::Translation)
+    }
+
+    /// Whether an operation may still write its results while this counter counts it.
+    pub(crate) fn guards_results(self) -> bool {
+        self != Self::Translation
+    }
+}
+
+impl Display for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 

@@ -30,6 +30,16 @@ impl Held {
     }
 }
 
+/// An operand that is some registers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RegisterOperand {
+    pub register: Register,
+    pub is_read: bool,
+    pub is_written: bool,
+    /// Its place among the fields that can hold registers. An implicit one has none.
+    pub field: Option<usize>,
+}
+
 /// Each register that an opcode can imply, with its flag in a form.
 const IMPLICIT: [(u8, RegisterFile); 6] = [
     (implicit::VCC, RegisterFile::Vcc),
@@ -137,6 +147,44 @@ impl Inst {
         self.explicit_operands().chain(self.implicit_operands())
     }
 
+    /// Calls `visit` with each register among its operands, and returns whether it is valid. That is
+    /// several times as fast as [`is_valid`](Self::is_valid) and [`operands`](Self::operands).
+    #[inline(always)]
+    pub fn for_each_register(&self, mut visit: impl FnMut(RegisterOperand)) -> bool {
+        let Some(form) = self.form() else { return false };
+        let mut field = 0;
+        for part in form.parts() {
+            if matches!(part, Part::Choice { .. }) && !self.is_valid_in(part) {
+                return false;
+            }
+            for slot in part.slots() {
+                let Some(held) = self.held(slot) else { return false };
+                if let Held::Registers(place) = held {
+                    visit(RegisterOperand {
+                        register: self.banked(place.register(), slot),
+                        is_read: slot.access != Access::Write,
+                        is_written: slot.access != Access::Read,
+                        field: Some(field),
+                    });
+                }
+                field += 1;
+            }
+        }
+        for (flag, file) in IMPLICIT {
+            if let Some(Operand { value: Value::Register(register), is_read, is_written, .. }) =
+                self.implicit_operand(flag, file)
+            {
+                visit(RegisterOperand { register, is_read, is_written, field: None });
+            }
+        }
+        true
+    }
+
+    /// Whether its first field for registers is read, as a destination is that it adds to.
+    pub fn reads_first_field(&self) -> bool {
+        self.slots().next().is_some_and(|slot| slot.access != Access::Write)
+    }
+
     /// Whether it can have a register among its operands. A wait cannot, so its operands need not be
     /// decoded to find that out.
     pub fn may_use_registers(&self) -> bool {
@@ -237,6 +285,7 @@ impl Inst {
         IMPLICIT.into_iter().filter_map(move |(flag, file)| self.implicit_operand(flag, file))
     }
 
+    #[inline(always)]
     fn implicit_operand(&self, flag: u8, file: RegisterFile) -> Option<Operand> {
         let form = self.form()?;
         if (form.reads | form.writes) & flag == 0 {

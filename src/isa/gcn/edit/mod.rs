@@ -5,3 +5,4 @@ mod modifiers;
 mod number;
 mod operand;
 mod rename;
+mod waits;

@@ -150,6 +150,15 @@ impl WaitLayout {
         fields.map(move |field| field.get(immediate))
     }
 
+    /// `one`, with each count lowered to that of `other` where that is less.
+    pub fn stricter(self, mut one: u32, other: u32) -> u32 {
+        for field in self.0 {
+            let at_most = field.get(one).at_most.min(field.get(other).at_most);
+            one = field.with(one, at_most.into());
+        }
+        one
+    }
+
     /// `immediate` with one count changed. `None` if it has no such count, or no room for it.
     pub fn with(self, immediate: u32, count: WaitCount) -> Option<u32> {
         let field = self.0.iter().find(|field| field.counter == count.counter)?;
