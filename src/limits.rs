@@ -13,6 +13,14 @@ pub(crate) const STEPS_PER_INSTRUCTION: usize = 64;
 pub(crate) const LANE_STEPS_PER_INSTRUCTION: usize = 256;
 pub(crate) const LANE_STATES_PER_INSTRUCTION: usize = 8;
 
+/// How much work following the hazards of a function may take. A step is one thing that is under way,
+/// at one instruction.
+pub(crate) const HAZARD_STEPS_PER_INSTRUCTION: usize = 4096;
+/// How often a function may be checked again, each time with more that its callers and callees leave
+/// under way.
+pub(crate) const HAZARD_ROUNDS: usize = 32;
+/// How often remedies may be added to a function, each time for what the last ones have left.
+pub(crate) const MENDING_ROUNDS: usize = 12;
 /// The largest address, and the largest alignment, in a code object that is laid out again. With these,
 /// no sum of addresses overflows.
 pub(crate) const LARGEST_ADDRESS: u64 = 1 << 40;

@@ -4,6 +4,7 @@ mod clause_kind;
 mod counted;
 mod distances;
 mod embedded_data;
+pub(crate) mod hazards;
 mod in_flight;
 mod indexing;
 mod lane_graph;

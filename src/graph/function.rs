@@ -9,7 +9,7 @@ use super::opacity::Opacity;
 use super::propagation::{Entry, Findings, propagate};
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::gcn::{Inst, Machine, ValidInsts};
-use crate::isa::{Flow, Instruction};
+use crate::isa::{Flow, Instruction, Register, RegisterFile};
 use crate::position::Address;
 use crate::program::Kernel;
 
@@ -153,6 +153,26 @@ impl Function {
         }
         let escape = self.findings.pc_uses.escapes.first()?;
         Some(Opacity::UnknownAddress(self.body.address_of(*escape)))
+    }
+
+    /// Whether it is opaque only for jumps that go back to where it was started from: a trap handler's
+    /// `s_rfe_b64`, and an `s_setpc_b64` of a return address that it never writes. A function with those can
+    /// have a kernel's descriptor only for the sake of tools.
+    pub(crate) fn only_returns_unseen(&self) -> bool {
+        const RETURN_ADDRESS: Register = Register::new(RegisterFile::Scalar, 30, 2);
+        let insts = &self.body.insts;
+        if !matches!(self.opacity(), Some(Opacity::UnknownJump(_)))
+            || !self.findings.pc_uses.escapes.is_empty()
+        {
+            return false;
+        }
+        let writes_it =
+            |inst: &Inst| inst.effects().writes().iter().any(|own| own.overlaps(RETURN_ADDRESS));
+        let is_kept = !insts.iter().any(writes_it);
+        self.unknown_destinations().all(|index| match insts[index].flow() {
+            Flow::Call | Flow::Return => true,
+            _ => is_kept && insts[index].register_at(0) == Some(RETURN_ADDRESS),
+        })
     }
 
     pub(crate) fn destination_of(&self, index: usize) -> Option<Destination> {
