@@ -11,6 +11,7 @@
 //! | See the sites first | [`Plan`] and its [`Report`] |
 //! | Insert or replace instructions that you compute | [`Pass`] and its [`Editor`] |
 //! | Find instructions, or compare two files | [`Pattern::search`], [`diff()`] |
+//! | Find and mend hazards, missing waits and errata | [`Lint`] |
 //! | Check code against another GPU, or move it there | [`Port`] |
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
@@ -38,6 +39,7 @@ mod error;
 mod graph;
 mod isa;
 mod limits;
+mod lint;
 #[cfg(feature = "opencl")]
 #[allow(unsafe_code)]
 pub mod opencl;
@@ -62,13 +64,15 @@ pub use isa::{
     SourceModifiers, Value, Wait, modifier,
 };
 pub use limits::Limits;
+pub use lint::{Finding, FindingKind, Lint, LintReport, Unchecked};
 pub use patch::{
-    Difference, DroppedSection, Editor, Growth, Matches, Occupancy, Pass, Place, Plan, Report,
-    Setting, Site, Tally, diff, patch,
+    Difference, Editor, Growth, Matches, Occupancy, Pass, Place, Plan, Report, Setting, Site,
+    Tally, diff, patch,
 };
 pub use port::{Assessment, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};
 pub use program::{Bundle, Kernel, Object, Program, ReadOptions, Rewritten};
+pub use rewrite::DroppedSection;
 pub use rule::{Count, Pattern, Rule, Rules};
 pub use selection::Selection;
 pub use target::{Family, Feature, Gpu, Target, TargetFilter, WaveSize};

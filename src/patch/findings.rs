@@ -1,11 +1,11 @@
 //! What was done to one object.
 
-use super::growth::{DroppedSection, Growth};
+use super::growth::Growth;
 use super::report::{KernelSites, Report};
 use crate::container::{Edits, Fit};
 use crate::error::Result;
 use crate::program::Object;
-use crate::rewrite::{ObjectRewriter, Refusal};
+use crate::rewrite::{DroppedSection, ObjectRewriter, Refusal};
 
 #[derive(Debug, Default)]
 pub(super) struct Findings {

@@ -13,7 +13,7 @@ use crate::isa::Register;
 use crate::isa::gcn::{Machine, ValidInsts};
 use crate::position::sort_by_place;
 use crate::program::Kernel;
-use crate::rewrite::{ObjectRewriter, Rewriter};
+use crate::rewrite::{Hazards, ObjectRewriter, Rewriter};
 use crate::rule::{Rule, Rules};
 
 /// What the functions of one object share.
@@ -78,7 +78,14 @@ impl<'r> Searcher<'r> {
             return Ok(());
         }
         let reserved = self.spelled.clone();
-        let subject = Subject { kernel, liveness: &liveness, reserved: &reserved };
+        let hazards = Hazards::of_patch(self.rules.allows_hazards);
+        let subject = Subject {
+            kernel,
+            liveness: &liveness,
+            reserved: &reserved,
+            target: sites.target,
+            hazards,
+        };
         let complete = |rewriter: &Rewriter<'_>, proposal: &Proposal| {
             self.complete(rewriter, &function.body, proposal)
         };

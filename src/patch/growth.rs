@@ -135,13 +135,3 @@ impl Growth {
         self.occupancy
     }
 }
-
-/// A section that was removed from an object, because it described the old code.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DroppedSection {
-    /// The index of the object, in file order.
-    pub object: usize,
-    /// Such as `.debug_line`.
-    pub name: String,
-}

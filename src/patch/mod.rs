@@ -18,7 +18,7 @@ mod warning;
 
 pub use diff::{Difference, Place, Setting, diff};
 pub use editor::Editor;
-pub use growth::{DroppedSection, Growth, Occupancy};
+pub use growth::{Growth, Occupancy};
 pub use pass::Pass;
 pub use plan::Plan;
 pub use report::{Report, Site, Tally};

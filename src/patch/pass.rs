@@ -13,7 +13,7 @@ use crate::container::Change;
 use crate::error::Result;
 use crate::graph::Function;
 use crate::program::{Kernel, Object, Program};
-use crate::rewrite::{Growth, ObjectRewriter, Rewriter};
+use crate::rewrite::{Growth, Hazards, ObjectRewriter, Rewriter};
 use crate::selection::Selection;
 use crate::text::Text;
 
@@ -44,13 +44,20 @@ pub struct Pass {
     selection: Selection,
     allows_partial: bool,
     keeps_size: bool,
+    allows_hazards: bool,
 }
 
 impl Pass {
     /// One for every kernel and helper. In the report, `name` is that of a rule.
     pub fn new(name: impl AsRef<str>) -> Self {
         let name = Text::new(name.as_ref().as_bytes()).to_string();
-        Self { name, selection: Selection::all(), allows_partial: false, keeps_size: false }
+        Self {
+            name,
+            selection: Selection::all(),
+            allows_partial: false,
+            keeps_size: false,
+            allows_hazards: false,
+        }
     }
 
     /// Keeps it to some targets and kernels.
@@ -71,6 +78,13 @@ impl Pass {
     #[must_use]
     pub fn keep_size(mut self, keep: bool) -> Self {
         self.keeps_size = keep;
+        self
+    }
+
+    /// Whether edits are written as they are given, without the waits that they need.
+    #[must_use]
+    pub fn allow_hazards(mut self, allow: bool) -> Self {
+        self.allows_hazards = allow;
         self
     }
 
@@ -114,7 +128,13 @@ impl Pass {
         }
         let mut rewriter = ObjectRewriter::new(object, Growth::of(object, self.keeps_size))?;
         for kernel in object.select(&self.selection)? {
-            let sites = edit_function(object, &mut rewriter, kernel, edit)?;
+            let sites = edit_function(
+                object,
+                &mut rewriter,
+                kernel,
+                edit,
+                Hazards::of_patch(self.allows_hazards),
+            )?;
             if !sites.records.is_empty() {
                 findings.kernels.push(sites);
             }
@@ -131,6 +151,7 @@ fn edit_function(
     rewriter: &mut ObjectRewriter<'_>,
     kernel: Kernel<'_>,
     edit: &Edit<'_>,
+    hazards: Hazards<'_>,
 ) -> Result<KernelSites> {
     let target = object.known_target()?;
     let function = Function::lift(kernel)?;
@@ -146,7 +167,7 @@ fn edit_function(
 
     let mut sites = KernelSites::new(&kernel, target);
     if !proposals.is_empty() {
-        let subject = Subject { kernel, liveness: &liveness, reserved: &[] };
+        let subject = Subject { kernel, liveness: &liveness, reserved: &[], target, hazards };
         let as_proposed = |_: &Rewriter<'_>, proposal: &Proposal| Rc::clone(&proposal.outcome);
         sites::rewrite(rewriter, &subject, &proposals, as_proposed, &mut sites);
     }

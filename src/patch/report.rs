@@ -3,11 +3,12 @@
 use std::fmt::{self, Debug};
 use std::ops::Range;
 
-use super::growth::{DroppedSection, Growth};
+use super::growth::Growth;
 use crate::isa::Instruction;
+use crate::lint::Finding;
 use crate::position::{Address, FileOffset};
 use crate::program::Kernel;
-use crate::rewrite::PlacedFunction;
+use crate::rewrite::{DroppedSection, PlacedFunction};
 use crate::rule::{Count, Rule};
 use crate::target::Target;
 use crate::text::Text;
@@ -45,6 +46,9 @@ impl Report {
 
     pub(super) fn add_kernel(&mut self, object_index: usize, mut kernel: KernelSites) {
         kernel.object = object_index;
+        for finding in &mut kernel.mended {
+            finding.object = object_index;
+        }
         for record in &kernel.records {
             let tally = &mut self.tallies[record.rule];
             tally.sites += 1;
@@ -62,6 +66,12 @@ impl Report {
                 record,
             })
         })
+    }
+
+    /// The hazards and missing waits that the replacements would have had, and whose remedies were added,
+    /// in file order. An instruction of a replacement has the address of its site there.
+    pub fn mended(&self) -> impl Iterator<Item = &Finding> {
+        self.kernels.iter().flat_map(|kernel| &kernel.mended)
     }
 
     /// The kernels and helpers that have become longer or got more registers, in file order.
@@ -142,6 +152,7 @@ pub(super) struct KernelSites {
     pub address: Address,
     pub offset: Option<FileOffset>,
     pub records: Vec<Record>,
+    pub mended: Vec<Finding>,
     instructions: Vec<Instruction>,
 }
 
@@ -164,6 +175,7 @@ impl KernelSites {
             address: kernel.address(),
             offset: kernel.offset(),
             records: Vec::new(),
+            mended: Vec::new(),
             instructions: Vec::new(),
         }
     }
@@ -222,6 +234,7 @@ impl KernelSites {
 
     /// Refuses each site that has no reason of its own, so that nothing moves.
     pub fn refuse_the_rest(&mut self, reason: &str) {
+        self.mended.clear();
         for record in &mut self.records {
             record.new_address = self.instructions[record.before.start].address();
             if record.after.is_ok() {

@@ -1,5 +1,7 @@
 //! Taking the sites of one GCN function through the rewriter, and reporting each.
 
+use std::collections::BTreeMap;
+use std::mem;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -8,8 +10,13 @@ use super::warning;
 use crate::analysis::LazyLiveness;
 use crate::isa::gcn::{Inst, Sequence};
 use crate::isa::{Instruction, Register};
+use crate::limits::MENDING_ROUNDS;
+use crate::lint::Finding;
 use crate::program::Kernel;
-use crate::rewrite::{Claim, ObjectRewriter, Replacement, Rewriter};
+use crate::rewrite::{
+    Claim, Hazards, NewFunction, ObjectRewriter, Refusal, Replacement, Rewriter, Unmended,
+};
+use crate::target::Target;
 
 /// What a rule or a pass makes of some instructions, wherever they are.
 pub(super) enum Outcome {
@@ -72,6 +79,8 @@ pub(super) struct Subject<'f> {
     pub liveness: &'f LazyLiveness<'f>,
     /// The registers that no temporary may be.
     pub reserved: &'f [Register],
+    pub target: Target,
+    pub hazards: Hazards<'f>,
 }
 
 /// Makes each replacement that is safe, and reports every site. `proposals` are in order, and do not
@@ -83,25 +92,23 @@ pub(super) fn rewrite(
     mut complete: impl FnMut(&Rewriter<'_>, &Proposal) -> Rc<Outcome>,
     sites: &mut KernelSites,
 ) {
-    let mut claims = Vec::with_capacity(proposals.len());
-    for proposal in proposals {
-        claims.push(Claim {
-            range: proposal.range.clone(),
-            replacement: proposal.outcome.replacement(),
-        });
-    }
-    let mut rewriter = object.function(subject.kernel, subject.liveness, claims, sites.target);
-    for &register in subject.reserved {
-        rewriter.reserve(register);
-    }
-    let mut outcomes = Vec::with_capacity(proposals.len());
-    for proposal in proposals {
-        let outcome = complete(&rewriter, proposal);
-        outcomes.push(attempt(&mut rewriter, proposal.range.clone(), outcome));
-    }
+    // A hazard shows only once all the sites are in place. Those behind one are refused, and the rest are
+    // tried again.
+    let mut refused: BTreeMap<usize, Rc<Outcome>> = BTreeMap::new();
+    let mut rounds = 1;
+    let (outcomes, new) = loop {
+        match attempt_all(object, subject, proposals, &mut complete, &refused) {
+            (_, Err(Refusal::Hazards(unmended))) if rounds < MENDING_ROUNDS => {
+                for Unmended { site, reason } in unmended {
+                    refused.entry(site).or_insert_with(|| Rc::new(Outcome::Refused(reason)));
+                }
+                rounds += 1;
+            }
+            (outcomes, new) => break (outcomes, new.map_err(|refusal| refusal.to_string())),
+        }
+    };
 
     let body = &subject.liveness.function.body;
-    let new = rewriter.finish().map_err(|refusal| refusal.to_string());
     let mut before: Vec<Instruction> = Vec::new();
     let mut after: Vec<Instruction> = Vec::new();
     sites.reserve(proposals.len(), proposals.iter().map(Proposal::instruction_count).sum());
@@ -126,9 +133,39 @@ pub(super) fn rewrite(
             sites.move_last_to(new.address_of(range.start));
         }
     }
-    if let Ok(new) = new {
+    if let Ok(mut new) = new {
+        sites.mended = Finding::mended(subject.kernel, sites.target, mem::take(&mut new.mended));
         object.add(subject.kernel, new);
     }
+}
+
+/// Gives the outcome of each proposal, and the function with those that were made. `refused` has the
+/// outcomes that are known already, by the first index of their sites.
+fn attempt_all(
+    object: &ObjectRewriter<'_>,
+    subject: &Subject<'_>,
+    proposals: &[Proposal],
+    complete: &mut impl FnMut(&Rewriter<'_>, &Proposal) -> Rc<Outcome>,
+    refused: &BTreeMap<usize, Rc<Outcome>>,
+) -> (Vec<Rc<Outcome>>, Result<NewFunction, Refusal>) {
+    let mut claims = Vec::with_capacity(proposals.len());
+    for Proposal { range, outcome, .. } in proposals {
+        let replacement = refused.get(&range.start).unwrap_or(outcome).replacement();
+        claims.push(Claim { range: range.clone(), replacement });
+    }
+    let mut rewriter = object.function(subject.kernel, subject.liveness, claims, subject.target);
+    for &register in subject.reserved {
+        rewriter.reserve(register);
+    }
+    let mut outcomes = Vec::with_capacity(proposals.len());
+    for proposal in proposals {
+        let outcome = match refused.get(&proposal.range.start) {
+            Some(outcome) => Rc::clone(outcome),
+            None => complete(&rewriter, proposal),
+        };
+        outcomes.push(attempt(&mut rewriter, proposal.range.clone(), outcome));
+    }
+    (outcomes, rewriter.finish(subject.hazards))
 }
 
 /// Gives `outcome` if its replacement was made, and otherwise the reason why not.

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! Rewriter::replace        every check on one site, and the registers that it needs
-//! Rewriter::finish         the function is laid out, and decoded again to see that it is as planned
+//! Rewriter::finish         hazards are mended, and the function is laid out and decoded again
 //! ObjectRewriter::finish   the functions get their places, and the object's tables follow
 //! ```
 //!
@@ -18,6 +18,7 @@ mod layout;
 mod object;
 mod object_facts;
 mod placement;
+mod policy;
 mod refusal;
 mod registers;
 mod replacement;
@@ -27,8 +28,10 @@ mod verify;
 
 pub(crate) use growth::Growth;
 pub(crate) use object::ObjectRewriter;
+pub use placement::DroppedSection;
 pub(crate) use placement::PlacedFunction;
-pub(crate) use refusal::Refusal;
+pub(crate) use policy::{Hazards, Wanted};
+pub(crate) use refusal::{Refusal, Unmended};
 pub(crate) use registers::RaisedKernel;
 pub(crate) use replacement::{Claim, Replacement};
-pub(crate) use rewriter::{Rewriter, overwrite};
+pub(crate) use rewriter::{NewFunction, Rewriter, overwrite};

@@ -7,6 +7,7 @@ use super::growth::Growth;
 use super::layout::Image;
 use super::object_facts::ObjectFacts;
 use super::placement::{self, NewObject};
+use super::policy::Hazards;
 use super::refusal::Refusal;
 use super::registers::Budget;
 use super::replacement::Claim;
@@ -72,7 +73,7 @@ impl<'a> ObjectRewriter<'a> {
         let function = Function::lift(kernel)?;
         let liveness = LazyLiveness::of(&function);
         let target = self.facts.object.known_target()?;
-        Ok(self.function(kernel, &liveness, Vec::new(), target).finish()?.image)
+        Ok(self.function(kernel, &liveness, Vec::new(), target).finish(Hazards::Allow)?.image)
     }
 
     /// The runs of words that differ, where nothing has moved.

@@ -1,13 +1,14 @@
 //! What the checks on one function need to know of the others in its object.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use super::growth::Growth;
 use super::registers::call_graph::CallGraph;
+use crate::analysis::hazards::{Arrivals, Checker, Survey};
 use crate::container::{RegisterCounts, Resources};
 use crate::error::Result;
 use crate::graph::Function;
-use crate::isa::Flow;
+use crate::isa::{Flow, Instruction};
 use crate::position::Address;
 use crate::program::{Kernel, Object};
 use crate::selection::Selection;
@@ -26,6 +27,8 @@ pub(super) struct ObjectFacts<'a> {
     least_counts: OnceCell<RegisterCounts>,
     has_helpers: OnceCell<bool>,
     call_graph: OnceCell<CallGraph>,
+    checker: RefCell<Checker>,
+    survey: OnceCell<Option<Survey>>,
 }
 
 impl<'a> ObjectFacts<'a> {
@@ -40,7 +43,33 @@ impl<'a> ObjectFacts<'a> {
             least_counts: OnceCell::new(),
             has_helpers: OnceCell::new(),
             call_graph: OnceCell::new(),
+            checker: RefCell::new(Checker::new(Vec::from_iter(object.target()))),
+            survey: OnceCell::new(),
         })
+    }
+
+    /// It knows the hazards of the object's own target.
+    pub fn checker(&self) -> &RefCell<Checker> {
+        &self.checker
+    }
+
+    /// The old code as it is, with none of its problems taken to be mended.
+    fn survey(&self) -> Option<&Survey> {
+        let make = || {
+            let functions = self.object.select(&Selection::all()).ok()?.collect::<Vec<_>>();
+            Survey::of(self.object, &functions, &mut self.checker.borrow_mut(), &|_| false).ok()
+        };
+        self.survey.get_or_init(make).as_ref()
+    }
+
+    /// What a function's callers and callees leave under way for it.
+    pub fn arrivals_at(&self, function: Kernel<'_>) -> Option<&Arrivals> {
+        Some(&self.survey()?.function(function)?.arrivals)
+    }
+
+    /// The old instruction at an offset from the start of the object, once arrivals have been asked for.
+    pub fn instruction_at(&self, offset: u32) -> Option<Instruction> {
+        self.survey.get()?.as_ref()?.instruction_at(self.object, offset)
     }
 
     pub fn call_graph(&self) -> &CallGraph {

@@ -23,6 +23,16 @@ pub(crate) struct NewObject<'a> {
     pub dropped_sections: Vec<String>,
 }
 
+/// A section that was removed from an object, because it described the old code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DroppedSection {
+    /// The index of the object, in file order.
+    pub object: usize,
+    /// Such as `.debug_line`.
+    pub name: String,
+}
+
 #[derive(Debug)]
 pub(crate) struct PlacedFunction<'a> {
     pub kernel: Kernel<'a>,

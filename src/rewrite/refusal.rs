@@ -74,7 +74,13 @@ pub(crate) enum Refusal {
         .inst.machine.gpu
     )]
     ConstantBus { inst: Inst, values: usize, limit: usize },
-    #[error("{} {}, and `{}` has one", .inst.machine.gpu, .erratum.effect(), .inst.text())]
+    #[error(
+        "{} {} ({}), and `{}` has one",
+        .inst.machine.gpu,
+        .erratum.effect(),
+        .erratum.name(),
+        .inst.text()
+    )]
     MeetsErratum { inst: Inst, erratum: Erratum },
 
     #[error(
@@ -123,6 +129,15 @@ pub(crate) enum Refusal {
     )]
     WorkGroupTooLarge { kernel: String, vgprs: u32, work_items: u32, fits: u32 },
 
+    /// There is at least one.
+    #[error("{}", .0[0].reason)]
+    Hazards(Vec<Unmended>),
+    /// It has the reason why a function cannot get the remedies that it needs.
+    #[error("{0}")]
+    CannotMend(String),
+    #[error("the function's hazards take too many steps to follow")]
+    HazardsUnsettled,
+
     #[error("the {} would no longer reach its target, and has no longer form", placed(.0))]
     OutOfReach(Instruction),
     #[error("the {} must become a jump through registers to reach its target, but {cause}", placed(.branch))]
@@ -150,6 +165,14 @@ pub(crate) enum Refusal {
     OutsideCodeSections,
     #[error(transparent)]
     Object(#[from] Error),
+}
+
+/// A hazard that a site makes, and that cannot be mended.
+#[derive(Debug)]
+pub(crate) struct Unmended {
+    /// The index of the site's first instruction.
+    pub site: usize,
+    pub reason: String,
 }
 
 impl From<Refusal> for Error {

@@ -4,14 +4,16 @@ use std::ops::Range;
 
 use super::checks::{self, Counts};
 use super::context::Context;
-use super::layout::{self, Changes, Image, LaidOut};
+use super::layout::{self, Changes, Finished, Image, LaidOut};
 use super::object_facts::ObjectFacts;
+use super::policy::Hazards;
 use super::refusal::Refusal;
 use super::registers::{Allocator, Budget, Needs};
 use super::replacement::{Claim, Replacement};
 use super::site::Site;
 use super::verify;
 use crate::analysis::LazyLiveness;
+use crate::analysis::hazards::Located;
 use crate::container::{Edits, RegisterCounts};
 use crate::isa::gcn::{Inst, Machine, Temporary};
 use crate::isa::{Instruction, Register};
@@ -35,6 +37,8 @@ pub(crate) struct NewFunction {
     pub(super) needs: Needs,
     /// Whether it uses more registers than it did, and kernels of other objects may come to call it.
     pub outgrows_unknown_callers: bool,
+    /// The problems whose remedies it has got.
+    pub mended: Vec<Located>,
     laid_out: LaidOut,
 }
 
@@ -120,10 +124,11 @@ impl<'a> Rewriter<'a> {
         self.changes.add(&site, counts == Counts::Disturbed)
     }
 
-    /// Lays the function out. If that fails, none of its replacements can be made.
-    pub fn finish(mut self) -> Result<NewFunction, Refusal> {
-        let (laid_out, image) = layout::lay_out(&self.context, &self.changes, &mut self.allocator)?;
-        if !self.changes.is_empty() {
+    /// Mends hazards and lays the function out. If that fails, none of its replacements can be made.
+    pub fn finish(mut self, hazards: Hazards<'_>) -> Result<NewFunction, Refusal> {
+        let Finished { laid_out, image, mended } =
+            layout::lay_out(&self.context, &self.changes, &mut self.allocator, hazards)?;
+        if !self.changes.is_empty() || !mended.is_empty() {
             verify::verify(&image, &laid_out, self.machine)?;
         }
         let needs = self.allocator.needs();
@@ -132,7 +137,7 @@ impl<'a> Rewriter<'a> {
             && kernel.is_helper()
             && object.object.is_unlinked()
             && object.call_graph().is_open(kernel);
-        Ok(NewFunction { image, needs, outgrows_unknown_callers, laid_out })
+        Ok(NewFunction { image, needs, outgrows_unknown_callers, mended, laid_out })
     }
 }
 

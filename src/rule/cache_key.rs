@@ -27,6 +27,9 @@ impl Rules {
         if self.keeps_size {
             text.push_str(" keeps_size");
         }
+        if self.allows_hazards {
+            text.push_str(" allows_hazards");
+        }
         for address in &self.addresses {
             text.push_str(&format!(" at {address:#x}"));
         }

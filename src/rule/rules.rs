@@ -18,6 +18,7 @@ pub struct Rules {
     pub(crate) selection: Selection,
     pub(crate) allows_partial: bool,
     pub(crate) keeps_size: bool,
+    pub(crate) allows_hazards: bool,
     /// In order. With none, a site may start anywhere.
     pub(crate) addresses: Vec<Address>,
 }
@@ -59,6 +60,13 @@ impl Rules {
     #[must_use]
     pub fn keep_size(mut self, keep: bool) -> Self {
         self.keeps_size = keep;
+        self
+    }
+
+    /// Whether replacements are written as they are given, without the waits that they need.
+    #[must_use]
+    pub fn allow_hazards(mut self, allow: bool) -> Self {
+        self.allows_hazards = allow;
         self
     }
 

@@ -26,8 +26,9 @@ const LIBRARY: Layers = &[
     ("analysis", &["graph"]),
     ("rewrite", &["analysis"]),
     ("rule", &["isa"]),
-    ("patch", &["rewrite", "rule"]),
-    ("port", &["rewrite"]),
+    ("lint", &["rewrite"]),
+    ("patch", &["lint", "rule"]),
+    ("port", &["lint"]),
     ("opencl", &["patch"]),
 ];
 

@@ -1,6 +1,7 @@
 //! Whether a GCN site can be rewritten. Each check is a function that gives the reason if not.
 //!
-//! Wait states, and whether the two sides compute the same value, are not checked.
+//! Hazards depend on all the sites of a function, so the layout sees to them. Whether the two sides
+//! compute the same value is not checked.
 
 mod addresses;
 mod clauses;

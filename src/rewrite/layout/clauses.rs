@@ -11,6 +11,7 @@ use crate::analysis::ClauseKind;
 use crate::isa::Op;
 use crate::isa::gcn::Inst;
 use crate::rewrite::context::Context;
+use crate::target::GpuSet;
 
 /// LLVM makes none longer than this from gfx11 on.
 const LONGEST_CLAUSE: usize = 32;
@@ -83,7 +84,10 @@ fn cover(draft: &mut Draft, position: usize, runs: &[Range<usize>], splices: &mu
         Some(run) if run.start == position + 1 => {
             draft.insts[position] = clause.with_clause_length(run.len());
         }
-        _ if draft.may_move => splices.push(Splice::removing(position..position + 1)),
+        // On gfx10.1 it may be the wait state between two memory instructions.
+        _ if draft.may_move && !GpuSet::Gfx10_1.contains(clause.machine.gpu) => {
+            splices.push(Splice::removing(position..position + 1))
+        }
         _ => draft.insts[position] = Inst::no_operation(clause.machine),
     }
     for run in runs {

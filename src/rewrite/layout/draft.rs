@@ -151,6 +151,11 @@ impl Draft {
         self.starts[index] as usize
     }
 
+    /// The index of the old instruction, or the first of the site, that a position has come from.
+    pub fn owner_of(&self, position: usize) -> usize {
+        self.starts.partition_point(|&start| start as usize <= position).saturating_sub(1)
+    }
+
     pub fn heir_of(&self, index: usize) -> Option<usize> {
         self.heirs[index].map(|position| position as usize)
     }

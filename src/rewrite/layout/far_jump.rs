@@ -23,7 +23,7 @@ use crate::isa::{Op, Operand, Register, RegisterFile, Value};
 use crate::rewrite::context::Context;
 use crate::rewrite::refusal::Refusal;
 use crate::rewrite::registers::Allocator;
-use crate::target::{Family, Trait, WaveSize};
+use crate::target::{Family, GpuSet, Trait, WaveSize};
 
 const SCC: Register = Register::new(RegisterFile::Scc, 0, 1);
 /// No inline constant has this value, so it gets a literal that the distance can take over.
@@ -88,7 +88,7 @@ impl FarJump {
         let mut code = Assembler { machine, insts: Vec::new() };
 
         // A vector memory instruction may not have read a register that is dead by now.
-        if machine.gpu.is_gfx10_1() {
+        if GpuSet::Gfx10_1.contains(machine.gpu) {
             code.push(Op::SWaitcntDepctr, &[number(WAIT_FOR_MEMORY_SOURCES)])?;
         }
         if let Some(saved) = saved_scc {

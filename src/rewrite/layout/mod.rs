@@ -5,13 +5,15 @@
 //!
 //! **Guarantees** that each branch and computed address leads to what it did, or to the start of its
 //! replacement, once the function's [`Outward`] links are filled in. That holds at any address that is
-//! a multiple of the image's alignment away from the old one. Unless some site grows, nothing moves.
+//! a multiple of the image's alignment away from the old one. Unless some site grows or needs a remedy,
+//! nothing moves.
 //!
 //! | Module | Its job |
 //! |---|---|
 //! | `changes` | The replacements that were accepted |
 //! | `draft` | The new instructions in order, and where each old one went |
 //! | `link` | The fields that hold a distance, and what each must lead to |
+//! | `hazards`, `ways`, `remedies` | Finding the hazards of the draft, and mending them |
 //! | `clauses`, `delays` | Counting again what an `s_clause` or an `s_delay_alu` counts |
 //! | `padding` | Aligned loops, and the entry after preloaded arguments |
 //! | `far_jump`, `settle` | Making each link reach, until no size changes |
@@ -24,15 +26,18 @@ mod clauses;
 mod delays;
 mod draft;
 mod far_jump;
+mod hazards;
 mod image;
 mod link;
 mod padding;
+mod remedies;
 mod section;
 mod settle;
 mod steps;
+mod ways;
 
 pub(super) use changes::Changes;
 pub(super) use image::Image;
 pub(super) use section::{Contents, arrange};
 pub(super) use settle::LaidOut;
-pub(super) use steps::lay_out;
+pub(super) use steps::{Finished, lay_out};

@@ -6,9 +6,10 @@
 use super::draft::{Draft, Field, Splice, Target};
 use crate::container::{Descriptor, S_NOP_0};
 use crate::graph::Body;
+use crate::isa::gcn::{Class, Fact, Inst};
 use crate::rewrite::context::Context;
 use crate::rewrite::refusal::Refusal;
-use crate::target::Family;
+use crate::target::{Family, GpuSet};
 
 const WORD: usize = 4;
 const CACHE_LINE: usize = 64;
@@ -122,10 +123,24 @@ fn aligned_loop(context: &Context<'_>, index: usize) -> Option<Anchor> {
         let anchor = Anchor { index, demand: Demand::Aligned(CACHE_LINE), removable: 0 };
         return if starts_line { Some(anchor) } else { None };
     }
-    // Before gfx10, hand-written code may count on these for its wait states.
     let may_be_run = body.insts[(index - nops).saturating_sub(1)].flow().falls_through();
-    let removable = if is_recent || !may_be_run { nops } else { 0 };
+    let removable = if may_be_run && may_be_wait_states(body, index - nops) { 0 } else { nops };
     Some(Anchor { index, demand: Demand::Aligned(alignment), removable })
+}
+
+/// Whether a hazard may count on the `s_nop 0` that start at `index`. gfx10 has three that wait states
+/// mend, each after a memory instruction, and later GPUs have none.
+fn may_be_wait_states(body: &Body, index: usize) -> bool {
+    const LONGEST_ON_GFX10: usize = 3;
+    let is_first = |inst: &Inst| {
+        let starts_clause = matches!(inst.class(), Some(Class::ScalarMemory | Class::Image));
+        inst.op().is_some_and(|op| op.has(Fact::Atomic))
+            || (starts_clause && GpuSet::Gfx10_1.contains(inst.machine.gpu))
+    };
+    match body.machine.family {
+        Family::Gfx10 => body.insts[..index].iter().rev().take(LONGEST_ON_GFX10).any(is_first),
+        family => family < Family::Gfx10,
+    }
 }
 
 /// How many `s_nop 0` that no site claims come just before `index`, up to more than any padding has.
