@@ -1,80 +1,174 @@
-//! Instructions that have the same bits on two GPUs, but not the same behaviour.
+//! Instructions that have the same bits on two GPUs, but not certainly the same behaviour.
 
-use super::route::Route;
 use super::verdict::{Reason, Verdict};
-use crate::isa::gcn::{Class, Encoding, Erratum, Fact, Finder, Inst, Machine, Op, OpcodeSet, Row};
+use crate::isa::RegisterFile;
+use crate::isa::gcn::{Class, Encoding, Erratum, Fact, Inst, Modifier, Op, Row};
 use crate::program::Kernel;
-use crate::target::{Family, Feature, Gpu, Target, Trait};
+use crate::target::{Feature, Gpu, GpuSet, Target, Trait};
 
 /// One way in which an instruction may behave differently.
 #[derive(Clone, Copy, Debug)]
-enum Difference {
+pub(super) enum Difference {
     /// A 16-bit load keeps the other half of its register, or zeroes it.
     OtherHalf,
-    /// An MFMA needs more or fewer wait states.
-    MatrixWaits,
     /// A flat instruction's offset is added, or is not.
     FlatOffset,
     /// A negative scratch offset must be aligned, or need not be.
     ScratchOffset,
     /// A sample returns in order, or may not.
     PointSamples,
+    /// An atomic, a coherent access or a flush reaches one cache or another.
+    MemoryModel,
+    /// A scalar load of several words runs once, or may be run again after it has written some.
+    Replay,
+    // Whether an instruction meets one of these errata depends on values, or is not known.
+    MisalignedLds,
+    HalfGather,
+    HalfImageStore,
+    MsaaLoad,
+    Interpolation,
+    SetregBanks,
 }
 
 impl Difference {
-    const ALL: [Self; 5] = [
+    pub const ALL: [Self; 12] = [
         Self::OtherHalf,
-        Self::MatrixWaits,
         Self::FlatOffset,
         Self::ScratchOffset,
         Self::PointSamples,
+        Self::MemoryModel,
+        Self::Replay,
+        Self::MisalignedLds,
+        Self::HalfGather,
+        Self::HalfImageStore,
+        Self::MsaaLoad,
+        Self::Interpolation,
+        Self::SetregBanks,
     ];
 
     /// Whether an instruction with the opcode of this row may meet it.
-    fn concerns(self, row: &Row) -> bool {
+    pub fn concerns(self, row: &Row) -> bool {
+        let op = row.op();
+        let class = row.form().class;
+        let encoding = row.form().encoding;
         match self {
-            Self::OtherHalf => row.op().has(Fact::D16Load) || is_image(row.form().encoding),
-            Self::MatrixWaits => is_matrix_product(row),
-            Self::FlatOffset => row.form().encoding == Encoding::Flat,
-            Self::ScratchOffset => row.form().encoding == Encoding::Scratch,
-            Self::PointSamples => is_sample(row.op()),
+            Self::OtherHalf => op.has(Fact::D16Load) || class == Class::Image,
+            Self::FlatOffset => encoding == Encoding::Flat,
+            Self::ScratchOffset => encoding == Encoding::Scratch,
+            Self::PointSamples => is_sample(op),
+            Self::MemoryModel => {
+                matches!(class, Class::Buffer | Class::Flat | Class::Image | Class::ScalarMemory)
+            }
+            Self::Replay => class == Class::ScalarMemory,
+            Self::MisalignedLds => encoding == Encoding::Flat || is_wide_lds_access(op),
+            Self::HalfGather => op.has(Fact::Samples) && !is_sample(op),
+            Self::HalfImageStore => class == Class::Image && op.has(Fact::Stores),
+            Self::MsaaLoad => op == Op::ImageMsaaLoad,
+            Self::Interpolation => class == Class::Interpolation,
+            Self::SetregBanks => matches!(op, Op::SSetregB32 | Op::SSetregImm32B32),
         }
     }
 
     /// Whether an instruction whose opcode it concerns meets it, with its operands and modifiers.
-    fn is_met_by(self, inst: &Inst) -> bool {
+    pub fn is_met_by(self, inst: &Inst, kernel: Kernel<'_>) -> bool {
         match self {
             Self::OtherHalf => inst.loads_half_a_register(),
-            Self::FlatOffset => inst.has_flat_offset(),
-            Self::ScratchOffset => inst.has_negative_unaligned_scratch_offset(),
-            Self::MatrixWaits | Self::PointSamples => true,
+            Self::FlatOffset => inst.may_meet(Erratum::FlatSegmentOffset),
+            Self::ScratchOffset => inst.may_meet(Erratum::NegativeUnalignedScratchOffset),
+            Self::MemoryModel => synchronises(inst),
+            Self::Replay => overwrites_own_address(inst),
+            Self::MisalignedLds => {
+                let may_span_units = kernel.descriptor().is_none_or(|own| own.is_in_wgp_mode());
+                may_span_units
+                    && (inst.encoding() != Some(Encoding::Flat) || is_wide_flat_access(inst))
+            }
+            Self::HalfGather | Self::HalfImageStore => inst.has(Modifier::D16),
+            Self::PointSamples | Self::MsaaLoad | Self::Interpolation | Self::SetregBanks => true,
         }
     }
 
     /// The reason, if code that was built for `from` meets it on `device`, which is a real GPU.
-    fn between(self, from: Target, device: Target) -> Option<Reason> {
-        match self {
-            Self::OtherHalf => other_half(from, device),
-            Self::MatrixWaits => matrix_waits(from.gpu, device.gpu),
-            Self::FlatOffset => flat_offset(from.gpu, device.gpu),
-            Self::ScratchOffset => scratch_offset(from.gpu, device.gpu),
-            Self::PointSamples => point_samples(from.gpu, device.gpu),
+    pub fn between(self, from: Target, device: Target) -> Option<Reason> {
+        let (gpus, effect) = match self {
+            Self::OtherHalf => return other_half(from, device),
+            Self::FlatOffset => return flat_offset(from.gpu, device.gpu),
+            Self::ScratchOffset => return scratch_offset(from.gpu, device.gpu),
+            Self::MemoryModel => return memory_model(from.gpu, device.gpu),
+            Self::Replay => return replay(from, device),
+            Self::PointSamples => {
+                (GpuSet::PointSampleAccel, "a sample may return out of order (PointSampleAccel)")
+            }
+            Self::MisalignedLds => (
+                GpuSet::Gfx10_1,
+                "an access to several words of LDS must be aligned to its size (LdsMisalignedBug)",
+            ),
+            Self::HalfGather => (
+                GpuSet::UnpackedGather,
+                "a gather with d16 needs a register for each value (ImageGather4D16Bug)",
+            ),
+            Self::HalfImageStore => (
+                GpuSet::Gfx810,
+                "an image store with d16 needs a register for each value (ImageStoreD16Bug)",
+            ),
+            Self::MsaaLoad => (
+                GpuSet::Gfx11_0,
+                "image_msaa_load ignores the order of channels in its descriptor (MSAALoadDstSelBug)",
+            ),
+            Self::Interpolation => {
+                (GpuSet::SixteenLdsBanks, "an interpolation takes other steps (LDSBankCount16)")
+            }
+            Self::SetregBanks => (
+                GpuSet::Gfx1250,
+                "s_setreg may change the banks of vector registers (SetregVGPRMSBFixup)",
+            ),
+        };
+        if gpus.contains(from.gpu) || !gpus.contains(device.gpu) {
+            return None;
         }
+        let cause =
+            format!("on {} {effect}, which code for {} does not allow for", device.gpu, from.gpu);
+        Some(Reason::new(Verdict::Unproven, cause))
     }
 }
 
-fn is_image(encoding: Encoding) -> bool {
-    matches!(encoding, Encoding::Mimg | Encoding::Vimage | Encoding::Vsample)
+#[rustfmt::skip]
+fn is_wide_lds_access(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        DsReadB64 | DsReadB96 | DsReadB128 | DsRead2B64 | DsRead2st64B64
+        | DsWriteB64 | DsWriteB96 | DsWriteB128 | DsWrite2B64 | DsWrite2st64B64
+    )
 }
 
-fn is_matrix_product(row: &Row) -> bool {
-    match row.op() {
-        // LLVM counts these moves as matrix instructions.
-        Op::VAccvgprReadB32 | Op::VAccvgprWriteB32 => false,
-        // This is the first half of a scaled MFMA.
-        Op::VMfmaLdScaleB32 => true,
-        _ => row.form().class == Class::Matrix,
+/// Its address is one pair of registers, and an atomic is always aligned.
+fn is_wide_flat_access(inst: &Inst) -> bool {
+    let registers = inst.explicit_operands().filter_map(|operand| operand.register());
+    let is_atomic = inst.op().is_some_and(|op| op.has(Fact::Atomic));
+    !is_atomic && registers.filter(|register| register.count > 1).count() > 1
+}
+
+/// Whether it is there to order memory between waves. `slc` and `nt` are only hints.
+fn synchronises(inst: &Inst) -> bool {
+    use Op::*;
+    let is_coherent = |modifier| {
+        matches!(modifier, Modifier::Glc | Modifier::Scc | Modifier::Sc0 | Modifier::Sc1)
+    };
+    match inst.op() {
+        Some(BufferWbinvl1 | BufferWbinvl1Vol | BufferWbl2 | BufferInvl2 | BufferInv) => true,
+        op => op.is_some_and(|op| op.has(Fact::Atomic)) || inst.modifiers().any(is_coherent),
     }
+}
+
+fn overwrites_own_address(load: &Inst) -> bool {
+    let mut operands = load.explicit_operands();
+    let result =
+        operands.next().filter(|first| first.is_written).and_then(|first| first.register());
+    let Some(result) = result else { return false };
+    let mut sources = operands.filter_map(|operand| operand.register());
+    result.file != RegisterFile::Null
+        && result.count > 1
+        && sources.any(|source| source.overlaps(result))
 }
 
 /// Whether it filters texels. A gather and a query for the level of detail only share its sampler.
@@ -117,21 +211,10 @@ fn other_half(from: Target, device: Target) -> Option<Reason> {
     None
 }
 
-fn matrix_waits(from: Gpu, device: Gpu) -> Option<Reason> {
-    // The matrix instructions of later generations are WMMA, not MFMA.
-    if from.family() != Some(Family::Gfx9)
-        || from.has_gfx950_wait_states() == device.has_gfx950_wait_states()
-    {
-        return None;
-    }
-    let cause =
-        format!("its MFMA instructions have the wait states of {from}, and {device} needs others");
-    Some(Reason::new(Verdict::Unproven, cause))
-}
-
 fn flat_offset(from: Gpu, device: Gpu) -> Option<Reason> {
-    let effect = Erratum::FlatSegmentOffset.effect();
-    match (from.has_offset_bugs(), device.has_offset_bugs()) {
+    let erratum = Erratum::FlatSegmentOffset;
+    let effect = format!("{} ({})", erratum.effect(), erratum.name());
+    match (erratum.is_on(from), erratum.is_on(device)) {
         (false, true) => Some(Reason::new(Verdict::Blocked, format!("{device} {effect}"))),
         (true, false) => {
             Some(Reason::new(Verdict::Unproven, format!("{from} {effect}, but {device} adds it")))
@@ -141,81 +224,39 @@ fn flat_offset(from: Gpu, device: Gpu) -> Option<Reason> {
 }
 
 fn scratch_offset(from: Gpu, device: Gpu) -> Option<Reason> {
-    if from.has_offset_bugs() || !device.has_offset_bugs() {
+    let erratum = Erratum::NegativeUnalignedScratchOffset;
+    if erratum.is_on(from) || !erratum.is_on(device) {
         return None;
     }
-    let effect = Erratum::NegativeUnalignedScratchOffset.effect();
-    Some(Reason::new(Verdict::Blocked, format!("{device} {effect}")))
+    let cause = format!("{device} {} ({})", erratum.effect(), erratum.name());
+    Some(Reason::new(Verdict::Blocked, cause))
 }
 
-fn point_samples(from: Gpu, device: Gpu) -> Option<Reason> {
-    if from.accelerates_point_samples() || !device.accelerates_point_samples() {
+fn memory_model(from: Gpu, device: Gpu) -> Option<Reason> {
+    if from.has_memory_model_of(device) {
         return None;
     }
     let cause = format!(
-        "on {device} a sample may return out of order (PointSampleAccel), which code for {from} does not wait for"
+        "it synchronises through memory, and {from} and {device} differ in cache policy and memory model"
     );
     Some(Reason::new(Verdict::Unproven, cause))
 }
 
-/// A search for the differences that one route has, in one wave size.
-pub(super) struct Differences {
-    machine: Machine,
-    searches: Vec<Search>,
-}
-
-struct Search {
-    difference: Difference,
-    /// It finds the opcodes that the difference concerns.
-    finder: Finder,
-    reason: Reason,
-}
-
-impl Differences {
-    /// `machine` is the one that the code was built for.
-    pub fn on(route: &Route, machine: Machine) -> Self {
-        let mut searches = Vec::new();
-        for difference in Difference::ALL {
-            let mut devices = route.devices.iter();
-            if let Some(reason) = devices.find_map(|&device| difference.between(route.from, device))
-            {
-                let opcodes = OpcodeSet::with_row(|row| difference.concerns(row));
-                searches.push(Search {
-                    difference,
-                    finder: Finder::new(&opcodes, machine),
-                    reason,
-                });
-            }
-        }
-        Self { machine, searches }
+/// LLVM lets such a load overwrite its address only where it knows that no page ends within its words.
+fn replay(from: Target, device: Target) -> Option<Reason> {
+    let has_xnack = from.gpu.has(Trait::Xnack) || from.gpu.always_has_xnack();
+    let replays = device.xnack == Feature::On || device.gpu.always_has_xnack();
+    if !replays || (has_xnack && from.xnack != Feature::Off) {
+        return None;
     }
-
-    /// A reason for each difference that an instruction of `kernel` meets.
-    pub fn met_by(&self, kernel: Kernel<'_>) -> Vec<Reason> {
-        self.searches.iter().filter_map(|search| search.run(kernel, self.machine)).collect()
-    }
-}
-
-impl Search {
-    /// The reason, with its count and its first instruction, if any meets the difference.
-    fn run(&self, kernel: Kernel<'_>, machine: Machine) -> Option<Reason> {
-        let mut found: Option<Reason> = None;
-        for offset in self.finder.find(kernel.code()) {
-            let inst = Inst::decode(machine, &kernel.code()[offset..]);
-            if !self.difference.is_met_by(&inst) {
-                continue;
-            }
-            let address = kernel.address().plus(offset);
-            let reason = found.get_or_insert_with(|| self.reason.clone().first_at(address, &inst));
-            reason.count += 1;
-        }
-        found
-    }
+    let cause = "a scalar load overwrites its own address, so it was not built to be replayed, as xnack+ does";
+    Some(Reason::new(Verdict::Unproven, cause.into()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::isa::gcn::OpcodeSet;
 
     /// LLVM's mnemonics say the same in another way, so this notices an opcode that a new release adds.
     #[test]
@@ -227,10 +268,5 @@ mod tests {
         ] {
             assert_eq!(OpcodeSet::with_row(|row| difference.concerns(row)), OpcodeSet::named(glob));
         }
-        let gfx950 = Machine::of("gfx950".parse().unwrap(), None).unwrap();
-        assert_eq!(
-            OpcodeSet::with_row(|row| row.is_on(gfx950) && Difference::MatrixWaits.concerns(row)),
-            OpcodeSet::with_row(|row| row.is_on(gfx950) && row.op().name().contains("mfma")),
-        );
     }
 }

@@ -19,11 +19,13 @@ pub(super) fn assess_bundle(
     bundle: &Visit<'_>,
     source: Source,
     to: Target,
+    keeps_size: bool,
 ) -> Result<(Assessment, Vec<Change>)> {
     match source::choose(bundle, source, to) {
-        Choice::Loaded(chosen) => assess_objects(bundle, chosen, to, Use::AsTheyAre),
+        Choice::Loaded(chosen) => assess_objects(bundle, chosen, to, Use::AsTheyAre, keeps_size),
         Choice::Retargeted(chosen) => {
-            let (mut assessment, changes) = assess_objects(bundle, chosen, to, Use::Retargeted)?;
+            let (mut assessment, changes) =
+                assess_objects(bundle, chosen, to, Use::Retargeted, keeps_size)?;
             if bundle.has_portable_code() {
                 assessment.caveats.push(format!("without retargeting, {}", compiles_for(to)));
             }
@@ -79,6 +81,7 @@ fn assess_objects(
     chosen: BTreeSet<usize>,
     to: Target,
     how: Use,
+    keeps_size: bool,
 ) -> Result<(Assessment, Vec<Change>)> {
     let is_loaded = how == Use::AsTheyAre;
     let mut whole = Assessment::of_nothing();
@@ -87,7 +90,7 @@ fn assess_objects(
     for index in chosen {
         let object = &bundle.objects[index];
         let route = Route::of(object, to, is_loaded)?;
-        let (mut assessment, change) = assess(object, &route)?;
+        let (mut assessment, change) = assess(object, &route, keeps_size)?;
         for kernel in &mut assessment.kernels {
             kernel.object = index;
         }

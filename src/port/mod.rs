@@ -2,6 +2,8 @@
 
 mod behaviour;
 mod bundle;
+mod differences;
+mod hazards;
 mod object;
 mod prune;
 mod replace;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::slice;
 
-use super::behaviour::Differences;
+use super::differences::Differences;
+use super::hazards::ObjectHazards;
 use super::resources;
 use super::route::Route;
 use super::verdict::{Assessment, KernelVerdict, Reason, Verdict};
@@ -15,11 +16,15 @@ use crate::error::Result;
 use crate::graph::{Body, Function};
 use crate::isa::gcn::{Inst, Machine, Obstacle, Porter};
 use crate::program::{Kernel, Object};
-use crate::rewrite::{Claim, Growth, ObjectRewriter, Replacement};
+use crate::rewrite::{Claim, Growth, Hazards, ObjectRewriter, Replacement};
 use crate::target::Gpu;
 
 /// The verdict on an object, and the change that it needs unless it is blocked.
-pub(super) fn assess(object: &Object<'_>, route: &Route) -> Result<(Assessment, Change)> {
+pub(super) fn assess(
+    object: &Object<'_>,
+    route: &Route,
+    keeps_size: bool,
+) -> Result<(Assessment, Change)> {
     let mut judge = Judge {
         route,
         rewriter: ObjectRewriter::new(object, Growth::KeepSize)?,
@@ -32,20 +37,35 @@ pub(super) fn assess(object: &Object<'_>, route: &Route) -> Result<(Assessment, 
         kernels.push(judge.function(aliases)?);
     }
 
-    let mut assessment = Assessment::of(route.reasons(), kernels);
+    let reasons = route.reasons();
+    let own_reasons = kernels.iter().flat_map(|kernel| &kernel.reasons);
+    let is_blocked = own_reasons.chain(&reasons).any(|reason| reason.verdict == Verdict::Blocked);
+    let mut hazards = ObjectHazards::find(object, route, Growth::of(object, keeps_size))?;
+    let mut change = Change::default();
+    let mut caveats = Vec::from_iter(route.memory_model_caveat());
+    if !route.is_present && !is_blocked && route.version.is_some() {
+        let rewritten = judge.rewriter.finish().map_err(|refusal| object.locate(refusal.into()))?;
+        change = relabelled(object, route, rewritten.edits, &judge.limits)?;
+        if !hazards.mend(object, &mut change.edits)?.is_empty() {
+            caveats.push("its debug information is dropped, since the remedies move code".into());
+        }
+    }
+    hazards.judge(&mut kernels);
+
+    let mut assessment = Assessment::of(reasons, kernels);
     assessment.sources = vec![route.from];
     assessment.is_present = route.is_present;
+    assessment.caveats = caveats;
+    if route.is_present && route.from.gpu.is_generic() && hazards.has_any() {
+        assessment.needs_mending = Some(route.from);
+    }
     if let Some(mislabelling) = route.mislabelling() {
         match assessment.verdict {
             Verdict::Runs => assessment.caveats.push(mislabelling),
             _ => assessment.reasons.push(Reason::new(Verdict::Unproven, mislabelling)),
         }
     }
-    if route.is_present || assessment.verdict == Verdict::Blocked || route.version.is_none() {
-        return Ok((assessment, Change::default()));
-    }
-    let rewritten = judge.rewriter.finish().map_err(|refusal| object.locate(refusal.into()))?;
-    Ok((assessment, relabelled(object, route, rewritten.edits, &judge.limits)?))
+    Ok((assessment, change))
 }
 
 fn relabelled(
@@ -126,6 +146,7 @@ impl<'a> Judge<'a> {
         }
 
         for &alias in aliases {
+            judged.reasons.extend(resources::too_few_initial_sgprs(alias, self.route));
             if let Some(shortfall) = resources::shortfall(alias, from, to, old_machine.wave)? {
                 judged.reasons.push(shortfall.reason);
                 self.limits.extend(shortfall.limit);
@@ -161,7 +182,8 @@ impl<'a> Judge<'a> {
                 reason.count += 1;
             }
         }
-        let new = rewriter.finish().map_err(|refusal| kernel.locate(refusal.into()))?;
+        let new =
+            rewriter.finish(Hazards::Allow).map_err(|refusal| kernel.locate(refusal.into()))?;
         self.rewriter.add(kernel, new);
         Ok(reasons.into_values().collect())
     }

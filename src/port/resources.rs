@@ -1,11 +1,12 @@
 //! Whether another GPU gives a kernel what it asks for.
 
+use super::route::Route;
 use super::verdict::{Reason, Verdict};
 use crate::container::Descriptor;
 use crate::container::relabel::WorkGroupLimit;
 use crate::error::Result;
 use crate::program::{Kernel, occupancy};
-use crate::target::{Gpu, Trait, WaveSize};
+use crate::target::{Gpu, GpuSet, Trait, WaveSize};
 
 /// What a kernel asks for that the GPU cannot give.
 #[derive(Debug)]
@@ -37,6 +38,23 @@ pub(super) fn shortfall(
         Some(cause) => Ok(Some(Shortfall::blocking(cause))),
         None => request.smaller_work_group(),
     }
+}
+
+/// LLVM gives a wave32 kernel unused arguments where a GPU would otherwise start it wrongly.
+pub(super) fn too_few_initial_sgprs(kernel: Kernel<'_>, route: &Route) -> Option<Reason> {
+    const FEWEST: u32 = 16;
+    let has_bug = |gpu| GpuSet::UserSgprInit16.contains(gpu);
+    let device =
+        route.devices.iter().find(|device| has_bug(device.gpu) && !has_bug(route.from.gpu))?;
+    let is_wave32 = kernel.function.resources.wave_size == Some(32);
+    if !is_wave32 || kernel.descriptor()?.initial_sgprs() >= FEWEST {
+        return None;
+    }
+    let cause = format!(
+        "its descriptor has fewer than the {FEWEST} initial scalar registers that {} needs (UserSGPRInit16Bug)",
+        device.gpu
+    );
+    Some(Reason::new(Verdict::Unproven, cause))
 }
 
 /// One kernel, whose needs are put to another GPU than its own.

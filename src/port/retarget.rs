@@ -56,8 +56,8 @@ impl Port {
         Self { accepts_unproven, ..self }
     }
 
-    /// Whether instructions and a host's bundles must stay where they are. [`retarget`](Self::retarget)
-    /// then fails if a bundle outgrows its place.
+    /// Whether instructions and a host's bundles must stay where they are. A kernel with a hazard is then
+    /// unproven, and [`retarget`](Self::retarget) fails if a bundle outgrows its place.
     #[must_use]
     pub fn keep_size(self, keeps_size: bool) -> Self {
         Self { keeps_size, ..self }
@@ -83,7 +83,18 @@ impl Port {
             [only] => only,
             _ => self.best(program)?.source,
         };
-        let (assessment, output) = self.pass(program, source, Pass::Change)?;
+        let (mut assessment, mut output) = self.pass(program, source, Pass::Change)?;
+        // Generic code becomes the GPU's own, so that it can get the remedies that only this GPU needs.
+        if let Some(generic) = assessment.needs_mending
+            && !self.keeps_size
+        {
+            let (mended, mended_output) =
+                self.pass(program, Source::Asked(generic), Pass::Change)?;
+            if mended.verdict <= assessment.verdict {
+                assessment = mended;
+                output = mended_output;
+            }
+        }
         if !self.allows(assessment.verdict) {
             return Err(self.refusal(&assessment));
         }
@@ -135,7 +146,7 @@ impl Port {
         let distinct: BTreeSet<Gpu> =
             offers.iter().flat_map(|offer| &offer.gpus).copied().collect();
         let mut gpus = Vec::from_iter(distinct);
-        gpus.sort_by_key(|gpu| (gpu.unmodelled_on(to).len(), gpu.distance_to(to)));
+        gpus.sort_by_key(|gpu| (gpu.surprises_on(to), gpu.distance_to(to)));
         let mut sources: Vec<_> = gpus.into_iter().map(|gpu| Source::Tried(gpu.into())).collect();
         if sources.is_empty() || offers.iter().any(|offer| offer.has_portable_code) {
             sources.push(Source::None);
@@ -162,7 +173,7 @@ impl Port {
         let mut best: Option<Judged> = None;
         for source in self.candidates(program)? {
             let to_beat = best.as_ref().map(|best| best.assessment.verdict);
-            if to_beat.is_some_and(|verdict| verdict <= self.at_best(source)) {
+            if to_beat.is_some_and(|verdict| verdict <= source.best_verdict()) {
                 continue;
             }
             let (assessment, _) = self.pass(program, source, Pass::Judge)?;
@@ -171,16 +182,6 @@ impl Port {
             }
         }
         Ok(best.unwrap_or(Judged { source: Source::None, assessment: Assessment::default() }))
-    }
-
-    /// The best verdict that a source could get, whatever its code is.
-    fn at_best(&self, source: Source) -> Verdict {
-        match source {
-            Source::Tried(from) if from.gpu().unmodelled_on(self.to.gpu()).is_empty() => {
-                Verdict::Runs
-            }
-            _ => Verdict::Unproven,
-        }
     }
 
     /// Goes through every bundle once, with one source.
@@ -192,7 +193,8 @@ impl Port {
     ) -> Result<(Assessment, Rewritten<'a>)> {
         let fit = if self.keeps_size { Fit::InPlace } else { Fit::Grow };
         let (bundles, output) = program.rewrite_parts(program.parts(), fit, |bundle| {
-            let (assessment, mut changes) = assess_bundle(bundle, source, self.to)?;
+            let (assessment, mut changes) =
+                assess_bundle(bundle, source, self.to, self.keeps_size)?;
             if pass == Pass::Judge || !self.allows(assessment.verdict) {
                 changes.clear();
             }

@@ -75,13 +75,6 @@ impl Route {
         if from.gpu.family() != to.gpu.family() {
             reasons.push(Reason::new(Verdict::Blocked, other_generation(from, to)));
         }
-        for difference in from.gpu.unmodelled_on(to.gpu) {
-            reasons.push(Reason::new(Verdict::Unproven, difference));
-        }
-        if self.devices.iter().any(|&device| replays_loads(device)) && !self.survives_replay() {
-            let cause = "it was not built to have its loads replayed, as xnack+ does";
-            reasons.push(Reason::new(Verdict::Unproven, cause.into()));
-        }
         if !self.is_present
             && let Some(cause) = relabel::obstacle(self.version, to)
         {
@@ -91,9 +84,14 @@ impl Route {
         reasons
     }
 
-    fn survives_replay(&self) -> bool {
-        let has_xnack = self.from.gpu.has(Trait::Xnack) || self.from.gpu.always_has_xnack();
-        has_xnack && self.from.xnack != Feature::Off
+    /// What to know of code that goes to another memory model, though nothing in it shows a need for one.
+    pub fn memory_model_caveat(&self) -> Option<String> {
+        let from = self.from.gpu;
+        let other = self.devices.iter().find(|device| !device.gpu.has_memory_model_of(from))?;
+        Some(format!(
+            "{from} and {} keep their caches coherent in different ways, and a plain store that signals to a running kernel or to the host looks like any other",
+            other.gpu
+        ))
     }
 
     /// What to say of an object whose `e_flags` was edited.
@@ -106,8 +104,4 @@ impl Route {
             "it is labelled {labelled}, but its metadata says that it was compiled for {from}"
         ))
     }
-}
-
-fn replays_loads(device: Target) -> bool {
-    device.xnack == Feature::On || device.gpu.always_has_xnack()
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::route::{label, other_generation};
+use super::verdict::Verdict;
 use crate::program::{Object, Visit};
 use crate::target::Target;
 
@@ -18,6 +19,11 @@ pub(super) enum Source {
 }
 
 impl Source {
+    /// The best verdict that it could get, whatever the code is.
+    pub fn best_verdict(self) -> Verdict {
+        if self == Self::None { Verdict::Unproven } else { Verdict::Runs }
+    }
+
     fn target(self) -> Option<Target> {
         match self {
             Self::Asked(target) | Self::Tried(target) => Some(target),

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use crate::isa::Instruction;
 use crate::isa::gcn::Inst;
 use crate::position::Address;
 use crate::target::Target;
@@ -12,10 +13,10 @@ use crate::text::Text;
 /// Whether code will run on a GPU. The worse of two is the greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Verdict {
-    /// Every instruction means the same there, the kernel fits, and the GPU has no new erratum.
+    /// Every instruction means the same there, the kernel fits, and each of its hazards can be mended.
     #[default]
     Runs,
-    /// Nothing known blocks it, but the GPU differs in a way that is not modelled.
+    /// Nothing known blocks it, but it has an instruction whose behaviour there is not certain.
     Unproven,
     /// An instruction is missing there or means something else, or a resource does not fit.
     Blocked,
@@ -52,7 +53,11 @@ impl Reason {
 
     /// The same cause with its first instruction, which is yet to be counted.
     pub(super) fn first_at(self, address: Address, word: &Inst) -> Self {
-        Self { count: 0, example: Some(format!("{address:#x}: {}", word.text())), ..self }
+        self.first_being(Instruction::gcn(address, *word))
+    }
+
+    pub(super) fn first_being(self, first: Instruction) -> Self {
+        Self { count: 0, example: Some(format!("{:#x}: {first}", first.address())), ..self }
     }
 }
 
@@ -68,6 +73,8 @@ pub struct KernelVerdict {
     pub reasons: Vec<Reason>,
     /// How many of its instructions get another encoding.
     pub reencoded: usize,
+    /// How many of its hazards on that GPU get a remedy.
+    pub mended: usize,
     name: Box<[u8]>,
 }
 
@@ -78,6 +85,7 @@ impl KernelVerdict {
             verdict: Verdict::Runs,
             reasons: Vec::new(),
             reencoded: 0,
+            mended: 0,
             name: name.as_bytes().into(),
         }
     }
@@ -104,6 +112,8 @@ pub struct Assessment {
     pub kernels: Vec<KernelVerdict>,
     /// What to know besides the verdict, such as a mode of the GPU that the code needs.
     pub caveats: Vec<String>,
+    /// A generic target whose code the runtime would load, although it has hazards on that GPU.
+    pub(super) needs_mending: Option<Target>,
 }
 
 fn worst(reasons: &[Reason]) -> Verdict {
@@ -178,6 +188,7 @@ impl Assessment {
     pub(super) fn add(&mut self, other: Self) {
         self.verdict = self.verdict.max(other.verdict);
         self.is_present &= other.is_present;
+        self.needs_mending = self.needs_mending.or(other.needs_mending);
         add_new(&mut self.sources, other.sources);
         add_new(&mut self.reasons, other.reasons);
         add_new(&mut self.caveats, other.caveats);

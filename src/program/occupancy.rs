@@ -2,7 +2,7 @@
 //! `AMDGPUBaseInfo.cpp`.
 
 use crate::container::{Descriptor, Resources};
-use crate::target::{Family, Gpu, Trait, WaveSize};
+use crate::target::{Family, Gpu, GpuSet, Trait, WaveSize};
 
 const LARGEST_WORK_GROUP: u32 = 1024;
 /// A work-group's waves are spread over the SIMDs of a GCN compute unit, or of an RDNA WGP.
@@ -39,7 +39,7 @@ fn wave_slots(gpu: Gpu) -> u32 {
         8
     } else if gpu.family() < Some(Family::Gfx10) {
         WAVE_SLOTS_OF_GCN
-    } else if gpu.is_gfx10_1() {
+    } else if GpuSet::Gfx10_1.contains(gpu) {
         20
     } else {
         16

@@ -249,6 +249,12 @@ impl Descriptor {
             || self.preloads_arguments()
     }
 
+    /// How many scalar registers have a value when the kernel starts, if the GPU sets up scratch itself.
+    pub fn initial_sgprs(&self) -> u32 {
+        let rsrc2 = self.fields.compute_pgm_rsrc2;
+        rsrc2::USER_SGPR_COUNT.get(rsrc2) + rsrc2::ENABLE_SGPR_WORKGROUP.get(rsrc2).count_ones()
+    }
+
     pub fn preloads_arguments(&self) -> bool {
         self.fields.kernarg_preload != 0
     }

@@ -35,6 +35,9 @@ pub(super) mod rsrc2 {
     use super::BitField;
 
     pub const ENABLE_PRIVATE_SEGMENT: BitField = BitField::bit(0);
+    pub const USER_SGPR_COUNT: BitField = BitField::new(1, 5);
+    /// A bit for each of the work-group's three ids, and one for its information.
+    pub const ENABLE_SGPR_WORKGROUP: BitField = BitField::new(7, 4);
     /// How many of the Y and Z ids the kernel gets, beside X.
     pub const ENABLE_VGPR_WORKITEM_ID: BitField = BitField::new(11, 2);
     pub const GRANULATED_LDS_SIZE: BitField = BitField::new(15, 9);

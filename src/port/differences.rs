@@ -1,0 +1,62 @@
+//! Searching a kernel for the instructions that behave differently on another GPU.
+
+use super::behaviour::Difference;
+use super::route::Route;
+use super::verdict::Reason;
+use crate::isa::gcn::{Finder, Inst, Machine, OpcodeSet};
+use crate::program::Kernel;
+
+/// A search for the differences that one route has, in one wave size.
+pub(super) struct Differences {
+    machine: Machine,
+    searches: Vec<Search>,
+}
+
+struct Search {
+    difference: Difference,
+    /// It finds the opcodes that the difference concerns.
+    finder: Finder,
+    reason: Reason,
+}
+
+impl Differences {
+    /// `machine` is the one that the code was built for.
+    pub fn on(route: &Route, machine: Machine) -> Self {
+        let mut searches = Vec::new();
+        for difference in Difference::ALL {
+            let mut devices = route.devices.iter();
+            if let Some(reason) = devices.find_map(|&device| difference.between(route.from, device))
+            {
+                let opcodes = OpcodeSet::with_row(|row| difference.concerns(row));
+                searches.push(Search {
+                    difference,
+                    finder: Finder::new(&opcodes, machine),
+                    reason,
+                });
+            }
+        }
+        Self { machine, searches }
+    }
+
+    /// A reason for each difference that an instruction of `kernel` meets.
+    pub fn met_by(&self, kernel: Kernel<'_>) -> Vec<Reason> {
+        self.searches.iter().filter_map(|search| search.run(kernel, self.machine)).collect()
+    }
+}
+
+impl Search {
+    /// The reason, with its count and its first instruction, if any meets the difference.
+    fn run(&self, kernel: Kernel<'_>, machine: Machine) -> Option<Reason> {
+        let mut found: Option<Reason> = None;
+        for offset in self.finder.find(kernel.code()) {
+            let inst = Inst::decode(machine, &kernel.code()[offset..]);
+            if !self.difference.is_met_by(&inst, kernel) {
+                continue;
+            }
+            let address = kernel.address().plus(offset);
+            let reason = found.get_or_insert_with(|| self.reason.clone().first_at(address, &inst));
+            reason.count += 1;
+        }
+        found
+    }
+}

@@ -1,0 +1,145 @@
+//! The hazards and errata that code meets on the GPU that it moves to, and mending them.
+
+use std::collections::BTreeMap;
+
+use super::route::Route;
+use super::verdict::{KernelVerdict, Reason, Verdict};
+use crate::analysis::hazards::{Cause, Checker, Conflict, is_checked};
+use crate::container::{Edits, Rope};
+use crate::error::Result;
+use crate::isa::gcn::Erratum;
+use crate::lint::{Finding, LintReport, ObjectLint};
+use crate::program::{Object, Program, ReadOptions};
+use crate::rewrite::Growth;
+use crate::selection::Selection;
+use crate::target::Target;
+
+/// The hazards of one object on the devices of its route.
+pub(super) struct ObjectHazards<'r> {
+    route: &'r Route,
+    growth: Growth,
+    report: LintReport,
+}
+
+impl<'r> ObjectHazards<'r> {
+    /// Code that the runtime loads as it is was built for its label, so only what a device has beyond that
+    /// is looked for.
+    pub fn find(object: &Object<'_>, route: &'r Route, growth: Growth) -> Result<Self> {
+        let mut hazards = Self { route, growth, report: LintReport::default() };
+        let is_comparable = is_checked(route.from.gpu) && is_checked(route.to.gpu);
+        if is_comparable && (!route.is_present || hazards.has_more_than_source()) {
+            hazards.report = hazards.with_lint(|lint| lint.check(object))?;
+        }
+        Ok(hazards)
+    }
+
+    /// The label that the code will have, and the devices that will run it.
+    fn targets(&self) -> Vec<Target> {
+        [&[self.route.to], &self.route.devices[..]].concat()
+    }
+
+    fn has_more_than_source(&self) -> bool {
+        Checker::new(self.targets()).exceeds(self.route.from)
+    }
+
+    fn with_lint<T>(&self, work: impl FnOnce(ObjectLint<'_>) -> T) -> T {
+        let from = self.route.from.gpu;
+        let counts = |conflict: &Conflict| match conflict.cause {
+            Cause::Hazard(_) => true,
+            // The counters work alike on all the GPUs of a generation.
+            Cause::Wait(_) => false,
+            // These are differences of behaviour, which are judged both ways.
+            Cause::Erratum(
+                Erratum::FlatSegmentOffset
+                | Erratum::NegativeUnalignedScratchOffset
+                | Erratum::D16WithEcc,
+            ) => false,
+            Cause::Erratum(erratum) => !erratum.is_on(from),
+        };
+        work(ObjectLint {
+            selection: &Selection::all(),
+            counts: &counts,
+            targets: Some(&self.targets()),
+        })
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.report.findings().is_empty()
+    }
+
+    fn may_mend(&self) -> bool {
+        self.growth == Growth::Allowed && !self.route.is_present
+    }
+
+    /// Changes the edits that relabel an object into ones that also mend it. Gives the names of the
+    /// sections that this drops.
+    pub fn mend(&mut self, object: &Object<'_>, edits: &mut Edits) -> Result<Vec<String>> {
+        if !self.may_mend() || !self.report.findings().iter().any(Finding::has_remedy) {
+            return Ok(Vec::new());
+        }
+        // Once it is relabelled, it is like any other code for that GPU.
+        let range = object.span.range.clone();
+        let relabelled = edits.rope(range.clone())?.to_vec(object.buffer());
+        let options = ReadOptions { limits: object.limits(), ..ReadOptions::default() };
+        let program =
+            Program::parse_with(&relabelled, &options).map_err(|error| object.locate(error))?;
+        for moved in program.objects_of(0)? {
+            let (report, remedies) = self.with_lint(|lint| lint.fix(&moved))?;
+            let mended = remedies.rope(0..relabelled.len())?.to_vec(&relabelled);
+            *edits = Edits::default();
+            edits.splice(range.clone(), Rope::from(mended));
+            self.report = report;
+        }
+        Ok(self.report.dropped_sections().iter().map(|section| section.name.clone()).collect())
+    }
+
+    /// Gives each function the count of its remedies, and a reason for each hazard that is left. `kernels`
+    /// has the functions in file order, under one name each.
+    pub fn judge(&self, kernels: &mut [KernelVerdict]) {
+        let mut reasons: BTreeMap<(usize, String), Reason> = BTreeMap::new();
+        for finding in self.report.findings() {
+            let Some(cause) = self.cause_of(finding) else {
+                kernels[finding.function].mended += 1;
+                continue;
+            };
+            let reason = reasons.entry((finding.function, cause.clone())).or_insert_with(|| {
+                Reason::new(Verdict::Unproven, cause).first_being(finding.instruction())
+            });
+            reason.count += 1;
+        }
+        for ((function, _), reason) in reasons {
+            kernels[function].reasons.push(reason);
+        }
+        if !self.report.unchecked().is_empty() && self.has_more_than_source() {
+            for unchecked in self.report.unchecked() {
+                let cause = format!(
+                    "{} has hazards that {} lacks, and {}",
+                    self.route.to.gpu,
+                    self.route.from.gpu,
+                    unchecked.reason()
+                );
+                kernels[unchecked.function].reasons.push(Reason::new(Verdict::Unproven, cause));
+            }
+        }
+    }
+
+    /// `None` if it is mended, or would be if nothing blocked its object.
+    fn cause_of(&self, finding: &Finding) -> Option<String> {
+        let obstacle = match finding.refusal() {
+            Some(refusal) => refusal.into(),
+            None if !finding.has_remedy() => "no instruction mends that".into(),
+            None if self.may_mend() => return None,
+            None if self.growth != Growth::Allowed => self.growth.to_string(),
+            None => "the runtime loads this code as it is; `retarget` mends it".into(),
+        };
+        let device = match self.route.devices[..] {
+            [only] => only.gpu,
+            _ => self.route.to.gpu,
+        };
+        Some(format!(
+            "it meets the {} {} on {device}, and {obstacle}",
+            finding.kind(),
+            finding.name()
+        ))
+    }
+}
