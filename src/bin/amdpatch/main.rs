@@ -21,8 +21,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    build, builtins, check, devices, diff, disasm, extract, generate, grep, inspect, patch, prune,
-    replace, retarget,
+    build, builtins, check, devices, diff, disasm, extract, generate, grep, inspect, lint, patch,
+    prune, replace, retarget,
 };
 use crate::output::console::{self, Verbosity};
 
@@ -47,7 +47,7 @@ Examples:
   amdpatch patch kernel.bin --builtin bfi-int -o patched.bin
 
 Exit status: 0 done; 1 a clean \"no\" (no match, a wrong count, a refused site); 2 an error.
-After 1 or 2, nothing has been written.";
+After 1 or 2, nothing has been written, except by `lint --fix` after 1.";
 
 #[derive(Debug, Subcommand)]
 enum Command {
@@ -55,6 +55,7 @@ enum Command {
     Disasm(disasm::Disasm),
     Grep(grep::Grep),
     Patch(patch::Patch),
+    Lint(lint::Lint),
     Builtins(builtins::Builtins),
     Diff(diff::Diff),
     Extract(extract::Extract),
@@ -88,6 +89,7 @@ fn run(cli: Cli, verbosity: Verbosity) -> anyhow::Result<()> {
         Command::Builtins(command) => command.run(),
         Command::Diff(command) => command.run(),
         Command::Patch(command) => command.run(),
+        Command::Lint(command) => command.run(),
         Command::Extract(command) => command.run(),
         Command::Replace(command) => command.run(),
         Command::Check(command) => command.run(verbosity),

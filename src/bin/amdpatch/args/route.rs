@@ -17,7 +17,7 @@ pub struct Route {
     /// The target whose code to start from; the default is the best one
     #[arg(long, value_name = "S")]
     from: Option<Target>,
-    /// Only relabel and re-encode, so that no code moves, and no bundle in a library
+    /// Only relabel and re-encode: mend no hazard, and move no code and no bundle of a library
     #[arg(long)]
     keep_size: bool,
     #[command(flatten)]

@@ -10,6 +10,7 @@ pub mod extract;
 pub mod generate;
 pub mod grep;
 pub mod inspect;
+pub mod lint;
 pub mod patch;
 pub mod prune;
 pub mod replace;

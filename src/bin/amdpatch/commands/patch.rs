@@ -30,6 +30,9 @@ pub struct Patch {
     /// Move no code and give no kernel more registers, and refuse the sites that would need either
     #[arg(long)]
     keep_size: bool,
+    /// Write each replacement as it is given, without the waits that it needs
+    #[arg(long)]
+    allow_hazards: bool,
     /// Only the site at this address, in hexadecimal as in a listing (0x1a04, 001a04) or in decimal as in JSON
     #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     at: Vec<Address>,
@@ -52,6 +55,7 @@ impl Patch {
         let writer = self.output.prepare(&self.input.file, &self.rules.files())?;
         let mut rules = self.rules.rules(&self.select)?;
         rules = rules.allow_partial(self.allow_partial).keep_size(self.keep_size);
+        rules = rules.allow_hazards(self.allow_hazards);
         for &address in &self.at {
             rules = rules.at(address);
         }

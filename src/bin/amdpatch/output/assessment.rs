@@ -59,14 +59,19 @@ fn print_verdict(
 
 fn print_totals(out: &mut Stdout, kernels: &[KernelVerdict]) -> io::Result<()> {
     let reencoded = kernels.iter().map(|kernel| kernel.reencoded).sum();
-    writeln!(
+    write!(
         out,
         "  kernels: {} run, {} unproven, {} blocked; {} to re-encode",
         count_with(kernels, Verdict::Runs),
         count_with(kernels, Verdict::Unproven),
         count_with(kernels, Verdict::Blocked),
         counted(reencoded, "instruction")
-    )
+    )?;
+    let mended = kernels.iter().map(|kernel| kernel.mended).sum();
+    if mended > 0 {
+        write!(out, ", {} to mend", counted(mended, "hazard"))?;
+    }
+    writeln!(out)
 }
 
 fn count_with(kernels: &[KernelVerdict], verdict: Verdict) -> usize {
@@ -115,6 +120,7 @@ fn kernel_json(kernel: &KernelVerdict) -> Value {
         "name": kernel.name().to_string_lossy(),
         "verdict": kernel.verdict.to_string(),
         "reencoded": kernel.reencoded,
+        "mended": kernel.mended,
         "reasons": kernel.reasons.iter().map(reason_json).collect::<Vec<_>>(),
     })
 }

@@ -5,6 +5,7 @@ pub mod console;
 pub mod effects;
 pub mod excerpt;
 pub mod far_branches;
+pub mod findings;
 mod hex;
 pub mod json;
 pub mod labels;

@@ -4,10 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use amdpatch::{Growth, Instruction, Occupancy, Printer, Report, Site, Tally, Target, Text};
+use amdpatch::{
+    Address, DroppedSection, Finding, Growth, Instruction, Occupancy, Printer, Report, Site, Tally,
+    Target, Text,
+};
 use serde::Serialize;
 
 use crate::output::console::{Stdout, counted};
+use crate::output::findings::{self, FindingJson};
 use crate::output::hex::{ADDRESS_DIGITS, push_hex};
 use crate::output::json::Stream;
 use crate::output::names;
@@ -20,11 +24,11 @@ fn joined(instructions: &[Instruction]) -> String {
 
 /// The kernel whose name was printed last.
 #[derive(Default)]
-struct Heading<'a>(Option<(usize, Text<'a>)>);
+pub struct Heading<'a>(Option<(usize, Text<'a>)>);
 
 impl<'a> Heading<'a> {
     /// Prints the name of a kernel, unless it is the last one.
-    fn print(
+    pub fn print(
         &mut self,
         out: &mut Stdout,
         object: usize,
@@ -39,20 +43,51 @@ impl<'a> Heading<'a> {
     }
 }
 
+/// What a report has besides its sites.
+#[derive(Clone, Copy)]
+enum Note<'a> {
+    Growth(&'a Growth),
+    Mended(&'a Finding),
+}
+
+impl<'a> Note<'a> {
+    /// Its object and its address, and whether it comes after a site that has those.
+    fn place(self) -> (usize, Address, bool) {
+        match self {
+            Self::Growth(growth) => (growth.object(), growth.address(), false),
+            Self::Mended(finding) => (finding.object(), finding.address(), true),
+        }
+    }
+
+    fn print(self, out: &mut Stdout, heading: &mut Heading<'a>) -> io::Result<()> {
+        match self {
+            Self::Growth(growth) => print_growth(out, heading, growth),
+            Self::Mended(finding) => {
+                heading.print(out, finding.object(), finding.kernel(), finding.target())?;
+                findings::print(out, finding)
+            }
+        }
+    }
+}
+
 pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
+    let mut notes: Vec<Note<'_>> = report.growth().iter().map(Note::Growth).collect();
+    notes.extend(report.mended().map(Note::Mended));
+    notes.sort_by_key(|note| note.place());
+    let mut notes = notes.into_iter().peekable();
+
     let mut heading = Heading::default();
-    let mut grown = report.growth().iter().peekable();
     let mut lines = SiteLines::default();
     for site in report.sites() {
-        let place = (site.object(), site.address());
-        while let Some(growth) = grown.next_if(|next| (next.object(), next.address()) <= place) {
-            print_growth(out, &mut heading, growth)?;
+        let place = (site.object(), site.address(), false);
+        while let Some(note) = notes.next_if(|next| next.place() <= place) {
+            note.print(out, &mut heading)?;
         }
         heading.print(out, site.object(), site.kernel(), site.target())?;
         lines.print(out, site)?;
     }
-    for growth in grown {
-        print_growth(out, &mut heading, growth)?;
+    for note in notes {
+        note.print(out, &mut heading)?;
     }
     for tally in report.tallies() {
         write!(out, "{}: {}", tally.rule(), counted(tally.sites(), "site"))?;
@@ -60,6 +95,14 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
             write!(out, ", {} refused", tally.refused())?;
         }
         writeln!(out)?;
+    }
+    let mended = report.mended().count();
+    if mended > 0 {
+        writeln!(
+            out,
+            "{} fixed, which the replacements would have made",
+            counted(mended, "hazard")
+        )?;
     }
     let unchanged = report.unchanged();
     if unchanged > 0 {
@@ -166,17 +209,26 @@ pub fn warnings(report: &Report) -> Vec<String> {
         warnings.push(warning);
     }
 
-    let dropped = report.dropped_sections();
-    if !dropped.is_empty() {
-        let names: BTreeSet<&str> = dropped.iter().map(|section| section.name.as_str()).collect();
-        let objects = dropped.chunk_by(|one, other| one.object == other.object).count();
-        warnings.push(format!(
-            "debug information was dropped from {}, since the code that it described has moved: {}",
-            counted(objects, "object"),
-            Vec::from_iter(names).join(", ")
-        ));
-    }
+    warnings.extend(dropped_sections_warning(&[report.dropped_sections()]));
     warnings
+}
+
+/// `by_file` has the sections that were dropped from each file.
+pub fn dropped_sections_warning(by_file: &[&[DroppedSection]]) -> Option<String> {
+    let mut names = BTreeSet::new();
+    let mut objects = 0;
+    for dropped in by_file {
+        names.extend(dropped.iter().map(|section| section.name.as_str()));
+        objects += dropped.chunk_by(|one, other| one.object == other.object).count();
+    }
+    if objects == 0 {
+        return None;
+    }
+    Some(format!(
+        "debug information was dropped from {}, since the code that it described has moved: {}",
+        counted(objects, "object"),
+        Vec::from_iter(names).join(", ")
+    ))
 }
 
 #[derive(Serialize)]
@@ -187,6 +239,7 @@ pub struct ReportJson<'a> {
     rules: Vec<RuleJson<'a>>,
     sites: Stream<'a, SiteJson<'a>>,
     growth: Stream<'a, GrowthJson<'a>>,
+    hazards: Stream<'a, FindingJson<'a>>,
     warnings: Vec<String>,
 }
 
@@ -238,6 +291,7 @@ pub fn to_json(report: &Report) -> ReportJson<'_> {
         rules: report.tallies().iter().map(rule_json).collect(),
         sites: Stream::new(report.sites().map(site_json)),
         growth: Stream::new(report.growth().iter().map(growth_json)),
+        hazards: Stream::new(report.mended().map(|finding| findings::to_json(None, finding))),
         warnings: warnings(report),
     }
 }
