@@ -35,7 +35,7 @@ fn code_objects() -> Result<()> {
     let llc = "llc-22 -mtriple=amdgcn-amd-amdpal -mcpu=gfx1100 -filetype=obj";
     run(&format!("{llc} fixtures/kernels/shader.ll -o fixtures/hsa/shader-pal.o"), &[])?;
 
-    let clang = "clang-22 -target amdgcn-amd-amdhsa -mcpu=gfx90a:xnack- -nogpulib";
+    let clang = "clang-22 -target amdgcn-amd-amdhsa -mcpu=gfx90a:xnack-";
     run(&format!("{clang} fixtures/kernels/hazards.s -o fixtures/hsa/hazards-gfx90a.co"), &[])?;
     Ok(())
 }
