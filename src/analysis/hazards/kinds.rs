@@ -281,10 +281,12 @@ fn of_result(inst: &Inst, op: Op) -> Kinds {
         _ if inst.extension() == Some(Extension::Sdwa) => inst.modifiers().any(
             |modifier| matches!(modifier, Modifier::DstSel(part) if part != SdwaSelect::Dword),
         ),
-        VAccvgprReadB32 | VAccvgprWriteB32 => false,
+        // These have no `op_sel`, whatever their bits say.
+        VAccvgprReadB32 | VAccvgprWriteB32 | VDot4I32I8 | VDot4U32U8 | VDot8I32I4 | VDot8U32U4 => {
+            false
+        }
         _ if inst.encoding() == Some(Encoding::Vop3p) => {
-            return Kinds::PACKED_RESULT
-                .only_if(high & PACKED_HIGH_BIT != 0 && !op.is_dot_product());
+            return Kinds::PACKED_RESULT.only_if(high & PACKED_HIGH_BIT != 0);
         }
         VCvtScalef32SrPkFp4F16 | VCvtScalef32SrPkFp4Bf16 | VCvtScalef32SrPkFp4F32 => true,
         VCvtSrFp8F32
