@@ -140,7 +140,7 @@ impl Loads {
                         counter: event.counter,
                         span,
                         half,
-                        queue,
+                        queue: queue.on(event.counter),
                         is_source: holds_sources,
                     };
                     self.held.start(held, position, self.known);

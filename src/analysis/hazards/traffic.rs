@@ -32,8 +32,21 @@ pub(super) enum Queue {
     None,
     Lds,
     Memory,
+    /// It may go to LDS or to memory, so it is behind nothing.
+    Flat,
     Sampler,
     Rays,
+}
+
+impl Queue {
+    /// The queue of that part of an operation which `counter` counts.
+    pub fn on(self, counter: Counter) -> Self {
+        match self {
+            Self::Flat if counter == Counter::Vm => Self::Memory,
+            Self::Flat => Self::None,
+            own => own,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -139,7 +152,7 @@ fn queue_of(inst: &Inst, op: Op, class: Class, processor: &Processor) -> Queue {
         // gfx12 may write the results of its loads in any order.
         _ if inst.machine.family >= Family::Gfx12 => Queue::None,
         Class::Flat if inst.encoding() == Some(Encoding::Flat) && !is_flat_on_gfx8(inst) => {
-            Queue::None
+            Queue::Flat
         }
         Class::Image => match op {
             ImageBvhIntersectRay | ImageBvh64IntersectRay => Queue::Rays,
