@@ -177,18 +177,14 @@ impl<'a> Surroundings<'a> {
         let moved = if result.overlaps(count) { result } else { count };
         let mut spares = (0..).step_by(moved.count.into()).map(|first| Register { first, ..moved });
         let spare = spares.find(|spare| !spare.overlaps(result) && !spare.overlaps(count))?;
-        let mut swaps = Vec::new();
-        for offset in 0..moved.count {
-            let pair = [spare, moved].map(|whole| Operand::from(vector(whole.first + offset)));
-            swaps.push(assemble(Op::VSwapB32, &pair, machine)?);
-        }
         let new_result = if moved == result { spare } else { result };
         let operands = [new_result, vector(spare.end() - 1), new_result].map(Operand::from);
         let instead = Inst::new(Operation::Single(shift.op()?), &operands, &[], machine).ok()?;
         // A load may be in flight to the spare register.
         let mut before = vec![Inst::with_only_number(Op::SWaitcnt, 0, machine)?];
-        before.extend(&swaps);
-        Some(Fix { before, instead: Some(instead), after: swaps, ..Fix::default() })
+        before.extend(swaps(spare, moved, machine)?);
+        let after = swaps(moved, spare, machine)?;
+        Some(Fix { before, instead: Some(instead), after, ..Fix::default() })
     }
 
     /// It converts the lowest byte either way.
@@ -237,6 +233,15 @@ impl<'a> Surroundings<'a> {
 
 fn vector(number: u16) -> Register {
     Register::new(RegisterFile::Vector, number, 1)
+}
+
+fn swaps(one: Register, other: Register, machine: Machine) -> Option<Vec<Inst>> {
+    let mut swaps = Vec::new();
+    for offset in 0..one.count {
+        let pair = [one, other].map(|whole| Operand::from(vector(whole.first + offset)));
+        swaps.push(assemble(Op::VSwapB32, &pair, machine)?);
+    }
+    Some(swaps)
 }
 
 fn is_zeroing(inst: &Inst) -> bool {
