@@ -21,6 +21,8 @@ pub(super) enum Difference {
     MemoryModel,
     /// A scalar load of several words runs once, or may be run again after it has written some.
     Replay,
+    /// The same for any access to memory, on a GPU whose rules for that are not known.
+    UncheckedReplay,
     // Whether an instruction meets one of these errata depends on values, or is not known.
     MisalignedLds,
     HalfGather,
@@ -31,13 +33,14 @@ pub(super) enum Difference {
 }
 
 impl Difference {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::OtherHalf,
         Self::FlatOffset,
         Self::ScratchOffset,
         Self::PointSamples,
         Self::MemoryModel,
         Self::Replay,
+        Self::UncheckedReplay,
         Self::MisalignedLds,
         Self::HalfGather,
         Self::HalfImageStore,
@@ -56,7 +59,7 @@ impl Difference {
             Self::FlatOffset => encoding == Encoding::Flat,
             Self::ScratchOffset => encoding == Encoding::Scratch,
             Self::PointSamples => is_sample(op),
-            Self::MemoryModel => {
+            Self::MemoryModel | Self::UncheckedReplay => {
                 matches!(class, Class::Buffer | Class::Flat | Class::Image | Class::ScalarMemory)
             }
             Self::Replay => class == Class::ScalarMemory,
@@ -83,7 +86,11 @@ impl Difference {
                     && (inst.encoding() != Some(Encoding::Flat) || is_wide_flat_access(inst))
             }
             Self::HalfGather | Self::HalfImageStore => inst.has(Modifier::D16),
-            Self::PointSamples | Self::MsaaLoad | Self::Interpolation | Self::SetregBanks => true,
+            Self::UncheckedReplay
+            | Self::PointSamples
+            | Self::MsaaLoad
+            | Self::Interpolation
+            | Self::SetregBanks => true,
         }
     }
 
@@ -95,6 +102,7 @@ impl Difference {
             Self::ScratchOffset => return scratch_offset(from.gpu, device.gpu),
             Self::MemoryModel => return memory_model(from.gpu, device.gpu),
             Self::Replay => return replay(from, device),
+            Self::UncheckedReplay => return unchecked_replay(from, device.gpu),
             Self::PointSamples => {
                 (GpuSet::PointSampleAccel, "a sample may return out of order (PointSampleAccel)")
             }
@@ -244,13 +252,20 @@ fn memory_model(from: Gpu, device: Gpu) -> Option<Reason> {
 
 /// LLVM lets such a load overwrite its address only where it knows that no page ends within its words.
 fn replay(from: Target, device: Target) -> Option<Reason> {
-    let has_xnack = from.gpu.has(Trait::Xnack) || from.gpu.always_has_xnack();
-    let replays = device.xnack == Feature::On || device.gpu.always_has_xnack();
-    if !replays || (has_xnack && from.xnack != Feature::Off) {
+    let is_built_for_it = from.gpu.has(Trait::Xnack) && from.xnack != Feature::Off;
+    if device.xnack != Feature::On || device.gpu.always_has_xnack() || is_built_for_it {
         return None;
     }
     let cause = "a scalar load overwrites its own address, so it was not built to be replayed, as xnack+ does";
     Some(Reason::new(Verdict::Unproven, cause.into()))
+}
+
+fn unchecked_replay(from: Target, device: Gpu) -> Option<Reason> {
+    if !device.always_has_xnack() || from.xnack != Feature::Off {
+        return None;
+    }
+    let cause = format!("its accesses to memory were not built to be replayed, as {device} does");
+    Some(Reason::new(Verdict::Unproven, cause))
 }
 
 #[cfg(test)]
