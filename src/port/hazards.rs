@@ -22,15 +22,19 @@ pub(super) struct ObjectHazards<'r> {
 }
 
 impl<'r> ObjectHazards<'r> {
+    pub fn on(route: &'r Route, growth: Growth) -> Self {
+        Self { route, growth, report: LintReport::default() }
+    }
+
     /// Code that the runtime loads as it is was built for its label, so only what a device has beyond that
     /// is looked for.
-    pub fn find(object: &Object<'_>, route: &'r Route, growth: Growth) -> Result<Self> {
-        let mut hazards = Self { route, growth, report: LintReport::default() };
+    pub fn find(&mut self, object: &Object<'_>) -> Result<()> {
+        let route = self.route;
         let is_comparable = is_checked(route.from.gpu) && is_checked(route.to.gpu);
-        if is_comparable && (!route.is_present || hazards.has_more_than_source()) {
-            hazards.report = hazards.with_lint(|lint| lint.check(object))?;
+        if is_comparable && (!route.is_present || self.has_more_than_source()) {
+            self.report = self.with_lint(|lint| lint.check(object))?;
         }
-        Ok(hazards)
+        Ok(())
     }
 
     /// The label that the code will have, and the devices that will run it.

@@ -39,8 +39,12 @@ pub(super) fn assess(
 
     let reasons = route.reasons();
     let own_reasons = kernels.iter().flat_map(|kernel| &kernel.reasons);
-    let is_blocked = own_reasons.chain(&reasons).any(|reason| reason.verdict == Verdict::Blocked);
-    let mut hazards = ObjectHazards::find(object, route, Growth::of(object, keeps_size))?;
+    let is_blocked = own_reasons.chain(&reasons).any(blocks);
+    let mut hazards = ObjectHazards::on(route, Growth::of(object, keeps_size));
+    // They can change no verdict if every kernel is blocked.
+    if !kernels.iter().all(|kernel| kernel.reasons.iter().any(blocks)) {
+        hazards.find(object)?;
+    }
     let mut change = Change::default();
     let mut caveats = Vec::from_iter(route.memory_model_caveat());
     if !route.is_present && !is_blocked && route.version.is_some() {
@@ -66,6 +70,10 @@ pub(super) fn assess(
         }
     }
     Ok((assessment, change))
+}
+
+fn blocks(reason: &Reason) -> bool {
+    reason.verdict == Verdict::Blocked
 }
 
 fn relabelled(
