@@ -208,7 +208,7 @@ fn aiter_is_ported_as_the_peer_ports_it() {
     let sandbox = Sandbox::with(&[]);
     sandbox
         .run(&format!(
-            "retarget '{AITER}/gfx942' --to gfx90a --accept-unproven --allow-partial -o out"
+            "retarget '{AITER}/gfx942' --to gfx90a --accept-unproven --allow-partial --keep-size -o out"
         ))
         .ok();
     let listed: Vec<_> = include_str!("../corpus/aiter-gfx90a.tsv").lines().skip(1).collect();
@@ -219,6 +219,19 @@ fn aiter_is_ported_as_the_peer_ports_it() {
             Sha256::digest(sandbox.read("text")).iter().map(|byte| format!("{byte:02x}")).collect();
         assert_eq!(found, hash, "{path}");
     }
+}
+
+#[test]
+#[ignore = "needs the real files: cargo xtask corpus"]
+fn aiters_ports_get_the_wait_states_of_gfx90a() {
+    let sandbox = Sandbox::with(&[]);
+    let retarget =
+        format!("retarget '{AITER}/gfx942' --to gfx90a --accept-unproven --allow-partial");
+    let report = sandbox.run(&format!("{retarget} -o out --json")).json();
+    let files = report["files"].as_array().unwrap();
+    let is_mended = |file: &&serde_json::Value| file["kernels"][0]["mended"] != 0;
+    assert_eq!((files.len(), files.iter().filter(is_mended).count()), (242, 188));
+    sandbox.run("lint out --ignore wait").ok();
 }
 
 #[test]

@@ -226,8 +226,8 @@ fn a_replacement_makes_no_dependency_by_accident() {
     code_twins("v5", split, "s_add_u32 s0, m0, 0x1234", "s_add_u32 s0, s1, 0x1234", "reads m0");
     accepts(
         "v5",
-        "s_add_u32 s0, s1, 0x1234",
-        "s_add_u32 $a, $b, 0x1234 => s_mov_b32 m0, $b; s_movrels_b32 $a, s8",
+        "s_add_u32 s0, s1, 0x1234; s_nop 0",
+        "s_add_u32 $a, $b, 0x1234; s_nop 0 => s_mov_b32 m0, $b; s_nop 0; s_movrels_b32 $a, s8",
     );
 }
 

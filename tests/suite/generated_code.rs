@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use amdpatch::{Family, Gpu, Instruction, Port, Program, Verdict};
+use amdpatch::{Family, Gpu, Instruction, Port, Program};
 use proptest::prelude::*;
 
 use crate::real_code::objdump;
@@ -107,12 +107,10 @@ fn where_llvm_reads_two_siblings_differently_the_bytes_never_just_run() {
                         && is_whole(*from, vectors[index - 1]);
                     let is_noticed = function.reencoded > 0
                         || function.reasons.iter().any(|reason| reason.example.is_some());
-                    // An MFMA that only has another name needs no change, but its wait states differ.
+                    // An MFMA that only has another name needs no change.
                     let operands =
                         |text: &str| text.split_once(' ').map(|(_, rest)| rest.to_owned());
-                    let is_renamed = old.starts_with("v_mfma")
-                        && operands(old) == operands(new)
-                        && function.verdict != Verdict::Runs;
+                    let is_renamed = old.starts_with("v_mfma") && operands(old) == operands(new);
                     if is_real && old != new && !(is_noticed || is_renamed || assessment.is_present)
                     {
                         missed

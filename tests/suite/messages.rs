@@ -47,7 +47,7 @@ fn an_error_reads_well_when_main_returns_it() {
 
 #[test]
 fn only_the_command_names_its_flags() {
-    let object = fixture("hsa/mix-gfx1030.co");
+    let object = kernel_of("gfx1030", "ds_write_b64 v0, v[2:3]");
     let library = fixture("hip/libtwo.so");
     let nameless = with_bytes_at(&object, 48, &[0]);
     let parse = |file| Program::parse(file).unwrap();

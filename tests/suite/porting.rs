@@ -36,7 +36,8 @@ fn each_verdict_has_its_reason() {
     let gfx1030 = fixture("hsa/mix-gfx1030.co");
     let gfx90a = |code| kernel_of("gfx90a", code);
     expect(&gfx1030, "navi22", Verdict::Runs, "");
-    expect(&gfx1030, "gfx1010", Verdict::Unproven, "LdsBranchVmemWARHazard");
+    let wide_lds = kernel_of("gfx1030", "ds_write_b64 v0, v[2:3]");
+    expect(&wide_lds, "gfx1010", Verdict::Unproven, "LdsMisalignedBug");
     expect(&gfx1030, "gfx1100", Verdict::Blocked, "between generations");
     expect(
         &kernel_of("gfx1030", "v_dot2_f32_f16 v0, v1, v2, v3"),
@@ -67,7 +68,7 @@ fn each_verdict_has_its_reason() {
     expect(&fixture("hsa/mix-v4.co"), "gfx9-generic", Verdict::Blocked, "version 6");
     // Only the flags were edited.
     expect(
-        &with_bytes_at(&gfx1030, 48, &[0x33]),
+        &with_bytes_at(&wide_lds, 48, &[0x33]),
         "gfx1010",
         Verdict::Unproven,
         "compiled for gfx1030",
@@ -88,7 +89,9 @@ fn a_library_changes_in_every_bundle_or_not_at_all() {
             sandbox.run("inspect out --json").json()["objects"][0]["id"],
             "hipv4-amdgcn-amd-amdhsa--gfx1032"
         );
-        sandbox.run("retarget in --to gfx1010 -o no").fails(1, "--accept-unproven");
+        sandbox
+            .run("retarget in --from gfx906:xnack+ --to gfx908 -o no")
+            .fails(1, "--accept-unproven");
         sandbox
             .run("retarget in --from gfx906 --to gfx1032 --accept-unproven -o no")
             .fails(1, "generations");
@@ -105,7 +108,7 @@ fn a_longer_name_takes_no_more_room() {
         }
     }
     let object = fixture("hsa/mix-gfx1030.co");
-    let again = retargeted(&retargeted(&object, "gfx1010"), "gfx10-1-generic");
+    let again = retargeted(&retargeted(&object, "gfx1031"), "gfx10-3-generic");
     assert_eq!((again.len(), text_of(&again)), (object.len(), text_of(&object)));
 }
 

@@ -40,12 +40,7 @@ fn a_triple_that_names_the_gpu_twice_is_renamed_twice() {
     }
     let bare = retargeted(&with_triple("amdgpu-amd-amdhsa--gfx1030"), "gfx1031");
     assert!(notes(&bare).contains("amdgpu-amd-amdhsa--gfx1031"));
-    expect(
-        &with_bytes_at(&object, 48, &[0x33]),
-        "gfx1010",
-        Verdict::Unproven,
-        "compiled for gfx1030",
-    );
+    assert!(said(&with_bytes_at(&object, 48, &[0x33]), "gfx1010").contains("compiled for gfx1030"));
     assert!(read_error(&bundle::with_ids(&[(&id, b"damaged")], 8)).to_string().contains("damaged"));
 }
 
@@ -117,6 +112,16 @@ fn a_d16_load_is_judged_on_each_device_that_may_run_it() {
     }
 }
 
+/// Those that the file's `s_nop` give, up to its first `s_endpgm`.
+fn wait_states(file: &[u8]) -> u32 {
+    let text = text_of(file);
+    let lines = text.split("; ").take_while(|line| *line != "s_endpgm");
+    lines
+        .filter_map(|line| line.strip_prefix("s_nop "))
+        .map(|count| count.parse::<u32>().unwrap() + 1)
+        .sum()
+}
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn generic_code_has_the_wait_states_of_gfx942() {
@@ -125,11 +130,14 @@ fn generic_code_has_the_wait_states_of_gfx942() {
         compiled("clang-22", &format!("-mcpu={gpu}"), body)
     };
     let [generic, gfx942, gfx950] = ["gfx9-4-generic", "gfx942", "gfx950"].map(multiply);
-    assert!(text_of(&generic) == text_of(&gfx942) && text_of(&generic) != text_of(&gfx950));
-    expect(&generic, "gfx950", Verdict::Unproven, "wait states");
-    expect(&gfx950, "gfx9-4-generic", Verdict::Unproven, "wait states");
-    expect(&gfx942, "gfx9-4-generic", Verdict::Unproven, "gfx950 needs");
+    assert!(text_of(&generic) == text_of(&gfx942) && wait_states(&generic) < wait_states(&gfx950));
+    expect(&generic, "gfx950", Verdict::Unproven, "`retarget` mends it");
     expect(&generic, "gfx942", Verdict::Runs, "");
+    for (file, to) in
+        [(&generic, "gfx950"), (&gfx942, "gfx9-4-generic"), (&gfx950, "gfx9-4-generic")]
+    {
+        assert!(wait_states(&retargeted(file, to)) >= wait_states(&gfx950), "{to}");
+    }
     expect(&object("gfx9-4-generic", "s_nop 0"), "gfx950", Verdict::Runs, "");
 }
 
@@ -153,7 +161,7 @@ fn an_offset_that_the_gpu_gets_wrong_blocks() {
     ] {
         for to in ["gfx1010", "gfx1012", "gfx10-1-generic"] {
             expect(&kernel_of("gfx1030", wrong), to, Verdict::Blocked, wrong);
-            expect(&kernel_of("gfx1030", right), to, Verdict::Unproven, "");
+            expect(&kernel_of("gfx1030", right), to, Verdict::Runs, "");
         }
         expect(&kernel_of("gfx1030", wrong), "gfx1031", Verdict::Runs, "");
     }
@@ -192,7 +200,8 @@ fn edited_flags_get_the_verdict_of_the_unedited_file() {
     assert!(said(&flagged(0x37), "gfx1031").contains("compiled for gfx1030"));
     expect(&flagged(0x41), "gfx1100", Verdict::Blocked, "between generations");
     // The metadata says xnack-, and the flags are made to say "any".
-    let loosened = with_bytes_at(&fixture("hsa/mix-v5.co"), 49, &[0x0d]);
+    let unrepeatable = kernel_of("v5", "s_load_dwordx2 s[4:5], s[4:5], 0");
+    let loosened = with_bytes_at(&unrepeatable, 49, &[0x0d]);
     expect(&loosened, "gfx906:xnack+", Verdict::Unproven, "replayed");
 }
 
@@ -222,7 +231,7 @@ fn a_bundle_id_may_ask_for_a_mode_that_its_object_leaves_open() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn gfx1250_always_has_xnack() {
-    let object = object("gfx1250", "s_nop 0");
+    let object = object("gfx1250", "global_load_b32 v0, v[2:3], off");
     let marked = |mode: u8| with_bytes_at(&object, 49, &[object[49] & !3 | mode]);
     for on_or_unsaid in [0, 1, 3] {
         expect(&marked(on_or_unsaid), "gfx1250", Verdict::Runs, "");
