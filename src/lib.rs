@@ -91,6 +91,10 @@ struct GraphsPage;
 #[doc = include_str!("../docs/growing.md")]
 struct GrowingPage;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/hazards.md")]
+struct HazardsPage;
+
 #[cfg(all(doctest, feature = "opencl"))]
 #[doc = include_str!("../docs/opencl.md")]
 struct OpenclPage;

@@ -12,3 +12,14 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     let others = [soft_clause::ABOUT.name, scalar_writes::ABOUT.name];
     rows.chain(others).chain(COUNTERS.map(Counter::name)).chain(Erratum::ALL.map(Erratum::name))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_has_every_name() {
+        let manual = include_str!("../../../docs/hazards.md");
+        for name in super::names() {
+            assert!(manual.contains(&format!("`{name}`")), "{name}");
+        }
+    }
+}
