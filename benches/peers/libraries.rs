@@ -56,6 +56,7 @@ pub fn one_object() {
                 &mut || ours("grep --count v_mov_b32"),
                 &mut || ours("grep --count s_endpgm"),
                 &mut || ours("patch -e 's_waitcnt => $&; s_nop 0' -o out"),
+                &mut || ours("lint"),
             ],
         );
         let size = code(&object) as f64 / 1e6;
@@ -68,6 +69,7 @@ pub fn one_object() {
         report("grep --count of a common mnemonic", times[4], times[0], 200.0);
         report("grep --count of a rare one", times[5], times[0], 200.0);
         report("inserting after every wait", times[6], times[0], 10.0);
+        report("lint", times[7], times[0], 10.0);
     }
 }
 
