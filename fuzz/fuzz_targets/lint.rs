@@ -15,8 +15,13 @@ const GPUS: [[u8; 4]; 4] = [
 const E_FLAGS: usize = 48;
 
 static RULES: LazyLock<[Rules; 4]> = LazyLock::new(|| {
-    ["s_nop =>", "s_wait* =>", "v_* $d, $a, $b => v_exp_f32 $d, $b", "s_* => $&; v_nop"]
-        .map(|text| Rules::from(text.parse::<Rule>().unwrap()).allow_partial(true))
+    [
+        "s_nop => s_nop 0",
+        "s_wait* => s_nop 0",
+        "v_* $d, $a, $b => v_exp_f32 $d, $b",
+        "s_* => $&; v_nop",
+    ]
+    .map(|text| Rules::from(text.parse::<Rule>().unwrap()).allow_partial(true))
 });
 
 fn findings(file: &[u8]) -> usize {
