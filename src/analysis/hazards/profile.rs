@@ -128,6 +128,8 @@ impl Profiler {
             self.known.clear();
             self.slots.clear();
             self.slots.resize(slots, Default::default());
+            // Room that is never used costs nothing, but growing would copy them all.
+            self.known.reserve(2 * slots);
         }
         self.places.clear();
         for inst in insts {
