@@ -1,5 +1,7 @@
 //! Searching a kernel for the instructions that behave differently on another GPU.
 
+use std::sync::OnceLock;
+
 use super::behaviour::Difference;
 use super::route::Route;
 use super::verdict::Reason;
@@ -14,8 +16,6 @@ pub(super) struct Differences {
 
 struct Search {
     difference: Difference,
-    /// It finds the opcodes that the difference concerns.
-    finder: Finder,
     reason: Reason,
 }
 
@@ -27,12 +27,7 @@ impl Differences {
             let mut devices = route.devices.iter();
             if let Some(reason) = devices.find_map(|&device| difference.between(route.from, device))
             {
-                let opcodes = OpcodeSet::with_row(|row| difference.concerns(row));
-                searches.push(Search {
-                    difference,
-                    finder: Finder::new(&opcodes, machine),
-                    reason,
-                });
+                searches.push(Search { difference, reason });
             }
         }
         Self { machine, searches }
@@ -48,7 +43,7 @@ impl Search {
     /// The reason, with its count and its first instruction, if any meets the difference.
     fn run(&self, kernel: Kernel<'_>, machine: Machine) -> Option<Reason> {
         let mut found: Option<Reason> = None;
-        for offset in self.finder.find(kernel.code()) {
+        for offset in finder_for(self.difference, machine).find(kernel.code()) {
             let inst = Inst::decode(machine, &kernel.code()[offset..]);
             if !self.difference.is_met_by(&inst, kernel) {
                 continue;
@@ -59,4 +54,13 @@ impl Search {
         }
         found
     }
+}
+
+/// It finds the opcodes that a difference concerns. It is built on first use, since that takes as long as
+/// searching a small object.
+fn finder_for(difference: Difference, machine: Machine) -> &'static Finder {
+    static FINDERS: [[OnceLock<Finder>; Difference::ALL.len()]; Machine::COUNT] =
+        [const { [const { OnceLock::new() }; _] }; _];
+    FINDERS[machine.index()][difference as usize]
+        .get_or_init(|| Finder::new(&OpcodeSet::with_row(|row| difference.concerns(row)), machine))
 }

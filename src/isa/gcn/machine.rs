@@ -17,6 +17,14 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
+    /// More than the `index` of any.
+    pub const COUNT: usize = 2 * GPUS.len();
+
+    /// Its place in a table that has something for each machine.
+    pub fn index(self) -> usize {
+        2 * usize::from(self.column) + self.wave as usize
+    }
+
     /// With no wave size, the one that compilers choose for the GPU. One that it lacks is ignored.
     pub fn of(gpu: Gpu, wave: Option<WaveSize>) -> Option<Self> {
         let name = match gpu.name()? {

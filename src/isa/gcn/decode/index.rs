@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 use super::words::{load, low_bits};
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::tables::form::{Class, FormId, Row, Words};
-use crate::isa::gcn::tables::{GPUS, OPCODES, Op};
+use crate::isa::gcn::tables::{OPCODES, Op};
 use crate::target::Family;
 
 const PREFIX_SHIFT: u32 = 23;
@@ -92,10 +92,8 @@ pub(crate) struct Index {
 impl Index {
     /// It is built on first use, from the constant tables.
     pub fn of(machine: Machine) -> &'static Self {
-        static INDEXES: [[OnceLock<Index>; 2]; GPUS.len()] =
-            [const { [const { OnceLock::new() }; 2] }; GPUS.len()];
-        INDEXES[usize::from(machine.column)][machine.wave as usize]
-            .get_or_init(|| Self::build(machine))
+        static INDEXES: [OnceLock<Index>; Machine::COUNT] = [const { OnceLock::new() }; _];
+        INDEXES[machine.index()].get_or_init(|| Self::build(machine))
     }
 
     fn build(machine: Machine) -> Self {
