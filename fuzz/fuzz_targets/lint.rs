@@ -14,12 +14,13 @@ const GPUS: [[u8; 4]; 4] = [
 ];
 const E_FLAGS: usize = 48;
 
-static RULES: LazyLock<[Rules; 4]> = LazyLock::new(|| {
+static RULES: LazyLock<[Rules; 5]> = LazyLock::new(|| {
     [
         "s_nop => s_nop 0",
         "s_wait* => s_nop 0",
         "v_* $d, $a, $b => v_exp_f32 $d, $b",
         "s_* => $&; v_nop",
+        "*_* => $&; s_nop 0",
     ]
     .map(|text| Rules::from(text.parse::<Rule>().unwrap()).allow_partial(true))
 });
@@ -40,7 +41,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
         return;
     }
     assert_eq!(findings(&fixed), 0);
-    if amdpatch::patch(&mut fixed, &RULES[choice / 16 % 4]).is_ok() {
+    if amdpatch::patch(&mut fixed, &RULES[choice / 16 % RULES.len()]).is_ok() {
         assert_eq!(findings(&fixed), 0);
     }
 });

@@ -100,6 +100,16 @@ fn an_erratum_with_no_remedy_is_refused() {
 }
 
 #[test]
+fn a_new_clause_may_meet_an_erratum_of_its_members() {
+    let sample = "image_sample v4, [v0, v2], s[0:7], s[8:11] dmask:0x1 dim:SQ_RSRC_IMG_2D";
+    let file = kernel_for("gfx1010", &format!("s_sleep 0; {sample}; {sample}"));
+    assert!(
+        refused(&file, &rules("s_sleep 0 => $&; s_clause 1")).to_string().contains("NSAClauseBug")
+    );
+    assert_eq!(names_found(&patched(&file, &rules("s_sleep 0 => $&; s_nop 1"))), [""; 0]);
+}
+
+#[test]
 fn the_command_reports_remedies_and_skips_only_the_sites_that_need_one() {
     let code = format!("s_mov_b32 s0, s2; {READS_S0}; s_nop 0; s_mov_b32 s8, s2");
     let sandbox = Sandbox::with(&[("in", &kernel_for("gfx906", &code))]);

@@ -1,11 +1,12 @@
 //! Checking one function after another for the same targets.
 
 use super::processor::Processor;
-use super::profile::{Profile, Profiler};
+use super::profile::Profiler;
 use super::remedies::before_any_read;
 use super::routine::Routine;
 use super::step::Judge;
 use super::walk::{Arrivals, Exits, Outcome, Walk};
+use crate::isa::Flow;
 use crate::isa::gcn::Inst;
 use crate::target::{Target, WaveSize};
 
@@ -68,12 +69,34 @@ impl Checker {
         outcome
     }
 
-    /// Whether putting `new` in the place of `old` can make no difference to any hazard.
-    pub fn are_alike(&mut self, old: &Inst, new: &Inst) -> bool {
-        let Some(ForWave { processor, .. }) = self.for_wave(old.machine.wave) else { return true };
-        old.flow() == new.flow()
-            && old.branch_distance() == new.branch_distance()
-            && Profile::of(new, processor).is_like(&Profile::of(old, processor))
+    /// Whether putting `new` in the place of `old` certainly makes no hazard. It has an instruction like each
+    /// of those, in their order, and otherwise only ones that pass time or wait.
+    pub fn is_harmless(&mut self, old: &[Inst], new: &[Inst]) -> bool {
+        let wave = old.iter().chain(new).next().map(|inst| inst.machine.wave);
+        let Some(ForWave { processor, profiler }) = wave.and_then(|wave| self.for_wave(wave))
+        else {
+            return true;
+        };
+        // It may take in an instruction that must not be in a clause.
+        if new.iter().any(|inst| inst.clause_length().is_some()) {
+            return false;
+        }
+        let profiles = profiler.profile(&[old, new].concat(), processor);
+        let mut matched = 0;
+        for (index, inst) in new.iter().enumerate() {
+            let profile = profiles.at(old.len() + index);
+            let is_next_of_old = old.get(matched).is_some_and(|next| {
+                next.flow() == inst.flow()
+                    && next.branch_distance() == inst.branch_distance()
+                    && profile.is_like(profiles.at(matched))
+            });
+            if is_next_of_old {
+                matched += 1;
+            } else if inst.flow() != Flow::Next || !profile.only_waits() {
+                return false;
+            }
+        }
+        matched == old.len()
     }
 
     /// Whether its targets have a hazard or an erratum that `other` lacks.

@@ -76,9 +76,19 @@ impl Profile {
         self.kinds.meets(kinds)
     }
 
-    /// Whether no analysis can tell the two apart.
+    /// Whether no analysis can tell the two apart, and neither depends on what stands next to it.
     pub fn is_like(&self, other: &Self) -> bool {
-        !self.may_meet_erratum && self == other
+        !self.may_meet_erratum && !self.is(Kinds::DS_NOP) && self == other
+    }
+
+    /// Whether it can only end hazards and loads, as `s_nop` and `s_waitcnt` do.
+    pub fn only_waits(&self) -> bool {
+        let has_part = self.first_of | self.second_of != 0 || self.may_meet_erratum;
+        let is_busy = !self.touches.all().is_empty() || self.traffic.events[0].is_some();
+        self.is(Kinds::ANY)
+            && !self.is(Kinds::VALU | Kinds::SMEM | Kinds::VMEM)
+            && !has_part
+            && !is_busy
     }
 }
 

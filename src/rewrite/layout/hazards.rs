@@ -54,7 +54,7 @@ pub(super) fn mend(
     mender.run(draft)
 }
 
-/// Most patches only put one operation in the place of another, and need no analysis.
+/// Most patches only put one operation in the place of another, or add a wait, and need no analysis.
 fn may_change_hazards(context: &Context<'_>, changes: &Changes) -> bool {
     if !is_checked(context.target.gpu()) {
         return false;
@@ -63,9 +63,7 @@ fn may_change_hazards(context: &Context<'_>, changes: &Changes) -> bool {
     for edit in &changes.edits {
         let old = &context.body().insts[edit.old.clone()];
         let new = &changes.insts[edit.new.clone()];
-        if old.len() != new.len()
-            || !old.iter().zip(new).all(|(old, new)| checker.are_alike(old, new))
-        {
+        if !checker.is_harmless(old, new) {
             return true;
         }
     }
