@@ -161,6 +161,8 @@ pub fn aiter() {
         format!("retarget '{source}' --to gfx90a --accept-unproven --allow-partial -o out");
     let peer =
         run(folder.path(), "find", &format!("'{source}' -name *.co -exec {OBJDUMP} -d {{}} +"));
-    let ours = medians(5, &mut [&mut || run(folder.path(), AMDPATCH, &retarget)])[0];
-    report("retarget, beside one llvm-objdump of them all", ours, peer, 50.0);
+    let ours = |flags: &str| run(folder.path(), AMDPATCH, &format!("{retarget} {flags}"));
+    let times = medians(5, &mut [&mut || ours("--keep-size"), &mut || ours("")]);
+    report("retarget --keep-size, beside one llvm-objdump of them all", times[0], peer, 50.0);
+    report("the same with hazards mended", times[1], peer, 50.0);
 }
