@@ -16,6 +16,10 @@ pub(crate) const LANE_STATES_PER_INSTRUCTION: usize = 8;
 /// How much work following the hazards of a function may take. A step is one thing that is under way,
 /// at one instruction.
 pub(crate) const HAZARD_STEPS_PER_INSTRUCTION: usize = 4096;
+/// How many things that are under way may be remembered for the blocks of a function: so many for each of
+/// its instructions, and so many more.
+pub(crate) const HAZARD_ENTRIES_PER_INSTRUCTION: usize = 32;
+pub(crate) const SPARE_HAZARD_ENTRIES: usize = 1 << 18;
 /// How often a function may be checked again, each time with more that its callers and callees leave
 /// under way.
 pub(crate) const HAZARD_ROUNDS: usize = 32;

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use amdpatch::{Instruction, Lint, Program};
 
+use crate::linting::lint;
+use crate::llvm::assembled;
 use crate::machine_ir::*;
 use crate::porting::retargeted;
 use crate::support::*;
@@ -241,6 +243,20 @@ fn retargeting_mends_as_llvm_does_for_the_other_gpu() {
         let moved = retargeted(&HAZARDS.without(from, &code), to.gpu());
         assert_same_code(&moved, &HAZARDS.with(to, &code), to);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_function_with_too_much_under_way_is_named_as_unchecked() {
+    let unchecked = |loads: usize| {
+        let skipped_load =
+            |index| format!("s_cbranch_scc1 2\nds_read_b32 v{}, v0\n", 1 + index % 100);
+        let code: String = (0..loads).map(skipped_load).collect();
+        let report = lint(&assembled("gfx1030", &code, ".amdhsa_next_free_vgpr 128"));
+        report.unchecked().iter().map(|one| one.reason().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(unchecked(500), [""; 0]);
+    assert_eq!(unchecked(5000), ["its hazards take too many steps to follow"]);
 }
 
 #[test]

@@ -17,7 +17,9 @@ use super::profile::Profiles;
 use super::routine::{ExitKind, Routine};
 use super::state::{Shared, State};
 use super::step::{Judge, Leaving, Stepper};
-use crate::limits::HAZARD_STEPS_PER_INSTRUCTION;
+use crate::limits::{
+    HAZARD_ENTRIES_PER_INSTRUCTION, HAZARD_STEPS_PER_INSTRUCTION, SPARE_HAZARD_ENTRIES,
+};
 
 /// What other functions leave under way, by the position where control comes in.
 pub(crate) type Arrivals = BTreeMap<usize, Shared>;
@@ -68,6 +70,8 @@ pub(super) struct Walk<'a, 'j> {
     /// The blocks whose state has grown since they were last gone through.
     waiting: BTreeSet<usize>,
     steps_left: usize,
+    /// The size of all the states that its blocks start with.
+    entries: usize,
     outcome: Outcome,
 }
 
@@ -89,6 +93,7 @@ impl<'a, 'j> Walk<'a, 'j> {
             edges: Vec::new(),
             waiting: BTreeSet::new(),
             steps_left: HAZARD_STEPS_PER_INSTRUCTION * routine.insts.len(),
+            entries: 0,
             outcome: Outcome::default(),
         }
     }
@@ -162,6 +167,7 @@ impl<'a, 'j> Walk<'a, 'j> {
         let has_grown = match &mut block.start {
             Some(start) => {
                 self.steps_left = self.steps_left.saturating_sub(start.size() * state.size() / 8);
+                self.entries -= start.size();
                 start.join(state)
             }
             none => {
@@ -169,6 +175,11 @@ impl<'a, 'j> Walk<'a, 'j> {
                 true
             }
         };
+        self.entries += block.start.as_ref().map_or(0, State::size);
+        let room = HAZARD_ENTRIES_PER_INSTRUCTION * self.routine.insts.len() + SPARE_HAZARD_ENTRIES;
+        if self.entries > room {
+            self.steps_left = 0;
+        }
         if has_grown {
             self.waiting.insert(index);
         }
