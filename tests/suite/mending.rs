@@ -70,7 +70,7 @@ fn a_remedy_stays_out_of_a_clause() {
 fn what_the_input_had_is_left_alone_unless_it_gets_worse() {
     let file = fixture(FAULTY);
     for rule in
-        ["v_lshlrev_b32 => v_lshrrev_b32", "v_add_f32 => v_mul_f32", "s_endpgm => s_nop 0; $&"]
+        ["v_lshlrev_b32 => v_lshrrev_b32", "v_add_f32 => v_mul_f32", "s_endpgm => v_nop; $&"]
     {
         assert_eq!(names_found(&patched(&file, &rules(rule))), names_found(&file), "{rule}");
     }
