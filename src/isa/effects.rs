@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::operand::{Register, RegisterFile};
-use crate::target::WaveSize;
+use crate::target::{Family, WaveSize};
 
 /// Where control goes after an instruction. It displays as its name in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,6 +121,17 @@ impl Counter {
             Self::Async => "asynccnt",
             Self::Tensor => "tensorcnt",
             Self::Translation => "xcnt",
+        }
+    }
+
+    /// The most that it can hold. No more operations than that are ever unfinished.
+    pub(crate) fn capacity(self, family: Family) -> u8 {
+        match self {
+            Self::Export | Self::Bvh => 7,
+            Self::Vm if family < Family::Gfx9 => 15,
+            Self::Lgkm if family < Family::Gfx10 => 15,
+            Self::Km => 31,
+            _ => 63,
         }
     }
 

@@ -11,7 +11,7 @@ use super::kinds::Kinds;
 use super::profile::Profile;
 use super::span::{Files, Fingerprint, Span};
 use super::touch::Touch;
-use super::traffic::{COUNTERS, Queue, Traffic, capacity};
+use super::traffic::{COUNTERS, Queue, Traffic};
 use crate::isa::gcn::Inst;
 use crate::isa::{Access, Counter, Event, Half, Wait};
 use crate::target::Family;
@@ -159,7 +159,7 @@ impl Loads {
         if counter != Counter::Vm && self.disordered & bit_of(counter) != 0 {
             return;
         }
-        let capacity = capacity(counter, family);
+        let capacity = counter.capacity(family);
         self.held.0.retain_mut(|entry| {
             entry.age += u8::from(entry.what.counter == counter);
             entry.what.counter != counter || entry.age < capacity

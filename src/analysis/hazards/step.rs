@@ -15,7 +15,7 @@ use super::routine::Routine;
 use super::soft_clause::SoftClauses;
 use super::starts::find_starts;
 use super::state::State;
-use super::traffic::{capacity, is_flat_on_gfx8};
+use super::traffic::is_flat_on_gfx8;
 use crate::isa::gcn::{Inst, WaitCounter};
 use crate::isa::{Counter, Flow, Wait};
 
@@ -146,7 +146,7 @@ impl<'a, 'j> Stepper<'a, 'j> {
             }
             if !waits.iter().any(|own| own.counter == wait.counter) {
                 // The largest count waits for nothing.
-                let at_most = wait.at_most.min(capacity(wait.counter, machine.family) - 1);
+                let at_most = wait.at_most.min(wait.counter.capacity(machine.family) - 1);
                 waits.push(Wait { at_most, ..wait });
             }
         }

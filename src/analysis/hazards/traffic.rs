@@ -169,14 +169,3 @@ fn queue_of(inst: &Inst, op: Op, class: Class, processor: &Processor) -> Queue {
         _ => Queue::None,
     }
 }
-
-/// The most that a counter can hold. No more operations than that are ever unfinished.
-pub(super) fn capacity(counter: Counter, family: Family) -> u8 {
-    match counter {
-        Counter::Export | Counter::Bvh => 7,
-        Counter::Vm if family < Family::Gfx9 => 15,
-        Counter::Lgkm if family < Family::Gfx10 => 15,
-        Counter::Km => 31,
-        _ => 63,
-    }
-}
