@@ -37,6 +37,10 @@ fn code_objects() -> Result<()> {
 
     let clang = "clang-22 -target amdgcn-amd-amdhsa -mcpu=gfx90a:xnack-";
     run(&format!("{clang} fixtures/kernels/hazards.s -o fixtures/hsa/hazards-gfx90a.co"), &[])?;
+
+    let clang =
+        "clang-22 -target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -O2 -cl-kernel-arg-info";
+    run(&format!("{clang} fixtures/kernels/saxpy.cl -o fixtures/hsa/saxpy-gfx1030.co"), &[])?;
     Ok(())
 }
 
