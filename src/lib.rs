@@ -12,6 +12,7 @@
 //! | Insert or replace instructions that you compute | [`Pass`] and its [`Editor`] |
 //! | Find instructions, or compare two files | [`Pattern::search`], [`diff()`] |
 //! | Find and mend hazards, missing waits and errata | [`Lint`] |
+//! | Run a kernel on the CPU | `emulate::Launch` |
 //! | Check code against another GPU, or move it there | [`Port`] |
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
@@ -35,6 +36,8 @@
 
 mod analysis;
 mod container;
+#[cfg(feature = "emulator")]
+pub mod emulate;
 mod error;
 mod graph;
 mod isa;

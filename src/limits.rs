@@ -55,6 +55,12 @@ pub struct Limits {
     pub inflation_ratio: u64,
     /// How many times the size of their tables a file's names may add up to. Names can share bytes.
     pub name_ratio: u64,
+    /// Instructions that the emulator runs in one launch. One of a wave counts once for all its lanes.
+    pub instructions: u64,
+    /// Instructions that it runs in one work-group. This is what ends an endless loop.
+    pub group_instructions: u64,
+    /// Bytes of a launch's buffers, its code object and one work-group's scratch memory.
+    pub memory_bytes: u64,
 }
 
 impl Default for Limits {
@@ -66,6 +72,9 @@ impl Default for Limits {
             total_inflated_bytes: 1 << 35,
             inflation_ratio: 1 << 10,
             name_ratio: 16,
+            instructions: 1 << 32,
+            group_instructions: 1 << 26,
+            memory_bytes: 1 << 32,
         }
     }
 }
@@ -110,6 +119,22 @@ impl Limits {
     }
 }
 
+#[cfg(feature = "emulator")]
+impl Limits {
+    /// Fails if a launch may not have this many bytes of memory. A launch checks that itself, so this is
+    /// for asking before a buffer is allocated.
+    pub fn check_memory(&self, bytes: u64) -> Result<()> {
+        let limit = Limit { name: "memory_bytes", most: self.memory_bytes };
+        limit.check_launch(bytes, "bytes of memory")
+    }
+
+    /// Each wave runs at least one instruction.
+    pub(crate) fn check_waves(&self, waves: u64) -> Result<()> {
+        let limit = Limit { name: "instructions", most: self.instructions };
+        limit.check_launch(waves, "waves")
+    }
+}
+
 /// One field of `Limits`, with the name by which a user raises it.
 struct Limit {
     name: &'static str,
@@ -117,6 +142,17 @@ struct Limit {
 }
 
 impl Limit {
+    #[cfg(feature = "emulator")]
+    fn check_launch(self, count: u64, what: &str) -> Result<()> {
+        let Self { name, most } = self;
+        if count <= most {
+            return Ok(());
+        }
+        let message =
+            format!("a launch with {count} {what} is past the limit of {most}; raise `{name}`");
+        Err(Error::new(ErrorKind::LimitExceeded, message).with_remedy(Remedy::RaiseLimit(name)))
+    }
+
     fn check(self, count: u64, what: &str, offset: usize) -> Result<()> {
         let Self { name, most } = self;
         if count <= most {

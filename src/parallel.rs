@@ -41,6 +41,15 @@ pub(crate) fn map<State: Default, T: Send>(
     slots.into_iter().flatten().collect()
 }
 
+/// How many threads [`map`] would use.
+#[cfg(feature = "emulator")]
+pub(crate) fn threads() -> usize {
+    cfg_select! {
+        feature = "parallel" => rayon::current_num_threads(),
+        _ => 1,
+    }
+}
+
 #[cfg(feature = "parallel")]
 fn run_workers(most: usize, worker: &(dyn Fn() + Sync)) {
     let workers = rayon::current_num_threads().min(most);

@@ -38,6 +38,8 @@ pub use format::Format;
 pub(crate) use hsa::descriptor::{Descriptor, RegisterCounts};
 pub(crate) use hsa::descriptor_words::{DescriptorWord, descriptor_words};
 pub(crate) use hsa::functions::{PADDING, S_CODE_END, S_NOP_0};
+#[cfg(feature = "emulator")]
+pub(crate) use hsa::launch;
 pub(crate) use hsa::model::{CodeObject, CodeSection, MovedField, NewCode, PlacedObject};
 pub(crate) use hsa::relabel;
 pub use layout::Resources;

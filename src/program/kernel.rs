@@ -16,7 +16,7 @@ use crate::text::Text;
 /// One kernel of an [`Object`], or a helper function that kernels call.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel<'a> {
-    object: &'a Object<'a>,
+    pub(crate) object: &'a Object<'a>,
     pub(crate) function: &'a Function,
 }
 

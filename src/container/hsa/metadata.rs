@@ -13,7 +13,7 @@ use crate::target::Gpu;
 
 /// PAL's metadata nests 6 deep, and the decoder counts each level twice.
 pub(super) const DEEPEST: usize = 64;
-const WORK_GROUP_KEY: &str = ".max_flat_workgroup_size";
+pub(super) const WORK_GROUP_KEY: &str = ".max_flat_workgroup_size";
 
 /// MessagePack's markers of the integers that are wider than a byte.
 const UINT_16: u8 = 0xcd;
@@ -25,11 +25,7 @@ const INT_64: u8 = 0xd3;
 
 /// What the note says of each kernel.
 pub(crate) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<KernelMetadata>> {
-    let mut rest = note.bytes;
-    let root =
-        rmpv::decode::read_value_ref_with_max_depth(&mut rest, DEEPEST).map_err(|error| {
-            Error::malformed(note.start, format!("the metadata note is damaged: {error}"))
-        })?;
+    let root = decode(note)?;
     let root = Map::of(&root);
     let mut kernels = Vec::new();
     for kernel in root.list("amdhsa.kernels") {
@@ -45,6 +41,13 @@ pub(crate) fn kernels(note: Region<'_>, gpu: Option<Gpu>) -> Result<Vec<KernelMe
         }
     }
     Ok(kernels)
+}
+
+pub(super) fn decode(note: Region<'_>) -> Result<ValueRef<'_>> {
+    let mut rest = note.bytes;
+    rmpv::decode::read_value_ref_with_max_depth(&mut rest, DEEPEST).map_err(|error| {
+        Error::malformed(note.start, format!("the metadata note is damaged: {error}"))
+    })
 }
 
 fn hsa_kernel(kernel: Map<'_>, note: Region<'_>) -> Option<KernelMetadata> {
@@ -139,12 +142,12 @@ type Pair<'a> = (ValueRef<'a>, ValueRef<'a>);
 
 /// A MessagePack map. A value of another type than the one asked for counts as missing.
 #[derive(Clone, Copy, Debug, Default)]
-struct Map<'a> {
+pub(super) struct Map<'a> {
     pairs: &'a [Pair<'a>],
 }
 
 impl<'a> Map<'a> {
-    fn of(value: &'a ValueRef<'a>) -> Self {
+    pub fn of(value: &'a ValueRef<'a>) -> Self {
         match value {
             ValueRef::Map(pairs) => Self { pairs },
             _ => Self::default(),
@@ -164,18 +167,18 @@ impl<'a> Map<'a> {
         self.get(key).map(Self::of).unwrap_or_default()
     }
 
-    fn list(self, key: &str) -> &'a [ValueRef<'a>] {
+    pub fn list(self, key: &str) -> &'a [ValueRef<'a>] {
         match self.get(key) {
             Some(ValueRef::Array(items)) => items,
             _ => &[],
         }
     }
 
-    fn text(self, key: &str) -> Option<&'a [u8]> {
+    pub fn text(self, key: &str) -> Option<&'a [u8]> {
         as_text(self.get(key)?)
     }
 
-    fn number(self, key: &str) -> Option<u32> {
+    pub fn number(self, key: &str) -> Option<u32> {
         as_number(self.get(key)?)
     }
 }

@@ -8,6 +8,8 @@ pub(crate) mod elf_target;
 pub(crate) mod functions;
 pub(crate) mod isa_version;
 mod kernel_header;
+#[cfg(feature = "emulator")]
+pub(crate) mod launch;
 #[cfg(feature = "metadata")]
 pub(crate) mod metadata;
 #[cfg(feature = "metadata")]

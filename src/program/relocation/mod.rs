@@ -33,7 +33,7 @@ impl CodeRelocation {
 
 /// The addend that an object for Mesa or PAL keeps in the field itself. PAL takes one of 32 bits as
 /// unsigned.
-fn stored_addend(field: &[u8], kind: RelocationKind) -> i64 {
+pub(crate) fn stored_addend(field: &[u8], kind: RelocationKind) -> i64 {
     let size = kind.field_size().min(field.len());
     let mut digits = [0; 8];
     digits[..size].copy_from_slice(&field[..size]);
@@ -85,7 +85,7 @@ pub(crate) enum RelocationKind {
 }
 
 impl RelocationKind {
-    fn numbered(r_type: u32) -> Self {
+    pub fn numbered(r_type: u32) -> Self {
         match r_type {
             0 => Self::None,
             1 => Self::Abs32Lo,
@@ -106,7 +106,7 @@ impl RelocationKind {
     }
 
     /// The bytes that it is known to write.
-    fn field_size(self) -> usize {
+    pub fn field_size(self) -> usize {
         match self {
             Self::None | Self::Other(_) => 0,
             Self::Rel16 => 2,

@@ -171,9 +171,7 @@ impl Subject<'_> {
 
     /// Whether a 16-bit result fills its register, with zeros above it.
     fn zeroes_high_half(&self, kind: Destination) -> bool {
-        let first_to_keep =
-            if kind == Destination::HalfFromGfx10 { Family::Gfx10 } else { Family::Gfx9 };
-        self.machine.family < first_to_keep && self.result_half() == Some(Half::Low)
+        self.machine.family < first_to_keep_high_half(kind) && self.result_half() == Some(Half::Low)
     }
 
     /// The half that gets a 16-bit result, unless that is in doubt.
@@ -183,6 +181,10 @@ impl Subject<'_> {
         }
         Some(self.controls.destination_half())
     }
+}
+
+fn first_to_keep_high_half(kind: Destination) -> Family {
+    if kind == Destination::HalfFromGfx10 { Family::Gfx10 } else { Family::Gfx9 }
 }
 
 /// Adds a write of one half, where no source says whether the other half is kept.
@@ -199,6 +201,13 @@ fn other_half(half: Half) -> Half {
 }
 
 impl Inst {
+    /// Whether a 16-bit result in the low half of a vector register leaves the high half as it was.
+    #[cfg(feature = "emulator")]
+    pub fn keeps_high_half(&self) -> bool {
+        let Some(op) = self.op() else { return false };
+        self.machine.family >= first_to_keep_high_half(corrections::destination(op))
+    }
+
     /// Whether it loads 16 bits into a register. With ECC that zeroes the other 16, and without it
     /// keeps them.
     pub fn loads_half_a_register(&self) -> bool {

@@ -52,7 +52,7 @@ pub(super) fn read<'a>(coff: &Coff<'a>) -> Result<Vec<Symbol<'a>>> {
     let mut symbols = Vec::new();
     while rest.len() > 0 {
         let entry = rest.take(size, "a symbol")?;
-        let [class, auxiliaries] = Record::from_bytes(&entry.bytes[entry.len() - 2..]);
+        let [class, auxiliaries]: [u8; 2] = Record::from_bytes(&entry.bytes[entry.len() - 2..]);
         let auxiliary = rest.take(size * u64::from(auxiliaries), "a symbol's auxiliary records")?;
         let number = &entry.bytes[SECTION_NUMBER..];
         let number = if size == SYMBOL_SIZE {
