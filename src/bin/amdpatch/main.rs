@@ -22,7 +22,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     build, builtins, check, devices, diff, disasm, extract, generate, grep, inspect, lint, patch,
-    prune, replace, retarget,
+    prune, replace, retarget, run,
 };
 use crate::output::console::{self, Verbosity};
 
@@ -46,7 +46,7 @@ Examples:
   amdpatch check librocrand.so --to gfx1032
   amdpatch patch kernel.bin --builtin bfi-int -o patched.bin
 
-Exit status: 0 done; 1 a clean \"no\" (no match, a wrong count, a refused site); 2 an error.
+Exit status: 0 done; 1 a clean \"no\" (no match, a wrong count, a refused site, a fault); 2 an error.
 After 1 or 2, nothing has been written, except by `lint --fix` after 1.";
 
 #[derive(Debug, Subcommand)]
@@ -56,6 +56,7 @@ enum Command {
     Grep(grep::Grep),
     Patch(patch::Patch),
     Lint(lint::Lint),
+    Run(run::Run),
     Builtins(builtins::Builtins),
     Diff(diff::Diff),
     Extract(extract::Extract),
@@ -90,6 +91,7 @@ fn run(cli: Cli, verbosity: Verbosity) -> anyhow::Result<()> {
         Command::Diff(command) => command.run(),
         Command::Patch(command) => command.run(),
         Command::Lint(command) => command.run(),
+        Command::Run(command) => command.run(),
         Command::Extract(command) => command.run(),
         Command::Replace(command) => command.run(),
         Command::Check(command) => command.run(verbosity),

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use amdpatch::Remedy;
+use amdpatch::emulate::Fault;
 
 use crate::output::console;
 
@@ -31,13 +32,16 @@ pub fn finish(outcome: anyhow::Result<()>) -> ExitCode {
 fn is_refusal(error: &anyhow::Error) -> bool {
     match error.downcast_ref::<amdpatch::Error>() {
         Some(error) => error.kind().is_refusal(),
-        None => error.is::<Refusal>(),
+        None => error.is::<Refusal>() || error.is::<Fault>(),
     }
 }
 
 /// An error with its causes, and the flag or command for the remedy that the library names.
 pub fn describe(error: &anyhow::Error) -> String {
-    let remedy = error.downcast_ref::<amdpatch::Error>().and_then(amdpatch::Error::remedy);
+    let remedy = match error.downcast_ref::<Fault>() {
+        Some(fault) => fault.remedy(),
+        None => error.downcast_ref::<amdpatch::Error>().and_then(amdpatch::Error::remedy),
+    };
     let advice = match remedy {
         Some(Remedy::AssumeTarget) => " with `--assume`",
         Some(Remedy::RaiseLimit(name)) => &format!(" (--limit {name}=N)"),

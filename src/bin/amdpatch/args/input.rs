@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use amdpatch::emulate::Fault;
 use amdpatch::{Limits, Program, ReadOptions, Target};
 use anyhow::{Context, Result, bail};
 use clap::Args;
@@ -47,7 +48,7 @@ pub fn with_program<T>(
 /// Only the outermost error counts: a failure to write already names its own file.
 fn is_about_input(error: &anyhow::Error) -> bool {
     let Some(outermost) = error.chain().next() else { return false };
-    outermost.is::<amdpatch::Error>() || outermost.is::<Refusal>()
+    outermost.is::<amdpatch::Error>() || outermost.is::<Refusal>() || outermost.is::<Fault>()
 }
 
 pub fn warn_of_skipped(path: &Path, objects: usize) {
@@ -66,7 +67,8 @@ pub struct Reading {
     #[arg(long, value_name = "T")]
     assume: Option<Target>,
     /// Change a limit on input: table_entries, name_bytes, name_ratio, inflated_bytes,
-    /// total_inflated_bytes or inflation_ratio
+    /// total_inflated_bytes or inflation_ratio; for `run`, instructions, group_instructions or
+    /// memory_bytes
     #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit)]
     limits: Vec<LimitChange>,
 }
@@ -101,6 +103,9 @@ fn parse_limit(text: &str) -> Result<LimitChange> {
         "total_inflated_bytes" => |limits| &mut limits.total_inflated_bytes,
         "inflation_ratio" => |limits| &mut limits.inflation_ratio,
         "name_ratio" => |limits| &mut limits.name_ratio,
+        "instructions" => |limits| &mut limits.instructions,
+        "group_instructions" => |limits| &mut limits.group_instructions,
+        "memory_bytes" => |limits| &mut limits.memory_bytes,
         _ => bail!("no limit has that name; --help lists them"),
     };
     Ok(LimitChange { field, value: value.parse()? })

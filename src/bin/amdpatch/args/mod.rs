@@ -1,6 +1,7 @@
 //! Arguments that several commands share, with the work that each stands for.
 
 mod input;
+mod launch;
 mod offline;
 mod output;
 mod route;
@@ -8,6 +9,7 @@ mod rules;
 mod select;
 
 pub use input::{Input, Reading, warn_of_skipped, with_program};
+pub use launch::{KernelArgument, MemoryFile, parse_sides};
 pub use offline::Offline;
 pub use output::Output;
 pub use route::Route;

@@ -15,3 +15,4 @@ pub mod patch;
 pub mod prune;
 pub mod replace;
 pub mod retarget;
+pub mod run;

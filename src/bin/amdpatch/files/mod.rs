@@ -15,10 +15,12 @@ mod output;
 #[cfg_attr(not(unix), path = "portable.rs")]
 mod platform;
 mod read;
+mod shared;
 mod temporary;
 mod transaction;
 
 pub use destination::Original;
-pub use output::{OutputFile, OutputFolder};
-pub use read::{read, read_text};
+pub use output::{OutputFile, OutputFolder, write_all};
+pub use read::{read, read_data, read_text};
+pub use shared::SharedFile;
 pub use transaction::{Draft, Staged};

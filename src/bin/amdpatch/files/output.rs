@@ -55,6 +55,26 @@ impl OutputFile {
     }
 }
 
+/// Replaces all of some files, or none. Pipes and devices are written last, since that cannot be undone.
+pub fn write_all(files: Vec<(OutputFile, &[u8])>) -> Result<()> {
+    let transaction = Transaction::new();
+    let mut staged = Vec::new();
+    let mut streams = Vec::new();
+    for (file, bytes) in files {
+        match file.kind {
+            Kind::File(destination) => {
+                staged.push(transaction.stage(*destination, |out| Ok(out.write_all(bytes)?))?);
+            }
+            _ => streams.push((file, bytes)),
+        }
+    }
+    transaction.commit(staged)?;
+    for (stream, bytes) in streams {
+        stream.write(|out| Ok(out.write_all(bytes)?))?;
+    }
+    Ok(())
+}
+
 impl Kind {
     fn of(name: &Path, input: Option<&Original>, other_inputs: &[&Path]) -> Result<Self> {
         let existing = fs::metadata(name).ok();

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::ops::Deref;
 use std::path::Path;
 
-use amdpatch::{ErrorKind, Program};
+use amdpatch::{ErrorKind, Limits, Program};
 use anyhow::{Context, Result, bail, ensure};
 use memmap2::Mmap;
 
@@ -45,6 +45,22 @@ pub fn read(path: &Path) -> Result<Contents> {
 /// Reads rules or OpenCL source.
 pub fn read_text(path: &Path) -> Result<Contents> {
     read_with(path, read_text_stream)
+}
+
+/// Reads what a kernel is to work on. It fails quickly if there is more than `limits` allow.
+pub fn read_data(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+    let read = || -> Result<Vec<u8>> {
+        let file = File::open(path)?;
+        limits.check_memory(file.metadata()?.len())?;
+        let mut bytes = Vec::new();
+        read_up_to(
+            LONGEST_STREAM.max(file.metadata()?.len()).min(limits.memory_bytes),
+            &file,
+            &mut bytes,
+        )?;
+        Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", shown(path)))
 }
 
 fn read_with(path: &Path, read_stream: fn(&File) -> Result<Vec<u8>>) -> Result<Contents> {

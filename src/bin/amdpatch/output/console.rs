@@ -26,7 +26,7 @@ pub fn report_on_standard_error() {
     IS_OUTPUT_TAKEN.store(true, Ordering::Relaxed);
 }
 
-fn open() -> Stdout {
+pub fn open() -> Stdout {
     if IS_OUTPUT_TAKEN.load(Ordering::Relaxed) {
         progress::hide();
         return BufWriter::new(Box::new(io::stderr()));
