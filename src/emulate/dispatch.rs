@@ -9,7 +9,7 @@ use super::ops::Processor;
 use super::registers::{Allowance, EXEC, FLAT_SCRATCH, Registers, TTMP, VCC};
 use super::wave::Wave;
 use crate::container::launch::{StartUp, UserSgpr};
-use crate::target::{Family, GpuSet, Trait};
+use crate::target::{Family, GpuSet};
 
 /// What the runtime adds to the scratch memory of a kernel whose stack has no known size. It is what LLVM
 /// assumes for a call that it cannot follow.
@@ -217,7 +217,7 @@ impl Dispatch {
         if self.start_up.has_group_info {
             words.push(u32::from(id.index == 0) << 31 | waves);
         }
-        if self.processor.machine.gpu.has(Trait::ArchitectedScratch) {
+        if self.processor.is_in(GpuSet::Cdna3On) || self.processor.is_in(GpuSet::Gfx11On) {
             registers.set_pair(FLAT_SCRATCH, scratch.address);
         } else if self.start_up.has_private_segment {
             words.push((scratch.address - SCRATCH) as u32);

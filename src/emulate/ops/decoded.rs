@@ -151,7 +151,7 @@ impl Decoded {
             op: inst.op()?,
             processor,
             family: inst.machine.family,
-            operands: inst.explicit_operands().collect(),
+            operands: inst.operands_in_full_width(),
             modifiers: Modifiers::of(inst)?,
         })
     }

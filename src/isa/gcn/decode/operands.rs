@@ -198,6 +198,24 @@ impl Inst {
         self.parts().filter(|part| part.is_operand()).flat_map(move |part| self.operands_of(part))
     }
 
+    /// Those of the text. A value that can only be read, such as `src_shared_base`, is as wide as its field
+    /// here, where otherwise it is one register.
+    #[cfg(feature = "emulator")]
+    pub fn operands_in_full_width(self) -> Vec<Operand> {
+        let mut operands = Vec::new();
+        for part in self.parts().filter(|part| part.is_operand()) {
+            for mut operand in self.operands_of(part) {
+                if let (Value::Register(register), [slot]) = (&mut operand.value, part.slots())
+                    && register.file == RegisterFile::Other
+                {
+                    register.count = slot.width_in(&self.words, self.machine).into();
+                }
+                operands.push(operand);
+            }
+        }
+        operands
+    }
+
     /// The register that the text has at this place.
     pub fn register_at(&self, index: usize) -> Option<Register> {
         self.explicit_operands().nth(index)?.register()
