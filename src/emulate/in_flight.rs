@@ -122,8 +122,11 @@ impl InFlight {
         let started = self.turns[wait.counter as usize];
         let count = self.held.len();
         self.held.retain(|held| {
+            if held.counter != wait.counter {
+                return true;
+            }
             let is_passed = held.turn.is_some_and(|turn| started - turn >= wait.at_most.into());
-            let has_finished = held.counter == wait.counter && (is_passed || wait.at_most == 0);
+            let has_finished = is_passed || wait.at_most == 0;
             if has_finished && let Target::Lds(words) = &held.target {
                 release(words);
             }
