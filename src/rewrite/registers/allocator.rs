@@ -12,7 +12,7 @@ use super::usage::Usage;
 use crate::analysis::{RegisterSet, Straight, left_in_flight};
 use crate::container::RegisterCounts;
 use crate::isa::gcn::{Inst, Temporary, registers_of};
-use crate::isa::{Flow, Op, Register, RegisterFile};
+use crate::isa::{Flow, Register, RegisterFile};
 use crate::rewrite::context::Context;
 use crate::rewrite::refusal::{Refusal, RegisterKind};
 use crate::rewrite::site::{Landing, Site};
@@ -158,7 +158,7 @@ fn reaches_callers_lanes(context: &Context<'_>, insts: &[Inst]) -> bool {
     context.kernel.is_helper()
         && insts.iter().any(|inst| {
             let writes = inst.effects().writes();
-            inst.op() == Some(Op::VWritelaneB32)
+            inst.writes_inactive_lanes()
                 || writes.iter().any(|register| register.file == RegisterFile::Exec)
         })
 }

@@ -335,6 +335,8 @@ pub(super) enum Implicit {
     AsListed,
     /// It reads EXEC too.
     ReadsExec,
+    /// It reads the mode too.
+    ReadsMode,
     /// It reads `flat_scratch` too.
     ReadsFlatScratch,
     /// It reads M0 on every GPU. Other LDS operations do so only before gfx9, or with `gds`.
@@ -362,6 +364,9 @@ pub(super) fn implicit(op: Op) -> Implicit {
     match op {
         // Like all vector arithmetic, they write only active lanes. Source: pseudocode.
         VMovrelsd2B32 | VSwaprelB32 => Implicit::ReadsExec,
+
+        // No source at hand says that the denormal mode does not apply to them, as it does to `s_min_f32`.
+        SMinimumF16 | SMaximumF16 | SMinimumF32 | SMaximumF32 => Implicit::ReadsMode,
 
         // Source: LLVM's FLATInstructions.td, for the same loads into registers.
         ScratchLoadLdsUbyte | ScratchLoadLdsSbyte | ScratchLoadLdsUshort | ScratchLoadLdsSshort

@@ -95,6 +95,7 @@ impl Subject<'_> {
         }
         match corrections::implicit(self.op) {
             Implicit::ReadsExec => uses.add(exec, Access::Read),
+            Implicit::ReadsMode => uses.add_file(RegisterFile::Mode, Access::Read),
             Implicit::ReadsFlatScratch => uses.add_file(RegisterFile::FlatScratch, Access::Read),
             Implicit::AlwaysReadsM0 => uses.add_file(RegisterFile::M0, Access::Read),
             Implicit::WritesModeForScc => uses.add_file(RegisterFile::Mode, Access::MayWrite),

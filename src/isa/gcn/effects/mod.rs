@@ -89,6 +89,12 @@ impl Inst {
         true
     }
 
+    /// Whether it may write lanes that EXEC turns off, as `v_writelane_b32` and a matrix product do.
+    pub fn writes_inactive_lanes(&self) -> bool {
+        Subject::new(self)
+            .is_some_and(|subject| subject.op == Op::VWritelaneB32 || subject.is_matrix_product())
+    }
+
     /// Those of the uses in its effects that come from one of its `operands`.
     pub fn uses_of_operand(&self, wanted: usize) -> Vec<Use> {
         let mut uses = Uses::new(self.machine);

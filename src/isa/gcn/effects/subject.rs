@@ -54,7 +54,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The moves to and from accumulation registers run on the matrix unit too, but obey EXEC.
-    fn is_matrix_product(&self) -> bool {
+    pub fn is_matrix_product(&self) -> bool {
         self.class == Class::Matrix
             && !matches!(self.op, Op::VAccvgprReadB32 | Op::VAccvgprWriteB32 | Op::VAccvgprMovB32)
     }
