@@ -33,6 +33,9 @@ pub(crate) const LARGEST_ALIGNMENT: u64 = 1 << 21;
 pub(crate) const MOST_NEW_PADDING: u64 = 8 << 20;
 /// How often the layout of a function may be tried, each time with longer forms of some branches.
 pub(crate) const LAYOUT_ROUNDS: usize = 64;
+/// How many instructions one side of a rewrite may run on one set of values, when it is verified.
+#[cfg(feature = "emulator")]
+pub(crate) const TRIAL_STEPS: usize = 4096;
 
 /// How much a file may claim before it is refused. The defaults are well above what real files need.
 ///

@@ -52,6 +52,15 @@ fn ids_in(sides: [u32; 3], number: u64) -> [u32; 3] {
     [number % x, number / x % y, number / x / y].map(|id| id as u32)
 }
 
+/// The MODE register of a kernel's waves when they start.
+pub(crate) fn mode_of(start_up: &StartUp) -> Mode {
+    let mut mode = Mode(start_up.float_mode);
+    mode.set(Mode::DX10_CLAMP, start_up.has_dx10_clamp);
+    mode.set(Mode::IEEE, start_up.has_ieee_mode);
+    mode.set(Mode::FP16_OVFL, start_up.saturates_f16);
+    mode
+}
+
 #[derive(Debug)]
 pub(crate) struct Dispatch {
     pub processor: Processor,
@@ -142,14 +151,7 @@ impl Dispatch {
         }
         words.truncate(self.start_up.user_sgpr_count);
         self.template.scalars[..words.len()].copy_from_slice(&words);
-
-        let mut mode = Mode(self.start_up.float_mode);
-        if self.processor.machine.family < Family::Gfx12 {
-            mode.set(Mode::DX10_CLAMP, self.start_up.has_dx10_clamp);
-            mode.set(Mode::IEEE, self.start_up.has_ieee_mode);
-        }
-        mode.set(Mode::FP16_OVFL, self.start_up.saturates_f16);
-        self.template.mode = mode;
+        self.template.mode = mode_of(&self.start_up);
     }
 
     fn value_of(&self, user_sgpr: UserSgpr) -> Vec<u32> {

@@ -195,11 +195,11 @@ impl Group<'_> {
 
     fn checkpoint(&self) -> Checkpoint {
         let states = self.waves.iter().map(|wave| wave.state.clone()).collect();
-        Checkpoint { states, changes: self.shared.changes }
+        Checkpoint { states, changes: self.shared.changes() }
     }
 
     fn is_at(&self, checkpoint: &Checkpoint) -> bool {
-        self.shared.changes == checkpoint.changes
+        self.shared.changes() == checkpoint.changes
             && self.waves.iter().map(|wave| &wave.state).eq(&checkpoint.states)
     }
 

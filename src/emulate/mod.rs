@@ -54,6 +54,7 @@ mod registers;
 mod schedule;
 mod step;
 mod trace;
+pub(crate) mod trial;
 mod wave;
 
 pub use arguments::Argument;

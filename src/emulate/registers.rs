@@ -108,6 +108,16 @@ impl Registers {
             None => &[],
         }
     }
+
+    /// The same words, of a wave that has all the registers.
+    pub fn words_of_mut(&mut self, register: Register) -> &mut [u32] {
+        match Location::of(register) {
+            Some(Location::Row(row)) => &mut self.rows[row][..self.lanes],
+            Some(Location::Scalar(first)) => &mut self.scalars[first..][..register.count.into()],
+            None if register.file == RegisterFile::Mode => std::slice::from_mut(&mut self.mode.0),
+            None => &mut [],
+        }
+    }
 }
 
 #[inline(always)]

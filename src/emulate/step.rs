@@ -21,6 +21,10 @@ use crate::target::Family;
 pub fn can_run(instruction: &Instruction) -> bool {
     let Some(inst) = instruction.as_gcn() else { return false };
     let Some(processor) = Processor::new(inst.machine, None) else { return false };
+    is_modelled(inst, processor)
+}
+
+pub(crate) fn is_modelled(inst: &Inst, processor: Processor) -> bool {
     inst.is_valid() && ops::plan(inst, processor).is_some()
 }
 

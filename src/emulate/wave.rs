@@ -52,13 +52,18 @@ pub(crate) struct Shared {
     pub lds: Lds,
     /// Whether a wave has signalled the barrier since that last opened.
     pub is_barrier_signalled: bool,
-    /// It rises whenever memory of any kind may have changed.
-    pub changes: u64,
+    /// How many stores have gone to global and scratch memory.
+    pub stores: u64,
 }
 
 impl Shared {
     pub fn new(lds: Lds) -> Self {
-        Self { lds, is_barrier_signalled: false, changes: 0 }
+        Self { lds, is_barrier_signalled: false, stores: 0 }
+    }
+
+    /// It rises whenever memory of any kind may have changed.
+    pub fn changes(&self) -> u64 {
+        self.stores + self.lds.changes
     }
 }
 

@@ -12,6 +12,8 @@ const DELIBERATELY_OUTSIDE: Range<u32> = 0xf0_0000..0x100_0000;
 #[derive(Clone, Debug)]
 pub(crate) struct Lds {
     pub bytes: Vec<u8>,
+    /// How many stores it has had.
+    pub changes: u64,
     /// For each word, how many loads from memory have yet to write it. Empty until there is such a load.
     arriving: Vec<u16>,
 }
@@ -20,7 +22,7 @@ impl Lds {
     pub fn new(size: usize) -> Self {
         let mut bytes = vec![0; size];
         junk::fill(&mut bytes, 0);
-        Self { bytes, arriving: Vec::new() }
+        Self { bytes, changes: 0, arriving: Vec::new() }
     }
 
     #[inline]
@@ -44,6 +46,7 @@ impl Lds {
         let reach = Reach { verb: Verb::Writes, address: address.into(), bytes: bytes.len() };
         let range = self.range(reach)?;
         self.bytes[range].copy_from_slice(bytes);
+        self.changes += 1;
         Ok(())
     }
 

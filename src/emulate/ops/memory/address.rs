@@ -79,7 +79,6 @@ impl Address {
 
     #[inline]
     pub fn store(self, context: &mut Context<'_>, bytes: &[u8]) -> Outcome {
-        context.shared.changes += 1;
         match self {
             Self::Global(address) => store_global(context, address, bytes),
             Self::Partly { length: 0, .. } => Ok(()),
@@ -122,6 +121,7 @@ fn load_global(context: &mut Context<'_>, address: u64, bytes: &mut [u8]) -> Out
 #[inline]
 fn store_global(context: &mut Context<'_>, address: u64, bytes: &[u8]) -> Outcome {
     context.traffic.went_to_memory = true;
+    context.shared.stores += 1;
     if Scratch::has_address(address) {
         return context.wave.scratch.store(address, bytes);
     }

@@ -221,7 +221,6 @@ impl Move {
                     .lds
                     .store_arriving(target, words[..data.words()].as_flattened())?;
                 context.traffic.arriving.push(arriving);
-                context.shared.changes += 1;
             }
         }
         Ok(())
