@@ -70,7 +70,7 @@ pub use limits::Limits;
 pub use lint::{Finding, FindingKind, Lint, LintReport, Unchecked};
 pub use patch::{
     Difference, Editor, Growth, Matches, Occupancy, Pass, Place, Plan, Report, Setting, Site,
-    Tally, diff, patch,
+    Tally, Verification, diff, patch,
 };
 pub use port::{Assessment, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};

@@ -36,6 +36,11 @@ impl<'a> LazyLiveness<'a> {
 
     /// Whether nothing reads what `register` holds, wherever control goes from these instructions.
     pub fn is_dead_after(&self, range: Range<usize>, register: Register) -> bool {
+        self.holds_after(range, |live| !live.needs(register))
+    }
+
+    /// Whether something holds wherever control goes from these instructions.
+    pub fn holds_after(&self, range: Range<usize>, holds: impl Fn(&Live) -> bool) -> bool {
         let body = &self.function.body;
         let mut exits = Vec::new();
         for index in range.clone() {
@@ -52,6 +57,6 @@ impl<'a> LazyLiveness<'a> {
         if body.insts[range.end - 1].flow().falls_through() {
             exits.push(range.end);
         }
-        exits.into_iter().all(|exit| !self.before(exit).needs(register))
+        exits.into_iter().all(|exit| holds(&self.before(exit)))
     }
 }

@@ -92,6 +92,12 @@ impl Live {
         !RegisterSet::is_followed(registers) || self.active.overlaps(registers)
     }
 
+    /// Whether it may be read in a lane that EXEC turns off.
+    #[cfg(feature = "emulator")]
+    pub(crate) fn needs_inactive_lanes(&self, registers: Register) -> bool {
+        self.inactive.overlaps(registers)
+    }
+
     pub(crate) fn is_in_flight(&self, registers: Register) -> bool {
         self.in_flight.overlaps(registers)
     }

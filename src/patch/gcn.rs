@@ -25,6 +25,8 @@ pub(super) struct Searcher<'r> {
     spelled: Vec<Register>,
     /// Made when the first function has a match.
     valid_insts: Option<ValidInsts>,
+    #[cfg(feature = "emulator")]
+    verifier: super::verifier::Verifier,
 }
 
 impl<'r> Searcher<'r> {
@@ -34,7 +36,14 @@ impl<'r> Searcher<'r> {
             rules.list.iter().flat_map(|rule| rule.replacement.spelled_registers()).collect();
         spelled.sort_unstable();
         spelled.dedup();
-        Self { rules, matchers, spelled, valid_insts: None }
+        Self {
+            rules,
+            matchers,
+            spelled,
+            valid_insts: None,
+            #[cfg(feature = "emulator")]
+            verifier: Default::default(),
+        }
     }
 
     /// Rewrites the sites of the rules that are `active`, each given with its index, and adds them to
@@ -86,11 +95,38 @@ impl<'r> Searcher<'r> {
             target: sites.target,
             hazards,
         };
+        #[cfg(feature = "emulator")]
+        if self.rules.verifies {
+            self.rewrite_verified(object, &subject, &proposals, sites);
+            return Ok(());
+        }
         let complete = |rewriter: &Rewriter<'_>, proposal: &Proposal| {
             self.complete(rewriter, &function.body, proposal)
         };
         sites::rewrite(object, &subject, &proposals, complete, sites);
         Ok(())
+    }
+
+    /// Refuses the sites whose two sides differ, rewrites the others, and reports what was run.
+    #[cfg(feature = "emulator")]
+    fn rewrite_verified(
+        &mut self,
+        object: &mut ObjectRewriter<'_>,
+        subject: &Subject<'_>,
+        proposals: &[Proposal],
+        sites: &mut KernelSites,
+    ) {
+        let mut verifier = std::mem::take(&mut self.verifier);
+        let mut function = verifier.function(subject);
+        let complete = |rewriter: &Rewriter<'_>, proposal: &Proposal| {
+            let outcome = self.complete(rewriter, &subject.liveness.function.body, proposal);
+            function.verify(proposal.range.clone(), outcome)
+        };
+        sites::rewrite(object, subject, proposals, complete, sites);
+        for (record, proposal) in sites.records.iter_mut().zip(proposals) {
+            record.verification = function.verifications.remove(&proposal.range.start);
+        }
+        self.verifier = verifier;
     }
 
     fn matcher(&mut self, rule: usize, machine: Machine) -> &mut Matcher<'r> {

@@ -14,6 +14,9 @@ mod report;
 mod search;
 mod sites;
 mod terascale;
+mod verification;
+#[cfg(feature = "emulator")]
+mod verifier;
 mod warning;
 
 pub use diff::{Difference, Place, Setting, diff};
@@ -23,6 +26,7 @@ pub use pass::Pass;
 pub use plan::Plan;
 pub use report::{Report, Site, Tally};
 pub use search::Matches;
+pub use verification::Verification;
 
 use crate::error::Result;
 use crate::program::Program;

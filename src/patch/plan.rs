@@ -141,6 +141,10 @@ fn search(object: &Object<'_>, rules: &Rules) -> Result<(Searched, Change)> {
         } else if let Some(dialect) = Dialect::of(target.gpu()) {
             terascale::find_sites(kernel.code(), dialect, rules, &active, &mut sites)
                 .map_err(|error| kernel.locate(error))?;
+            #[cfg(feature = "emulator")]
+            if rules.verifies {
+                super::verifier::leave_untested(&mut sites);
+            }
             for instruction in sites.replacements() {
                 rewrite::overwrite(kernel, instruction, &mut edits);
             }

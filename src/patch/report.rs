@@ -4,6 +4,7 @@ use std::fmt::{self, Debug};
 use std::ops::Range;
 
 use super::growth::Growth;
+use super::verification::Verification;
 use crate::isa::Instruction;
 use crate::lint::Finding;
 use crate::position::{Address, FileOffset};
@@ -163,6 +164,7 @@ pub(super) struct Record {
     new_address: Address,
     pub after: Result<Range<usize>, Box<str>>,
     warning: Option<Box<str>>,
+    pub verification: Option<Verification>,
 }
 
 impl KernelSites {
@@ -201,6 +203,7 @@ impl KernelSites {
             new_address,
             after,
             warning: warning.map(Box::from),
+            verification: None,
         });
     }
 
@@ -349,6 +352,14 @@ impl<'a> Site<'a> {
     /// How a rewrite changes the class of instruction, or the registers that are written, if it does.
     pub fn warning(&self) -> Option<&'a str> {
         self.record.warning.as_deref()
+    }
+
+    /// What came of running both its sides, if the rules asked for that. A site that is refused for another
+    /// reason has none.
+    pub fn verification(&self) -> Option<&'a Verification> {
+        let verification = self.record.verification.as_ref()?;
+        let is_cause = *verification == Verification::Differs;
+        if self.record.after.is_ok() || is_cause { Some(verification) } else { None }
     }
 
     /// Why the site is not rewritten, if it is not.

@@ -30,6 +30,9 @@ impl Rules {
         if self.allows_hazards {
             text.push_str(" allows_hazards");
         }
+        if self.verifies {
+            text.push_str(" verifies");
+        }
         for address in &self.addresses {
             text.push_str(&format!(" at {address:#x}"));
         }

@@ -19,6 +19,7 @@ pub struct Rules {
     pub(crate) allows_partial: bool,
     pub(crate) keeps_size: bool,
     pub(crate) allows_hazards: bool,
+    pub(crate) verifies: bool,
     /// In order. With none, a site may start anywhere.
     pub(crate) addresses: Vec<Address>,
 }
@@ -67,6 +68,15 @@ impl Rules {
     #[must_use]
     pub fn allow_hazards(mut self, allow: bool) -> Self {
         self.allows_hazards = allow;
+        self
+    }
+
+    /// Whether both sides of each rewrite are run on made-up values, and a site is refused if they differ.
+    /// This is testing, not proof. [`Site::verification`](crate::Site::verification) says what was run.
+    #[cfg(feature = "emulator")]
+    #[must_use]
+    pub fn verify(mut self, verify: bool) -> Self {
+        self.verifies = verify;
         self
     }
 

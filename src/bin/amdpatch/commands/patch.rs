@@ -33,6 +33,9 @@ pub struct Patch {
     /// Write each replacement as it is given, without the waits that it needs
     #[arg(long)]
     allow_hazards: bool,
+    /// Run both sides of each rewrite on random and edge values, and refuse the sites where they differ
+    #[arg(long)]
+    verify: bool,
     /// Only the site at this address, in hexadecimal as in a listing (0x1a04, 001a04) or in decimal as in JSON
     #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     at: Vec<Address>,
@@ -44,7 +47,7 @@ pub struct Patch {
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch patch kernel.bin --builtin bfi-int --kernel search --expect 236 -o patched.bin
-  amdpatch patch librocrand.so -e 'v_mul_f32 $d, 2.0, $x => v_add_f32 $d, $x, $x' --dry-run
+  amdpatch patch librocrand.so -e 'v_mul_f32 $d, 2.0, $x => v_add_f32 $d, $x, $x' --verify --dry-run
   amdpatch patch librocrand.so -e 'global_load_* => $&; s_waitcnt vmcnt(0)' --target gfx906 -o patched.so
   amdpatch patch librocrand.so --rules mend.toml --target gfx906 --in-place
 
@@ -55,7 +58,7 @@ impl Patch {
         let writer = self.output.prepare(&self.input.file, &self.rules.files())?;
         let mut rules = self.rules.rules(&self.select)?;
         rules = rules.allow_partial(self.allow_partial).keep_size(self.keep_size);
-        rules = rules.allow_hazards(self.allow_hazards);
+        rules = rules.allow_hazards(self.allow_hazards).verify(self.verify);
         for &address in &self.at {
             rules = rules.at(address);
         }

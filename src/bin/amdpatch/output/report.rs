@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use amdpatch::{
     Address, DroppedSection, Finding, Growth, Instruction, Occupancy, Printer, Report, Site, Tally,
-    Target, Text,
+    Target, Text, Verification,
 };
 use serde::Serialize;
 
@@ -96,6 +96,12 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
         }
         writeln!(out)?;
     }
+    if let Some(Verified { passed, differed, untested }) = Verified::of(report) {
+        writeln!(
+            out,
+            "verified by testing: {passed} passed, {differed} differed, {untested} untested"
+        )?;
+    }
     let mended = report.mended().count();
     if mended > 0 {
         writeln!(
@@ -113,6 +119,37 @@ pub fn print(out: &mut Stdout, report: &Report) -> io::Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// How many sites had each outcome of `--verify`.
+#[derive(Default, Serialize)]
+struct Verified {
+    passed: usize,
+    differed: usize,
+    untested: usize,
+}
+
+impl Verified {
+    /// `None` if no site had any.
+    fn of(report: &Report) -> Option<Self> {
+        let mut counts: Option<Self> = None;
+        for verification in report.sites().filter_map(|site| site.verification()) {
+            let counts = counts.get_or_insert_default();
+            match verification {
+                Verification::Passed => counts.passed += 1,
+                Verification::Differs => counts.differed += 1,
+                _ => counts.untested += 1,
+            }
+        }
+        counts
+    }
+}
+
+fn why_untested(site: Site<'_>) -> Option<&str> {
+    match site.verification()? {
+        Verification::Untested(reason) => Some(reason),
+        _ => None,
+    }
 }
 
 /// A library can have millions of sites, so their lines are built as bytes, without `fmt`.
@@ -145,6 +182,10 @@ impl SiteLines {
         if let Some(warning) = site.warning() {
             self.push("\n          warning: ");
             self.push(warning);
+        }
+        if let Some(reason) = why_untested(site) {
+            self.push("\n          untested: ");
+            self.push(reason);
         }
         self.push("\n");
         out.write_all(&self.line)
@@ -209,6 +250,12 @@ pub fn warnings(report: &Report) -> Vec<String> {
         warnings.push(warning);
     }
 
+    let mut untested = report.sites().filter_map(why_untested);
+    if let Some(reason) = untested.next() {
+        let sites = counted(1 + untested.count(), "site");
+        warnings.push(format!("{sites} went untested, the first because {reason}"));
+    }
+
     warnings.extend(dropped_sections_warning(&[report.dropped_sections()]));
     warnings
 }
@@ -236,6 +283,8 @@ pub struct ReportJson<'a> {
     rewritten: usize,
     refused: usize,
     unchanged: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verified: Option<Verified>,
     rules: Vec<RuleJson<'a>>,
     sites: Stream<'a, SiteJson<'a>>,
     growth: Stream<'a, GrowthJson<'a>>,
@@ -281,6 +330,10 @@ struct SiteJson<'a> {
     refusal: Option<&'a str>,
     warning: Option<&'a str>,
     unchanged: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verification: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    untested: Option<&'a str>,
 }
 
 pub fn to_json(report: &Report) -> ReportJson<'_> {
@@ -288,6 +341,7 @@ pub fn to_json(report: &Report) -> ReportJson<'_> {
         rewritten: report.rewritten(),
         refused: report.refused(),
         unchanged: report.unchanged(),
+        verified: Verified::of(report),
         rules: report.tallies().iter().map(rule_json).collect(),
         sites: Stream::new(report.sites().map(site_json)),
         growth: Stream::new(report.growth().iter().map(growth_json)),
@@ -336,5 +390,7 @@ fn site_json(site: Site<'_>) -> SiteJson<'_> {
         refusal: site.refusal(),
         warning: site.warning(),
         unchanged: site.is_unchanged(),
+        verification: site.verification().map(Verification::name),
+        untested: why_untested(site),
     }
 }

@@ -1,0 +1,168 @@
+//! Running both sides of each distinct rewrite, and judging the differences by what is live at each site.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::report::KernelSites;
+use super::sites::{Built, Outcome, Subject};
+use super::verification::Verification;
+use crate::analysis::{Reading, look_ahead};
+use crate::emulate::trial::{Difference, Differing, Landing, Modes, Side, Trials, Untested};
+use crate::isa::gcn::{Aim, Inst, Lineage, Machine};
+use crate::isa::{Flow, Register, RegisterFile};
+
+type Compared = Result<Vec<Difference>, Untested>;
+
+/// What has been run for one object.
+#[derive(Default)]
+pub(super) struct Verifier {
+    trials: HashMap<Machine, Trials>,
+    known: HashMap<([Side; 2], Modes), Compared>,
+}
+
+/// Verifies the sites of one function.
+pub(super) struct FunctionVerifier<'v> {
+    verifier: &'v mut Verifier,
+    subject: &'v Subject<'v>,
+    modes: Modes,
+    /// By the first index of their sites.
+    pub verifications: BTreeMap<usize, Verification>,
+}
+
+impl Verifier {
+    pub fn function<'v>(&'v mut self, subject: &'v Subject<'v>) -> FunctionVerifier<'v> {
+        let modes = Modes::of(subject.kernel, &subject.liveness.function.body.insts);
+        FunctionVerifier { verifier: self, subject, modes, verifications: BTreeMap::new() }
+    }
+}
+
+/// For the sites of a TeraScale kernel.
+pub(super) fn leave_untested(sites: &mut KernelSites) {
+    for record in &mut sites.records {
+        record.verification = Some(Verification::Untested(Untested::OtherGpu.to_string().into()));
+    }
+}
+
+impl FunctionVerifier<'_> {
+    /// Gives `outcome` back, or else a refusal that has a counterexample.
+    pub fn verify(&mut self, range: Range<usize>, outcome: Rc<Outcome>) -> Rc<Outcome> {
+        let Outcome::Built(built) = &*outcome else { return outcome };
+        let differences = match self.compare(range.clone(), built) {
+            Ok(differences) => differences,
+            Err(untested) => {
+                self.verifications
+                    .insert(range.start, Verification::Untested(untested.to_string().into()));
+                return outcome;
+            }
+        };
+        match differences
+            .iter()
+            .find(|difference| self.matters(difference.what, range.clone(), built))
+        {
+            Some(Difference { counterexample, .. }) => {
+                self.verifications.insert(range.start, Verification::Differs);
+                Rc::new(Outcome::Refused(format!("the two sides differ: {counterexample}")))
+            }
+            None => {
+                self.verifications.insert(range.start, Verification::Passed);
+                outcome
+            }
+        }
+    }
+
+    fn compare(&mut self, range: Range<usize>, built: &Built) -> Compared {
+        let body = &self.subject.liveness.function.body;
+        if !body.relocations_in(range.clone()).is_empty() {
+            return Err(Untested::Relocated);
+        }
+        let Verifier { trials, known } = &mut *self.verifier;
+        let trials = match trials.entry(body.machine) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(Trials::new(body.machine, self.subject.target)?),
+        };
+        let sides = sides_of(&body.insts[range], &built.sequence.insts, &built.sequence.lineages);
+        let compared = known
+            .entry((sides, self.modes))
+            .or_insert_with_key(|([old, new], modes)| trials.compare(old, new, *modes));
+        compared.clone()
+    }
+
+    fn matters(&self, what: Differing, range: Range<usize>, built: &Built) -> bool {
+        let liveness = self.subject.liveness;
+        let is_own =
+            |register: Register| built.temporaries.iter().any(|own| own.overlaps(register));
+        match what {
+            Differing::Behaviour => true,
+            Differing::Register(register) | Differing::InactiveLane(register)
+                if is_own(register) =>
+            {
+                false
+            }
+            Differing::InactiveLane(register) => {
+                !liveness.holds_after(range, |live| !live.needs_inactive_lanes(register))
+            }
+            Differing::Register(register) => {
+                !liveness.is_dead_after(range.clone(), register)
+                    && !self.is_unread_scc(register, range)
+            }
+        }
+    }
+
+    /// Liveness has everything live at a call and at a return, but no convention passes a value in SCC.
+    fn is_unread_scc(&self, register: Register, range: Range<usize>) -> bool {
+        let function = self.subject.liveness.function;
+        register.file == RegisterFile::Scc
+            && function.body.insts[range.clone()].iter().all(|inst| inst.flow() == Flow::Next)
+            && look_ahead(function, range.end, register) == Reading::Unread
+    }
+}
+
+/// The two sides, with where their branches go.
+fn sides_of(old: &[Inst], new: &[Inst], lineages: &[Lineage]) -> [Side; 2] {
+    let old_size = offset_of(old, old.len());
+    // The rewriter pads a shorter replacement, and moves the code after a longer one.
+    let growth = (offset_of(new, new.len()) - old_size).max(0);
+    let target_of = |side: &[Inst], position: usize| {
+        Some(offset_of(side, position) + side[position].branch_distance()?)
+    };
+    // A branch to the start of the site leaves it too, since either side would then run again.
+    let leaving = |target: i64, side: &[Inst]| match target {
+        _ if target == old_size => Landing::Inside(side.len()),
+        _ => Landing::Outside(target),
+    };
+    let within = |target: i64, side: &[Inst]| {
+        (1..side.len()).find(|&position| offset_of(side, position) == target).map(Landing::Inside)
+    };
+
+    let mut old_landings = Vec::new();
+    for position in 0..old.len() {
+        let target = target_of(old, position);
+        old_landings.push(target.map(|target| within(target, old).unwrap_or(leaving(target, old))));
+    }
+    let mut new_landings = Vec::new();
+    for position in 0..new.len() {
+        let aim = lineages.get(position).map_or(Aim::AsWritten, |lineage| lineage.aim);
+        new_landings.push(match (target_of(new, position), aim) {
+            (None, _) => None,
+            (_, Aim::Label(label)) => Some(Landing::Inside(label)),
+            (_, Aim::TargetOf(original)) => {
+                target_of(old, original).map(|target| leaving(target, new))
+            }
+            (Some(target @ ..=0), Aim::AsWritten) => Some(Landing::Outside(target)),
+            (Some(target), Aim::AsWritten) => {
+                within(target, new).or(Some(leaving(target - growth, new)))
+            }
+        });
+    }
+    [
+        Side { insts: old.to_vec(), landings: old_landings },
+        Side { insts: new.to_vec(), landings: new_landings },
+    ]
+}
+
+/// How many bytes lie before a position.
+fn offset_of(side: &[Inst], position: usize) -> i64 {
+    side[..position].iter().map(|inst| inst.size() as i64).sum()
+}
