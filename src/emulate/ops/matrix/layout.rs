@@ -45,7 +45,11 @@ impl Layout {
                 Unit::Rdna3 { is_in_high_half: modifiers.op_sel.is_some_and(|flags| flags.has(2)) }
             }
             Family::Gfx12 => Unit::Rdna4,
-            _ if shape.has_chosen_types => Unit::Mfma { cbsz: 0, abid: 0, blgp: 0 },
+            // No source at hand has the layout of gfx950's longer sparse products.
+            _ if shape.is_sparse && decoded.width(2) > 4 => return None,
+            _ if shape.has_chosen_types || shape.is_sparse => {
+                Unit::Mfma { cbsz: 0, abid: 0, blgp: 0 }
+            }
             _ if 1 << modifiers.cbsz > shape.blocks || modifiers.abid >> modifiers.cbsz != 0 => {
                 return None;
             }
@@ -59,17 +63,17 @@ impl Layout {
     }
 
     pub fn rows_of_a(&self) -> Vec<Slot> {
-        self.each(self.shape.depth, |mut block, row, k| {
+        self.each(self.shape.depth_of_a(), |mut block, row, k| {
             if let Unit::Mfma { cbsz, abid, .. } = self.unit {
                 block = (block >> cbsz << cbsz) + abid;
             }
-            self.factor(self.shape.a, block, row, k)
+            self.factor(self.shape.a, self.shape.depth_of_a(), block, row, k)
         })
     }
 
     pub fn columns_of_b(&self) -> Vec<Slot> {
         self.each(self.shape.depth, |block, column, k| {
-            let mut slot = self.factor(self.shape.b, block, column, k);
+            let mut slot = self.factor(self.shape.b, self.shape.depth, block, column, k);
             if let Unit::Mfma { blgp, .. } = self.unit {
                 slot.lane = match blgp {
                     0 => slot.lane,
@@ -81,6 +85,18 @@ impl Layout {
             }
             slot
         })
+    }
+
+    /// For each element of a sparse A, the two bits that give its place among four. A register holds several
+    /// sets of them, and `set` picks one.
+    pub fn indexes(&self, set: usize) -> Vec<Slot> {
+        let mut slots = self.rows_of_a();
+        let bits = self.shape.a.bits() as usize;
+        let in_lane = slots.iter().map(|slot| slot.bit / bits + 1).max().unwrap_or(0);
+        for slot in &mut slots {
+            slot.bit = 2 * (set * in_lane + slot.bit / bits) % 32;
+        }
+        slots
     }
 
     /// The elements of C and D, by rows.
@@ -101,9 +117,9 @@ impl Layout {
         slots
     }
 
-    /// Element `k` of a row of A, or of a column of B.
-    fn factor(&self, element: Element, block: usize, line: usize, k: usize) -> Slot {
-        let Shape { side, depth, blocks, .. } = self.shape;
+    /// Element `k` of a row of A, or of a column of B, which has `depth` of them.
+    fn factor(&self, element: Element, depth: usize, block: usize, line: usize, k: usize) -> Slot {
+        let Shape { side, blocks, .. } = self.shape;
         let bits = element.bits() as usize;
         // A line is spread over several lanes, which take runs of its elements in turn.
         let (spread, run) = match self.unit {
@@ -113,7 +129,7 @@ impl Layout {
             }
             // The other lanes must repeat the first 16.
             Unit::Rdna3 { .. } => (1, depth),
-            Unit::Rdna4 if bits == 16 => (self.lanes / side, 4),
+            Unit::Rdna4 if bits == 16 => (self.lanes / side, depth / 4),
             Unit::Rdna4 => {
                 let spread = (self.lanes / side).min(depth * bits / 32);
                 (spread, depth / spread)

@@ -1,4 +1,4 @@
-//! Matrix products: MFMA and WMMA. Each computes D = A × B + C, with its elements spread over the lanes.
+//! Matrix products: MFMA and WMMA, dense or sparse. Each computes D = A × B + C, with its elements spread over the lanes.
 //!
 //! Every lane takes part whatever EXEC says. No manual says how the GPU rounds a sum of narrow products: here
 //! it is summed as doubles, and rounded to nearest once. Products of 32-bit and 64-bit floats are added one
@@ -17,7 +17,7 @@ use crate::target::GpuSet;
 use layout::{Layout, Slot};
 use shape::{Element, Shape};
 
-/// One of the four matrices.
+/// The elements of one operand.
 struct Matrix {
     place: Place,
     element: Element,
@@ -40,6 +40,8 @@ struct Product {
     b: Matrix,
     c: Matrix,
     d: Matrix,
+    /// Where the elements of a sparse A lie in their rows.
+    indexes: Option<Matrix>,
     scales: Option<[Scales; 2]>,
     takes_absolute_c: bool,
     is_clamped: bool,
@@ -75,13 +77,20 @@ impl Product {
             let is_negated = has_floats && operand > 0 && modifiers.neg_lo.has(operand - 1);
             Some(Matrix { place, element, slots, is_negated, flushes_denormals })
         };
+        let mut indexes = None;
+        if shape.is_sparse {
+            let set = if modifiers.cbsz == 0 { modifiers.abid + modifiers.index_key } else { 0 };
+            let plain = matrix(3, Element::Unsigned(2), layout.indexes(set.into()))?;
+            indexes = Some(Matrix { is_negated: false, ..plain });
+        }
         decoded.row(0)?;
         Some(Self {
             shape,
             d: matrix(0, shape.sum, layout.sums())?,
             a: matrix(1, shape.a, layout.rows_of_a())?,
             b: matrix(2, shape.b, layout.columns_of_b())?,
-            c: matrix(3, shape.sum, layout.sums())?,
+            c: matrix(if shape.is_sparse { 0 } else { 3 }, shape.sum, layout.sums())?,
+            indexes,
             scales: if shape.is_scaled {
                 Some([scales(decoded, 0)?, scales(decoded, 1)?])
             } else {
@@ -101,13 +110,24 @@ impl Product {
             of_b.apply(&mut b, self.shape, registers);
         }
         let mut sums = self.c.read(registers);
+        let places = self.indexes.as_ref().map(|indexes| indexes.read(registers));
+        let length = self.shape.depth_of_a();
+        let mut picked = Vec::new();
         for (index, sum) in sums.iter_mut().enumerate() {
             if self.takes_absolute_c {
                 *sum = if self.c.is_negated { -sum.abs() } else { sum.abs() };
             }
             let row = index / side;
             let column = row / side * side + index % side;
-            *sum = self.accumulate(&a[row * depth..][..depth], &b[column * depth..][..depth], *sum);
+            let mut factors = &b[column * depth..][..depth];
+            if let Some(places) = &places {
+                picked.clear();
+                for (element, &place) in places[row * length..][..length].iter().enumerate() {
+                    picked.push(factors[element / 2 * 4 + place as usize]);
+                }
+                factors = &picked;
+            }
+            *sum = self.accumulate(&a[row * length..][..length], factors, *sum);
         }
         self.d.write(&sums, self.is_clamped, registers);
     }

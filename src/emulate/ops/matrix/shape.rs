@@ -37,16 +37,28 @@ pub(super) struct Shape {
     /// The type of C and D.
     pub sum: Element,
     pub is_wmma: bool,
+    /// Whether A has only two of each four elements, and an index says which. D is then C too.
+    pub is_sparse: bool,
     pub is_scaled: bool,
     /// Whether `cbsz` and `blgp` give the types of A and B, in place of their usual meanings.
     pub has_chosen_types: bool,
 }
 
 impl Shape {
+    /// How many elements a row of A has.
+    pub fn depth_of_a(self) -> usize {
+        if self.is_sparse { self.depth / 2 } else { self.depth }
+    }
+
     pub fn of(decoded: &Decoded) -> Option<Self> {
-        let name = decoded.op.name();
-        let is_wmma = name.starts_with("v_wmma_");
-        let rest = name.strip_prefix(if is_wmma { "v_wmma_" } else { "v_mfma_" })?;
+        let (unit, rest) = decoded.op.name().strip_prefix("v_")?.split_once('_')?;
+        let (is_wmma, is_sparse) = match unit {
+            "mfma" => (false, false),
+            "smfmac" => (false, true),
+            "wmma" => (true, false),
+            "swmmac" => (true, true),
+            _ => return None,
+        };
         let is_scaled = rest.starts_with("scale_");
         let (sum, rest) = rest.trim_start_matches("scale_").split_once('_')?;
         let (side, rest) = rest.split_once('x')?;
@@ -67,6 +79,7 @@ impl Shape {
             b: element(b, 1, decoded)?,
             sum,
             is_wmma,
+            is_sparse,
             is_scaled,
             has_chosen_types: types == "f8f6f4",
         })

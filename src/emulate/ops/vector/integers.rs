@@ -1,8 +1,9 @@
 //! Formulas on integers and bits.
 
-use super::formula::{Exact, Formula, Lane, formula};
+use super::formula::{Exact, Fitted, Formula, Lane, formula};
 use crate::emulate::ops::decoded::Decoded;
-use crate::emulate::registers::joined;
+use crate::emulate::ops::{Action, action};
+use crate::emulate::registers::{each_lane, joined};
 use crate::isa::Op::{self, *};
 
 pub(super) fn formula_of(op: Op, decoded: &Decoded) -> Option<Formula> {
@@ -271,4 +272,28 @@ fn sliding(bytes: u64, sums: u64, measure: impl Fn(u32) -> i64) -> u64 {
         result |= u64::from(sum) << (16 * step);
     }
     result
+}
+
+/// `v_mqsad_u32_u8`, whose sums take four registers and so are too wide for a formula.
+pub(super) fn plan_four_masked_distances(decoded: &Decoded) -> Option<Action> {
+    let destination = decoded.row(0)?;
+    let bytes = decoded.place(1)?;
+    let reference = decoded.place(2)?;
+    let sums = decoded.row(3)?;
+    let is_clamped = decoded.modifiers.is_clamped;
+    action(move |context| {
+        let registers = context.registers();
+        for lane in each_lane(registers.exec()) {
+            let bytes = bytes.in_lane(registers, lane);
+            let reference = reference.in_lane(registers, lane) as u32;
+            let results = [0, 1, 2, 3].map(|step| {
+                let distance = masked_distance((bytes >> (8 * step)) as u32, reference);
+                u32::fitted(distance + wide(registers.rows[sums + step][lane]), is_clamped)
+            });
+            for (row, result) in registers.rows[destination..].iter_mut().zip(results) {
+                row[lane] = result;
+            }
+        }
+        Ok(())
+    })
 }

@@ -95,6 +95,7 @@ pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
         VMadMixF32 | VMadMixloF16 | VMadMixhiF16 | VFmaMixF32 | VFmaMixloF16 | VFmaMixhiF16 => {
             run([wire(decoded.op, operands, Part::Mixed)?])
         }
+        VMqsadU32U8 => integers::plan_four_masked_distances(decoded),
         op if in_lanes(op).is_some() => plan_scalar_float(decoded),
         op => match unpacked(op) {
             Some(plain) => run([
