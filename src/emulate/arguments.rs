@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use super::dispatch::Geometry;
 use super::memory::{BUFFER_SPACING, FIRST_BUFFER, PRIVATE_APERTURE, QUEUE, SHARED_APERTURE};
 use crate::container::launch::{Hidden, Parameter, ParameterKind, Signature};
+use crate::text::counted;
 
 /// One argument of a kernel.
 #[derive(Debug)]
@@ -62,7 +63,7 @@ impl Display for Argument<'_> {
         match self {
             Self::Buffer(_) | Self::Input(_) => f.write_str("a buffer"),
             Self::Lds(_) => f.write_str("LDS"),
-            Self::Value(bytes) => write!(f, "a {}-byte value", bytes.len()),
+            Self::Value(bytes) => write!(f, "a value of {}", counted(bytes.len(), "byte")),
         }
     }
 }
@@ -75,7 +76,7 @@ const KERNARG_PADDING: usize = 64;
 /// Why some arguments cannot be passed.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Mismatch {
-    #[error("it takes {wanted} arguments, but got {given}")]
+    #[error("it takes {}, but got {given}", counted(*wanted, "argument"))]
     Count { wanted: usize, given: usize },
     #[error("argument {number} is {given}, but must be {wanted}")]
     Kind { number: usize, given: String, wanted: Parameter },

@@ -74,12 +74,19 @@ impl Display for WaveId {
 }
 
 /// Where a kernel was stopped, and why.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[error("{wave}, at {:#x}, `{instruction}`: {cause}", instruction.address().get())]
 pub struct Fault {
     pub(super) wave: WaveId,
     pub(super) instruction: Box<Instruction>,
     pub(super) cause: Cause,
+}
+
+/// This is what `?` in `main` and `unwrap` print, so it reads as the message does.
+impl fmt::Debug for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
 }
 
 impl Fault {

@@ -7,7 +7,7 @@ use crate::container::bytes::region::Region;
 use crate::container::hsa::descriptor;
 use crate::container::hsa::metadata::{self, Map, WORK_GROUP_KEY, as_number};
 use crate::error::Result;
-use crate::text::Text;
+use crate::text::{Text, counted};
 
 /// It displays as the list of the parameters that the host passes.
 #[derive(Clone, Debug, Default)]
@@ -138,7 +138,7 @@ impl Display for Parameter {
             ParameterKind::Buffer => f.write_str("a buffer"),
             ParameterKind::Lds { .. } => f.write_str("LDS"),
             ParameterKind::Opaque => f.write_str("an image, sampler, pipe or queue"),
-            _ => write!(f, "a {}-byte value", self.size),
+            _ => write!(f, "a value of {}", counted(self.size as usize, "byte")),
         }
     }
 }
