@@ -5,15 +5,6 @@ use std::sync::LazyLock;
 
 use amdpatch::{Lint, Program, Rule, Rules};
 
-/// For each object of `object_with_code`, the numbers in `e_flags` of four GPUs whose code it can hold.
-const GPUS: [[u8; 4]; 4] = [
-    [0x2a, 0x2c, 0x2f, 0x30],
-    [0x3f, 0x4c, 0x4f, 0x3f],
-    [0x33, 0x35, 0x41, 0x4a],
-    [0x41, 0x4a, 0x48, 0x4e],
-];
-const E_FLAGS: usize = 48;
-
 static RULES: LazyLock<[Rules; 5]> = LazyLock::new(|| {
     [
         "s_nop => s_nop 0",
@@ -31,8 +22,7 @@ fn findings(file: &[u8]) -> usize {
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &[u8])| {
     let choice = usize::from(input.0);
-    let mut file = amdpatch_fuzz::object_with_code(input.0, input.1);
-    file[E_FLAGS] = GPUS[choice % 4][choice / 4 % 4];
+    let file = amdpatch_fuzz::object_for_any_gpu(input.0, input.1);
     let (report, output) = Lint::new().fix(&Program::parse(&file).unwrap()).unwrap();
     let mut fixed = Vec::new();
     output.write_to(&mut fixed).unwrap();

@@ -130,3 +130,19 @@ pub fn object_with_code(choice: u8, code: &[u8]) -> Vec<u8> {
     bytes[kernel.offset().unwrap().get() as usize..][..size].copy_from_slice(&code[..size]);
     bytes
 }
+
+/// For each object of `object_with_code`, the numbers in `e_flags` of four GPUs whose code it can hold.
+const GPUS: [[u8; 4]; 4] = [
+    [0x2a, 0x2c, 0x2f, 0x30],
+    [0x3f, 0x4c, 0x4f, 0x3f],
+    [0x33, 0x35, 0x41, 0x4a],
+    [0x41, 0x4a, 0x48, 0x4e],
+];
+const E_FLAGS: usize = 48;
+
+/// The same, labelled as one of many GPUs. It uses the low four bits of `choice`.
+pub fn object_for_any_gpu(choice: u8, code: &[u8]) -> Vec<u8> {
+    let mut file = object_with_code(choice, code);
+    file[E_FLAGS] = GPUS[usize::from(choice) % 4][usize::from(choice) / 4 % 4];
+    file
+}
