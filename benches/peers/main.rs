@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -- WORD` runs only the groups whose name has that word.
 
+mod emulator;
 mod growth;
 mod libraries;
 mod miner;
@@ -10,12 +11,13 @@ mod timing;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let groups: [(&str, fn()); 6] = [
+    let groups: [(&str, fn()); 7] = [
         ("miner", miner::run),
         ("object", libraries::one_object),
         ("plugin", libraries::whole_plugin),
         ("prune", libraries::prune),
         ("aiter", libraries::aiter),
+        ("emulator", emulator::run),
         ("growth", growth::run),
     ];
     for (name, run) in groups {
