@@ -17,6 +17,7 @@ mod edited_source;
 mod effects;
 mod effects_against_llvm;
 #[cfg(target_os = "linux")]
+mod faults;
 mod finishing;
 mod folders;
 mod formats;
@@ -29,6 +30,7 @@ mod growing_data;
 mod growing_hosts;
 mod growing_padding;
 mod growing_windows_hosts;
+mod grown_code_runs;
 #[cfg(target_os = "linux")]
 mod hardship;
 mod hazards_against_llvm;
@@ -47,6 +49,7 @@ mod marking;
 mod mending;
 mod messages;
 mod miner;
+mod modelled;
 mod not_growing;
 mod operations;
 mod pal;
@@ -62,6 +65,7 @@ mod replacing;
 mod resources;
 mod rule_syntax;
 mod rules;
+mod running;
 mod safety;
 mod same_paths;
 mod shrinking;
@@ -73,5 +77,6 @@ mod terascale;
 mod terascale_operands;
 mod typed;
 mod verdicts;
+mod verifying;
 #[cfg(target_os = "linux")]
 mod writing;
