@@ -15,7 +15,10 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    const ZERO: Self = Self { low: [0; MOST_LANES], high: [0; MOST_LANES] };
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        View { low: &self.low, high: &self.high }
+    }
 
     #[inline(always)]
     pub fn wide(&self, lane: usize) -> u64 {
@@ -29,10 +32,25 @@ impl Column {
     }
 }
 
+impl Default for Column {
+    fn default() -> Self {
+        Self { low: [0; MOST_LANES], high: [0; MOST_LANES] }
+    }
+}
+
+/// The words of a source, in a column or still in their register.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct View<'a> {
+    pub low: &'a Lanes,
+    pub high: &'a Lanes,
+}
+
+/// One for each parameter of a formula.
+pub(crate) type Views<'a> = [View<'a>; MOST_PARAMETERS];
+
+/// What a formula gives, and the settings that it runs with.
 #[derive(Clone, Debug)]
 pub(crate) struct Batch {
-    /// One for each parameter of the formula.
-    pub sources: [Column; MOST_PARAMETERS],
     pub result: Column,
     /// A carry or a comparison's result, as 0 or 1.
     pub flags: Lanes,
@@ -46,8 +64,7 @@ pub(crate) struct Batch {
 impl Default for Batch {
     fn default() -> Self {
         Self {
-            sources: [Column::ZERO; MOST_PARAMETERS],
-            result: Column::ZERO,
+            result: Column::default(),
             flags: [0; MOST_LANES],
             lanes: 0,
             active: 0,
@@ -57,5 +74,9 @@ impl Default for Batch {
     }
 }
 
-/// A packed or dual instruction computes both of its halves before it writes either.
-pub(crate) type Batches = [Batch; 2];
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Batches {
+    pub sources: [Column; MOST_PARAMETERS],
+    /// A packed or dual instruction computes both of its halves before it writes either.
+    pub parts: [Batch; 2],
+}

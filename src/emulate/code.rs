@@ -11,9 +11,9 @@ use crate::isa::gcn::Inst;
 use crate::position::Address;
 
 /// A library's object has megabytes of code, of which a kernel runs little. So steps are kept in pages.
-const PAGE_WORDS: usize = 512;
+const PAGE_WORDS: usize = 256;
 
-type Page = Box<[OnceLock<Box<Step>>]>;
+type Page = Box<[OnceLock<Step>]>;
 
 struct CodeSegment<'i> {
     loaded: &'i LoadedSegment<'i>,
@@ -41,9 +41,13 @@ impl<'i> Code<'i> {
     /// `None` if there is no code at that address.
     #[inline]
     pub fn at(&self, address: u64) -> Option<&Step> {
-        let after = self.segments.partition_point(|code| code.loaded.segment.address <= address);
-        let CodeSegment { loaded, pages } = self.segments[..after].last()?;
-        let offset = address - loaded.segment.address;
+        let CodeSegment { loaded, pages } = match &self.segments[..] {
+            [only] => only,
+            all => {
+                all[..all.partition_point(|code| code.loaded.segment.address <= address)].last()?
+            }
+        };
+        let offset = address.wrapping_sub(loaded.segment.address);
         if offset >= loaded.bytes.len() as u64 {
             return None;
         }
@@ -53,9 +57,9 @@ impl<'i> Code<'i> {
         Some(page[word % PAGE_WORDS].get_or_init(|| self.plan(loaded, 4 * word)))
     }
 
-    fn plan(&self, loaded: &LoadedSegment<'_>, offset: usize) -> Box<Step> {
+    fn plan(&self, loaded: &LoadedSegment<'_>, offset: usize) -> Step {
         let inst = Inst::decode(self.processor.machine, &loaded.bytes[offset..]);
         let address = Address::new(loaded.segment.listed_address.wrapping_add(offset as u64));
-        Box::new(Step::new(inst, address, self.processor, self.allowance))
+        Step::new(inst, address, self.processor, self.allowance)
     }
 }

@@ -12,7 +12,7 @@ use super::memory::{GlobalMemory, Lds};
 use super::step::Step;
 use super::trace::{Executed, Tracer};
 use super::wave::{Context, Shared, State, Status, Traffic, Wave};
-use crate::isa::{Instruction, Op};
+use crate::isa::Op;
 
 const JUMPS_IN_A_TURN: u32 = 64;
 /// The waves are first remembered after this many rounds, and again whenever that number has doubled.
@@ -158,7 +158,7 @@ impl<'r, 't> Runner<'r, 't> {
                 return Err(group.fault(index, *cause));
             }
             if let Some(tracer) = &mut self.tracer {
-                let instruction = Instruction::gcn(step.address, step.inst);
+                let instruction = step.instruction();
                 let registers = &context.wave.state.registers;
                 tracer(&Executed { wave: context.wave.id, instruction, exec, registers });
             }
@@ -206,7 +206,7 @@ impl Group<'_> {
     /// A fault at the last instruction of the wave with this index.
     fn fault(&self, index: usize, cause: Cause) -> Fault {
         let step = self.last_steps[index];
-        let instruction = Box::new(Instruction::gcn(step.address, step.inst));
+        let instruction = Box::new(step.instruction());
         Fault { wave: self.waves[index].id, instruction, cause }
     }
 }

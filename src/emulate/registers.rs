@@ -88,14 +88,18 @@ impl Registers {
     }
 
     /// Writes some lanes of a vector register.
-    #[inline]
+    #[inline(always)]
     pub fn set_lanes(&mut self, row: usize, values: &Lanes, lanes: u64) {
-        if lanes == self.all_lanes() {
-            self.rows[row][..self.lanes].copy_from_slice(&values[..self.lanes]);
-            return;
-        }
-        for lane in each_lane(lanes) {
-            self.rows[row][lane] = values[lane];
+        const HALF: usize = MOST_LANES / 2;
+        let row = &mut self.rows[row];
+        if lanes == u64::MAX {
+            *row = *values;
+        } else if lanes == u32::MAX.into() {
+            row[..HALF].copy_from_slice(&values[..HALF]);
+        } else {
+            for lane in each_lane(lanes) {
+                row[lane] = values[lane];
+            }
         }
     }
 

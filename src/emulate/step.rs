@@ -28,15 +28,23 @@ pub(crate) fn is_modelled(inst: &Inst, processor: Processor) -> bool {
     inst.is_valid() && ops::plan(inst, processor).is_some()
 }
 
+/// A long loop's steps do not fit the CPU's nearest cache, so a step holds only what every run of it needs.
 pub(crate) struct Step {
-    pub inst: Inst,
-    /// The address that a listing gives it.
-    pub address: Address,
+    action: Action,
     /// Its operation, or the two of a pair.
     pub ops: [Option<Op>; 2],
-    action: Action,
+    pub size: u8,
     /// Whether `s_setvskip` skips it.
     is_vector: bool,
+    has_waits: bool,
+    has_events: bool,
+    details: Box<Details>,
+}
+
+struct Details {
+    inst: Inst,
+    /// The address that a listing gives it.
+    address: Address,
     uses: Vec<Use>,
     /// It has the registers of `uses`.
     touched: RegisterBits,
@@ -49,29 +57,69 @@ pub(crate) struct Step {
 impl Step {
     /// An instruction that cannot run gets an action that faults.
     pub fn new(inst: Inst, address: Address, processor: Processor, allowance: Allowance) -> Self {
-        let mut step = Self {
+        let mut details = Box::new(Details::without_effects(inst, address));
+        let action: Action = match plan(&inst, processor, allowance) {
+            Ok(action) => {
+                details.add_effects();
+                action
+            }
+            Err(cause) => Box::new(move |_| Err(cause.clone())),
+        };
+        let is_scalar =
+            matches!(inst.class(), Some(Class::Control | Class::Scalar | Class::ScalarMemory));
+        Self {
+            action,
+            ops: inst.pair_ops().map_or([inst.op(), None], |pair| pair.map(Some)),
+            size: inst.size,
+            is_vector: inst.is_valid() && !is_scalar,
+            has_waits: !details.waits.is_empty(),
+            has_events: !details.events.is_empty(),
+            details,
+        }
+    }
+
+    pub fn instruction(&self) -> Instruction {
+        Instruction::gcn(self.details.address, self.details.inst)
+    }
+
+    /// Runs it in a wave whose program counter is at it.
+    #[inline]
+    pub fn run(&self, context: &mut Context<'_>) -> Outcome {
+        let details = &*self.details;
+        let wave = &mut *context.wave;
+        wave.state.pc = wave.state.pc.wrapping_add(self.size.into());
+        wave.clock += 1;
+        if self.is_vector && wave.state.registers.mode.has(Mode::VSKIP) {
+            return Ok(());
+        }
+        if self.has_waits {
+            for &wait in &details.waits {
+                wave.in_flight.wait(wait, |words| context.shared.lds.release(words));
+            }
+        }
+        let exec = wave.state.registers.exec();
+        if wave.in_flight.may_hold(&details.touched) {
+            wave.in_flight.check(User { uses: &details.uses, exec, follows: &details.follows })?;
+        }
+        (self.action)(context)?;
+        if self.has_events {
+            details.start_operation(context, exec);
+        }
+        Ok(())
+    }
+}
+
+impl Details {
+    fn without_effects(inst: Inst, address: Address) -> Self {
+        Self {
             inst,
             address,
-            ops: inst.pair_ops().map_or([inst.op(), None], |pair| pair.map(Some)),
-            action: Box::new(|_| Ok(())),
-            is_vector: !matches!(
-                inst.class(),
-                None | Some(Class::Control | Class::Scalar | Class::ScalarMemory)
-            ),
             uses: Vec::new(),
             touched: RegisterBits::default(),
             waits: Vec::new(),
             events: Vec::new(),
             follows: Vec::new(),
-        };
-        match plan(&inst, processor, allowance) {
-            Ok(action) => {
-                step.action = action;
-                step.add_effects();
-            }
-            Err(cause) => step.action = Box::new(move |_| Err(cause.clone())),
         }
-        step
     }
 
     fn add_effects(&mut self) {
@@ -99,30 +147,8 @@ impl Step {
         }
     }
 
-    /// Runs it in a wave whose program counter is at it.
-    #[inline]
-    pub fn run(&self, context: &mut Context<'_>) -> Outcome {
-        let wave = &mut *context.wave;
-        wave.state.pc = wave.state.pc.wrapping_add(self.inst.size() as u64);
-        wave.clock += 1;
-        if self.is_vector && wave.state.registers.mode.has(Mode::VSKIP) {
-            return Ok(());
-        }
-        for &wait in &self.waits {
-            wave.in_flight.wait(wait, |words| context.shared.lds.release(words));
-        }
-        let exec = wave.state.registers.exec();
-        if wave.in_flight.may_hold(&self.touched) {
-            wave.in_flight.check(User { uses: &self.uses, exec, follows: &self.follows })?;
-        }
-        (self.action)(context)?;
-        if !self.events.is_empty() {
-            self.start_operation(context, exec);
-        }
-        Ok(())
-    }
-
     /// Counts a memory operation, and holds what it loads.
+    #[inline(never)]
     fn start_operation(&self, context: &mut Context<'_>, exec: u64) {
         let mut traffic = std::mem::take(&mut context.traffic);
         let in_flight = &mut context.wave.in_flight;

@@ -88,12 +88,12 @@ impl<'s> Planned<'s> {
         for _ in 0..TRIAL_STEPS {
             let Some(step) = self.steps.get(position) else { return Ok(Exit::Next) };
             if let Err(cause) = bench.run(step) {
-                return Err(Stop::Fault(Instruction::gcn(step.address, step.inst), cause));
+                return Err(Stop::Fault(step.instruction(), cause));
             }
             if bench.state().status == Status::Ended {
                 return Ok(Exit::End);
             }
-            let is_taken = bench.state().pc != step.inst.size() as u64;
+            let is_taken = bench.state().pc != step.size.into();
             position = match self.landings[position] {
                 Some(Landing::Inside(target)) if is_taken => target,
                 Some(Landing::Outside(distance)) if is_taken => return Ok(Exit::Branch(distance)),

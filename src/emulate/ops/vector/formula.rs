@@ -3,9 +3,11 @@
 //! `formula(|mode: Mode, a: f32, b: i32| ...)` has two sources. The first gets a float's modifiers and
 //! denormal mode, and the second an integer's. A mode or a lane's number takes no operand.
 
-use crate::emulate::batch::{Batch, Column};
+use std::sync::Arc;
+
+use crate::emulate::batch::{Batch, View, Views};
 use crate::emulate::float::{Bf16, F16, Float, Format, Mode};
-use crate::emulate::registers::MOST_LANES;
+use crate::emulate::registers::{MOST_LANES, joined};
 
 /// How a value lies in a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +47,8 @@ pub(super) enum Denormals {
     KeptInSources,
 }
 
+pub(super) type Apply = Arc<dyn Fn(&Views<'_>, &mut Batch) + Send + Sync>;
+
 pub(super) struct Formula {
     pub parameters: Vec<Kind>,
     pub result: Option<Kind>,
@@ -55,7 +59,7 @@ pub(super) struct Formula {
     pub denormals: Denormals,
     /// Whether the manuals say which NaN it gives. Any other gives the format's usual one.
     pub has_own_nans: bool,
-    pub apply: Box<dyn Fn(&mut Batch) + Send + Sync>,
+    pub apply: Apply,
 }
 
 impl Formula {
@@ -76,7 +80,7 @@ pub(super) fn formula<Parameters, C: Closure<Parameters>>(closure: C) -> Formula
         can_saturate: C::Result::CAN_SATURATE,
         denormals: Denormals::ByMode,
         has_own_nans: false,
-        apply: Box::new(move |batch| closure.apply(batch)),
+        apply: Arc::new(move |sources, batch| closure.apply(sources, batch)),
     }
 }
 
@@ -99,7 +103,7 @@ pub(super) trait Fitted: Output {
 
 pub(super) trait Input: Copy {
     const KIND: Kind;
-    fn read(column: &Column, lane: usize, mode: Mode) -> Self;
+    fn read(view: View<'_>, lane: usize, mode: Mode) -> Self;
 }
 
 pub(super) trait Output: Copy {
@@ -121,9 +125,13 @@ macro_rules! operand {
             const KIND: Kind = $kind;
 
             #[inline(always)]
-            fn read(column: &Column, lane: usize, _: Mode) -> Self {
+            fn read(view: View<'_>, lane: usize, _: Mode) -> Self {
                 let is_wide = size_of::<Self>() == 8;
-                $from_bits(if is_wide { column.wide(lane) } else { column.low[lane].into() })
+                $from_bits(if is_wide {
+                    joined(view.low[lane], view.high[lane])
+                } else {
+                    view.low[lane].into()
+                })
             }
         }
 
@@ -173,7 +181,7 @@ impl Input for Mode {
     const KIND: Kind = Kind::Ambient;
 
     #[inline(always)]
-    fn read(_: &Column, _: usize, mode: Mode) -> Self {
+    fn read(_: View<'_>, _: usize, mode: Mode) -> Self {
         mode
     }
 }
@@ -182,7 +190,7 @@ impl Input for Lane {
     const KIND: Kind = Kind::Ambient;
 
     #[inline(always)]
-    fn read(_: &Column, lane: usize, _: Mode) -> Self {
+    fn read(_: View<'_>, lane: usize, _: Mode) -> Self {
         Self(lane as u32)
     }
 }
@@ -191,8 +199,8 @@ impl Input for bool {
     const KIND: Kind = Kind::Flag;
 
     #[inline(always)]
-    fn read(column: &Column, lane: usize, _: Mode) -> Self {
-        column.low[lane] != 0
+    fn read(view: View<'_>, lane: usize, _: Mode) -> Self {
+        view.low[lane] != 0
     }
 }
 
@@ -200,8 +208,8 @@ impl<F: Float> Input for Pair<F> {
     const KIND: Kind = Kind::Pair { is_float: true };
 
     #[inline(always)]
-    fn read(column: &Column, lane: usize, _: Mode) -> Self {
-        let word = u64::from(column.low[lane]);
+    fn read(view: View<'_>, lane: usize, _: Mode) -> Self {
+        let word = u64::from(view.low[lane]);
         Self(F::with_bits(word & 0xffff), F::with_bits(word >> 16))
     }
 }
@@ -214,8 +222,8 @@ impl Input for Shorts {
     const KIND: Kind = Kind::Pair { is_float: false };
 
     #[inline(always)]
-    fn read(column: &Column, lane: usize, _: Mode) -> Self {
-        Self(column.low[lane])
+    fn read(view: View<'_>, lane: usize, _: Mode) -> Self {
+        Self(view.low[lane])
     }
 }
 
@@ -254,7 +262,7 @@ impl<T: Output> Output for (T, bool) {
 pub(super) trait Closure<Parameters>: Send + Sync + 'static {
     type Result: Output;
     fn parameters() -> Vec<Kind>;
-    fn apply(&self, batch: &mut Batch);
+    fn apply(&self, sources: &Views<'_>, batch: &mut Batch);
 }
 
 /// Makes a formula of each closure that has these parameters, in the columns with these numbers.
@@ -271,9 +279,9 @@ macro_rules! closure {
             }
 
             #[inline(always)]
-            fn apply(&self, batch: &mut Batch) {
+            fn apply(&self, sources: &Views<'_>, batch: &mut Batch) {
                 for lane in 0..batch.lanes.min(MOST_LANES) {
-                    let result = self($($parameter::read(&batch.sources[$column], lane, batch.mode)),*);
+                    let result = self($($parameter::read(sources[$column], lane, batch.mode)),*);
                     result.write(batch, lane);
                 }
             }

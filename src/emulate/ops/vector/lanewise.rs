@@ -2,10 +2,11 @@
 
 use super::dpp::Dpp;
 use super::formula::{Denormals, Formula, Kind};
-use crate::emulate::batch::{Batch, Column};
+use crate::emulate::batch::{Batch, Batches, Column};
 use crate::emulate::fault::{Cause, Outcome};
 use crate::emulate::float::{F16, Float, Format, Mode};
 use crate::emulate::ops::place::Place;
+use crate::emulate::ops::{Action, action};
 use crate::emulate::registers::{EXEC, FIRST_ACCUMULATOR, M0, Registers, each_lane};
 use crate::emulate::wave::Context;
 use crate::isa::gcn::modifier::SdwaUnused;
@@ -97,6 +98,19 @@ pub(super) struct Lanewise {
     pub has_fixed_nan_modes: bool,
 }
 
+/// Computes all the parts of an instruction, and only then writes their results.
+pub(super) fn run<const COUNT: usize>(parts: [Lanewise; COUNT]) -> Option<Action> {
+    action(move |context| {
+        for (index, part) in parts.iter().enumerate() {
+            part.compute(context, index)?;
+        }
+        for (index, part) in parts.iter().enumerate() {
+            part.write(context, index)?;
+        }
+        Ok(())
+    })
+}
+
 impl Lanewise {
     /// Leaves its results in the batch with this index.
     pub fn compute(&self, context: &mut Context<'_>, index: usize) -> Outcome {
@@ -106,7 +120,7 @@ impl Lanewise {
             mode.set(Mode::DX10_CLAMP, true);
             mode.set(Mode::IEEE, false);
         }
-        let batch = &mut context.batches[index];
+        let batch = &mut context.batches.parts[index];
         batch.mode = mode;
         batch.is_clamped = self.is_clamped;
         batch.lanes = if self.is_scalar { 1 } else { registers.lanes };
@@ -116,10 +130,17 @@ impl Lanewise {
         }
         for source in &self.sources {
             let place = indexed(context, source.place, source.position)?;
-            self.read(source, place, &context.wave.state.registers, &mut context.batches[index]);
+            let Batches { sources, parts } = &mut *context.batches;
+            self.read(
+                source,
+                place,
+                &context.wave.state.registers,
+                &mut sources[source.column],
+                &mut parts[index],
+            );
         }
-        let batch = &mut context.batches[index];
-        (self.formula.apply)(batch);
+        let batch = &mut context.batches.parts[index];
+        (self.formula.apply)(&context.batches.sources.each_ref().map(Column::view), batch);
         if let Some(Kind::Float(format)) = self.formula.result {
             self.finish_floats(format, batch);
         }
@@ -127,8 +148,14 @@ impl Lanewise {
     }
 
     #[inline]
-    fn read(&self, source: &Source, place: Place, registers: &Registers, batch: &mut Batch) {
-        let column = &mut batch.sources[source.column];
+    fn read(
+        &self,
+        source: &Source,
+        place: Place,
+        registers: &Registers,
+        column: &mut Column,
+        batch: &mut Batch,
+    ) {
         if source.kind == Kind::Flag {
             let mask = place.get(registers);
             for (lane, flag) in column.low[..batch.lanes].iter_mut().enumerate() {
@@ -213,16 +240,17 @@ impl Lanewise {
     /// Writes what [`compute`](Self::compute) left.
     pub fn write(&self, context: &mut Context<'_>, index: usize) -> Outcome {
         if let Some(destination) = self.destination
-            && context.batches[index].active != 0
+            && context.batches.parts[index].active != 0
         {
             let place = indexed(context, destination.place, INDEXED_DESTINATION)?;
             let registers = &mut context.wave.state.registers;
-            Destination { place, ..destination }.write(registers, &mut context.batches[index]);
+            Destination { place, ..destination }
+                .write(registers, &mut context.batches.parts[index]);
         }
         if !self.formula.has_flag {
             return Ok(());
         }
-        let batch = &context.batches[index];
+        let batch = &context.batches.parts[index];
         let mut mask = 0;
         for (lane, &flag) in batch.flags[..batch.lanes].iter().enumerate() {
             mask |= u64::from(flag) << lane;
@@ -325,7 +353,7 @@ fn flush(format: Format, column: &mut Column, lanes: usize) {
 }
 
 /// Hosts differ in the NaNs that they make, and a result must not.
-fn unify_nans(format: Format, column: &mut Column, lanes: usize) {
+pub(super) fn unify_nans(format: Format, column: &mut Column, lanes: usize) {
     if format == Format::F64 {
         for lane in 0..lanes {
             if f64::from_bits(column.wide(lane)).is_nan() {

@@ -3,11 +3,12 @@
 //! Nearly every operation is a formula for one lane: a closure whose types say how its operands are read and
 //! its result is written. The tables of formulas are `integers`, `floats`, `division`, `conversions`,
 //! `small_floats`, `comparisons` and `dot_products`. `wiring` joins a formula to an instruction's operands
-//! and modifiers, and `lanewise` runs it. A packed, dual or scalar operation uses the formula of the plain one.
+//! and modifiers, `lanewise` runs it, and `direct` is a fast path for that. A packed, dual or scalar operation uses the formula of the plain one.
 
 mod comparisons;
 mod conversions;
 mod cross_lane;
+mod direct;
 mod division;
 mod dot_products;
 mod dpp;
@@ -27,7 +28,7 @@ use super::{Action, action, nothing};
 use crate::emulate::fault::Cause;
 use crate::isa::Op::{self, *};
 use formula::Formula;
-use lanewise::Lanewise;
+use lanewise::run;
 use wiring::{Part, Wiring};
 
 fn formula_of(op: Op, decoded: &Decoded) -> Option<Formula> {
@@ -102,7 +103,9 @@ pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
                 wire(plain, operands, Part::Packed(0))?,
                 wire(plain, operands, Part::Packed(1))?,
             ]),
-            None => cross_lane::plan(decoded).or_else(|| run([wire(op, operands, Part::Whole)?])),
+            None => {
+                cross_lane::plan(decoded).or_else(|| direct::plan(wire(op, operands, Part::Whole)?))
+            }
         },
     }
 }
@@ -113,17 +116,4 @@ pub(super) fn plan_scalar_float(decoded: &Decoded) -> Option<Action> {
         None => comparisons::formula_of(decoded.op)?,
     };
     run([Wiring { decoded, operands: &decoded.operands, part: Part::Scalar }.join(formula)?])
-}
-
-/// Computes all the parts of an instruction, and only then writes their results.
-fn run<const COUNT: usize>(parts: [Lanewise; COUNT]) -> Option<Action> {
-    action(move |context| {
-        for (index, part) in parts.iter().enumerate() {
-            part.compute(context, index)?;
-        }
-        for (index, part) in parts.iter().enumerate() {
-            part.write(context, index)?;
-        }
-        Ok(())
-    })
 }

@@ -96,7 +96,7 @@ impl Wiring<'_> {
             if kind == Kind::Ambient {
                 continue;
             }
-            let source = match read.get(position) {
+            let mut source = match read.get(position) {
                 Some(operand) => self.source(operand, kind, position)?,
                 None if kind == Kind::Flag => {
                     let count = self.decoded.processor.lanes() / 32;
@@ -104,6 +104,11 @@ impl Wiring<'_> {
                 }
                 None => self.accumulator(kind)?,
             };
+            // A formula reads only as many bits as its type has, so the low ones need no picking.
+            if matches!(source.pick, Pick::Unsigned(Field { shift: 0, bits }) if bits >= kind.bits())
+            {
+                source.pick = Pick::Unsigned(Field::WHOLE);
+            }
             sources.push(Source { column, position, ..source });
             position += 1;
         }
