@@ -3,6 +3,7 @@
 mod corpus;
 mod fixtures;
 mod libraries;
+mod rocm;
 mod rocm_fixtures;
 mod tables;
 mod tools;
@@ -24,6 +25,8 @@ enum Task {
         #[arg(long)]
         large: bool,
     },
+    /// Download rocBLAS and llama.cpp from Debian sid into target/rocm, unless it exists
+    Rocm,
     /// Copy the real files of tests/corpus/samples.jsonl into target/corpus, and AITER's into target/aiter
     Corpus {
         /// A folder with a git directory for each repository, named owner+name. Missing ones are cloned
@@ -47,6 +50,7 @@ fn main() -> Result<()> {
             }
             Ok(())
         }
+        Task::Rocm => rocm::download(),
         Task::Corpus { clones } => corpus::unpack(&clones),
     }
 }
