@@ -34,6 +34,8 @@ mod grown_code_runs;
 #[cfg(target_os = "linux")]
 mod hardship;
 mod hazards_against_llvm;
+#[cfg(target_os = "linux")]
+mod hip_host;
 mod hosts;
 mod jumps;
 mod keeping_sources;
@@ -43,6 +45,8 @@ mod lifting;
 mod linted_libraries;
 mod linting;
 mod liveness;
+#[cfg(target_os = "linux")]
+mod llama_cpp;
 mod llvm;
 mod machine_ir;
 mod marking;
@@ -63,6 +67,8 @@ mod relaxing;
 mod released;
 mod replacing;
 mod resources;
+#[cfg(target_os = "linux")]
+mod rocblas;
 mod rule_syntax;
 mod rules;
 mod running;
