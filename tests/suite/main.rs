@@ -1,6 +1,8 @@
 //! The tests, as one program so that they link once.
 
 mod adapter;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod against_cpu;
 mod archives;
 mod assembly;
 mod bundles;
