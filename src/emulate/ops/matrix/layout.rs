@@ -13,6 +13,47 @@ pub(super) struct Slot {
     pub bit: usize,
 }
 
+/// The places of a matrix's elements. All its lines have one pattern, which is kept once: a kernel can have
+/// thousands of products, each with thousands of elements.
+#[derive(Debug)]
+pub(super) struct Slots {
+    /// The first element of each row or column, block by block.
+    starts: Vec<Slot>,
+    /// How far each element of a line is from the first.
+    steps: Vec<Slot>,
+    blgp: u8,
+}
+
+impl Slots {
+    pub fn count(&self) -> usize {
+        self.starts.len() * self.steps.len()
+    }
+
+    /// Where the last element in the registers starts.
+    pub fn highest_bit(&self) -> usize {
+        let highest = |slots: &[Slot]| slots.iter().map(|slot| slot.bit).max().unwrap_or(0);
+        highest(&self.starts) + highest(&self.steps)
+    }
+
+    /// Visits them line by line.
+    #[inline]
+    pub fn each(&self, mut visit: impl FnMut(Slot)) {
+        for start in &self.starts {
+            for step in &self.steps {
+                let lane = start.lane + step.lane;
+                let lane = match self.blgp {
+                    0 => lane,
+                    1 => lane % 32,
+                    2 => lane % 32 + 32,
+                    3 => (lane + 16) % 64,
+                    _ => lane % 16 + 16 * usize::from(self.blgp - 4),
+                };
+                visit(Slot { lane, bit: start.bit + step.bit });
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Unit {
     Mfma {
@@ -62,7 +103,7 @@ impl Layout {
         Some(Self { shape, unit, lanes: decoded.processor.lanes() })
     }
 
-    pub fn rows_of_a(&self) -> Vec<Slot> {
+    pub fn rows_of_a(&self) -> Slots {
         self.each(self.shape.depth_of_a(), |mut block, row, k| {
             if let Unit::Mfma { cbsz, abid, .. } = self.unit {
                 block = (block >> cbsz << cbsz) + abid;
@@ -71,50 +112,48 @@ impl Layout {
         })
     }
 
-    pub fn columns_of_b(&self) -> Vec<Slot> {
-        self.each(self.shape.depth, |block, column, k| {
-            let mut slot = self.factor(self.shape.b, self.shape.depth, block, column, k);
-            if let Unit::Mfma { blgp, .. } = self.unit {
-                slot.lane = match blgp {
-                    0 => slot.lane,
-                    1 => slot.lane % 32,
-                    2 => slot.lane % 32 + 32,
-                    3 => (slot.lane + 16) % 64,
-                    _ => slot.lane % 16 + 16 * usize::from(blgp - 4),
-                };
-            }
-            slot
-        })
+    pub fn columns_of_b(&self) -> Slots {
+        let mut slots = self.each(self.shape.depth, |block, column, k| {
+            self.factor(self.shape.b, self.shape.depth, block, column, k)
+        });
+        if let Unit::Mfma { blgp, .. } = self.unit {
+            slots.blgp = blgp;
+        }
+        slots
     }
 
     /// For each element of a sparse A, the two bits that give its place among four. A register holds several
     /// sets of them, and `set` picks one.
-    pub fn indexes(&self, set: usize) -> Vec<Slot> {
+    pub fn indexes(&self, set: usize) -> Slots {
         let mut slots = self.rows_of_a();
         let bits = self.shape.a.bits() as usize;
-        let in_lane = slots.iter().map(|slot| slot.bit / bits + 1).max().unwrap_or(0);
-        for slot in &mut slots {
-            slot.bit = 2 * (set * in_lane + slot.bit / bits) % 32;
+        let in_lane = slots.highest_bit() / bits + 1;
+        for step in &mut slots.steps {
+            step.bit = 2 * (set * in_lane + step.bit / bits) % 32;
         }
         slots
     }
 
     /// The elements of C and D, by rows.
-    pub fn sums(&self) -> Vec<Slot> {
+    pub fn sums(&self) -> Slots {
         self.each(self.shape.side, |block, row, column| self.sum(block, row, column))
     }
 
     /// The slots of each block's lines, which have `length` elements.
-    fn each(&self, length: usize, slot_of: impl Fn(usize, usize, usize) -> Slot) -> Vec<Slot> {
-        let mut slots = Vec::new();
+    fn each(&self, length: usize, slot_of: impl Fn(usize, usize, usize) -> Slot) -> Slots {
+        let mut starts = Vec::new();
         for block in 0..self.shape.blocks {
             for line in 0..self.shape.side {
-                for place in 0..length {
-                    slots.push(slot_of(block, line, place));
-                }
+                starts.push(slot_of(block, line, 0));
             }
         }
-        slots
+        let first = slot_of(0, 0, 0);
+        let mut steps = Vec::new();
+        for place in 0..length {
+            let slot = slot_of(0, 0, place);
+            steps.push(Slot { lane: slot.lane - first.lane, bit: slot.bit - first.bit });
+        }
+        Slots { starts, steps, blgp: 0 }
     }
 
     /// Element `k` of a row of A, or of a column of B, which has `depth` of them.

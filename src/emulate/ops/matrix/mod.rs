@@ -14,7 +14,7 @@ use crate::emulate::float::{Format, Rounding, power_of_two};
 use crate::emulate::registers::{Registers, joined};
 use crate::isa::Value;
 use crate::target::GpuSet;
-use layout::{Layout, Slot};
+use layout::{Layout, Slots};
 use shape::{Element, Shape};
 
 /// The elements of one operand.
@@ -22,7 +22,7 @@ struct Matrix {
     place: Place,
     element: Element,
     /// Where each element is, block by block. A and D are by rows, and B by columns.
-    slots: Vec<Slot>,
+    slots: Slots,
     is_negated: bool,
     flushes_denormals: bool,
 }
@@ -68,9 +68,9 @@ impl Product {
         // Source: AMD's manual for CDNA 2.
         let flushes_denormals = decoded.processor.is_in(GpuSet::Gfx90a)
             && matches!(shape.a, Element::Float(Format::F16 | Format::BF16));
-        let matrix = |operand: usize, element: Element, slots: Vec<Slot>| {
+        let matrix = |operand: usize, element: Element, slots: Slots| {
             let place = decoded.place(operand)?;
-            let bits = slots.iter().map(|slot| slot.bit + element.bits() as usize).max()?;
+            let bits = slots.highest_bit() + element.bits() as usize;
             if matches!(place, Place::Rows { count, .. } if 32 * count < bits) {
                 return None;
             }
@@ -173,8 +173,8 @@ impl Matrix {
     /// Every integer that a product can have is exact in a double.
     fn read(&self, registers: &Registers) -> Vec<f64> {
         let width = self.element.bits();
-        let mut values = Vec::with_capacity(self.slots.len());
-        for slot in &self.slots {
+        let mut values = Vec::with_capacity(self.slots.count());
+        self.slots.each(|slot| {
             let window = match self.place {
                 Place::Rows { first, count } => {
                     let word = slot.bit / 32;
@@ -197,14 +197,17 @@ impl Matrix {
                 Element::Signed(_) => ((bits << (64 - width)) as i64 >> (64 - width)) as f64,
             };
             values.push(if self.is_negated { -value } else { value });
-        }
+        });
         values
     }
 
     fn write(&self, values: &[f64], is_clamped: bool, registers: &mut Registers) {
         let Place::Rows { first, .. } = self.place else { return };
         let width = self.element.bits();
-        for (slot, &value) in self.slots.iter().zip(values) {
+        let mut index = 0;
+        self.slots.each(|slot| {
+            let value = values[index];
+            index += 1;
             let bits = match self.element {
                 Element::Float(format) if value.is_nan() => format.nan(),
                 Element::Float(Format::F64) => value.to_bits(),
@@ -222,6 +225,6 @@ impl Matrix {
             if width == 64 {
                 registers.rows[row + 1][slot.lane] = (bits >> 32) as u32;
             }
-        }
+        });
     }
 }
