@@ -77,13 +77,14 @@ impl<'s> Schedule<'s> {
 
         let cost = runner.tally.instructions;
         let is_large = count > 2 && cost.saturating_mul(count) >= FEWEST_PARALLEL_INSTRUCTIONS;
-        let threads = if is_large && !is_traced { parallel::threads() as u64 } else { 1 };
+        let threads = if is_large && !is_traced { self.threads() } else { 1 };
         let mut next = 1;
         let mut setbacks = 0;
         while next < count && threads > 1 && setbacks < MOST_SETBACKS {
             let runs = runs_of(next..count, cost, threads);
+            let journal_bytes = self.limits.memory_bytes / runs.len() as u64;
             let attempts = parallel::map(runs.len(), |(): &mut (), index| {
-                Ok(self.attempt(runs[index].clone(), cost, space))
+                Ok(self.attempt(runs[index].clone(), cost, Journaled::new(space, journal_bytes)))
             });
             let mut written = Written::default();
             for (run, attempt) in runs.into_iter().zip(attempts.unwrap_or_default()) {
@@ -104,6 +105,13 @@ impl<'s> Schedule<'s> {
         self.run_alone(&mut runner, next..count, space)?;
         let Tally { instructions, ops } = runner.tally;
         Ok(Summary { instructions, ops: ops.into_iter().flatten().collect() })
+    }
+
+    /// Each thread holds the scratch memory of one work-group.
+    fn threads(self) -> u64 {
+        let threads = parallel::threads() as u64;
+        let scratch_bytes = threads * self.dispatch.scratch_of_group();
+        if scratch_bytes <= self.limits.memory_bytes { threads } else { 1 }
     }
 
     fn run_alone(
@@ -134,9 +142,13 @@ impl<'s> Schedule<'s> {
     }
 
     /// `cost` is the instructions of the first group.
-    fn attempt(self, groups: Range<u64>, cost: u64, space: &AddressSpace<'_>) -> Option<Attempt> {
+    fn attempt(
+        self,
+        groups: Range<u64>,
+        cost: u64,
+        mut memory: Journaled<'_, '_>,
+    ) -> Option<Attempt> {
         let mut runner = Runner::new(self.code, self.dispatch, None);
-        let mut memory = Journaled::new(space);
         let patience = cost.saturating_mul(PATIENCE).saturating_add(SPARE_INSTRUCTIONS);
         let mut budget = self.budget_of_group();
         budget.instructions = budget.instructions.min(patience);

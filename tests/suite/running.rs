@@ -197,6 +197,14 @@ fn threads_do_not_change_a_result() {
             Vec::from_iter(expected.iter().flat_map(|word| word.to_le_bytes())),
             "{code}"
         );
+        // Under this limit there is no room for the threads' journals.
+        sandbox
+            .run(&format!(
+                "{} --threads 4 --limit memory_bytes=50000",
+                launch.replace(":o:", ":p:")
+            ))
+            .ok();
+        assert_eq!(sandbox.read("p"), sandbox.read("o"));
         // The first fault is reported, whichever thread met it.
         let short = launch.replace("804", "400");
         if !code.contains("v_mov_b32 v1, 0") {

@@ -14,8 +14,8 @@ use crate::emulate::registers::each_lane;
 /// A line has a bit for each of its bytes in one word.
 const LINE: usize = 64;
 const PAGE: usize = 4096;
-/// Work-groups that touch more pages than this are run alone instead.
-const MOST_PAGES: usize = 1 << 14;
+/// The most that a page adds to a journal, with the spare room of its lists.
+const PAGE_COST: u64 = (PAGE + 3 * size_of::<Page>()) as u64;
 
 /// A bit for each byte of a page.
 type Marks = [u64; PAGE / LINE];
@@ -42,6 +42,8 @@ pub(crate) struct Journal {
     indexes: HashMap<PageId, usize>,
     /// The index of the page that was used last.
     recent: usize,
+    /// Work-groups that touch more pages than this are run alone instead.
+    most_pages: u64,
 }
 
 /// The bytes that the journals before some journal have written.
@@ -81,7 +83,7 @@ impl Journal {
             self.recent = *self.indexes.entry(id).or_insert(self.pages.len());
         }
         if self.recent == self.pages.len() {
-            if self.pages.len() == MOST_PAGES {
+            if self.pages.len() as u64 == self.most_pages {
                 // Nobody sees this: after any fault, the groups are run again without a journal.
                 return Err(Cause::NotModelled.into());
             }
@@ -100,8 +102,10 @@ pub(crate) struct Journaled<'s, 'a> {
 }
 
 impl<'s, 'a> Journaled<'s, 'a> {
-    pub fn new(space: &'s AddressSpace<'a>) -> Self {
-        Self { space, journal: Journal::default(), recent_buffer: 0 }
+    /// An access fails once the journal would take more than `most_bytes`.
+    pub fn new(space: &'s AddressSpace<'a>, most_bytes: u64) -> Self {
+        let journal = Journal { most_pages: most_bytes / PAGE_COST, ..Journal::default() };
+        Self { space, journal, recent_buffer: 0 }
     }
 }
 
