@@ -20,10 +20,10 @@ use crate::position::Address;
 use crate::target::{Family, Gpu, WaveSize};
 
 /// Of the mode, only these bits vary. Effects assume that `s_setvskip` and indexing are off.
-const FLOAT_MODES: u32 = 0xff | Mode::DX10_CLAMP | Mode::IEEE | Mode::FP16_OVFL;
+pub(super) const FLOAT_MODES: u32 = 0xff | Mode::DX10_CLAMP | Mode::IEEE | Mode::FP16_OVFL;
 
 /// The vectors that are modelled, by machine.
-fn vectors(generation: u32) -> Vec<(Processor, Inst)> {
+pub(super) fn vectors(generation: u32) -> Vec<(Processor, Inst)> {
     let path = format!("{}/tests/gcn/gfx{generation}.txt", env!("CARGO_MANIFEST_DIR"));
     let mut found = Vec::new();
     for line in std::fs::read_to_string(path).unwrap().lines().filter(|line| !line.starts_with('#'))

@@ -6,6 +6,8 @@ mod bench;
 mod differences;
 #[cfg(test)]
 mod effects_tests;
+#[cfg(test)]
+mod fast_path_tests;
 mod modes;
 mod side;
 mod untested;
