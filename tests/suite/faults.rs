@@ -125,6 +125,10 @@ fn an_instruction_must_be_on_this_very_gpu_and_be_modelled() {
     {
         assert_fault(run("gfx906", code), FaultKind::NotModelled, "does not model");
     }
+    let set_exception =
+        |value| run("gfx906", &format!("s_setreg_imm32_b32 hwreg(HW_REG_TRAPSTS, 8, 1), {value}"));
+    set_exception(0).unwrap();
+    assert_fault(set_exception(1), FaultKind::NotModelled, "does not model");
 }
 
 #[test]

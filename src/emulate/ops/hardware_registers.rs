@@ -20,8 +20,10 @@ enum Named {
     MemoryBases,
     /// A half of the clock.
     Cycles(u32),
-    /// It tells where the wave runs, or which exceptions it has had. Here it is 0.
-    Blank,
+    /// The exceptions that the wave has had. Here it is 0.
+    Exceptions,
+    /// Where the wave runs. Here it is 0.
+    Identity,
 }
 
 /// Source of the numbers: LLVM's SIDefines.h.
@@ -44,10 +46,10 @@ fn named(id: u8, family: Family) -> Option<Named> {
         (SH_MEM_BASES, Gfx9 | Gfx10 | Gfx11) => Named::MemoryBases,
         (SHADER_CYCLES_LO, Gfx10 | Gfx11 | Gfx12) => Named::Cycles(0),
         (SHADER_CYCLES_HI, Gfx12) => Named::Cycles(1),
-        (TRAPSTS, Gfx8 | Gfx9 | Gfx10 | Gfx11)
-        | (HW_ID, Gfx8 | Gfx9)
-        | (XCC_ID, Gfx9)
-        | (HW_ID1 | HW_ID2, Gfx10 | Gfx11 | Gfx12) => Named::Blank,
+        (TRAPSTS, Gfx8 | Gfx9 | Gfx10 | Gfx11) => Named::Exceptions,
+        (HW_ID, Gfx8 | Gfx9) | (XCC_ID, Gfx9) | (HW_ID1 | HW_ID2, Gfx10 | Gfx11 | Gfx12) => {
+            Named::Identity
+        }
         _ => return None,
     })
 }
@@ -59,7 +61,7 @@ impl Named {
             Self::FlatScratch(half) => wave.state.registers.scalars[FLAT_SCRATCH + half],
             Self::MemoryBases => (SHARED_APERTURE >> 32 | PRIVATE_APERTURE >> 48) as u32,
             Self::Cycles(half) => (wave.clock >> (32 * half)) as u32,
-            Self::Blank => 0,
+            Self::Exceptions | Self::Identity => 0,
         }
     }
 }
@@ -138,13 +140,15 @@ fn plan_read(decoded: &Decoded) -> Option<Action> {
 fn plan_write(decoded: &Decoded) -> Option<Action> {
     let HardwareRegister { id, offset, width } =
         HardwareRegister::decode(decoded.immediate().into());
+    let source = decoded.place(1)?;
     let word: fn(&mut Registers) -> &mut u32 = match named(id, decoded.family)? {
         Named::Mode => |registers| &mut registers.mode.0,
         Named::FlatScratch(0) => |registers| &mut registers.scalars[FLAT_SCRATCH],
         Named::FlatScratch(_) => |registers| &mut registers.scalars[FLAT_SCRATCH + 1],
+        // LLVM clears an exception before each `ds_gws_*`, and none is ever recorded here.
+        Named::Exceptions if matches!(source, Place::Constant(0)) => return change(|_| {}),
         _ => return None,
     };
-    let source = decoded.place(1)?;
     change(move |registers| {
         let value = source.get(registers) as u32;
         insert(word(registers), offset.into(), width.into(), value);
