@@ -30,6 +30,7 @@ impl Rules {
         if self.allows_hazards {
             text.push_str(" allows_hazards");
         }
+        #[cfg(feature = "emulator")]
         if self.verifies {
             text.push_str(" verifies");
         }

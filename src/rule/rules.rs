@@ -19,6 +19,7 @@ pub struct Rules {
     pub(crate) allows_partial: bool,
     pub(crate) keeps_size: bool,
     pub(crate) allows_hazards: bool,
+    #[cfg(feature = "emulator")]
     pub(crate) verifies: bool,
     /// In order. With none, a site may start anywhere.
     pub(crate) addresses: Vec<Address>,
