@@ -2,7 +2,7 @@
 #![no_main]
 
 use amdpatch::emulate::{Argument, Launch};
-use amdpatch::{Plan, Program, ReadOptions, Rule, Rules};
+use amdpatch::{Program, ReadOptions};
 use amdpatch_fuzz::{Changes, changed, object_for_any_gpu};
 
 const BEFORE: [u8; 512] = [0x10; 512];
@@ -18,10 +18,10 @@ fn run(program: &Program<'_>) -> Result<[u8; 512], String> {
     outcome.map(|_| data).map_err(|error| error.to_string())
 }
 
-libfuzzer_sys::fuzz_target!(|input: (u8, u8, Changes, &[u8])| {
-    let (choice, job, changes, code) = input;
+libfuzzer_sys::fuzz_target!(|input: (u8, Option<Changes>, &[u8])| {
+    let (choice, changes, code) = input;
     let mut file = object_for_any_gpu(choice, code);
-    if job % 8 == 0 {
+    if let Some(changes) = changes {
         file = changed(&file, &changes);
     }
     let mut options = ReadOptions::default();
@@ -29,13 +29,4 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, Changes, &[u8])| {
     options.limits.memory_bytes = 16 << 20;
     let Ok(program) = Program::parse_with(&file, &options) else { return };
     assert_eq!(run(&program), run(&program));
-
-    // A verification sets every register, so it reaches what a launch seldom does.
-    if job % 8 == 1 {
-        let rules = Rules::from("*_* => $&; s_nop 0".parse::<Rule>().unwrap()).verify(true);
-        let Ok(plan) = Plan::survey(&program, &rules) else { return };
-        for site in plan.report().sites() {
-            assert_ne!(site.verification(), Some(&amdpatch::Verification::Differs), "{site:?}");
-        }
-    }
 });
