@@ -181,9 +181,10 @@ fn every_access_is_within_its_memory() {
         FaultKind::Memory,
         "0 bytes of scratch",
     );
-    // Tensile clears registers this way.
-    let clearing =
-        format!("v_mov_b32 v2, 0xf00000; ds_read_b32 v2, v2; s_waitcnt lgkmcnt(0); {STORE}");
+    // Tensile drops stores and clears registers this way.
+    let clearing = format!(
+        "v_mov_b32 v2, 0xf00000; ds_write_b32 v2, v2; ds_read_b32 v2, v2; s_waitcnt lgkmcnt(0); {STORE}"
+    );
     assert_eq!(run("gfx906", &clearing).unwrap(), [0; 64]);
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::emulate::fault::{Cause, Outcome, Reach, Verb};
 use crate::emulate::junk;
 
-/// A GPU reads 0 from outside LDS. That is nearly always a mistake, but Tensile's kernels clear registers by
-/// reading at the start of this range.
+/// Outside LDS, a GPU reads 0 and writes nothing. That is nearly always a mistake, but Tensile's kernels use the
+/// start of this range to clear registers, and to drop the stores of lanes that have no part of a tile.
 const DELIBERATELY_OUTSIDE: Range<u32> = 0xf0_0000..0x100_0000;
 
 #[derive(Clone, Debug)]
@@ -26,9 +26,14 @@ impl Lds {
     }
 
     #[inline]
+    pub fn is_deliberately_outside(address: u32) -> bool {
+        DELIBERATELY_OUTSIDE.contains(&address)
+    }
+
+    #[inline]
     pub fn load(&self, address: u32, bytes: &mut [u8]) -> Outcome {
         let reach = Reach { verb: Verb::Reads, address: address.into(), bytes: bytes.len() };
-        if DELIBERATELY_OUTSIDE.contains(&address) {
+        if Self::is_deliberately_outside(address) {
             bytes.fill(0);
             return Ok(());
         }
@@ -43,6 +48,9 @@ impl Lds {
 
     #[inline]
     pub fn store(&mut self, address: u32, bytes: &[u8]) -> Outcome {
+        if Self::is_deliberately_outside(address) {
+            return Ok(());
+        }
         let reach = Reach { verb: Verb::Writes, address: address.into(), bytes: bytes.len() };
         let range = self.range(reach)?;
         self.bytes[range].copy_from_slice(bytes);
@@ -53,6 +61,9 @@ impl Lds {
     /// Stores what a load from memory brings. Nobody may read the words that it returns until they are
     /// given to [`release`](Self::release).
     pub fn store_arriving(&mut self, address: u32, bytes: &[u8]) -> Outcome<Range<usize>> {
+        if Self::is_deliberately_outside(address) {
+            return Ok(0..0);
+        }
         self.store(address, bytes)?;
         self.arriving.resize(self.bytes.len().div_ceil(4), 0);
         let words = words(&(address as usize..address as usize + bytes.len()));

@@ -4,6 +4,7 @@ use super::address::Address;
 use super::atomic::Atomic;
 use super::transfer::{Data, Move, Transfer};
 use crate::emulate::fault::{Cause, Outcome, Reach, Verb};
+use crate::emulate::memory::Lds;
 use crate::emulate::ops::decoded::Decoded;
 use crate::emulate::ops::place::Place;
 use crate::emulate::ops::{Action, action};
@@ -45,7 +46,7 @@ impl Addressing {
         let address = base.wrapping_add(self.offset);
         if self.is_gfx8 {
             Address::Lds(address).check_aligned(self.verb, self.bytes)?;
-            if address >= m0 {
+            if address >= m0 && !Lds::is_deliberately_outside(address) {
                 let reach = Reach { verb: self.verb, address: address.into(), bytes: self.bytes };
                 return Err(Cause::OutsideLds { reach, size: m0 as usize }.into());
             }
