@@ -98,6 +98,10 @@ struct GrowingPage;
 #[doc = include_str!("../docs/hazards.md")]
 struct HazardsPage;
 
+#[cfg(all(doctest, feature = "emulator"))]
+#[doc = include_str!("../docs/running.md")]
+struct RunningPage;
+
 #[cfg(all(doctest, feature = "opencl"))]
 #[doc = include_str!("../docs/opencl.md")]
 struct OpenclPage;
