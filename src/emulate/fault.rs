@@ -23,7 +23,7 @@ pub enum RunError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FaultKind {
-    /// The bits are no instruction of this GPU.
+    /// The bits are no instruction of this GPU, or one whose operands it does not allow.
     InvalidInstruction,
     /// The GPU has the instruction, but the emulator does not model it.
     NotModelled,
@@ -142,10 +142,16 @@ impl Display for Reach {
 pub(crate) enum Cause {
     #[error("{0} has no such instruction")]
     Lacks(Gpu),
+    #[error("{gpu} does not allow it: {reason}")]
+    Forbidden { gpu: Gpu, reason: Box<str> },
+    #[error("it reads more scalar values than the {limit} that the constant bus of {gpu} carries")]
+    ConstantBus { gpu: Gpu, limit: usize },
     #[error("the emulator does not model this instruction")]
     NotModelled,
     #[error("{register} is outside the {count} registers of its kind that the descriptor gives")]
     Register { register: Register, count: u32 },
+    #[error("the wave has given back its vector registers, with MSG_DEALLOC_VGPRS")]
+    VectorsGivenBack,
     #[error(
         "{register} is used before a wait for {counter} has ended the load at {:#x}",
         load.get()
@@ -187,9 +193,11 @@ pub(crate) enum Cause {
 impl Cause {
     pub fn kind(&self) -> FaultKind {
         match self {
-            Self::Lacks(_) => FaultKind::InvalidInstruction,
+            Self::Lacks(_) | Self::Forbidden { .. } | Self::ConstantBus { .. } => {
+                FaultKind::InvalidInstruction
+            }
             Self::NotModelled => FaultKind::NotModelled,
-            Self::Register { .. } => FaultKind::Register,
+            Self::Register { .. } | Self::VectorsGivenBack => FaultKind::Register,
             Self::MissingWait { .. } | Self::LdsInFlight { .. } => FaultKind::MissingWait,
             Self::OutsideBuffers { .. }
             | Self::ReadOnly { .. }

@@ -11,7 +11,7 @@ use crate::isa::{Class, Counter, Event, Instruction, Op, Use, Wait};
 use crate::position::Address;
 use crate::target::Family;
 
-/// Whether the emulator models an instruction, with its operands and modifiers.
+/// Whether its GPU allows an instruction and the emulator models it, with its operands and modifiers.
 ///
 /// ```
 /// let instruction = amdpatch::Instruction::parse("v_add_f32 v0, v1, v2", "gfx900".parse()?, None)?;
@@ -25,7 +25,7 @@ pub fn can_run(instruction: &Instruction) -> bool {
 }
 
 pub(crate) fn is_modelled(inst: &Inst, processor: Processor) -> bool {
-    inst.is_valid() && ops::plan(inst, processor).is_some()
+    check_encoding(inst).is_ok() && ops::plan(inst, processor).is_some()
 }
 
 /// A long loop's steps do not fit the CPU's nearest cache, so a step holds only what every run of it needs.
@@ -34,7 +34,7 @@ pub(crate) struct Step {
     /// Its operation, or the two of a pair.
     pub ops: [Option<Op>; 2],
     pub size: u8,
-    /// Whether `s_setvskip` skips it.
+    /// Whether it works on lanes.
     is_vector: bool,
     has_waits: bool,
     has_events: bool,
@@ -91,6 +91,9 @@ impl Step {
         wave.clock += 1;
         if self.is_vector && wave.state.registers.mode.has(Mode::VSKIP) {
             return Ok(());
+        }
+        if self.is_vector && !wave.state.has_vectors {
+            return Err(Cause::VectorsGivenBack.into());
         }
         if self.has_waits {
             for &wait in &details.waits {
@@ -197,10 +200,24 @@ impl Details {
     }
 }
 
-fn plan(inst: &Inst, processor: Processor, allowance: Allowance) -> Outcome<Action> {
+/// Fails unless this very GPU has the instruction, and allows its operands.
+fn check_encoding(inst: &Inst) -> Outcome {
+    let gpu = inst.machine.gpu;
     if !inst.is_valid() {
-        return Err(Cause::Lacks(inst.machine.gpu).into());
+        return Err(Cause::Lacks(gpu).into());
     }
+    if let Err(forbidden) = inst.check_allowed().and(inst.check_pair()) {
+        return Err(Cause::Forbidden { gpu, reason: forbidden.to_string().into() }.into());
+    }
+    let limit = inst.constant_bus_limit();
+    if inst.constant_bus_values() > limit {
+        return Err(Cause::ConstantBus { gpu, limit }.into());
+    }
+    Ok(())
+}
+
+fn plan(inst: &Inst, processor: Processor, allowance: Allowance) -> Outcome<Action> {
+    check_encoding(inst)?;
     let action = ops::plan(inst, processor).ok_or(Cause::NotModelled)?;
     for operand in inst.explicit_operands() {
         if let Some(register) = operand.register() {

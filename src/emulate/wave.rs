@@ -25,6 +25,8 @@ pub(crate) struct State {
     /// Whether it has reached the work-group's barrier, and whether all the others have too.
     pub has_signalled: bool,
     pub is_barrier_open: bool,
+    /// Until it gives them back.
+    pub has_vectors: bool,
     pub registers: Registers,
 }
 
@@ -41,7 +43,14 @@ pub(crate) struct Wave {
 impl Wave {
     pub fn new(id: WaveId, pc: u64, registers: Registers, scratch: Scratch) -> Self {
         let status = Status::Running;
-        let state = State { pc, status, has_signalled: false, is_barrier_open: false, registers };
+        let state = State {
+            pc,
+            status,
+            has_signalled: false,
+            is_barrier_open: false,
+            has_vectors: true,
+            registers,
+        };
         Self { id, state, in_flight: InFlight::default(), scratch, clock: 0 }
     }
 }

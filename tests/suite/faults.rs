@@ -188,6 +188,37 @@ fn every_access_is_within_its_memory() {
     assert_eq!(run("gfx906", &clearing).unwrap(), [0; 64]);
 }
 
+/// llvm-mc refuses each of these for the GPU that it is relabelled as.
+#[test]
+fn operands_that_a_gpu_does_not_allow_are_a_fault() {
+    const E_FLAGS: usize = 48;
+    let cases = [
+        ("gfx906", "v_lshlrev_b64 v[1:2], 1, v[0:1]", 0x3f, "gfx90a does not allow it"),
+        ("gfx1151", "v_add_f32_e64_dpp v0, v1, s2 row_shl:1", 0x41, "gfx1100 does not allow it"),
+        ("gfx1030", "s_getreg_b32 s4, hwreg(HW_REG_SHADER_CYCLES)", 0x33, "does not model"),
+    ];
+    for (gpu, code, other, message) in cases {
+        let file = kernel_for(gpu, code);
+        launch(&file, 64, 64).unwrap();
+        let fault = launch(&with_bytes_at(&file, E_FLAGS, &[other]), 64, 64).unwrap_err();
+        assert!(fault.to_string().contains(message), "{fault}");
+    }
+    run("gfx1030", "v_add_f32_e64 v0, s4, s5").unwrap();
+    assert_fault(
+        run("gfx906", "v_add_f32_e64 v0, s4, s5"),
+        FaultKind::InvalidInstruction,
+        "constant bus",
+    );
+}
+
+#[test]
+fn vector_registers_are_gone_once_they_are_given_back() {
+    let store = "global_store_b32 v1, v1, s[0:1]";
+    let release = "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)";
+    run("gfx1100", &format!("{store}; {release}")).unwrap();
+    assert_fault(run("gfx1100", &format!("{release}; {store}")), FaultKind::Register, "given back");
+}
+
 #[test]
 fn a_trap_is_a_fault() {
     for code in ["s_trap 2", "s_sethalt 1", "s_sendmsg sendmsg(MSG_INTERRUPT)"] {

@@ -134,7 +134,10 @@ fn plan_message(decoded: &Decoded) -> Option<Action> {
     if decoded.op == SSendmsg {
         return match decoded.immediate() {
             MSG_INTERRUPT => action(|_| Err(Cause::Interrupt.into())),
-            MSG_DEALLOC_VGPRS if decoded.family >= Family::Gfx11 => nothing(),
+            MSG_DEALLOC_VGPRS if decoded.family >= Family::Gfx11 => action(|context| {
+                context.wave.state.has_vectors = false;
+                Ok(())
+            }),
             _ => None,
         };
     }

@@ -1,6 +1,6 @@
 //! The mode, the clocks, and the other registers that `s_getreg_b32` reads.
 
-use super::decoded::Decoded;
+use super::decoded::{Decoded, Processor};
 use super::place::Place;
 use super::{Action, action};
 use crate::emulate::float::Mode;
@@ -9,7 +9,8 @@ use crate::emulate::registers::{FLAT_SCRATCH, M0, Registers};
 use crate::emulate::wave::Wave;
 use crate::isa::Op::*;
 use crate::isa::gcn::HardwareRegister;
-use crate::target::Family::{self, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
+use crate::target::Family::{Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
+use crate::target::GpuSet;
 
 #[derive(Clone, Copy, Debug)]
 enum Named {
@@ -27,7 +28,7 @@ enum Named {
 }
 
 /// Source of the numbers: LLVM's SIDefines.h.
-fn named(id: u8, family: Family) -> Option<Named> {
+fn named(id: u8, processor: Processor) -> Option<Named> {
     const MODE: u8 = 1;
     const TRAPSTS: u8 = 3;
     const HW_ID: u8 = 4;
@@ -39,11 +40,12 @@ fn named(id: u8, family: Family) -> Option<Named> {
     const HW_ID2: u8 = 24;
     const SHADER_CYCLES_LO: u8 = 29;
     const SHADER_CYCLES_HI: u8 = 30;
-    Some(match (id, family) {
+    Some(match (id, processor.machine.family) {
         (MODE, _) => Named::Mode,
         (FLAT_SCR_LO, Gfx10 | Gfx11 | Gfx12) => Named::FlatScratch(0),
         (FLAT_SCR_HI, Gfx10 | Gfx11 | Gfx12) => Named::FlatScratch(1),
         (SH_MEM_BASES, Gfx9 | Gfx10 | Gfx11) => Named::MemoryBases,
+        (SHADER_CYCLES_LO, _) if processor.is_in(GpuSet::Gfx10_1) => return None,
         (SHADER_CYCLES_LO, Gfx10 | Gfx11 | Gfx12) => Named::Cycles(0),
         (SHADER_CYCLES_HI, Gfx12) => Named::Cycles(1),
         (TRAPSTS, Gfx8 | Gfx9 | Gfx10 | Gfx11) => Named::Exceptions,
@@ -128,7 +130,7 @@ fn insert(word: &mut u32, offset: u32, width: u32, value: u32) {
 fn plan_read(decoded: &Decoded) -> Option<Action> {
     let HardwareRegister { id, offset, width } =
         HardwareRegister::decode(decoded.immediate().into());
-    let named = named(id, decoded.family)?;
+    let named = named(id, decoded.processor)?;
     let destination = decoded.place(0)?;
     action(move |context| {
         let value = named.get(context.wave) >> offset & u32::MAX >> (32 - width);
@@ -141,7 +143,7 @@ fn plan_write(decoded: &Decoded) -> Option<Action> {
     let HardwareRegister { id, offset, width } =
         HardwareRegister::decode(decoded.immediate().into());
     let source = decoded.place(1)?;
-    let word: fn(&mut Registers) -> &mut u32 = match named(id, decoded.family)? {
+    let word: fn(&mut Registers) -> &mut u32 = match named(id, decoded.processor)? {
         Named::Mode => |registers| &mut registers.mode.0,
         Named::FlatScratch(0) => |registers| &mut registers.scalars[FLAT_SCRATCH],
         Named::FlatScratch(_) => |registers| &mut registers.scalars[FLAT_SCRATCH + 1],

@@ -97,6 +97,7 @@ impl Bench {
     pub fn reset(&mut self, start: &Registers, others: &[Register]) {
         let state = &mut self.wave.state;
         state.status = Status::Running;
+        state.has_vectors = true;
         state.registers.scalars = start.scalars;
         state.registers.mode = start.mode;
         for &register in others {
