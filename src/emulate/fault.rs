@@ -171,6 +171,8 @@ pub(crate) enum Cause {
     Misaligned(Reach),
     #[error("it goes on to {0:#x}, which is outside the code")]
     OutsideCode(u64),
+    #[error("it uses a symbol that this object does not define; link it with the one that does")]
+    Undefined,
     #[error("the kernel traps")]
     Trap,
     #[error("the kernel interrupts the host, as it does to trap, to abort or to print")]
@@ -204,6 +206,7 @@ impl Cause {
             | Self::OutsideLds { .. }
             | Self::OutsideScratch { .. }
             | Self::Misaligned(_)
+            | Self::Undefined
             | Self::OutsideCode(_) => FaultKind::Memory,
             Self::Trap | Self::Interrupt => FaultKind::Trap,
             Self::StuckAtBarrier | Self::Spinning | Self::WaitsForGrid => FaultKind::Deadlock,

@@ -8,7 +8,7 @@ use super::batch::Batches;
 use super::code::Code;
 use super::dispatch::Dispatch;
 use super::fault::{Cause, Fault};
-use super::memory::{GlobalMemory, Lds};
+use super::memory::{GlobalMemory, Lds, UNDEFINED};
 use super::step::Step;
 use super::trace::{Executed, Tracer};
 use super::wave::{Context, Shared, State, Status, Traffic, Wave};
@@ -141,7 +141,8 @@ impl<'r, 't> Runner<'r, 't> {
         while context.wave.state.status == Status::Running && jumps < JUMPS_IN_A_TURN {
             let pc = context.wave.state.pc;
             let Some(step) = self.code.at(pc) else {
-                return Err(group.fault(index, Cause::OutsideCode(pc)));
+                let cause = if pc == UNDEFINED { Cause::Undefined } else { Cause::OutsideCode(pc) };
+                return Err(group.fault(index, cause));
             };
             group.last_steps[index] = step;
             if group.budget.instructions == 0 {

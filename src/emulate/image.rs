@@ -2,14 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::memory::{Buffer, CODE_OBJECT};
+use super::memory::{Buffer, CODE_OBJECT, UNDEFINED};
 use crate::container::launch::{Fixup, Loadable, Segment};
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::Object;
 use crate::program::relocation::{RelocationKind, stored_addend};
 
-/// The address of a symbol that another object defines. No buffer is there, so only its use is a fault.
-const UNDEFINED: u64 = 0xdead_0000_0000_0000;
 /// The entries of an object file's global offset table lie this far before the object.
 const TABLE_DISTANCE: u64 = 1 << 28;
 

@@ -220,6 +220,17 @@ fn vector_registers_are_gone_once_they_are_given_back() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn a_symbol_of_another_object_is_a_fault_once_it_is_used() {
+    let address = "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, absent@rel32@lo+4\ns_addc_u32 s1, s1, absent@rel32@hi+12";
+    let with = |code: &str| launch(&assembled("gfx906", &format!("{address}\n{code}"), ""), 64, 64);
+    with("").unwrap();
+    for code in ["s_setpc_b64 s[0:1]", "s_load_dword s2, s[0:1], 8"] {
+        assert_fault(with(code), FaultKind::Memory, "does not define");
+    }
+}
+
+#[test]
 fn a_trap_is_a_fault() {
     for code in ["s_trap 2", "s_sethalt 1", "s_sendmsg sendmsg(MSG_INTERRUPT)"] {
         assert_fault(run("gfx1030", &format!("{STORE}; {code}")), FaultKind::Trap, "");

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::GlobalMemory;
+use super::{GlobalMemory, UNDEFINED};
 use crate::emulate::fault::{Cause, Outcome, Reach, Verb};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -90,6 +90,9 @@ impl<'a> AddressSpace<'a> {
 
     #[cold]
     fn refusal(&self, reach: Reach) -> Cause {
+        if reach.address.abs_diff(UNDEFINED) < NEARBY {
+            return Cause::Undefined;
+        }
         let distance = |buffer: &Buffer<'_>| {
             reach.address.abs_diff(reach.address.clamp(buffer.address, buffer.end()))
         };

@@ -31,6 +31,8 @@ pub(super) const SCRATCH: u64 = 0x7f80_0000_0000;
 /// An aperture is the 4 GiB from such an address.
 pub(super) const SHARED_APERTURE: u64 = 1 << 48;
 pub(super) const PRIVATE_APERTURE: u64 = 2 << 48;
+/// The address of a symbol that another object defines. No buffer is there, so only its use is a fault.
+pub(super) const UNDEFINED: u64 = 0xdead_0000_0000_0000;
 
 /// The memory that all work-groups share.
 pub(crate) trait GlobalMemory {
