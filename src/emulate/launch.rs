@@ -16,8 +16,11 @@ use crate::container::Descriptor;
 use crate::container::launch::{Signature, StartUp};
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::Kernel;
+use crate::target::Family;
 
 const MOST_WORK_ITEMS: u32 = 1024;
+/// On gfx12, the ids along Y and Z share one register.
+const MOST_PACKED_GROUPS: u32 = 1 << 16;
 
 /// Some memory at the address that it had in a launch that was recorded.
 #[derive(Debug)]
@@ -193,12 +196,12 @@ impl<'a> Launch<'a> {
             self.kernel.name().as_bytes(),
         )
         .map_err(|error| object.locate(error))?;
-        self.check_geometry(&signature.clone().unwrap_or_default())?;
+        self.check_geometry(&signature.clone().unwrap_or_default(), processor)?;
         let fixed_lds = start_up.resources.lds_bytes.unwrap_or(0).into();
         Ok(Description { processor, version, start_up, signature, fixed_lds })
     }
 
-    fn check_geometry(&self, signature: &Signature) -> Result<()> {
+    fn check_geometry(&self, signature: &Signature, processor: Processor) -> Result<()> {
         let Geometry { grid, group } = self.geometry;
         if grid.contains(&0) || group.contains(&0) {
             return Err(self.refuse("each side of the grid and of a work-group must be at least 1"));
@@ -216,6 +219,13 @@ impl<'a> Launch<'a> {
             return Err(
                 self.refuse(format!("its work-group may have {most} work-items, and not {items}"))
             );
+        }
+        let [_, along_y, along_z] = self.geometry.groups();
+        if processor.machine.family >= Family::Gfx12 && along_y.max(along_z) > MOST_PACKED_GROUPS {
+            let gpu = processor.machine.gpu;
+            return Err(self.refuse(format!(
+                "{gpu} has at most {MOST_PACKED_GROUPS} work-groups along Y and along Z"
+            )));
         }
         Ok(())
     }

@@ -86,6 +86,17 @@ fn a_mistake_in_the_command_is_named_and_nothing_is_written() {
 }
 
 #[test]
+fn the_id_of_a_work_group_must_fit_its_register() {
+    let sandbox = Sandbox::with(&[("k", &kernel_for("gfx1201", "s_endpgm"))]);
+    let run =
+        |grid: &str| sandbox.run(&format!("run k --kernel mix --grid {grid} --group 64 u64:0"));
+    run("1,65536").ok();
+    for grid in ["1,65537", "1,1,65537"] {
+        run(grid).fails(2, "at most 65536 work-groups");
+    }
+}
+
+#[test]
 fn after_a_fault_nothing_is_written() {
     let sandbox = saxpy();
     sandbox.write("old", "old");
