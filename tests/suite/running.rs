@@ -71,7 +71,7 @@ fn a_mistake_in_the_command_is_named_and_nothing_is_written() {
         ("saxpy --grid 64 --group 64 x", "write in:FILE"),
         ("saxpy --grid 64 --group 64 f32:1 in:none out:o:400", "cannot read none"),
         ("saxpy --grid 64 --group 64 f32:1 in:x out:x:400", "it is an input"),
-        ("saxpy --grid 64 --group 64 f32:1 out:o:400 out:o:400", "o"),
+        ("saxpy --grid 64 --group 64 f32:1 out:o:400 out:o:400", "two arguments are saved in o"),
         ("saxpy --grid 64 --group 64 f32:1 in:x out:o:99999999999999", "--limit memory_bytes=N"),
         (
             "saxpy --grid 4000000000,4000000000 --group 64 f32:1 in:x out:o:400",
@@ -121,6 +121,8 @@ fn a_replay_updates_its_memory_in_place() {
     replay("--memory 0x1fffffefc=y").fails(1, "outside every buffer");
     replay("--memory 0x10100=y").fails(2, "overlaps");
     replay("--memory 0x1ffffff00=x").fails(2, "named twice");
+    #[cfg(unix)]
+    replay("--memory 0x1ffffff00=y --memory 0x900000=mapped").fails(2, "named twice");
     assert_eq!(sandbox.read("mapped"), multiples(0.0, 0.5));
     replay("--memory 0x1ffffff00=y").ok();
     assert_eq!(sandbox.read("mapped"), multiples(4.0, 0.5));

@@ -129,6 +129,11 @@ impl Run {
             let mut inputs = vec![self.input.file.as_path()];
             for (other_index, other) in self.arguments.iter().enumerate() {
                 if other_index != index {
+                    ensure!(
+                        other.output() != Some(name),
+                        "two arguments are saved in {}; name another file",
+                        shown(name)
+                    );
                     inputs.extend(other.input());
                 }
             }
@@ -138,7 +143,8 @@ impl Run {
     }
 
     fn replay(&self, kernarg: &Path, limits: &Limits) -> Result<()> {
-        self.check_memory_files_are_distinct(kernarg)?;
+        let memory_files = self.memory.iter().map(|memory| memory.file.as_path());
+        files::check_distinct_files([&self.input.file, kernarg].into_iter().chain(memory_files))?;
         let kernarg = files::read_data(kernarg, limits)?;
         let mut contents = Vec::new();
         let mut total = 0;
@@ -166,18 +172,6 @@ impl Run {
             file.overwrite(&contents[index])?;
         }
         self.report(&summary, &names);
-        Ok(())
-    }
-
-    fn check_memory_files_are_distinct(&self, kernarg: &Path) -> Result<()> {
-        let mut seen = std::collections::BTreeSet::new();
-        seen.extend(self.input.file.canonicalize());
-        seen.extend(kernarg.canonicalize());
-        for MemoryFile { file, .. } in &self.memory {
-            if let Ok(real) = file.canonicalize() {
-                ensure!(seen.insert(real), "{} is named twice; give each use a copy", shown(file));
-            }
-        }
         Ok(())
     }
 

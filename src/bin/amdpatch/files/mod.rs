@@ -22,5 +22,5 @@ mod transaction;
 pub use destination::Original;
 pub use output::{OutputFile, OutputFolder, write_all};
 pub use read::{read, read_data, read_text};
-pub use shared::SharedFile;
+pub use shared::{SharedFile, check_distinct_files};
 pub use transaction::{Draft, Staged};

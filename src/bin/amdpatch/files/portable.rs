@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::access::Access;
 
-pub fn identity(file: &Metadata) -> impl PartialEq {
+pub fn identity(file: &Metadata) -> impl PartialEq + use<> {
     file.created().ok()
 }
 

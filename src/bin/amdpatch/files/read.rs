@@ -53,11 +53,8 @@ pub fn read_data(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
         let file = File::open(path)?;
         limits.check_memory(file.metadata()?.len())?;
         let mut bytes = Vec::new();
-        read_up_to(
-            LONGEST_STREAM.max(file.metadata()?.len()).min(limits.memory_bytes),
-            &file,
-            &mut bytes,
-        )?;
+        file.take(limits.memory_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
+        limits.check_memory(bytes.len() as u64)?;
         Ok(bytes)
     };
     read().with_context(|| format!("cannot read {}", shown(path)))

@@ -22,7 +22,7 @@ const ACCESS_LIST: &str = "system.posix_acl_access";
 const INTEGRITY_ATTRIBUTES: [&str; 2] = ["security.ima", "security.evm"];
 
 /// What tells a file from every other.
-pub fn identity(file: &Metadata) -> impl PartialEq {
+pub fn identity(file: &Metadata) -> impl PartialEq + use<> {
     (file.dev(), file.ino())
 }
 
