@@ -8,10 +8,12 @@ use std::rc::Rc;
 use super::report::KernelSites;
 use super::sites::{Built, Outcome, Subject};
 use super::verification::Verification;
-use crate::analysis::{Reading, look_ahead};
-use crate::emulate::trial::{Difference, Differing, Landing, Modes, Side, Trials, Untested};
+use crate::analysis::{Reading, find_indexed, look_ahead};
+use crate::emulate::trial::{
+    Difference, Differing, Landing, Modes, ObjectModes, Side, Trials, Untested,
+};
 use crate::isa::gcn::{Aim, Inst, Lineage, Machine};
-use crate::isa::{Flow, Register, RegisterFile};
+use crate::isa::{Flow, Op, Register, RegisterFile};
 
 type Compared = Result<Vec<Difference>, Untested>;
 
@@ -19,6 +21,7 @@ type Compared = Result<Vec<Difference>, Untested>;
 #[derive(Default)]
 pub(super) struct Verifier {
     trials: HashMap<Machine, Trials>,
+    modes: ObjectModes,
     known: HashMap<([Side; 2], Modes), Compared>,
 }
 
@@ -27,14 +30,24 @@ pub(super) struct FunctionVerifier<'v> {
     verifier: &'v mut Verifier,
     subject: &'v Subject<'v>,
     modes: Modes,
+    /// For each instruction.
+    is_indexed: Vec<bool>,
     /// By the first index of their sites.
     pub verifications: BTreeMap<usize, Verification>,
 }
 
 impl Verifier {
     pub fn function<'v>(&'v mut self, subject: &'v Subject<'v>) -> FunctionVerifier<'v> {
-        let modes = Modes::of(subject.kernel, &subject.liveness.function.body.insts);
-        FunctionVerifier { verifier: self, subject, modes, verifications: BTreeMap::new() }
+        let body = &subject.liveness.function.body;
+        let modes = self.modes.of(subject.kernel, &body.insts);
+        let is_indexed = find_indexed(body);
+        FunctionVerifier {
+            verifier: self,
+            subject,
+            modes,
+            is_indexed,
+            verifications: BTreeMap::new(),
+        }
     }
 }
 
@@ -77,7 +90,12 @@ impl FunctionVerifier<'_> {
         if !body.relocations_in(range.clone()).is_empty() {
             return Err(Untested::Relocated);
         }
-        let Verifier { trials, known } = &mut *self.verifier;
+        let turns_indexing_on =
+            built.sequence.insts.iter().any(|inst| inst.op() == Some(Op::SSetGprIdxOn));
+        if turns_indexing_on || self.is_indexed[range.clone()].contains(&true) {
+            return Err(Untested::Indexed);
+        }
+        let Verifier { trials, known, .. } = &mut *self.verifier;
         let trials = match trials.entry(body.machine) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(Trials::new(body.machine, self.subject.target)?),

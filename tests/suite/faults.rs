@@ -213,10 +213,10 @@ fn operands_that_a_gpu_does_not_allow_are_a_fault() {
 
 #[test]
 fn vector_registers_are_gone_once_they_are_given_back() {
-    let store = "global_store_b32 v1, v1, s[0:1]";
     let release = "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)";
-    run("gfx1100", &format!("{store}; {release}")).unwrap();
-    assert_fault(run("gfx1100", &format!("{release}; {store}")), FaultKind::Register, "given back");
+    let run = |code: String| launch(&kernel_for("gfx1100", &code), 64, 64);
+    run(format!("v_mov_b32 v1, 0; {release}")).unwrap();
+    assert_fault(run(format!("{release}; v_mov_b32 v1, 0")), FaultKind::Register, "given back");
 }
 
 #[test]

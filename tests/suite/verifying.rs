@@ -75,6 +75,80 @@ fn edge_values_are_tried() {
 }
 
 #[test]
+fn a_comparison_is_tried_at_its_constant() {
+    let select = format!("v_cndmask_b32 v2, 0, 1, vcc; {STORE}");
+    let cases = [
+        ("v_cmp_lt_f64 vcc, 4.0, v[2:3]", "v_cmp_lt_f64 => v_cmp_le_f64"),
+        ("v_cmp_lt_f64 vcc, 0x40590000, v[2:3]", "v_cmp_lt_f64 => v_cmp_le_f64"),
+        ("v_cmp_lt_i64 vcc, -13, v[2:3]", "v_cmp_lt_i64 => v_cmp_le_i64"),
+        ("v_cmp_lt_f32 vcc, 4.0, -v1", "v_cmp_lt_f32 => v_cmp_le_f32"),
+        ("v_cmp_lt_f16 vcc, 4.0, -v1", "v_cmp_lt_f16 => v_cmp_le_f16"),
+        ("s_cmpk_lt_u32 s0, 1000; s_cselect_b64 vcc, -1, 0", "s_cmpk_lt_u32 => s_cmpk_le_u32"),
+        ("s_cmpk_lt_i32 s0, -1000; s_cselect_b64 vcc, -1, 0", "s_cmpk_lt_i32 => s_cmpk_le_i32"),
+    ];
+    for (code, rule) in cases {
+        differs("gfx906", &format!("{code}; {select}"), rule);
+    }
+    let rule = "v_cmp_lt_f64 vcc, $a, $b => v_cmp_gt_f64 vcc, $b, $a";
+    passes("gfx906", &format!("{}; {select}", cases[0].0), rule);
+}
+
+#[test]
+fn a_condition_can_hold_in_all_lanes() {
+    let any = "v_cmp_ne_u32 vcc, v0, v1; s_cmp_eq_u64 vcc, 0";
+    let code = format!("{any}; s_cselect_b32 s0, 1, 0; v_mov_b32 v2, s0; {STORE}");
+    passes("gfx906", &code, &format!("{any} => v_cmp_ne_u32 vcc, v1, v0; s_cmp_eq_u64 vcc, 0"));
+    differs("gfx906", &code, &format!("{any} => v_cmp_ne_u32 vcc, v1, v0; s_cmp_eq_u64 exec, 0"));
+}
+
+#[test]
+fn memory_can_equal_a_register_or_a_constant() {
+    for swap in [
+        "global_atomic_cmpswap v1, v[2:3], s[4:5]",
+        "global_atomic_cmpswap_x2 v1, v[0:3], s[4:5]",
+        "ds_cmpst_b32 v1, v2, v3",
+    ] {
+        passes("gfx906", swap, &format!("{swap} => $&; s_nop 0"));
+        differs("gfx906", swap, &format!("{swap} => s_nop 0"));
+    }
+    let load = "global_load_dword v2, v1, s[4:5]; s_waitcnt vmcnt(0)";
+    let test = format!("{load}; v_cmp_eq_u32 vcc, 0x1234, v2");
+    let code = format!("{test}; v_cndmask_b32 v2, 0, 1, vcc; {STORE}");
+    differs("gfx906", &code, &format!("{test} => {load}; s_mov_b64 vcc, 0"));
+}
+
+#[test]
+fn the_operands_of_lds_instructions_have_any_value() {
+    let swap = "ds_swizzle_b32 v1, v0 offset:swizzle(SWAP,1); s_waitcnt lgkmcnt(0)";
+    let cases = [
+        (format!("{swap}; v_max_u32 v2, v0, v1"), format!("{swap}; v_max_i32 v2, v0, v1")),
+        ("ds_read_b32 v2, v1".into(), "v_and_b32 v2, -16, v1; ds_read_b32 v2, v2".into()),
+        (
+            "v_mul_lo_u32 v2, v0, v1; ds_read_b32 v2, v2".into(),
+            "v_mul_u32_u24 v2, v0, v1; ds_read_b32 v2, v2".into(),
+        ),
+    ];
+    for (old, new) in cases {
+        let code = format!("{old}; s_waitcnt lgkmcnt(0); {STORE}");
+        passes("gfx906", &code, &format!("{old} => $&; s_nop 0"));
+        differs("gfx906", &code, &format!("{old} => {new}"));
+    }
+}
+
+#[test]
+fn lanes_meet_in_an_atomic_but_not_in_a_store() {
+    let wide = "global_store_dwordx2 v1, v[2:3], s[4:5]";
+    passes(
+        "gfx906",
+        wide,
+        &format!("{wide} => global_store_dword v1, v3, s[4:5] offset:4; {STORE}"),
+    );
+    let by_steps =
+        "ds_read_b32 %v0, v1; s_waitcnt lgkmcnt(0); v_add_u32 %v0, %v0, v2; ds_write_b32 v1, %v0";
+    differs("gfx906", "ds_add_u32 v1, v2", &format!("ds_add_u32 v1, v2 => {by_steps}"));
+}
+
+#[test]
 fn only_what_is_live_is_compared() {
     let rule = "v_add_u32 $d, $a, $b => v_sub_u32 $d, $a, $b";
     passes("gfx906", &format!("v_add_u32 v3, v0, v1; {STORE}"), rule);
@@ -116,6 +190,36 @@ fn the_kernels_own_float_mode_is_used() {
     let code = format!("v_mul_f32 v2, 1.0, v0; {STORE}");
     passes("gfx1030", &code, rule);
     assert!(differs("gfx1030", &format!("s_round_mode 2; {code}"), rule).contains("mode=0x"));
+    // Only the bits that the kernel sets vary.
+    passes("gfx1030", &format!("s_setreg_b32 hwreg(HW_REG_MODE, 4, 2), s0; {code}"), rule);
+    let rule = "v_add_f32 v2, v0, v0 mul:2 => v_add_f32_e64 v2, v0, v0";
+    let code = format!("s_denorm_mode 0; v_add_f32 v2, v0, v0 mul:2; {STORE}");
+    passes("gfx1030", &code, rule);
+    differs("gfx1030", &format!("s_setreg_b32 hwreg(HW_REG_MODE, 9, 1), s0; {code}"), rule);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_mode_that_another_function_sets_is_tried() {
+    let call = "s_call_b64 s[4:5], leaf";
+    let site = format!("v_mul_f32_e64 v2, 1.0, v0\n{STORE}");
+    let rules = rules("v_mul_f32 $d, 1.0, $a => v_add_f32 $d, 0x80000000, $a").verify(true);
+    for (setter, expected) in
+        [("s_nop 0", Verification::Passed), ("s_round_mode 2", Verification::Differs)]
+    {
+        for (before, inside, after) in [("", setter, &*site), (setter, &*site, "")] {
+            let code = format!(
+                "{before}\n{call}\n{after}\ns_endpgm\n.type leaf,@function\nleaf:\n{inside}\ns_setpc_b64 s[4:5]"
+            );
+            let file = crate::llvm::assembled("gfx1030", &code, "");
+            let plan = Plan::survey(&Program::parse(&file).unwrap(), &rules).unwrap();
+            assert_eq!(
+                plan.report().sites().next().unwrap().verification(),
+                Some(&expected),
+                "{code}"
+            );
+        }
+    }
 }
 
 #[test]
@@ -154,6 +258,11 @@ fn what_cannot_be_run_is_untested_and_never_passed() {
         ("s_barrier", "s_barrier => s_nop 0", "depends on other code"),
         ("v_nop", "v_nop => .Lagain:; s_branch .Lagain", "does not end"),
         ("s_trap 2", "s_trap => s_nop 0", "the original faults"),
+        (
+            "s_set_gpr_idx_on s0, gpr_idx(SRC0); v_max_u32 v2, v3, v3; s_set_gpr_idx_off",
+            "v_max_u32 => v_min_u32",
+            "s_set_gpr_idx_on",
+        ),
     ];
     for (code, rule, expected) in cases {
         let (verification, refusal) = verify("gfx906", code, rule);

@@ -11,7 +11,7 @@ const DELIBERATELY_OUTSIDE: Range<u32> = 0xf0_0000..0x100_0000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lds {
-    pub bytes: Vec<u8>,
+    bytes: Vec<u8>,
     /// How many stores it has had.
     pub changes: u64,
     /// For each word, how many loads from memory have yet to write it. Empty until there is such a load.

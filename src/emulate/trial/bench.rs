@@ -1,4 +1,4 @@
-//! A wave by itself, with all the registers that can be named, and memory at every address.
+//! A wave by itself, with all the registers that can be named, and memory and LDS at every address.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -8,37 +8,55 @@ use crate::emulate::fault::{Outcome, WaveId};
 use crate::emulate::junk;
 use crate::emulate::memory::{GlobalMemory, Lds, Scratch};
 use crate::emulate::ops::Processor;
-use crate::emulate::registers::{Allowance, Registers};
+use crate::emulate::registers::{Allowance, MOST_LANES, Registers};
 use crate::emulate::step::Step;
 use crate::emulate::wave::{Context, Shared, State, Status, Traffic, Wave};
 use crate::isa::Register;
 
-/// Enough for a small address with the largest offset.
-const LDS_BYTES: usize = 192 << 10;
+/// The 4 GiB from here stand for LDS. A made-up address is as unlikely to lie there as anywhere.
+const LDS_WINDOW: u64 = 0x5a17_c3e9 << 32;
 
-/// Memory whose bytes are junk until they are written.
-#[derive(Clone, Debug, Default)]
+/// Memory that has a value at every address.
+#[derive(Clone, Debug)]
 struct Anywhere {
+    /// Until it is written, each word is one of these.
+    words: [u32; MOST_LANES],
     written: BTreeMap<u64, u8>,
 }
 
 impl Anywhere {
     fn byte_at(&self, address: u64) -> u8 {
-        self.written.get(&address).copied().unwrap_or(junk::mixed(address) as u8)
+        if let Some(&byte) = self.written.get(&address) {
+            return byte;
+        }
+        let word = self.words[junk::mixed(address / 4) as usize % MOST_LANES];
+        word.to_le_bytes()[address as usize % 4]
     }
+}
+
+/// The address of a later byte of an access. Those of LDS have 32 bits, and wrap round.
+fn after(address: u64, offset: u32) -> u64 {
+    match offset_in_lds(address) {
+        Some(start) => LDS_WINDOW + u64::from(start.wrapping_add(offset)),
+        None => address.wrapping_add(offset.into()),
+    }
+}
+
+fn offset_in_lds(address: u64) -> Option<u32> {
+    address.wrapping_sub(LDS_WINDOW).try_into().ok()
 }
 
 impl GlobalMemory for Anywhere {
     fn load(&mut self, address: u64, bytes: &mut [u8]) -> Outcome {
         for (offset, byte) in (0..).zip(bytes) {
-            *byte = self.byte_at(address.wrapping_add(offset));
+            *byte = self.byte_at(after(address, offset));
         }
         Ok(())
     }
 
     fn store(&mut self, address: u64, bytes: &[u8]) -> Outcome {
         for (offset, &byte) in (0..).zip(bytes) {
-            self.written.insert(address.wrapping_add(offset), byte);
+            self.written.insert(after(address, offset), byte);
         }
         Ok(())
     }
@@ -47,14 +65,17 @@ impl GlobalMemory for Anywhere {
 /// A byte that two benches have different values for.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct DifferentByte {
-    memory: &'static str,
     address: u64,
     values: [u8; 2],
 }
 
 impl Display for DifferentByte {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { memory, address, values: [old, new] } = self;
+        let Self { address, values: [old, new] } = *self;
+        let (memory, address) = match offset_in_lds(address) {
+            Some(offset) => ("LDS", offset.into()),
+            None => ("memory", address),
+        };
         write!(
             f,
             "the original leaves {old:#04x} and the replacement {new:#04x} at {address:#x} of {memory}"
@@ -66,21 +87,17 @@ pub(super) struct Bench {
     wave: Wave,
     shared: Shared,
     memory: Anywhere,
-    unused_lds: Lds,
-    has_used_lds: bool,
     batches: Box<Batches>,
 }
 
 impl Bench {
     pub fn new(processor: Processor) -> Self {
         let registers = junk::registers(processor.lanes(), Allowance::ALL);
-        let unused_lds = Lds::new(LDS_BYTES);
+        let words = std::array::from_fn(|index| junk::word(index as u64));
         Self {
             wave: Wave::new(WaveId::default(), 0, registers, Scratch::default()),
-            shared: Shared::new(unused_lds.clone()),
-            memory: Anywhere::default(),
-            unused_lds,
-            has_used_lds: false,
+            shared: Shared { lds_window: Some(LDS_WINDOW), ..Shared::new(Lds::new(0)) },
+            memory: Anywhere { words, written: BTreeMap::new() },
             batches: Box::default(),
         }
     }
@@ -104,9 +121,11 @@ impl Bench {
             state.registers.words_of_mut(register).copy_from_slice(start.words_of(register));
         }
         self.memory.written.clear();
-        if std::mem::take(&mut self.has_used_lds) {
-            self.shared.lds.bytes.copy_from_slice(&self.unused_lds.bytes);
-        }
+    }
+
+    /// Scatters these words all over memory and LDS.
+    pub fn fill_memory(&mut self, words: [u32; MOST_LANES]) {
+        self.memory.words = words;
     }
 
     #[cfg(test)]
@@ -119,7 +138,6 @@ impl Bench {
     pub fn run(&mut self, step: &Step) -> Outcome {
         self.wave.state.pc = 0;
         self.wave.clock = 0;
-        let changes = self.shared.lds.changes;
         let outcome = step.run(&mut Context {
             wave: &mut self.wave,
             shared: &mut self.shared,
@@ -128,8 +146,7 @@ impl Bench {
             traffic: Traffic::default(),
             batches: &mut self.batches,
         });
-        self.wave.in_flight.finish(|words| self.shared.lds.release(words));
-        self.has_used_lds |= self.shared.lds.changes != changes;
+        self.wave.in_flight.finish(|_| {});
         outcome
     }
 
@@ -137,18 +154,9 @@ impl Bench {
         for &address in self.memory.written.keys().chain(other.memory.written.keys()) {
             let values = [self, other].map(|bench| bench.memory.byte_at(address));
             if values[0] != values[1] {
-                return Some(DifferentByte { memory: "memory", address, values });
+                return Some(DifferentByte { address, values });
             }
         }
-        let [own, others] = [self, other].map(|bench| &bench.shared.lds.bytes);
-        if !(self.has_used_lds || other.has_used_lds) || own == others {
-            return None;
-        }
-        let index = own.iter().zip(others).position(|(own, other)| own != other)?;
-        Some(DifferentByte {
-            memory: "LDS",
-            address: index as u64,
-            values: [own[index], others[index]],
-        })
+        None
     }
 }

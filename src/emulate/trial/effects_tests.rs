@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::bench::Bench;
+use super::modes::FLOAT_MODES;
 use super::values::{Style, Values};
 use crate::emulate::float::Mode;
 use crate::emulate::ops::Processor;
@@ -18,9 +19,6 @@ use crate::isa::gcn::{Fact, Inst, Machine};
 use crate::isa::{Access, Class, Half, Instruction, Modifier, Register, RegisterFile, Use};
 use crate::position::Address;
 use crate::target::{Family, Gpu, WaveSize};
-
-/// Of the mode, only these bits vary. Effects assume that `s_setvskip` and indexing are off.
-pub(super) const FLOAT_MODES: u32 = 0xff | Mode::DX10_CLAMP | Mode::IEEE | Mode::FP16_OVFL;
 
 /// The vectors that are modelled, by machine.
 pub(super) fn vectors(generation: u32) -> Vec<(Processor, Inst)> {
@@ -103,10 +101,10 @@ impl Checker {
             pools.push([style, Style::Mixed].map(|style| {
                 let mut registers = blank.clone();
                 for row in &mut registers.rows {
-                    values.fill(row, style, &[]);
+                    values.fill(row, style);
                 }
                 for scalars in registers.scalars.chunks_mut(MOST_LANES) {
-                    values.fill(scalars, style, &[]);
+                    values.fill(scalars, style);
                 }
                 registers
             }));
@@ -125,6 +123,7 @@ impl Checker {
         let [mut first, mut second] = self.pools[pool].clone();
         for (registers, scc) in [(&mut first, pool % 2), (&mut second, 1 - pool % 2)] {
             registers.scalars[SCC] = scc as u32;
+            // Effects assume that `s_setvskip` and indexing are off.
             registers.mode = Mode(self.values.word() & FLOAT_MODES);
         }
         if pool == 1 && inst.machine.family == Family::Gfx8 && inst.class() == Some(Class::Lds) {

@@ -3,7 +3,8 @@
 //! Register indexing takes every instruction to the general path, and changes nothing while M0 picks no operand.
 
 use super::bench::Bench;
-use super::effects_tests::{FLOAT_MODES, vectors};
+use super::effects_tests::vectors;
+use super::modes::FLOAT_MODES;
 use super::values::{Style, Values};
 use crate::emulate::float::Mode;
 use crate::emulate::registers::{Allowance, EXEC, M0, MOST_LANES, Registers};
@@ -23,10 +24,10 @@ fn the_fast_path_agrees_with_the_general_one() {
         let processor = group[0].0;
         let mut start = Registers::new(processor.lanes(), Allowance::ALL);
         for row in &mut start.rows {
-            values.fill(row, Style::Mixed, &[]);
+            values.fill(row, Style::Mixed);
         }
         for scalars in start.scalars.chunks_mut(MOST_LANES) {
-            values.fill(scalars, Style::Mixed, &[]);
+            values.fill(scalars, Style::Mixed);
         }
         start.scalars[M0] = 0;
         let mut benches = [Bench::new(processor), Bench::new(processor)];

@@ -15,24 +15,24 @@ mod usage;
 mod values;
 
 pub(crate) use differences::{Difference, Differing};
-pub(crate) use modes::Modes;
+pub(crate) use modes::{Modes, ObjectModes};
 pub(crate) use side::{Landing, Side};
 pub(crate) use untested::Untested;
 
 use super::fault::Cause;
 use super::float::Mode;
 use super::ops::Processor;
-use super::registers::{EXEC, M0, Registers};
+use super::registers::{EXEC, M0, MOST_LANES, Registers};
 use crate::isa::gcn::Machine;
 use crate::target::{Family, Target};
 use bench::Bench;
 use differences::Found;
 use side::{Planned, Stop};
 use usage::Usage;
-use values::{Style, Values};
+use values::Values;
 
 /// How many sets of values are tried. Each has other values in each lane.
-const ROUNDS: u32 = 256;
+const ROUNDS: u32 = 512;
 /// A scalar register has just one value in a round, so sequences that use only those get more.
 const SCALAR_ROUNDS: u32 = 2048;
 
@@ -90,22 +90,49 @@ impl Trials {
     }
 
     fn set_inputs(&mut self, usage: &Usage, round: u32, modes: Modes) {
-        let style = Style::of_round(round);
+        let draw = self.values.draw(round, &usage.constants);
         for &register in &usage.touched {
-            let own =
-                if usage.lds_addresses.contains(&register) { Style::Addresses } else { style };
-            self.values.fill(self.start.words_of_mut(register), own, &usage.constants);
+            self.values.fill_from(self.start.words_of_mut(register), draw, &usage.constants);
+        }
+        let mut memory = [0; MOST_LANES];
+        if !usage.addresses.is_empty() || usage.uses_lds {
+            self.values.fill_from(&mut memory, draw, &usage.constants);
         }
         // gfx8 takes M0 as the size of LDS, and compilers set it to the largest.
-        if !usage.lds_addresses.is_empty() && self.processor.machine.family == Family::Gfx8 {
+        if usage.uses_lds && self.processor.machine.family == Family::Gfx8 {
             self.start.scalars[M0] = u32::MAX;
         }
         self.start.set_scc(self.values.word().is_multiple_of(2));
         self.start.set_lane_mask(EXEC, self.values.exec(round) & self.start.all_lanes());
         let varied = if round < ROUNDS / 4 { 0 } else { self.values.word() & modes.varying };
         self.start.mode = Mode(modes.usual ^ varied);
+        self.shape_addresses(usage);
         for bench in &mut self.benches {
             bench.reset(&self.start, &usage.touched);
+            bench.fill_memory(memory);
+        }
+    }
+
+    /// Aligns them in half of the rounds. Lanes whose stores overlap would race, so each gets a range of its own.
+    fn shape_addresses(&mut self, usage: &Usage) {
+        const WIDEST_ACCESS: u32 = 16;
+        /// Below these bits, there is room for the largest offset of LDS.
+        const LANE_SHIFT: u32 = 17;
+        const LANE_BITS: u32 = 0x7f << (LANE_SHIFT - 1);
+        if self.values.word().is_multiple_of(2) {
+            for &register in &usage.addresses {
+                for word in self.start.words_of_mut(register) {
+                    *word &= !(WIDEST_ACCESS - 1);
+                }
+            }
+        }
+        if self.start.exec().count_ones() < 2 {
+            return;
+        }
+        for &register in usage.store_addresses.iter().filter(|register| register.is_per_lane()) {
+            for (lane, word) in (0..).zip(self.start.words_of_mut(register)) {
+                *word = *word & !LANE_BITS | lane << LANE_SHIFT;
+            }
         }
     }
 }

@@ -1,11 +1,20 @@
 //! The float modes that a trial runs in.
 
+use std::cell::OnceCell;
+
 use crate::container::launch::StartUp;
 use crate::emulate::dispatch::mode_of;
 use crate::emulate::float::Mode;
-use crate::isa::gcn::Inst;
-use crate::isa::{Class, Register, RegisterFile};
-use crate::program::Kernel;
+use crate::isa::gcn::{HardwareRegister, Inst};
+use crate::isa::{Flow, Op};
+use crate::program::{Kernel, Object};
+
+const ROUNDING: u32 = 0xf << Mode::ROUND_SHIFT;
+const DENORMALS: u32 = 0xf << Mode::DENORM_SHIFT;
+pub(super) const FLOAT_MODES: u32 =
+    ROUNDING | DENORMALS | Mode::DX10_CLAMP | Mode::IEEE | Mode::FP16_OVFL;
+/// What LLVM takes a helper to be called with.
+const USUAL_IN_HELPERS: u32 = DENORMALS | Mode::DX10_CLAMP | Mode::IEEE;
 
 /// The float modes that some code may run in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,31 +24,79 @@ pub(crate) struct Modes {
     pub(super) varying: u32,
 }
 
-impl Modes {
-    /// A kernel runs in the mode of its descriptor, and a helper with any denormal mode. One of whose
-    /// instructions sets the mode may run in any.
-    pub fn of(function: Kernel<'_>, insts: &[Inst]) -> Self {
-        const ROUNDING: u32 = 0xf << Mode::ROUND_SHIFT;
-        const DENORMALS: u32 = 0xf << Mode::DENORM_SHIFT;
+/// The bits of the mode that one object's functions can change for each other, found when first needed.
+#[derive(Debug, Default)]
+pub(crate) struct ObjectModes {
+    by_helpers: OnceCell<u32>,
+    by_kernels: OnceCell<u32>,
+}
+
+impl ObjectModes {
+    /// A kernel starts in the mode of its descriptor, and a helper in that of any kernel, or with any denormal
+    /// mode. Each bit that the function or one that it may meet can set may then have any value.
+    pub fn of(&self, function: Kernel<'_>, insts: &[Inst]) -> Modes {
         let object = function.object;
-        let mut modes =
-            Self { usual: DENORMALS | Mode::DX10_CLAMP | Mode::IEEE, varying: DENORMALS };
-        if let Some(descriptor) = function.function.descriptor
-            && let Some(version) = object.code_object_version()
-            && let Some(target) = object.target()
-        {
-            let start_up = StartUp::read(&object.buffer()[descriptor..], version, target.gpu());
-            modes = Self { usual: mode_of(&start_up).0, varying: 0 };
-        }
-        let is_scalar = |inst: &&Inst| matches!(inst.class(), Some(Class::Control | Class::Scalar));
-        let is_mode = |register: &Register| register.file == RegisterFile::Mode;
-        let may_set_mode = |inst: &Inst| {
-            inst.operands()
-                .any(|operand| operand.is_written && operand.register().iter().any(is_mode))
+        let by_helpers =
+            || *self.by_helpers.get_or_init(|| changed_by_helpers(object).unwrap_or(FLOAT_MODES));
+        let Some(usual) = first_mode(function) else {
+            let by_kernels =
+                self.by_kernels.get_or_init(|| changed_by_kernels(object).unwrap_or(FLOAT_MODES));
+            return Modes {
+                usual: USUAL_IN_HELPERS,
+                varying: DENORMALS | by_helpers() | by_kernels,
+            };
         };
-        if insts.iter().filter(is_scalar).any(may_set_mode) {
-            modes.varying = ROUNDING | DENORMALS;
+        let mut varying = 0;
+        for inst in insts {
+            varying |= if inst.flow() == Flow::Call { by_helpers() } else { set_by(inst) };
         }
-        modes
+        Modes { usual, varying }
+    }
+}
+
+/// `None` if it has no descriptor.
+fn first_mode(kernel: Kernel<'_>) -> Option<u32> {
+    let object = kernel.object;
+    let descriptor = &object.buffer()[kernel.function.descriptor?..];
+    let start_up = StartUp::read(descriptor, object.code_object_version()?, object.target()?.gpu());
+    Some(mode_of(&start_up).0)
+}
+
+/// `None` if their code cannot be read.
+fn changed_by_helpers(object: &Object<'_>) -> Option<u32> {
+    let mut bits = 0;
+    for helper in object.helpers().ok()? {
+        bits |= set_in(helper)?;
+    }
+    Some(bits)
+}
+
+fn changed_by_kernels(object: &Object<'_>) -> Option<u32> {
+    let mut bits = 0;
+    for kernel in object.kernels().ok()? {
+        bits |= set_in(kernel)? | first_mode(kernel).map_or(0, |mode| mode ^ USUAL_IN_HELPERS);
+    }
+    Some(bits)
+}
+
+fn set_in(function: Kernel<'_>) -> Option<u32> {
+    let mut bits = 0;
+    for instruction in function.instructions().ok()? {
+        bits |= set_by(instruction.as_gcn()?);
+    }
+    Some(bits)
+}
+
+fn set_by(inst: &Inst) -> u32 {
+    const MODE: u8 = 1;
+    match inst.op() {
+        Some(Op::SRoundMode) => ROUNDING,
+        Some(Op::SDenormMode) => DENORMALS,
+        Some(Op::SSetregB32 | Op::SSetregImm32B32) => {
+            let HardwareRegister { id, offset, width } =
+                HardwareRegister::decode(inst.padded_words()[0] & 0xffff);
+            if id == MODE { u32::MAX >> (32 - width) << offset & FLOAT_MODES } else { 0 }
+        }
+        _ => 0,
     }
 }

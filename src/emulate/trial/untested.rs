@@ -13,6 +13,8 @@ pub(crate) enum Untested {
     NotSelfContained(Instruction),
     #[error("it has a field that a relocation fills in")]
     Relocated,
+    #[error("`s_set_gpr_idx_on` may change the registers that it names")]
+    Indexed,
     #[error("the original faults or does not end on all the values that were tried")]
     OriginalNeverRuns,
     #[error("the replacement does not end within {TRIAL_STEPS} instructions")]

@@ -36,11 +36,6 @@ pub(super) enum Style {
 impl Style {
     const ALL: [Self; 4] = [Self::Mixed, Self::MainEdges, Self::AllEdges, Self::Addresses];
 
-    pub fn of_round(round: u32) -> Self {
-        use Style::*;
-        [Mixed, MainEdges, Mixed, AllEdges, Mixed, MainEdges, Addresses][round as usize % 7]
-    }
-
     fn word(self, random: u64) -> u32 {
         let choice = (random >> 32) as usize;
         let word = random as u32;
@@ -63,10 +58,22 @@ impl Style {
     }
 }
 
+/// Where the values of one round come from.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Draw {
+    EachLane(Style),
+    /// A register has one value in all its lanes, so that a condition can hold in all of them.
+    Uniform(Style),
+    /// Every word is one of these, so that registers, memory and constants are often equal.
+    Few([u32; 3]),
+}
+
 pub(super) struct Values {
     /// One for each style.
     pools: [Vec<u32>; 4],
     drawn: u64,
+    /// How many rounds have had few values.
+    few_rounds: usize,
 }
 
 impl Values {
@@ -75,12 +82,13 @@ impl Values {
             let seeds = (0..POOL_WORDS as u64).map(|index| !(index << 2 | style as u64));
             seeds.map(|seed| style.word(junk::mixed(seed))).collect()
         });
-        Self { pools, drawn: 0 }
+        Self { pools, drawn: 0, few_rounds: 0 }
     }
 
     /// Gives the same values again.
     pub fn restart(&mut self) {
         self.drawn = 0;
+        self.few_rounds = 0;
     }
 
     fn next(&mut self) -> u64 {
@@ -92,16 +100,75 @@ impl Values {
         self.next() as u32
     }
 
-    /// Fills up to 64 words. Now and then, one is one of `constants` or next to it.
-    pub fn fill(&mut self, words: &mut [u32], style: Style, constants: &[u32]) {
+    /// `constants` are the numbers at which the two sides are likely to differ.
+    pub fn draw(&mut self, round: u32, constants: &[u64]) -> Draw {
+        match round % 11 {
+            0 | 3 | 7 => Draw::EachLane(Style::Mixed),
+            1 => Draw::EachLane(Style::MainEdges),
+            4 => Draw::EachLane(Style::AllEdges),
+            8 => Draw::EachLane(Style::Addresses),
+            5 => Draw::Uniform(Style::MainEdges),
+            10 => Draw::Uniform(Style::Mixed),
+            _ => Draw::Few(self.few(constants)),
+        }
+    }
+
+    /// Every other time, the two words of the next constant and a neighbour.
+    fn few(&mut self, constants: &[u64]) -> [u32; 3] {
+        self.few_rounds += 1;
+        let step = if self.word().is_multiple_of(2) { 1 } else { -1 };
+        if self.few_rounds.is_multiple_of(2) && !constants.is_empty() {
+            let constant = constants[self.few_rounds / 2 % constants.len()];
+            let low = constant as u32;
+            return [low, (constant >> 32) as u32, low.wrapping_add_signed(step)];
+        }
+        let mut pair = [0; 2];
+        self.fill(&mut pair, Style::Mixed);
+        let [one, other] = pair;
+        match self.word() % 4 {
+            0 => [one; 3],
+            1 => [one, one.wrapping_add_signed(step), 0],
+            _ => [one, other, 0],
+        }
+    }
+
+    /// Fills up to 64 words.
+    pub fn fill(&mut self, words: &mut [u32], style: Style) {
         let start = self.word() as usize % (POOL_WORDS - MOST_LANES);
         words.copy_from_slice(&self.pools[style as usize][start..][..words.len()]);
-        if style == Style::Addresses || constants.is_empty() {
+    }
+
+    pub fn fill_from(&mut self, words: &mut [u32], draw: Draw, constants: &[u64]) {
+        match draw {
+            Draw::EachLane(Style::Addresses) => self.fill(words, Style::Addresses),
+            Draw::EachLane(style) => {
+                self.fill(words, style);
+                self.add_constant(words, constants);
+            }
+            Draw::Uniform(style) => {
+                let mut only = [0];
+                self.fill(&mut only, style);
+                self.add_constant(&mut only, constants);
+                words.fill(only[0]);
+            }
+            Draw::Few(few) => {
+                for word in words {
+                    *word = few[self.word() as usize % few.len()];
+                }
+            }
+        }
+    }
+
+    /// Now and then, makes one word one of `constants` or next to it.
+    fn add_constant(&mut self, words: &mut [u32], constants: &[u64]) {
+        if constants.is_empty() {
             return;
         }
         let [place, which, step, ..] = self.next().to_le_bytes().map(usize::from);
+        let constant = constants[which % constants.len()];
+        let telling = if constant as u32 == 0 { constant >> 32 } else { constant } as u32;
         if let Some(word) = words.get_mut(place % words.len().max(8)) {
-            *word = constants[which % constants.len()].wrapping_add_signed(step as i32 % 3 - 1);
+            *word = telling.wrapping_add_signed(step as i32 % 3 - 1);
         }
     }
 

@@ -66,7 +66,10 @@ impl Address {
             }
             Self::Lds(address) => {
                 context.traffic.went_to_lds = true;
-                context.shared.lds.load(address, bytes)
+                match context.shared.lds_window {
+                    None => context.shared.lds.load(address, bytes),
+                    Some(start) => context.global.load(start + u64::from(address), bytes),
+                }
             }
             Self::Swizzled(swizzled) => {
                 for (address, piece) in swizzled.pieces(bytes.len()) {
@@ -85,7 +88,10 @@ impl Address {
             Self::Partly { address, length } => store_global(context, address, &bytes[..length]),
             Self::Lds(address) => {
                 context.traffic.went_to_lds = true;
-                context.shared.lds.store(address, bytes)
+                match context.shared.lds_window {
+                    None => context.shared.lds.store(address, bytes),
+                    Some(start) => context.global.store(start + u64::from(address), bytes),
+                }
             }
             Self::Swizzled(swizzled) => {
                 for (address, piece) in swizzled.pieces(bytes.len()) {

@@ -216,10 +216,11 @@ impl Move {
                 let stride = if data.bytes > 4 { 16 } else { 4 };
                 let start = context.registers().scalars[M0].wrapping_add_signed(offset);
                 let target = start.wrapping_add(lane as u32 * stride);
-                let arriving = context
-                    .shared
-                    .lds
-                    .store_arriving(target, words[..data.words()].as_flattened())?;
+                let bytes = words[..data.words()].as_flattened();
+                if context.shared.lds_window.is_some() {
+                    return Address::Lds(target).store(context, bytes);
+                }
+                let arriving = context.shared.lds.store_arriving(target, bytes)?;
                 context.traffic.arriving.push(arriving);
             }
         }
