@@ -22,8 +22,9 @@ fn unmodelled_in(object: &Object<'_>) -> amdpatch::Result<Vec<Instruction>> {
             let is_new = seen.insert(
                 instruction.words().fold(0, |key: u128, word| key << 32 | u128::from(word)),
             );
-            // Words of data are not valid, or else seldom are.
-            if is_new && !can_run(&instruction) && instruction.is_valid() {
+            // Words of data are not valid, or else seldom are. Zeros are padding.
+            let is_code = instruction.is_valid() && instruction.words().any(|word| word != 0);
+            if is_new && is_code && !can_run(&instruction) {
                 found.push(instruction);
             }
         }
