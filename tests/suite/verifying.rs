@@ -258,6 +258,12 @@ fn what_cannot_be_run_is_untested_and_never_passed() {
         ("s_barrier", "s_barrier => s_nop 0", "depends on other code"),
         ("v_nop", "v_nop => .Lagain:; s_branch .Lagain", "does not end"),
         ("s_trap 2", "s_trap => s_nop 0", "the original faults"),
+        ("s_memtime s[0:1]", "s_memtime $d => s_mov_b64 $d, 1", "only a GPU has"),
+        (
+            "s_getreg_b32 s0, hwreg(HW_REG_HW_ID)",
+            "s_getreg_b32 $d, _ => s_mov_b32 $d, 0",
+            "only a GPU has",
+        ),
         (
             "s_set_gpr_idx_on s0, gpr_idx(SRC0); v_max_u32 v2, v3, v3; s_set_gpr_idx_off",
             "v_max_u32 => v_min_u32",

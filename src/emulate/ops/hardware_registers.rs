@@ -29,7 +29,6 @@ enum Named {
 
 /// Source of the numbers: LLVM's SIDefines.h.
 fn named(id: u8, processor: Processor) -> Option<Named> {
-    const MODE: u8 = 1;
     const TRAPSTS: u8 = 3;
     const HW_ID: u8 = 4;
     const SH_MEM_BASES: u8 = 15;
@@ -41,7 +40,7 @@ fn named(id: u8, processor: Processor) -> Option<Named> {
     const SHADER_CYCLES_LO: u8 = 29;
     const SHADER_CYCLES_HI: u8 = 30;
     Some(match (id, processor.machine.family) {
-        (MODE, _) => Named::Mode,
+        (HardwareRegister::MODE, _) => Named::Mode,
         (FLAT_SCR_LO, Gfx10 | Gfx11 | Gfx12) => Named::FlatScratch(0),
         (FLAT_SCR_HI, Gfx10 | Gfx11 | Gfx12) => Named::FlatScratch(1),
         (SH_MEM_BASES, Gfx9 | Gfx10 | Gfx11) => Named::MemoryBases,

@@ -88,15 +88,15 @@ fn set_in(function: Kernel<'_>) -> Option<u32> {
 }
 
 fn set_by(inst: &Inst) -> u32 {
-    const MODE: u8 = 1;
     match inst.op() {
         Some(Op::SRoundMode) => ROUNDING,
         Some(Op::SDenormMode) => DENORMALS,
-        Some(Op::SSetregB32 | Op::SSetregImm32B32) => {
-            let HardwareRegister { id, offset, width } =
-                HardwareRegister::decode(inst.padded_words()[0] & 0xffff);
-            if id == MODE { u32::MAX >> (32 - width) << offset & FLOAT_MODES } else { 0 }
-        }
+        Some(Op::SSetregB32 | Op::SSetregImm32B32) => match inst.hardware_register() {
+            Some(HardwareRegister { id: HardwareRegister::MODE, offset, width }) => {
+                u32::MAX >> (32 - width) << offset & FLOAT_MODES
+            }
+            _ => 0,
+        },
         _ => 0,
     }
 }

@@ -9,7 +9,7 @@ use crate::emulate::ops::Processor;
 use crate::emulate::registers::Allowance;
 use crate::emulate::step::{Step, is_modelled};
 use crate::emulate::wave::Status;
-use crate::isa::gcn::Inst;
+use crate::isa::gcn::{HardwareRegister, Inst};
 use crate::isa::{Flow, Instruction, Op};
 use crate::limits::TRIAL_STEPS;
 use crate::position::Address;
@@ -71,6 +71,9 @@ impl<'s> Planned<'s> {
             if depends_on_other_code(inst) || (inst.flow() == Flow::Jump && landing.is_none()) {
                 return Err(Untested::NotSelfContained(instruction));
             }
+            if reads_the_gpus_state(inst) {
+                return Err(Untested::Unpredictable(instruction));
+            }
             // A branch that is taken is then seen to move, even if its own offset is 0.
             let moving = if landing.is_some() { inst.with_branch_distance(0).ok() } else { None };
             steps.push(Step::new(
@@ -101,6 +104,17 @@ impl<'s> Planned<'s> {
             };
         }
         Err(Stop::Endless)
+    }
+}
+
+/// Whether it reads a clock, or another register for which the emulator only has a stand-in.
+fn reads_the_gpus_state(inst: &Inst) -> bool {
+    use Op::*;
+    match inst.op() {
+        Some(SGetregB32) => {
+            inst.hardware_register().is_some_and(|read| read.id != HardwareRegister::MODE)
+        }
+        op => matches!(op, Some(SMemtime | SMemrealtime | SSendmsgRtnB32 | SSendmsgRtnB64)),
     }
 }
 

@@ -11,6 +11,8 @@ pub(crate) enum Untested {
     NotModelled(Instruction),
     #[error("`{0}` depends on other code, or on where it lies")]
     NotSelfContained(Instruction),
+    #[error("`{0}` reads a value that only a GPU has")]
+    Unpredictable(Instruction),
     #[error("it has a field that a relocation fills in")]
     Relocated,
     #[error("`s_set_gpr_idx_on` may change the registers that it names")]
