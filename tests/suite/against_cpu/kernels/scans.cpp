@@ -20,11 +20,18 @@
   }
 
 template <class T> void integers(Item &item) {
-  SCAN(__scoped_atomic_fetch_add, item.take<T>());
   SCAN(__scoped_atomic_fetch_sub, item.take_uniform<T>());
   SCAN(__scoped_atomic_fetch_xor, item.take<T>());
   SCAN(__scoped_atomic_fetch_max, item.take<T>());
 }
+
+template <class T> void sums(Item &item) { SCAN(__scoped_atomic_fetch_add, item.take<T>()); }
+
+KERNEL(int_sums, line(8 * WAVE, WAVE)) { sums<u32>(item); }
+// For gfx1100, LLVM 22 can give this a DPP instruction with a scalar source, which came with gfx1150.
+#if ON(GFX != 0x1100)
+KERNEL(long_sums, line(8 * WAVE, WAVE)) { sums<i64>(item); }
+#endif
 
 KERNEL(ints, line(8 * WAVE, WAVE)) { integers<u32>(item); }
 KERNEL(longs, line(8 * WAVE, WAVE)) { integers<i64>(item); }
