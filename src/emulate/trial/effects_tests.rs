@@ -6,6 +6,8 @@
 
 use std::collections::BTreeSet;
 
+use amdpatch_testkit::plain::without_modifiers;
+
 use super::bench::Bench;
 use super::modes::FLOAT_MODES;
 use super::values::{Style, Values};
@@ -20,23 +22,28 @@ use crate::isa::{Access, Class, Half, Instruction, Modifier, Register, RegisterF
 use crate::position::Address;
 use crate::target::{Family, Gpu, WaveSize};
 
-/// The vectors that are modelled, by machine.
+/// The vectors that are modelled, by machine. One whose modifiers are not is taken without them.
 pub(super) fn vectors(generation: u32) -> Vec<(Processor, Inst)> {
     let path = format!("{}/tests/gcn/gfx{generation}.txt", env!("CARGO_MANIFEST_DIR"));
     let mut found = Vec::new();
     for line in std::fs::read_to_string(path).unwrap().lines().filter(|line| !line.starts_with('#'))
     {
-        let [gpu, wave, hex, ..] = Vec::from_iter(line.split(' '))[..] else { panic!("{line}") };
+        let [gpu, wave, hex, _, text] = Vec::from_iter(line.splitn(5, ' '))[..] else {
+            panic!("{line}")
+        };
         let wave = if wave.starts_with("32") { WaveSize::Wave32 } else { WaveSize::Wave64 };
         let machine = Machine::of(Gpu::named(gpu).unwrap(), Some(wave)).unwrap();
         let digits =
             (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
         let bytes = Vec::from_iter(digits);
         for machine in machine.in_each_wave() {
-            let inst = Inst::decode(machine, &bytes);
-            if let Some(processor) = Processor::new(machine, None)
-                && is_modelled(&inst, processor)
-            {
+            let Some(processor) = Processor::new(machine, None) else { continue };
+            let plain = || Inst::parse(&without_modifiers(text)?, machine).ok();
+            let mut inst = Inst::decode(machine, &bytes);
+            if !is_modelled(&inst, processor) {
+                inst = plain().unwrap_or(inst);
+            }
+            if is_modelled(&inst, processor) {
                 found.push((processor, inst));
             }
         }

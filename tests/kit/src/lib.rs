@@ -8,4 +8,5 @@ pub mod catalyst;
 pub mod clover;
 pub mod elf;
 pub mod interpreter;
+pub mod plain;
 pub mod terascale;

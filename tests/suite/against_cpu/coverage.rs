@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use amdpatch::emulate::can_run;
-use amdpatch::{Instructions, Op, WaveSize};
+use amdpatch::{Instruction, Instructions, Op, WaveSize};
+use amdpatch_testkit::plain::without_modifiers;
 
 use super::a_random_source_for_each_target;
 use super::expected::from_hex;
@@ -16,15 +17,17 @@ fn modelled() -> BTreeSet<Op> {
     for generation in 8..=12 {
         let path = format!("{}/tests/gcn/gfx{generation}.txt", env!("CARGO_MANIFEST_DIR"));
         for line in std::fs::read_to_string(path).unwrap().lines() {
-            let fields: Vec<&str> = line.splitn(4, ' ').collect();
-            let [gpu, wave, hex, _] = fields[..] else { continue };
+            let fields: Vec<&str> = line.splitn(5, ' ').collect();
+            let [gpu, wave, hex, _, text] = fields[..] else { continue };
             if line.starts_with('#') || gpu.starts_with("gfx125") {
                 continue;
             }
             let wave = if wave.starts_with("32") { WaveSize::Wave32 } else { WaveSize::Wave64 };
             let bytes = from_hex(hex);
-            for instruction in Instructions::new(&bytes, gpu.parse().unwrap(), Some(wave)).unwrap()
-            {
+            let decoded = Instructions::new(&bytes, gpu.parse().unwrap(), Some(wave)).unwrap();
+            let plain = without_modifiers(text)
+                .and_then(|text| Instruction::parse(&text, gpu.parse().unwrap(), Some(wave)).ok());
+            for instruction in decoded.chain(plain) {
                 if !can_run(&instruction) {
                     continue;
                 }
