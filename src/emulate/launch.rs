@@ -269,7 +269,8 @@ impl<'a> Launch<'a> {
         let Description { processor, start_up, .. } = described;
         let gpu = processor.machine.gpu;
         if kernarg.lds_bytes > gpu.lds_bytes().into() {
-            let (needed, most) = (kernarg.lds_bytes, gpu.lds_bytes());
+            let needed = kernarg.lds_bytes;
+            let most = gpu.lds_bytes();
             return Err(
                 self.refuse(format!("it would have {needed} bytes of LDS, and {gpu} has {most}"))
             );

@@ -169,6 +169,14 @@ impl Decoded {
         }
     }
 
+    /// The same, if that operand has at least `count` registers.
+    pub fn first_of_rows(&self, index: usize, count: usize) -> Option<usize> {
+        if self.width(index) < count {
+            return None;
+        }
+        self.row(index)
+    }
+
     /// How many registers that operand has.
     pub fn width(&self, index: usize) -> usize {
         let register = self.operands.get(index).and_then(Operand::register);

@@ -89,6 +89,8 @@ fn lines(registers: &Registers) -> Vec<&[u32]> {
     lines
 }
 
+const STYLES: [Style; 3] = [Style::Mixed, Style::Addresses, Style::MainEdges];
+
 /// Tries the instructions of one machine.
 struct Checker {
     processor: Processor,
@@ -104,7 +106,7 @@ impl Checker {
         let blank = Registers::new(processor.lanes(), Allowance::ALL);
         let mut values = Values::new();
         let mut pools = Vec::new();
-        for style in [Style::Mixed, Style::Addresses, Style::MainEdges] {
+        for style in STYLES {
             pools.push([style, Style::Mixed].map(|style| {
                 let mut registers = blank.clone();
                 for row in &mut registers.rows {
@@ -133,11 +135,13 @@ impl Checker {
             // Effects assume that `s_setvskip` and indexing are off.
             registers.mode = Mode(self.values.word() & FLOAT_MODES);
         }
-        if pool == 1 && inst.machine.family == Family::Gfx8 && inst.class() == Some(Class::Lds) {
+        let has_addresses = STYLES[pool] == Style::Addresses;
+        if has_addresses && inst.machine.family == Family::Gfx8 && inst.class() == Some(Class::Lds)
+        {
             first.scalars[M0] = u32::MAX;
         }
         // The offset of an atomic must lead to an aligned address.
-        if pool == 1 && inst.op().is_some_and(|op| op.has(Fact::Atomic)) {
+        if has_addresses && inst.op().is_some_and(|op| op.has(Fact::Atomic)) {
             align_address(inst, &mut first);
         }
         let is_transposing = inst.op().is_some_and(|op| op.name().contains("_tr_"));

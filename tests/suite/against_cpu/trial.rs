@@ -125,7 +125,7 @@ impl Trial<'_> {
             let expected = answers.iter().find(|expected| name == expected.name.as_str()).unwrap();
             self.outcome.unused.remove(&expected.name);
             for difference in self.launch(kernel, expected) {
-                let (name, row) = (&expected.name, expected.row_length);
+                let row = expected.row_length;
                 self.outcome
                     .failures
                     .push(format!("{file} ({build}), {name} (rows of {row}): {difference}"));

@@ -125,22 +125,21 @@ impl Move {
         destination: Option<usize>,
         source: usize,
     ) -> Option<Self> {
-        let rows = |index: usize, words: usize| {
-            decoded.row(index).filter(|_| decoded.width(index) >= words)
-        };
         Some(match transfer {
             Transfer::Load(data) => Self::Load {
                 data,
-                destination: rows(destination?, data.words())?,
+                destination: decoded.first_of_rows(destination?, data.words())?,
                 zeroes_other_half: decoded.processor.has_ecc,
             },
-            Transfer::Store(data) => Self::Store { data, source: rows(source, data.words())? },
+            Transfer::Store(data) => {
+                Self::Store { data, source: decoded.first_of_rows(source, data.words())? }
+            }
             Transfer::LoadIntoLds(data) => {
                 Self::LoadIntoLds { data, offset: decoded.modifiers.offset }
             }
             Transfer::Atomic(atomic) => {
                 let destination = match destination {
-                    Some(index) => Some(rows(index, atomic.bytes / 4)?),
+                    Some(index) => Some(decoded.first_of_rows(index, atomic.bytes / 4)?),
                     None => None,
                 };
                 Self::Atomic {
