@@ -127,8 +127,7 @@ fn insert(word: &mut u32, offset: u32, width: u32, value: u32) {
 }
 
 fn plan_read(decoded: &Decoded) -> Option<Action> {
-    let HardwareRegister { id, offset, width } =
-        HardwareRegister::decode(decoded.immediate().into());
+    let HardwareRegister { id, offset, width } = decoded.inst.hardware_register()?;
     let named = named(id, decoded.processor)?;
     let destination = decoded.place(0)?;
     action(move |context| {
@@ -139,8 +138,7 @@ fn plan_read(decoded: &Decoded) -> Option<Action> {
 }
 
 fn plan_write(decoded: &Decoded) -> Option<Action> {
-    let HardwareRegister { id, offset, width } =
-        HardwareRegister::decode(decoded.immediate().into());
+    let HardwareRegister { id, offset, width } = decoded.inst.hardware_register()?;
     let source = decoded.place(1)?;
     let word: fn(&mut Registers) -> &mut u32 = match named(id, decoded.processor)? {
         Named::Mode => |registers| &mut registers.mode.0,
