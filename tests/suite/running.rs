@@ -1,5 +1,8 @@
 //! `run`, as a user runs it.
 
+use amdpatch::emulate::{Argument, Launch};
+use amdpatch::{Program, Register, RegisterFile};
+
 use crate::faults::START;
 use crate::linting::kernel_for;
 use crate::support::*;
@@ -136,6 +139,23 @@ fn a_trace_has_a_line_for_each_instruction() {
     let last = said.lines().rfind(|line| line.contains("v_fmac_f32")).unwrap();
     let values = [192.5_f32, 194.5, 196.5, 198.5].map(f32::to_bits);
     assert!(last.starts_with("1,0,0/1 0x") && last.ends_with(&format!("={values:x?}")), "{last}");
+}
+
+#[test]
+fn a_tracer_sees_each_wave_and_its_registers() {
+    let file = kernel_for("gfx1030", "v_add_nc_u32 v1, 5, v0");
+    let object = Program::parse(&file).unwrap().objects().next().unwrap().unwrap();
+    let kernel = object.kernels().unwrap().next().unwrap();
+    let mut seen = Vec::new();
+    let launch = Launch::new(kernel, [35, 1, 1], [64, 1, 1]).trace(|executed| {
+        if executed.instruction().address() == kernel.address() {
+            let sums = executed.value(Register::new(RegisterFile::Vector, 1, 1));
+            seen.push((executed.wave().index, executed.exec(), sums[2]));
+            assert!(executed.value(Register::new(RegisterFile::Vector, 255, 1)).is_empty());
+        }
+    });
+    launch.run(&mut [Argument::Buffer(&mut [0; 4])]).unwrap();
+    assert_eq!(seen, [(0, 0xffff_ffff, 7), (1, 0b111, 39)]);
 }
 
 /// `mix.cl`, by hand.
