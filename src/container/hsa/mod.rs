@@ -21,6 +21,8 @@ mod places;
 mod program_resources;
 pub(crate) mod register_settings;
 pub(crate) mod relabel;
+#[cfg(feature = "emulator")]
+mod start_up;
 mod target_name;
 
 /// Without the MessagePack decoder, no kernel is described.

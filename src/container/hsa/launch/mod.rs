@@ -2,8 +2,7 @@
 
 mod segments;
 mod signature;
-mod start_up;
 
+pub(crate) use super::start_up::{StartUp, UserSgpr};
 pub(crate) use segments::{Fixup, Loadable, Segment};
 pub(crate) use signature::{Hidden, Parameter, ParameterKind, Signature};
-pub(crate) use start_up::{StartUp, UserSgpr};
