@@ -20,11 +20,16 @@ pub(super) fn formula_of(op: Op) -> Option<Formula> {
         VFmaF16 | VFmaLegacyF16 | VFmacF16 | VFmaakF16 | VFmamkF16 => formula(fma::<F16>),
         VFmaF32 | VFmacF32 | VFmaakF32 | VFmamkF32 | VFmaMixF32 => formula(fma::<f32>),
         VFmaF64 | VFmacF64 => formula(fma::<f64>),
-        VFmaMixloF16 | VFmaMixhiF16 => formula(|mode: Mode, a: f32, b: f32, c: f32| narrowed(mode, fma(mode, a, b, c))),
+        // LLVM selects these for a 32-bit multiply-add and then a conversion, in any mode.
+        VFmaMixloF16 | VFmaMixhiF16 => formula(|mode: Mode, a: f32, b: f32, c: f32| {
+            let sum = fma(mode, a, b, c);
+            let flushes = mode.flushes_results(f32::FORMAT) || mode.flushes_sources(f32::FORMAT);
+            narrowed(mode, if flushes { sum.flushed() } else { sum })
+        }),
         VMadF16 | VMadLegacyF16 | VMacF16 | VMadakF16 | VMadmkF16 => formula(mad::<F16>).with(Flushed),
         VMadF32 | VMacF32 | VMadakF32 | VMadmkF32 | VMadMixF32 => formula(mad::<f32>).with(Flushed),
         VMadMixloF16 | VMadMixhiF16 => formula(|mode: Mode, a: f32, b: f32, c: f32| {
-            narrowed(mode, mad(mode, a.flushed(), b.flushed(), c.flushed()))
+            narrowed(mode, mad(mode, a.flushed(), b.flushed(), c.flushed()).flushed())
         }),
 
         // In DirectX 9, zero times anything is zero.
