@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use super::usage::Usage;
 use crate::graph::{Destination, Function};
-use crate::isa::Op;
 use crate::isa::gcn::Inst;
+use crate::isa::{Flow, Op};
 use crate::position::Address;
 use crate::program::{Kernel, Object};
 
@@ -36,6 +36,9 @@ impl CallGraph {
         let mut callees = vec![Vec::new(); any_helper + 1];
         let mut usage = vec![Usage::default(); any_helper + 1];
         let mut is_open = vec![false; any_helper + 1];
+        // Kernels that are linked later may have any number.
+        let given = functions.iter().map(|kernel| kernel.function.resources.vgprs);
+        let most_vgprs = if object.is_unlinked() { None } else { given.max().flatten() };
         for (index, &kernel) in functions.iter().enumerate() {
             if kernel.is_helper() {
                 callees[any_helper].push(index);
@@ -45,8 +48,8 @@ impl CallGraph {
                 // The last name of the code stands for them all.
                 callees[index].push(index + 1);
             } else if let Ok(function) = Function::lift(kernel) {
-                callees[index] = callees_of(kernel, &function, &code);
-                usage[index] = usage_of(kernel, &function);
+                callees[index] = callees_of(kernel, &function, &functions, &code);
+                usage[index] = usage_of(kernel, &function, most_vgprs);
             }
         }
 
@@ -105,8 +108,13 @@ fn spread<T: Copy + PartialEq>(values: &mut [T], edges: &[Vec<usize>], join: fn(
     }
 }
 
-/// `code` has that of every function. The index after its last stands for any helper.
-fn callees_of(kernel: Kernel<'_>, function: &Function, code: &[Range<usize>]) -> Vec<usize> {
+/// `code` has that of each of `all`. The index after its last stands for any helper.
+fn callees_of(
+    kernel: Kernel<'_>,
+    function: &Function,
+    all: &[Kernel<'_>],
+    code: &[Range<usize>],
+) -> Vec<usize> {
     let body = &function.body;
     let any_helper = code.len();
     let holder = |address: Address| {
@@ -124,9 +132,9 @@ fn callees_of(kernel: Kernel<'_>, function: &Function, code: &[Range<usize>]) ->
     if calls_unknown_code(function) {
         callees.push(any_helper);
     }
-    if runs_off_its_end(function) {
-        let next = code.partition_point(|code| code.start < kernel.function.code.end);
-        callees.extend((next..any_helper).take(1));
+    let next = code.partition_point(|code| code.start < kernel.function.code.end);
+    if all.get(next).is_some_and(|&following| runs_into(function, following)) {
+        callees.push(next);
     }
     callees.sort_unstable();
     callees.dedup();
@@ -140,16 +148,20 @@ fn calls_unknown_code(function: &Function) -> bool {
         .any(|destination| matches!(destination, Destination::Unknown | Destination::Linked))
 }
 
-/// A kernel with no body is never launched, so one that is all padding runs into nothing.
-fn runs_off_its_end(function: &Function) -> bool {
+/// A kernel with no body is never launched, so one that is all padding runs into nothing. A compiler ends a
+/// function with a call or a trap that does not return, and no code goes on from those into a kernel's start.
+fn runs_into(function: &Function, following: Kernel<'_>) -> bool {
     let body = &function.body;
     let last =
         (0..body.len()).rfind(|&index| !body.is_padding(index) && body.insts[index].words() != [0]);
-    last.is_some_and(|index| body.insts[index].flow().falls_through())
+    let Some(last) = last.map(|index| &body.insts[index]) else { return false };
+    let may_not_return = last.flow() == Flow::Call || last.op() == Some(Op::STrap);
+    last.flow().falls_through() && !(may_not_return && following.descriptor().is_some())
 }
 
-/// The registers that the function names, and those that it may reach without naming them.
-fn usage_of(kernel: Kernel<'_>, function: &Function) -> Usage {
+/// The registers that the function names, and those that it may reach without naming them. `most_vgprs` are
+/// those of the object's largest kernel.
+fn usage_of(kernel: Kernel<'_>, function: &Function, most_vgprs: Option<u32>) -> Usage {
     let insts = &function.body.insts;
     let mut usage = Usage::of(insts);
     if calls_unknown_code(function) {
@@ -157,12 +169,12 @@ fn usage_of(kernel: Kernel<'_>, function: &Function) -> Usage {
         usage.scalars = usage.scalars.max(ARGUMENT_REGISTERS);
         usage.accumulators = u16::MAX;
     }
-    // An index may reach any register that the kernel has, and a helper does not know how many.
+    // An index may reach any register that the kernel has, and any kernel may run a helper.
     let given = kernel.resources().unwrap_or_default();
     let in_descriptor = kernel.function.resources;
     let all = |count: Option<u32>| count.map_or(u16::MAX, |count| count as u16);
     if insts.iter().any(|inst| indexes_vectors(inst) || !inst.is_valid()) {
-        usage.vectors = usage.vectors.max(all(in_descriptor.vgprs));
+        usage.vectors = usage.vectors.max(all(in_descriptor.vgprs.or(most_vgprs)));
         usage.accumulators = u16::MAX;
     }
     if insts.iter().any(|inst| indexes_scalars(inst) || !inst.is_valid()) {
