@@ -62,6 +62,7 @@ mod pal;
 mod passes;
 mod porting;
 mod properties;
+mod random;
 mod random_insertions;
 mod real_code;
 mod rebuilding;

@@ -1,6 +1,6 @@
 //! The random and edge values that kernels read: `Input` in include/types.h.
 
-use super::random::Random;
+use crate::random::Random;
 
 const TABLE_LENGTH: usize = 8192;
 

@@ -7,7 +7,6 @@ mod coverage;
 mod expected;
 mod generator;
 mod input;
-mod random;
 mod sources;
 mod trial;
 

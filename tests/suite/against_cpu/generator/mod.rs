@@ -10,7 +10,7 @@ mod types;
 use expressions::Budget;
 use types::{Type, U32};
 
-use super::random::Random;
+use crate::random::Random;
 
 const KERNELS_IN_SOURCE: usize = 4;
 const FUNCTIONS_IN_SOURCE: usize = 2;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::super::input::Number;
-use super::super::random::Random;
+use crate::random::Random;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Type {
