@@ -100,6 +100,11 @@ impl Dispatch {
         Self { processor, geometry, allowance, lds_bytes, scratch_bytes, entry, start_up, template }
     }
 
+    /// Whether its waves have LdsMisalignedBug.
+    pub fn aligns_lds(&self) -> bool {
+        self.start_up.is_in_wgp_mode && self.processor.is_in(GpuSet::Gfx10_1)
+    }
+
     pub fn most_waves_in_group(&self) -> u64 {
         volume(self.geometry.group).div_ceil(self.processor.lanes() as u64)
     }
@@ -219,7 +224,7 @@ impl Dispatch {
         if self.start_up.has_group_info {
             words.push(u32::from(id.index == 0) << 31 | waves);
         }
-        if self.processor.is_in(GpuSet::Cdna3On) || self.processor.is_in(GpuSet::Gfx11On) {
+        if self.processor.machine.gpu.sets_flat_scratch() {
             registers.set_pair(FLAT_SCRATCH, scratch.address);
         } else if self.start_up.has_private_segment {
             words.push((scratch.address - SCRATCH) as u32);

@@ -101,8 +101,9 @@ impl<'r, 't> Runner<'r, 't> {
     ) -> Result<(), Fault> {
         let waves = self.dispatch.waves_of(number);
         let last_steps = vec![first; waves.len()];
-        let mut group =
-            Group { waves, last_steps, shared: Shared::new(self.unused_lds.clone()), budget };
+        let aligns_lds = self.dispatch.aligns_lds();
+        let shared = Shared { aligns_lds, ..Shared::new(self.unused_lds.clone()) };
+        let mut group = Group { waves, last_steps, shared, budget };
         let mut checkpoint = None;
         for round in 1_u64.. {
             for index in 0..group.waves.len() {

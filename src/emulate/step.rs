@@ -6,7 +6,7 @@ use super::in_flight::{RegisterBits, Target, User};
 use super::ops::{self, Action, Processor};
 use super::registers::Allowance;
 use super::wave::{Context, Traffic};
-use crate::isa::gcn::{Encoding, Inst};
+use crate::isa::gcn::{Encoding, Erratum, Inst};
 use crate::isa::{Class, Counter, Event, Instruction, Op, Use, Wait};
 use crate::position::Address;
 use crate::target::Family;
@@ -208,6 +208,12 @@ fn check_encoding(inst: &Inst) -> Outcome {
     }
     if let Err(forbidden) = inst.check_allowed().and(inst.check_pair()) {
         return Err(Cause::Forbidden { gpu, reason: forbidden.to_string().into() }.into());
+    }
+    if let Some(erratum @ (Erratum::FlatSegmentOffset | Erratum::NegativeUnalignedScratchOffset)) =
+        inst.erratum()
+    {
+        let reason = format!("it {} ({})", erratum.effect(), erratum.name());
+        return Err(Cause::Forbidden { gpu, reason: reason.into() }.into());
     }
     let limit = inst.constant_bus_limit();
     if inst.constant_bus_values() > limit {

@@ -61,6 +61,8 @@ pub(crate) struct Shared {
     pub lds: Lds,
     /// In a trial, LDS has no end, and lies in global memory from this address on.
     pub lds_window: Option<u64>,
+    /// Whether an access to several words of LDS must be aligned to its size (LdsMisalignedBug).
+    pub aligns_lds: bool,
     /// Whether a wave has signalled the barrier since that last opened.
     pub is_barrier_signalled: bool,
     /// How many stores have gone to global and scratch memory.
@@ -69,7 +71,7 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn new(lds: Lds) -> Self {
-        Self { lds, lds_window: None, is_barrier_signalled: false, stores: 0 }
+        Self { lds, lds_window: None, aligns_lds: false, is_barrier_signalled: false, stores: 0 }
     }
 
     /// It rises whenever memory of any kind may have changed.

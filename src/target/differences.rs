@@ -38,6 +38,11 @@ impl Gpu {
             + usize::from(!self.has_memory_model_of(other))
     }
 
+    /// Whether its waves start with FLAT_SCRATCH pointing at their scratch memory.
+    pub(crate) fn sets_flat_scratch(self) -> bool {
+        self.has(Trait::ArchitectedScratch) || GpuSet::Gfx11On.contains(self)
+    }
+
     /// Whether it replays loads whatever the code's label says.
     pub(crate) fn always_has_xnack(self) -> bool {
         self.has(Trait::Vgprs1024)
@@ -70,6 +75,11 @@ impl Gpu {
             file.block /= 2;
         }
         file.registers / vgprs.max(1).next_multiple_of(file.block)
+    }
+
+    /// Whether a SIMD of `other` has as many vector registers.
+    pub(crate) fn has_register_file_of(self, other: Self) -> bool {
+        self.vgpr_file().registers == other.vgpr_file().registers
     }
 
     fn vgpr_file(self) -> VgprFile {

@@ -4,10 +4,12 @@
 use std::ops::Range;
 
 use crate::container::bytes::bits::BitField;
+#[cfg(feature = "emulator")]
 use crate::container::bytes::record::Record;
 use crate::container::hsa::descriptor::KernelDescriptor;
+#[cfg(feature = "emulator")]
 use crate::container::hsa::kernel_header::KernelHeader;
-use crate::container::hsa::program_resources::rsrc2;
+use crate::container::hsa::program_resources::{rsrc1, rsrc2};
 use crate::container::layout::Resources;
 use crate::target::Gpu;
 
@@ -21,6 +23,7 @@ const PRELOAD_LENGTH: BitField = BitField::new(0, 7);
 const PRELOAD_OFFSET: BitField = BitField::new(7, 9);
 /// The bit of `kernel_code_properties` for a stack of unknown size, and its place in the older header.
 const USES_DYNAMIC_STACK: BitField = BitField::bit(11);
+#[cfg(feature = "emulator")]
 const IS_DYNAMIC_CALLSTACK: BitField = BitField::bit(20);
 
 /// A value that a kernel can ask to have in its first scalar registers.
@@ -46,12 +49,25 @@ const USER_SGPRS: [UserSgpr; 7] = [
     UserSgpr::PrivateSegmentSize,
 ];
 
+impl UserSgpr {
+    /// How many registers it takes.
+    pub(super) fn count(self) -> usize {
+        match self {
+            Self::PrivateSegmentBuffer => 4,
+            Self::PrivateSegmentSize => 1,
+            _ => 2,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "emulator"), expect(dead_code, reason = "only a launch needs them all"))]
 pub(crate) struct StartUp {
     /// The registers, LDS and scratch memory that it is given, whatever its metadata says.
     pub resources: Resources,
     pub kernarg_bytes: u64,
     pub has_dynamic_stack: bool,
+    pub is_in_wgp_mode: bool,
 
     pub user_sgprs: Vec<UserSgpr>,
     /// The words of its arguments that follow those.
@@ -73,6 +89,7 @@ pub(crate) struct StartUp {
 
 impl StartUp {
     /// `bytes` start with a descriptor, or with the header of version 2, that a reader has checked.
+    #[cfg(feature = "emulator")]
     pub fn read(bytes: &[u8], version: u8, gpu: Gpu) -> Self {
         let descriptor = KernelDescriptor::from_bytes(bytes);
         let mut start_up = Self::of(&descriptor, gpu);
@@ -87,7 +104,7 @@ impl StartUp {
         start_up
     }
 
-    fn of(descriptor: &KernelDescriptor, gpu: Gpu) -> Self {
+    pub(super) fn of(descriptor: &KernelDescriptor, gpu: Gpu) -> Self {
         let properties = u32::from(descriptor.kernel_code_properties);
         let mut user_sgprs = Vec::new();
         for (bit, user_sgpr) in USER_SGPRS.into_iter().enumerate() {
@@ -104,6 +121,7 @@ impl StartUp {
             resources: descriptor.resources(Some(gpu)),
             kernarg_bytes: descriptor.kernarg_size.into(),
             has_dynamic_stack: USES_DYNAMIC_STACK.is_set(properties),
+            is_in_wgp_mode: rsrc1::WGP_MODE.is_set(modes),
             user_sgprs,
             preloaded_words: first_preloaded..first_preloaded + preloaded,
             user_sgpr_count: rsrc2::USER_SGPR_COUNT.get(enabled) as usize,

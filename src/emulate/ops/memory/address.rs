@@ -65,7 +65,7 @@ impl Address {
                 }
             }
             Self::Lds(address) => {
-                context.traffic.went_to_lds = true;
+                self.enter_lds(context, Verb::Reads, bytes.len())?;
                 match context.shared.lds_window {
                     None => context.shared.lds.load(address, bytes),
                     Some(start) => context.global.load(start + u64::from(address), bytes),
@@ -87,7 +87,7 @@ impl Address {
             Self::Partly { length: 0, .. } => Ok(()),
             Self::Partly { address, length } => store_global(context, address, &bytes[..length]),
             Self::Lds(address) => {
-                context.traffic.went_to_lds = true;
+                self.enter_lds(context, Verb::Writes, bytes.len())?;
                 match context.shared.lds_window {
                     None => context.shared.lds.store(address, bytes),
                     Some(start) => context.global.store(start + u64::from(address), bytes),
@@ -99,6 +99,16 @@ impl Address {
                 }
                 Ok(())
             }
+        }
+    }
+
+    #[inline]
+    fn enter_lds(self, context: &mut Context<'_>, verb: Verb, bytes: usize) -> Outcome {
+        context.traffic.went_to_lds = true;
+        if context.shared.aligns_lds && bytes > 4 {
+            self.check_aligned(verb, bytes)
+        } else {
+            Ok(())
         }
     }
 
