@@ -43,6 +43,7 @@ mod graph;
 mod isa;
 mod limits;
 mod lint;
+mod lower;
 #[cfg(feature = "opencl")]
 #[allow(unsafe_code)]
 pub mod opencl;
@@ -69,13 +70,13 @@ pub use isa::{
 pub use limits::Limits;
 pub use lint::{Finding, FindingKind, Lint, LintReport, Unchecked};
 pub use patch::{
-    Difference, Editor, Growth, Matches, Occupancy, Pass, Place, Plan, Report, Setting, Site,
-    Tally, Verification, diff, patch,
+    Difference, Editor, Growth, Matches, Pass, Place, Plan, Report, Setting, Site, Tally,
+    Verification, diff, patch,
 };
-pub use port::{Assessment, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
+pub use port::{Assessment, Cost, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};
 pub use program::{Bundle, Kernel, Object, Program, ReadOptions, Rewritten};
-pub use rewrite::DroppedSection;
+pub use rewrite::{DroppedSection, Occupancy};
 pub use rule::{Count, Pattern, Rule, Rules};
 pub use selection::Selection;
 pub use target::{Family, Feature, Gpu, Target, TargetFilter, WaveSize};

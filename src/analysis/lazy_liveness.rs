@@ -20,6 +20,11 @@ impl<'a> LazyLiveness<'a> {
         Self { function, liveness: OnceCell::new(), last: RefCell::new(None) }
     }
 
+    /// Whether something has asked already.
+    pub fn is_solved(&self) -> bool {
+        self.liveness.get().is_some()
+    }
+
     /// What is in use before the instruction at `index`. Past the last one, everything is.
     pub fn before(&self, index: usize) -> Rc<Live> {
         let mut last = self.last.borrow_mut();

@@ -13,6 +13,8 @@ use crate::target::{Gpu, Target};
 pub(crate) struct ObjectSpan {
     pub range: Range<usize>,
     pub target: Option<Target>,
+    /// The target that its header names, if a note says that its code is for another.
+    pub kept_label: Option<Target>,
     /// The version of an HSA code object.
     pub version: Option<u8>,
     /// The entry of a bundle that holds it.
@@ -48,7 +50,15 @@ impl ObjectSpan {
         version: Option<u8>,
         layout: OnceLock<Layout>,
     ) -> Self {
-        Self { range, target, version, entry: None, member: None, layout: Arc::new(layout) }
+        Self {
+            range,
+            target,
+            kept_label: None,
+            version,
+            entry: None,
+            member: None,
+            layout: Arc::new(layout),
+        }
     }
 }
 
@@ -134,6 +144,8 @@ pub(crate) struct Function {
     pub is_helper: bool,
     /// Whether other objects can refer to it.
     pub is_global: bool,
+    /// Whether it is a kernel with no body, which only starts where the next function does.
+    pub is_empty: bool,
     /// The offset of its descriptor, or of the older header that has the same fields.
     pub descriptor: Option<usize>,
     pub resources: Resources,
@@ -148,6 +160,7 @@ impl Function {
             address: 0,
             is_helper: false,
             is_global: true,
+            is_empty: false,
             descriptor: None,
             resources,
         }

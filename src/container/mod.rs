@@ -42,6 +42,8 @@ pub(crate) use hsa::functions::{PADDING, S_CODE_END, S_NOP_0};
 pub(crate) use hsa::launch;
 pub(crate) use hsa::model::{CodeObject, CodeSection, MovedField, NewCode, PlacedObject};
 pub(crate) use hsa::relabel;
+pub(crate) use hsa::start_change::{FEWEST_INITIAL_SGPRS, InitialSgpr, StartChange};
+pub(crate) use hsa::start_up::{StartUp, UserSgpr};
 pub use layout::Resources;
 pub(crate) use layout::{Function, KernelMetadata, Layout, ObjectSpan};
 pub use offload::compression::Compression;

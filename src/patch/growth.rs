@@ -2,7 +2,7 @@
 
 use crate::position::Address;
 use crate::program::Kernel;
-use crate::rewrite::{PlacedFunction, RaisedKernel};
+use crate::rewrite::{Occupancy, PlacedFunction, RaisedKernel};
 use crate::target::Target;
 use crate::text::Text;
 
@@ -22,16 +22,6 @@ pub struct Growth {
     occupancy: Option<Occupancy>,
 }
 
-/// How many waves of a kernel one SIMD has the registers for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Occupancy {
-    /// With the registers that it had.
-    pub before: u32,
-    /// With those that it has now.
-    pub after: u32,
-}
-
 impl Growth {
     /// That of each function of one object that grew, in file order.
     pub(super) fn all(
@@ -49,10 +39,7 @@ impl Growth {
                     added_vgprs: kernel.added.vgprs,
                     added_agprs: kernel.added.agprs,
                     added_sgprs: kernel.added.sgprs,
-                    occupancy: Some(Occupancy {
-                        before: kernel.waves_before,
-                        after: kernel.waves_after,
-                    }),
+                    occupancy: Some(kernel.occupancy),
                     ..Self::in_bytes(target, kernel.kernel, function)
                 });
             }

@@ -21,7 +21,7 @@ mod warning;
 
 pub use diff::{Difference, Place, Setting, diff};
 pub use editor::Editor;
-pub use growth::{Growth, Occupancy};
+pub use growth::Growth;
 pub use pass::Pass;
 pub use plan::Plan;
 pub use report::{Report, Site, Tally};

@@ -3,6 +3,7 @@
 use super::verdict::{Reason, Verdict};
 use crate::isa::RegisterFile;
 use crate::isa::gcn::{Class, Encoding, Erratum, Fact, Inst, Modifier, Op, Row};
+use crate::lower::{Needs, OtherHalf, is_wide_access, is_wide_lds_access, loaded_half};
 use crate::program::Kernel;
 use crate::target::{Feature, Gpu, GpuSet, Target, Trait};
 
@@ -30,10 +31,13 @@ pub(super) enum Difference {
     MsaaLoad,
     Interpolation,
     SetregBanks,
+    // Code that meets one of these still runs, with a caveat.
+    FlushedProducts,
+    FewerAtomics,
 }
 
 impl Difference {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::OtherHalf,
         Self::FlatOffset,
         Self::ScratchOffset,
@@ -47,6 +51,8 @@ impl Difference {
         Self::MsaaLoad,
         Self::Interpolation,
         Self::SetregBanks,
+        Self::FlushedProducts,
+        Self::FewerAtomics,
     ];
 
     /// Whether an instruction with the opcode of this row may meet it.
@@ -69,6 +75,10 @@ impl Difference {
             Self::MsaaLoad => op == Op::ImageMsaaLoad,
             Self::Interpolation => class == Class::Interpolation,
             Self::SetregBanks => matches!(op, Op::SSetregB32 | Op::SSetregImm32B32),
+            Self::FlushedProducts => sums_products_of_halves(row),
+            Self::FewerAtomics => {
+                op.has(Fact::Atomic) && matches!(class, Class::Buffer | Class::Flat)
+            }
         }
     }
 
@@ -82,15 +92,35 @@ impl Difference {
             Self::Replay => overwrites_own_address(inst),
             Self::MisalignedLds => {
                 let may_span_units = kernel.descriptor().is_none_or(|own| own.is_in_wgp_mode());
-                may_span_units
-                    && (inst.encoding() != Some(Encoding::Flat) || is_wide_flat_access(inst))
+                may_span_units && is_wide_access(inst)
             }
             Self::HalfGather | Self::HalfImageStore => inst.has(Modifier::D16),
             Self::UncheckedReplay
             | Self::PointSamples
             | Self::MsaaLoad
             | Self::Interpolation
-            | Self::SetregBanks => true,
+            | Self::SetregBanks
+            | Self::FlushedProducts
+            | Self::FewerAtomics => true,
+        }
+    }
+
+    /// Whether translation sees to it, for an instruction that meets it.
+    pub fn is_lowered(self, inst: &Inst, needs: &Needs) -> bool {
+        match self {
+            Self::OtherHalf => needs.other_half.is_some() && loaded_half(inst).is_some(),
+            _ => self.is_always_lowered(needs),
+        }
+    }
+
+    /// The same, for every instruction.
+    pub fn is_always_lowered(self, needs: &Needs) -> bool {
+        match self {
+            Self::FlatOffset => needs.avoids(Erratum::FlatSegmentOffset),
+            Self::ScratchOffset => needs.avoids(Erratum::NegativeUnalignedScratchOffset),
+            Self::MemoryModel => needs.translates_caches,
+            Self::MisalignedLds => needs.aligns_lds,
+            _ => false,
         }
     }
 
@@ -103,6 +133,8 @@ impl Difference {
             Self::MemoryModel => return memory_model(from.gpu, device.gpu),
             Self::Replay => return replay(from, device),
             Self::UncheckedReplay => return unchecked_replay(from, device.gpu),
+            Self::FlushedProducts => return flushed_products(from.gpu, device.gpu),
+            Self::FewerAtomics => return fewer_atomics(from.gpu, device.gpu),
             Self::PointSamples => {
                 (GpuSet::PointSampleAccel, "a sample may return out of order (PointSampleAccel)")
             }
@@ -139,21 +171,12 @@ impl Difference {
     }
 }
 
-#[rustfmt::skip]
-fn is_wide_lds_access(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        DsReadB64 | DsReadB96 | DsReadB128 | DsRead2B64 | DsRead2st64B64
-        | DsWriteB64 | DsWriteB96 | DsWriteB128 | DsWrite2B64 | DsWrite2st64B64
-    )
-}
-
-/// Its address is one pair of registers, and an atomic is always aligned.
-fn is_wide_flat_access(inst: &Inst) -> bool {
-    let registers = inst.explicit_operands().filter_map(|operand| operand.register());
-    let is_atomic = inst.op().is_some_and(|op| op.has(Fact::Atomic));
-    !is_atomic && registers.filter(|register| register.count > 1).count() > 1
+/// Whether it multiplies 16-bit floats, and sums the products.
+fn sums_products_of_halves(row: &Row) -> bool {
+    let op = row.op();
+    let has_halves = op.name().trim_end_matches("_1k").ends_with("f16");
+    matches!(op, Op::VDot2F32F16 | Op::VDot2cF32F16)
+        || (row.form().class == Class::Matrix && has_halves)
 }
 
 /// Whether it is there to order memory between waves. `slc` and `nt` are only hints.
@@ -217,6 +240,36 @@ fn other_half(from: Target, device: Target) -> Option<Reason> {
         return Some(Reason::new(Verdict::Unproven, cause));
     }
     None
+}
+
+/// What the 16-bit loads of code for `from` count on, if some device does otherwise.
+pub(super) fn expected_other_half(from: Target, devices: &[Target]) -> Option<OtherHalf> {
+    if !devices.iter().any(|&device| other_half(from, device).is_some()) {
+        return None;
+    }
+    Some(if always_keeps_other_half(from) { OtherHalf::Kept } else { OtherHalf::Zeroed })
+}
+
+/// Source: AMD's manual for CDNA 2.
+fn flushed_products(from: Gpu, device: Gpu) -> Option<Reason> {
+    if GpuSet::Gfx90a.contains(from) || !GpuSet::Gfx90a.contains(device) {
+        return None;
+    }
+    let cause = format!(
+        "its matrix or dot products of 16-bit floats may round differently: {device} flushes subnormals in them, and {from} does not"
+    );
+    Some(Reason::new(Verdict::Runs, cause))
+}
+
+/// Source: ROCm's page on the hardware's atomics, and LLVM's AgentScopeFineGrainedRemoteMemoryAtomics.
+fn fewer_atomics(from: Gpu, device: Gpu) -> Option<Reason> {
+    if !GpuSet::Cdna3On.contains(from) || !GpuSet::Gfx90a.contains(device) {
+        return None;
+    }
+    let cause = format!(
+        "{device} guarantees fewer atomics on host or peer memory than {from}: those on floats do nothing in fine-grained memory, and over PCIe only add, swap and compare-and-swap work"
+    );
+    Some(Reason::new(Verdict::Runs, cause))
 }
 
 fn flat_offset(from: Gpu, device: Gpu) -> Option<Reason> {

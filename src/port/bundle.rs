@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::object::assess;
-use super::route::Route;
+use super::route::{Keeping, Route};
 use super::source::{self, Choice, Source};
 use super::verdict::{Assessment, Reason, Verdict};
 use crate::container::Change;
@@ -19,13 +19,13 @@ pub(super) fn assess_bundle(
     bundle: &Visit<'_>,
     source: Source,
     to: Target,
-    keeps_size: bool,
+    keeping: Keeping,
 ) -> Result<(Assessment, Vec<Change>)> {
-    match source::choose(bundle, source, to) {
-        Choice::Loaded(chosen) => assess_objects(bundle, chosen, to, Use::AsTheyAre, keeps_size),
+    match source::choose(bundle, source, to, keeping) {
+        Choice::Loaded(chosen) => assess_objects(bundle, chosen, to, Use::AsTheyAre, keeping),
         Choice::Retargeted(chosen) => {
             let (mut assessment, changes) =
-                assess_objects(bundle, chosen, to, Use::Retargeted, keeps_size)?;
+                assess_objects(bundle, chosen, to, Use::Retargeted, keeping)?;
             if bundle.has_portable_code() {
                 assessment.caveats.push(format!("without retargeting, {}", compiles_for(to)));
             }
@@ -52,7 +52,8 @@ pub(super) fn add_beside_sources(
 ) -> Result<()> {
     for (object, change) in bundle.objects.iter().zip(changes) {
         // One that was relabelled by hand is offered to that GPU already, and two cannot be.
-        let is_offered = object.offered_target().is_some_and(|offered| offered.agrees_with(to));
+        let offered = object.kept_label().or(object.offered_target());
+        let is_offered = offered.is_some_and(|offered| offered.agrees_with(to));
         if change.is_none() || is_offered {
             continue;
         }
@@ -81,7 +82,7 @@ fn assess_objects(
     chosen: BTreeSet<usize>,
     to: Target,
     how: Use,
-    keeps_size: bool,
+    keeping: Keeping,
 ) -> Result<(Assessment, Vec<Change>)> {
     let is_loaded = how == Use::AsTheyAre;
     let mut whole = Assessment::of_nothing();
@@ -89,8 +90,8 @@ fn assess_objects(
     let mut routes = Vec::new();
     for index in chosen {
         let object = &bundle.objects[index];
-        let route = Route::of(object, to, is_loaded)?;
-        let (mut assessment, change) = assess(object, &route, keeps_size)?;
+        let route = Route::of(object, to, is_loaded, keeping)?;
+        let (mut assessment, change) = assess(object, &route)?;
         for kernel in &mut assessment.kernels {
             kernel.object = index;
         }

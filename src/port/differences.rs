@@ -6,6 +6,7 @@ use super::behaviour::Difference;
 use super::route::Route;
 use super::verdict::Reason;
 use crate::isa::gcn::{Finder, Inst, Machine, OpcodeSet};
+use crate::lower::Needs;
 use crate::program::Kernel;
 
 /// A search for the differences that one route has, in one wave size.
@@ -24,6 +25,9 @@ impl Differences {
     pub fn on(route: &Route, machine: Machine) -> Self {
         let mut searches = Vec::new();
         for difference in Difference::ALL {
+            if difference.is_always_lowered(&route.needs) {
+                continue;
+            }
             let mut devices = route.devices.iter();
             if let Some(reason) = devices.find_map(|&device| difference.between(route.from, device))
             {
@@ -33,19 +37,20 @@ impl Differences {
         Self { machine, searches }
     }
 
-    /// A reason for each difference that an instruction of `kernel` meets.
-    pub fn met_by(&self, kernel: Kernel<'_>) -> Vec<Reason> {
-        self.searches.iter().filter_map(|search| search.run(kernel, self.machine)).collect()
+    /// A reason for each difference that an instruction of `kernel` meets, and that is not lowered.
+    pub fn met_by(&self, kernel: Kernel<'_>, needs: &Needs) -> Vec<Reason> {
+        self.searches.iter().filter_map(|search| search.run(kernel, self.machine, needs)).collect()
     }
 }
 
 impl Search {
     /// The reason, with its count and its first instruction, if any meets the difference.
-    fn run(&self, kernel: Kernel<'_>, machine: Machine) -> Option<Reason> {
+    fn run(&self, kernel: Kernel<'_>, machine: Machine, needs: &Needs) -> Option<Reason> {
         let mut found: Option<Reason> = None;
         for offset in finder_for(self.difference, machine).find(kernel.code()) {
             let inst = Inst::decode(machine, &kernel.code()[offset..]);
-            if !self.difference.is_met_by(&inst, kernel) {
+            if !self.difference.is_met_by(&inst, kernel) || self.difference.is_lowered(&inst, needs)
+            {
                 continue;
             }
             let address = kernel.address().plus(offset);

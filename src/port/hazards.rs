@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::route::Route;
 use super::verdict::{KernelVerdict, Reason, Verdict};
 use crate::analysis::hazards::{Cause, Checker, Conflict, is_checked};
-use crate::container::{Edits, Rope};
+use crate::container::Edits;
 use crate::error::Result;
 use crate::isa::gcn::Erratum;
 use crate::lint::{Finding, LintReport, ObjectLint};
-use crate::program::{Object, Program, ReadOptions};
+use crate::program::Object;
 use crate::rewrite::Growth;
 use crate::selection::Selection;
 use crate::target::Target;
@@ -17,21 +17,22 @@ use crate::target::Target;
 /// The hazards of one object on the devices of its route.
 pub(super) struct ObjectHazards<'r> {
     route: &'r Route,
-    growth: Growth,
     report: LintReport,
 }
 
 impl<'r> ObjectHazards<'r> {
-    pub fn on(route: &'r Route, growth: Growth) -> Self {
-        Self { route, growth, report: LintReport::default() }
+    pub fn on(route: &'r Route) -> Self {
+        Self { route, report: LintReport::default() }
+    }
+
+    fn are_known(&self) -> bool {
+        is_checked(self.route.from.gpu) && is_checked(self.route.to.gpu)
     }
 
     /// Code that the runtime loads as it is was built for its label, so only what a device has beyond that
     /// is looked for.
     pub fn find(&mut self, object: &Object<'_>) -> Result<()> {
-        let route = self.route;
-        let is_comparable = is_checked(route.from.gpu) && is_checked(route.to.gpu);
-        if is_comparable && (!route.is_present || self.has_more_than_source()) {
+        if self.are_known() && (!self.route.is_present || self.has_more_than_source()) {
             self.report = self.with_lint(|lint| lint.check(object))?;
         }
         Ok(())
@@ -58,6 +59,8 @@ impl<'r> ObjectHazards<'r> {
                 | Erratum::NegativeUnalignedScratchOffset
                 | Erratum::D16WithEcc,
             ) => false,
+            // Its lowering has removed it, or would if nothing blocked the object.
+            Cause::Erratum(erratum) if self.route.needs.avoids(erratum) => false,
             Cause::Erratum(erratum) => !erratum.is_on(from),
         };
         work(ObjectLint {
@@ -71,30 +74,20 @@ impl<'r> ObjectHazards<'r> {
         !self.report.findings().is_empty()
     }
 
-    fn may_mend(&self) -> bool {
-        self.growth == Growth::Allowed && !self.route.is_present
+    /// Finds and mends those of an object that has been relabelled, and so is like any other code for the new
+    /// GPU.
+    pub fn mend(&mut self, relabelled: &Object<'_>) -> Result<Edits> {
+        if !self.are_known() {
+            return Ok(Edits::default());
+        }
+        let (report, remedies) = self.with_lint(|lint| lint.fix(relabelled))?;
+        self.report = report;
+        Ok(remedies)
     }
 
-    /// Changes the edits that relabel an object into ones that also mend it. Gives the names of the
-    /// sections that this drops.
-    pub fn mend(&mut self, object: &Object<'_>, edits: &mut Edits) -> Result<Vec<String>> {
-        if !self.may_mend() || !self.report.findings().iter().any(Finding::has_remedy) {
-            return Ok(Vec::new());
-        }
-        // Once it is relabelled, it is like any other code for that GPU.
-        let range = object.span.range.clone();
-        let relabelled = edits.rope(range.clone())?.to_vec(object.buffer());
-        let options = ReadOptions { limits: object.limits(), ..ReadOptions::default() };
-        let program =
-            Program::parse_with(&relabelled, &options).map_err(|error| object.locate(error))?;
-        for moved in program.objects_of(0)? {
-            let (report, remedies) = self.with_lint(|lint| lint.fix(&moved))?;
-            let mended = remedies.rope(0..relabelled.len())?.to_vec(&relabelled);
-            *edits = Edits::default();
-            edits.splice(range.clone(), Rope::from(mended));
-            self.report = report;
-        }
-        Ok(self.report.dropped_sections().iter().map(|section| section.name.clone()).collect())
+    /// Whether the remedies have moved code that sections of the object described.
+    pub fn has_dropped_sections(&self) -> bool {
+        !self.report.dropped_sections().is_empty()
     }
 
     /// Gives each function the count of its remedies, and a reason for each hazard that is left. `kernels`
@@ -132,8 +125,8 @@ impl<'r> ObjectHazards<'r> {
         let obstacle = match finding.refusal() {
             Some(refusal) => refusal.into(),
             None if !finding.has_remedy() => "no instruction mends that".into(),
-            None if self.may_mend() => return None,
-            None if self.growth != Growth::Allowed => self.growth.to_string(),
+            None if self.route.translates() => return None,
+            None if self.route.growth != Growth::Allowed => self.route.growth.to_string(),
             None => "the runtime loads this code as it is; `retarget` mends it".into(),
         };
         let device = match self.route.devices[..] {

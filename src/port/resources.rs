@@ -2,8 +2,8 @@
 
 use super::route::Route;
 use super::verdict::{Reason, Verdict};
-use crate::container::Descriptor;
 use crate::container::relabel::WorkGroupLimit;
+use crate::container::{Descriptor, FEWEST_INITIAL_SGPRS};
 use crate::error::Result;
 use crate::program::{Kernel, occupancy};
 use crate::target::{Gpu, GpuSet, Trait, WaveSize};
@@ -22,18 +22,20 @@ impl Shortfall {
     }
 }
 
-/// What `kernel`, whose code is for `from`, would lack on `to`.
+/// What `kernel` would lack on the new GPU.
 pub(super) fn shortfall(
     kernel: Kernel<'_>,
-    from: Gpu,
-    to: Gpu,
+    route: &Route,
     wave: WaveSize,
 ) -> Result<Option<Shortfall>> {
+    let from = route.from.gpu;
+    let to = route.to.gpu;
     let Some(descriptor) = kernel.descriptor() else { return Ok(None) };
     if from == to {
         return Ok(None);
     }
-    let request = Request { kernel, descriptor, from, to, wave };
+    let request =
+        Request { kernel, descriptor, from, to, wave, gets_prologue: route.needs.sets_up_scratch };
     match request.obstacle() {
         Some(cause) => Ok(Some(Shortfall::blocking(cause))),
         None => request.smaller_work_group(),
@@ -42,16 +44,14 @@ pub(super) fn shortfall(
 
 /// LLVM gives a wave32 kernel unused arguments where a GPU would otherwise start it wrongly.
 pub(super) fn too_few_initial_sgprs(kernel: Kernel<'_>, route: &Route) -> Option<Reason> {
-    const FEWEST: u32 = 16;
     let has_bug = |gpu| GpuSet::UserSgprInit16.contains(gpu);
     let device =
         route.devices.iter().find(|device| has_bug(device.gpu) && !has_bug(route.from.gpu))?;
-    let is_wave32 = kernel.function.resources.wave_size == Some(32);
-    if !is_wave32 || kernel.descriptor()?.initial_sgprs() >= FEWEST {
+    if route.needs.pads_initial_sgprs || !kernel.descriptor()?.has_too_few_initial_sgprs() {
         return None;
     }
     let cause = format!(
-        "its descriptor has fewer than the {FEWEST} initial scalar registers that {} needs (UserSGPRInit16Bug)",
+        "its descriptor has fewer than the {FEWEST_INITIAL_SGPRS} initial scalar registers that {} needs (UserSGPRInit16Bug)",
         device.gpu
     );
     Some(Reason::new(Verdict::Unproven, cause))
@@ -64,6 +64,8 @@ struct Request<'a> {
     from: Gpu,
     to: Gpu,
     wave: WaveSize,
+    /// Whether translation sets up its scratch memory.
+    gets_prologue: bool,
 }
 
 impl Request<'_> {
@@ -95,7 +97,10 @@ impl Request<'_> {
                 "it needs more than the {fixed} scalar registers that {to} gives"
             ));
         }
-        if self.differs_in(Trait::ArchitectedScratch) && descriptor.sets_up_scratch(to) {
+        if self.differs_in(Trait::ArchitectedScratch)
+            && descriptor.sets_up_scratch(to)
+            && !self.gets_prologue
+        {
             return Some(format!("{from} and {to} set up scratch memory in different ways"));
         }
         if self.differs_in(Trait::UnifiedVgprs) && descriptor.needs_unified_start() {

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::bundle::{add_beside_sources, assess_bundle};
+use super::kept_label;
+use super::route::Keeping;
 use super::source::{self, Source};
-use super::verdict::{Assessment, Verdict};
-use crate::container::Fit;
+use super::verdict::{Assessment, Reason, Verdict};
+use crate::container::{Fit, Format};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::program::{Program, Rewritten, Visit};
 use crate::target::{Gpu, Target};
@@ -28,7 +30,7 @@ pub struct Port {
     to: Target,
     from: Option<Target>,
     accepts_unproven: bool,
-    keeps_size: bool,
+    keeping: Keeping,
     keeps_source: bool,
 }
 
@@ -39,7 +41,7 @@ impl Port {
             to: target,
             from: None,
             accepts_unproven: false,
-            keeps_size: false,
+            keeping: Keeping::default(),
             keeps_source: false,
         }
     }
@@ -56,11 +58,19 @@ impl Port {
         Self { accepts_unproven, ..self }
     }
 
-    /// Whether instructions and a host's bundles must stay where they are. A kernel with a hazard is then
-    /// unproven, and [`retarget`](Self::retarget) fails if a bundle outgrows its place.
+    /// Whether instructions and a host's bundles must stay where they are. Nothing is then lowered, a
+    /// kernel with a hazard is unproven, and [`retarget`](Self::retarget) fails if a bundle outgrows its place.
     #[must_use]
     pub fn keep_size(self, keeps_size: bool) -> Self {
-        Self { keeps_size, ..self }
+        Self { keeping: Keeping { size: keeps_size, ..self.keeping }, ..self }
+    }
+
+    /// Whether the code is translated for the GPU but keeps its source's name, so that host code which goes
+    /// by that name still fits it. It then runs with [`Assessment::override_version`]. The verdict is
+    /// blocked where a runtime would get the GPU wrong under that name.
+    #[must_use]
+    pub fn keep_label(self, keeps_label: bool) -> Self {
+        Self { keeping: Keeping { label: keeps_label, ..self.keeping }, ..self }
     }
 
     /// Whether [`retarget`](Self::retarget) adds the new object to its bundle, after the source's. It
@@ -86,7 +96,8 @@ impl Port {
         let (mut assessment, mut output) = self.pass(program, source, Pass::Change)?;
         // Generic code becomes the GPU's own, so that it can get the remedies that only this GPU needs.
         if let Some(generic) = assessment.needs_mending
-            && !self.keeps_size
+            && !self.keeping.size
+            && !self.keeping.label
         {
             let (mended, mended_output) =
                 self.pass(program, Source::Asked(generic), Pass::Change)?;
@@ -137,6 +148,10 @@ impl Port {
                 format!("nothing is known of {}", self.to),
             ));
         }
+        if self.keeping.label && self.keeps_source {
+            let message = "the source and its translation cannot both have one label in a bundle; keep only one of the two";
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
         if let Some(from) = self.from {
             return Ok(vec![Source::Asked(from)]);
         }
@@ -168,16 +183,23 @@ impl Port {
         Ok(Offer { gpus, has_portable_code: bundle.has_portable_code() })
     }
 
-    /// The first source with the best verdict.
+    /// Of the sources with the best verdict, the first of those that need the least lowering.
     fn best(&self, program: &Program<'_>) -> Result<Judged> {
+        let rank = |assessment: &Assessment| (assessment.verdict, assessment.total_cost());
         let mut best: Option<Judged> = None;
         for source in self.candidates(program)? {
-            let to_beat = best.as_ref().map(|best| best.assessment.verdict);
-            if to_beat.is_some_and(|verdict| verdict <= source.best_verdict()) {
+            let to_beat = best.as_ref().map(|best| rank(&best.assessment));
+            if to_beat.is_some_and(|to_beat| to_beat <= (source.best_verdict(), 0)) {
                 continue;
             }
             let (assessment, _) = self.pass(program, source, Pass::Judge)?;
-            if to_beat.is_none_or(|verdict| assessment.verdict < verdict) {
+            let is_better = match to_beat {
+                // What a blocked source would cost says nothing, and the nearest explains the most.
+                Some((Verdict::Blocked, _)) => assessment.verdict < Verdict::Blocked,
+                Some(to_beat) => rank(&assessment) < to_beat,
+                None => true,
+            };
+            if is_better {
                 best = Some(Judged { source, assessment });
             }
         }
@@ -191,10 +213,9 @@ impl Port {
         source: Source,
         pass: Pass,
     ) -> Result<(Assessment, Rewritten<'a>)> {
-        let fit = if self.keeps_size { Fit::InPlace } else { Fit::Grow };
+        let fit = if self.keeping.size { Fit::InPlace } else { Fit::Grow };
         let (bundles, output) = program.rewrite_parts(program.parts(), fit, |bundle| {
-            let (assessment, mut changes) =
-                assess_bundle(bundle, source, self.to, self.keeps_size)?;
+            let (assessment, mut changes) = assess_bundle(bundle, source, self.to, self.keeping)?;
             if pass == Pass::Judge || !self.allows(assessment.verdict) {
                 changes.clear();
             }
@@ -214,6 +235,12 @@ impl Port {
         }
         if objects_before == 0 && whole.reasons.is_empty() {
             return Err(program.no_machine_code());
+        }
+        if matches!(program.format(), Format::Pe | Format::Coff) {
+            whole.can_keep_label = false;
+            if self.keeping.label && !whole.is_present {
+                whole.add_reason(Reason::new(Verdict::Blocked, kept_label::ON_WINDOWS.into()));
+            }
         }
         Ok((whole, output))
     }

@@ -2,10 +2,14 @@
 
 use std::fmt::Display;
 
+use super::behaviour::expected_other_half;
+use super::kept_label;
 use super::verdict::{Reason, Verdict};
 use crate::container::relabel;
 use crate::error::Result;
+use crate::lower::Needs;
 use crate::program::Object;
+use crate::rewrite::Growth;
 use crate::target::{Feature, Target, Trait};
 
 /// The label that an object for `from` gets. It claims no mode that its code was not built for.
@@ -26,6 +30,13 @@ pub(super) fn other_generation(from: impl Display, to: Target) -> String {
     format!("code cannot move between generations, and {to} is not in that of {from}")
 }
 
+/// What the caller wants to stay as it is.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Keeping {
+    pub size: bool,
+    pub label: bool,
+}
+
 #[derive(Debug)]
 pub(super) struct Route {
     /// The label that the object has.
@@ -40,11 +51,22 @@ pub(super) struct Route {
     pub is_present: bool,
     /// Its code object version. Only an HSA code object has one.
     pub version: Option<u8>,
+    /// The name that the runtime will take it for, if that is not the real GPU's.
+    pub kept_label: Option<Target>,
+    /// Whether instructions can be lowered, and hazards mended.
+    pub growth: Growth,
+    /// What is lowered, besides missing instructions.
+    pub needs: Needs,
 }
 
 impl Route {
     /// `is_loaded` says that the runtime would load the object on `asked` as it is.
-    pub fn of(object: &Object<'_>, asked: Target, is_loaded: bool) -> Result<Self> {
+    pub fn of(
+        object: &Object<'_>,
+        asked: Target,
+        is_loaded: bool,
+        keeping: Keeping,
+    ) -> Result<Self> {
         let labelled = object.known_target()?;
         let from = match object.compiled_for()? {
             Some(compiled) if compiled.gpu == labelled.gpu => compiled.narrowed_by(labelled),
@@ -56,16 +78,32 @@ impl Route {
             _ => label(labelled, asked),
         };
         let modes = asked.narrowed_by(to);
-        let devices = asked.gpu.members().into_iter().map(|gpu| Target { gpu, ..modes }).collect();
-        Ok(Self {
-            labelled,
-            from,
-            to,
-            devices,
-            // One that was relabelled by hand still needs all else that retargeting does.
-            is_present: is_loaded && from.gpu == labelled.gpu,
-            version: object.code_object_version(),
-        })
+        let devices: Vec<Target> =
+            asked.gpu.members().into_iter().map(|gpu| Target { gpu, ..modes }).collect();
+        // One that was relabelled by hand still needs all else that retargeting does.
+        let is_present = is_loaded && from.gpu == labelled.gpu;
+        let growth = Growth::of(object, keeping.size);
+        let mut needs = Needs::default();
+        if growth == Growth::Allowed && !is_present {
+            needs = Needs::between(from.gpu, &devices, expected_other_half(from, &devices));
+        }
+        let kept_label = match object.kept_label() {
+            _ if !is_present && !keeping.label => None,
+            None if !is_present && labelled.gpu != to.gpu => Some(labelled),
+            earlier => earlier,
+        };
+        let version = object.code_object_version();
+        Ok(Self { labelled, from, to, devices, is_present, version, kept_label, growth, needs })
+    }
+
+    /// Whether instructions may be lowered.
+    pub fn translates(&self) -> bool {
+        self.growth == Growth::Allowed && !self.is_present
+    }
+
+    /// Why it could not go to the new GPU under the name that it has.
+    pub fn obstacle_to_label(&self) -> Option<String> {
+        kept_label::obstacle(self.kept_label.unwrap_or(self.labelled), &self.devices, self.version)
     }
 
     /// The reasons that hold for every kernel.
@@ -75,9 +113,13 @@ impl Route {
         if from.gpu.family() != to.gpu.family() {
             reasons.push(Reason::new(Verdict::Blocked, other_generation(from, to)));
         }
-        if !self.is_present
-            && let Some(cause) = relabel::obstacle(self.version, to)
-        {
+        if self.is_present {
+            return reasons;
+        }
+        if self.kept_label.is_some() {
+            reasons
+                .extend(self.obstacle_to_label().map(|cause| Reason::new(Verdict::Blocked, cause)));
+        } else if let Some(cause) = relabel::obstacle(self.version, to) {
             let verdict = if self.version.is_some() { Verdict::Blocked } else { Verdict::Unproven };
             reasons.push(Reason::new(verdict, cause));
         }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::route::{label, other_generation};
+use super::route::{Keeping, label, other_generation};
 use super::verdict::Verdict;
 use crate::program::{Object, Visit};
-use crate::target::Target;
+use crate::target::{Feature, Target, Trait};
 
 /// Where the code for a GPU is to come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,10 +61,13 @@ pub(super) fn loaded_on(to: Target, objects: &[Object<'_>]) -> BTreeSet<usize> {
 }
 
 /// What a bundle would run on `to`, with `source` for the code that it lacks.
-pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target) -> Choice {
+pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target, keeping: Keeping) -> Choice {
     let objects = &bundle.objects;
     let is_asked = matches!(source, Source::Asked(_));
-    let loaded = loaded_on(to, objects);
+    let mut loaded = loaded_on(to, objects);
+    if let Some(from) = source.target() {
+        loaded.retain(|&index| has_wanted_name(&objects[index], from, to, source, keeping));
+    }
     // A bundle has room for one object of each target.
     let has_own =
         loaded.iter().any(|&index| objects[index].target().map(Target::gpu) == Some(to.gpu));
@@ -92,7 +95,34 @@ pub(super) fn choose(bundle: &Visit<'_>, source: Source, to: Target) -> Choice {
     if from.gpu.family() != to.gpu.family() {
         return Choice::Blocked(other_generation(from, to));
     }
+    let holds_name =
+        |index: usize| objects[index].kept_label().is_some_and(|kept| kept.gpu == to.gpu);
+    if !keeping.label
+        && (0..objects.len()).any(|index| holds_name(index) && !chosen.contains(&index))
+    {
+        return Choice::Blocked(format!(
+            "a bundle has code for another GPU under the label {}",
+            to.gpu
+        ));
+    }
     Choice::Retargeted(chosen)
+}
+
+/// Whether an object whose code is for `to` has the name that the caller wants. Under a kept label the
+/// runtime looks for the source's name. A source that is the GPU itself asks for its own name back.
+fn has_wanted_name(
+    object: &Object<'_>,
+    from: Target,
+    to: Target,
+    source: Source,
+    keeping: Keeping,
+) -> bool {
+    match object.kept_label() {
+        _ if keeping.label && from.gpu == to.gpu => true,
+        Some(kept) if keeping.label => kept.gpu == from.gpu,
+        Some(_) => !matches!(source, Source::Asked(_)) || from.gpu != to.gpu,
+        None => !keeping.label,
+    }
 }
 
 fn target_names(objects: &[Object<'_>]) -> String {
@@ -113,7 +143,10 @@ fn variants(objects: &[Object<'_>], from: Target, to: Target) -> BTreeSet<usize>
         }
     }
     // The variants whose features agree with the new target come first, and so get its label.
-    candidates.sort_by_key(|&(_, target)| !Target { gpu: to.gpu, ..target }.agrees_with(to));
+    candidates.sort_by_key(|&(_, target)| {
+        let needs_absent_ecc = target.sramecc == Feature::On && !to.gpu.has(Trait::Sramecc);
+        (!Target { gpu: to.gpu, ..target }.agrees_with(to), needs_absent_ecc)
+    });
     let mut entry_by_label = BTreeMap::new();
     let mut chosen = BTreeSet::new();
     for (index, target) in candidates {

@@ -7,18 +7,19 @@ use std::fmt::{self, Display};
 use crate::isa::Instruction;
 use crate::isa::gcn::Inst;
 use crate::position::Address;
+use crate::rewrite::Occupancy;
 use crate::target::Target;
 use crate::text::Text;
 
 /// Whether code will run on a GPU. The worse of two is the greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Verdict {
-    /// Every instruction means the same there, the kernel fits, and each of its hazards can be mended.
+    /// Every instruction means the same there or can be lowered, the kernel fits, and each of its hazards can be mended.
     #[default]
     Runs,
     /// Nothing known blocks it, but it has an instruction whose behaviour there is not certain.
     Unproven,
-    /// An instruction is missing there or means something else, or a resource does not fit.
+    /// An instruction that cannot be lowered is missing there or means something else, or a resource does not fit.
     Blocked,
 }
 
@@ -75,7 +76,29 @@ pub struct KernelVerdict {
     pub reencoded: usize,
     /// How many of its hazards on that GPU get a remedy.
     pub mended: usize,
+    /// What translating it costs.
+    pub cost: Cost,
+    /// The ways in which it still differs if it runs, such as its rounding.
+    pub caveats: Vec<String>,
     name: Box<[u8]>,
+}
+
+/// What a kernel or helper pays for the instructions that its new GPU lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// How many of its instructions are lowered: done by others.
+    pub lowered: usize,
+    /// How many more instructions it has for that, and for a prologue. Hazards' remedies do not count.
+    pub added_instructions: usize,
+    /// How many of those lowerings find no free register, and keep some in scratch memory meanwhile.
+    pub spilled: usize,
+    /// How many vector registers it gains. Those that a helper needs count for its kernels.
+    pub added_vgprs: u32,
+    /// How many scalar registers it gains.
+    pub added_sgprs: u32,
+    /// What its old and its new registers allow on the new GPU, if it gains any.
+    pub occupancy: Option<Occupancy>,
 }
 
 impl KernelVerdict {
@@ -86,6 +109,8 @@ impl KernelVerdict {
             reasons: Vec::new(),
             reencoded: 0,
             mended: 0,
+            cost: Cost::default(),
+            caveats: Vec::new(),
             name: name.as_bytes().into(),
         }
     }
@@ -110,8 +135,13 @@ pub struct Assessment {
     pub reasons: Vec<Reason>,
     /// Each kernel and helper of those targets.
     pub kernels: Vec<KernelVerdict>,
-    /// What to know besides the verdict, such as a mode of the GPU that the code needs.
+    /// What to know besides the verdict, such as a mode of the GPU that the code needs. It has each
+    /// kernel's caveats too.
     pub caveats: Vec<String>,
+    /// The value of `HSA_OVERRIDE_GFX_VERSION` to run it with, if the code keeps another GPU's label.
+    pub override_version: Option<String>,
+    /// Whether [`Port::keep_label`](crate::Port::keep_label) is possible for this move.
+    pub can_keep_label: bool,
     /// A generic target whose code the runtime would load, although it has hazards on that GPU.
     pub(super) needs_mending: Option<Target>,
 }
@@ -163,6 +193,7 @@ impl Assessment {
         for kernel in &mut assessment.kernels {
             kernel.verdict = worst(&kernel.reasons);
             assessment.verdict = assessment.verdict.max(kernel.verdict);
+            add_new(&mut assessment.caveats, kernel.caveats.clone());
         }
         for reason in reasons {
             assessment.add_reason(reason);
@@ -179,15 +210,22 @@ impl Assessment {
         self.reasons.push(reason);
     }
 
+    /// How much the code must change, as a measure by which sources are compared.
+    pub(super) fn total_cost(&self) -> usize {
+        self.kernels.iter().map(|kernel| kernel.cost.lowered + kernel.cost.added_instructions).sum()
+    }
+
     /// The start of a sum, to which each part of a file is added.
     pub(super) fn of_nothing() -> Self {
-        Self { is_present: true, ..Self::default() }
+        Self { is_present: true, can_keep_label: true, ..Self::default() }
     }
 
     /// Adds the assessment of another object or bundle.
     pub(super) fn add(&mut self, other: Self) {
         self.verdict = self.verdict.max(other.verdict);
         self.is_present &= other.is_present;
+        self.can_keep_label &= other.can_keep_label;
+        self.override_version = self.override_version.take().or(other.override_version);
         self.needs_mending = self.needs_mending.or(other.needs_mending);
         add_new(&mut self.sources, other.sources);
         add_new(&mut self.reasons, other.reasons);

@@ -92,6 +92,12 @@ impl<'a> Kernel<'a> {
         described.map_err(|error| self.object.locate(error))
     }
 
+    /// The largest work-group that the metadata lets it be launched with.
+    pub(crate) fn allowed_work_group(&self) -> Option<u32> {
+        let metadata = self.described().ok()??;
+        metadata.required_work_group.or(metadata.resources.largest_work_group)
+    }
+
     pub(crate) fn descriptor(&self) -> Option<Descriptor> {
         self.function.descriptor.map(|start| Descriptor::at(self.object.buffer(), start))
     }

@@ -30,6 +30,12 @@ impl Object<'_> {
         self.span.target
     }
 
+    /// The target that a runtime takes it for, if that is not the one that its code is for. It has one after
+    /// [`Port::keep_label`](crate::Port::keep_label).
+    pub fn kept_label(&self) -> Option<Target> {
+        self.span.kept_label
+    }
+
     /// Whether it is for a GPU whose instructions this release cannot decode.
     pub fn has_unknown_instructions(&self) -> bool {
         let Some(target) = self.target() else { return false };
@@ -76,9 +82,11 @@ impl Object<'_> {
     }
 
     /// The target that the runtime chooses it by. From version 4 on that is the one in its bundle
-    /// id, which an edit by hand can leave at odds with the object's own.
+    /// id, which an edit by hand can leave at odds with the object's own. A kept label counts for the
+    /// real GPU, which is to go by that name.
     pub(crate) fn offered_target(&self) -> Option<Target> {
         if self.code_object_version() >= Some(4)
+            && self.kept_label().is_none()
             && let Some(id) = self.entry_id()
             && let Some(target) = relabel::target_in(id.as_bytes())
         {
@@ -89,6 +97,9 @@ impl Object<'_> {
 
     /// The target that its metadata names. An edit of `e_flags` by hand leaves that as it was.
     pub(crate) fn compiled_for(&self) -> Result<Option<Target>> {
+        if self.kept_label().is_some() {
+            return Ok(None);
+        }
         Ok(relabel::compiled_for(self.buffer(), &self.layout()?.metadata))
     }
 

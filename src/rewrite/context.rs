@@ -104,9 +104,11 @@ impl<'a> Context<'a> {
         if self.is_newly_live(register) {
             return true;
         }
+        let is_scc = register.file == RegisterFile::Scc;
+        if is_scc && look_ahead(self.function, index, register) == Reading::Unread {
+            return false;
+        }
         self.liveness.before(index).needs(register)
-            && (register.file != RegisterFile::Scc
-                || look_ahead(self.function, index, register) != Reading::Unread)
     }
 
     /// Whether some site may make `register` live where liveness has it dead: by reading it, or by

@@ -32,6 +32,7 @@ pub use placement::DroppedSection;
 pub(crate) use placement::PlacedFunction;
 pub(crate) use policy::{Hazards, Wanted};
 pub(crate) use refusal::{Refusal, Unmended};
-pub(crate) use registers::RaisedKernel;
+pub use registers::Occupancy;
+pub(crate) use registers::{Lanes, RaisedKernel};
 pub(crate) use replacement::{Claim, Replacement};
 pub(crate) use rewriter::{NewFunction, Rewriter, overwrite};

@@ -9,7 +9,7 @@ use super::object_facts::ObjectFacts;
 use super::placement::{self, NewObject};
 use super::policy::Hazards;
 use super::refusal::Refusal;
-use super::registers::Budget;
+use super::registers::{Budget, RaisedKernel};
 use super::replacement::Claim;
 use super::rewriter::{NewFunction, Rewriter};
 use crate::analysis::LazyLiveness;
@@ -17,7 +17,7 @@ use crate::container::Edits;
 use crate::error::Result;
 use crate::graph::Function;
 use crate::program::{Kernel, Object};
-use crate::target::Target;
+use crate::target::{Gpu, Target};
 
 pub(crate) struct ObjectRewriter<'a> {
     facts: ObjectFacts<'a>,
@@ -30,6 +30,34 @@ impl<'a> ObjectRewriter<'a> {
     pub fn new(object: &'a Object<'a>, growth: Growth) -> Result<Self> {
         let facts = ObjectFacts::new(object, growth)?;
         Ok(Self { facts, budget: Budget::default(), images: BTreeMap::new() })
+    }
+
+    /// Has the registers that kernels are given fit another GPU than the object's own.
+    pub fn moving_to(mut self, gpu: Gpu) -> Self {
+        self.budget.moves_to = Some(gpu);
+        self
+    }
+
+    /// Whether a function can be run in any other way than by launching it.
+    pub fn has_callers(&self, function: Kernel<'_>) -> bool {
+        self.facts.has_callers(function)
+    }
+
+    /// Whether any code jumps to the first instruction of a kernel, whose graph is `function`.
+    pub fn has_jump_to_start(&self, kernel: Kernel<'_>, function: &Function) -> bool {
+        let start = kernel.address();
+        function.jump_targets().contains(&start)
+            || (self.has_callers(kernel) && self.facts.labels().binary_search(&start).is_ok())
+    }
+
+    /// Gives each lane of a kernel so many bytes of scratch memory.
+    pub fn grant_scratch(&mut self, kernel: Kernel<'_>, bytes: u32) {
+        self.budget.grant_scratch(&self.facts, kernel, bytes);
+    }
+
+    /// The kernels that have got more registers so far, in file order.
+    pub fn raised(&self) -> Vec<RaisedKernel<'a>> {
+        self.budget.raised(&self.facts)
     }
 
     /// Starts on a function. `liveness` is that of `kernel`, and `claims` has every site that will be
@@ -66,7 +94,7 @@ impl<'a> ObjectRewriter<'a> {
             };
             functions.push((kernel, image));
         }
-        placement::place(self.facts.object, &functions, self.budget.raised(&self.facts))
+        placement::place(self.facts.object, &functions, self.raised())
     }
 
     fn image_of_unchanged(&self, kernel: Kernel<'a>) -> Result<Image, Refusal> {

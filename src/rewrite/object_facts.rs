@@ -1,6 +1,7 @@
 //! What the checks on one function need to know of the others in its object.
 
 use std::cell::{OnceCell, RefCell};
+use std::ptr;
 
 use super::growth::Growth;
 use super::registers::call_graph::CallGraph;
@@ -80,6 +81,20 @@ impl<'a> ObjectFacts<'a> {
     pub fn has_only_unknown_callers(&self, function: Kernel<'_>) -> bool {
         let has_kernels = self.object.kernels().into_iter().flatten().next().is_some();
         !has_kernels && self.call_graph().is_open(function)
+    }
+
+    /// The place of one of its functions among them.
+    pub fn index_of(&self, function: Kernel<'_>) -> usize {
+        let start = function.function.code.start;
+        let first = self.functions.partition_point(|own| own.function.code.start < start);
+        let mut aliases = self.functions[first..].iter();
+        first + aliases.position(|own| ptr::eq(own.function, function.function)).unwrap_or(0)
+    }
+
+    /// Whether code other than its own may lead to a function.
+    pub fn has_callers(&self, function: Kernel<'_>) -> bool {
+        let is_other = |index: usize| self.functions[index].function.code != function.function.code;
+        function.is_helper() || self.call_graph().reaching(function).into_iter().any(is_other)
     }
 
     /// The kernels that can run a function, each with its index among the functions.

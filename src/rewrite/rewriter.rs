@@ -8,13 +8,13 @@ use super::layout::{self, Changes, Finished, Image, LaidOut};
 use super::object_facts::ObjectFacts;
 use super::policy::Hazards;
 use super::refusal::Refusal;
-use super::registers::{Allocator, Budget, Needs};
+use super::registers::{Allocator, Budget, Lanes, Needs};
 use super::replacement::{Claim, Replacement};
 use super::site::Site;
 use super::verify;
 use crate::analysis::LazyLiveness;
 use crate::analysis::hazards::Located;
-use crate::container::{Edits, RegisterCounts};
+use crate::container::{Edits, RegisterCounts, Resources};
 use crate::isa::gcn::{Inst, Machine, Temporary};
 use crate::isa::{Instruction, Register};
 use crate::position::Address;
@@ -96,6 +96,27 @@ impl<'a> Rewriter<'a> {
         taken: &[Register],
     ) -> Result<Vec<Register>, Refusal> {
         self.allocator.choose_for_site(&self.context, old, like, needs, taken)
+    }
+
+    /// Scalar registers in a row that every site can use, since no code does and they cost no wave.
+    pub fn spare_scalars(&self, most: u16) -> Register {
+        self.allocator.spare_scalars(&self.context, most)
+    }
+
+    /// A temporary for the instruction at `index` that the kernels can afford, other than `taken`.
+    pub fn find_temporary(
+        &self,
+        index: usize,
+        need: Temporary,
+        lanes: Lanes,
+        taken: &[Register],
+    ) -> Result<Register, Refusal> {
+        self.allocator.find(&self.context, index, need, lanes, taken)
+    }
+
+    /// What `kernel`, which is a name of this function, would be given with these temporaries.
+    pub fn resources_with(&self, kernel: Kernel<'_>, temporaries: &[Register]) -> Resources {
+        self.allocator.resources_with(&self.context, kernel, temporaries)
     }
 
     /// Replaces the instructions of the next site.

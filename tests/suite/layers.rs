@@ -28,8 +28,9 @@ const LIBRARY: Layers = &[
     ("rewrite", &["analysis"]),
     ("rule", &["isa"]),
     ("lint", &["rewrite"]),
+    ("lower", &["rewrite"]),
     ("patch", &["emulate", "lint", "rule"]),
-    ("port", &["lint"]),
+    ("port", &["lint", "lower"]),
     ("opencl", &["patch"]),
 ];
 

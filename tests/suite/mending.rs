@@ -146,8 +146,8 @@ fn retargeting_mends_the_new_gpus_hazards_unless_nothing_may_grow() {
 #[test]
 fn only_a_kernel_with_the_instruction_is_unproven() {
     let wide = kernel_of("gfx1030", "ds_write_b64 v0, v[2:3]");
-    expect(&wide, "gfx1010", Verdict::Unproven, "LdsMisalignedBug");
-    let mut unproven = check(&wide, "gfx1010").kernels;
+    expect_unless_translated(&wide, "gfx1010", Verdict::Unproven, "LdsMisalignedBug");
+    let mut unproven = check_keeping_size(&wide, "gfx1010").kernels;
     unproven.retain(|kernel| kernel.verdict != Verdict::Runs);
     assert_eq!(unproven.len(), 1);
     assert!(unproven[0].reasons[0].example.as_ref().unwrap().contains("ds_write_b64"));

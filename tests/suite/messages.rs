@@ -68,8 +68,8 @@ fn only_the_command_names_its_flags() {
             "--limit table_entries=N",
         ),
         (
-            port("gfx1010").retarget(&parse(&object)).unwrap_err(),
-            "retarget object --to gfx1010 -o out",
+            port("gfx1010").keep_size(true).retarget(&parse(&object)).unwrap_err(),
+            "retarget object --to gfx1010 --keep-size -o out",
             "--accept-unproven",
         ),
         (

@@ -22,7 +22,22 @@ pub fn retargeted(file: &[u8], to: &str) -> Vec<u8> {
 
 #[track_caller]
 pub fn expect(file: &[u8], to: &str, verdict: Verdict, cause: &str) {
-    let assessment = check(file, to);
+    assert_verdict(&check(file, to), verdict, cause);
+}
+
+/// It has this verdict with `--keep-size`, and otherwise runs.
+#[track_caller]
+pub fn expect_unless_translated(file: &[u8], to: &str, verdict: Verdict, cause: &str) {
+    assert_verdict(&check_keeping_size(file, to), verdict, cause);
+    expect(file, to, Verdict::Runs, "");
+}
+
+pub fn check_keeping_size(file: &[u8], to: &str) -> Assessment {
+    Port::to(to.parse().unwrap()).keep_size(true).check(&Program::parse(file).unwrap()).unwrap()
+}
+
+#[track_caller]
+pub fn assert_verdict(assessment: &Assessment, verdict: Verdict, cause: &str) {
     let causes = format!("{:?}", assessment.causes());
     assert!(
         assessment.verdict == verdict && causes.contains(cause),
@@ -37,15 +52,15 @@ fn each_verdict_has_its_reason() {
     let gfx90a = |code| kernel_of("gfx90a", code);
     expect(&gfx1030, "navi22", Verdict::Runs, "");
     let wide_lds = kernel_of("gfx1030", "ds_write_b64 v0, v[2:3]");
-    expect(&wide_lds, "gfx1010", Verdict::Unproven, "LdsMisalignedBug");
+    expect_unless_translated(&wide_lds, "gfx1010", Verdict::Unproven, "LdsMisalignedBug");
     expect(&gfx1030, "gfx1100", Verdict::Blocked, "between generations");
-    expect(
+    expect_unless_translated(
         &kernel_of("gfx1030", "v_dot2_f32_f16 v0, v1, v2, v3"),
         "gfx1010",
         Verdict::Blocked,
         "gfx1010 has no v_dot2_f32_f16",
     );
-    expect(
+    expect_unless_translated(
         &kernel_of("v5", "v_fma_mix_f32 v0, v1, v2, v3"),
         "gfx900",
         Verdict::Blocked,

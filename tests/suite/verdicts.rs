@@ -153,14 +153,14 @@ fn generic_code_meets_an_erratum_that_only_one_member_has() {
 }
 
 #[test]
-fn an_offset_that_the_gpu_gets_wrong_blocks() {
+fn an_offset_that_the_gpu_gets_wrong_must_be_lowered() {
     for (wrong, right) in [
         ("flat_load_dword v0, v[2:3] offset:16", "flat_load_dword v0, v[2:3]"),
         ("flat_atomic_add v[2:3], v0 offset:4", "global_atomic_add v[2:3], v0, off offset:4"),
         ("scratch_load_ubyte v0, v2, off offset:-3", "scratch_load_ubyte v0, v2, off offset:-4"),
     ] {
         for to in ["gfx1010", "gfx1012", "gfx10-1-generic"] {
-            expect(&kernel_of("gfx1030", wrong), to, Verdict::Blocked, wrong);
+            expect_unless_translated(&kernel_of("gfx1030", wrong), to, Verdict::Blocked, wrong);
             expect(&kernel_of("gfx1030", right), to, Verdict::Runs, "");
         }
         expect(&kernel_of("gfx1030", wrong), "gfx1031", Verdict::Runs, "");
@@ -246,10 +246,11 @@ fn the_runtime_compiles_spirv_for_a_gpu_with_no_code() {
         bundle::with_ids(&[("hipv4-amdgcn-amd-amdhsa--gfx1030", object), portable], 8)
     };
     let plain = file(&fixture("hsa/mix-gfx1030.co"));
-    let needs_dot = file(&kernel_of("gfx1030", "v_dot2_f32_f16 v0, v1, v2, v3"));
+    let traces_rays =
+        file(&kernel_of("gfx1030", "image_bvh_intersect_ray v[0:3], v[4:14], s[4:7]"));
     for (file, to) in [
         (&plain, "gfx1100"),
-        (&needs_dot, "gfx1010"),
+        (&traces_rays, "gfx1010"),
         (&bundle::with_ids(&[portable], 8), "gfx900"),
     ] {
         expect(file, to, Verdict::Unproven, "the runtime compiles");

@@ -15,7 +15,7 @@ pub(crate) mod write;
 pub(crate) use dynamic::{DynamicEntry, DynamicTables, sections_from_segments};
 pub(crate) use file::{Elf, Place, Section};
 pub(crate) use header::{MAGIC, has_displaced_segments, is_unlinked, machine, read_header};
-pub(crate) use notes::{Note, notes_in};
+pub(crate) use notes::{Note, append_note, notes_in};
 pub(crate) use relocations::{RelocatedField, Relocation, RelocationTable};
 pub(crate) use relr::SHT_RELR;
 pub(crate) use symbols::{STT_AMDGPU_HSA_KERNEL, Symbol, SymbolTable};

@@ -70,6 +70,16 @@ impl<'a> Note<'a> {
     }
 }
 
+/// Adds a new note to the bytes of a section. `name` has no terminating NUL.
+pub(crate) fn append_note(name: &[u8], n_type: u32, data: &[u8], section: &mut Vec<u8>) {
+    NoteHeader { n_namesz: name.len() as u32 + 1, n_descsz: data.len() as u32, n_type }
+        .append_to(section);
+    for field in [&[name, &[0]].concat()[..], data] {
+        section.extend_from_slice(field);
+        section.resize(section.len().next_multiple_of(ALIGNMENT), 0);
+    }
+}
+
 /// The last note's padding may be missing.
 fn take_padded<'a>(rest: &mut Region<'a>, size: u32) -> Result<Region<'a>> {
     let field = rest.take(size.into(), "a note")?;

@@ -3,7 +3,7 @@
 use goblin::elf::header::EM_AMDGPU;
 use goblin::elf::section_header::SHT_NOBITS;
 
-use super::{elf_target, isa_version, pal};
+use super::{elf_target, isa_version, pal, real_target};
 use crate::container::bytes::region::Region;
 use crate::container::elf::{self, Elf};
 use crate::container::layout::ObjectSpan;
@@ -29,7 +29,14 @@ pub(crate) fn span(file: Region<'_>, limits: &Limits) -> Result<ObjectSpan> {
         (None, None) => pal::noted_gpu(&parse(file, limits)?)?.map(Target::from),
         _ => in_flags,
     };
-    Ok(ObjectSpan::unread(file.range(), target, version))
+    let mut span = ObjectSpan::unread(file.range(), target, version);
+    if version > Some(2)
+        && let Ok(elf) = parse(file, limits)
+        && let Some(real) = real_target::read(&elf)?
+    {
+        span.kept_label = span.target.replace(real);
+    }
+    Ok(span)
 }
 
 /// Fails for what `objcopy --only-keep-debug` leaves: the tables, with no bytes in any loaded section.

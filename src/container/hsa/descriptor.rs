@@ -1,9 +1,6 @@
 //! A kernel descriptor: the 64 bytes at `<name>.kd` in a code object of version 3 or later.
 
-use std::mem::offset_of;
-
 use super::program_resources::{SGPR_BLOCK, VGPR_BLOCK, rsrc1, rsrc2, rsrc3};
-use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::{Record, record};
 use crate::container::layout::Resources;
 use crate::error::{Error, ErrorKind, Result};
@@ -14,7 +11,7 @@ pub(super) const SUFFIX: &[u8] = b".kd";
 
 /// Bits of `kernel_code_properties`.
 const ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER: u16 = 1 << 0;
-const ENABLE_SGPR_FLAT_SCRATCH_INIT: u16 = 1 << 5;
+pub(super) const ENABLE_SGPR_FLAT_SCRATCH_INIT: u16 = 1 << 5;
 const ENABLE_WAVEFRONT_SIZE32: u16 = 1 << 10;
 
 /// The most scalar registers that a descriptor can ask for.
@@ -35,6 +32,8 @@ pub(crate) struct RegisterCounts {
     /// The kernel is known to use no more than `agprs` accumulation registers. From gfx90a on, those that
     /// it only has from rounding can then become `v` registers.
     pub has_all_agprs: bool,
+    /// Each lane's scratch memory, with the room for registers that are spilled there.
+    pub scratch_bytes: u32,
 }
 
 impl RegisterCounts {
@@ -45,6 +44,7 @@ impl RegisterCounts {
             agprs: self.agprs.max(other.agprs),
             sgprs: self.sgprs.max(other.sgprs),
             has_all_agprs: self.has_all_agprs || other.has_all_agprs,
+            scratch_bytes: self.scratch_bytes.max(other.scratch_bytes),
         }
     }
 }
@@ -153,6 +153,7 @@ impl KernelDescriptor {
         {
             self.set_vector_registers(gpu, vgprs, new.agprs.unwrap_or(0))?;
         }
+        self.private_segment_fixed_size = self.private_segment_fixed_size.max(counts.scratch_bytes);
         Ok(self)
     }
 
@@ -178,7 +179,7 @@ impl KernelDescriptor {
         Ok(())
     }
 
-    fn is_wave32(&self) -> bool {
+    pub fn is_wave32(&self) -> bool {
         self.kernel_code_properties & ENABLE_WAVEFRONT_SIZE32 != 0
     }
 
@@ -210,8 +211,8 @@ fn too_many(count: u32, kind: &str, most: u32, gpu: Gpu) -> Error {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Descriptor {
     /// Its offset in the outermost buffer.
-    start: usize,
-    fields: KernelDescriptor,
+    pub(super) start: usize,
+    pub(super) fields: KernelDescriptor,
 }
 
 impl Descriptor {
@@ -250,7 +251,7 @@ impl Descriptor {
     }
 
     /// How many scalar registers have a value when the kernel starts, if the GPU sets up scratch itself.
-    pub fn initial_sgprs(&self) -> u32 {
+    pub(super) fn initial_sgprs(&self) -> u32 {
         let rsrc2 = self.fields.compute_pgm_rsrc2;
         rsrc2::USER_SGPR_COUNT.get(rsrc2) + rsrc2::ENABLE_SGPR_WORKGROUP.get(rsrc2).count_ones()
     }
@@ -261,32 +262,27 @@ impl Descriptor {
 
     /// Says the same of the registers in the terms of `to`. A version 2 kernel's header has
     /// `COMPUTE_PGM_RSRC1` in the same place, and never a unified register file.
-    pub fn retarget(&self, from: Target, to: Target, edits: &mut Edits) {
+    pub fn retargeted(mut self, from: Target, to: Target) -> Self {
         let given = self.fields.resources(Some(from.gpu));
-        let mut new_rsrc1 = self.fields.compute_pgm_rsrc1;
+        let KernelDescriptor { compute_pgm_rsrc1, compute_pgm_rsrc3, .. } = &mut self.fields;
         if let Some(sgprs) = given.sgprs
             && let Some(sgprs) = sgprs_on(sgprs, from, to)
         {
-            rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT.set(&mut new_rsrc1, sgprs, SGPR_BLOCK);
+            rsrc1::GRANULATED_WAVEFRONT_SGPR_COUNT.set(compute_pgm_rsrc1, sgprs, SGPR_BLOCK);
         }
         if from.gpu.has(Trait::UnifiedVgprs) != to.gpu.has(Trait::UnifiedVgprs) {
             let vgprs = given.vgprs.unwrap_or(VGPR_BLOCK);
             let agprs = given.agprs.unwrap_or(0);
             let count = rsrc1::GRANULATED_WORKITEM_VGPR_COUNT;
-            let mut new_rsrc3 = 0;
+            *compute_pgm_rsrc3 = 0;
             if to.gpu.has(Trait::UnifiedVgprs) {
-                count.set(&mut new_rsrc1, vgprs + agprs, 2 * VGPR_BLOCK);
-                rsrc3::ACCUM_OFFSET.set(&mut new_rsrc3, vgprs, VGPR_BLOCK);
+                count.set(compute_pgm_rsrc1, vgprs + agprs, 2 * VGPR_BLOCK);
+                rsrc3::ACCUM_OFFSET.set(compute_pgm_rsrc3, vgprs, VGPR_BLOCK);
             } else {
-                count.set(&mut new_rsrc1, vgprs.max(agprs).min(MOST_SEPARATE_VGPRS), VGPR_BLOCK);
+                count.set(compute_pgm_rsrc1, vgprs.max(agprs).min(MOST_SEPARATE_VGPRS), VGPR_BLOCK);
             }
-            let field = self.start + offset_of!(KernelDescriptor, compute_pgm_rsrc3);
-            edits.overwrite(field, &new_rsrc3.to_le_bytes());
         }
-        if new_rsrc1 != self.fields.compute_pgm_rsrc1 {
-            let field = self.start + offset_of!(KernelDescriptor, compute_pgm_rsrc1);
-            edits.overwrite(field, &new_rsrc1.to_le_bytes());
-        }
+        self
     }
 }
 

@@ -157,6 +157,7 @@ impl<'a> CodeSection<'a> {
                 address: self.address_of(code),
                 is_helper: first.kind == Kind::Helper,
                 is_global,
+                is_empty: alias.size == 0 && sized_name.is_some_and(|sized| Some(sized) != name),
                 descriptor: if in_header.is_some() { Some(span.start) } else { alias.descriptor },
                 resources: in_header.unwrap_or(alias.resources),
             });
@@ -177,6 +178,7 @@ impl<'a> CodeSection<'a> {
             address: self.address_of(code),
             is_helper: true,
             is_global: false,
+            is_empty: false,
             descriptor: None,
             resources: Resources::default(),
         })

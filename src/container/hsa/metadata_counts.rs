@@ -12,6 +12,7 @@ use crate::target::{Gpu, Trait};
 const VGPR_COUNT: &str = ".vgpr_count";
 const AGPR_COUNT: &str = ".agpr_count";
 const SGPR_COUNT: &str = ".sgpr_count";
+const SCRATCH_BYTES: &str = ".private_segment_fixed_size";
 
 type Pairs<'a> = Vec<(ValueRef<'a>, ValueRef<'a>)>;
 
@@ -22,6 +23,7 @@ pub(super) struct NotedCounts {
     vgpr_count: Option<u32>,
     agpr_count: Option<u32>,
     sgpr_count: Option<u32>,
+    scratch_bytes: Option<u32>,
 }
 
 impl NotedCounts {
@@ -44,6 +46,7 @@ impl NotedCounts {
             vgpr_count: at_least(self.vgpr_count, total),
             agpr_count,
             sgpr_count: at_least(self.sgpr_count, wanted.sgprs),
+            scratch_bytes: at_least(self.scratch_bytes, wanted.scratch_bytes),
         }
     }
 }
@@ -69,6 +72,7 @@ pub(super) fn rewrite(
             vgpr_count: get(pairs, VGPR_COUNT).and_then(as_number),
             agpr_count: get(pairs, AGPR_COUNT).and_then(as_number),
             sgpr_count: get(pairs, SGPR_COUNT).and_then(as_number),
+            scratch_bytes: get(pairs, SCRATCH_BYTES).and_then(as_number),
         };
         if let Some(new) = new_counts(symbol, old)
             && new != old
@@ -76,6 +80,7 @@ pub(super) fn rewrite(
             set(pairs, VGPR_COUNT, new.vgpr_count);
             set(pairs, AGPR_COUNT, new.agpr_count);
             set(pairs, SGPR_COUNT, new.sgpr_count);
+            set(pairs, SCRATCH_BYTES, new.scratch_bytes);
             has_changed = true;
         }
     }

@@ -19,10 +19,11 @@ mod notes;
 mod pal;
 mod places;
 mod program_resources;
+mod real_target;
 pub(crate) mod register_settings;
 pub(crate) mod relabel;
-#[cfg(feature = "emulator")]
-mod start_up;
+pub(crate) mod start_change;
+pub(crate) mod start_up;
 mod target_name;
 
 /// Without the MessagePack decoder, no kernel is described.

@@ -12,6 +12,7 @@
 use goblin::elf::program_header::{PT_GNU_STACK, PT_NOTE, PT_PHDR, ProgramHeader};
 use goblin::elf::section_header::SHT_NOTE;
 
+use super::real_target;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
 use crate::container::bytes::region::Region;
@@ -21,13 +22,20 @@ use crate::container::elf::write::{
 use crate::container::elf::{self, Elf, Note};
 use crate::error::{Error, ErrorKind, Result};
 use crate::position::sort_by_place;
+use crate::target::Target;
 
 const NOTE_ALIGNMENT: u64 = 4;
 
 /// Gives the data of each note that changes.
 type NewData<'f> = &'f dyn Fn(&Note<'_>) -> Option<Vec<u8>>;
 
-pub(super) fn rewrite(elf: &Elf<'_>, new_data: NewData<'_>, edits: &mut Edits) -> Result<()> {
+/// The note of the real GPU is removed. With a `real` target, a new one comes after the first section's notes.
+pub(super) fn rewrite(
+    elf: &Elf<'_>,
+    new_data: NewData<'_>,
+    real: Option<Target>,
+    edits: &mut Edits,
+) -> Result<()> {
     let old_segments = elf.segments()?;
     let mut writer = Writer {
         elf,
@@ -35,10 +43,15 @@ pub(super) fn rewrite(elf: &Elf<'_>, new_data: NewData<'_>, edits: &mut Edits) -
         segments: old_segments.clone(),
         table_end: elf.header.e_phoff + PROGRAM_HEADER_SIZE * old_segments.len() as u64,
         took_stack_header: false,
+        added_note: real.map(real_target::to_bytes),
         appended: Vec::new(),
     };
     for group in groups(elf, &old_segments) {
         writer.rewrite_group(&group, new_data)?;
+    }
+    if writer.added_note.is_some() {
+        let message = "this object has no notes, so it cannot record its real GPU; give it the real GPU's label instead";
+        return Err(Error::new(ErrorKind::Refused, message).at(elf.file.start));
     }
     writer.finish(&old_segments);
     Ok(())
@@ -85,6 +98,9 @@ fn rebuild_section(old: Region<'_>, new_data: NewData<'_>) -> Result<Vec<u8>> {
     let mut new = Vec::new();
     for note in elf::notes_in(old) {
         let note = note?;
+        if real_target::is_it(&note) {
+            continue;
+        }
         let data = new_data(&note);
         note.append_with_data(data.as_deref().unwrap_or(note.data.bytes), &mut new);
     }
@@ -108,6 +124,8 @@ struct Writer<'w, 'a> {
     /// The offset up to which the program headers may reach.
     table_end: u64,
     took_stack_header: bool,
+    /// A whole note that has yet to get a place.
+    added_note: Option<Vec<u8>>,
     /// What goes after the end of the file.
     appended: Vec<u8>,
 }
@@ -118,7 +136,9 @@ impl Writer<'_, '_> {
         let old = group.extent(elf)?;
         let mut contents = Vec::new();
         for &index in &group.sections {
-            contents.push(rebuild_section(elf.data(&elf.sections[index])?, new_data)?);
+            let mut notes = rebuild_section(elf.data(&elf.sections[index])?, new_data)?;
+            notes.extend(self.added_note.take().unwrap_or_default());
+            contents.push(notes);
         }
         let new = contents.concat();
         let old_size = old.len() as u64;

@@ -32,6 +32,14 @@ pub(crate) struct WorkGroupLimit {
     pub work_items: u32,
 }
 
+/// Where an object is to name its new GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Naming {
+    Everywhere,
+    /// Only in a note of ours, so that a runtime still takes it for the old GPU's.
+    InNote,
+}
+
 /// Why an object of this version cannot name `target`, if it cannot.
 pub(crate) fn obstacle(version: Option<u8>, target: Target) -> Option<String> {
     match version {
@@ -53,6 +61,7 @@ pub(crate) fn relabel(
     buffer: &[u8],
     object: Range<usize>,
     target: Target,
+    naming: Naming,
     work_groups: &[WorkGroupLimit],
     limits: &Limits,
     edits: &mut Edits,
@@ -60,13 +69,20 @@ pub(crate) fn relabel(
     let file = Region::of(buffer, object);
     let elf = code_object::parse(file, limits)?;
     let version = elf_target::version(&elf.header, file)?;
+    if naming == Naming::InNote {
+        let limited = |note: &Note<'_>| {
+            let is_metadata = (note.name, note.n_type) == (b"AMDGPU", NT_AMDGPU_METADATA);
+            is_metadata.then(|| with_limits(note.data, work_groups))
+        };
+        return notes::rewrite(&elf, &limited, Some(target), edits);
+    }
     let flags = elf_target::to_flags(target, version, elf.header.e_flags);
     edits.overwrite(file.start + E_FLAGS, &flags.to_le_bytes());
     if target.gpu().is_generic() {
         edits.overwrite(file.start + EI_ABIVERSION, &[ELFABIVERSION_AMDGPU_HSA_V6]);
     }
     let label = NewLabel { target, version, work_groups };
-    notes::rewrite(&elf, &|note| label.data_of(note), edits)
+    notes::rewrite(&elf, &|note| label.data_of(note), None, edits)
 }
 
 /// Adds the edit to the version in a version 2 kernel's own header, which starts at `header`.
@@ -115,14 +131,19 @@ impl NewLabel<'_> {
     }
 
     fn metadata(&self, old: Region<'_>) -> Vec<u8> {
-        let mut new = old.bytes.to_vec();
-        for WorkGroupLimit { field, work_items } in self.work_groups {
-            if old.range().contains(&field.start) {
-                let digits = &mut new[field.start - old.start..];
-                BigEndian::write_uint(digits, u64::from(*work_items), field.len());
-            }
-        }
+        let mut new = with_limits(old, self.work_groups);
         target_name::rename_in_metadata(&mut new, self.target, self.version);
         new
     }
+}
+
+fn with_limits(metadata: Region<'_>, work_groups: &[WorkGroupLimit]) -> Vec<u8> {
+    let mut new = metadata.bytes.to_vec();
+    for WorkGroupLimit { field, work_items } in work_groups {
+        if metadata.range().contains(&field.start) {
+            let digits = &mut new[field.start - metadata.start..];
+            BigEndian::write_uint(digits, u64::from(*work_items), field.len());
+        }
+    }
+    new
 }

@@ -29,7 +29,7 @@ mod tables;
 mod tests;
 mod text;
 
-pub(crate) use argument::{Argument, Plain};
+pub(crate) use argument::{Argument, Content, Plain};
 pub(crate) use decode::constant::Constant;
 pub(crate) use decode::finder::Finder;
 pub(crate) use decode::inst::Inst;

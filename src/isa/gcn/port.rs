@@ -102,7 +102,7 @@ impl Porter {
     }
 
     fn has_other_floats(&self, op: Op) -> bool {
-        uses_fnuz_floats(op) && has_fnuz_floats(self.from) != has_fnuz_floats(self.to)
+        op.uses_fnuz_floats() && has_fnuz_floats(self.from) != has_fnuz_floats(self.to)
     }
 
     fn counterpart(&mut self, old: &Inst) -> Result<Inst, Obstacle> {
@@ -154,19 +154,21 @@ fn has_fnuz_floats(machine: Machine) -> bool {
     matches!(machine.gpu.name(), Some("gfx940" | "gfx941" | "gfx942"))
 }
 
-/// Whether it is one of the operations on 8-bit floats that those GPUs have.
-#[rustfmt::skip]
-fn uses_fnuz_floats(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        VCvtF32Bf8 | VCvtF32Fp8 | VCvtPkF32Bf8 | VCvtPkF32Fp8
-        | VCvtPkBf8F32 | VCvtPkFp8F32 | VCvtSrBf8F32 | VCvtSrFp8F32
-        | VMfmaF32_16x16x32Bf8Bf8 | VMfmaF32_16x16x32Bf8Fp8 | VMfmaF32_16x16x32Fp8Bf8 | VMfmaF32_16x16x32Fp8Fp8
-        | VMfmaF32_32x32x16Bf8Bf8 | VMfmaF32_32x32x16Bf8Fp8 | VMfmaF32_32x32x16Fp8Bf8 | VMfmaF32_32x32x16Fp8Fp8
-        | VSmfmacF32_16x16x64Bf8Bf8 | VSmfmacF32_16x16x64Bf8Fp8 | VSmfmacF32_16x16x64Fp8Bf8 | VSmfmacF32_16x16x64Fp8Fp8
-        | VSmfmacF32_32x32x32Bf8Bf8 | VSmfmacF32_32x32x32Bf8Fp8 | VSmfmacF32_32x32x32Fp8Bf8 | VSmfmacF32_32x32x32Fp8Fp8
-    )
+impl Op {
+    /// Whether it is one of the operations on 8-bit floats that those GPUs have.
+    #[rustfmt::skip]
+    pub(crate) fn uses_fnuz_floats(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            VCvtF32Bf8 | VCvtF32Fp8 | VCvtPkF32Bf8 | VCvtPkF32Fp8
+            | VCvtPkBf8F32 | VCvtPkFp8F32 | VCvtSrBf8F32 | VCvtSrFp8F32
+            | VMfmaF32_16x16x32Bf8Bf8 | VMfmaF32_16x16x32Bf8Fp8 | VMfmaF32_16x16x32Fp8Bf8 | VMfmaF32_16x16x32Fp8Fp8
+            | VMfmaF32_32x32x16Bf8Bf8 | VMfmaF32_32x32x16Bf8Fp8 | VMfmaF32_32x32x16Fp8Bf8 | VMfmaF32_32x32x16Fp8Fp8
+            | VSmfmacF32_16x16x64Bf8Bf8 | VSmfmacF32_16x16x64Bf8Fp8 | VSmfmacF32_16x16x64Fp8Bf8 | VSmfmacF32_16x16x64Fp8Fp8
+            | VSmfmacF32_32x32x32Bf8Bf8 | VSmfmacF32_32x32x32Bf8Fp8 | VSmfmacF32_32x32x32Fp8Bf8 | VSmfmacF32_32x32x32Fp8Fp8
+        )
+    }
 }
 
 impl Inst {

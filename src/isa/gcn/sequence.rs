@@ -14,6 +14,22 @@ pub(crate) struct Sequence {
     pub lineages: Vec<Lineage>,
 }
 
+impl Sequence {
+    /// Adds `other` at the end. Both have a lineage for each instruction, or `other` has none.
+    pub fn append(&mut self, other: &Self) {
+        let first = self.insts.len();
+        self.insts.extend(&other.insts);
+        for &lineage in &other.lineages {
+            let aim = match lineage.aim {
+                Aim::Label(position) => Aim::Label(first + position),
+                aim => aim,
+            };
+            self.lineages.push(Lineage { aim, ..lineage });
+        }
+        self.lineages.resize(self.insts.len(), Lineage::default());
+    }
+}
+
 /// How one instruction of a replacement is tied to the code around it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Lineage {

@@ -10,24 +10,39 @@ use std::slice;
 use super::budget::{Budget, Needs};
 use super::usage::Usage;
 use crate::analysis::{RegisterSet, Straight, left_in_flight};
-use crate::container::RegisterCounts;
+use crate::container::{RegisterCounts, Resources};
 use crate::isa::gcn::{Inst, Temporary, registers_of};
 use crate::isa::{Flow, Register, RegisterFile};
+use crate::program::Kernel;
 use crate::rewrite::context::Context;
 use crate::rewrite::refusal::{Refusal, RegisterKind};
 use crate::rewrite::site::{Landing, Site};
 use crate::target::Family;
+
+/// The lanes in which new code writes its vector temporaries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lanes {
+    /// Those that EXEC turns on.
+    Active,
+    Any,
+}
 
 pub(in crate::rewrite) struct Allocator<'a> {
     budget: &'a Budget,
     reserved: RegisterSet,
     /// Those of the new code so far.
     needs: Needs,
+    named: Usage,
 }
 
 impl<'a> Allocator<'a> {
     pub fn new(budget: &'a Budget) -> Self {
-        Self { budget, reserved: RegisterSet::EMPTY, needs: Needs::default() }
+        Self {
+            budget,
+            reserved: RegisterSet::EMPTY,
+            needs: Needs::default(),
+            named: Usage::default(),
+        }
     }
 
     pub fn reserve(&mut self, register: Register) {
@@ -50,12 +65,69 @@ impl<'a> Allocator<'a> {
         let mut excluded: Vec<Register> =
             registers_of(&context.body().insts[old.clone()]).collect();
         excluded.extend(taken);
-        let must_be_unused = reaches_callers_lanes(context, like);
+        self.choose_before(context, old.start, needs, lanes_of(like), &excluded)
+    }
+
+    /// One temporary for the instruction at `index`. It fails if the kernels cannot have it.
+    pub fn find(
+        &self,
+        context: &Context<'_>,
+        index: usize,
+        need: Temporary,
+        lanes: Lanes,
+        excluded: &[Register],
+    ) -> Result<Register, Refusal> {
+        let chosen = self.choose_before(context, index, &[need], lanes, excluded)?;
+        let counts = counts_for_temporaries(context, &chosen);
+        if counts != RegisterCounts::default() {
+            self.budget.check(context.object, context.kernel, counts)?;
+        }
+        Ok(chosen[0])
+    }
+
+    /// Up to `most` scalar registers after those that the wave uses. They start at an even one.
+    pub fn spare_scalars(&self, context: &Context<'_>, most: u16) -> Register {
+        let shared = context.object.call_graph().shared_usage(context.kernel);
+        let first = shared.scalars.saturating_add(shared.scalars % 2);
+        let left = context.body().machine.addressable(RegisterFile::Scalar).saturating_sub(first);
+        let mut spare = Register::new(RegisterFile::Scalar, first, most.min(left));
+        while spare.count > 0 {
+            let counts = counts_for_temporaries(context, &[spare]);
+            if is_unused(context, spare)
+                && self.budget.costs_nothing(context.object, context.kernel, counts)
+            {
+                break;
+            }
+            spare.count -= 1;
+        }
+        spare
+    }
+
+    pub fn resources_with(
+        &self,
+        context: &Context<'_>,
+        kernel: Kernel<'_>,
+        temporaries: &[Register],
+    ) -> Resources {
+        let counts = counts_for_temporaries(context, temporaries);
+        self.budget.resources_with(context.object, kernel, counts)
+    }
+
+    fn choose_before(
+        &self,
+        context: &Context<'_>,
+        index: usize,
+        needs: &[Temporary],
+        lanes: Lanes,
+        excluded: &[Register],
+    ) -> Result<Vec<Register>, Refusal> {
+        // A helper's liveness says nothing of the lanes that were off when it was called.
+        let must_be_unused = context.kernel.is_helper() && lanes == Lanes::Any;
         self.choose(context, needs, |register| {
             let is_free = if must_be_unused && register.is_per_lane() {
                 is_unused(context, register)
             } else {
-                is_free_before(context, old.start, register)
+                is_free_before(context, index, register)
             };
             is_free && !excluded.iter().any(|other| other.overlaps(register))
         })
@@ -80,6 +152,9 @@ impl<'a> Allocator<'a> {
                 is_free_before(context, to, register)
             }
         })?;
+        for &register in &registers {
+            self.named.add(register);
+        }
         self.require(context, counts_for_temporaries(context, &registers))?;
         Ok(registers)
     }
@@ -112,11 +187,16 @@ impl<'a> Allocator<'a> {
             check_temporaries(site)?;
             counts = counts.max_each(counts_for_temporaries(site.context, temporaries));
         }
+        self.named = self.named.max(added);
         self.require(site.context, counts)
     }
 
     fn require(&mut self, context: &Context<'_>, counts: RegisterCounts) -> Result<(), Refusal> {
-        let counts = self.needs.counts.max_each(counts);
+        let mut counts = self.needs.counts.max_each(counts);
+        // The reserved registers that one site needs come after the highest that another uses.
+        if counts.sgprs > 0 {
+            counts.sgprs = counts.sgprs.max(scalars_of(context, context.usage().max(self.named)));
+        }
         if counts != self.needs.counts {
             self.budget.check(context.object, context.kernel, counts)?;
             self.needs.counts = counts;
@@ -135,6 +215,10 @@ fn none_left(context: &Context<'_>, file: RegisterFile) -> Refusal {
 }
 
 fn is_free_before(context: &Context<'_>, index: usize, register: Register) -> bool {
+    // A function whose temporaries are all spare needs no liveness.
+    if !context.liveness.is_solved() && is_unused(context, register) {
+        return true;
+    }
     if context.liveness.before(index).is_wholly_free(register) {
         return !context.is_newly_live(register);
     }
@@ -152,15 +236,15 @@ fn is_unused(context: &Context<'_>, register: Register) -> bool {
         && !context.object.has_only_unknown_callers(context.kernel)
 }
 
-/// Whether new code in a helper may write lanes that were off when it was called. Its liveness says
-/// nothing of those.
-fn reaches_callers_lanes(context: &Context<'_>, insts: &[Inst]) -> bool {
-    context.kernel.is_helper()
-        && insts.iter().any(|inst| {
-            let writes = inst.effects().writes();
-            inst.writes_inactive_lanes()
-                || writes.iter().any(|register| register.file == RegisterFile::Exec)
-        })
+fn lanes_of(insts: &[Inst]) -> Lanes {
+    for inst in insts {
+        let writes = inst.effects().writes();
+        let writes_exec = writes.iter().any(|register| register.file == RegisterFile::Exec);
+        if writes_exec || inst.writes_inactive_lanes() {
+            return Lanes::Any;
+        }
+    }
+    Lanes::Active
 }
 
 fn check_temporaries(site: &Site<'_>) -> Result<(), Refusal> {
@@ -252,5 +336,7 @@ fn beyond(used: u32, needed: u32, given: Option<u32>) -> u32 {
 }
 
 fn scalars_of(context: &Context<'_>, usage: Usage) -> u32 {
-    usage.scalars_with_reserved(context.target, context.object.has_helpers()).into()
+    let on = |target| usage.scalars_with_reserved(target, context.object.has_helpers());
+    // Code that moves to another GPU keeps the room for what its own reserves.
+    on(context.target).max(context.object.object.target().map_or(0, on)).into()
 }

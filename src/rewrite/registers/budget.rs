@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::container::{Descriptor, RegisterCounts, Resources};
+use crate::isa::gcn::Machine;
 use crate::program::{Kernel, occupancy};
 use crate::rewrite::growth::Growth;
 use crate::rewrite::object_facts::ObjectFacts;
@@ -18,6 +19,8 @@ pub(in crate::rewrite) struct Budget {
     granted: BTreeMap<usize, RegisterCounts>,
     /// The most accumulation registers that any new code names.
     named_agprs: u16,
+    /// The GPU whose register file the kernels must fit, if that is not the object's own.
+    pub moves_to: Option<Gpu>,
 }
 
 /// What the new code of one function asks of the kernels that run it.
@@ -34,9 +37,17 @@ pub(crate) struct RaisedKernel<'a> {
     pub kernel: Kernel<'a>,
     pub(in crate::rewrite) counts: RegisterCounts,
     pub added: RegisterCounts,
-    /// How many of its waves the registers of a SIMD hold.
-    pub waves_before: u32,
-    pub waves_after: u32,
+    pub occupancy: Occupancy,
+}
+
+/// How many waves of a kernel one SIMD has the registers for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// With the registers that it had.
+    pub before: u32,
+    /// With those that it has now.
+    pub after: u32,
 }
 
 impl Budget {
@@ -69,6 +80,46 @@ impl Budget {
             }
         }
         Ok(())
+    }
+
+    /// Whether every kernel that can run `function` can have these registers, and run as many waves.
+    pub fn costs_nothing(
+        &self,
+        object: &ObjectFacts<'_>,
+        function: Kernel<'_>,
+        counts: RegisterCounts,
+    ) -> bool {
+        if Shortage::of(object.counts_of(function), counts).is_none() {
+            return true;
+        }
+        // The metadata must have the new counts too.
+        if !cfg!(feature = "metadata") || self.check(object, function, counts).is_err() {
+            return false;
+        }
+        object.kernels_reaching(function).into_iter().all(|(_, kernel)| {
+            let Some(raise) = self.raise(object, kernel, counts) else { return true };
+            let Occupancy { before, after } = raise.describe().occupancy;
+            after == before
+        })
+    }
+
+    /// What a kernel will have, if it gets these registers too.
+    pub fn resources_with(
+        &self,
+        object: &ObjectFacts<'_>,
+        kernel: Kernel<'_>,
+        counts: RegisterCounts,
+    ) -> Resources {
+        let earlier = self.granted.get(&object.index_of(kernel)).copied().unwrap_or_default();
+        match self.raise(object, kernel, earlier.max_each(counts)) {
+            Some(raise) => raise.after(),
+            None => kernel.function.resources,
+        }
+    }
+
+    /// Gives a kernel's lanes so much scratch memory.
+    pub fn grant_scratch(&mut self, object: &ObjectFacts<'_>, kernel: Kernel<'_>, bytes: u32) {
+        self.granted.entry(object.index_of(kernel)).or_default().scratch_bytes = bytes;
     }
 
     /// Gives every kernel that can run `function` these registers, which [`check`](Self::check) allowed.
@@ -107,7 +158,9 @@ impl Budget {
         mut counts: RegisterCounts,
     ) -> Option<Raise<'a>> {
         let had = object.counts_of(kernel);
-        Shortage::of(had, counts)?;
+        if Shortage::of(had, counts).is_none() && counts.scratch_bytes == 0 {
+            return None;
+        }
         let machine = kernel.machine().ok()??;
         // Accumulation registers that it has only from rounding can become vector registers.
         let agprs = object.call_graph().shared_usage(kernel).accumulators.max(self.named_agprs);
@@ -116,7 +169,9 @@ impl Budget {
             counts.has_all_agprs = true;
         }
         let descriptor = kernel.descriptor()?;
-        Some(Raise { kernel, descriptor, gpu: machine.gpu, wave: machine.wave, had, counts })
+        let Machine { gpu, wave, .. } = machine;
+        let runs_on = self.moves_to.unwrap_or(gpu);
+        Some(Raise { kernel, descriptor, gpu, runs_on, wave, had, counts })
     }
 }
 
@@ -142,7 +197,9 @@ impl Shortage {
 struct Raise<'a> {
     kernel: Kernel<'a>,
     descriptor: Descriptor,
+    /// The GPU whose terms the descriptor is in.
     gpu: Gpu,
+    runs_on: Gpu,
     wave: WaveSize,
     had: RegisterCounts,
     counts: RegisterCounts,
@@ -170,22 +227,16 @@ impl<'a> Raise<'a> {
             return Err(Refusal::NoRegistersLeft { kind: RegisterKind::Scalar, most });
         }
 
-        let fitted =
-            occupancy::largest_work_group(self.descriptor, self.before(), self.gpu, self.wave);
-        let fits = occupancy::largest_work_group(self.descriptor, after, self.gpu, self.wave);
-        let work_items = self.allowed_work_group().unwrap_or(fitted).min(fitted);
+        let Self { descriptor, runs_on, wave, .. } = *self;
+        let fitted = occupancy::largest_work_group(descriptor, self.before(), runs_on, wave);
+        let fits = occupancy::largest_work_group(descriptor, after, runs_on, wave);
+        let work_items = self.kernel.allowed_work_group().unwrap_or(fitted).min(fitted);
         if work_items > fits {
             let kernel = self.kernel.name().to_string();
             let vgprs = self.counts.vgprs.max(self.had.vgprs);
             return Err(Refusal::WorkGroupTooLarge { kernel, vgprs, work_items, fits });
         }
         Ok(())
-    }
-
-    /// The largest work-group that the metadata lets it be launched with.
-    fn allowed_work_group(&self) -> Option<u32> {
-        let metadata = self.kernel.described().ok()??;
-        metadata.required_work_group.or(metadata.resources.largest_work_group)
     }
 
     fn describe(&self) -> RaisedKernel<'a> {
@@ -199,12 +250,10 @@ impl<'a> Raise<'a> {
         // A descriptor's blocks of scalar registers are coarser than the steps of occupancy.
         let before = Resources { sgprs: Some(had.sgprs), ..self.before() };
         let after = Resources { sgprs: Some(had.sgprs.max(counts.sgprs)), ..self.after() };
-        RaisedKernel {
-            kernel,
-            counts,
-            added,
-            waves_before: occupancy::waves_per_simd(before, self.gpu, self.wave),
-            waves_after: occupancy::waves_per_simd(after, self.gpu, self.wave),
-        }
+        let occupancy = Occupancy {
+            before: occupancy::waves_per_simd(before, self.runs_on, self.wave),
+            after: occupancy::waves_per_simd(after, self.runs_on, self.wave),
+        };
+        RaisedKernel { kernel, counts, added, occupancy }
     }
 }

@@ -6,5 +6,7 @@ pub(super) mod call_graph;
 pub(super) mod usage;
 
 pub(super) use allocator::Allocator;
+pub(crate) use allocator::Lanes;
+pub use budget::Occupancy;
 pub(crate) use budget::RaisedKernel;
 pub(super) use budget::{Budget, Needs};

@@ -1,6 +1,6 @@
 //! `amdpatch inspect`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use amdpatch::{Bundle, Kernel, Object, Program, Selection, Target};
@@ -52,6 +52,9 @@ struct ObjectSummary {
     index: usize,
     #[serde(serialize_with = "as_name")]
     target: Option<Target>,
+    /// The name that it has kept, where its code is for another GPU.
+    #[serde(serialize_with = "as_name", skip_serializing_if = "Option::is_none")]
+    label: Option<Target>,
     offset: Option<u64>,
     size: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -182,6 +185,7 @@ fn summarise_object(
     let mut summary = ObjectSummary {
         index: 0,
         target: object.target(),
+        label: object.kept_label(),
         offset: object.offset().map(|offset| offset.get()),
         size: object.bytes().len(),
         code_object_version: object.code_object_version(),
@@ -346,6 +350,10 @@ fn print_targets(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
         totals.print(out, &target_name(target))?;
     }
     all.print(out, "all")?;
+    let labels = objects.iter().filter_map(|object| object.target.zip(object.label));
+    for (target, label) in BTreeSet::from_iter(labels) {
+        writeln!(out, "Code for {target} is labelled {label}.")?;
+    }
     Ok(writeln!(out, "\nAdd --target or --kernel to list objects and kernels.")?)
 }
 
@@ -353,6 +361,9 @@ fn print_object(out: &mut Stdout, object: &ObjectSummary) -> Result<()> {
     let target = target_name(object.target);
     let kernels = counted(object.kernel_count, "kernel");
     write!(out, "\nobject {}: {target}, {} bytes, {kernels}", object.index, object.size)?;
+    if let Some(label) = object.label {
+        write!(out, ", labelled {label}")?;
+    }
     if let Some(version) = object.code_object_version {
         write!(out, ", code object v{version}")?;
     }

@@ -1,10 +1,11 @@
 //! `amdpatch retarget`
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use amdpatch::{Assessment, Port};
+use amdpatch::{Assessment, Port, Target};
 use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
@@ -17,7 +18,7 @@ use crate::output::console::{self, Stdout, counted, shown};
 use crate::output::json::{self, Stream};
 use crate::status::{self, Refusal};
 
-/// Make a file's code load on another GPU of its generation, where `check` allows it
+/// Translate a file's code for another GPU of its generation, where `check` allows it
 #[derive(Debug, Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Retarget {
@@ -29,7 +30,7 @@ pub struct Retarget {
     #[arg(long)]
     accept_unproven: bool,
     /// Add the new GPU's code to each bundle, and keep the code that it is made from
-    #[arg(long)]
+    #[arg(long, conflicts_with = "keep_label")]
     keep_source: bool,
     /// For a folder, leave out the files that are refused, instead of writing nothing
     #[arg(long)]
@@ -42,8 +43,9 @@ pub struct Retarget {
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch retarget librocrand.so --from gfx1030 --to gfx1032 -o librocrand.gfx1032.so
+  amdpatch retarget libggml-hip.so --from gfx1030 --to gfx1010 --keep-label --in-place
   amdpatch retarget librocrand.so --to gfx1032 --keep-source --in-place
-  amdpatch retarget hsa/gfx942 --to gfx90a --accept-unproven --allow-partial -o hsa/gfx90a";
+  amdpatch retarget hsa/gfx942 --to gfx90a --allow-partial -o hsa/gfx90a";
 
 /// What became of one file of a folder.
 enum Outcome {
@@ -101,6 +103,7 @@ impl Retarget {
                     return json::print(out, &FileJson { assessment, written: written.is_some() });
                 }
                 assessment::print(out, file, &assessment, *to)?;
+                assessment::print_host_note(out, &[&assessment], *to)?;
                 console::print_written(out, written)
             });
             Ok(())
@@ -115,6 +118,8 @@ impl Retarget {
             None => None,
         };
         let (report, staged) = self.retarget_all(port, output.as_ref())?;
+
+        report.check_has_one_label()?;
 
         let has_any = !report.retargeted.is_empty();
         let is_allowed = report.refused.is_empty() || (self.allow_partial && has_any);
@@ -135,7 +140,7 @@ impl Retarget {
             if self.json {
                 json::print(out, &report.to_json(written))
             } else {
-                report.print(out, written)
+                report.print(out, written, self.route.to)
             }
         });
         report.unread.check()?;
@@ -199,6 +204,25 @@ impl Retarget {
 }
 
 impl FolderReport {
+    fn override_versions(&self) -> BTreeSet<&str> {
+        self.retargeted
+            .iter()
+            .filter_map(|file| file.assessment.override_version.as_deref())
+            .collect()
+    }
+
+    /// A program runs under one override.
+    fn check_has_one_label(&self) -> Result<()> {
+        let versions = Vec::from_iter(self.override_versions());
+        if versions.len() > 1 {
+            bail!(Refusal(format!(
+                "the files would need different values of HSA_OVERRIDE_GFX_VERSION ({}); choose one source with --from",
+                versions.join(", ")
+            )));
+        }
+        Ok(())
+    }
+
     fn warn(&self) {
         let mut misnamed = Vec::new();
         for file in &self.retargeted {
@@ -215,12 +239,19 @@ impl FolderReport {
         warn_of_names(&misnamed);
     }
 
-    fn print(&self, out: &mut Stdout, written: Option<&Path>) -> io::Result<()> {
+    fn print(&self, out: &mut Stdout, written: Option<&Path>, to: Target) -> io::Result<()> {
         for RefusedFile { name, reason } in &self.refused {
             writeln!(out, "{}: {reason}", shown(name))?;
         }
         let possible = counted(self.retargeted.len(), "file");
         writeln!(out, "{possible} can be retargeted, and {} cannot", self.refused.len())?;
+        let assessments: Vec<_> = self.retargeted.iter().map(|file| &file.assessment).collect();
+        let caveats = assessments.iter().flat_map(|assessment| &assessment.caveats);
+        for caveat in BTreeSet::from_iter(caveats) {
+            writeln!(out, "  caveat: {caveat}")?;
+        }
+        assessment::print_override(out, self.override_versions().first().copied())?;
+        assessment::print_host_note(out, &assessments, to)?;
         console::print_written(out, written)
     }
 
@@ -264,7 +295,7 @@ struct RefusedJson<'a> {
 /// Whether a file's name holds a GPU that its code was moved away from. Tensile and AITER find
 /// kernels by the GPU in a file's name.
 fn names_source_gpu(name: &Path, assessment: &Assessment) -> bool {
-    if assessment.is_present {
+    if assessment.is_present || assessment.override_version.is_some() {
         return false;
     }
     let name = name.to_string_lossy().to_lowercase();

@@ -200,7 +200,6 @@ impl Inst {
 
     /// Those of the text. A value that can only be read, such as `src_shared_base`, is as wide as its field
     /// here, where otherwise it is one register.
-    #[cfg(feature = "emulator")]
     pub fn operands_in_full_width(self) -> Vec<Operand> {
         let mut operands = Vec::new();
         for part in self.parts().filter(|part| part.is_operand()) {

@@ -202,7 +202,6 @@ fn other_half(half: Half) -> Half {
 
 impl Inst {
     /// Whether a 16-bit result in the low half of a vector register leaves the high half as it was.
-    #[cfg(feature = "emulator")]
     pub fn keeps_high_half(&self) -> bool {
         let Some(op) = self.op() else { return false };
         self.machine.family >= first_to_keep_high_half(corrections::destination(op))

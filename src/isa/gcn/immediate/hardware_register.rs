@@ -21,7 +21,6 @@ impl HardwareRegister {
     /// The width of a whole register.
     pub const WHOLE: u8 = 32;
     /// The id of the mode, in every generation.
-    #[cfg(feature = "emulator")]
     pub const MODE: u8 = 1;
 
     pub fn decode(immediate: u32) -> Self {

@@ -70,6 +70,12 @@ impl Op {
         NAMES[self as usize]
     }
 
+    /// The reverse of [`name`](Self::name).
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let index = NAMES[..Op::Reserved as usize].binary_search(&name).ok()?;
+        Some(ALL[index])
+    }
+
     #[inline]
     pub(crate) fn has(self, fact: Fact) -> bool {
         FACTS[self as usize] & fact.bit() != 0

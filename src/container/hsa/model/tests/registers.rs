@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Result};
 use crate::target::Gpu;
 
 fn counts(vgprs: u32, agprs: u32, sgprs: u32) -> RegisterCounts {
-    RegisterCounts { vgprs, agprs, sgprs, has_all_agprs: false }
+    RegisterCounts { vgprs, agprs, sgprs, ..RegisterCounts::default() }
 }
 
 /// The offset of `kernel.kd`.
