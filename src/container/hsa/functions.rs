@@ -5,6 +5,7 @@
 //! the same code, or share no byte of it.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::kernel_header;
@@ -140,6 +141,7 @@ impl<'a> CodeSection<'a> {
         }
 
         let sized_name = aliases.iter().find(|alias| alias.size > 0).map(|alias| alias.name.bytes);
+        let empty_names = empty_names(aliases);
         let is_global = aliases.iter().any(|alias| alias.is_global);
         let first_added = functions.len();
         let mut previous_name = None;
@@ -157,7 +159,7 @@ impl<'a> CodeSection<'a> {
                 address: self.address_of(code),
                 is_helper: first.kind == Kind::Helper,
                 is_global,
-                is_empty: alias.size == 0 && sized_name.is_some_and(|sized| Some(sized) != name),
+                is_empty: empty_names.contains(alias.name.bytes),
                 descriptor: if in_header.is_some() { Some(span.start) } else { alias.descriptor },
                 resources: in_header.unwrap_or(alias.resources),
             });
@@ -198,4 +200,20 @@ fn without_padding(gap: Region<'_>) -> Option<Region<'_>> {
 
 fn is_code(word: &[u8; 4]) -> bool {
     !PADDING.contains(&u32::from_le_bytes(*word))
+}
+
+/// Those of some names at one place whose symbols say that they have no code, although another has some.
+fn empty_names<'a>(aliases: &[Start<'a>]) -> BTreeSet<&'a [u8]> {
+    let mut names = BTreeSet::new();
+    if aliases.iter().all(|alias| alias.size == 0) {
+        return names;
+    }
+    // A descriptor says nothing of the size.
+    for alias in aliases.iter().filter(|alias| alias.size == 0 && alias.descriptor.is_none()) {
+        names.insert(alias.name.bytes);
+    }
+    for alias in aliases.iter().filter(|alias| alias.size > 0) {
+        names.remove(alias.name.bytes);
+    }
+    names
 }
