@@ -42,7 +42,7 @@ fn add_with_operands(code: &mut Code<'_>, inst: &Inst, operands: &[Operand]) -> 
 /// PrivEnabledTrap2NopBug: in case the trap is skipped, the wave asks for the abort by a message, and halts.
 /// The steps are those of LLVM's `insertSimulatedTrap`. Nothing runs after them, so M0 is not saved.
 pub(super) fn abort_by_message(code: &mut Code<'_>) -> Attempt {
-    const DOORBELL_MASK: u32 = 0x3ff;
+    const DOORBELL_BITS: u32 = 10;
     const QUEUE_WAVE_ABORT_BIT: u32 = 10;
     let message = code.scalar();
     code.assemble(&format!(
@@ -50,8 +50,12 @@ pub(super) fn abort_by_message(code: &mut Code<'_>) -> Attempt {
          s_sendmsg_rtn_b32 {message}, sendmsg(MSG_RTN_GET_DOORBELL)"
     ))?;
     code.wait()?;
+    // Two products keep the doorbell's bits. An AND would change SCC.
+    let to_top = 1_u32 << (32 - DOORBELL_BITS);
+    let to_bottom = 1_u32 << DOORBELL_BITS;
     code.assemble(&format!(
-        "s_and_b32 {message}, {message}, {DOORBELL_MASK}
+        "s_mul_i32 {message}, {message}, {to_top:#x}
+         s_mul_hi_u32 {message}, {message}, {to_bottom:#x}
          s_bitset1_b32 {message}, {QUEUE_WAVE_ABORT_BIT}
          s_mov_b32 m0, {message}
          s_sendmsg sendmsg(MSG_INTERRUPT)"
