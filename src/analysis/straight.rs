@@ -3,8 +3,8 @@
 use super::in_flight::InFlight;
 use super::liveness::summarize;
 use super::register_set::RegisterSet;
-use crate::isa::Effects;
 use crate::isa::gcn::Inst;
+use crate::isa::{Class, Effects};
 
 pub(crate) struct Straight {
     /// The registers that they read before they overwrite them.
@@ -23,7 +23,9 @@ impl Straight {
 /// The registers that an operation which they start may still write, or read, after the last of them.
 pub(crate) fn left_in_flight(insts: &[Inst]) -> RegisterSet {
     let mut in_flight = InFlight::default();
-    for inst in insts {
+    // Arithmetic starts no operation, and waits for none.
+    let is_arithmetic = |inst: &Inst| matches!(inst.class(), Some(Class::Vector | Class::Matrix));
+    for inst in insts.iter().filter(|inst| !is_arithmetic(inst)) {
         in_flight.step(&inst.effects());
     }
     in_flight.registers()

@@ -132,6 +132,11 @@ impl Function {
         self.opacity.get_or_init(|| self.find_opacity(|inst| known.is_valid(inst)));
     }
 
+    /// The same, for a function whose instructions are all known to be valid.
+    pub(crate) fn find_opacity_of_valid_code(&self) {
+        self.opacity.get_or_init(|| self.find_opacity(|_| true));
+    }
+
     fn find_opacity(&self, mut is_valid: impl FnMut(&Inst) -> bool) -> Option<Opacity> {
         if let Some(index) = self.body.insts.iter().position(|inst| !is_valid(inst)) {
             return Some(Opacity::UnknownWord(self.body.address_of(index)));

@@ -32,6 +32,10 @@ impl<'f> Allotter<'f> {
         Self { rewriter, liveness, spill_start, spare_scalars: OnceCell::new() }
     }
 
+    pub fn spare_scalars(&self) -> Register {
+        *self.spare_scalars.get_or_init(|| self.rewriter.spare_scalars(MOST_SPARE_SCALARS))
+    }
+
     /// The registers for the lowering of the instruction at `index`.
     pub fn allot(&self, index: usize, plan: &Plan) -> Result<Allotment, Refusal> {
         if plan.temporaries.is_empty() {
@@ -81,8 +85,7 @@ impl<'f> Allotter<'f> {
         taken: &[Register],
     ) -> Result<Register, Refusal> {
         if need.file == RegisterFile::Scalar {
-            let spare =
-                *self.spare_scalars.get_or_init(|| self.rewriter.spare_scalars(MOST_SPARE_SCALARS));
+            let spare = self.spare_scalars();
             for first in (spare.first..spare.end()).step_by(need.count.into()) {
                 let register = Register::new(need.file, first, need.count);
                 if spare.covers(register) && !overlaps_any(register, taken) {

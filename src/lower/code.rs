@@ -1,16 +1,17 @@
 //! The instructions of one lowering, while its recipe writes them.
 
 use super::caveat::Caveat;
-use super::line::{Attempt, Copied, Line, Unfit};
+use super::line::{Assembler, Attempt, Copied, Line, Parsed, Unfit};
 use super::mode::{KnownMode, Setting};
 use super::temporaries::Temporaries;
 use super::term::{Holder, Term};
-use crate::isa::gcn::{Aim, Inst, Lineage, Machine, Operation, Sequence};
+use crate::isa::gcn::{Aim, Inst, Lineage, Machine, Sequence, encode_operands};
 use crate::isa::{Modifier, Op, Operand, Register, RegisterFile, SourceModifiers, Value};
 
 pub(super) struct Code<'a> {
     /// What the new instructions are for.
     pub machine: Machine,
+    assembler: &'a Assembler,
     pub mode: KnownMode,
     pub temporaries: Temporaries<'a>,
     /// Where the old code's EXEC is, while the lowering has another.
@@ -24,9 +25,10 @@ pub(super) struct Code<'a> {
 pub(super) struct Label(usize);
 
 impl<'a> Code<'a> {
-    pub fn new(machine: Machine, mode: KnownMode, temporaries: Temporaries<'a>) -> Self {
+    pub fn new(assembler: &'a Assembler, mode: KnownMode, temporaries: Temporaries<'a>) -> Self {
+        let machine = assembler.machine;
         let sequence = Sequence::default();
-        Self { machine, mode, temporaries, saved_exec: None, caveat: None, sequence }
+        Self { machine, assembler, mode, temporaries, saved_exec: None, caveat: None, sequence }
     }
 
     pub fn vector(&mut self) -> Term {
@@ -61,10 +63,10 @@ impl<'a> Code<'a> {
     /// Adds lines of assembly. A source that an instruction cannot take goes through a temporary.
     pub fn assemble(&mut self, lines: &str) -> Attempt {
         for text in lines.lines() {
-            let Some(line) = Line::parse(text, self.machine)? else { continue };
-            match line.encode() {
-                Some(inst) => self.push(inst),
-                None => self.step(|code| code.add_with_copies(line))?,
+            match self.assembler.parse(text)? {
+                Parsed::Blank => {}
+                Parsed::Encoded(inst) => self.push(inst),
+                Parsed::Unencoded(line) => self.step(|code| code.add_with_copies(line))?,
             }
         }
         Ok(())
@@ -96,7 +98,7 @@ impl<'a> Code<'a> {
 
     /// Adds an instruction with just these operands.
     pub fn add(&mut self, op: Op, operands: &[Operand], modifiers: &[Modifier]) -> Attempt {
-        let inst = Inst::new(Operation::Single(op), operands, modifiers, self.machine);
+        let inst = encode_operands(&self.assembler.rows_of(op), operands, modifiers, self.machine);
         self.push(inst.map_err(|_| Unfit)?);
         Ok(())
     }

@@ -56,7 +56,7 @@ impl Job<'_, '_> {
         for start in &mut draft.translated.starts {
             start.adds_flat_scratch |= scratch_bytes.is_some();
         }
-        match self.launches.prologue(&draft.translated.starts, lowerer.to) {
+        match self.launches.prologue(&draft.translated.starts, lowerer.assembler.machine) {
             Ok(prologue) => draft.put_first(prologue, self.body()),
             Err(obstacle) => draft.translated.block(Obstruction::Start(obstacle)),
         }
@@ -142,7 +142,7 @@ impl Job<'_, '_> {
                 && inst
                     .register_at(0)
                     .is_some_and(|result| liveness.before(index).is_in_flight(result));
-            let lowered = match lowerer.plan(inst, circumstances) {
+            let lowered = match lowerer.plan(inst, circumstances, allotter.spare_scalars().first) {
                 Some(plan) => draft.add_lowered(lowerer, allotter, index, &plan, trouble),
                 None => Err(Obstruction::NoLowering(trouble)),
             };

@@ -3,13 +3,16 @@
 //! A recipe is written as if every source could be anything. An encoding has fewer choices: it may take no
 //! literal, or only one scalar value. So a line also says which sources must first be copied to registers.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::term::Term;
 use crate::isa::gcn::{
     Argument, Content, Encoding, Extension, Inst, Machine, Number, Operation, Plain, Row, encode,
     tokens,
 };
 use crate::isa::{Class, Op, Register, RegisterFile};
-
-use super::term::Term;
 
 /// A lowering does not take an instruction's operands or modifiers, or the new GPU lacks what it needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,10 +20,56 @@ pub(super) struct Unfit;
 
 pub(super) type Attempt<T = ()> = Result<T, Unfit>;
 
+/// Reads lines for one machine. Lowerings repeat them, so it remembers what it has made.
+pub(super) struct Assembler {
+    pub machine: Machine,
+    rows: RefCell<HashMap<Op, Rc<[&'static Row]>>>,
+    encoded: RefCell<HashMap<Box<str>, Inst>>,
+}
+
+/// What a line of text has.
+pub(super) enum Parsed {
+    Blank,
+    Encoded(Inst),
+    /// Some of its sources must be copied first.
+    Unencoded(Line),
+}
+
+impl Assembler {
+    pub fn new(machine: Machine) -> Self {
+        Self { machine, rows: RefCell::default(), encoded: RefCell::default() }
+    }
+
+    /// A mnemonic is the name of an [`Op`], and so the same on every GPU.
+    pub fn parse(&self, text: &str) -> Attempt<Parsed> {
+        let text = text.trim();
+        if let Some(&inst) = self.encoded.borrow().get(text) {
+            return Ok(Parsed::Encoded(inst));
+        }
+        let Some((mnemonic, tokens)) = tokens::instruction(text) else { return Ok(Parsed::Blank) };
+        let rows = self.rows_of(Op::named(&mnemonic.text).ok_or(Unfit)?);
+        if rows.is_empty() {
+            return Err(Unfit);
+        }
+        let arguments = tokens.iter().map(|token| Argument::read(&token.text)).collect();
+        let line = Line { machine: self.machine, rows, arguments };
+        let Some(inst) = line.encode() else { return Ok(Parsed::Unencoded(line)) };
+        self.encoded.borrow_mut().insert(text.into(), inst);
+        Ok(Parsed::Encoded(inst))
+    }
+
+    pub fn rows_of(&self, op: Op) -> Rc<[&'static Row]> {
+        let mut known = self.rows.borrow_mut();
+        Rc::clone(
+            known.entry(op).or_insert_with(|| Operation::Single(op).rows(self.machine).into()),
+        )
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Line {
     machine: Machine,
-    rows: Vec<&'static Row>,
+    rows: Rc<[&'static Row]>,
     arguments: Vec<Argument>,
 }
 
@@ -35,18 +84,6 @@ pub(super) struct Copied {
 }
 
 impl Line {
-    /// Its mnemonic is the name of an [`Op`], and so the same on every GPU. `None` for a blank line.
-    pub fn parse(text: &str, machine: Machine) -> Attempt<Option<Self>> {
-        let Some((mnemonic, tokens)) = tokens::instruction(text) else { return Ok(None) };
-        let op = Op::named(&mnemonic.text).ok_or(Unfit)?;
-        let rows = Operation::Single(op).rows(machine);
-        if rows.is_empty() {
-            return Err(Unfit);
-        }
-        let arguments = tokens.iter().map(|token| Argument::read(&token.text)).collect();
-        Ok(Some(Self { machine, rows, arguments }))
-    }
-
     pub fn encode(&self) -> Option<Inst> {
         let inst = encode(&self.rows, self.machine, &self.arguments).ok()?;
         let picks_parts =

@@ -9,17 +9,26 @@ use super::caveat::Caveat;
 use super::code::Code;
 use super::families::matrix::{self, Cut};
 use super::families::{self, scalar_floats};
-use super::line::{Attempt, Unfit};
+use super::line::{Assembler, Attempt, Unfit};
 use super::needs::{Circumstances, Needs};
 use super::recipe::Recipe;
 use super::spill::Spill;
-use super::temporaries::Temporaries;
+use super::temporaries::{Supply, Temporaries};
 use super::term::Term;
 use super::{errata, memory, vector};
 use crate::isa::gcn::{Erratum, Inst, Machine, Sequence, Temporary, registers_of};
-use crate::isa::{Class, Register, RegisterFile};
+use crate::isa::{Class, Register};
 use crate::rewrite::Lanes;
 use crate::target::GpuSet;
+
+/// How many sets of temporaries a plan keeps its instructions for.
+const REMEMBERED_BUILDS: usize = 16;
+
+struct Written {
+    sequence: Sequence,
+    temporaries: Vec<Register>,
+    caveat: Option<Caveat>,
+}
 
 /// One way to lower an instruction.
 #[derive(Clone, Copy)]
@@ -54,11 +63,11 @@ pub(super) struct Plan {
     pub temporaries: Vec<Temporary>,
     pub caveat: Option<Caveat>,
     /// Compiled code repeats itself, and so do its temporaries.
-    built: RefCell<HashMap<Allotment, Rc<Sequence>>>,
+    built: RefCell<Vec<(Allotment, Rc<Sequence>)>>,
 }
 
 /// The registers that one site gives its lowering.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Allotment {
     /// One for each temporary of the plan.
     pub registers: Vec<Register>,
@@ -87,22 +96,30 @@ impl Plan {
 /// Lowers instructions for one machine, and remembers how.
 pub(super) struct Lowerer<'n> {
     needs: &'n Needs,
-    pub to: Machine,
+    pub assembler: Assembler,
     plans: HashMap<(Inst, Circumstances), Option<Rc<Plan>>>,
 }
 
 impl<'n> Lowerer<'n> {
     pub fn new(needs: &'n Needs, to: Machine) -> Self {
-        Self { needs, to, plans: HashMap::new() }
+        Self { needs, assembler: Assembler::new(to), plans: HashMap::new() }
     }
 
-    /// `None` if it has no lowering for the new GPU.
-    pub fn plan(&mut self, inst: &Inst, circumstances: Circumstances) -> Option<Rc<Plan>> {
+    /// `None` if it has no lowering for the new GPU. Its scalar temporaries are likely to start at `first_scalar`.
+    pub fn plan(
+        &mut self,
+        inst: &Inst,
+        circumstances: Circumstances,
+        first_scalar: u16,
+    ) -> Option<Rc<Plan>> {
         if let Some(known) = self.plans.get(&(*inst, circumstances)) {
             return known.clone();
         }
-        let mut methods = self.methods_for(inst).into_iter();
-        let plan = methods.find_map(|method| self.try_method(inst, circumstances, method).ok());
+        // Its text may hide bits that matter.
+        let methods = if inst.survives_reencoding() { self.methods_for(inst) } else { Vec::new() };
+        let mut methods = methods.into_iter();
+        let plan = methods
+            .find_map(|method| self.try_method(inst, circumstances, method, first_scalar).ok());
         let plan = plan.map(Rc::new);
         self.plans.insert((*inst, circumstances), plan.clone());
         plan
@@ -133,6 +150,7 @@ impl<'n> Lowerer<'n> {
         inst: &Inst,
         circumstances: Circumstances,
         method: Method,
+        first_scalar: u16,
     ) -> Attempt<Plan> {
         let mut plan = Plan {
             inst: *inst,
@@ -148,39 +166,42 @@ impl<'n> Lowerer<'n> {
             caveat: None,
             built: RefCell::default(),
         };
-        let stand_ins = Allotment::default();
-        let mut code = self.write(&plan, &stand_ins)?;
-        let has_vectors =
-            code.temporaries.needs().iter().any(|need| need.file == RegisterFile::Vector);
+        let stand_ins = Supply::StandIns { first_scalar };
+        let mut written = self.write(&plan, stand_ins, None)?;
+        let has_vectors = written.temporaries.iter().any(|register| register.is_per_lane());
         if matches!(method, Method::Cut(_)) && has_vectors {
             plan.exec = Exec::AllLanes;
-            code = self.write(&plan, &stand_ins)?;
+            written = self.write(&plan, stand_ins, None)?;
         }
-        plan.temporaries = code.temporaries.needs();
-        plan.caveat = code.caveat;
-        if plan.temporaries.is_empty() {
-            plan.built.get_mut().insert(Allotment::default(), code.sequence.into());
-        }
+        let need =
+            |like: &Register| Temporary::operand(like.file, like.count, self.assembler.machine);
+        plan.temporaries = written.temporaries.iter().map(need).collect();
+        plan.caveat = written.caveat;
+        let allotment = Allotment { registers: written.temporaries, spill: None };
+        plan.built.get_mut().push((allotment, written.sequence.into()));
         Ok(plan)
     }
 
     pub fn build(&self, plan: &Plan, allotment: &Allotment) -> Attempt<Rc<Sequence>> {
-        if let Some(known) = plan.built.borrow().get(allotment) {
+        let mut built = plan.built.borrow_mut();
+        if let Some((_, known)) = built.iter().find(|(own, _)| own == allotment) {
             return Ok(Rc::clone(known));
         }
-        let code = self.write(plan, allotment)?;
+        let written =
+            self.write(plan, Supply::Given(&allotment.registers), allotment.spill.as_ref())?;
         // Otherwise it has used stand-ins, which may be live.
-        if code.temporaries.needs() != plan.temporaries {
+        if written.temporaries != allotment.registers {
             return Err(Unfit);
         }
-        let sequence = Rc::new(code.sequence);
-        plan.built.borrow_mut().insert(allotment.clone(), Rc::clone(&sequence));
+        let sequence = Rc::new(written.sequence);
+        built.insert(0, (allotment.clone(), Rc::clone(&sequence)));
+        built.truncate(REMEMBERED_BUILDS);
         Ok(sequence)
     }
 
-    fn write<'a>(&self, plan: &Plan, allotment: &'a Allotment) -> Attempt<Code<'a>> {
-        let temporaries = Temporaries::new(self.to, plan.operands.clone(), &allotment.registers);
-        let mut code = Code::new(self.to, plan.circumstances.mode, temporaries);
+    fn write(&self, plan: &Plan, supply: Supply<'_>, spill: Option<&Spill>) -> Attempt<Written> {
+        let temporaries = Temporaries::new(self.assembler.machine, &plan.operands, supply);
+        let mut code = Code::new(&self.assembler, plan.circumstances.mode, temporaries);
         let exec = code.exec();
         if plan.exec != Exec::AsItIs {
             let saved = code.mask();
@@ -189,17 +210,21 @@ impl<'n> Lowerer<'n> {
             code.copy(exec, Term::constant(lanes))?;
             code.saved_exec = Some(saved);
         }
-        if let Some(spill) = &allotment.spill {
+        if let Some(spill) = spill {
             spill.save(&mut code)?;
         }
         self.follow(plan, &mut code)?;
-        if let Some(spill) = &allotment.spill {
+        if let Some(spill) = spill {
             spill.restore(&mut code)?;
         }
         if let Some(saved) = code.saved_exec {
             code.copy(exec, saved)?;
         }
-        Ok(code)
+        Ok(Written {
+            sequence: code.sequence,
+            temporaries: code.temporaries.taken,
+            caveat: code.caveat,
+        })
     }
 
     fn follow(&self, plan: &Plan, code: &mut Code<'_>) -> Attempt {

@@ -8,7 +8,7 @@ use crate::isa::Register;
 
 const WORD_BYTES: u32 = 4;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Spill {
     pub borrowed: Vec<Register>,
     /// A scalar temporary for their address.

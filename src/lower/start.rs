@@ -4,9 +4,9 @@
 //! it moves each initial value to the register where the old code expects it.
 
 use super::code::Code;
-use super::line::{Attempt, Unfit};
+use super::line::{Assembler, Attempt, Unfit};
 use super::mode::KnownMode;
-use super::temporaries::Temporaries;
+use super::temporaries::{Supply, Temporaries};
 use crate::container::{Descriptor, InitialSgpr, StartChange, UserSgpr};
 use crate::isa::gcn::{Machine, Sequence};
 use crate::target::{Family, Gpu};
@@ -20,7 +20,9 @@ pub(super) fn prologue(
 ) -> Attempt<Sequence> {
     let old = descriptor.initial_registers(from);
     let new = descriptor.changed(change, to.gpu).initial_registers(to.gpu);
-    let mut code = Code::new(to, KnownMode::default(), Temporaries::new(to, Vec::new(), &[]));
+    let assembler = Assembler::new(to);
+    let mut code =
+        Code::new(&assembler, KnownMode::default(), Temporaries::new(to, &[], Supply::Given(&[])));
     if change.adds_flat_scratch && !to.gpu.sets_flat_scratch() {
         set_flat_scratch(&mut code, &new)?;
     }

@@ -33,10 +33,6 @@ impl Parts {
 }
 
 pub(super) fn lower(code: &mut Code<'_>, inst: &Inst, recipe: &Recipe) -> Attempt {
-    // Its text may hide bits that matter.
-    if !inst.survives_reencoding() {
-        return Err(Unfit);
-    }
     let written = inst.operands_in_full_width();
     let (destination, sources) = written.split_first().ok_or(Unfit)?;
     let mut operands = read_operands(code, inst, *destination, sources)?;

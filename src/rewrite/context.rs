@@ -88,7 +88,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn usage(&self) -> Usage {
-        *self.usage.get_or_init(|| Usage::of(&self.body().insts))
+        let find = || {
+            self.object.known_usage(self.kernel).unwrap_or_else(|| Usage::of(&self.body().insts))
+        };
+        *self.usage.get_or_init(find)
     }
 
     /// Whether the instruction at `index` is in truth data.

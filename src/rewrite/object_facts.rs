@@ -5,6 +5,7 @@ use std::ptr;
 
 use super::growth::Growth;
 use super::registers::call_graph::CallGraph;
+use super::registers::usage::Usage;
 use crate::analysis::hazards::{Arrivals, Checker, Survey};
 use crate::container::{RegisterCounts, Resources};
 use crate::error::Result;
@@ -75,6 +76,12 @@ impl<'a> ObjectFacts<'a> {
 
     pub fn call_graph(&self) -> &CallGraph {
         self.call_graph.get_or_init(|| CallGraph::of(self.object))
+    }
+
+    /// The registers that a function names, if the call graph has found them already, and all its
+    /// instructions to be valid.
+    pub fn known_usage(&self, function: Kernel<'_>) -> Option<Usage> {
+        self.call_graph.get()?.own_usage(function)
     }
 
     /// Whether it is a helper for the kernels of other objects, in one that has none of its own.

@@ -78,7 +78,11 @@ impl<'a> Rewriter<'a> {
 
     /// Fails if every replacement in the function will be refused, whatever it is.
     pub fn check_function(&self) -> Result<(), Refusal> {
-        checks::check_function(self.context.function)
+        let Context { object, kernel, function, .. } = self.context;
+        if object.known_usage(kernel).is_some() {
+            function.find_opacity_of_valid_code();
+        }
+        checks::check_function(function)
     }
 
     /// Keeps a register from ever being a temporary.

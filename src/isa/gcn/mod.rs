@@ -40,7 +40,7 @@ pub(crate) use decode::walk::Walk;
 pub(crate) use edit::error::EditError;
 pub(crate) use effects::errata::Erratum;
 pub(crate) use encode::encoder::encode;
-pub(crate) use encode::from_op::Operation;
+pub(crate) use encode::from_op::{Operation, encode_operands};
 pub(crate) use immediate::delay::{Delay, Dependency};
 pub(crate) use immediate::hardware_register::HardwareRegister;
 pub(crate) use immediate::wait::{WaitCount, WaitCounter};

@@ -29,9 +29,6 @@ pub(super) fn lower(
         }
         modifiers = caches::translated_bits(op, &modifiers);
     }
-    if !inst.survives_reencoding() {
-        return Err(Unfit);
-    }
     let operands: Vec<Operand> = inst.explicit_operands().collect();
     let mut access = Access::new(inst, &operands, modifiers)?;
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::usage::Usage;
+use super::usage::{KnownUsage, Usage};
 use crate::graph::{Destination, Function};
 use crate::isa::gcn::Inst;
 use crate::isa::{Flow, Op};
@@ -22,6 +22,8 @@ pub(crate) struct CallGraph {
     code: Vec<Range<usize>>,
     /// For each function, and then for "any helper", those that lead to it.
     callers: Vec<Vec<usize>>,
+    /// For the last name of each function, the registers that it names, if all its instructions are valid.
+    own_usage: Vec<Option<Usage>>,
     /// For each function, the registers that a wave which runs it may keep a value in.
     shared_usage: Vec<Usage>,
     /// For each function, whether code that is linked later may lead to it.
@@ -35,6 +37,8 @@ impl CallGraph {
         let any_helper = functions.len();
         let mut callees = vec![Vec::new(); any_helper + 1];
         let mut usage = vec![Usage::default(); any_helper + 1];
+        let mut own_usage = vec![None; any_helper];
+        let mut known = KnownUsage::new(code.iter().map(|code| code.len() / 4).sum());
         let mut is_open = vec![false; any_helper + 1];
         // Kernels that are linked later may have any number.
         let given = functions.iter().map(|kernel| kernel.function.resources.vgprs);
@@ -49,7 +53,9 @@ impl CallGraph {
                 callees[index].push(index + 1);
             } else if let Ok(function) = Function::lift(kernel) {
                 callees[index] = callees_of(kernel, &function, &functions, &code);
-                usage[index] = usage_of(kernel, &function, most_vgprs);
+                let (named, is_valid) = known.of(&function.body.insts);
+                own_usage[index] = is_valid.then_some(named);
+                usage[index] = named.max(unnamed_usage(kernel, &function, is_valid, most_vgprs));
             }
         }
 
@@ -62,7 +68,7 @@ impl CallGraph {
         spread(&mut usage, &callers, Usage::max);
         spread(&mut usage, &callees, Usage::max);
         spread(&mut is_open, &callees, |one, other| one || other);
-        Self { code, callers, shared_usage: usage, is_open }
+        Self { code, callers, own_usage, shared_usage: usage, is_open }
     }
 
     fn index_of(&self, function: Kernel<'_>) -> usize {
@@ -81,6 +87,11 @@ impl CallGraph {
         }
         found.remove(&self.code.len());
         found.into_iter().collect()
+    }
+
+    /// The registers that the function names. `None` if some word of it is no valid instruction.
+    pub fn own_usage(&self, function: Kernel<'_>) -> Option<Usage> {
+        self.own_usage[self.index_of(function)]
     }
 
     /// The registers that any wave which runs the function may keep a value in.
@@ -159,25 +170,30 @@ fn runs_into(function: &Function, following: Kernel<'_>) -> bool {
     last.flow().falls_through() && !(may_not_return && following.descriptor().is_some())
 }
 
-/// The registers that the function names, and those that it may reach without naming them. `most_vgprs` are
-/// those of the object's largest kernel.
-fn usage_of(kernel: Kernel<'_>, function: &Function, most_vgprs: Option<u32>) -> Usage {
+/// The registers that the function may reach without naming them. `most_vgprs` are those of the object's
+/// largest kernel.
+fn unnamed_usage(
+    kernel: Kernel<'_>,
+    function: &Function,
+    is_valid: bool,
+    most_vgprs: Option<u32>,
+) -> Usage {
     let insts = &function.body.insts;
-    let mut usage = Usage::of(insts);
+    let mut usage = Usage::default();
     if calls_unknown_code(function) {
         usage.vectors = usage.vectors.max(ARGUMENT_REGISTERS);
         usage.scalars = usage.scalars.max(ARGUMENT_REGISTERS);
         usage.accumulators = u16::MAX;
     }
     // An index may reach any register that the kernel has, and any kernel may run a helper.
-    let given = kernel.resources().unwrap_or_default();
     let in_descriptor = kernel.function.resources;
     let all = |count: Option<u32>| count.map_or(u16::MAX, |count| count as u16);
-    if insts.iter().any(|inst| indexes_vectors(inst) || !inst.is_valid()) {
+    if !is_valid || insts.iter().any(indexes_vectors) {
         usage.vectors = usage.vectors.max(all(in_descriptor.vgprs.or(most_vgprs)));
         usage.accumulators = u16::MAX;
     }
-    if insts.iter().any(|inst| indexes_scalars(inst) || !inst.is_valid()) {
+    if !is_valid || insts.iter().any(indexes_scalars) {
+        let given = kernel.resources().unwrap_or_default();
         usage.scalars = usage.scalars.max(all(given.sgprs));
     }
     usage
