@@ -115,8 +115,9 @@ impl<'n> Lowerer<'n> {
         if let Some(known) = self.plans.get(&(*inst, circumstances)) {
             return known.clone();
         }
-        // Its text may hide bits that matter.
-        let methods = if inst.survives_reencoding() { self.methods_for(inst) } else { Vec::new() };
+        // Its operands and modifiers may hide bits that matter. A scalar instruction has no such bits.
+        let is_understood = inst.class() == Some(Class::Scalar) || inst.survives_reencoding();
+        let methods = if is_understood { self.methods_for(inst) } else { Vec::new() };
         let mut methods = methods.into_iter();
         let plan = methods
             .find_map(|method| self.try_method(inst, circumstances, method, first_scalar).ok());
