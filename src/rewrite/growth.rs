@@ -33,7 +33,7 @@ impl Display for Growth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Allowed => "",
-            Self::KeepSize => "`--keep-size` lets nothing grow",
+            Self::KeepSize => "nothing may grow, since the size is to be kept",
             Self::FixedFormat => {
                 "this format keeps its size; only HSA code objects of version 3 and later can grow"
             }

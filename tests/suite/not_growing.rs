@@ -46,7 +46,7 @@ fn an_opaque_function_moves_whole_if_nothing_in_it_depends_on_its_place() {
 fn keep_size_says_that_it_is_the_reason() {
     let sandbox = Sandbox::with(&[("in", &fixture("hsa/mix-v5.co"))]);
     let line = format!("patch in -e '{GROW_THE_END}' -o out");
-    sandbox.run(&format!("{line} --keep-size")).fails(1, "`--keep-size` lets nothing grow");
+    sandbox.run(&format!("{line} --keep-size")).fails(1, "the size is to be kept");
     assert_eq!(sandbox.names(), ["in"]);
     sandbox.run(&line).ok();
 }
