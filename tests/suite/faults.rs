@@ -326,3 +326,43 @@ fn gfx8_takes_m0_as_the_size_of_lds() {
     run(256).unwrap();
     assert_fault(run(252), FaultKind::Memory, "has 252 bytes");
 }
+
+/// Source: the features `lds-misaligned-bug` and `flat-segment-offset-bug` of LLVM.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn gfx101x_faults_where_its_errata_would_give_wrong_values() {
+    let read = |gpu, offset, mode| {
+        let code = format!("v_mov_b32 v1, 0; ds_read_b64 v[2:3], v1 offset:{offset}");
+        let fields =
+            format!(".amdhsa_group_segment_fixed_size 16\n.amdhsa_workgroup_processor_mode {mode}");
+        run_assembled(gpu, &code, &fields)
+    };
+    assert_fault(read("gfx1010", 4, 1), FaultKind::Memory, "aligned");
+    for (gpu, offset, mode) in [("gfx1010", 8, 1), ("gfx1010", 4, 0), ("gfx1030", 4, 1)] {
+        read(gpu, offset, mode).unwrap();
+    }
+
+    let flat = |gpu, offset: u8| {
+        // llvm-mc takes no offset for gfx1010.
+        let load = format!(".long 0xdc3000{offset:02x}, 0x027d0002");
+        run_assembled(gpu, &format!("v_mov_b32 v2, s0; v_mov_b32 v3, s1; {load}"), "")
+    };
+    assert_fault(flat("gfx1010", 4), FaultKind::InvalidInstruction, "FlatSegmentOffsetBug");
+    flat("gfx1010", 0).unwrap();
+    flat("gfx1030", 4).unwrap();
+}
+
+/// Source: LLVM selects it for a 32-bit `fma` and a conversion, whatever the mode is.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_mixed_multiply_add_flushes_its_sum_before_it_narrows_it() {
+    // Rounded up, a denormal sum would become the smallest 16-bit number.
+    let code =
+        format!("v_mov_b32 v2, 0; v_mov_b32 v3, 0x800000; v_fma_mixlo_f16 v2, v3, 0.5, 0; {STORE}");
+    let narrowed = |denormals| {
+        let fields =
+            format!(".amdhsa_float_round_mode_16_64 1\n.amdhsa_float_denorm_mode_32 {denormals}");
+        run_assembled("gfx906", &code, &fields).unwrap()[0]
+    };
+    assert_eq!([narrowed(0), narrowed(3)], [0, 1]);
+}
