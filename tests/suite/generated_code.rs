@@ -97,7 +97,7 @@ fn where_llvm_reads_two_siblings_differently_the_bytes_never_just_run() {
         let texts: Vec<_> = objects.iter().map(|object| objdump(object, "")).collect();
         for ((from, old), object) in gpus.iter().zip(&texts).zip(&objects) {
             for (to, new) in gpus.iter().zip(&texts).filter(|(_, new)| *new != old) {
-                let port = Port::to((*to).into()).from((*from).into());
+                let port = Port::to((*to).into()).from((*from).into()).keep_size(true);
                 let assessment = port.check(&Program::parse(object).unwrap()).unwrap();
                 assert_eq!(assessment.kernels.len(), 1 + vectors.len());
                 for (index, function) in assessment.kernels.iter().enumerate().skip(1) {
@@ -237,7 +237,7 @@ fn what_llvms_assembler_refuses_is_neither_assembled_nor_ported() {
                     *from,
                     &spaced(&lost.iter().map(|&index| &all[index]).collect::<Vec<_>>()),
                 );
-                let port = Port::to((*to).into()).from((*from).into());
+                let port = Port::to((*to).into()).from((*from).into()).keep_size(true);
                 let functions = port.check(&Program::parse(&object).unwrap()).unwrap().kernels;
                 assert_eq!(functions.len(), 1 + lost.len());
                 for (function, index) in functions.iter().skip(1).zip(lost) {

@@ -148,7 +148,10 @@ fn only_a_kernel_with_the_instruction_is_unproven() {
     let wide = kernel_of("gfx1030", "ds_write_b64 v0, v[2:3]");
     expect_unless_translated(&wide, "gfx1010", Verdict::Unproven, "LdsMisalignedBug");
     let mut unproven = check_keeping_size(&wide, "gfx1010").kernels;
-    unproven.retain(|kernel| kernel.verdict != Verdict::Runs);
+    for kernel in &mut unproven {
+        kernel.reasons.retain(|reason| reason.cause.contains("LdsMisalignedBug"));
+    }
+    unproven.retain(|kernel| !kernel.reasons.is_empty());
     assert_eq!(unproven.len(), 1);
     assert!(unproven[0].reasons[0].example.as_ref().unwrap().contains("ds_write_b64"));
     expect(&kernel_of("gfx1030", "ds_write_b32 v0, v2"), "gfx1010", Verdict::Runs, "");

@@ -82,7 +82,7 @@ fn each_verdict_has_its_reason() {
     expect(&gfx90a("s_nop 0"), "gfx942", Verdict::Blocked, "scratch");
     expect(&fixture("hsa/mix-v4.co"), "gfx9-generic", Verdict::Blocked, "version 6");
     // Only the flags were edited.
-    expect(
+    expect_unless_translated(
         &with_bytes_at(&wide_lds, 48, &[0x33]),
         "gfx1010",
         Verdict::Unproven,
@@ -297,7 +297,9 @@ fn operands_and_formats_that_the_gpu_lacks_are_blocked() {
     ];
     for (from, to, code, cause) in cases {
         let object = |code| assembled(from, code, "");
-        expect(&object(code), to, Verdict::Blocked, cause);
+        assert_verdict(&check_keeping_size(&object(code), to), Verdict::Blocked, cause);
+        let has_lowering = from == "gfx942" || from == "gfx1150";
+        assert_eq!(check(&object(code), to).verdict == Verdict::Runs, has_lowering, "{code}");
         assert!(check(&object("s_nop 0"), to).verdict < Verdict::Blocked, "{from} to {to}");
     }
 }
@@ -342,8 +344,9 @@ fn each_descriptor_gets_the_scalar_registers_that_llvm_gives() {
 fn what_a_kernel_starts_with_must_be_the_same() {
     let scratch = "set up scratch";
     let ids = "work-item ids or preloaded";
+    let with_scratch = assembled("gfx942", "", ".amdhsa_enable_private_segment 1");
+    expect_unless_translated(&with_scratch, "gfx90a", Verdict::Blocked, scratch);
     for (from, to, field, cause) in [
-        ("gfx942", "gfx90a", "enable_private_segment 1", scratch),
         ("gfx90a", "gfx942", "user_sgpr_private_segment_buffer 1", scratch),
         ("gfx90a", "gfx942", "user_sgpr_flat_scratch_init 1", scratch),
         ("gfx906", "gfx90a", "system_vgpr_workitem_id 1", ids),

@@ -68,6 +68,21 @@ fn every_d16_load_depends_on_ecc() {
         "scratch_load_short_d16 v0, v2, off",
         "ds_read_u16_d16 v0, v2",
         "buffer_load_format_d16_x v0, off, s[0:3], 0",
+    ] {
+        expect_unless_translated(
+            &object("gfx906", load),
+            "gfx900",
+            Verdict::Unproven,
+            "being zeroed",
+        );
+        expect_unless_translated(
+            &object("gfx900", load),
+            "gfx906",
+            Verdict::Unproven,
+            "being kept",
+        );
+    }
+    for load in [
         "tbuffer_load_format_d16_xyz v[0:1], off, s[0:3], 0",
         "image_load v0, v2, s[0:7] dmask:0x1 d16",
     ] {
@@ -100,7 +115,7 @@ fn a_d16_load_is_judged_on_each_device_that_may_run_it() {
         ("gfx908", "gfx906", Verdict::Runs),
     ] {
         assert_eq!(
-            check(&object(from, "ds_read_u16_d16 v0, v2"), to).verdict,
+            check_keeping_size(&object(from, "ds_read_u16_d16 v0, v2"), to).verdict,
             verdict,
             "{from} to {to}"
         );
