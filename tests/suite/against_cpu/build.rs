@@ -66,11 +66,13 @@ pub const CPU_FLAGS: &str = "-O0 -fuse-ld=lld -lm";
 pub struct Build {
     pub target: Target,
     pub flags: String,
+    /// The GPU that its object is retargeted to before it runs.
+    pub moved_to: Option<&'static str>,
 }
 
 impl Build {
     pub fn new(target: Target, flags: &str) -> Self {
-        Self { target, flags: flags.into() }
+        Self { target, flags: flags.into(), moved_to: None }
     }
 
     /// The levels of optimization take turns.
@@ -108,6 +110,10 @@ impl Build {
 
 impl fmt::Display for Build {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} wave{} {}", self.target.gpu, self.target.wave, self.flags)
+        write!(formatter, "{} wave{} {}", self.target.gpu, self.target.wave, self.flags)?;
+        match self.moved_to {
+            Some(gpu) => write!(formatter, ", moved to {gpu}"),
+            None => Ok(()),
+        }
     }
 }

@@ -7,6 +7,7 @@ mod coverage;
 mod expected;
 mod generator;
 mod input;
+mod moved;
 mod sources;
 mod trial;
 

@@ -17,7 +17,7 @@ pub struct Source {
     pub name: &'static str,
     pub oracle: Oracle,
     /// The sets of flags to compile with.
-    variants: &'static [&'static str],
+    pub variants: &'static [&'static str],
     /// The targets of a quick check.
     few: &'static [Target],
 }

@@ -10,6 +10,7 @@ use amdpatch::{Kernel, Op, Program};
 use super::build::{Build, COMMON_FLAGS, CPU_FLAGS};
 use super::expected::{Expected, Extra};
 use super::input::input;
+use crate::lowering::translated;
 use crate::support::Ran;
 
 /// As in include/types.h.
@@ -114,6 +115,11 @@ impl Trial<'_> {
         let bytes = match self.compile(&format!("{wave_flag} {}", build.all_flags()), &file) {
             Ok(path) => std::fs::read(path).unwrap(),
             Err(errors) => return self.outcome.failures.push(format!("{build}: {errors}")),
+        };
+        let bytes = match build.moved_to.map(|gpu| translated(&bytes, gpu)) {
+            Some(Ok(moved)) => moved,
+            Some(Err(problem)) => return self.outcome.failures.push(format!("{build}: {problem}")),
+            None => bytes,
         };
         let program = Program::parse(&bytes).unwrap();
         let object = program.objects().next().unwrap().unwrap();
