@@ -222,16 +222,13 @@ fn aiter_is_ported_as_the_peer_ports_it() {
 }
 
 #[test]
-#[ignore = "needs the real files: cargo xtask corpus"]
-fn aiters_ports_get_the_wait_states_of_gfx90a() {
-    let sandbox = Sandbox::with(&[]);
-    let retarget =
-        format!("retarget '{AITER}/gfx942' --to gfx90a --accept-unproven --allow-partial");
-    let report = sandbox.run(&format!("{retarget} -o out --json")).json();
-    let files = report["files"].as_array().unwrap();
-    let is_mended = |file: &&serde_json::Value| file["kernels"][0]["mended"] != 0;
-    assert_eq!((files.len(), files.iter().filter(is_mended).count()), (242, 188));
-    sandbox.run("lint out --ignore wait").ok();
+#[ignore = "needs LLVM 22 and the real files: cargo xtask corpus; it takes minutes"]
+#[cfg(target_os = "linux")]
+fn large_all_of_aiter_is_translated() {
+    let files = code_objects_in(format!("{AITER}/gfx942").as_ref());
+    assert_eq!(files.len(), 1422);
+    let objects = files.iter().map(|path| std::fs::read(path).unwrap());
+    crate::translated_libraries::check_objects(objects, "gfx90a", 300);
 }
 
 #[test]

@@ -86,6 +86,10 @@ impl Host {
         std::fs::set_permissions(&self.command, PermissionsExt::from_mode(0o755)).unwrap();
     }
 
+    pub fn tensile_folder(&self) -> PathBuf {
+        find(&self.library_file("rocblas"), "library").unwrap()
+    }
+
     /// The first file or folder of this name, at any depth of the library folders.
     pub fn library_file(&self, name: &str) -> PathBuf {
         let found = self.library_folders.iter().find_map(|folder| find(folder, name));
@@ -159,8 +163,7 @@ impl<'a> Job<'a> {
         command.env("TEST_HIP_GPU", with_features(&host.gpu));
         command.env("TEST_HIP_REPORTED_GPU", with_features(&host.reported_gpu));
         command.env("TEST_HIP_FOLDER", self.folder.path());
-        let tensile = find(&host.library_file("rocblas"), "library").unwrap();
-        command.env("ROCBLAS_TENSILE_LIBPATH", tensile);
+        command.env("ROCBLAS_TENSILE_LIBPATH", host.tensile_folder());
         // The workspace is passed to each launch, and would be 32 MiB.
         command.env("ROCBLAS_DEVICE_MEMORY_SIZE", (1 << 20).to_string());
         command

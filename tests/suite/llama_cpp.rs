@@ -15,7 +15,7 @@ use crate::hip_host::{Failures, Host, Job, packaged_program, versions};
 use crate::support::Sandbox;
 
 pub const QUICK: &str = include_str!("../hip/llama-quick.txt");
-const WIDE: &str = include_str!("../hip/llama-wide.txt");
+pub const WIDE: &str = include_str!("../hip/llama-wide.txt");
 
 #[derive(PartialEq)]
 struct Case {

@@ -31,7 +31,7 @@ pub fn assembled(target: &str, code: &str, fields: &str) -> Vec<u8> {
     let offset = if is_unified { unless_given("accum_offset", 8) } else { String::new() };
     let registers = unless_given("next_free_vgpr", 16) + &unless_given("next_free_sgpr", 8);
     let source = format!(
-        ".type k,@function\nk:\n{code}\ns_endpgm\n.rodata\n.amdhsa_kernel k\n{registers}{offset}{fields}\n.end_amdhsa_kernel\n"
+        ".type k,@function\nk:\n{code}\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n{registers}{offset}{fields}\n.end_amdhsa_kernel\n"
     );
     object_from("amdgcn-amd-amdhsa", target, &source)
 }

@@ -40,6 +40,7 @@ mod hazards_against_llvm;
 mod hip_host;
 mod hosts;
 mod jumps;
+mod keeping_labels;
 mod keeping_sources;
 mod layers;
 mod libraries;
@@ -50,7 +51,10 @@ mod liveness;
 #[cfg(target_os = "linux")]
 mod llama_cpp;
 mod llvm;
+mod lowering;
 mod machine_ir;
+#[cfg(target_os = "linux")]
+mod made_up_launches;
 mod marking;
 mod mending;
 mod messages;
@@ -84,6 +88,8 @@ mod swaps;
 mod temporaries;
 mod terascale;
 mod terascale_operands;
+#[cfg(target_os = "linux")]
+mod translated_libraries;
 mod typed;
 mod verdicts;
 mod verifying;

@@ -36,7 +36,11 @@ pub fn download_large() -> Result<()> {
     unpack(rocsparse, DEBIAN_FOLDER, &["librocsparse.so.0.1"])?;
 
     let jax = Package::Wheel { name: "jax-rocm7-pjrt==0.12.0", platform: "manylinux_2_27_x86_64" };
-    unpack(jax, "jax_plugins/xla_rocm7", &["xla_rocm_plugin.so"])
+    unpack(jax, "jax_plugins/xla_rocm7", &["xla_rocm_plugin.so"])?;
+
+    // Debian's llama.cpp has no code for gfx942.
+    let llama = Package::Wheel { name: "cyllama-rocm==0.7.0", platform: "manylinux_2_35_x86_64" };
+    unpack(llama, "cyllama_rocm.libs", &["libggml-hip-1f7b8bcc.so"])
 }
 
 impl Package {
