@@ -8,6 +8,7 @@ use crate::timing::{AMDPATCH, medians, megabytes, report, run};
 
 const OBJDUMP: &str = "llvm-objdump-22";
 const PLUGIN: &str = "xla_rocm_plugin.so";
+const LLAMA: &str = "libggml-hip-1f7b8bcc.so";
 const ROCSPARSE: &str = "librocsparse.so.0.1";
 
 fn library(name: &str) -> PathBuf {
@@ -157,12 +158,33 @@ pub fn aiter() {
         .expect("run `cargo xtask corpus` first");
     let source = source.display();
     let folder = scratch();
-    let retarget =
-        format!("retarget '{source}' --to gfx90a --accept-unproven --allow-partial -o out");
+    let retarget = format!(
+        "retarget '{source}' --to gfx90a --accept-unproven --allow-partial --keep-size -o out"
+    );
     let peer =
         run(folder.path(), "find", &format!("'{source}' -name *.co -exec {OBJDUMP} -d {{}} +"));
-    let ours = |flags: &str| run(folder.path(), AMDPATCH, &format!("{retarget} {flags}"));
-    let times = medians(5, &mut [&mut || ours("--keep-size"), &mut || ours("")]);
+    let times = medians(5, &mut [&mut || run(folder.path(), AMDPATCH, &retarget)]);
     report("retarget --keep-size, beside one llvm-objdump of them all", times[0], peer, 50.0);
-    report("the same with hazards mended", times[1], peer, 50.0);
+}
+
+/// Each library's largest object for gfx942, translated for gfx90a.
+pub fn translation() {
+    let folder = scratch();
+    let folder = folder.path();
+    for name in [PLUGIN, LLAMA] {
+        let bytes = std::fs::read(library(name)).unwrap();
+        let gfx942 = "gfx942".parse().unwrap();
+        let objects = Program::parse(&bytes).unwrap().objects().map(Result::unwrap);
+        let sources =
+            objects.filter(|object| object.target().is_some_and(|target| target.gpu() == gfx942));
+        let largest = sources.max_by_key(|object| object.bytes().len()).unwrap();
+        std::fs::write(folder.join("in"), largest.bytes()).unwrap();
+        let times = medians(
+            7,
+            &mut [&mut || run(folder, OBJDUMP, "-d in"), &mut || {
+                run(folder, AMDPATCH, "retarget in --to gfx90a --threads 1 -o out")
+            }],
+        );
+        report(&format!("retarget of an object of {name}"), times[1], times[0], 5.0);
+    }
 }
