@@ -20,14 +20,63 @@ struct Piece {
     offset: i32,
 }
 
-pub(super) fn split(code: &mut Code<'_>, access: Access) -> Attempt {
-    if access.space == Space::Lds { split_lds(code, access) } else { split_flat(code, access) }
+pub(super) fn split(code: &mut Code<'_>, mut access: Access) -> Attempt {
+    if access.space == Space::Flat {
+        add_flat_offset(code, &mut access)?;
+    }
+    if may_be_atomic(access.op) {
+        split_where_misaligned(code, access)
+    } else {
+        split_all(code, access)
+    }
 }
 
-/// The GPUs that need this also ignore a flat offset, so the address itself goes from word to word.
-fn split_flat(code: &mut Code<'_>, mut access: Access) -> Attempt {
+/// An atomic load or store of 64 bits is one of these, and nothing tells it from a plain one.
+fn may_be_atomic(op: Op) -> bool {
+    matches!(op, Op::DsReadB64 | Op::DsWriteB64 | Op::FlatLoadDwordx2 | Op::FlatStoreDwordx2)
+}
+
+/// An atomic is aligned, so it stays whole, and no other wave sees half of its value.
+fn split_where_misaligned(code: &mut Code<'_>, mut access: Access) -> Attempt {
+    let mut address = access.address.ok_or(Unfit)?;
+    if let Some(result) = access.result {
+        address = code.apart_from(result, address)?;
+        access.address = Some(address);
+    }
+    let exec = code.exec();
+    let [all_lanes, misaligned] = [code.mask(), code.mask()];
+    code.copy(all_lanes, exec)?;
+    code.step(|code| {
+        let low_bits = code.vector();
+        let aligned = code.mask();
+        code.assemble(&format!(
+            "v_add_u32 {low_bits}, {}, {}
+             v_and_b32 {low_bits}, 7, {low_bits}
+             v_cmp_ne_u32 {misaligned}, 0, {low_bits}
+             v_cmp_eq_u32 {aligned}, 0, {low_bits}",
+            access.offset,
+            address.low()
+        ))?;
+        code.copy(exec, aligned)
+    })?;
+    access.emit(code)?;
+    // Flat loads to one register may return in either order.
+    if access.space == Space::Flat && access.result.is_some() {
+        code.wait()?;
+    }
+    code.copy(exec, misaligned)?;
+    split_all(code, access)?;
+    code.copy(exec, all_lanes)
+}
+
+fn split_all(code: &mut Code<'_>, access: Access) -> Attempt {
+    if access.space == Space::Lds { split_lds(code, access) } else { split_flat(code, &access) }
+}
+
+/// The GPUs that need this also ignore a flat offset. So the address, which is in temporaries, goes from
+/// word to word.
+fn split_flat(code: &mut Code<'_>, access: &Access) -> Attempt {
     let registers = access.result.or(access.data.first().copied()).ok_or(Unfit)?;
-    add_flat_offset(code, &mut access)?;
     let address = access.address.ok_or(Unfit)?;
     for index in 0..registers.words() {
         if index > 0 {

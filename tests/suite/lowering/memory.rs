@@ -28,9 +28,14 @@ fn addresses_on_gfx1010() {
     }
 }
 
-/// None of these is aligned to its size, which the emulator holds against gfx1010 in WGP mode.
+/// These are not aligned to their size, which the emulator holds against gfx1010 in WGP mode.
 const WIDE: &[&str] = &[
     "ds_read_<b64 <v[2:3]|v[9:10]|v[10:11]>|b96 <v[2:4]|v[9:11]>|b128 <v[2:5]|v[9:12]>>, v10 offset:<4|12|1|6>",
+    // In these, every other lane is aligned.
+    "v_and_or_b32 v10, v0, 4, v10; ds_read_b64 <v[2:3]|v[9:10]|v[10:11]>, v10 offset:<0|4>",
+    "v_and_or_b32 v10, v0, 4, v10; ds_write_b64 v10, v[4:5] offset:<0|4>",
+    "v_and_or_b32 v14, v0, 4, v14; flat_load_dwordx2 <v[2:3]|v[14:15]>, v[14:15] offset:<0|4>",
+    "v_and_or_b32 v14, v0, 4, v14; flat_store_dwordx2 v[14:15], v[4:5] offset:<0|4>",
     "ds_write_<b64 v10, v[4:5]|b96 v10, v[3:5]|b128 v10, v[7:10]> offset:<4|12|3>",
     "v_or_b32 v10, 4, v10; ds_read2_b64 <v[2:5]|v[8:11]>, v10 offset0:<0|2> offset1:1",
     "v_or_b32 v10, 4, v10; ds_write2_b64 v10, v[4:5], v[2:3] offset0:<0|2> offset1:<0|1>",
