@@ -33,11 +33,12 @@ pub(super) enum Difference {
     SetregBanks,
     // Code that meets one of these still runs, with a caveat.
     FlushedProducts,
+    FlushedAtomics,
     FewerAtomics,
 }
 
 impl Difference {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::OtherHalf,
         Self::FlatOffset,
         Self::ScratchOffset,
@@ -52,6 +53,7 @@ impl Difference {
         Self::Interpolation,
         Self::SetregBanks,
         Self::FlushedProducts,
+        Self::FlushedAtomics,
         Self::FewerAtomics,
     ];
 
@@ -76,6 +78,7 @@ impl Difference {
             Self::Interpolation => class == Class::Interpolation,
             Self::SetregBanks => matches!(op, Op::SSetregB32 | Op::SSetregImm32B32),
             Self::FlushedProducts => sums_products_of_halves(row),
+            Self::FlushedAtomics => matches!(op, Op::GlobalAtomicAddF32 | Op::BufferAtomicAddF32),
             Self::FewerAtomics => {
                 op.has(Fact::Atomic) && matches!(class, Class::Buffer | Class::Flat)
             }
@@ -101,6 +104,7 @@ impl Difference {
             | Self::Interpolation
             | Self::SetregBanks
             | Self::FlushedProducts
+            | Self::FlushedAtomics
             | Self::FewerAtomics => true,
         }
     }
@@ -134,6 +138,7 @@ impl Difference {
             Self::Replay => return replay(from, device),
             Self::UncheckedReplay => return unchecked_replay(from, device.gpu),
             Self::FlushedProducts => return flushed_products(from.gpu, device.gpu),
+            Self::FlushedAtomics => return flushed_atomics(from.gpu, device.gpu),
             Self::FewerAtomics => return fewer_atomics(from.gpu, device.gpu),
             Self::PointSamples => {
                 (GpuSet::PointSampleAccel, "a sample may return out of order (PointSampleAccel)")
@@ -257,6 +262,20 @@ fn flushed_products(from: Gpu, device: Gpu) -> Option<Reason> {
     }
     let cause = format!(
         "its matrix or dot products of 16-bit floats may round differently: {device} flushes subnormals in them, and {from} does not"
+    );
+    Some(Reason::new(Verdict::Runs, cause))
+}
+
+/// Source: the GPUs without LLVM's MemoryAtomicFaddF32DenormalSupport. A lowering keeps subnormals.
+fn flushed_atomics(from: Gpu, device: Gpu) -> Option<Reason> {
+    let flushes = |gpu| GpuSet::Gfx908.contains(gpu) || GpuSet::Gfx90a.contains(gpu);
+    let [flushing, keeping] = match (flushes(from), flushes(device)) {
+        (true, false) => [from, device],
+        (false, true) => [device, from],
+        _ => return None,
+    };
+    let cause = format!(
+        "its atomic additions of 32-bit floats may round differently: {flushing} flushes subnormals in them, and {keeping} does not"
     );
     Some(Reason::new(Verdict::Runs, cause))
 }

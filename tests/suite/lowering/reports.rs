@@ -43,7 +43,8 @@ fn the_same_opcode_can_have_a_caveat() {
     for (code, caveat) in [
         ("v_mfma_f32_4x4x4_16b_f16 v[0:3], v[4:5], v[6:7], 0", "flushes subnormals"),
         ("v_mfma_f32_4x4x4_16b_bf16 v[0:3], v[4:5], v[6:7], 0", "flushes subnormals"),
-        ("global_atomic_add_f32 v0, v1, s[0:1]", "fewer atomics"),
+        ("global_atomic_add v0, v1, s[0:1]", "fewer atomics"),
+        ("global_atomic_add_f32 v0, v1, s[0:1]", "gfx90a flushes subnormals"),
         ("v_mfma_f32_4x4x1_16b_f32 v[0:3], v4, v6, 0\nds_add_f32 v8, v9", ""),
     ] {
         let assessment = check(&assembled("gfx942", code, ""), "gfx90a");
@@ -128,7 +129,7 @@ fn wgp_mode_is_left_only_where_the_work_group_fits() {
         let output = translated(&file, "gfx1010").unwrap();
         let sandbox = Sandbox::with(&[("k.co", &output)]);
         let descriptor = sandbox.tool("llvm-objdump-22 -D -j .rodata k.co");
-        let is_split = !text_of(&output).contains("ds_read_b64");
+        let is_split = text_of(&output).contains("ds_read_b32");
         assert_eq!(descriptor.contains(".amdhsa_workgroup_processor_mode 1"), is_split);
         is_split
     };
@@ -139,7 +140,24 @@ fn wgp_mode_is_left_only_where_the_work_group_fits() {
     // The temporaries of another lowering count too.
     let file =
         with_live_vectors("gfx1030", "ds_write_b64 v0, v[2:3]\nv_dot4c_i32_i8 v1, v2, v3", 64, "");
-    assert!(!text_of(&translated(&file, "gfx1010").unwrap()).contains("ds_write_b64"));
+    assert!(text_of(&translated(&file, "gfx1010").unwrap()).contains("v3 offset:4"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn an_access_that_may_be_atomic_stays_whole_in_the_lanes_where_it_is_aligned() {
+    let code = "v_lshlrev_b32 v0, 2, v0\nds_write_b64 v0, v[2:3] offset:4\nv_mov_b32 v0, 0";
+    let fields = ".amdhsa_wavefront_size32 1\n.amdhsa_group_segment_fixed_size 256";
+    let output = translated(&with_live_vectors("gfx1030", code, 100, fields), "gfx1010").unwrap();
+    let trace = Sandbox::with(&[("k.co", &output)])
+        .run("run k.co --kernel k --grid 32 --group 32 --trace")
+        .ok();
+    let lanes_of = |mnemonic| {
+        let line = trace.lines().find(|line| line.contains(mnemonic)).unwrap();
+        line.split(' ').find(|word| word.starts_with("exec=")).unwrap()
+    };
+    assert_eq!(lanes_of("ds_write_b64"), "exec=0xaaaaaaaa");
+    assert_eq!(lanes_of("ds_write_b32"), "exec=0x55555555");
 }
 
 #[test]
