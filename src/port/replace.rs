@@ -104,6 +104,14 @@ fn check_target(old: &Object<'_>, replacement: &Object<'_>) -> Result<()> {
         );
         return Err(Error::new(ErrorKind::WrongTarget, message));
     }
+    let [old_label, new_label] =
+        [old, replacement].map(|object| object.kept_label().unwrap_or(found).gpu());
+    if new_label != old_label {
+        let message = format!(
+            "the replacement has the label {new_label}, but the runtime looks here for {old_label}; translate it in the way that the object was translated"
+        );
+        return Err(Error::new(ErrorKind::WrongTarget, message));
+    }
     let old_source = old.compiled_for()?.unwrap_or(wanted).gpu();
     if let Some(source) = replacement.compiled_for()?
         && ![wanted.gpu(), old_source].contains(&source.gpu())
