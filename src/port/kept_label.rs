@@ -1,6 +1,8 @@
 //! Code that keeps its source's label runs with `HSA_OVERRIDE_GFX_VERSION`, under which the runtime takes
 //! the real GPU for the source. These are the things that ROCr and HIP then choose by the wrong name.
 
+use crate::container::relabel;
+use crate::program::Object;
 use crate::target::{Feature, Gpu, Target, Trait};
 
 pub(super) const ON_WINDOWS: &str =
@@ -23,10 +25,16 @@ pub(super) fn override_version(label: Gpu) -> Option<String> {
     Some(format!("{major}.{}.{}", rest >> 4, rest & 0xf))
 }
 
-/// Why an object of this version cannot run on one of `devices` under `label`.
-pub(super) fn obstacle(label: Target, devices: &[Target], version: Option<u8>) -> Option<String> {
-    let cause = if version < Some(3) {
-        "only an HSA code object of version 3 or later can record its real GPU".into()
+/// Whether it can be given the note of its real GPU.
+pub(super) fn takes_note(object: &Object<'_>) -> bool {
+    object.code_object_version() >= Some(3)
+        && relabel::has_notes(object.buffer(), object.span.range.clone(), &object.limits())
+}
+
+/// Why an object cannot run on one of `devices` under `label`.
+pub(super) fn obstacle(label: Target, devices: &[Target], takes_note: bool) -> Option<String> {
+    let cause = if !takes_note {
+        "only an HSA code object of version 3 or later, with a section of notes, can record its real GPU".into()
     } else if label.gpu.is_generic() {
         "HSA_OVERRIDE_GFX_VERSION cannot name a generic target".into()
     } else {
@@ -82,6 +90,13 @@ pub(super) fn caveats(label: Gpu, real: Gpu) -> Vec<String> {
         ));
     }
     caveats
+}
+
+/// What to know of a file that was to keep its label, but has code of its own for `real`.
+pub(super) fn not_translated(real: Gpu) -> String {
+    format!(
+        "nothing is translated, so it runs on {real} only without HSA_OVERRIDE_GFX_VERSION; if another library needs that, name the same source for this file"
+    )
 }
 
 #[cfg(test)]

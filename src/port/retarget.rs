@@ -236,6 +236,9 @@ impl Port {
         if objects_before == 0 && whole.reasons.is_empty() {
             return Err(program.no_machine_code());
         }
+        if self.keeping.label && whole.is_present && whole.override_version.is_none() {
+            whole.caveats.push(kept_label::not_translated(self.to.gpu()));
+        }
         if matches!(program.format(), Format::Pe | Format::Coff) {
             whole.can_keep_label = false;
             if self.keeping.label && !whole.is_present {

@@ -53,6 +53,8 @@ pub(super) struct Route {
     pub version: Option<u8>,
     /// The name that the runtime will take it for, if that is not the real GPU's.
     pub kept_label: Option<Target>,
+    /// Whether it could record its real GPU under such a name.
+    takes_note: bool,
     /// Whether instructions can be lowered, and hazards mended.
     pub growth: Growth,
     /// What is lowered, besides missing instructions.
@@ -93,7 +95,19 @@ impl Route {
             earlier => earlier,
         };
         let version = object.code_object_version();
-        Ok(Self { labelled, from, to, devices, is_present, version, kept_label, growth, needs })
+        let takes_note = kept_label::takes_note(object);
+        Ok(Self {
+            labelled,
+            from,
+            to,
+            devices,
+            is_present,
+            version,
+            kept_label,
+            takes_note,
+            growth,
+            needs,
+        })
     }
 
     /// Whether instructions may be lowered.
@@ -103,7 +117,11 @@ impl Route {
 
     /// Why it could not go to the new GPU under the name that it has.
     pub fn obstacle_to_label(&self) -> Option<String> {
-        kept_label::obstacle(self.kept_label.unwrap_or(self.labelled), &self.devices, self.version)
+        kept_label::obstacle(
+            self.kept_label.unwrap_or(self.labelled),
+            &self.devices,
+            self.takes_note,
+        )
     }
 
     /// The reasons that hold for every kernel.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use byteorder::{BigEndian, ByteOrder};
 use goblin::elf::header::EI_ABIVERSION;
+use goblin::elf::section_header::SHT_NOTE;
 use memchr::memmem;
 
 use super::code_object::{self, NT_AMDGPU_METADATA};
@@ -54,6 +55,12 @@ pub(crate) fn obstacle(version: Option<u8>, target: Target) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Whether `object`, which is a range of `buffer`, has a section that could take one more note.
+pub(crate) fn has_notes(buffer: &[u8], object: Range<usize>, limits: &Limits) -> bool {
+    let Ok(elf) = code_object::parse(Region::of(buffer, object), limits) else { return false };
+    elf.sections.iter().any(|section| section.sh_type == SHT_NOTE)
 }
 
 /// Adds the edits to the header and the notes of `object`, which is a range of `buffer`.
