@@ -190,4 +190,32 @@ fn a_folder_that_would_need_two_overrides_is_left_alone() {
     let sandbox = Sandbox::with(&[("a.co", &source), ("b.co", &sibling)]);
     sandbox.run("retarget . --to gfx1010 --keep-label --in-place").fails(1, "(10.3.0, 10.3.1)");
     assert!(sandbox.read("a.co") == source && sandbox.read("b.co") == sibling);
+    sandbox.run("check . --to gfx1010 --keep-label").fails(1, "(10.3.0, 10.3.1)");
+
+    // Under the override, the runtime would not load a file's own code for the GPU.
+    let own = moved(&source, port("gfx1010").keep_label(false));
+    let sandbox = Sandbox::with(&[("a.co", &source), ("b.co", &own)]);
+    sandbox.run("retarget . --to gfx1010 --keep-label --in-place").fails(1, "(10.3.0, none)");
+    assert!(sandbox.run("check b.co --to gfx1010 --keep-label").ok().contains("only without"));
+    assert!(!sandbox.run("check b.co --to gfx1010").ok().contains("only without"));
+}
+
+#[test]
+fn a_replacement_must_have_the_label_of_its_object() {
+    let source = fixture("hsa/mix-gfx1030.co");
+    let kept = moved(&source, port("gfx1010"));
+    let renamed = moved(&source, port("gfx1010").keep_label(false));
+    let sandbox = Sandbox::with(&[("kept", &kept), ("renamed", &renamed)]);
+    sandbox.run("replace kept --object 0 --with kept -o out").ok();
+    sandbox.run("replace kept --object 0 --with renamed -o no").fails(1, "here for gfx1030");
+    sandbox.run("replace renamed --object 0 --with kept -o no").fails(1, "here for gfx1010");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn an_object_with_no_notes_cannot_keep_its_label() {
+    let object = crate::llvm::assembled("gfx1030", "", "");
+    let assessment = port("gfx1010").check(&Program::parse(&object).unwrap()).unwrap();
+    assert_verdict(&assessment, Verdict::Blocked, "a section of notes");
+    assert!(!check(&object, "gfx1010").can_keep_label);
 }

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 
+use super::overrides;
 use crate::args::{self, Route};
 use crate::files::folders::{self, Unread};
 use crate::output::assessment::{self, AssessmentJson};
@@ -88,7 +89,8 @@ impl Check {
             let all = counted(files.len(), "file");
             bail!(Refusal(format!("{verdict} for {to}: {count} of {all}")));
         }
-        Ok(())
+        let assessments: Vec<&Assessment> = files.iter().map(|(_, found)| found).collect();
+        overrides::check_all_agree(&assessments)
     }
 
     fn assess(&self, path: &Path) -> Result<Assessment> {

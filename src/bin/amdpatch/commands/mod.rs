@@ -11,6 +11,7 @@ pub mod generate;
 pub mod grep;
 pub mod inspect;
 pub mod lint;
+mod overrides;
 pub mod patch;
 pub mod prune;
 pub mod replace;

@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 
+use super::overrides;
 use crate::args::{self, Output, Route};
 use crate::files::folders::{self, Unread};
 use crate::files::{Original, OutputFolder, Staged};
@@ -119,7 +120,7 @@ impl Retarget {
         };
         let (report, staged) = self.retarget_all(port, output.as_ref())?;
 
-        report.check_has_one_label()?;
+        overrides::check_all_agree(&report.assessments())?;
 
         let has_any = !report.retargeted.is_empty();
         let is_allowed = report.refused.is_empty() || (self.allow_partial && has_any);
@@ -204,23 +205,8 @@ impl Retarget {
 }
 
 impl FolderReport {
-    fn override_versions(&self) -> BTreeSet<&str> {
-        self.retargeted
-            .iter()
-            .filter_map(|file| file.assessment.override_version.as_deref())
-            .collect()
-    }
-
-    /// A program runs under one override.
-    fn check_has_one_label(&self) -> Result<()> {
-        let versions = Vec::from_iter(self.override_versions());
-        if versions.len() > 1 {
-            bail!(Refusal(format!(
-                "the files would need different values of HSA_OVERRIDE_GFX_VERSION ({}); choose one source with --from",
-                versions.join(", ")
-            )));
-        }
-        Ok(())
+    fn assessments(&self) -> Vec<&Assessment> {
+        self.retargeted.iter().map(|file| &file.assessment).collect()
     }
 
     fn warn(&self) {
@@ -245,12 +231,14 @@ impl FolderReport {
         }
         let possible = counted(self.retargeted.len(), "file");
         writeln!(out, "{possible} can be retargeted, and {} cannot", self.refused.len())?;
-        let assessments: Vec<_> = self.retargeted.iter().map(|file| &file.assessment).collect();
+        let assessments = self.assessments();
         let caveats = assessments.iter().flat_map(|assessment| &assessment.caveats);
         for caveat in BTreeSet::from_iter(caveats) {
             writeln!(out, "  caveat: {caveat}")?;
         }
-        assessment::print_override(out, self.override_versions().first().copied())?;
+        if let Some(first) = assessments.first() {
+            assessment::print_override(out, first.override_version.as_deref())?;
+        }
         assessment::print_host_note(out, &assessments, to)?;
         console::print_written(out, written)
     }
