@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::isa::gcn::{Machine, Obstacle};
 use crate::lower::{Blocker, Obstruction, Translated, Translator, Trouble};
 use crate::program::{Kernel, Object};
-use crate::rewrite::{Growth, ObjectRewriter, RaisedKernel};
+use crate::rewrite::{Growth, ObjectRewriter, RaisedKernel, Refusal};
 use crate::target::Gpu;
 
 pub(super) struct Translation<'a> {
@@ -98,6 +98,9 @@ fn reason_for(obstruction: &Obstruction, from: Gpu, to: Gpu) -> Reason {
         Obstruction::NoLowering(trouble) => describe(*trouble, from, to),
         Obstruction::NotReencoded(refusal) => {
             format!("an instruction needs another encoding, but {refusal}")
+        }
+        Obstruction::NotLowered(Refusal::IndexedOperands) => {
+            "an instruction must be lowered, but an `s_set_gpr_idx_on` is in force".into()
         }
         Obstruction::NotLowered(refusal) => {
             format!("an instruction must be lowered, but {refusal}")
