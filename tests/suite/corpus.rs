@@ -228,7 +228,7 @@ fn large_all_of_aiter_is_translated() {
     let files = code_objects_in(format!("{AITER}/gfx942").as_ref());
     assert_eq!(files.len(), 1422);
     let objects = files.iter().map(|path| std::fs::read(path).unwrap());
-    crate::translated_libraries::check_objects(objects, "gfx90a", 300);
+    crate::translated_libraries::check_objects(objects, "gfx90a", 200);
 }
 
 #[test]
