@@ -174,7 +174,8 @@ pub fn translation() {
     for name in [PLUGIN, LLAMA] {
         let bytes = std::fs::read(library(name)).unwrap();
         let gfx942 = "gfx942".parse().unwrap();
-        let objects = Program::parse(&bytes).unwrap().objects().map(Result::unwrap);
+        let program = Program::parse(&bytes).unwrap();
+        let objects = program.objects().map(Result::unwrap);
         let sources =
             objects.filter(|object| object.target().is_some_and(|target| target.gpu() == gfx942));
         let largest = sources.max_by_key(|object| object.bytes().len()).unwrap();
