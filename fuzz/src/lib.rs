@@ -94,8 +94,8 @@ pub fn check_porting(file: &[u8], choice: u8) {
     ];
     let Some(program) = parse(file) else { return };
     let to: Target = GPUS[usize::from(choice) % GPUS.len()].parse().unwrap();
-    let keeps_source = usize::from(choice) / GPUS.len() % 2 == 1;
-    let port = Port::to(to).accept_unproven(true).keep_source(keeps_source);
+    let kept = usize::from(choice) / GPUS.len() % 3;
+    let port = Port::to(to).accept_unproven(true).keep_source(kept == 1).keep_label(kept == 2);
     if let Ok((assessment, output)) = port.retarget(&program)
         && let Some(after) = reread(&output)
         && !assessment.is_present
