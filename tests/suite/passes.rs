@@ -99,7 +99,7 @@ fn an_edit_meets_the_checks_of_a_rule() {
     for (pass, edit, reason) in [
         (pass(), clobber, "overwrite scc"),
         (pass(), swap, "reads m0"),
-        (pass().keep_size(true), grow, "`--keep-size`"),
+        (pass().keep_size(true), grow, "the size is to be kept"),
     ] {
         let error = edited(&pass, &file, edit).unwrap_err();
         assert!(
