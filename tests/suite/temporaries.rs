@@ -180,7 +180,7 @@ fn a_raised_descriptor_is_the_one_that_llvm_makes() {
         let before = crowded(gpu, 16, 0, "s_sleep 1", &counts(16, 8));
         let after = crowded(gpu, 16, 0, "v_mov_b32 v16, 7", &counts(17, 8));
         assert!(patched(&before, &rules(MARK)) == after, "{gpu}");
-        refuses(&before, &rules(MARK).keep_size(true), "`--keep-size`");
+        refuses(&before, &rules(MARK).keep_size(true), "the size is to be kept");
     }
     let plain = ".amdhsa_reserve_vcc 0\n.amdhsa_reserve_flat_scratch 0\n";
     let before = crowded("gfx900:xnack-", 0, 16, "s_sleep 1", &(counts(4, 16) + plain));
