@@ -137,8 +137,9 @@ fn take_halves(operands: &mut Operands) -> Attempt<[[bool; 2]; 2]> {
 fn of_shorts(code: &mut Code<'_>, operands: &mut Operands, kind: Signedness) -> Attempt {
     let result = operands.result;
     let [a, b, addend] = operands.first_sources()?;
-    let products @ [first, second] = [code.vector(), code.vector()];
-    for (product, are_high) in products.into_iter().zip(take_halves(operands)?) {
+    let first = code.vector();
+    let second = code.vector();
+    for (product, are_high) in [first, second].into_iter().zip(take_halves(operands)?) {
         let parts = are_high.map(|is_high| if is_high { "WORD_1" } else { "WORD_0" });
         kind.product(code, product, [a, b], parts)?;
     }
@@ -163,8 +164,9 @@ fn of_shorts(code: &mut Code<'_>, operands: &mut Operands, kind: Signedness) -> 
 fn take_float_factors(operands: &mut Operands) -> Attempt<([[MixedSource; 2]; 2], Term)> {
     let [a, b, addend] = operands.first_sources()?;
     let are_high = take_halves(operands)?;
-    let are_negated @ [in_low, in_high] = [Modifier::NegLo, Modifier::NegHi]
-        .map(|kind| operands.take_flags(kind).unwrap_or_default());
+    let in_low = operands.take_flags(Modifier::NegLo).unwrap_or_default();
+    let in_high = operands.take_flags(Modifier::NegHi).unwrap_or_default();
+    let are_negated = [in_low, in_high];
     // No manual says what `neg_hi` alone does to the addend.
     if in_high[2] && !in_low[2] {
         return Err(Unfit);

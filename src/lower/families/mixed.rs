@@ -99,10 +99,21 @@ fn with_other_kind(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
     {
         return Err(Unfit);
     }
-    let pairs = FUSED.into_iter().zip(UNFUSED).chain(UNFUSED.into_iter().zip(FUSED));
-    let mut others = pairs.filter(|&(own, _)| own == operands.op);
-    let (_, other) = others.next().ok_or(Unfit)?;
+    let other = other_kind(operands.op).ok_or(Unfit)?;
     multiply_add(code, other, operands.result, sources, &operands.take_clamp())
+}
+
+/// The unfused operation for a fused one, and the reverse.
+fn other_kind(op: Op) -> Option<Op> {
+    for (fused, unfused) in FUSED.into_iter().zip(UNFUSED) {
+        if op == fused {
+            return Some(unfused);
+        }
+        if op == unfused {
+            return Some(fused);
+        }
+    }
+    None
 }
 
 /// Converts each 16-bit source, and computes in 32 bits.
