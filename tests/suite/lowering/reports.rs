@@ -13,8 +13,38 @@ fn kernel<'a>(assessment: &'a Assessment, name: &str) -> &'a KernelVerdict {
     assessment.kernels.iter().find(|kernel| kernel.name() == name).unwrap()
 }
 
+/// The mnemonics of its multiply-adds and dot products.
+fn arithmetic_of(object: &[u8]) -> Vec<String> {
+    let mut mnemonics = Vec::new();
+    for instruction in instructions(object) {
+        let text = instruction.to_string();
+        if text.starts_with("v_fma") || text.starts_with("v_dot") {
+            mnemonics.push(text.split(' ').next().unwrap().to_owned());
+        }
+    }
+    mnemonics
+}
+
 #[test]
-fn a_lowering_is_what_llvm_has_for_the_destination() {
+#[ignore = "needs LLVM 22"]
+fn a_lowering_has_the_operations_that_clang_gives_the_destination() {
+    const FUSED: &str = "void k(global float *p) { p += __builtin_amdgcn_workitem_id_x(); \
+                         p[0] = __builtin_fmaf(p[1], p[2], p[0]); }";
+    const DOT: &str = "void k(global float *p, global uint *pairs) { \
+                       typedef _Float16 h2 __attribute__((ext_vector_type(2))); \
+                       uint i = __builtin_amdgcn_workitem_id_x(); \
+                       h2 a = __builtin_astype(pairs[i], h2), b = __builtin_astype(pairs[i + 64], h2); \
+                       p[i] = __builtin_fmaf(a.y, b.y, __builtin_fmaf(a.x, b.x, p[i])); }";
+    for (from, to, body) in [("gfx906", "gfx900", FUSED), ("gfx1030", "gfx1010", DOT)] {
+        let [source, own] =
+            [from, to].map(|gpu| compiled("clang-22", &format!("-mcpu={gpu} -ffast-math"), body));
+        assert_ne!(arithmetic_of(&source), arithmetic_of(&own));
+        assert_eq!(arithmetic_of(&translated(&source, to).unwrap()), arithmetic_of(&own));
+    }
+}
+
+#[test]
+fn a_simple_lowering_has_no_instruction_to_spare() {
     let lowered = |gpu, code, to| text_of(&retargeted(&kernel_of(gpu, code), to));
     assert_eq!(lowered("v5", "v_fmac_f32 v0, v1, v2", "gfx900"), "v_fma_f32 v0, v1, v2, v0");
     assert_eq!(
