@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use crate::other_code::OtherCode;
+
 /// The result of everything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -82,6 +84,10 @@ pub enum Remedy {
     ListObjects,
     /// Take the object out of its container with [`Object::bytes`](crate::Object::bytes).
     Extract,
+    /// Look for embedded code objects with [`ReadOptions::scans`](crate::ReadOptions::scans).
+    Scan,
+    /// Do that, or read bare instructions with [`ReadOptions::is_raw`](crate::ReadOptions::is_raw).
+    ScanOrRaw,
 }
 
 /// A failure, with its kind and its place in the input.
@@ -118,6 +124,7 @@ struct Details {
     source: Option<std::io::Error>,
     opencl_code: Option<i32>,
     remedy: Option<Remedy>,
+    other_code: Option<OtherCode>,
 }
 
 #[derive(Debug, Default)]
@@ -149,6 +156,7 @@ impl Error {
             source: None,
             opencl_code: None,
             remedy: None,
+            other_code: None,
         };
         Self { details: Box::new(details) }
     }
@@ -173,6 +181,16 @@ impl Error {
 
     pub(crate) fn with_remedy(mut self, remedy: Remedy) -> Self {
         self.details.remedy = Some(remedy);
+        self
+    }
+
+    pub(crate) fn with_other_code(mut self, other_code: OtherCode) -> Self {
+        self.details.other_code = Some(other_code);
+        self
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.details.kind = kind;
         self
     }
 
@@ -201,6 +219,11 @@ impl Error {
     /// What could get past the failure, if this crate has something for it.
     pub fn remedy(&self) -> Option<Remedy> {
         self.details.remedy
+    }
+
+    /// What the file holds instead of machine code that can be read, if that was recognised.
+    pub fn other_code(&self) -> Option<OtherCode> {
+        self.details.other_code
     }
 
     /// The containers that lead to the failure, outermost first, in words meant for people.

@@ -47,6 +47,7 @@ mod lower;
 #[cfg(feature = "opencl")]
 #[allow(unsafe_code)]
 pub mod opencl;
+mod other_code;
 mod parallel;
 mod patch;
 mod port;
@@ -69,6 +70,7 @@ pub use isa::{
 };
 pub use limits::Limits;
 pub use lint::{Finding, FindingKind, Lint, LintReport, Unchecked};
+pub use other_code::OtherCode;
 pub use patch::{
     Difference, Editor, Growth, Matches, Pass, Place, Plan, Report, Setting, Site, Tally,
     Verification, diff, patch,

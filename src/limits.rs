@@ -6,6 +6,9 @@ use crate::error::{Error, ErrorKind, Remedy, Result};
 /// inflate to any multiple of its size.
 const FREELY_INFLATED: u64 = 256 << 20;
 
+/// How many places that start like a code object or a bundle, and are none, a scan may rule out.
+pub(crate) const FALSE_CANDIDATES: usize = 1024;
+
 /// How often constant propagation may go over a function before it calls that opaque.
 pub(crate) const STEPS_PER_INSTRUCTION: usize = 64;
 /// How long the search for the paths of single lanes may take, and how much it may remember, before
@@ -52,7 +55,7 @@ pub struct Limits {
     pub name_bytes: u64,
     /// Bytes that one compressed bundle inflates to. Each thread holds one at a time.
     pub inflated_bytes: u64,
-    /// Bytes that all the bundles of a file inflate to.
+    /// Bytes that all the bundles of a file, or all the members of a wheel, inflate to.
     pub total_inflated_bytes: u64,
     /// How many times their own size a file's bundles may inflate to, beyond the first 256 MiB.
     pub inflation_ratio: u64,
@@ -64,6 +67,8 @@ pub struct Limits {
     pub group_instructions: u64,
     /// Bytes of a launch's buffers, its code object and one work-group's scratch memory.
     pub memory_bytes: u64,
+    /// Bytes that one member of a wheel inflates to.
+    pub member_bytes: u64,
 }
 
 impl Default for Limits {
@@ -78,6 +83,7 @@ impl Default for Limits {
             instructions: 1 << 32,
             group_instructions: 1 << 26,
             memory_bytes: 1 << 32,
+            member_bytes: 1 << 33,
         }
     }
 }
@@ -92,6 +98,12 @@ impl Limits {
     pub(crate) fn check_inflated(&self, size: u64, offset: usize) -> Result<()> {
         let limit = Limit { name: "inflated_bytes", most: self.inflated_bytes };
         limit.check(size, "inflated bytes in a bundle", offset)
+    }
+
+    #[cfg(feature = "install")]
+    pub(crate) fn check_member(&self, size: u64, offset: usize) -> Result<()> {
+        let limit = Limit { name: "member_bytes", most: self.member_bytes };
+        limit.check(size, "inflated bytes in a member", offset)
     }
 
     /// All the bundles of a file take `compressed` bytes, and inflate to `size`.

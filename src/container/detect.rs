@@ -3,19 +3,23 @@
 use goblin::elf::header::{EI_DATA, EI_OSABI, ELFDATA2MSB, EM_AMDGPU};
 
 use super::bytes::region::Region;
-use super::elf;
 use super::format::Format;
 use super::host::{archive, pe};
 use super::hsa::elf_target::{OS_ABI_HSA, OS_ABI_PAL};
 use super::offload::{bundle, compressed};
 use super::opencl::{amdcl2, cal, catalyst, clover};
 use super::rejection::Rejection;
-use crate::error::{Error, ErrorKind};
+use super::{elf, kpack};
+use crate::error::{Error, ErrorKind, Remedy};
 use crate::limits::Limits;
+use crate::other_code::OtherCode;
 
 const EM_CUDA: u16 = 190;
 const NVIDIA_FATBIN_MAGIC: &[u8] = &[0x50, 0xed, 0x55, 0xba];
 const SPIR_V_MAGIC: &[u8] = &[0x03, 0x02, 0x23, 0x07];
+const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
+const AOTRITON_MAGIC: &[u8] = b"AKS2";
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 const THIN_ARCHIVE_MAGIC: &[u8] = b"!<thin>\n";
 
 pub(super) fn detect(file: Region<'_>, limits: &Limits) -> Result<Format, Rejection> {
@@ -26,6 +30,8 @@ pub(super) fn detect(file: Region<'_>, limits: &Limits) -> Result<Format, Reject
         Ok(Format::Bundle)
     } else if bytes.starts_with(archive::MAGIC) {
         Ok(Format::Archive)
+    } else if bytes.starts_with(&kpack::archive::MAGIC) {
+        Ok(Format::Kpack)
     } else if clover::is_clover(file, limits) {
         Ok(Format::Clover)
     } else if pe::is_image(file) {
@@ -35,7 +41,7 @@ pub(super) fn detect(file: Region<'_>, limits: &Limits) -> Result<Format, Reject
     } else if bytes.starts_with(NVIDIA_FATBIN_MAGIC) || is_ptx(bytes) {
         Err(Rejection::nvidia_code(file))
     } else {
-        Err(unknown_format(file, describe_unknown(bytes)))
+        Err(reject_unknown(file))
     }
 }
 
@@ -72,18 +78,35 @@ fn is_ptx(text: &[u8]) -> bool {
     false
 }
 
-fn describe_unknown(bytes: &[u8]) -> &'static str {
-    if bytes.is_empty() {
-        "the file is empty"
-    } else if bytes.starts_with(THIN_ARCHIVE_MAGIC) {
-        "a thin archive only names its members"
-    } else if bytes.starts_with(bundle::BITCODE_MAGIC) {
-        "this is LLVM bitcode, not machine code"
-    } else if bytes.starts_with(SPIR_V_MAGIC) {
-        "this is SPIR-V, not machine code"
-    } else {
-        "this is no format that holds AMD GPU code"
+fn reject_unknown(file: Region<'_>) -> Rejection {
+    if file.len() == 0 {
+        return unknown_format(file, "the file is empty");
     }
+    if file.bytes.starts_with(THIN_ARCHIVE_MAGIC) {
+        return unknown_format(file, "a thin archive only names its members");
+    }
+    if let Some(other) = other_code(file.bytes) {
+        let message = format!("this is {}; {}", other.description(), other.consequence());
+        let error = Error::new(ErrorKind::UnknownFormat, message);
+        return error.with_other_code(other).at(file.start).into();
+    }
+    let message = "this is no format that holds AMD GPU code: it does not start as an ELF or Windows file, a static library, a bundle, a kpack archive or an OpenCL driver's binary does; give one of those, or search its bytes";
+    Error::new(ErrorKind::UnknownFormat, message)
+        .with_remedy(Remedy::ScanOrRaw)
+        .at(file.start)
+        .into()
+}
+
+fn other_code(bytes: &[u8]) -> Option<OtherCode> {
+    let known = [
+        (bundle::BITCODE_MAGIC, OtherCode::Bitcode),
+        (SPIR_V_MAGIC, OtherCode::SpirV),
+        (SQLITE_MAGIC, OtherCode::Sqlite),
+        (AOTRITON_MAGIC, OtherCode::Aotriton),
+        (ZIP_MAGIC, OtherCode::Wheel),
+    ];
+    let (_, other) = known.into_iter().find(|(magic, _)| bytes.starts_with(magic))?;
+    Some(other)
 }
 
 fn unknown_format(file: Region<'_>, cause: &str) -> Rejection {

@@ -30,6 +30,12 @@ pub enum Format {
     Coff,
     /// A static library.
     Archive,
+    /// A kpack archive, which holds the code objects of several hosts.
+    Kpack,
+    /// A file of no known format, in which a scan has found code.
+    Data,
+    /// Bare instructions.
+    Raw,
 }
 
 impl Display for Format {
@@ -47,6 +53,9 @@ impl Display for Format {
             Self::Pe => "pe",
             Self::Coff => "coff",
             Self::Archive => "archive",
+            Self::Kpack => "kpack",
+            Self::Data => "data",
+            Self::Raw => "raw",
         })
     }
 }

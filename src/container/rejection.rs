@@ -1,7 +1,7 @@
 //! Why a file was not read. An archive must tell the causes apart, since it skips some members.
 
 use super::bytes::region::Region;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Remedy};
 
 #[derive(Debug)]
 pub(crate) struct Rejection {
@@ -15,6 +15,12 @@ impl Rejection {
         let message = "this file holds NVIDIA GPU code, and none for AMD; give its ROCm build";
         let error = Error::new(ErrorKind::NoGpuCode, message).at(file.start);
         Self { error, is_for_nvidia: true }
+    }
+
+    /// Whether nothing was recognised. A format that was may have checksums or pages, which a change to
+    /// what a scan finds would break.
+    pub fn invites_scan(&self) -> bool {
+        self.error.remedy() == Some(Remedy::ScanOrRaw)
     }
 
     /// Whether the file only has no AMD machine code, as opposed to being damaged or too new.

@@ -4,9 +4,9 @@ use goblin::elf::header::EM_AMDGPU;
 use memchr::memmem;
 
 use super::bytes::region::Region;
-use super::elf;
 use super::offload::{bundle, compressed};
 use super::opencl::{amdcl2, cal, catalyst};
+use super::{elf, kpack};
 
 /// The section that holds bundles, cut to the 8 bytes that a DLL has for it, and the call that
 /// registers them. An ELF library names that call near its start, so a truncated one still does.
@@ -27,6 +27,7 @@ const NAMES: [&[u8]; 3] = [bundle::MAGIC, b".hip_fat", b"__hipRegisterFatBinary"
 pub fn may_hold_gpu_code(file: &[u8]) -> bool {
     NAMES.iter().any(|name| memmem::find(file, name).is_some())
         || file.starts_with(compressed::MAGIC)
+        || file.starts_with(&kpack::archive::MAGIC)
         || memmem::find_iter(file, compressed::MAGIC)
             .any(|at| compressed::has_plausible_header(&file[at..]))
         || memmem::find_iter(file, elf::MAGIC).any(|at| is_for_amd_gpu(&file[at..]))

@@ -57,7 +57,7 @@ pub(super) fn add_beside_sources(
         if change.is_none() || is_offered {
             continue;
         }
-        if object.entry_index().is_none() {
+        if !object.is_in_own_table() {
             let message = "a code object is for one GPU, and this one is in no bundle that could hold a second; to keep the source, retarget a copy of the file";
             return Err(Error::new(ErrorKind::Refused, message));
         }

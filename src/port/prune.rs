@@ -54,7 +54,8 @@ impl<'a> Pruned<'a> {
 
 /// Keeps, of each bundle, what the HIP runtime would load on the GPUs of `keep`: every feature
 /// variant that a target leaves open, and a generic object where the GPU has none of its own.
-/// Fails if a bundle has nothing for one of them.
+/// Fails if a bundle has nothing for one of them. OpenMP's images, and objects that a scan has
+/// found outside a bundle, all stay.
 ///
 /// ```
 /// # let bytes = std::fs::read("fixtures/hip/libtwo.so")?;
@@ -92,7 +93,8 @@ fn prune_bundle(bundle: &Visit<'_>, keep: &[Target]) -> Result<Vec<(bool, Change
     let kept = kept_entries(bundle, keep)?;
     let mut outcomes = Vec::new();
     for object in &bundle.objects {
-        let is_dropped = object.entry_index().is_some_and(|entry| !kept.contains(&entry));
+        let is_unused = object.entry_index().is_some_and(|entry| !kept.contains(&entry));
+        let is_dropped = is_unused && object.is_in_own_table();
         outcomes.push((is_dropped, Change { is_dropped, ..Change::default() }));
     }
     Ok(outcomes)

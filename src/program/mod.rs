@@ -17,7 +17,7 @@ pub use object::Object;
 pub use rewritten::Rewritten;
 pub(crate) use visit::Visit;
 
-use crate::container::{Format, Tree};
+use crate::container::{Format, Search, Tree};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::target::Target;
@@ -39,6 +39,23 @@ pub struct ReadOptions {
     /// Whether to check a compressed bundle's hash on every visit, which takes several times as
     /// long as inflating it. A bundle that is rewritten is always checked.
     pub checks_hashes: bool,
+    /// Whether to look also for code objects and bundles that no table lists, as in a byte array.
+    /// What is found can be changed only at the same size.
+    pub scans: bool,
+    /// Whether the file is bare instructions for the GPU of `assume`, whatever it starts with.
+    pub is_raw: bool,
+}
+
+impl ReadOptions {
+    fn search(&self) -> Search {
+        if self.is_raw {
+            Search::Raw
+        } else if self.scans {
+            Search::Everywhere
+        } else {
+            Search::Tables
+        }
+    }
 }
 
 /// Is told the steps done and the steps in all.
@@ -72,7 +89,7 @@ impl<'a> Program<'a> {
 
     /// Reads a file with other than the default options.
     pub fn parse_with(bytes: &'a [u8], options: &ReadOptions) -> Result<Self> {
-        let tree = Arc::new(Tree::read(bytes, &options.limits)?);
+        let tree = Arc::new(Tree::read(bytes, options.search(), &options.limits)?);
         Ok(Self { bytes, tree, options: *options, observer: None })
     }
 
@@ -103,6 +120,20 @@ impl<'a> Program<'a> {
     /// Whether it is a Windows file with a signature, which no longer holds after any change.
     pub fn is_signed(&self) -> bool {
         self.tree.is_signed(self.bytes)
+    }
+}
+
+#[cfg(feature = "install")]
+impl<'a> Program<'a> {
+    /// The ids of entries that are known without opening anything, which are those of a kpack archive.
+    pub(crate) fn listed_ids(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.tree.parts.iter().flat_map(|part| part.listed_ids()).map(|id| &self.bytes[id])
+    }
+
+    /// The names of the members, or the keys of a kpack archive, that hold its parts.
+    pub(crate) fn member_names(&self) -> impl Iterator<Item = &'a [u8]> {
+        let names = self.tree.parts.iter().filter_map(|part| part.member_name.clone());
+        names.map(|name| &self.bytes[name])
     }
 }
 

@@ -62,7 +62,7 @@ impl Object<'_> {
         Some(self.text_at(&self.span.entry.as_ref()?.id))
     }
 
-    /// The name of the archive member that holds it.
+    /// The name of the archive member that holds it, or its key in a kpack archive.
     pub fn member(&self) -> Option<Text<'_>> {
         if let Some(name) = &self.span.member {
             return Some(self.text_at(name));
@@ -111,6 +111,16 @@ impl Object<'_> {
     /// The index of its entry in its bundle.
     pub(crate) fn entry_index(&self) -> Option<usize> {
         Some(self.span.entry.as_ref()?.index)
+    }
+
+    /// Whether its entry can be taken out, or get another beside it.
+    pub(crate) fn is_in_own_table(&self) -> bool {
+        self.holder().has_own_table()
+    }
+
+    /// Whether it lies where it can neither grow nor move.
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.holder().is_fixed()
     }
 
     /// The bytes that the offsets in its tables refer to.

@@ -161,13 +161,24 @@ impl<'a> Program<'a> {
 
     /// The error for a file whose bundles hold no object.
     pub(crate) fn no_machine_code(&self) -> Error {
-        let what = match self.open(0, &mut Vec::new()) {
-            Ok(first) if first.opened.has_nvidia_code(first.buffer()) => "NVIDIA GPU code",
-            Ok(_) => "bitcode, SPIR-V or nothing",
+        let first = match self.open(0, &mut Vec::new()) {
+            Ok(first) => first,
             Err(error) => return error,
         };
-        let message = format!("this file's bundles hold no AMD machine code, only {what}");
-        Error::new(ErrorKind::NoGpuCode, message).at(self.tree.parts[0].range.start)
+        let only = |what: &str| {
+            let message = format!("this file's bundles hold no AMD machine code, only {what}");
+            Error::new(ErrorKind::NoGpuCode, message).at(self.tree.parts[0].range.start)
+        };
+        if first.opened.has_nvidia_code(first.buffer()) {
+            return only("NVIDIA GPU code");
+        }
+        match first.opened.other_code(first.buffer()) {
+            Some(other) => {
+                let what = format!("{}; {}", other.description(), other.consequence());
+                only(&what).with_other_code(other)
+            }
+            None => only("empty entries or another vendor's code"),
+        }
     }
 
     /// Finds the objects of a part. A compressed one takes `spare` to inflate into.
@@ -197,7 +208,7 @@ impl<'a> Program<'a> {
 
     /// `None` if the part is not compressed.
     fn inflate(&self, part: &Part, spare: &mut Vec<u8>) -> Result<Option<Arc<Vec<u8>>>> {
-        if part.compression.is_none() {
+        if part.inflated_size().is_none() {
             return Ok(None);
         }
         part.inflate(self.bytes, spare)?;

@@ -12,6 +12,8 @@ pub(crate) enum Growth {
     KeepSize,
     /// The object is of a format whose tables are not written.
     FixedFormat,
+    /// The object lies among other data, and nothing says what refers to it.
+    Embedded,
 }
 
 impl Growth {
@@ -21,6 +23,8 @@ impl Growth {
     pub fn of(object: &Object<'_>, keeps_size: bool) -> Self {
         if object.code_object_version() < Some(Self::FIRST_VERSION) {
             Self::FixedFormat
+        } else if object.is_fixed() {
+            Self::Embedded
         } else if keeps_size {
             Self::KeepSize
         } else {
@@ -34,6 +38,7 @@ impl Display for Growth {
         f.write_str(match self {
             Self::Allowed => "",
             Self::KeepSize => "nothing may grow, since the size is to be kept",
+            Self::Embedded => "this object lies among its host's data, and so keeps its size",
             Self::FixedFormat => {
                 "this format keeps its size; only HSA code objects of version 3 and later can grow"
             }

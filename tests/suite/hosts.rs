@@ -133,11 +133,12 @@ fn a_dll_keeps_its_length_and_says_so() {
 
 #[test]
 fn a_file_with_no_amd_code_says_what_it_has() {
-    let elf_with = |section| {
+    let elf_of = |section, data: &[u8]| {
         let mut writer = Writer::new(true);
-        writer.section(section, SHT_PROGBITS, &fixture("hsa/mix-v5.co"));
+        writer.section(section, SHT_PROGBITS, data);
         writer.finish(0, 62, 0)
     };
+    let elf_with = |section| elf_of(section, b"BC\xc0\xde");
     let bitcode = bundle::plain(&[("gfx900", b"BC\xc0\xde")], 1);
     let cases = [
         (elf_with(".rodata"), "no GPU code: it has no `.hip_fatbin`"),
@@ -150,9 +151,9 @@ fn a_file_with_no_amd_code_says_what_it_has() {
             "no GPU code in any member",
         ),
         (bundle::archive(&[("a.o", &elf_with(".nv_fatbin"))]), "NVIDIA"),
-        (bundle::plain(&[("gfx900", b"BC\xc0\xde")], 1), "no AMD machine code, only bitcode"),
+        (bundle::plain(&[("gfx900", b"BC\xc0\xde")], 1), "no AMD machine code, only LLVM bitcode"),
         (with_bytes_at(&bitcode, position(&bitcode, b"-amdgcn"), b"-nvptx6"), "only NVIDIA"),
-        (elf_with(".llvm.offloading"), "input for a linker"),
+        (elf_of(".rodata", &fixture("hsa/mix-v5.co")), "1 code object embedded as data"),
         (elf_with("__CLANG_OFFLOAD_BUNDLE__hip"), "input for a linker"),
     ];
     for (file, message) in cases {

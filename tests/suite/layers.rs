@@ -12,7 +12,8 @@ use std::path::Path;
 type Layers = &'static [(&'static str, &'static [&'static str])];
 
 const LIBRARY: Layers = &[
-    ("error", &[]),
+    ("other_code", &[]),
+    ("error", &["other_code"]),
     ("position", &[]),
     ("text", &[]),
     ("limits", &["error"]),
@@ -31,6 +32,7 @@ const LIBRARY: Layers = &[
     ("lower", &["rewrite"]),
     ("patch", &["emulate", "lint", "rule"]),
     ("port", &["lint", "lower"]),
+    ("install", &["port"]),
     ("opencl", &["patch"]),
 ];
 

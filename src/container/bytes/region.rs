@@ -37,6 +37,15 @@ impl<'a> Region<'a> {
         }
     }
 
+    /// The place of `inner`, which a decoder has borrowed from this region. An empty one may be from anywhere.
+    pub fn around(self, inner: &[u8]) -> Self {
+        if inner.is_empty() {
+            return Self::empty_at(self.start);
+        }
+        let start = self.start + (inner.as_ptr().addr() - self.bytes.as_ptr().addr());
+        self.at(start..start + inner.len())
+    }
+
     pub fn without_leading_zeros(self) -> Self {
         let zeros = self.bytes.iter().position(|&byte| byte != 0).unwrap_or(self.len());
         self.at(self.start + zeros..self.end())

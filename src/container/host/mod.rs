@@ -2,6 +2,8 @@
 
 pub(crate) mod archive;
 pub(crate) mod elf_host;
+pub(crate) mod listing;
 pub(crate) mod no_bundles;
 pub(crate) mod pe;
 pub(crate) mod pe_records;
+pub(crate) mod sections;

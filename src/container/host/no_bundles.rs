@@ -1,37 +1,49 @@
-//! Saying why a host file has no bundle.
+//! Saying what a host has, when its sections give no AMD machine code.
 
+use super::sections::HostSections;
 use crate::container::bytes::region::Region;
-use crate::container::offload::bundle;
+use crate::container::kpack::contents::Reference;
 use crate::container::rejection::Rejection;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Remedy};
+use crate::other_code::OtherCode;
+use crate::text::{Text, counted};
 
-const EMPTY_SECTION: &str = "its `.hip_fatbin` section is empty";
-
-/// Tells from the names of its sections what the file has instead. A Windows image cuts them to 8 bytes.
-pub(crate) fn with_sections<'a>(
-    file: Region<'_>,
-    section_names: impl IntoIterator<Item = &'a [u8]>,
-) -> Rejection {
-    let mut cause = "it has no `.hip_fatbin` section";
-    for name in section_names {
-        if name.starts_with(b".nv_fatb") || name.starts_with(b"__nv_rel") {
-            return Rejection::nvidia_code(file);
-        }
-        if name.starts_with(b".hip_fat") {
-            cause = EMPTY_SECTION;
-        } else if name.starts_with(bundle::MAGIC) || name == b".llvm.offloading" {
-            cause = "its offload sections are input for a linker, or are OpenMP's; give a linked HIP library";
-        }
+/// `embedded` is how many objects and bundles a scan finds in it.
+pub(crate) fn explain(file: Region<'_>, sections: &HostSections<'_>, embedded: usize) -> Rejection {
+    if embedded > 0 {
+        let message = format!(
+            "this file lists no GPU code in its sections, but has {} embedded as data; scan it",
+            counted(embedded, "code object")
+        );
+        let error = no_gpu_code(file, message).with_remedy(Remedy::Scan);
+        return error.with_other_code(OtherCode::Embedded).into();
     }
-    no_gpu_code(file, cause)
+    if sections.has_nvidia_code {
+        return Rejection::nvidia_code(file);
+    }
+    if !sections.images.is_empty() || !sections.entries.is_empty() {
+        let message = "this file's offload sections hold no AMD machine code, only input for a linker such as bitcode; give the linked library";
+        return no_gpu_code(file, message).with_other_code(OtherCode::Bitcode).into();
+    }
+    let message = if sections.hip.is_empty() {
+        "this file has no GPU code: it has no `.hip_fatbin` section, no OpenMP image in `.llvm.offloading`, no bundle in another section, no reference to a kpack archive, and no code object embedded as plain data"
+    } else {
+        "this file has no GPU code: its `.hip_fatbin` section is empty, and no other section holds any"
+    };
+    no_gpu_code(file, message).into()
 }
 
-/// The file has a section for bundles, with only zeros in it.
-pub(crate) fn with_empty_section(file: Region<'_>) -> Rejection {
-    no_gpu_code(file, EMPTY_SECTION)
+pub(crate) fn with_kpack_reference(file: Region<'_>, reference: &Reference) -> Rejection {
+    let paths = reference.search_paths.join("` or `");
+    let message = format!(
+        "this file's GPU code is in a kpack archive, `{}` from its folder, under the name `{}`; {}",
+        Text::new(paths.as_bytes()),
+        Text::new(reference.name.as_bytes()),
+        OtherCode::KpackHost.consequence()
+    );
+    no_gpu_code(file, message).with_other_code(OtherCode::KpackHost).into()
 }
 
-fn no_gpu_code(file: Region<'_>, cause: &str) -> Rejection {
-    let message = format!("this file has no GPU code: {cause}");
-    Error::new(ErrorKind::NoGpuCode, message).at(file.start).into()
+fn no_gpu_code(file: Region<'_>, message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::NoGpuCode, message).at(file.start)
 }

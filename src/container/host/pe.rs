@@ -7,11 +7,9 @@
 
 use std::mem::offset_of;
 
-use super::no_bundles;
 use super::pe_records::{BigObjectHeader, CoffHeader, DataDirectory, DosHeader, SectionHeader};
 use crate::container::bytes::record::{Record, record};
-use crate::container::bytes::region::{Region, sort_disjoint};
-use crate::container::rejection::Rejection;
+use crate::container::bytes::region::Region;
 use crate::error::Result;
 use crate::limits::Limits;
 
@@ -137,26 +135,6 @@ pub(crate) fn is_object(file: Region<'_>) -> bool {
     MACHINES.contains(&header.machine) && header.size_of_optional_header == 0
 }
 
-/// The sections that hold bundles, in file order. There is at least one.
-pub(crate) fn bundle_sections<'a>(
-    file: Region<'a>,
-    limits: &Limits,
-) -> Result<Vec<Region<'a>>, Rejection> {
-    let mut names = Vec::new();
-    let mut found = Vec::new();
-    for (header, name) in Tables::read(file)?.named_sections(file, limits)? {
-        if holds_bundles(name) {
-            found.push(bundle_data(&header, file)?);
-        }
-        names.push(name);
-    }
-    sort_disjoint(&mut found, |&section| section, "`.hip_fat` sections")?;
-    if found.is_empty() {
-        return Err(no_bundles::with_sections(file, names));
-    }
-    Ok(found)
-}
-
 /// An image cuts the names of its sections to 8 bytes.
 pub(crate) fn holds_bundles(name: &[u8]) -> bool {
     name == b".hip_fat" || name == b".hip_fatbin"
@@ -186,7 +164,7 @@ pub(crate) fn bundle_data<'a>(header: &SectionHeader, file: Region<'a>) -> Resul
     if is_image(file) {
         size = size.min(header.virtual_size);
     }
-    file.part(header.pointer_to_raw_data.into(), size.into(), "section `.hip_fat`")
+    file.part(header.pointer_to_raw_data.into(), size.into(), "a section with GPU code")
 }
 
 pub(crate) fn is_signed(file: Region<'_>) -> bool {

@@ -74,6 +74,13 @@ pub(crate) fn read(data: Region<'_>, limits: &Limits) -> Result<Bundle> {
     Ok(Bundle { entries, size: end - data.start })
 }
 
+/// Whether `bytes`, which start with [`MAGIC`], go on with a small count of entries. Programs that read
+/// bundles have the magic number as a string.
+pub(crate) fn has_plausible_header(bytes: &[u8]) -> bool {
+    let count = Region::whole(bytes).read::<u64>(MAGIC.len() as u64, "the number of entries");
+    matches!(count, Ok(1..0x1000))
+}
+
 fn check_magic(data: Region<'_>) -> Result<()> {
     const SHOWN_BYTES: usize = 8;
     if data.bytes.starts_with(MAGIC) {
@@ -86,13 +93,17 @@ fn check_magic(data: Region<'_>) -> Result<()> {
     Err(Error::malformed(data.start, message))
 }
 
+pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(BITCODE_MAGIC) || bytes.starts_with(WRAPPED_BITCODE_MAGIC)
+}
+
 /// Fails if an entry for an AMD GPU holds none of the other things that clang puts in one.
 pub(crate) fn check_other_entry(id: &[u8], data: Region<'_>) -> Result<()> {
-    let is_for_amd =
-        memmem::find(id, b"-amdgcn-").is_some() || memmem::find(id, b"-amdgpu").is_some();
-    let is_bitcode =
-        data.bytes.starts_with(BITCODE_MAGIC) || data.bytes.starts_with(WRAPPED_BITCODE_MAGIC);
-    if !is_for_amd || is_bitcode || data.len() == 0 || id.ends_with(b"spirv") {
+    // OpenMP and kpack name only the GPU.
+    let is_for_amd = memmem::find(id, b"-amdgcn-").is_some()
+        || memmem::find(id, b"-amdgpu").is_some()
+        || id.starts_with(b"gfx");
+    if !is_for_amd || is_bitcode(data.bytes) || data.len() == 0 || id.ends_with(b"spirv") {
         return Ok(());
     }
     let id = Text::new(id);
@@ -118,18 +129,22 @@ pub(crate) fn entry_alignment(start: usize, entries: &[Entry]) -> usize {
 
 /// An entry to write.
 #[derive(Debug)]
-pub(crate) struct NewEntry<'a> {
-    pub id: &'a [u8],
+pub(crate) struct NewEntry {
+    /// The index of the entry that it is made from.
+    pub source: usize,
+    pub id: Vec<u8>,
     pub data: Rope,
+    /// Whether its data differs from that entry's.
+    pub is_changed: bool,
 }
 
 /// A bundle laid out as clang does, with each entry's data at a multiple of `alignment`.
-pub(crate) fn write(entries: &[NewEntry<'_>], alignment: usize) -> Rope {
+pub(crate) fn write(entries: &[NewEntry], alignment: usize) -> Rope {
     let mut table = MAGIC.to_vec();
     (entries.len() as u64).append_to(&mut table);
     let headers_size: usize = entries.iter().map(|entry| EntryHeader::SIZE + entry.id.len()).sum();
     let mut end = table.len() + headers_size;
-    for NewEntry { id, data } in entries {
+    for NewEntry { id, data, .. } in entries {
         let offset = end.next_multiple_of(alignment);
         let header = EntryHeader {
             offset: offset as u64,

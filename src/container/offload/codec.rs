@@ -45,7 +45,7 @@ pub(super) fn measure(method: Compression, data: &[u8], claimed: u64) -> Result<
 }
 
 /// Replaces the contents of `output`, and reuses its memory.
-pub(super) fn inflate(
+pub(crate) fn inflate(
     method: Compression,
     data: &[u8],
     claimed: u64,
@@ -81,7 +81,7 @@ fn inflate_zstd(data: &[u8], output: &mut Vec<u8>) -> io::Result<usize> {
     zstd::bulk::Decompressor::new()?.decompress_to_buffer(data, output)
 }
 
-pub(super) fn deflate(method: Compression, data: &[u8], level: i32) -> Result<Vec<u8>> {
+pub(crate) fn deflate(method: Compression, data: &[u8], level: i32) -> Result<Vec<u8>> {
     let deflated = match method {
         Compression::Zlib => deflate_zlib(data, level),
         Compression::Zstd => deflate_zstd(data, level),

@@ -4,7 +4,7 @@ use super::compression::{Compression, Hash};
 use crate::error::{Error, ErrorKind, Result};
 
 fn missing_feature() -> Error {
-    let message = "this bundle is compressed; build amdpatch with its `compression` feature";
+    let message = "this code is compressed; build amdpatch with its `compression` feature";
     Error::new(ErrorKind::Unsupported, message)
 }
 
@@ -12,11 +12,11 @@ pub(super) fn measure(_: Compression, _: &[u8], _: u64) -> Result<usize> {
     Err(missing_feature())
 }
 
-pub(super) fn inflate(_: Compression, _: &[u8], _: u64, _: &mut Vec<u8>) -> Result<()> {
+pub(crate) fn inflate(_: Compression, _: &[u8], _: u64, _: &mut Vec<u8>) -> Result<()> {
     Err(missing_feature())
 }
 
-pub(super) fn deflate(_: Compression, _: &[u8], _: i32) -> Result<Vec<u8>> {
+pub(crate) fn deflate(_: Compression, _: &[u8], _: i32) -> Result<Vec<u8>> {
     Err(missing_feature())
 }
 

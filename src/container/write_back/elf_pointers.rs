@@ -57,6 +57,20 @@ fn old_section<'a>(elf: &Elf<'a>, section: Section<'a>) -> OldSection<'a> {
     OldSection { data: section.data, address, touches_previous }
 }
 
+/// Whether the addend of a relocation with no symbol is an address. An object file has none yet, and
+/// the addend may also be an offset in thread-local storage.
+pub(super) fn is_address(elf: &Elf<'_>, relocation: &Relocation) -> bool {
+    if elf.is_unlinked() {
+        return false;
+    }
+    match elf.header.e_machine {
+        EM_X86_64 => relocation.r_type == R_X86_64_RELATIVE,
+        EM_AARCH64 => relocation.r_type == R_AARCH64_RELATIVE,
+        EM_PPC64 => relocation.r_type == R_PPC64_RELATIVE,
+        _ => true,
+    }
+}
+
 #[derive(Debug)]
 struct Finder<'f, 'a> {
     elf: &'f Elf<'a>,
@@ -83,7 +97,7 @@ impl Finder<'_, '_> {
                 if symbol.st_shndx == self.bundles {
                     self.add_from_symbol(header, &relocation, &symbol);
                 }
-            } else if self.is_address(&relocation) {
+            } else if is_address(self.elf, &relocation) {
                 let is_in_record = self.is_in_records(header, relocation.r_offset);
                 self.found.add_address(
                     relocation.addend_field(),
@@ -102,20 +116,6 @@ impl Finder<'_, '_> {
                 self.found.add_address(field.start, u64::from_bytes(field.bytes), false);
             }
         })
-    }
-
-    /// Whether the addend of a relocation with no symbol is an address. An object file has none yet, and
-    /// the addend may also be an offset in thread-local storage.
-    fn is_address(&self, relocation: &Relocation) -> bool {
-        if self.elf.is_unlinked() {
-            return false;
-        }
-        match self.elf.header.e_machine {
-            EM_X86_64 => relocation.r_type == R_X86_64_RELATIVE,
-            EM_AARCH64 => relocation.r_type == R_AARCH64_RELATIVE,
-            EM_PPC64 => relocation.r_type == R_PPC64_RELATIVE,
-            _ => true,
-        }
     }
 
     /// `symbol` is in the section of the bundles.

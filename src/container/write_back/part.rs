@@ -12,10 +12,12 @@ use super::fit::{Fit, Fitting};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
+use crate::container::kpack::contents::NewPacked;
 use crate::container::layout::ObjectSpan;
 use crate::container::offload::bundle::{self, NewEntry};
 use crate::container::offload::compressed::Recompressed;
-use crate::container::part::{Opened, Part};
+use crate::container::offload::image::{Image, NewImage};
+use crate::container::part::{Contents, Opened, Part};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 
@@ -30,19 +32,23 @@ pub(crate) enum NewPart {
         first: Rope,
         harder: Rope,
     },
+    /// OpenMP's images, of which one at least has another size.
+    Images(Vec<NewImage>),
+    /// The entries of one binary of a kpack archive.
+    Packed(Vec<NewPacked>),
 }
 
 impl NewPart {
     pub fn size(&self, old: &Part) -> usize {
         match self {
-            Self::Edited(_) => old.range.len(),
+            Self::Edited(_) | Self::Images(_) | Self::Packed(_) => old.range.len(),
             Self::Rebuilt(rope) | Self::Squeezed { harder: rope, .. } => rope.len(),
         }
     }
 
     /// Whether it is too large for the place that its host has for it.
     pub(super) fn outgrows(&self, old: &Part) -> bool {
-        old.room.is_some_and(|room| self.size(old) > room)
+        old.longest().is_some_and(|room| self.size(old) > room)
     }
 
     /// What it is when it need not fit.
@@ -53,10 +59,12 @@ impl NewPart {
         }
     }
 
+    /// The bytes of a bundle.
     pub(super) fn into_rope(self, old: &Part) -> Result<Rope> {
         match self {
             Self::Edited(edits) => edits.rope(old.range.clone()),
             Self::Rebuilt(rope) | Self::Squeezed { harder: rope, .. } => Ok(rope),
+            Self::Images(_) | Self::Packed(_) => Ok(Rope::of_input(old.range.clone())),
         }
     }
 }
@@ -72,24 +80,42 @@ impl Part {
         limits: &Limits,
     ) -> Result<NewPart> {
         let keeps_layout = opened.objects.iter().zip(&changes).all(keeps_layout);
-        if keeps_layout && self.compression.is_none() {
-            return Ok(NewPart::Edited(all_edits(opened, changes)));
-        }
-        let contents = self.contents(buffer).range();
-        let rope = if self.is_bundle() && !keeps_layout {
-            rebuild_bundle(buffer, contents.start, opened, &changes, limits)?
-        } else {
-            all_edits(opened, changes).rope(contents)?
+        let whole =
+            if self.inflated_size().is_some() { 0..buffer.len() } else { self.range.clone() };
+        let rope = match &self.contents {
+            Contents::Kpack(binary) => {
+                let entries = new_entries(buffer, opened, &changes, limits)?;
+                let packed = entries.into_iter().map(|entry| binary.pack(entry, buffer));
+                return Ok(NewPart::Packed(packed.collect::<Result<_>>()?));
+            }
+            _ if keeps_layout && self.compression.is_none() => {
+                return Ok(NewPart::Edited(all_edits(opened, changes)));
+            }
+            _ if keeps_layout => all_edits(opened, changes).rope(whole)?,
+            Contents::Bundle => {
+                let entries = new_entries(buffer, opened, &changes, limits)?;
+                bundle::write(&entries, bundle::entry_alignment(whole.start, &opened.entries))
+            }
+            Contents::Images(images) if fitting.fit == Fit::Grow => {
+                return new_images(images, buffer, new_entries(buffer, opened, &changes, limits)?);
+            }
+            Contents::Objects(_) if !self.is_fixed() => all_edits(opened, changes).rope(whole)?,
+            _ => return Err(self.cannot_change_size()),
         };
 
         let new = self.compressed_again(buffer, rope, fitting)?;
         if new.outgrows(self) {
-            if fitting.fit != Fit::Grow {
+            if fitting.fit != Fit::Grow || self.is_fixed() {
                 return Err(self.too_large(new.size(self)));
             }
             fitting.note_outgrown(self.range.start);
         }
         Ok(new)
+    }
+
+    fn cannot_change_size(&self) -> Error {
+        let message = "an object, or the name of its GPU, would get another size, but it lies among other data and is not to move; link the host again with the new code";
+        Error::new(ErrorKind::Refused, message).at(self.range.start)
     }
 
     /// `rope` has the part's new contents. They stay as they are if it was not compressed.
@@ -100,9 +126,9 @@ impl Part {
         fitting: &Fitting<'_>,
     ) -> Result<NewPart> {
         let Some(compression) = self.compression else { return Ok(NewPart::Rebuilt(rope)) };
-        let room = self.room.unwrap_or(usize::MAX);
+        let room = self.longest().unwrap_or(usize::MAX);
         let start = self.range.start;
-        let must_fit = || !fitting.must_grow(start);
+        let must_fit = || self.is_fixed() || !fitting.must_grow(start);
         let Recompressed { first, harder } =
             compression.recompress(buffer, &rope.to_vec(buffer), room, start, must_fit)?;
         Ok(match harder {
@@ -112,10 +138,11 @@ impl Part {
     }
 
     fn too_large(&self, size: usize) -> Error {
-        let room = self.room.unwrap_or(usize::MAX);
+        let room = self.longest().unwrap_or(usize::MAX);
         let how = if self.compression.is_some() { " once compressed" } else { "" };
+        let other_way = if self.is_fixed() { "link the host again" } else { "let the file grow" };
         let message = format!(
-            "the new bundle takes {size} bytes{how}, but its place in the file has {room}, and it is not to move; make the code smaller, or let the file grow"
+            "the new bundle takes {size} bytes{how}, but its place in the file has {room}, and it is not to move; make the code smaller, or {other_way}"
         );
         Error::new(ErrorKind::Refused, message).at(self.range.start)
     }
@@ -167,14 +194,13 @@ fn all_edits(opened: &Opened, changes: Vec<Change>) -> Edits {
     edits
 }
 
-/// `start` is the offset of the old bundle in `buffer`.
-fn rebuild_bundle(
+/// The entries that a part has after its changes.
+fn new_entries(
     buffer: &[u8],
-    start: usize,
     opened: &Opened,
     changes: &[Change],
     limits: &Limits,
-) -> Result<Rope> {
+) -> Result<Vec<NewEntry>> {
     let mut by_entry: Vec<Vec<Changed<'_>>> = vec![Vec::new(); opened.entries.len()];
     for (object, change) in opened.objects.iter().zip(changes) {
         if let Some(entry) = &object.entry {
@@ -182,21 +208,37 @@ fn rebuild_bundle(
         }
     }
     let mut entries = Vec::new();
-    for (entry, objects) in opened.entries.iter().zip(by_entry) {
+    for (source, (entry, objects)) in opened.entries.iter().zip(by_entry).enumerate() {
         if objects.iter().any(|(_, change)| change.is_dropped) {
             continue;
         }
         let old_id = &buffer[entry.id.clone()];
         if objects.iter().any(|(_, change)| change.is_added) {
-            entries.push(NewEntry { id: old_id, data: Rope::of_input(entry.data.clone()) });
+            let data = Rope::of_input(entry.data.clone());
+            entries.push(NewEntry { source, id: old_id.to_vec(), data, is_changed: false });
         }
         let new_id = objects.iter().find_map(|(_, change)| change.id.as_deref());
         entries.push(NewEntry {
-            id: new_id.unwrap_or(old_id),
+            source,
+            id: new_id.unwrap_or(old_id).to_vec(),
             data: rebuild_entry(Region::of(buffer, entry.data.clone()), &objects, limits)?,
+            is_changed: objects.iter().any(|(_, change)| !change.edits.is_empty()),
         });
     }
-    Ok(bundle::write(&entries, bundle::entry_alignment(start, &opened.entries)))
+    Ok(entries)
+}
+
+fn new_images(images: &[Image], input: &[u8], entries: Vec<NewEntry>) -> Result<NewPart> {
+    let mut new = Vec::new();
+    for entry in entries {
+        let image = &images[entry.source];
+        if entry.is_changed || entry.id != input[image.entry.id.clone()] {
+            new.push(image.with(&entry.id, &entry.data)?);
+        } else {
+            new.push(image.unchanged());
+        }
+    }
+    Ok(NewPart::Images(new))
 }
 
 /// An entry is one object, or an archive of them.

@@ -11,6 +11,8 @@ mod elf;
 mod obstacle;
 mod windows;
 
+use std::collections::BTreeMap;
+
 use obstacle::Obstacle;
 
 use super::packing::{NewBundle, Packing};
@@ -18,7 +20,8 @@ use super::pointers::Pointers;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::format::Format;
-use crate::error::Result;
+use crate::container::offload::image::NewImage;
+use crate::error::{Error, Result};
 use crate::limits::Limits;
 
 /// `bundles` are all those of `file`, in order.
@@ -36,6 +39,26 @@ pub(super) fn grow(
     // Tables that lie about each other give edits that overlap.
     edits.rope(file.range())?;
     Ok(edits)
+}
+
+/// Gives some of OpenMP's images new bytes. `changed` has them by their old offsets.
+pub(super) fn grow_images(
+    file: Region<'_>,
+    format: Format,
+    changed: BTreeMap<usize, NewImage>,
+    limits: &Limits,
+) -> Result<Edits> {
+    if format != Format::Elf {
+        return Err(Obstacle::UnknownLayout.at(file.start));
+    }
+    let edits = elf::grow_images(file, changed, limits)?;
+    edits.rope(file.range())?;
+    Ok(edits)
+}
+
+/// The error for a host in which one section must move while another changes too.
+pub(super) fn several_sections(file: Region<'_>) -> Error {
+    Obstacle::SeveralSections.at(file.start)
 }
 
 /// Lays the section out at `address`. Fails unless everything that leads to a bundle can follow it.

@@ -10,6 +10,10 @@ pub(super) enum Obstacle {
     SeveralSections,
     #[error("no record in `.hipFatBinSegment` is seen to point at this one, so it cannot move")]
     NoRecord,
+    #[error(
+        "no entry of the host's table of images is seen to point at this one, so it cannot move"
+    )]
+    NoImageEntry,
     #[error("this reference into the bundles could not follow them")]
     StrayPointer,
     #[error("the host's segments and sections are laid out in an unknown way")]
