@@ -15,6 +15,7 @@
 //! | Run a kernel on the CPU | `emulate::Launch` |
 //! | Check code against another GPU, or move it there | [`Port`] |
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
+//! | Do those for a whole folder or wheel | `install::Install` |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
 //! | Follow a function's jumps, or see which registers are in use | [`Function`], [`Liveness`] |
 //! | Make or change one instruction | [`Instruction::new`], from an [`Op`], [`Operand`]s and [`Modifier`]s |
@@ -40,6 +41,8 @@ mod container;
 pub mod emulate;
 mod error;
 mod graph;
+#[cfg(feature = "install")]
+pub mod install;
 mod isa;
 mod limits;
 mod lint;

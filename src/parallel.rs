@@ -41,6 +41,12 @@ pub(crate) fn map<State: Default, T: Send>(
     slots.into_iter().flatten().collect()
 }
 
+/// The result of `work` for each item, in order.
+#[cfg(feature = "install")]
+pub(crate) fn map_all<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    map(items.len(), |(), index| Ok(work(&items[index]))).unwrap_or_default()
+}
+
 /// How many threads [`map`] would use.
 #[cfg(feature = "emulator")]
 pub(crate) fn threads() -> usize {

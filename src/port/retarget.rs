@@ -88,6 +88,13 @@ impl Port {
     /// Puts an object for the GPU in the place of the source's, or beside it, in every bundle that needs
     /// one. Fails unless the verdict allows it.
     pub fn retarget<'a>(&self, program: &Program<'a>) -> Result<(Assessment, Rewritten<'a>)> {
+        let (assessment, output) = self.attempt(program)?;
+        self.permit(&assessment, &output)?;
+        Ok((assessment, output))
+    }
+
+    /// The verdict and the new file. That is of no use unless [`permit`](Self::permit) succeeds.
+    pub(crate) fn attempt<'a>(&self, program: &Program<'a>) -> Result<(Assessment, Rewritten<'a>)> {
         // With one source to try, judging and changing are one pass.
         let source = match self.candidates(program)?[..] {
             [only] => only,
@@ -106,8 +113,12 @@ impl Port {
                 output = mended_output;
             }
         }
+        Ok((assessment, output))
+    }
+
+    pub(crate) fn permit(&self, assessment: &Assessment, output: &Rewritten<'_>) -> Result<()> {
         if !self.allows(assessment.verdict) {
-            return Err(self.refusal(&assessment));
+            return Err(self.refusal(assessment));
         }
         if output.is_unchanged() && !assessment.is_present {
             return Err(Error::new(
@@ -115,7 +126,7 @@ impl Port {
                 "only HSA code objects can be relabelled; build this one for the other GPU",
             ));
         }
-        Ok((assessment, output))
+        Ok(())
     }
 
     fn refusal(&self, assessment: &Assessment) -> Error {
@@ -246,6 +257,29 @@ impl Port {
             }
         }
         Ok((whole, output))
+    }
+}
+
+#[cfg(feature = "install")]
+impl Port {
+    pub(crate) fn destination(&self) -> Target {
+        self.to
+    }
+
+    pub(crate) fn with_destination(self, to: Target) -> Self {
+        Self { to, ..self }
+    }
+
+    pub(crate) fn source(&self) -> Option<Target> {
+        self.from
+    }
+
+    pub(crate) fn keeps_label(&self) -> bool {
+        self.keeping.label
+    }
+
+    pub(crate) fn keeps_source(&self) -> bool {
+        self.keeps_source
     }
 }
 

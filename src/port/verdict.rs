@@ -201,6 +201,12 @@ impl Assessment {
         assessment
     }
 
+    /// One with no kernels, and one reason.
+    #[cfg(feature = "install")]
+    pub(crate) fn with_cause(verdict: Verdict, cause: String) -> Self {
+        Self::of(vec![Reason::new(verdict, cause)], Vec::new())
+    }
+
     /// Adds a reason that holds for every kernel.
     pub(super) fn add_reason(&mut self, reason: Reason) {
         self.verdict = self.verdict.max(reason.verdict);
@@ -211,7 +217,7 @@ impl Assessment {
     }
 
     /// How much the code must change, as a measure by which sources are compared.
-    pub(super) fn total_cost(&self) -> usize {
+    pub(crate) fn total_cost(&self) -> usize {
         self.kernels.iter().map(|kernel| kernel.cost.lowered + kernel.cost.added_instructions).sum()
     }
 

@@ -1,0 +1,163 @@
+//! Choosing the source of a set, and moving that source's files.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::file::Mover;
+use super::outcome::Outcome;
+use super::report::{FileMove, refusal};
+use crate::error::Result;
+use crate::install::library::{Absence, Member, Role, Set, SetKind};
+use crate::install::sources::{self, Candidate, XnackPairs};
+use crate::parallel;
+use crate::port::Verdict;
+use crate::text::Text;
+
+impl<T: Send> Mover<'_, T> {
+    pub fn move_set(&self, set: &Set) -> Outcome<T> {
+        if let SetKind::Absent(absence) = &set.kind {
+            return Outcome::of(without_archives(set, absence));
+        }
+        if !set.has_choice() {
+            return self.move_from(set, &Vec::from_iter(&set.members));
+        }
+        let candidates = set.candidates(&self.port);
+        let chosen = self.first_without_lowering(set, &candidates);
+        let named = set.named().count();
+        match chosen.or_else(|| self.first_with_best_verdict(set, &candidates)) {
+            Some((candidate, mut outcome)) => {
+                outcome.other_files += named - candidate.members.len();
+                outcome
+            }
+            None => Outcome { other_files: named, ..Outcome::of(self.without_source(set)) },
+        }
+    }
+
+    /// A source's files can take gigabytes, so each source is given up at its first file that needs a lowering.
+    fn first_without_lowering<'c, 's>(
+        &self,
+        set: &Set,
+        candidates: &'c [Candidate<'s>],
+    ) -> Option<(&'c Candidate<'s>, Outcome<T>)> {
+        let preferred: Vec<_> = candidates.iter().filter(|one| !one.is_second_choice).collect();
+        if preferred.len() < 2 {
+            return None;
+        }
+        for candidate in preferred {
+            let is_given_up = AtomicBool::new(false);
+            let pairs = XnackPairs::among(&candidate.members);
+            let mut code = with_role(&candidate.members, |role| role != Role::Index);
+            code.sort_by_key(|member| member.size);
+            let mut outcome = self.for_each(set, &code, |member| {
+                if is_given_up.load(Ordering::Relaxed) {
+                    return Ok(Outcome::default());
+                }
+                let moved = self.move_own_code(set, member, pairs);
+                is_given_up
+                    .fetch_or(!moved.as_ref().is_ok_and(Outcome::is_free), Ordering::Relaxed);
+                moved
+            });
+            if !is_given_up.into_inner() {
+                outcome.files.sort_by(|one, other| one.name.cmp(&other.name));
+                return Some((candidate, self.with_indexes(set, &candidate.members, outcome)));
+            }
+        }
+        None
+    }
+
+    fn first_with_best_verdict<'c, 's>(
+        &self,
+        set: &Set,
+        candidates: &'c [Candidate<'s>],
+    ) -> Option<(&'c Candidate<'s>, Outcome<T>)> {
+        let mut best: Option<(&Candidate<'_>, Outcome<T>)> = None;
+        for candidate in candidates {
+            let outcome = self.move_from(set, &candidate.members);
+            // A damaged file is an error, and no reason to take another source.
+            if outcome.verdict() == Verdict::Runs || !outcome.skipped.is_empty() {
+                return Some((candidate, outcome));
+            }
+            if best.as_ref().is_none_or(|(_, best)| outcome.verdict() < best.verdict()) {
+                best = Some((candidate, outcome));
+            }
+        }
+        best
+    }
+
+    fn without_source(&self, set: &Set) -> FileMove {
+        let offered = sources::describe(&set.offered());
+        let message = match self.port.source() {
+            Some(from) => format!("it has nothing for {from}, only for {offered}"),
+            None => format!(
+                "it has nothing for {} or for another GPU of its generation, only for {offered}",
+                self.gpu()
+            ),
+        };
+        FileMove::refused(&set.name, Verdict::Blocked, refusal(message))
+    }
+
+    /// Moves `members`, which are the files of one source.
+    fn move_from(&self, set: &Set, members: &[&Member]) -> Outcome<T> {
+        let pairs = XnackPairs::among(members);
+        let code = with_role(members, |role| role != Role::Index);
+        let outcome = self.for_each(set, &code, |member| self.move_own_code(set, member, pairs));
+        self.with_indexes(set, members, outcome)
+    }
+
+    fn move_own_code(&self, set: &Set, member: &Member, pairs: XnackPairs) -> Result<Outcome<T>> {
+        match pairs.target_for(member, self.port.destination()) {
+            Some(to) => self.move_code(member, &set.kind, self.port.with_destination(to)),
+            None => Ok(Outcome { other_files: 1, ..Outcome::default() }),
+        }
+    }
+
+    /// Adds what else Tensile needs to `code`, which is the outcome for the code among `members`.
+    fn with_indexes(&self, set: &Set, members: &[&Member], code: Outcome<T>) -> Outcome<T> {
+        if set.kind != SetKind::Tensile {
+            return code;
+        }
+        let is_renamed = code.files.iter().any(|file| file.new_name.is_some());
+        let from = if is_renamed { members.first().map(|member| member.gpu_name()) } else { None };
+        let mut others = with_role(members, |role| role == Role::Index);
+        others.extend(set.shared());
+        let rest = self.for_each(set, &others, |member| match member.role {
+            Role::Index => self.move_index(member, from),
+            _ => self.move_shared_code(member),
+        });
+        let mut outcome = Outcome::joined(vec![code, rest]);
+        outcome.refuse_all_if_any();
+        outcome
+    }
+
+    fn for_each(
+        &self,
+        set: &Set,
+        members: &[&Member],
+        work: impl Fn(&Member) -> Result<Outcome<T>> + Sync,
+    ) -> Outcome<T> {
+        if set.has_choice() {
+            self.files.progress.extend(members.len());
+        }
+        Outcome::joined(parallel::map_all(members, |member| {
+            let outcome = Outcome::or_failure(work(member), &member.name);
+            self.files.progress.advance(1);
+            outcome
+        }))
+    }
+}
+
+fn with_role<'s>(members: &[&'s Member], is_wanted: impl Fn(Role) -> bool) -> Vec<&'s Member> {
+    members.iter().copied().filter(|member| is_wanted(member.role)).collect()
+}
+
+fn without_archives(set: &Set, absence: &Absence) -> FileMove {
+    let paths = Text::new(absence.search_paths.as_bytes());
+    if absence.may_be_outside {
+        let message = format!(
+            "its code is in `{paths}`, outside this install; give the folder that holds both"
+        );
+        return FileMove::refused(&set.name, Verdict::Unproven, refusal(message));
+    }
+    let message =
+        format!("its code should be in `{paths}`, but no such archive has any; install one");
+    FileMove::refused(&set.name, Verdict::Blocked, refusal(message))
+}
