@@ -84,7 +84,7 @@ fn run(cli: Cli, verbosity: Verbosity) -> anyhow::Result<()> {
             .build_global()?;
     }
     match cli.command {
-        Command::Inspect(command) => command.run(),
+        Command::Inspect(command) => command.run(verbosity),
         Command::Disasm(command) => command.run(),
         Command::Grep(command) => command.run(),
         Command::Builtins(command) => command.run(),
@@ -95,8 +95,8 @@ fn run(cli: Cli, verbosity: Verbosity) -> anyhow::Result<()> {
         Command::Extract(command) => command.run(),
         Command::Replace(command) => command.run(),
         Command::Check(command) => command.run(verbosity),
-        Command::Retarget(command) => command.run(),
-        Command::Prune(command) => command.run(),
+        Command::Retarget(command) => command.run(verbosity),
+        Command::Prune(command) => command.run(verbosity),
         Command::Devices(command) => command.run(verbosity),
         Command::Build(command) => command.run(),
         Command::Generate(command) => command.run(Cli::command()),

@@ -42,6 +42,16 @@ pub fn describe(error: &anyhow::Error) -> String {
         Some(fault) => fault.remedy(),
         None => error.downcast_ref::<amdpatch::Error>().and_then(amdpatch::Error::remedy),
     };
+    with_advice(format!("{error:#}"), remedy)
+}
+
+/// As `describe`, for an error that the library still owns.
+pub fn describe_own(error: &amdpatch::Error) -> String {
+    let causes: Vec<_> = anyhow::Chain::new(error).map(ToString::to_string).collect();
+    with_advice(causes.join(": "), error.remedy())
+}
+
+fn with_advice(message: String, remedy: Option<Remedy>) -> String {
     let advice = match remedy {
         Some(Remedy::AssumeTarget) => " with `--assume`",
         Some(Remedy::RaiseLimit(name)) => &format!(" (--limit {name}=N)"),
@@ -50,7 +60,9 @@ pub fn describe(error: &anyhow::Error) -> String {
         Some(Remedy::Retarget) => ", with `amdpatch retarget`",
         Some(Remedy::ListObjects) => "; `inspect --target` lists them",
         Some(Remedy::Extract) => " with `extract`",
+        Some(Remedy::Scan) => " with `--scan`",
+        Some(Remedy::ScanOrRaw) => " with `--scan`; `--raw` reads bare instructions",
         _ => "",
     };
-    format!("{error:#}{advice}")
+    message + advice
 }

@@ -66,9 +66,15 @@ pub struct Reading {
     /// The GPU of a file that does not record one
     #[arg(long, value_name = "T")]
     assume: Option<Target>,
+    /// Also look for code objects and bundles that are embedded as data
+    #[arg(long)]
+    scan: bool,
+    /// The file is bare instructions, for the GPU of --assume
+    #[arg(long, requires = "assume", conflicts_with = "scan")]
+    raw: bool,
     /// Change a limit on input: table_entries, name_bytes, name_ratio, inflated_bytes,
-    /// total_inflated_bytes or inflation_ratio; for `run`, instructions, group_instructions or
-    /// memory_bytes
+    /// member_bytes, total_inflated_bytes or inflation_ratio; for `run`, instructions,
+    /// group_instructions or memory_bytes
     #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit)]
     limits: Vec<LimitChange>,
 }
@@ -77,6 +83,8 @@ impl Reading {
     pub fn options(&self) -> ReadOptions {
         let mut options = ReadOptions::default();
         options.assume = self.assume;
+        options.scans = self.scan;
+        options.is_raw = self.raw;
         for change in &self.limits {
             let limit = (change.field)(&mut options.limits);
             *limit = change.value;
@@ -100,6 +108,7 @@ fn parse_limit(text: &str) -> Result<LimitChange> {
         "table_entries" => |limits| &mut limits.table_entries,
         "name_bytes" => |limits| &mut limits.name_bytes,
         "inflated_bytes" => |limits| &mut limits.inflated_bytes,
+        "member_bytes" => |limits| &mut limits.member_bytes,
         "total_inflated_bytes" => |limits| &mut limits.total_inflated_bytes,
         "inflation_ratio" => |limits| &mut limits.inflation_ratio,
         "name_ratio" => |limits| &mut limits.name_ratio,

@@ -1,6 +1,7 @@
 //! Arguments that several commands share, with the work that each stands for.
 
 mod input;
+mod install;
 mod launch;
 mod offline;
 mod output;
@@ -9,9 +10,10 @@ mod rules;
 mod select;
 
 pub use input::{Input, Reading, warn_of_skipped, with_program};
+pub use install::{InstallKind, with_install};
 pub use launch::{KernelArgument, MemoryFile, parse_sides};
 pub use offline::Offline;
-pub use output::Output;
+pub use output::{InstallTarget, Output, Scope, in_place};
 pub use route::Route;
 pub use rules::RuleArgs;
 pub use select::Select;

@@ -9,7 +9,7 @@ use super::Reading;
 
 #[derive(Debug, Args)]
 pub struct Route {
-    /// A file that holds AMD GPU code, or a folder of them
+    /// A file that holds AMD GPU code, or a folder or a wheel with such files
     pub file: PathBuf,
     /// The GPU to run on
     #[arg(long, value_name = "T")]

@@ -1,22 +1,21 @@
 //! `amdpatch check`
 
-use std::io;
-use std::path::Path;
-
-use amdpatch::{Assessment, Verdict};
+use amdpatch::Verdict;
+use amdpatch::install::{FileMove, Install};
 use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 
 use super::overrides;
-use crate::args::{self, Route};
-use crate::files::folders::{self, Unread};
+use crate::args::{self, InstallKind, Route};
+use crate::files::Unread;
 use crate::output::assessment::{self, AssessmentJson};
-use crate::output::console::{self, Stdout, Verbosity, counted};
+use crate::output::console::{self, Verbosity, counted};
 use crate::output::json::{self, Stream};
+use crate::output::libraries::{self, LibraryJson};
 use crate::status::Refusal;
 
-/// Say whether a file's code will run on a GPU, and what stands in the way
+/// Say whether the code of a file or an install will run on a GPU, and what stands in the way
 #[derive(Debug, Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Check {
@@ -30,27 +29,35 @@ pub struct Check {
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch check librocrand.so --to gfx1032
+  amdpatch check /opt/rocm --to gfx1031
 
 Exit status 0 means \"runs\". With -v, every kernel is listed.";
 
 impl Check {
     pub fn run(&self, verbosity: Verbosity) -> Result<()> {
-        if self.route.file.is_dir() {
-            self.run_on_folder(verbosity)
-        } else {
-            self.run_on_file(verbosity)
+        let Route { file, reading, .. } = &self.route;
+        if InstallKind::of(file, &reading.options()).is_none() {
+            return self.run_on_file(verbosity);
         }
+        args::with_install(file, reading.options(), |install| {
+            self.run_on_install(install, verbosity)
+        })
     }
 
     fn run_on_file(&self, verbosity: Verbosity) -> Result<()> {
-        let Route { file, to, .. } = &self.route;
-        let assessment = self.assess(file)?;
+        let Route { file, to, reading, .. } = &self.route;
+        let assessment = args::with_program(file, &reading.options(), |program| {
+            Ok(self.route.port().check(program)?)
+        })?;
         console::report(|out| {
             if self.json {
-                json::print(out, &assessment::to_json(file, &assessment))
-            } else {
-                self.print(out, file, &assessment, verbosity)
+                return json::print(out, &assessment::to_json(file, &assessment));
             }
+            assessment::print(out, file, &assessment, *to)?;
+            if verbosity == Verbosity::Verbose {
+                assessment::print_kernels(out, &assessment)?;
+            }
+            Ok(())
         });
         if assessment.verdict != Verdict::Runs {
             bail!(Refusal(format!("{} for {to}", assessment.verdict)));
@@ -58,65 +65,52 @@ impl Check {
         Ok(())
     }
 
-    fn run_on_folder(&self, verbosity: Verbosity) -> Result<()> {
-        let Route { file: folder, to, .. } = &self.route;
-        let (files, unread) = folders::map(folder, |path| self.assess(path))?;
+    fn run_on_install(&self, install: &Install, verbosity: Verbosity) -> Result<()> {
+        let to = self.route.to;
+        let checked = install.check(self.route.port());
+        let unread = Unread::of_install(install, &checked.skipped);
+        if checked.libraries.is_empty() {
+            return unread.nothing_in(&self.route.file);
+        }
+        let files: Vec<&FileMove> = libraries::all_files(&checked.libraries).collect();
 
-        // The folder's verdict is the worst of its files'. One that was not read proves nothing.
+        // The install's verdict is the worst of its files'. One that was not read proves nothing.
         let mut verdict = if unread.is_harmless() { Verdict::Runs } else { Verdict::Unproven };
-        for (_, assessment) in &files {
-            verdict = verdict.max(assessment.verdict);
+        for file in &files {
+            verdict = verdict.max(file.assessment.verdict);
         }
 
         console::report(|out| {
-            if self.json {
-                let each = files.iter().map(|(path, found)| assessment::to_json(path, found));
-                let whole = FolderJson {
-                    verdict: verdict.to_string(),
-                    files: Stream::new(each),
-                    unread: &unread,
-                };
-                return json::print(out, &whole);
+            if !self.json {
+                return libraries::print(out, &checked.libraries, to, verbosity);
             }
-            for (path, assessment) in &files {
-                self.print(out, path, assessment, verbosity)?;
-            }
-            Ok(())
+            let paths: Vec<_> = files.iter().map(|file| install.root().join(&file.name)).collect();
+            let each = paths.iter().zip(&files);
+            let whole = InstallJson {
+                verdict: verdict.to_string(),
+                libraries: libraries::to_json(&checked.libraries),
+                files: Stream::new(
+                    each.map(|(path, file)| assessment::to_json(path, &file.assessment)),
+                ),
+                unread: &unread,
+            };
+            json::print(out, &whole)
         });
         unread.check()?;
         if verdict != Verdict::Runs {
-            let count = files.iter().filter(|(_, found)| found.verdict == verdict).count();
+            let count = files.iter().filter(|file| file.assessment.verdict == verdict).count();
             let all = counted(files.len(), "file");
             bail!(Refusal(format!("{verdict} for {to}: {count} of {all}")));
         }
-        let assessments: Vec<&Assessment> = files.iter().map(|(_, found)| found).collect();
-        overrides::check_all_agree(&assessments)
-    }
-
-    fn assess(&self, path: &Path) -> Result<Assessment> {
-        args::with_program(path, &self.route.reading.options(), |program| {
-            Ok(self.route.port().check(program)?)
-        })
-    }
-
-    fn print(
-        &self,
-        out: &mut Stdout,
-        path: &Path,
-        assessment: &Assessment,
-        verbosity: Verbosity,
-    ) -> io::Result<()> {
-        assessment::print(out, path, assessment, self.route.to)?;
-        if verbosity == Verbosity::Verbose {
-            assessment::print_kernels(out, assessment)?;
-        }
-        Ok(())
+        overrides::check_all_agree(&Vec::from_iter(files.iter().map(|file| &file.assessment)))
     }
 }
 
 #[derive(Serialize)]
-struct FolderJson<'a> {
+struct InstallJson<'a> {
     verdict: String,
+    libraries: Vec<LibraryJson<'a>>,
     files: Stream<'a, AssessmentJson<'a>>,
+    #[serde(flatten)]
     unread: &'a Unread,
 }

@@ -11,7 +11,8 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::args::{self, Reading, Select};
-use crate::files::folders::{self, Listed, Unread};
+use crate::files::Unread;
+use crate::files::folders::{self, Listed};
 use crate::output::console::{self, Stdout, Styles, shown};
 use crate::output::excerpt::{Excerpt, MatchJson, Window};
 use crate::output::json::{self, Stream};
@@ -113,6 +114,7 @@ impl Grep {
             let mut searched =
                 listed.iter().filter_map(|file| self.search_listed(file, &pattern, &totals));
             self.report(&mut searched, FileNames::Shown, &totals);
+            totals.unread.borrow().name_others();
         }
         totals.unread.borrow().check()?;
         if totals.matches.get() == 0 {
@@ -235,6 +237,7 @@ impl Grep {
 struct GrepJson<'a> {
     files: Stream<'a, FileJson>,
     count: &'a Cell<usize>,
+    #[serde(flatten)]
     unread: &'a RefCell<Unread>,
 }
 

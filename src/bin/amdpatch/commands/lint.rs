@@ -9,7 +9,8 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::args::{self, Output, Reading, Select};
-use crate::files::folders::{self, Unread};
+use crate::files::Unread;
+use crate::files::folders;
 use crate::files::{Original, OutputFolder, Staged};
 use crate::output::console::{self, Stdout, counted, shown};
 use crate::output::findings::{self, FindingJson, UncheckedJson};
@@ -130,7 +131,10 @@ impl Lint {
             && linted.unread.is_harmless()
             && (is_any_selected || self.select.is_everything())
         {
-            output.commit(all_staged)?;
+            match self.output.backup(&self.file)? {
+                Some(backup) => output.commit_with_backup(all_staged, &backup)?,
+                None => output.commit(all_staged)?,
+            }
             linted.written = output_path;
         }
         Ok(linted)
@@ -233,6 +237,7 @@ struct LintJson<'a> {
     left: usize,
     findings: Stream<'a, FindingJson<'a>>,
     unchecked: Stream<'a, UncheckedJson<'a>>,
+    #[serde(flatten)]
     unread: &'a Unread,
     written: bool,
 }

@@ -2,6 +2,7 @@
 
 pub mod build;
 pub mod builtins;
+mod changing;
 pub mod check;
 pub mod devices;
 pub mod diff;

@@ -1,25 +1,27 @@
 //! `amdpatch retarget`
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use amdpatch::{Assessment, Port, Target};
+use amdpatch::install::{FileMove, Install, LibraryMove};
+use amdpatch::{Assessment, Port, Remedy};
 use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 
+use super::changing::{self, Job};
 use super::overrides;
-use crate::args::{self, Output, Route};
-use crate::files::folders::{self, Unread};
-use crate::files::{Original, OutputFolder, Staged};
+use crate::args::{self, InstallKind, Output, Route, Scope};
+use crate::files::{InstallOutput, Unread};
 use crate::output::assessment::{self, AssessmentJson};
-use crate::output::console::{self, Stdout, counted, shown};
+use crate::output::changes::{ChangedNames, ChangesJson};
+use crate::output::console::{self, Stdout, Verbosity, counted, shown};
 use crate::output::json::{self, Stream};
+use crate::output::libraries::{self, LibraryJson};
 use crate::status::{self, Refusal};
 
-/// Translate a file's code for another GPU of its generation, where `check` allows it
+/// Translate the code of a file or an install for another GPU of its generation, where `check` allows it
 #[derive(Debug, Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Retarget {
@@ -33,7 +35,10 @@ pub struct Retarget {
     /// Add the new GPU's code to each bundle, and keep the code that it is made from
     #[arg(long, conflicts_with = "keep_label")]
     keep_source: bool,
-    /// For a folder, leave out the files that are refused, instead of writing nothing
+    /// For a folder, write a complete copy, with its links and all its other files
+    #[arg(long)]
+    whole: bool,
+    /// For a folder or a wheel, go on without the files that are refused, instead of writing nothing
     #[arg(long)]
     allow_partial: bool,
     /// Print JSON
@@ -46,45 +51,21 @@ Examples:
   amdpatch retarget librocrand.so --from gfx1030 --to gfx1032 -o librocrand.gfx1032.so
   amdpatch retarget libggml-hip.so --from gfx1030 --to gfx1010 --keep-label --in-place
   amdpatch retarget librocrand.so --to gfx1032 --keep-source --in-place
+  amdpatch retarget /opt/rocm --to gfx1031 --whole -o rocm-gfx1031
+  amdpatch retarget .venv --to gfx1031 --in-place --backup saved
   amdpatch retarget hsa/gfx942 --to gfx90a --allow-partial -o hsa/gfx90a";
 
-/// What became of one file of a folder.
-enum Outcome {
-    Retargeted(Box<Retargeted>),
-    Refused { reason: String },
-}
-
-struct Retargeted {
-    assessment: Assessment,
-    /// There is none in a dry run. A failure to write ends the run, unlike a failure to read.
-    staged: Option<Result<Staged>>,
-    breaks_signature: bool,
-}
-
-/// What became of all the files of a folder. Each name is relative to that folder.
-#[derive(Default)]
-struct FolderReport {
-    retargeted: Vec<RetargetedFile>,
-    refused: Vec<RefusedFile>,
-    unread: Unread,
-}
-
-struct RetargetedFile {
-    name: PathBuf,
-    assessment: Assessment,
-    breaks_signature: bool,
-}
-
-struct RefusedFile {
-    name: PathBuf,
-    reason: String,
-}
-
 impl Retarget {
-    pub fn run(&self) -> Result<()> {
+    pub fn run(&self, verbosity: Verbosity) -> Result<()> {
+        let Route { file, reading, .. } = &self.route;
         let port =
             self.route.port().accept_unproven(self.accept_unproven).keep_source(self.keep_source);
-        if self.route.file.is_dir() { self.run_on_folder(port) } else { self.run_on_file(port) }
+        let Some(kind) = InstallKind::of(file, &reading.options()) else {
+            return self.run_on_file(port);
+        };
+        let scope = if self.whole { Scope::Whole } else { Scope::Used };
+        let target = self.output.prepare_for_install(file, kind, scope)?;
+        changing::run(&InstallJob { command: self, port, verbosity }, file, reading, target)
     }
 
     fn run_on_file(&self, port: Port) -> Result<()> {
@@ -110,38 +91,62 @@ impl Retarget {
             Ok(())
         })
     }
+}
 
-    fn run_on_folder(&self, port: Port) -> Result<()> {
-        let input = &self.route.file;
-        let output_path = self.output.path(input);
-        let output = match output_path {
-            Some(path) => Some(OutputFolder::new(path, input)?),
-            None => None,
+struct InstallJob<'a> {
+    command: &'a Retarget,
+    port: Port,
+    verbosity: Verbosity,
+}
+
+/// What becomes of an install. Each name is from its root.
+struct InstallReport<'a> {
+    libraries: &'a [LibraryMove],
+    retargeted: Vec<&'a FileMove>,
+    refused: Vec<&'a FileMove>,
+    changes: ChangedNames,
+    unread: Unread,
+    written: Option<&'a Path>,
+}
+
+impl Job for InstallJob<'_> {
+    fn run_with(
+        &self,
+        install: &Install,
+        output: impl InstallOutput,
+        path: Option<&Path>,
+    ) -> Result<()> {
+        let moved = install.retarget(self.port, |file| output.stage(file));
+        let unread = Unread::of_install(install, &moved.skipped);
+        if moved.libraries.is_empty() {
+            return unread.nothing_in(&self.command.route.file);
+        }
+        let (retargeted, refused) =
+            libraries::all_files(&moved.libraries).partition(|file| file.refusal.is_none());
+        let mut report = InstallReport {
+            libraries: &moved.libraries,
+            retargeted,
+            refused,
+            changes: ChangedNames::of(&moved.changes),
+            unread,
+            written: None,
         };
-        let (report, staged) = self.retarget_all(port, output.as_ref())?;
-
+        let changes = moved.changes.transpose()?;
         overrides::check_all_agree(&report.assessments())?;
 
         let has_any = !report.retargeted.is_empty();
-        let is_allowed = report.refused.is_empty() || (self.allow_partial && has_any);
-        let mut written = None;
-        if let Some(output) = output
-            && is_allowed
-            && report.unread.is_harmless()
-        {
-            output.commit(staged)?;
-            written = output_path;
-            report.warn();
-            if output_path != Some(input) {
-                warn_of_links(input);
-            }
+        let is_allowed = report.refused.is_empty() || (self.command.allow_partial && has_any);
+        if is_allowed && report.unread.is_harmless() && path.is_some() {
+            output.commit(changes)?;
+            report.written = path;
+            report.warn(self.command.output.has_backup() && !install.is_wheel());
         }
 
         console::report(|out| {
-            if self.json {
-                json::print(out, &report.to_json(written))
+            if self.command.json {
+                json::print(out, &report.to_json())
             } else {
-                report.print(out, written, self.route.to)
+                self.print(out, &report)
             }
         });
         report.unread.check()?;
@@ -151,109 +156,65 @@ impl Retarget {
         }
         Ok(())
     }
+}
 
-    /// Retargets each file of the folder. The new files wait in `output` for a commit.
-    fn retarget_all(
-        &self,
-        port: Port,
-        output: Option<&OutputFolder>,
-    ) -> Result<(FolderReport, Vec<Staged>)> {
-        let input = &self.route.file;
-        let (outcomes, unread) = folders::map(input, |file| self.retarget_one(file, port, output))?;
-        let mut report = FolderReport { unread, ..FolderReport::default() };
-        let mut all_staged = Vec::new();
-        for (file, outcome) in outcomes {
-            let name = file.strip_prefix(input)?.to_owned();
-            match outcome {
-                Outcome::Refused { reason } => report.refused.push(RefusedFile { name, reason }),
-                Outcome::Retargeted(retargeted) => {
-                    let Retargeted { assessment, staged, breaks_signature } = *retargeted;
-                    if let Some(staged) = staged {
-                        all_staged.push(staged?);
-                    }
-                    report.retargeted.push(RetargetedFile { name, assessment, breaks_signature });
-                }
-            }
+impl InstallJob<'_> {
+    fn print(&self, out: &mut Stdout, report: &InstallReport<'_>) -> io::Result<()> {
+        let to = self.command.route.to;
+        libraries::print(out, report.libraries, to, self.verbosity)?;
+        if self.verbosity == Verbosity::Verbose {
+            report.changes.print(out)?;
         }
-        Ok((report, all_staged))
-    }
-
-    fn retarget_one(
-        &self,
-        file: &Path,
-        port: Port,
-        output: Option<&OutputFolder>,
-    ) -> Result<Outcome> {
-        let name = file.strip_prefix(&self.route.file)?;
-        let original = Original::at(file)?;
-        args::with_program(file, &self.route.reading.options(), |program| {
-            let (assessment, rewritten) = match port.retarget(program) {
-                Ok(retargeted) => retargeted,
-                Err(error) if error.kind().is_refusal() => {
-                    return Ok(Outcome::Refused { reason: status::describe(&error.into()) });
-                }
-                Err(error) => return Err(error.into()),
-            };
-            let mut staged = None;
-            if let Some(output) = output {
-                staged = Some(output.stage(name, &original, |file| Ok(rewritten.write_to(file)?)));
-            }
-            let breaks_signature = program.is_signed() && !rewritten.is_unchanged();
-            Ok(Outcome::Retargeted(Box::new(Retargeted { assessment, staged, breaks_signature })))
-        })
+        let possible = counted(report.retargeted.len(), "file");
+        writeln!(out, "{possible} can be retargeted, and {} cannot", report.refused.len())?;
+        let mut refusals = report.refused.iter().filter_map(|file| file.refusal.as_ref());
+        if refusals.any(|refusal| refusal.remedy() == Some(Remedy::AcceptUnproven)) {
+            writeln!(out, "`--accept-unproven` takes the risk for those that are unproven")?;
+        }
+        assessment::print_host_note(out, &report.assessments(), to)?;
+        console::print_written(out, report.written)
     }
 }
 
-impl FolderReport {
+impl InstallReport<'_> {
     fn assessments(&self) -> Vec<&Assessment> {
         self.retargeted.iter().map(|file| &file.assessment).collect()
     }
 
-    fn warn(&self) {
+    fn warn(&self, has_backup_of_folder: bool) {
         let mut misnamed = Vec::new();
         for file in &self.retargeted {
             if file.breaks_signature {
-                log::warn!(
-                    "the signature of {} no longer holds after this change; sign it again",
-                    shown(&file.name)
-                );
+                changing::warn_of_signature(&file.name);
             }
-            if names_source_gpu(&file.name, &file.assessment) {
+            if file.new_name.is_none() && names_source_gpu(&file.name, &file.assessment) {
                 misnamed.push(file.name.as_path());
             }
         }
         warn_of_names(&misnamed);
+        let added = self.changes.added_count();
+        if has_backup_of_folder && added > 0 {
+            log::warn!(
+                "copying the backup back restores every old file, and leaves the {} with the new GPU's name",
+                counted(added, "added file")
+            );
+        }
     }
 
-    fn print(&self, out: &mut Stdout, written: Option<&Path>, to: Target) -> io::Result<()> {
-        for RefusedFile { name, reason } in &self.refused {
-            writeln!(out, "{}: {reason}", shown(name))?;
-        }
-        let possible = counted(self.retargeted.len(), "file");
-        writeln!(out, "{possible} can be retargeted, and {} cannot", self.refused.len())?;
-        let assessments = self.assessments();
-        let caveats = assessments.iter().flat_map(|assessment| &assessment.caveats);
-        for caveat in BTreeSet::from_iter(caveats) {
-            writeln!(out, "  caveat: {caveat}")?;
-        }
-        if let Some(first) = assessments.first() {
-            assessment::print_override(out, first.override_version.as_deref())?;
-        }
-        assessment::print_host_note(out, &assessments, to)?;
-        console::print_written(out, written)
-    }
-
-    fn to_json(&self, written: Option<&Path>) -> FolderJson<'_> {
+    fn to_json(&self) -> InstallJson<'_> {
         let files =
             self.retargeted.iter().map(|file| assessment::to_json(&file.name, &file.assessment));
         let mut refused = Vec::new();
-        for RefusedFile { name, reason } in &self.refused {
-            refused.push(RefusedJson { file: name.to_string_lossy(), reason });
+        for file in &self.refused {
+            let reason = file.refusal.as_ref().map(status::describe_own).unwrap_or_default();
+            refused.push(RefusedJson { file: file.name.to_string_lossy(), reason });
         }
-        FolderJson {
-            written: written.is_some(),
+        InstallJson {
+            written: self.written.is_some(),
+            libraries: libraries::to_json(self.libraries),
             files: Stream::new(files),
             refused,
+            changes: self.changes.to_json(),
             unread: &self.unread,
         }
     }
@@ -267,20 +228,24 @@ struct FileJson<'a> {
 }
 
 #[derive(Serialize)]
-struct FolderJson<'a> {
+struct InstallJson<'a> {
     written: bool,
+    libraries: Vec<LibraryJson<'a>>,
     files: Stream<'a, AssessmentJson<'a>>,
     refused: Vec<RefusedJson<'a>>,
+    #[serde(flatten)]
+    changes: ChangesJson<'a>,
+    #[serde(flatten)]
     unread: &'a Unread,
 }
 
 #[derive(Serialize)]
 struct RefusedJson<'a> {
     file: Cow<'a, str>,
-    reason: &'a str,
+    reason: String,
 }
 
-/// Whether a file's name holds a GPU that its code was moved away from. Tensile and AITER find
+/// Whether a file's name holds a GPU that its code was moved away from. AITER finds
 /// kernels by the GPU in a file's name.
 fn names_source_gpu(name: &Path, assessment: &Assessment) -> bool {
     if assessment.is_present || assessment.override_version.is_some() {
@@ -297,11 +262,5 @@ fn warn_of_names(misnamed: &[&Path]) {
             counted(misnamed.len(), "file name"),
             shown(first)
         );
-    }
-}
-
-fn warn_of_links(folder: &Path) {
-    if let Some(link) = folders::first_link(folder) {
-        log::warn!("symbolic links, such as {}, are neither followed nor copied", shown(&link));
     }
 }

@@ -1,6 +1,7 @@
 //! Moving finished files into place, in steps that can be undone.
 
-use std::fs::{self, File, TryLockError};
+use std::collections::BTreeSet;
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tempfile::TempPath;
 
-use super::destination::Destination;
+use super::destination::{Destination, check_is_as_before};
 use super::temporary::make_temporary;
 use crate::output::console::shown;
 
@@ -42,13 +43,48 @@ impl Commit {
         let is_replacing = destination.path.exists();
         // Nothing can fail after the last rename, so that one needs no way back.
         if is_replacing && turn == Turn::NotLast {
-            self.save(destination)?;
+            self.save(&destination.path)?;
         }
         fs::rename(new, &destination.path)?;
         if !is_replacing {
             self.steps.push(Step::MadeFile(destination.path.clone()));
         }
         Ok(())
+    }
+
+    /// Has `make` give something the new name `path`, in a folder that is made if need be.
+    pub fn make_name(
+        &mut self,
+        path: &Path,
+        make: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.make_folder(folder_of(path))?;
+        make()?;
+        self.steps.push(Step::MadeFile(path.to_owned()));
+        Ok(())
+    }
+
+    /// Removes a file or a link, unless it has changed since `before`.
+    pub fn remove(&mut self, path: &Path, before: &Metadata) -> Result<()> {
+        self.lock_folder(folder_of(path));
+        check_is_as_before(path, before)?;
+        self.save(path)?;
+        // Saving it may have moved it.
+        if path.symlink_metadata().is_ok() {
+            fs::remove_file(path)?;
+        }
+        Ok(())
+    }
+
+    /// The folders that did not exist before.
+    pub fn made_folders(&self) -> BTreeSet<PathBuf> {
+        let mut folders = BTreeSet::new();
+        for step in &self.steps {
+            if let Step::MadeFolder(path) = step {
+                folders.insert(path.clone());
+            }
+        }
+        folders
     }
 
     /// Makes `folder`, and those above it that are missing.
@@ -65,11 +101,10 @@ impl Commit {
         Ok(())
     }
 
-    /// Keeps the file that is about to be replaced under a temporary name.
-    fn save(&mut self, destination: &Destination) -> io::Result<()> {
-        let path = destination.path.clone();
-        let ((), old) = make_temporary(destination.folder(), |old| link_or_move(&path, old))?;
-        self.steps.push(Step::SavedFile { path, old });
+    /// Keeps the file that is about to be replaced or removed under a temporary name.
+    fn save(&mut self, path: &Path) -> io::Result<()> {
+        let ((), old) = make_temporary(folder_of(path), |old| link_or_move(path, old))?;
+        self.steps.push(Step::SavedFile { path: path.to_owned(), old });
         Ok(())
     }
 
@@ -103,6 +138,10 @@ impl Step {
             }
         }
     }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
 }
 
 fn warn_unless_undone(path: &Path, outcome: io::Result<()>) {

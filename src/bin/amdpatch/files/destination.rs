@@ -24,6 +24,11 @@ impl Original {
         Ok(Self { real_path: path.canonicalize().ok(), metadata })
     }
 
+    /// One that was listed earlier. `path` has every link resolved.
+    pub fn listed(path: PathBuf, metadata: Metadata) -> Self {
+        Self { real_path: Some(path), metadata }
+    }
+
     /// Whether it is an ordinary file, and not a pipe or a device.
     pub fn is_file(&self) -> bool {
         self.metadata.is_file()
@@ -43,6 +48,17 @@ pub struct Destination {
     pub input: Option<Metadata>,
     /// Whether this is the input itself.
     pub is_in_place: bool,
+    /// What a new file takes from the input.
+    pub inheritance: Inheritance,
+    /// Whether the input goes when this comes, so that it cannot be made again.
+    pub is_only_copy: bool,
+}
+
+#[derive(Debug)]
+pub enum Inheritance {
+    Mode,
+    /// Also the owner and the attributes of the file at this path, as far as the system allows.
+    All(PathBuf),
 }
 
 impl Destination {
@@ -57,8 +73,15 @@ impl Destination {
             ensure!(!existing.is_dir(), "it is a folder");
             ensure!(existing.is_file(), "it is a pipe or a device");
         }
-        let mut destination =
-            Self { name: name.to_owned(), path, existing, input: None, is_in_place: false };
+        let mut destination = Self {
+            name: name.to_owned(),
+            path,
+            existing,
+            input: None,
+            is_in_place: false,
+            inheritance: Inheritance::Mode,
+            is_only_copy: false,
+        };
         if let Some(input) = input
             && input.is_file()
         {
@@ -89,20 +112,19 @@ impl Destination {
         if let Some(before) = &self.input
             && self.is_in_place
         {
-            let now = fs::metadata(&self.path)?;
-            ensure!(
-                is_same_version(before, &now),
-                "another program changed it meanwhile; run the command again"
-            );
+            check_is_as_before(&self.path, before)?;
         }
         Ok(())
     }
 }
 
-fn is_same_version(before: &Metadata, now: &Metadata) -> bool {
-    platform::identity(now) == platform::identity(before)
+pub fn check_is_as_before(path: &Path, before: &Metadata) -> Result<()> {
+    let now = fs::symlink_metadata(path)?;
+    let is_same_version = platform::identity(&now) == platform::identity(before)
         && now.len() == before.len()
-        && now.modified().ok() == before.modified().ok()
+        && now.modified().ok() == before.modified().ok();
+    ensure!(is_same_version, "another program changed it meanwhile; run the command again");
+    Ok(())
 }
 
 /// The absolute path with every link followed, even where its end does not exist yet.

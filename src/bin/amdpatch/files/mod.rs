@@ -7,9 +7,12 @@
 //! ```
 
 mod access;
+mod action;
+mod backup;
 mod commit;
 mod destination;
 pub mod folders;
+mod install;
 mod output;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "portable.rs")]
@@ -18,9 +21,15 @@ mod read;
 mod shared;
 mod temporary;
 mod transaction;
+mod unread;
 
+pub use action::Staged;
+pub use backup::Backup;
 pub use destination::Original;
+pub use install::{Extent, FolderOutput, InstallOutput, NoOutput, WheelOutput};
 pub use output::{OutputFile, OutputFolder, write_all};
-pub use read::{read, read_data, read_text};
+pub use read::{read, read_data, read_quietly, read_text};
 pub use shared::{SharedFile, check_distinct_files};
-pub use transaction::{Draft, Staged};
+pub use temporary::is_temporary;
+pub use transaction::Draft;
+pub use unread::Unread;

@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::action::{Action, Staged};
+use super::backup::Backup;
 use super::destination::{Destination, Original, cannot_write, resolve_folder};
 use super::platform;
-use super::transaction::{Draft, Staged, Transaction};
+use super::temporary::is_temporary;
+use super::transaction::{Draft, Transaction};
 use crate::output::console::{self, shown};
 
 /// One file to write. It is made before the input is read, so that a mistake is refused at once.
@@ -16,6 +19,7 @@ use crate::output::console::{self, shown};
 pub struct OutputFile {
     name: PathBuf,
     kind: Kind,
+    backup: Option<Backup>,
 }
 
 #[derive(Debug)]
@@ -33,17 +37,39 @@ impl OutputFile {
         if matches!(kind, Kind::StandardOutput) {
             console::report_on_standard_error();
         }
-        Ok(Self { name: name.to_owned(), kind })
+        Ok(Self { name: name.to_owned(), kind, backup: None })
+    }
+
+    /// Has the old file saved, under its own name.
+    pub fn with_backup(self, backup: Option<Backup>) -> Self {
+        Self { backup, ..self }
+    }
+
+    /// As `write`, for what is written out of order and so cannot go to a pipe or a device.
+    pub fn write_seekable(self, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+        let Kind::File(destination) = self.kind else {
+            bail!(
+                "{}: an archive needs a file, and not a pipe or a device",
+                cannot_write(&self.name)
+            );
+        };
+        let transaction = Transaction::new();
+        let old = destination.path.clone();
+        let staged = transaction.stage(*destination, fill)?;
+        let mut actions = Vec::new();
+        if let (Some(backup), Some(folder), Some(name)) =
+            (&self.backup, old.parent(), old.file_name())
+        {
+            actions.push(backup.save(folder, name.as_ref(), &transaction)?);
+        }
+        actions.push(staged.into());
+        transaction.commit(actions)
     }
 
     /// Replaces the file with what `fill` writes, or leaves it as it was.
     pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let mut stream: Box<dyn Write> = match self.kind {
-            Kind::File(destination) => {
-                let transaction = Transaction::new();
-                let staged = transaction.stage(*destination, fill)?;
-                return transaction.commit(vec![staged]);
-            }
+            Kind::File(_) => return self.write_seekable(|file| fill(file)),
             Kind::StandardOutput => Box::new(io::stdout().lock()),
             Kind::Stream => {
                 let opened = File::options().write(true).open(&self.name);
@@ -63,7 +89,8 @@ pub fn write_all(files: Vec<(OutputFile, &[u8])>) -> Result<()> {
     for (file, bytes) in files {
         match file.kind {
             Kind::File(destination) => {
-                staged.push(transaction.stage(*destination, |out| Ok(out.write_all(bytes)?))?);
+                let file = transaction.stage(*destination, |out| Ok(out.write_all(bytes)?))?;
+                staged.push(file.into());
             }
             _ => streams.push((file, bytes)),
         }
@@ -131,6 +158,26 @@ impl OutputFolder {
         Ok(Self { name: name.to_owned(), path, protected, transaction: Transaction::new() })
     }
 
+    /// With every link resolved.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Fails if it has anything in it, which would end up mixed with a complete copy.
+    pub fn check_is_empty(&self) -> Result<()> {
+        let Ok(listing) = fs::read_dir(&self.path) else { return Ok(()) };
+        ensure!(
+            listing.flatten().all(|found| is_temporary(&found.file_name())),
+            "{} is not empty, so it would not be a copy of the input; name a new folder",
+            shown(&self.name)
+        );
+        Ok(())
+    }
+
+    pub(super) fn transaction(&self) -> &Transaction {
+        &self.transaction
+    }
+
     /// Writes the file that `commit` will put at `relative`. A new one takes the mode of `input`.
     pub fn stage(
         &self,
@@ -138,7 +185,7 @@ impl OutputFolder {
         input: &Original,
         fill: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<Staged> {
-        self.transaction.stage(self.destination(relative, Some(input))?, fill)
+        self.transaction.stage(self.destination(relative, Some(input))?, |file| fill(file))
     }
 
     /// Writes a file whose name `stage_draft` will give.
@@ -151,10 +198,29 @@ impl OutputFolder {
     }
 
     pub fn commit(self, files: Vec<Staged>) -> Result<()> {
-        self.transaction.commit(files)
+        self.commit_actions(files.into_iter().map(Action::from).collect())
     }
 
-    fn destination(&self, relative: &Path, input: Option<&Original>) -> Result<Destination> {
+    /// As `commit`, for files that replace others, which `backup` first saves.
+    pub fn commit_with_backup(self, files: Vec<Staged>, backup: &Backup) -> Result<()> {
+        let mut replaced = Vec::new();
+        for file in &files {
+            replaced.push(file.destination.path.strip_prefix(&self.path)?);
+        }
+        let mut actions = backup.save_all(&self.path, &replaced, &self.transaction)?;
+        actions.extend(files.into_iter().map(Action::from));
+        self.commit_actions(actions)
+    }
+
+    pub(super) fn commit_actions(self, actions: Vec<Action>) -> Result<()> {
+        self.transaction.commit(actions)
+    }
+
+    pub(super) fn destination(
+        &self,
+        relative: &Path,
+        input: Option<&Original>,
+    ) -> Result<Destination> {
         let name = self.name.join(relative);
         let destination = Destination::new(&self.path.join(relative), input)
             .with_context(|| cannot_write(&name))?;

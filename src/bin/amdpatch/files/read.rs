@@ -42,6 +42,11 @@ pub fn read(path: &Path) -> Result<Contents> {
     read_with(path, read_binary_stream)
 }
 
+/// Reads it for a first look, of which the log says nothing.
+pub fn read_quietly(path: &Path) -> Result<Contents> {
+    open(path, read_binary_stream)
+}
+
 /// Reads rules or OpenCL source.
 pub fn read_text(path: &Path) -> Result<Contents> {
     read_with(path, read_text_stream)

@@ -5,8 +5,8 @@
 //! the files one by one, and keeps what each replaces until the last is in place. If a step fails,
 //! the steps before it are undone.
 
-use std::collections::HashMap;
-use std::fs::File;
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -14,8 +14,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Context, Result, bail};
 
 use super::access::Access;
+use super::action::{Action, Place, Staged};
 use super::commit::{Commit, Turn};
-use super::destination::{Destination, cannot_write};
+use super::destination::{Destination, Inheritance, cannot_write};
 use super::platform;
 use super::temporary::Temporaries;
 use crate::output::console::{counted, shown};
@@ -28,22 +29,6 @@ const SHARE_OF_OPEN_FILES: u64 = 4;
 pub struct Transaction {
     /// A file with no name must be kept open, and a process may open only so many.
     unnamed_files_left: AtomicU64,
-}
-
-/// A file that is complete, and waits for its commit.
-#[derive(Debug)]
-pub struct Staged {
-    destination: Destination,
-    place: Place,
-    /// What of the old file could not be given to the new one.
-    lost: Vec<String>,
-}
-
-/// Where a file is before its commit.
-#[derive(Debug)]
-enum Place {
-    Unnamed(File),
-    Named(PathBuf),
 }
 
 /// A file that was written before its name was known.
@@ -64,7 +49,7 @@ impl Transaction {
     pub fn stage(
         &self,
         destination: Destination,
-        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+        fill: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<Staged> {
         let inherits_mode = destination.existing.is_some() || destination.input.is_some();
         let access = if inherits_mode { Access::Private } else { Access::Usual };
@@ -76,6 +61,30 @@ impl Transaction {
         });
         let place = written.with_context(|| cannot_write(&destination.name))?;
         Ok(Staged { destination, place, lost })
+    }
+
+    /// A copy of the file at `original`, with its time, by which Python tells whether its caches are current.
+    pub fn stage_copy(&self, destination: Destination, original: &Path) -> Result<Staged> {
+        let mut input =
+            File::open(original).with_context(|| format!("cannot read {}", shown(original)))?;
+        self.stage(destination, |copy| {
+            io::copy(&mut input, copy)?;
+            Ok(copy.set_modified(input.metadata()?.modified()?)?)
+        })
+    }
+
+    /// Keeps the file at `original`, which is about to be replaced or removed. A second name for it costs
+    /// neither time nor space, so it is copied only where the system refuses that.
+    pub fn stage_spare(&self, mut destination: Destination, original: &Path) -> Result<Staged> {
+        let folder = nearest_existing(destination.folder());
+        let linked = Temporaries::lock().add(folder, |name| fs::hard_link(original, name));
+        if let Ok(((), name)) = linked {
+            return Ok(Staged { destination, place: Place::Named(name), lost: Vec::new() });
+        }
+        destination.input = Some(original.metadata()?);
+        destination.inheritance = Inheritance::All(original.to_owned());
+        destination.is_only_copy = true;
+        self.stage_copy(destination, original)
     }
 
     pub fn draft(&self, folder: &Path, bytes: &[u8]) -> Result<Draft> {
@@ -106,7 +115,7 @@ impl Transaction {
         access: Access,
         fill: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<Place> {
-        let folder = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(folder);
+        let folder = nearest_existing(folder);
         if self.reserve_unnamed_file()
             && let Some(mut file) = platform::create_unnamed(folder, access)
         {
@@ -126,9 +135,15 @@ impl Transaction {
             .is_ok()
     }
 
-    pub fn commit(self, files: Vec<Staged>) -> Result<()> {
+    pub(super) fn commit(self, actions: Vec<Action>) -> Result<()> {
+        let mut files = Vec::new();
+        for action in &actions {
+            if let Action::Put(file) = action {
+                files.push(&**file);
+            }
+        }
         check_distinct(&files)?;
-        move_all(&files, &mut Temporaries::lock())?;
+        apply_all(&actions, &mut Temporaries::lock())?;
         log_written(&files);
         Ok(())
     }
@@ -140,55 +155,68 @@ impl Drop for Transaction {
     }
 }
 
+fn nearest_existing(folder: &Path) -> &Path {
+    folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(folder)
+}
+
 /// Gives a complete file the mode and the rest that it inherits. Returns what it could not be given.
 fn finish(file: &File, destination: &Destination) -> io::Result<Vec<String>> {
     let mut lost = Vec::new();
     if let Some(existing) = &destination.existing {
         lost = platform::copy_metadata(&destination.path, existing, file)?;
     } else if let Some(input) = &destination.input {
-        platform::copy_mode(input, file)?;
+        match &destination.inheritance {
+            Inheritance::Mode => platform::copy_mode(input, file)?,
+            // Whoever copies another user's files expects to own the copies.
+            Inheritance::All(path) => drop(platform::copy_metadata(path, input, file)?),
+        }
     }
     // A power cut must not take both the input and the result. Other output can be made again.
-    if destination.is_in_place {
+    if destination.is_in_place || destination.is_only_copy {
         file.sync_all()?;
     }
     Ok(lost)
 }
 
-fn move_all(files: &[Staged], temporaries: &mut Temporaries) -> Result<()> {
+fn apply_all(actions: &[Action], temporaries: &mut Temporaries) -> Result<()> {
     let mut commit = Commit::default();
-    for (index, file) in files.iter().enumerate() {
-        let turn = if index + 1 == files.len() { Turn::Last } else { Turn::NotLast };
-        if let Err(error) = move_one(file, turn, &mut commit, temporaries) {
+    for (index, action) in actions.iter().enumerate() {
+        let turn = if index + 1 == actions.len() { Turn::Last } else { Turn::NotLast };
+        if let Err(error) = action.apply(turn, &mut commit, temporaries) {
             temporaries.remove_all();
             commit.undo();
-            return Err(error.context(cannot_write(&file.destination.name)));
+            return Err(error.context(cannot_write(action.name())));
         }
     }
+    let made_folders = commit.made_folders();
+    // The old files go first, so that their folders can be empty.
+    drop(commit);
+    finish_folders(actions, &made_folders);
     temporaries.is_committed = true;
     Ok(())
 }
 
-fn move_one(
-    file: &Staged,
-    turn: Turn,
-    commit: &mut Commit,
-    temporaries: &mut Temporaries,
-) -> Result<()> {
-    let folder = file.destination.folder();
-    commit.make_folder(folder)?;
-    let name = match &file.place {
-        Place::Named(name) => name.clone(),
-        Place::Unnamed(file) => {
-            let ((), name) = temporaries.add(folder, |name| platform::give_name(file, name))?;
-            name
+/// This comes last, since a folder's mode may forbid writing in it. The files are in place whatever fails here.
+fn finish_folders(actions: &[Action], made: &BTreeSet<PathBuf>) {
+    for action in actions {
+        if let Action::RemoveFolder(path) = action
+            && let Err(error) = fs::remove_dir(path)
+        {
+            log::warn!("cannot remove {}: {error}", shown(path));
         }
-    };
-    commit.place(&name, &file.destination, turn)
+    }
+    for action in actions.iter().rev() {
+        if let Action::MakeFolder { path, model } = action
+            && made.contains(path)
+            && let Err(error) = platform::copy_to_folder(model, path)
+        {
+            log::warn!("{} could not keep its mode: {error}", shown(path));
+        }
+    }
 }
 
 /// Links can lead two names to one file.
-fn check_distinct(files: &[Staged]) -> Result<()> {
+fn check_distinct(files: &[&Staged]) -> Result<()> {
     let mut names = HashMap::new();
     for Staged { destination, .. } in files {
         if let Some(other) = names.insert(&destination.path, &destination.name) {
@@ -202,7 +230,7 @@ fn check_distinct(files: &[Staged]) -> Result<()> {
     Ok(())
 }
 
-fn log_written(files: &[Staged]) {
+fn log_written(files: &[&Staged]) {
     let mut linked = Vec::new();
     for Staged { destination, lost, .. } in files {
         let name = shown(&destination.name);

@@ -2,9 +2,12 @@
 
 use std::ffi::{OsStr, c_int};
 use std::fs::{File, Metadata, Permissions};
+use std::hash::Hash;
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::fs::{
+    FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, chown, fchown, symlink,
+};
 use std::path::Path;
 
 use amdpatch::Text;
@@ -22,7 +25,7 @@ const ACCESS_LIST: &str = "system.posix_acl_access";
 const INTEGRITY_ATTRIBUTES: [&str; 2] = ["security.ima", "security.evm"];
 
 /// What tells a file from every other.
-pub fn identity(file: &Metadata) -> impl PartialEq + use<> {
+pub fn identity(file: &Metadata) -> impl Eq + Hash + use<> {
     (file.dev(), file.ino())
 }
 
@@ -125,6 +128,16 @@ pub fn copy_metadata(path: &Path, old: &Metadata, file: &File) -> io::Result<Vec
     copy_attributes(path, file, &mut lost);
     copy_mode(old, file)?;
     Ok(lost)
+}
+
+/// Gives a folder the mode of `model`, and its owner if the system allows that.
+pub fn copy_to_folder(model: &Metadata, folder: &Path) -> io::Result<()> {
+    let _ = chown(folder, Some(model.uid()), Some(model.gid()));
+    std::fs::set_permissions(folder, model.permissions())
+}
+
+pub fn make_link(target: &Path, path: &Path) -> io::Result<()> {
+    symlink(target, path)
 }
 
 fn copy_attributes(path: &Path, file: &File, lost: &mut Vec<String>) {

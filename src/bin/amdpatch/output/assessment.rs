@@ -14,10 +14,7 @@ use crate::output::json::Stream;
 /// Prints the file's verdict, how many kernels have each verdict, and what stands in the way.
 pub fn print(out: &mut Stdout, path: &Path, assessment: &Assessment, to: Target) -> io::Result<()> {
     print_verdict(out, path, assessment, to)?;
-    if !assessment.kernels.is_empty() {
-        print_totals(out, &assessment.kernels)?;
-        print_total_cost(out, &assessment.kernels)?;
-    }
+    print_totals(out, &Vec::from_iter(&assessment.kernels))?;
     for (reason, first_kernel) in assessment.causes() {
         writeln!(out, "  {}: {}", reason.verdict, reason.cause)?;
         if let Some(kernel) = first_kernel {
@@ -101,7 +98,11 @@ fn print_verdict(
     }
 }
 
-fn print_totals(out: &mut Stdout, kernels: &[KernelVerdict]) -> io::Result<()> {
+/// Prints how many kernels have each verdict, and what they cost.
+pub fn print_totals(out: &mut Stdout, kernels: &[&KernelVerdict]) -> io::Result<()> {
+    if kernels.is_empty() {
+        return Ok(());
+    }
     let reencoded = kernels.iter().map(|kernel| kernel.reencoded).sum();
     write!(
         out,
@@ -115,10 +116,11 @@ fn print_totals(out: &mut Stdout, kernels: &[KernelVerdict]) -> io::Result<()> {
     if mended > 0 {
         write!(out, ", {} to mend", counted(mended, "hazard"))?;
     }
-    writeln!(out)
+    writeln!(out)?;
+    print_total_cost(out, kernels)
 }
 
-fn print_total_cost(out: &mut Stdout, kernels: &[KernelVerdict]) -> io::Result<()> {
+fn print_total_cost(out: &mut Stdout, kernels: &[&KernelVerdict]) -> io::Result<()> {
     let costs = || kernels.iter().map(|kernel| kernel.cost);
     let lowered = costs().map(|cost| cost.lowered).sum();
     let added: usize = costs().map(|cost| cost.added_instructions).sum();
@@ -157,7 +159,7 @@ fn describe_cost(cost: &Cost) -> String {
     text
 }
 
-fn count_with(kernels: &[KernelVerdict], verdict: Verdict) -> usize {
+fn count_with(kernels: &[&KernelVerdict], verdict: Verdict) -> usize {
     kernels.iter().filter(|kernel| kernel.verdict == verdict).count()
 }
 

@@ -1,6 +1,7 @@
 //! What commands print: listings, reports, JSON, messages and the progress bar.
 
 pub mod assessment;
+pub mod changes;
 pub mod console;
 pub mod effects;
 pub mod excerpt;
@@ -9,6 +10,7 @@ pub mod findings;
 mod hex;
 pub mod json;
 pub mod labels;
+pub mod libraries;
 pub mod listing;
 pub mod names;
 pub mod progress;

@@ -1,10 +1,11 @@
 //! A bar on standard error, if that is a terminal and the work takes long.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
+use rayon::prelude::*;
 
 /// Quick work shows no bar.
 const DELAY: Duration = Duration::from_millis(300);
@@ -36,11 +37,27 @@ pub fn track<T>(work: impl FnOnce(fn(usize, usize)) -> T) -> T {
     outcome
 }
 
+/// The result of `work` for each item, on all threads. Within another job, it starts that one's bar again.
+pub fn map<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    let done = AtomicUsize::new(0);
+    track(|_| {
+        // Files differ greatly in size, so each is a task of its own.
+        let tasks = items.par_iter().with_max_len(1);
+        let results = tasks.map(|item| {
+            let result = work(item);
+            advance(done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
+            result
+        });
+        results.collect()
+    })
+}
+
 fn advance(done: usize, all: usize) {
     let mut current = current_job();
     let Some(job) = current.as_mut() else { return };
     if job.start.elapsed() > DELAY {
         let bar = job.bar.get_or_insert_with(|| ProgressBar::new(all as u64));
+        bar.set_length(all as u64);
         bar.set_position(done as u64);
     }
 }

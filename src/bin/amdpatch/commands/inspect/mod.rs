@@ -1,19 +1,25 @@
 //! `amdpatch inspect`
 
+mod install;
+mod totals;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use amdpatch::{Bundle, Kernel, Object, Program, Selection, Target};
+use amdpatch::{Bundle, Format, Kernel, Object, Program, Selection, Target};
 use anyhow::Result;
 use clap::Args;
 use serde::{Serialize, Serializer};
 
-use crate::args::{Input, Select};
-use crate::output::console::{self, Stdout, counted};
+use self::install::InstallInspection;
+use self::totals::{ByTarget, Totals, target_name};
+use crate::args::{self, Input, InstallKind, Select};
+use crate::output::console::{self, Stdout, Verbosity, counted};
 use crate::output::json;
 use crate::output::names::OwnedText;
 
-/// List a file's containers and targets; with --target or --kernel, its objects and kernels
+/// List a file's containers and targets, or the libraries of a folder or a wheel; with --target or
+/// --kernel, a file's objects and kernels
 #[derive(Debug, Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Inspect {
@@ -29,6 +35,7 @@ pub struct Inspect {
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch inspect librocrand.so
+  amdpatch inspect /opt/rocm
   amdpatch inspect librocrand.so --target gfx1030 --kernel '*philox*'";
 
 #[derive(Debug, Serialize)]
@@ -110,7 +117,17 @@ fn as_map<S: Serializer>(resources: &[Resource], serializer: S) -> Result<S::Ok,
 }
 
 impl Inspect {
-    pub fn run(&self) -> Result<()> {
+    pub fn run(&self, verbosity: Verbosity) -> Result<()> {
+        let Input { file, reading } = &self.input;
+        if InstallKind::of(file, &reading.options()).is_none() {
+            return self.run_on_file();
+        }
+        let inspection =
+            InstallInspection { input: file, select: &self.select, json: self.json, verbosity };
+        args::with_install(file, reading.options(), |install| inspection.run(install))
+    }
+
+    fn run_on_file(&self) -> Result<()> {
         self.input.with_program(|program| {
             let detail = self.detail(program);
             let file = FileSummary {
@@ -131,7 +148,7 @@ impl Inspect {
     }
 
     fn detail(&self, program: &Program<'_>) -> Detail {
-        let has_bundles = program.bundles().next().is_some();
+        let has_bundles = program.bundles().next().is_some() || program.format() == Format::Kpack;
         if has_bundles && self.select.is_everything() && !self.json {
             Detail::Targets
         } else {
@@ -304,52 +321,18 @@ fn print_bundles(out: &mut Stdout, program: &Program<'_>) -> Result<()> {
     Ok(())
 }
 
-fn target_name(target: Option<Target>) -> String {
-    match target {
-        Some(target) => target.to_string(),
-        None => "GPU not recorded".to_owned(),
-    }
-}
-
-/// One row of the table of targets.
-#[derive(Debug, Default)]
-struct TargetTotals {
-    objects: usize,
-    kernels: usize,
-    bytes: usize,
-    code_bytes: usize,
-}
-
-impl TargetTotals {
-    fn add(&mut self, object: &ObjectSummary) {
-        self.objects += 1;
-        self.kernels += object.kernel_count;
-        self.bytes += object.size;
-        self.code_bytes += object.code_size;
-    }
-
-    fn print(&self, out: &mut Stdout, name: &str) -> Result<()> {
-        let Self { objects, kernels, bytes, code_bytes } = self;
-        Ok(writeln!(out, "{name:<24} {objects:>7} {kernels:>8} {bytes:>12} {code_bytes:>12}")?)
-    }
-}
-
 fn print_targets(out: &mut Stdout, objects: &[ObjectSummary]) -> Result<()> {
-    let mut by_target: BTreeMap<Option<Target>, TargetTotals> = BTreeMap::new();
-    let mut all = TargetTotals::default();
+    let mut by_target = ByTarget::default();
     for object in objects {
-        by_target.entry(object.target).or_default().add(object);
-        all.add(object);
+        let totals = Totals {
+            objects: 1,
+            kernels: object.kernel_count,
+            bytes: object.size,
+            code_bytes: object.code_size,
+        };
+        by_target.add(object.target, totals);
     }
-    writeln!(
-        out,
-        "\n{:<24} {:>7} {:>8} {:>12} {:>12}",
-        "target", "objects", "kernels", "bytes", "code bytes"
-    )?;
-    for (target, totals) in by_target {
-        totals.print(out, &target_name(target))?;
-    }
-    all.print(out, "all")?;
+    by_target.print(out)?;
     let labels = objects.iter().filter_map(|object| object.target.zip(object.label));
     for (target, label) in BTreeSet::from_iter(labels) {
         writeln!(out, "Code for {target} is labelled {label}.")?;

@@ -1,5 +1,7 @@
 //! `amdpatch prune`
 
+mod install;
+
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -8,11 +10,13 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::args::{Input, Output};
-use crate::output::console::{self, Stdout, counted};
+use self::install::InstallJob;
+use super::changing;
+use crate::args::{Input, InstallKind, Output, Scope};
+use crate::output::console::{self, Stdout, Verbosity, counted};
 use crate::output::json;
 
-/// Drop the code for other GPUs from a library
+/// Drop the code for other GPUs from a library, a folder or a wheel
 #[derive(Debug, Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Prune {
@@ -30,10 +34,22 @@ pub struct Prune {
 
 const AFTER_HELP: &str = "\
 Examples:
-  amdpatch prune librocsparse.so --keep gfx906,gfx1030 -o librocsparse.small.so";
+  amdpatch prune librocsparse.so --keep gfx906,gfx1030 -o librocsparse.small.so
+  amdpatch prune /opt/rocm --keep gfx1030 -o rocm-small
+  amdpatch prune .venv --keep gfx1030 --in-place --backup saved";
 
 impl Prune {
-    pub fn run(&self) -> Result<()> {
+    pub fn run(&self, verbosity: Verbosity) -> Result<()> {
+        let Input { file, reading } = &self.input;
+        let Some(kind) = InstallKind::of(file, &reading.options()) else {
+            return self.run_on_file();
+        };
+        let target = self.output.prepare_for_install(file, kind, Scope::Whole)?;
+        let job = InstallJob { input: file, keep: &self.keep, json: self.json, verbosity };
+        changing::run(&job, file, reading, target)
+    }
+
+    fn run_on_file(&self) -> Result<()> {
         let writer = self.output.prepare(&self.input.file, &[])?;
         self.input.with_program(|program| {
             let pruned = amdpatch::prune(program, &self.keep)?;
