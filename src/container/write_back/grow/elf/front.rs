@@ -42,16 +42,27 @@ pub(super) struct Front {
 }
 
 impl Front {
-    /// Makes room for `count` program headers.
-    pub fn plan(elf: &Elf<'_>, segments: &[ProgramHeader], count: u64) -> Result<Self> {
+    /// Makes room for `count` program headers. They may take the start of `vacated`, the bytes of the
+    /// section that moves anyway. lld puts OpenMP's images that far to the front.
+    pub fn plan(
+        elf: &Elf<'_>,
+        segments: &[ProgramHeader],
+        count: u64,
+        vacated: &Range<u64>,
+    ) -> Result<Self> {
         // patchelf adds a program header, and one for each note. It looks for the sections in their way
         // in the order of the section table, where it would now miss them. So it gets room too.
         let notes = elf.sections.iter().filter(|section| section.sh_type == SHT_NOTE).count();
-        let roomy = Self::clear(elf, segments, count + notes as u64 + 2);
-        roomy.or_else(|_| Self::clear(elf, segments, count))
+        let roomy = Self::clear(elf, segments, count + notes as u64 + 2, vacated);
+        roomy.or_else(|_| Self::clear(elf, segments, count, vacated))
     }
 
-    fn clear(elf: &Elf<'_>, segments: &[ProgramHeader], count: u64) -> Result<Self> {
+    fn clear(
+        elf: &Elf<'_>,
+        segments: &[ProgramHeader],
+        count: u64,
+        vacated: &Range<u64>,
+    ) -> Result<Self> {
         let mut sections: Vec<_> = elf.sections.iter().collect();
         sections.retain(|section| !bytes_of(section).is_empty());
         sections.sort_by_key(|section| section.sh_offset);
@@ -59,7 +70,7 @@ impl Front {
         let mut end = ELF_HEADER_SIZE + count * PROGRAM_HEADER_SIZE;
         let mut start = None;
         for section in sections {
-            if section.sh_offset >= end {
+            if section.sh_offset >= end || (bytes_of(section) == *vacated && end < vacated.end) {
                 break;
             }
             let name = elf.name(section)?;
@@ -71,7 +82,8 @@ impl Front {
             end = end.max(end_with_segments(bytes_of(section), segments));
         }
 
-        let evicted = start.unwrap_or(end)..end;
+        let evicted_end = end.min(vacated.start);
+        let evicted = start.unwrap_or(evicted_end)..evicted_end;
         let first = segments.iter().find(|segment| segment.p_type == PT_LOAD);
         match first {
             Some(first)

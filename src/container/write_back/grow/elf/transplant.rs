@@ -36,6 +36,10 @@ struct Hole {
 }
 
 impl Hole {
+    fn new(old: Range<u64>, alignment: u64) -> Self {
+        Self { removed: (old.end - old.start) / alignment * alignment, old }
+    }
+
     /// What an offset before the cut is after it.
     fn shifted(&self, offset: u64) -> u64 {
         if offset >= self.old.end { offset - self.removed } else { offset.min(self.new_end()) }
@@ -113,10 +117,13 @@ impl<'e, 'a> Transplant<'e, 'a> {
         }
 
         let old = bytes_of(&elf.sections[section]);
-        let hole = Hole { removed: (old.end - old.start) / alignment * alignment, old };
-        let pieces = hole.pieces_of(&segments[holder.index], holder.has_tail);
+        let pieces_around = |hole: &Hole| hole.pieces_of(&segments[holder.index], holder.has_tail);
         // The holder gives way to its pieces, and the new segment is added.
-        let front = Front::plan(elf, segments, (segments.len() + pieces.len()) as u64)?;
+        let count = segments.len() + pieces_around(&Hole::new(old.clone(), alignment)).len();
+        let front = Front::plan(elf, segments, count as u64, &old)?;
+        // A smaller hole leaves no more pieces.
+        let hole = Hole::new(old.start.max(front.end)..old.end, alignment);
+        let pieces = pieces_around(&hole);
 
         // The evicted sections keep their offset in a page, and so their alignment.
         let mut segment_offset = hole.shifted(loaded_end).next_multiple_of(PAGE);
