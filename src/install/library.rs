@@ -1,5 +1,6 @@
 //! The libraries of an install, and the sets of files that they are made of.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
@@ -112,6 +113,8 @@ pub(super) struct Member {
     pub named_for: Option<NamedFor>,
     /// What its code is for. This is known only where its set has a choice to make.
     pub code: CodeFor,
+    /// The names of the hosts that it has code for, if it is a kpack archive.
+    pub binaries: BTreeSet<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,6 +151,15 @@ impl Set {
         let first = self.members.first().map(Member::gpu_name);
         self.kind == SetKind::Tensile
             || self.members.iter().any(|member| Some(member.gpu_name()) != first)
+    }
+
+    /// The hosts that some of its kpack archives have code for, and none of `chosen`.
+    pub fn binaries_missing_from(&self, chosen: &[&Member]) -> BTreeSet<&Vec<u8>> {
+        let mut missing: BTreeSet<_> = self.members.iter().flat_map(|one| &one.binaries).collect();
+        for binary in chosen.iter().flat_map(|member| &member.binaries) {
+            missing.remove(binary);
+        }
+        missing
     }
 
     /// The members that are for one GPU.

@@ -213,6 +213,11 @@ impl<T: Send> Pruner<'_, T> {
         }
         let loaded =
             coverage.served.iter().flat_map(|&target| loaded_on(target, &offered)).collect();
+        let needed: Vec<_> =
+            set.members.iter().filter(|one| self.is_needed(one, &loaded)).collect();
+        if !set.binaries_missing_from(&needed).is_empty() {
+            outcomes.push(Outcome::Lacks(coverage.served.clone()));
+        }
         let in_members = self.for_each(set, |member| {
             if self.is_needed(member, &loaded) {
                 self.prune_needed(member, &coverage.served)

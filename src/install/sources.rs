@@ -76,7 +76,7 @@ impl Variant<'_> {
 #[derive(Debug)]
 pub(super) struct Candidate<'s> {
     pub members: Vec<&'s Member>,
-    /// Whether it has only Tensile's slow kernels, where another source has tuned ones.
+    /// Whether it lacks what other sources have: Tensile's tuned kernels, or the code of some host.
     pub is_second_choice: bool,
 }
 
@@ -118,7 +118,8 @@ impl Set {
             && variants.iter().any(Variant::is_tuned);
         let mut candidates = Vec::new();
         for variant in variants {
-            let is_second_choice = prefers_tuned && !variant.is_tuned();
+            let is_second_choice = (prefers_tuned && !variant.is_tuned())
+                || !self.binaries_missing_from(&variant.members).is_empty();
             candidates.push(Candidate { members: variant.members, is_second_choice });
         }
         candidates.sort_by_key(|candidate| candidate.is_second_choice);

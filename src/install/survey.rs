@@ -125,6 +125,7 @@ fn tensile_library(files: &Files, folder: &Path, entries: &[&Entry]) -> Library 
             role: if tensile::is_index(&entry.name) { Role::Index } else { Role::Code },
             named_for: NamedFor::of(entry.name.strip_prefix(folder).unwrap_or(&entry.name)),
             code: CodeFor::default(),
+            binaries: BTreeSet::new(),
         });
     }
     let mut code: Vec<_> = members.iter().filter(|member| member.role == Role::Code).collect();
@@ -170,6 +171,7 @@ impl CodeFile<'_> {
             role: if is_host { Role::Host } else { Role::Code },
             named_for: NamedFor::of(&self.entry.name),
             code: CodeFor::default(),
+            binaries: self.binaries.clone(),
         }
     }
 }

@@ -39,6 +39,9 @@ impl<T> Mover<'_, T> {
         port: Port,
         program: &Program<'_>,
     ) -> Result<Outcome<T>> {
+        // A file that gets a new name leaves its source where that is, so it need not hold both.
+        let is_renamed = !port.keeps_label() && self.new_name(member, kind).is_some();
+        let port = port.keep_source(port.keeps_source() && !is_renamed);
         let mut output = None;
         let assessment = if self.stage.is_some() {
             let (assessment, rewritten) = port.attempt(program)?;
@@ -55,8 +58,8 @@ impl<T> Mover<'_, T> {
             breaks_signature: false,
         };
         // Under a kept label, the library goes on looking for the source's names.
-        if file.assessment.override_version.is_none() && !port.keeps_label() {
-            file.new_name = self.new_name(member, kind)?;
+        if is_renamed && file.assessment.override_version.is_none() {
+            file.new_name = self.free_name(member, kind)?;
         }
 
         let mut changes = Changes::default();
@@ -107,7 +110,7 @@ impl<T> Mover<'_, T> {
                 keeps_source: self.port.keeps_source(),
             };
             new = tensile::rename_in(&member.name, &old, renaming)?;
-            new_name = self.new_name(member, &SetKind::Tensile)?;
+            new_name = self.free_name(member, &SetKind::Tensile)?;
         } else {
             tensile::validate(&member.name, &old)?;
         }
@@ -117,23 +120,26 @@ impl<T> Mover<'_, T> {
     }
 
     /// Where the file is looked for on the new GPU, if that is elsewhere.
-    fn new_name(&self, member: &Member, kind: &SetKind) -> Result<Option<PathBuf>> {
+    fn new_name(&self, member: &Member, kind: &SetKind) -> Option<PathBuf> {
+        if member.named_for.as_ref()?.gpu == Some(self.gpu()) {
+            return None;
+        }
         let new = match kind {
-            _ if member.named_for.is_none() || member.named_gpu() == Some(self.gpu()) => {
-                return Ok(None);
-            }
             SetKind::Tensile => tensile::new_name(&member.name, self.gpu()),
             SetKind::Kpack => gpu_name::with_gpu(&member.name, self.gpu()),
-            _ => return Ok(None),
+            _ => return None,
         };
-        if new == member.name {
-            return Ok(None);
+        if new == member.name { None } else { Some(new) }
+    }
+
+    /// The same, but it fails if something else has that name.
+    fn free_name(&self, member: &Member, kind: &SetKind) -> Result<Option<PathBuf>> {
+        match self.new_name(member, kind) {
+            Some(new) if self.files.has(&new) => {
+                Err(refusal(format!("its new name is taken by `{}`; move that away", shown(&new))))
+            }
+            new => Ok(new),
         }
-        if self.files.has(&new) {
-            let name = shown(&new);
-            return Err(refusal(format!("its new name is taken by `{name}`; move that away")));
-        }
-        Ok(Some(new))
     }
 
     /// The changes that give `member` these contents, and this name.

@@ -1,5 +1,6 @@
 //! Choosing the source of a set, and moving that source's files.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::file::Mover;
@@ -58,7 +59,7 @@ impl<T: Send> Mover<'_, T> {
             });
             if !is_given_up.into_inner() {
                 outcome.files.sort_by(|one, other| one.name.cmp(&other.name));
-                return Some((candidate, self.with_indexes(set, &candidate.members, outcome)));
+                return Some((candidate, self.completed(set, &candidate.members, outcome)));
             }
         }
         None
@@ -100,7 +101,7 @@ impl<T: Send> Mover<'_, T> {
         let pairs = XnackPairs::among(members);
         let code = with_role(members, |role| role != Role::Index);
         let outcome = self.for_each(set, &code, |member| self.move_own_code(set, member, pairs));
-        self.with_indexes(set, members, outcome)
+        self.completed(set, members, outcome)
     }
 
     fn move_own_code(&self, set: &Set, member: &Member, pairs: XnackPairs) -> Result<Outcome<T>> {
@@ -110,9 +111,11 @@ impl<T: Send> Mover<'_, T> {
         }
     }
 
-    /// Adds what else Tensile needs to `code`, which is the outcome for the code among `members`.
-    fn with_indexes(&self, set: &Set, members: &[&Member], code: Outcome<T>) -> Outcome<T> {
+    /// Adds what else the set needs to `code`, which is the outcome for the code among `members`.
+    fn completed(&self, set: &Set, members: &[&Member], mut code: Outcome<T>) -> Outcome<T> {
         if set.kind != SetKind::Tensile {
+            let missing = set.binaries_missing_from(members).into_iter();
+            code.files.extend(missing.map(|host| without_code(host, members)));
             return code;
         }
         let is_renamed = code.files.iter().any(|file| file.new_name.is_some());
@@ -147,6 +150,18 @@ impl<T: Send> Mover<'_, T> {
 
 fn with_role<'s>(members: &[&'s Member], is_wanted: impl Fn(Role) -> bool) -> Vec<&'s Member> {
     members.iter().copied().filter(|member| is_wanted(member.role)).collect()
+}
+
+/// A host whose code is in the archives of other GPUs, but not in those that are `chosen`.
+fn without_code(host: &[u8], chosen: &[&Member]) -> FileMove {
+    let gpu = chosen.first().map_or("", |member| member.gpu_name());
+    let message =
+        format!("the kpack archives of other GPUs have code for it, but that of {gpu} has none");
+    FileMove::refused(
+        Path::new(&*String::from_utf8_lossy(host)),
+        Verdict::Blocked,
+        refusal(message),
+    )
 }
 
 fn without_archives(set: &Set, absence: &Absence) -> FileMove {

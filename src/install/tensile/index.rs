@@ -67,7 +67,7 @@ pub(in crate::install) fn rename_in(
     }
     let mut root = decode(bytes)?;
     check_shape(kind, &root)?;
-    if memmem::find(bytes, renaming.from.as_bytes()).is_none() {
+    if memmem::find(bytes, b"gfx").is_none() {
         return Ok(None);
     }
 
@@ -79,7 +79,8 @@ pub(in crate::install) fn rename_in(
         IndexKind::ExtOps => rewriter.rewrite_ext_ops(&mut root)?,
         _ => rewriter.rewrite(&mut root)?,
     }
-    Ok(Some(msgpack::encode(&root)?))
+    let new = msgpack::encode(&root)?;
+    Ok(if new == bytes { None } else { Some(new) })
 }
 
 fn check_shape(kind: IndexKind, root: &ValueRef<'_>) -> Result<()> {
@@ -110,6 +111,10 @@ fn unknown_shape(offset: usize, why: impl std::fmt::Display) -> Error {
         "this index has an unknown shape: {why}; a move that keeps the source's label needs no change to it"
     );
     Error::new(ErrorKind::Refused, message).at(offset)
+}
+
+fn always<'a>() -> ValueRef<'a> {
+    ValueRef::Map(vec![("type".into(), "TruePred".into())])
 }
 
 fn type_of<'a>(node: &ValueRef<'a>) -> Option<&'a str> {
@@ -219,7 +224,14 @@ impl<'a> Rewriter<'a> {
         value: &mut ValueRef<'a>,
     ) -> Result<()> {
         if text(value).is_none() {
-            return self.rewrite(value);
+            self.rewrite(value)?;
+            // hipBLASLt takes a solution's predicate for one of the type `AMDGPU`, and crashes on any other.
+            let is_left_empty =
+                type_of(value) == Some("AMDGPU") && field(value, "value") == Some(&always());
+            if is_left_empty && key == "predicate" {
+                *value = always();
+            }
+            return Ok(());
         }
         if KERNEL_NAME_KEYS.contains(&key) {
             return Ok(());
@@ -247,7 +259,7 @@ impl<'a> Rewriter<'a> {
             }
         }
         if others.is_empty() {
-            *predicate = ValueRef::Map(vec![("type".into(), "TruePred".into())]);
+            set_field(predicate, "value", always());
         } else if others.len() < all.len() {
             let mut rest = test.clone();
             set_field(&mut rest, "value", ValueRef::Array(others));

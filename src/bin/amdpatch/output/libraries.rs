@@ -126,7 +126,10 @@ fn print_causes(out: &mut Stdout, library: &LibraryMove) -> io::Result<()> {
 }
 
 fn is_present(library: &LibraryMove) -> bool {
-    library.files.iter().all(|file| file.assessment.is_present && file.new_name.is_none())
+    let mut with_code =
+        library.files.iter().filter(|file| !file.assessment.sources.is_empty()).peekable();
+    with_code.peek().is_some()
+        && with_code.all(|file| file.assessment.is_present && file.new_name.is_none())
 }
 
 fn source_names(library: &LibraryMove) -> Vec<String> {

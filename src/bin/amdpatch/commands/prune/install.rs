@@ -140,7 +140,7 @@ fn print_library(
     }
     let lacks = lacking_names(library).join(", ");
     match &library.left_whole[..] {
-        [] => writeln!(out, "  it has nothing for {lacks}"),
+        [] => writeln!(out, "  it lacks code for {lacks}"),
         [only] if *only == library.name => {
             writeln!(out, "  it lacks code for {lacks}, and is left whole")
         }
