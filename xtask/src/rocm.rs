@@ -1,4 +1,4 @@
-//! Gets rocBLAS and llama.cpp from Debian sid, to run on the stand-in of `tests/hip`.
+//! Gets rocBLAS, hipBLASLt and llama.cpp from Debian sid, to run on the stand-in of `tests/hip`.
 //!
 //! Sid keeps only its newest versions, so none is pinned. `target/rocm/versions` says which came.
 
@@ -31,10 +31,21 @@ const PACKAGES: &[Package] = &[
         files: &[
             "*/librocblas.so.*",
             "*_fallback.dat",
+            "*gfx900*",
             "*gfx906*",
             "*gfx90a*",
             "*gfx1030*",
             "*gfx1100*",
+        ],
+    },
+    Package {
+        name: "libhipblaslt1",
+        files: &[
+            "*/libhipblaslt.so.*",
+            "*_Mapping.dat",
+            "*/hipblaslt*.dat",
+            "*/hipblaslt*.hsaco",
+            "*gfx1150*",
         ],
     },
     Package { name: "libhipblas2", files: &["*/libhipblas.so.*"] },

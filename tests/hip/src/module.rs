@@ -88,7 +88,20 @@ fn generic_target(gpu: &str) -> Option<String> {
 #[unsafe(export_name = "hipModuleLoadData")]
 unsafe extern "C" fn load_data(handle: &mut MaybeUninit<&Module>, image: *const u8) -> Status {
     // SAFETY: the caller passes a whole image, which is not used after this call.
-    let image = unsafe { crate::image::bytes_at(image) };
+    load_image(handle, unsafe { crate::image::bytes_at(image) })
+}
+
+#[unsafe(export_name = "hipModuleLoad")]
+unsafe extern "C" fn load_file(handle: &mut MaybeUninit<&Module>, path: *const c_char) -> Status {
+    // SAFETY: the caller passes a C string.
+    let path = unsafe { CStr::from_ptr(path) };
+    match std::fs::read(&*path.to_string_lossy()) {
+        Ok(image) => load_image(handle, &image),
+        Err(_) => Status::FILE_NOT_FOUND.remembered(),
+    }
+}
+
+fn load_image(handle: &mut MaybeUninit<&Module>, image: &[u8]) -> Status {
     let Some(module) = Module::load(image) else {
         return Status::NO_BINARY_FOR_GPU.remembered();
     };

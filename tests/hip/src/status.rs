@@ -17,6 +17,7 @@ impl Status {
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const INVALID_DEVICE: Self = Self(101);
     pub const NO_BINARY_FOR_GPU: Self = Self(209);
+    pub const FILE_NOT_FOUND: Self = Self(301);
     pub const NOT_FOUND: Self = Self(500);
 
     /// Keeps the error for `hipGetLastError` too.
