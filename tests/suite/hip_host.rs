@@ -12,8 +12,8 @@ use tempfile::TempDir;
 
 use crate::support::Ran;
 
-const ROCM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/rocm");
-const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
+pub const ROCM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/rocm");
+pub const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
 const AMDPATCH: &str = env!("CARGO_BIN_EXE_amdpatch");
 
 /// Holds a log of launches for each test, and the folder of each job that failed.
@@ -23,6 +23,7 @@ const RESULTS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/rocm");
 pub struct StandIn {
     runtime: PathBuf,
     pub call_gemm: PathBuf,
+    pub call_matmul: PathBuf,
 }
 
 /// Built here, since Cargo does not build the programs of a dev-dependency.
@@ -33,6 +34,7 @@ pub static STAND_IN: LazyLock<StandIn> = LazyLock::new(|| {
     StandIn {
         runtime: artifact(&messages, "amdpatch_test_hip"),
         call_gemm: artifact(&messages, "call-gemm"),
+        call_matmul: artifact(&messages, "call-matmul"),
     }
 });
 
@@ -84,6 +86,11 @@ impl Host {
         self.command = folder.join("amdpatch");
         std::fs::write(&self.command, script).unwrap();
         std::fs::set_permissions(&self.command, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    /// A line of JSON for each launch of the calling test so far.
+    pub fn launches(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
     }
 
     pub fn tensile_folder(&self) -> PathBuf {

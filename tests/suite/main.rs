@@ -38,10 +38,15 @@ mod hardship;
 mod hazards_against_llvm;
 #[cfg(target_os = "linux")]
 mod hip_host;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod hipblaslt;
 mod hosts;
+#[cfg(unix)]
+mod installs;
 mod jumps;
 mod keeping_labels;
 mod keeping_sources;
+mod kpack;
 mod layers;
 mod libraries;
 mod lifting;
@@ -61,6 +66,7 @@ mod messages;
 mod miner;
 mod modelled;
 mod not_growing;
+mod openmp;
 mod operations;
 mod pal;
 mod passes;
@@ -69,6 +75,8 @@ mod properties;
 mod random;
 mod random_insertions;
 mod real_code;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod real_installs;
 mod rebuilding;
 mod relaxing;
 mod released;
@@ -86,12 +94,15 @@ mod support;
 mod survey;
 mod swaps;
 mod temporaries;
+mod tensile;
 mod terascale;
 mod terascale_operands;
 #[cfg(target_os = "linux")]
 mod translated_libraries;
 mod typed;
+mod unlisted_code;
 mod verdicts;
 mod verifying;
+mod wheels;
 #[cfg(target_os = "linux")]
 mod writing;

@@ -10,7 +10,7 @@ const BETA: i32 = 4;
 
 /// The values are those of `rocblas_datatype`.
 #[derive(Clone, Copy, Debug)]
-enum Element {
+pub enum Element {
     F16 = 150,
     F32 = 151,
     F64 = 152,
@@ -43,7 +43,7 @@ impl Element {
         }
     }
 
-    fn encode_all(self, values: &[i32]) -> Vec<u8> {
+    pub fn encode_all(self, values: &[i32]) -> Vec<u8> {
         values.iter().flat_map(|&value| self.encode(value)).collect()
     }
 }
@@ -157,7 +157,7 @@ impl Gemm {
 }
 
 /// From `-largest` to `largest`, by Knuth's linear congruential generator.
-fn random_numbers(seed: u64, count: usize, largest: i32) -> Vec<i32> {
+pub fn random_numbers(seed: u64, count: usize, largest: i32) -> Vec<i32> {
     let mut state = seed;
     let mut numbers = Vec::new();
     for _ in 0..count {

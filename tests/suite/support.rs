@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
 use std::ffi::CStr;
-use std::path::Path;
+use std::fs::Permissions;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::ptr::{null, null_mut};
 
@@ -283,4 +285,53 @@ impl Sandbox {
         assert_eq!(ran.stderr, "", "{line}");
         ran.ok()
     }
+}
+
+impl Sandbox {
+    /// What is under a folder, by paths from there.
+    pub fn tree(&self, folder: &str) -> BTreeMap<String, Node> {
+        let mut all = BTreeMap::new();
+        let mut folders = vec![String::new()];
+        while let Some(inner) = folders.pop() {
+            for entry in std::fs::read_dir(self.path().join(folder).join(&inner)).unwrap() {
+                let entry = entry.unwrap();
+                let name = format!("{inner}{}", entry.file_name().to_str().unwrap());
+                let kind = entry.file_type().unwrap();
+                let permissions = entry.metadata().unwrap().permissions();
+                let node = if kind.is_dir() {
+                    folders.push(format!("{name}/"));
+                    Node::Folder(permissions)
+                } else if kind.is_symlink() {
+                    Node::Link(std::fs::read_link(entry.path()).unwrap())
+                } else {
+                    Node::File(std::fs::read(entry.path()).unwrap(), permissions)
+                };
+                all.insert(name, node);
+            }
+        }
+        all
+    }
+
+    /// The paths of the files and links under a folder, from there.
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        let mut tree = self.tree(folder);
+        tree.retain(|_, node| !matches!(node, Node::Folder(_)));
+        tree.into_keys().collect()
+    }
+
+    /// Runs a command that must fail, and leave every file as it was.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, status: i32, message: &str) -> Ran {
+        let before = self.tree("");
+        let ran = self.run(line).fails(status, message);
+        assert!(self.tree("") == before, "`{line}` changed something");
+        ran
+    }
+}
+
+#[derive(PartialEq)]
+pub enum Node {
+    File(Vec<u8>, Permissions),
+    Folder(Permissions),
+    Link(PathBuf),
 }
