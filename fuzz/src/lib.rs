@@ -3,9 +3,15 @@
 use amdpatch::{Object, Port, Program, ReadOptions, Rewritten, Selection, Target};
 
 pub fn parse(file: &[u8]) -> Option<Program<'_>> {
+    Program::parse_with(file, &small_limits()).ok()
+}
+
+pub fn small_limits() -> ReadOptions {
     let mut options = ReadOptions::default();
-    (options.limits.inflated_bytes, options.limits.total_inflated_bytes) = (1 << 22, 1 << 24);
-    Program::parse_with(file, &options).ok()
+    options.limits.inflated_bytes = 1 << 22;
+    options.limits.member_bytes = 1 << 22;
+    options.limits.total_inflated_bytes = 1 << 24;
+    options
 }
 
 /// A function's offset leads to its code, its name is safe to show, and no two overlap.
@@ -49,7 +55,7 @@ pub fn check_writing(file: &[u8]) {
     {
         assert!(after.len() == pruned.kept() && after.iter().all(|object| before.contains(object)));
     }
-    if program.bundles().next().is_none() {
+    if !program.objects().flatten().any(|object| object.entry_id().is_some()) {
         return;
     }
     // The first seldom outgrows its place in a host, and the second always does.
