@@ -108,6 +108,10 @@ struct HazardsPage;
 #[doc = include_str!("../docs/running.md")]
 struct RunningPage;
 
+#[cfg(all(doctest, feature = "install"))]
+#[doc = include_str!("../docs/installs.md")]
+struct InstallsPage;
+
 #[cfg(all(doctest, feature = "opencl"))]
 #[doc = include_str!("../docs/opencl.md")]
 struct OpenclPage;
