@@ -152,6 +152,32 @@ pub fn prune() {
     report("prune of librocsparse, beside cp", times[1], times[0], 0.5);
 }
 
+pub fn install() {
+    let install =
+        Path::new("target/install").canonicalize().expect("run `cargo xtask install` first");
+    let install = install.display();
+    let folder = scratch();
+    let folder = folder.path();
+    let fresh = |program: &str, line: &str| {
+        run(folder, "rm", "-rf out");
+        run(folder, program, line)
+    };
+    for job in
+        ["inspect", "check --to gfx1030", "check --to gfx1031", "prune --keep gfx1030 -o out"]
+    {
+        let line = format!("{job} '{install}'");
+        let times = medians(
+            3,
+            &mut [&mut || fresh("cp", &format!("-r '{install}' out")), &mut || {
+                fresh(AMDPATCH, &line)
+            }],
+        );
+        report(&format!("{job}, beside cp -r"), times[1], times[0], 1.0);
+        run(folder, "rm", "-rf out");
+        println!("    in {:.0} MB, target 1000", megabytes(folder, &line));
+    }
+}
+
 pub fn aiter() {
     let source = Path::new("target/aiter/hsa/gfx942")
         .canonicalize()

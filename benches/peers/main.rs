@@ -11,11 +11,12 @@ mod timing;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let groups: [(&str, fn()); 8] = [
+    let groups: [(&str, fn()); 9] = [
         ("miner", miner::run),
         ("object", libraries::one_object),
         ("plugin", libraries::whole_plugin),
         ("prune", libraries::prune),
+        ("install", libraries::install),
         ("aiter", libraries::aiter),
         ("translation", libraries::translation),
         ("emulator", emulator::run),

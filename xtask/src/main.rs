@@ -25,8 +25,10 @@ enum Task {
         #[arg(long)]
         large: bool,
     },
-    /// Download rocBLAS and llama.cpp from Debian sid into target/rocm, unless it exists
+    /// Download rocBLAS, hipBLASLt and llama.cpp from Debian sid into target/rocm, unless it exists
     Rocm,
+    /// Download rocBLAS and llama.cpp for all their GPUs, 5.4 GB, into target/install, unless it exists
+    Install,
     /// Copy the real files of tests/corpus/samples.jsonl into target/corpus, and AITER's into target/aiter
     Corpus {
         /// A folder with a git directory for each repository, named owner+name. Missing ones are cloned
@@ -51,6 +53,7 @@ fn main() -> Result<()> {
             Ok(())
         }
         Task::Rocm => rocm::download(),
+        Task::Install => rocm::download_install(),
         Task::Corpus { clones } => corpus::unpack(&clones),
     }
 }

@@ -11,6 +11,10 @@ use crate::tools::{run, save};
 
 const FOLDER: &str = "target/rocm";
 
+const INSTALL: &str = "target/install";
+const INSTALLED: [&str; 5] =
+    ["librocblas4", "libhipblas2", "libggml0", "libggml0-backend-hip", "llama.cpp-tests"];
+
 const SID_MOVES: &str = "Debian sid changes daily. If it has renamed or rearranged a package, \
                          update the list in xtask/src/rocm.rs";
 
@@ -78,6 +82,23 @@ pub fn download() -> Result<()> {
     }
     save(root.join("versions"), versions)?;
     Ok(std::fs::rename(root, FOLDER)?)
+}
+
+/// Unpacks all of rocBLAS and llama.cpp, for the benchmark of a whole install.
+pub fn download_install() -> Result<()> {
+    if Path::new(INSTALL).exists() {
+        return Ok(());
+    }
+    std::fs::create_dir_all("target")?;
+    let scratch = tempfile::tempdir_in(std::path::absolute("target")?)?;
+    let apt = Apt::for_sid(scratch.path())?;
+    let root = scratch.path().join("root");
+    for name in INSTALLED {
+        let file = apt.download(name).with_context(|| format!("cannot get {name}. {SID_MOVES}"))?;
+        run("dpkg-deb --extract", &[&file, &root])?;
+        std::fs::remove_file(file)?;
+    }
+    Ok(std::fs::rename(root, INSTALL)?)
 }
 
 fn unpack(package: &Path, patterns: &[&str], root: &Path) -> Result<()> {
