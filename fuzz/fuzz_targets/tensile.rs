@@ -37,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Changes)| {
         file.write_to(&mut bytes).unwrap();
         bytes
     });
-    if !moved.skipped.is_empty() || moved.libraries[0].verdict() != Verdict::Runs {
+    if !moved.skipped.is_empty() || moved.libraries[0].verdict != Verdict::Runs {
         return;
     }
     for name in moved.changes.removed {
@@ -47,11 +47,5 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Changes)| {
         fs::write(folder.path().join(written.name), written.staged).unwrap();
     }
     let checked = Install::open(folder.path()).unwrap().check(port);
-    assert!(checked.skipped.is_empty());
-    assert!(
-        checked.libraries[0]
-            .files
-            .iter()
-            .all(|file| file.assessment.is_present && file.new_name.is_none())
-    );
+    assert!(checked.skipped.is_empty() && checked.libraries[0].verdict == Verdict::Runs);
 });

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::store::{Entry, EntryKind, folder_of, normalised};
+use super::gpu_name::named_like;
+use super::store::{Entry, EntryKind, folder_of, relative_path};
 use crate::error::{Error, Result};
 use crate::program::Rewritten;
 
@@ -88,6 +89,16 @@ pub struct Written<T> {
     pub(super) sha256: Option<Vec<u8>>,
 }
 
+/// A symbolic link to make.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewLink {
+    /// Its path from the root of the install.
+    pub name: PathBuf,
+    /// The relative path that it holds.
+    pub target: PathBuf,
+}
+
 /// How the new install differs from the old. All paths are from its root.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -96,13 +107,15 @@ pub struct Changes<T> {
     pub written: Vec<Written<T>>,
     /// The files that go, the links that led to them, and then the folders that they leave empty, innermost first.
     pub removed: Vec<PathBuf>,
+    /// The links that take the place of those to a renamed file. Each is made after the removals.
+    pub links: Vec<NewLink>,
     /// The files that the GPU will use as they are.
     pub used: Vec<PathBuf>,
 }
 
 impl<T> Default for Changes<T> {
     fn default() -> Self {
-        Self { written: Vec::new(), removed: Vec::new(), used: Vec::new() }
+        Self { written: Vec::new(), removed: Vec::new(), links: Vec::new(), used: Vec::new() }
     }
 }
 
@@ -113,7 +126,7 @@ impl<T, E> Changes<Result<T, E>> {
         for Written { name, source, size, staged, sha256 } in self.written {
             written.push(Written { name, source, size, staged: staged?, sha256 });
         }
-        Ok(Changes { written, removed: self.removed, used: self.used })
+        Ok(Changes { written, removed: self.removed, links: self.links, used: self.used })
     }
 }
 
@@ -124,27 +137,45 @@ impl<T> Changes<T> {
         self.used.extend(other.used);
     }
 
-    /// Puts the files in order, and adds the links that would dangle and the folders that would be left empty.
+    /// Puts the files in order, has links follow their files, and adds the folders that would be left empty.
     pub(super) fn complete(&mut self, entries: &[Entry]) {
         self.written.sort_by(|one, other| one.name.cmp(&other.name));
-        self.remove_links(entries);
+        self.update_links(entries);
         self.remove_folders(entries);
     }
 
-    fn remove_links(&mut self, entries: &[Entry]) {
-        let mut links_to: BTreeMap<PathBuf, Vec<&Path>> = BTreeMap::new();
+    /// A link to a file that is renamed gets a successor, and a link to one that goes is removed.
+    fn update_links(&mut self, entries: &[Entry]) {
+        let mut links_to: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
         for entry in entries {
-            if let EntryKind::Link(target) = &entry.kind {
-                let target = normalised(&folder_of(&entry.name).join(target));
-                links_to.entry(target).or_default().push(&entry.name);
+            if let EntryKind::Link { leads_to: Some(file), .. } = &entry.kind {
+                links_to.entry(file).or_default().push(&entry.name);
             }
         }
-        // The list grows as it is read, since a link may lead to another.
+        let mut taken: BTreeSet<PathBuf> = entries.iter().map(|entry| entry.name.clone()).collect();
+        taken.extend(self.written.iter().map(|new| new.name.clone()));
+
+        // Both lists grow as they are read, since a link may lead to another.
         let mut next = 0;
         while let Some(name) = self.removed.get(next) {
-            let links = links_to.remove(name).unwrap_or_default();
-            self.removed.extend(links.into_iter().map(Path::to_owned));
+            let links = links_to.get(name.as_path()).into_iter().flatten();
+            self.removed.extend(links.map(|link| link.to_path_buf()));
             next += 1;
+        }
+        let gone: BTreeSet<&PathBuf> = self.removed.iter().collect();
+        let mut moved: Vec<_> =
+            self.written.iter().map(|new| (new.source.clone(), new.name.clone())).collect();
+        while let Some((old, new)) = moved.pop() {
+            for link in links_to.remove(&*old).unwrap_or_default() {
+                let name = named_like(link, &old, &new);
+                if (name == link && gone.contains(&name)) || taken.insert(name.clone()) {
+                    self.links.push(NewLink {
+                        target: relative_path(folder_of(&name), &new),
+                        name: name.clone(),
+                    });
+                    moved.push((link.to_owned(), name));
+                }
+            }
         }
     }
 
@@ -155,6 +186,9 @@ impl<T> Changes<T> {
         let mut in_use: BTreeSet<&Path> = BTreeSet::new();
         for written in &self.written {
             in_use.extend(written.name.ancestors());
+        }
+        for link in &self.links {
+            in_use.extend(link.name.ancestors());
         }
         for entry in entries {
             if !removed.contains(&*entry.name) && !touched.contains(&*entry.name) {

@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::store::{Entry, EntryKind, Skipped};
+use super::store::{Entry, EntryKind, Skipped, folder_of, normalised};
 use crate::error::Error;
 
 /// All that is under `root`, with each folder before its contents. What cannot be listed is added to `skipped`.
@@ -46,11 +46,22 @@ pub(super) fn entry(root: &Path, name: &Path) -> io::Result<Entry> {
     } else if metadata.is_dir() {
         EntryKind::Folder
     } else if metadata.is_symlink() {
-        EntryKind::Link(fs::read_link(&path)?)
+        let target = fs::read_link(&path)?;
+        EntryKind::Link { leads_to: name_within(root, &folder_of(name).join(&target))?, target }
     } else {
         EntryKind::Special
     };
     Ok(Entry { name: name.to_owned(), kind, size: metadata.len(), metadata: Some(metadata) })
+}
+
+/// The name in the install of a path that is absolute or from `root`, if it has one.
+fn name_within(root: &Path, path: &Path) -> io::Result<Option<PathBuf>> {
+    for root in [root.canonicalize()?, normalised(&std::path::absolute(root)?)] {
+        if let Ok(name) = normalised(&root.join(path)).strip_prefix(&root) {
+            return Ok(Some(name.to_owned()));
+        }
+    }
+    Ok(None)
 }
 
 pub(super) fn cannot_read(error: io::Error) -> Error {

@@ -111,6 +111,15 @@ pub(super) fn with_gpu(path: &Path, gpu: Gpu) -> PathBuf {
     }
 }
 
+/// The new name of a link to a file whose name goes from `old` to `new`. It changes if it has the same GPU.
+pub(super) fn named_like(link: &Path, old: &Path, new: &Path) -> PathBuf {
+    let gpu_of = |path| NamedFor::of(path).and_then(|named| named.gpu);
+    match gpu_of(new) {
+        Some(gpu) if gpu_of(link) == gpu_of(old) && gpu_of(old) != Some(gpu) => with_gpu(link, gpu),
+        _ => link.to_owned(),
+    }
+}
+
 /// What a path says of the GPU that its file is for.
 #[derive(Clone, Debug)]
 pub(super) struct NamedFor {

@@ -54,16 +54,21 @@ impl Host {
         None
     }
 
-    /// Whether its code is in an archive with these [`binaries_in`] it.
-    pub fn is_among(&self, binaries: &BTreeSet<Vec<u8>>) -> bool {
-        binaries.contains(self.reference.name.as_bytes())
+    /// Its name among the [`binaries_in`] an archive.
+    pub fn binary(&self) -> &[u8] {
+        self.reference.name.as_bytes()
     }
 
-    pub fn absence(&self) -> Absence {
+    /// `links` are those of the install, which are not followed.
+    pub fn absence(&self, links: &[&Path]) -> Absence {
         let is_outside = |pattern: &PathBuf| pattern.has_root() || pattern.starts_with("..");
+        let is_on_way = |link: &&Path| {
+            self.lookup_of(link).is_some()
+                || self.patterns.iter().any(|pattern| pattern.starts_with(link))
+        };
         Absence {
             search_paths: self.reference.search_paths.join("` or `"),
-            may_be_outside: self.patterns.iter().any(is_outside),
+            may_be_outside: self.patterns.iter().any(is_outside) || links.iter().any(is_on_way),
         }
     }
 }

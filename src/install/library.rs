@@ -82,6 +82,8 @@ pub(super) struct Set {
     pub name: PathBuf,
     pub kind: SetKind,
     pub members: Vec<Member>,
+    /// The hosts that its kpack archives must have code for: those of the install, or else all that they name.
+    pub wanted_binaries: BTreeSet<Vec<u8>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,7 +102,7 @@ pub(super) enum SetKind {
 pub(super) struct Absence {
     /// Where the host looks.
     pub search_paths: String,
-    /// Whether some of those paths lead out of the install.
+    /// Whether some of those paths lead out of the install, or through a link.
     pub may_be_outside: bool,
 }
 
@@ -146,6 +148,11 @@ impl Member {
 }
 
 impl Set {
+    pub fn new(name: PathBuf, kind: SetKind, members: Vec<Member>) -> Self {
+        let wanted_binaries = members.iter().flat_map(|member| member.binaries.clone()).collect();
+        Self { name, kind, members, wanted_binaries }
+    }
+
     /// Whether a job must choose among its files. Otherwise each is judged by itself.
     pub fn has_choice(&self) -> bool {
         let first = self.members.first().map(Member::gpu_name);
@@ -153,9 +160,9 @@ impl Set {
             || self.members.iter().any(|member| Some(member.gpu_name()) != first)
     }
 
-    /// The hosts that some of its kpack archives have code for, and none of `chosen`.
+    /// Those of its wanted binaries that none of `chosen` has code for.
     pub fn binaries_missing_from(&self, chosen: &[&Member]) -> BTreeSet<&Vec<u8>> {
-        let mut missing: BTreeSet<_> = self.members.iter().flat_map(|one| &one.binaries).collect();
+        let mut missing = BTreeSet::from_iter(&self.wanted_binaries);
         for binary in chosen.iter().flat_map(|member| &member.binaries) {
             missing.remove(binary);
         }

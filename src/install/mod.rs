@@ -9,7 +9,7 @@
 //!
 //! let install = Install::open("fixtures/hip".as_ref())?;
 //! for library in install.check(Port::to("gfx1032".parse()?)).libraries {
-//!     assert_eq!(library.verdict(), Verdict::Runs, "{}", library.name.display());
+//!     assert_eq!(library.verdict, Verdict::Runs, "{}", library.name.display());
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -34,7 +34,7 @@ mod survey;
 mod tensile;
 mod wheel;
 
-pub use changes::{Changes, NewFile, Written};
+pub use changes::{Changes, NewFile, NewLink, Written};
 pub use library::{Library, LibraryKind};
 pub use moving::{FileMove, LibraryMove, Move};
 pub use open::{Install, Opener};

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use super::changes::{Changes, NewFile};
 use super::files::Files;
 use super::folder::{self, cannot_read};
-use super::library::{Library, Role};
+use super::library::{Library, Member, Role};
 use super::progress::Progress;
 use super::store::{Bytes, Entry, Skipped};
 use super::wheel::{PackedFile, Wheel};
-use super::{kpack, survey};
+use super::{kpack, survey, tensile};
 use crate::container;
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
@@ -140,17 +140,37 @@ impl Install {
     ) -> Vec<Vec<Result<(PathBuf, T), Skipped>>> {
         self.start_job();
         parallel::map_all(&self.libraries, |library| {
-            let code: Vec<_> = library.members().filter(|one| one.role != Role::Index).collect();
-            self.files.progress.advance(library.file_count() - code.len());
-            parallel::map_all(&code, |member| {
-                let result = self.files.with_program(&member.name, &work);
+            let members = Vec::from_iter(library.members());
+            let results = parallel::map_all(&members, |member| {
+                let result = self.visit(member, &work).transpose();
                 self.files.progress.advance(1);
+                result
+            });
+            let mut named = Vec::new();
+            for (member, result) in members.iter().zip(results) {
                 match result {
-                    Ok(value) => Ok((member.name.clone(), value)),
-                    Err(error) => Err(Skipped::in_library(&member.name, error)),
+                    Some(Ok(value)) => named.push(Ok((member.name.clone(), value))),
+                    Some(Err(error)) => named.push(Err(Skipped::in_library(&member.name, error))),
+                    None => {}
                 }
-            })
+            }
+            named
         })
+    }
+
+    /// `None` for an index. Only a GPU's first one is checked, since the others take gigabytes.
+    fn visit<T>(
+        &self,
+        member: &Member,
+        work: impl Fn(&Program<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if member.role != Role::Index {
+            return self.files.with_program(&member.name, work).map(Some);
+        }
+        if tensile::is_first_index(&member.name) {
+            tensile::validate(&member.name, &self.files.read(&member.name)?)?;
+        }
+        Ok(None)
     }
 
     pub(super) fn start_job(&self) {

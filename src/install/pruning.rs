@@ -213,13 +213,17 @@ impl<T: Send> Pruner<'_, T> {
         }
         let loaded =
             coverage.served.iter().flat_map(|&target| loaded_on(target, &offered)).collect();
-        let needed: Vec<_> =
-            set.members.iter().filter(|one| self.is_needed(one, &loaded)).collect();
-        if !set.binaries_missing_from(&needed).is_empty() {
+        let orphans = self.orphans(set, &coverage.served);
+        if !orphans.is_empty() {
             outcomes.push(Outcome::Lacks(coverage.served.clone()));
         }
+        for host in &orphans {
+            outcomes.push(Outcome::LeftWhole(String::from_utf8_lossy(host).as_ref().into()));
+        }
         let in_members = self.for_each(set, |member| {
-            if self.is_needed(member, &loaded) {
+            if member.binaries.iter().any(|host| orphans.contains(host)) {
+                Ok(Vec::new())
+            } else if self.is_needed(member, &loaded) {
                 self.prune_needed(member, &coverage.served)
             } else if member.role == Role::Host {
                 // Another library may link it, whatever the GPU.
@@ -233,6 +237,20 @@ impl<T: Send> Pruner<'_, T> {
             |one: &Outcome<T>| matches!(one, Outcome::Lacks(_) | Outcome::LeftWhole(_));
         outcomes.extend(in_members.into_iter().filter(|outcome| !is_about_gpus(outcome)));
         outcomes
+    }
+
+    /// The hosts that have code in a set's kpack archives, but not in those of every one of `served`. All
+    /// their archives stay as they are.
+    fn orphans<'s>(&self, set: &'s Set, served: &[Target]) -> BTreeSet<&'s Vec<u8>> {
+        let all: BTreeSet<_> = set.members.iter().flat_map(|member| &member.binaries).collect();
+        let mut orphans = BTreeSet::new();
+        for &target in served {
+            let loaded = loaded_on(target, &set.offered());
+            let needed = set.members.iter().filter(|member| self.is_needed(member, &loaded));
+            let present: BTreeSet<_> = needed.flat_map(|member| &member.binaries).collect();
+            orphans.extend(all.difference(&present));
+        }
+        orphans
     }
 
     fn for_each(

@@ -16,7 +16,7 @@ use csv::{ByteRecord, ReaderBuilder, Terminator, WriterBuilder};
 use super::changes::{Changes, Contents, NewFile, Written};
 use super::folder::cannot_read;
 use super::open::Install;
-use super::store::{folder_of, normalised, shown};
+use super::store::{folder_of, normalised, renamed_like, shown};
 use super::wheel::member_name;
 use crate::error::{Error, Result};
 
@@ -113,13 +113,8 @@ impl<'c, T> Mender<'c, T> {
 
 /// `listed` is the path under which the RECORD has the file's source.
 fn row_of<T>(new: &Written<T>, listed: &Path) -> ByteRecord {
-    // A new name has as many components as the old one, and ends in the same way as `listed`.
-    let mut components: Vec<_> = listed.iter().collect();
-    for (old, new) in components.iter_mut().rev().zip(new.name.iter().rev()) {
-        *old = new;
-    }
     let hash = URL_SAFE_NO_PAD.encode(new.sha256.as_deref().unwrap_or_default());
-    let path = member_name(&PathBuf::from_iter(components));
+    let path = member_name(&renamed_like(listed, &new.source, &new.name));
     ByteRecord::from(vec![path, format!("sha256={hash}"), new.size.to_string()])
 }
 

@@ -131,6 +131,16 @@ impl Set {
         let loaded = loaded_on(to, &self.offered());
         let mut own: Vec<_> =
             variants.iter().filter(|one| !one.targets.is_disjoint(&loaded)).collect();
+        // Another GPU's folder may have a host with code for this one too.
+        let is_wholly_loaded = |variant: &&Variant<'_>| {
+            variant
+                .members
+                .iter()
+                .all(|member| member.code.targets.iter().any(|one| one.gpu() == to.gpu()))
+        };
+        if own.iter().any(is_wholly_loaded) {
+            own.retain(is_wholly_loaded);
+        }
         if self.kind != SetKind::Unknown {
             if own.iter().any(|variant| variant.is_found_on(to.gpu())) {
                 own.retain(|variant| variant.is_found_on(to.gpu()));

@@ -24,6 +24,19 @@ pub struct Entry {
     pub metadata: Option<Metadata>,
 }
 
+impl Entry {
+    /// What a copy of this link must hold to lead to the same name in a copy of the install. `None` if it is no link.
+    pub fn target_in_copy(&self) -> Option<PathBuf> {
+        match &self.kind {
+            EntryKind::Link { target, leads_to: Some(name) } if target.has_root() => {
+                Some(relative_path(folder_of(&self.name), name))
+            }
+            EntryKind::Link { target, .. } => Some(target.clone()),
+            _ => None,
+        }
+    }
+}
+
 /// What an [`Entry`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,8 +45,13 @@ pub enum EntryKind {
     File,
     /// A folder.
     Folder,
-    /// A symbolic link, with the path that it holds. No link is followed.
-    Link(PathBuf),
+    /// A symbolic link. No link is followed.
+    Link {
+        /// The path that it holds.
+        target: PathBuf,
+        /// That path from the root of the install, unless it leads out.
+        leads_to: Option<PathBuf>,
+    },
     /// A pipe, a socket or a device. It is not read.
     Special,
 }
@@ -113,6 +131,26 @@ pub(super) fn normalised(path: &Path) -> PathBuf {
         }
     }
     result
+}
+
+/// `path` leads to the file `old`. This is the same way to `new`, which differs from `old` in some components.
+pub(super) fn renamed_like(path: &Path, old: &Path, new: &Path) -> PathBuf {
+    let mut components: Vec<_> = path.iter().collect();
+    let renamings = old.iter().rev().zip(new.iter().rev());
+    for (component, (old, new)) in components.iter_mut().rev().zip(renamings) {
+        if *component == old {
+            *component = new;
+        }
+    }
+    PathBuf::from_iter(components)
+}
+
+/// The way from one folder of an install to a name in it.
+pub(super) fn relative_path(folder: &Path, name: &Path) -> PathBuf {
+    let shared = folder.iter().zip(name).take_while(|(one, other)| one == other).count();
+    let upwards = folder.iter().skip(shared).map(|_| Component::ParentDir.as_os_str());
+    let path: PathBuf = upwards.chain(name.iter().skip(shared)).collect();
+    if path.as_os_str().is_empty() { ".".into() } else { path }
 }
 
 /// The folder of a name in an install. It is empty at the root.

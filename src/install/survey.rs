@@ -51,7 +51,7 @@ pub(super) fn survey(files: &Files, skipped: &mut Vec<Skipped>) -> Vec<Library> 
     }
     let (archives, loose): (Vec<_>, Vec<_>) =
         code.into_iter().partition(|file| file.format == Format::Kpack);
-    libraries.extend(kpack_libraries(archives, &hosts));
+    libraries.extend(kpack_libraries(files, archives, &hosts));
     libraries.extend(loose_libraries(loose));
 
     for set in libraries.iter_mut().flat_map(|library| &mut library.sets) {
@@ -111,7 +111,18 @@ fn split_off_tensile(all: Vec<&Entry>) -> (BTreeMap<&Path, Vec<&Entry>>, Vec<&En
             others.push(entry);
         }
     }
+    // With no GPU in any name there is nothing to choose or to rename.
+    let has_gpu = |folder: &Path, entry: &Entry| named_within(folder, entry).is_some();
+    for (_, own) in
+        libraries.extract_if(.., |folder, own| !own.iter().any(|entry| has_gpu(folder, entry)))
+    {
+        others.extend(own);
+    }
     (libraries, others)
+}
+
+fn named_within(folder: &Path, entry: &Entry) -> Option<NamedFor> {
+    NamedFor::of(entry.name.strip_prefix(folder).unwrap_or(&entry.name))
 }
 
 /// A folder has thousands of files, so only the smallest for each GPU is read. That shows whether their
@@ -123,7 +134,7 @@ fn tensile_library(files: &Files, folder: &Path, entries: &[&Entry]) -> Library 
             name: entry.name.clone(),
             size: entry.size,
             role: if tensile::is_index(&entry.name) { Role::Index } else { Role::Code },
-            named_for: NamedFor::of(entry.name.strip_prefix(folder).unwrap_or(&entry.name)),
+            named_for: named_within(folder, entry),
             code: CodeFor::default(),
             binaries: BTreeSet::new(),
         });
@@ -142,7 +153,7 @@ fn tensile_library(files: &Files, folder: &Path, entries: &[&Entry]) -> Library 
     for member in &mut members {
         member.code = code_by_sample(member, samples.get(member.gpu_name()));
     }
-    let set = Set { name: folder.to_owned(), kind: SetKind::Tensile, members };
+    let set = Set::new(folder.to_owned(), SetKind::Tensile, members);
     Library::of(folder, LibraryKind::Tensile, vec![set])
 }
 
@@ -187,21 +198,23 @@ fn by_pattern(files: Vec<CodeFile<'_>>) -> BTreeMap<PathBuf, Vec<CodeFile<'_>>> 
 /// A set of one file has that file's name.
 fn set_of(pattern: PathBuf, kind: SetKind, files: &[CodeFile<'_>]) -> Set {
     let name = if let [only] = files { only.entry.name.clone() } else { pattern };
-    Set { name, kind, members: files.iter().map(CodeFile::member).collect() }
+    Set::new(name, kind, files.iter().map(CodeFile::member).collect())
 }
 
 /// A library for each set of archives, and for each host that finds its code in none.
-fn kpack_libraries(archives: Vec<CodeFile<'_>>, hosts: &[Host]) -> Vec<Library> {
+fn kpack_libraries(files: &Files, archives: Vec<CodeFile<'_>>, hosts: &[Host]) -> Vec<Library> {
     let mut libraries = Vec::new();
     let mut served = BTreeSet::new();
     for (pattern, own) in by_pattern(archives) {
         let mut users = BTreeSet::new();
+        let mut binaries = BTreeSet::new();
         let mut lookups = Vec::new();
         for archive in &own {
             for host in hosts {
                 let Some(lookup) = host.lookup_of(&archive.entry.name) else { continue };
                 lookups.push(lookup);
-                if host.is_among(&archive.binaries) {
+                if archive.binaries.contains(host.binary()) {
+                    binaries.insert(host.binary().to_vec());
                     users.insert(host.name.clone());
                 }
             }
@@ -211,14 +224,19 @@ fn kpack_libraries(archives: Vec<CodeFile<'_>>, hosts: &[Host]) -> Vec<Library> 
             [] => pattern.to_string_lossy().ends_with("_*.kpack"),
             _ => !lookups.contains(&Lookup::ByFixedName),
         };
-        let set = set_of(pattern, if is_by_gpu { SetKind::Kpack } else { SetKind::Unknown }, &own);
+        let mut set =
+            set_of(pattern, if is_by_gpu { SetKind::Kpack } else { SetKind::Unknown }, &own);
+        if !binaries.is_empty() {
+            set.wanted_binaries = binaries;
+        }
         let library = Library::of(&set.name.clone(), LibraryKind::Kpack, vec![set]);
         libraries.push(Library { hosts: Vec::from_iter(users.iter().cloned()), ..library });
         served.extend(users);
     }
+    let links = files.entries.iter().filter(|entry| matches!(entry.kind, EntryKind::Link { .. }));
+    let links: Vec<&Path> = links.map(|entry| &*entry.name).collect();
     for host in hosts.iter().filter(|host| !served.contains(&host.name)) {
-        let kind = SetKind::Absent(host.absence());
-        let set = Set { name: host.name.clone(), kind, members: Vec::new() };
+        let set = Set::new(host.name.clone(), SetKind::Absent(host.absence(&links)), Vec::new());
         libraries.push(Library::of(&host.name, LibraryKind::KpackHost, vec![set]));
     }
     libraries

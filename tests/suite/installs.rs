@@ -217,3 +217,20 @@ fn a_name_stays_text_in_the_summary() {
         assert!(!sandbox.run(&format!("{line} -v")).ok().contains('\x1b'));
     }
 }
+
+#[test]
+fn an_absolute_link_into_the_install_leads_into_its_copy() {
+    let sandbox = install();
+    symlink(sandbox.path().join("in/lib/libtwo.so.1"), sandbox.path().join("in/bin/latest.so"))
+        .unwrap();
+    let ran = sandbox.run("retarget in --to gfx1031 --whole -o out");
+    ran.fails(0, "in/elsewhere is a link that leads out of the install");
+    assert!(sandbox.tree("out")["bin/latest.so"] == Node::Link("../lib/libtwo.so.1".into()));
+}
+
+#[test]
+fn a_host_in_another_gpus_folder_does_not_make_that_folder_this_gpus() {
+    let sandbox = install();
+    sandbox.write("in/hsa/gfx1201/libtwo.so", fixture(LIBRARY));
+    sandbox.run("check in --to gfx1030").ok();
+}

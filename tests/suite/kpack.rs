@@ -154,3 +154,15 @@ fn a_damaged_archive_is_an_error_with_its_place() {
     sandbox.write("in/.kpack/fft_gfx1030.kpack", b"KPAK\x01");
     sandbox.refuses("prune in --keep gfx1030 --in-place", 2, "error: in/.kpack/fft_gfx1030.kpack");
 }
+
+#[test]
+fn the_code_of_a_host_that_lacks_the_gpu_is_not_pruned_away() {
+    let sandbox = install(BY_GPU);
+    let code = fixture("hsa/mix-gfx90a.co");
+    let entries = [("lib/a.so#0", "gfx90a", &code[..]), ("lib/b.so#0", "gfx90a", &code)];
+    sandbox.write("in/.kpack/blas_gfx90a.kpack", kpack::archive(&entries, Scheme::Plain));
+    sandbox.run("check in/lib/a.so --to gfx1030").ok();
+    let report = sandbox.run("prune in --keep gfx1030 -o out --json").json();
+    assert_eq!(report["libraries"][0]["left_whole"][0], "lib/b.so");
+    assert!(sandbox.tree("out") == sandbox.tree("in"));
+}

@@ -182,7 +182,9 @@ fn a_damaged_index_is_an_error_with_its_place() {
     ] {
         let sandbox = library();
         sandbox.write(LAZY, index);
-        for line in [RETARGET, "check in --to gfx1030", "prune in --keep gfx1030 --in-place"] {
+        for line in
+            [RETARGET, "check in --to gfx1030", "prune in --keep gfx1030 --in-place", "inspect in"]
+        {
             sandbox.refuses(line, 2, place);
         }
     }
@@ -231,4 +233,63 @@ fn shared_code_for_another_generation_is_a_caveat() {
         report.contains("caveat: hipblasltTransform.hsaco has code only for gfx90a"),
         "{report}"
     );
+}
+
+#[test]
+fn files_that_were_copied_to_the_new_names_get_their_indexes_mended() {
+    let sandbox = library();
+    sandbox.run("retarget in --to gfx1036 -o expected").ok();
+    for name in files_for("gfx1030") {
+        sandbox.write(
+            &format!("in/{}", name.replace("gfx1030", "gfx1036")),
+            sandbox.read(&format!("in/{name}")),
+        );
+    }
+    sandbox.run("retarget in --to gfx1036 -o out").ok();
+    assert!(sandbox.tree("out") == sandbox.tree("expected"));
+}
+
+#[test]
+fn missing_files_are_named() {
+    let cases = [
+        (&["lazy"][..], 0, "there is no TensileLibrary_lazy_gfx1030.dat"),
+        (&[".co"], 0, "but no `.co` file"),
+        (&[".co", ".hsaco"], 1, "it has indexes for gfx1030, but no code"),
+    ];
+    for (removed, status, message) in cases {
+        let sandbox = library();
+        for name in sandbox.files("in") {
+            if removed.iter().any(|word| name.contains(word)) {
+                std::fs::remove_file(sandbox.path().join("in").join(name)).unwrap();
+            }
+        }
+        let ran = sandbox.run("check in --to gfx1030").fails(status, "");
+        assert!(ran.stdout.contains(message), "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn a_folder_with_no_gpu_in_any_name_is_judged_by_its_code() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("in/TensileLibrary.dat", solution_index("Kernel", always()));
+    sandbox.write("in/TensileLibrary.co", fixture("hsa/mix-gfx90a.co"));
+    sandbox.run("check in --to gfx90a").ok();
+}
+
+#[cfg(unix)]
+#[test]
+fn links_follow_their_files_to_the_new_names() {
+    use std::os::unix::fs::symlink;
+    for output in ["--in-place", "--whole -o out"] {
+        let sandbox = library();
+        let root = sandbox.path().join("in");
+        std::fs::create_dir(root.join("view")).unwrap();
+        let name = "TensileLibrary_SS_gfx1030.co";
+        symlink(root.join(name), root.join("view").join(name)).unwrap();
+        symlink(name, root.join("view/current")).unwrap();
+        sandbox.run(&format!("retarget in --to gfx1036 {output}")).ok();
+        let view = if output == "--in-place" { "in/view" } else { "out/view" };
+        assert_eq!(sandbox.files(view), ["TensileLibrary_SS_gfx1036.co", "current"]);
+        assert_eq!(targets(&sandbox.read(&format!("{view}/current"))), ["gfx1036"]);
+    }
 }

@@ -147,6 +147,19 @@ fn an_installed_package_gets_a_true_record_from_any_folder() {
 }
 
 #[test]
+fn a_path_that_leaves_site_packages_is_kept() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("venv/lib/libtwo.so", fixture("hip/libtwo.so"));
+    sandbox.write(&format!("venv/lib/python/site-packages/{RECORD}"), "../../libtwo.so,,\n");
+    sandbox.run("prune venv --keep gfx1030 --in-place").ok();
+    assert!(
+        sandbox
+            .read(&format!("venv/lib/python/site-packages/{RECORD}"))
+            .starts_with(b"../../libtwo.so,sha256=")
+    );
+}
+
+#[test]
 fn a_record_that_a_backup_cannot_hold_is_left_alone() {
     let sandbox = installed();
     sandbox

@@ -97,7 +97,7 @@ impl<T> Mover<'_, T> {
         })
     }
 
-    /// `from` is the GPU in the names of the source's files, if those are renamed.
+    /// `from` is the GPU that the indexes name, if they must change.
     pub fn move_index(&self, member: &Member, from: Option<&str>) -> Result<Outcome<T>> {
         let old = self.files.read(&member.name)?;
         let mut new = None;
@@ -116,7 +116,7 @@ impl<T> Mover<'_, T> {
         }
         let contents = Contents::Bytes(new.as_deref().unwrap_or(&old));
         let changes = self.put(member, new_name.as_deref(), contents, new.is_some())?;
-        Ok(Outcome { changes, ..Outcome::default() })
+        Ok(Outcome { changes, changes_index: new.is_some(), ..Outcome::default() })
     }
 
     /// Where the file is looked for on the new GPU, if that is elsewhere.

@@ -12,7 +12,7 @@ use self::outcome::Outcome;
 use super::changes::{Changes, NewFile};
 use super::open::Install;
 use crate::parallel;
-use crate::port::Port;
+use crate::port::{Port, Verdict};
 
 impl Install {
     /// Whether each library will run on the GPU of `port`, from the best source in each set.
@@ -43,13 +43,21 @@ impl Install {
         let mut all =
             Move { libraries: Vec::new(), skipped: Vec::new(), changes: Changes::default() };
         for (library, outcome) in self.libraries.iter().zip(outcomes) {
-            let Outcome { files, other_files, caveats, skipped, changes } = outcome;
+            let mut verdict = outcome.verdict();
+            if outcome.skipped.iter().any(|file| file.may_hold_gpu_code) {
+                verdict = verdict.max(Verdict::Unproven);
+            }
+            let is_present = outcome.is_present();
+            let Outcome { files, other_files, caveats, skipped, changes, .. } = outcome;
             if !files.is_empty() {
                 let name = library.name.clone();
+                let kind = library.kind;
                 all.libraries.push(LibraryMove {
                     name,
-                    kind: library.kind,
+                    kind,
                     files,
+                    verdict,
+                    is_present,
                     other_files,
                     caveats,
                 });

@@ -12,6 +12,7 @@ use crate::port::Verdict;
 pub(super) struct Outcome<T> {
     pub files: Vec<FileMove>,
     pub other_files: usize,
+    pub changes_index: bool,
     pub caveats: Vec<String>,
     pub skipped: Vec<Skipped>,
     pub changes: Changes<T>,
@@ -22,6 +23,7 @@ impl<T> Default for Outcome<T> {
         Self {
             files: Vec::new(),
             other_files: 0,
+            changes_index: false,
             caveats: Vec::new(),
             skipped: Vec::new(),
             changes: Changes::default(),
@@ -52,6 +54,7 @@ impl<T> Outcome<T> {
         for outcome in outcomes {
             all.files.extend(outcome.files);
             all.other_files += outcome.other_files;
+            all.changes_index |= outcome.changes_index;
             all.caveats.extend(outcome.caveats);
             all.skipped.extend(outcome.skipped);
             all.changes.append(outcome.changes);
@@ -61,6 +64,14 @@ impl<T> Outcome<T> {
 
     pub fn verdict(&self) -> Verdict {
         worst(&self.files)
+    }
+
+    /// Whether the GPU finds and loads its code as it is.
+    pub fn is_present(&self) -> bool {
+        let with_code: Vec<_> =
+            self.files.iter().filter(|file| !file.assessment.sources.is_empty()).collect();
+        let is_found = |file: &&FileMove| file.assessment.is_present && file.new_name.is_none();
+        !with_code.is_empty() && with_code.iter().all(is_found) && !self.changes_index
     }
 
     /// Whether all its code runs with no instruction lowered.

@@ -32,17 +32,14 @@ pub struct LibraryMove {
     /// The files with code that were judged. An index is here only if it is refused, and a set that has nothing
     /// for the GPU is here under its own name.
     pub files: Vec<FileMove>,
+    /// The worst verdict of its files. It is at best unproven if one of them could not be read.
+    pub verdict: Verdict,
+    /// Whether the GPU finds and loads its code as it is.
+    pub is_present: bool,
     /// How many of its files are for other GPUs, and so were passed over.
     pub other_files: usize,
     /// What to know that no file's assessment says.
     pub caveats: Vec<String>,
-}
-
-impl LibraryMove {
-    /// The worst verdict of its files.
-    pub fn verdict(&self) -> Verdict {
-        worst(&self.files)
-    }
 }
 
 /// What becomes of one file.

@@ -9,6 +9,7 @@ use super::report::{FileMove, refusal};
 use crate::error::Result;
 use crate::install::library::{Absence, Member, Role, Set, SetKind};
 use crate::install::sources::{self, Candidate, XnackPairs};
+use crate::install::tensile;
 use crate::parallel;
 use crate::port::Verdict;
 use crate::text::Text;
@@ -118,17 +119,36 @@ impl<T: Send> Mover<'_, T> {
             code.files.extend(missing.map(|host| without_code(host, members)));
             return code;
         }
-        let is_renamed = code.files.iter().any(|file| file.new_name.is_some());
-        let from = if is_renamed { members.first().map(|member| member.gpu_name()) } else { None };
+        if code.files.is_empty() && code.skipped.is_empty() {
+            let message = format!("it has indexes for {}, but no code", members[0].gpu_name());
+            return Outcome::of(FileMove::refused(&set.name, Verdict::Blocked, refusal(message)));
+        }
+        code.caveats.extend(missing_file(set, members));
+        let from = self.gpu_to_replace(members, &code);
         let mut others = with_role(members, |role| role == Role::Index);
         others.extend(set.shared());
         let rest = self.for_each(set, &others, |member| match member.role {
-            Role::Index => self.move_index(member, from),
+            Role::Index => self.move_index(member, from.as_deref()),
             _ => self.move_shared_code(member),
         });
         let mut outcome = Outcome::joined(vec![code, rest]);
         outcome.refuse_all_if_any();
         outcome
+    }
+
+    /// The GPU that the indexes among `members` name, unless they lead to the new one's code as they are.
+    fn gpu_to_replace(&self, members: &[&Member], code: &Outcome<T>) -> Option<String> {
+        let keeps_label = code.files.iter().any(|file| file.assessment.override_version.is_some());
+        if keeps_label || self.port.keeps_label() {
+            return None;
+        }
+        let own = members[0].gpu_name();
+        if code.files.iter().any(|file| file.new_name.is_some()) {
+            return Some(own.to_owned());
+        }
+        // One that cannot be read is named when it is moved.
+        let first = members.iter().find(|member| tensile::is_first_index(&member.name))?;
+        tensile::other_gpu_in(&self.files.read(&first.name).ok()?, own)
     }
 
     fn for_each(
@@ -146,6 +166,24 @@ impl<T: Send> Mover<'_, T> {
             outcome
         }))
     }
+}
+
+/// What is plainly missing from one GPU's files of Tensile. A library may get by without, so it is no refusal.
+fn missing_file(set: &Set, members: &[&Member]) -> Option<String> {
+    let gpu = members[0].gpu_name();
+    let mut usable = members.iter().copied().chain(set.shared());
+    if !usable.any(|member| tensile::is_first_index(&member.name)) {
+        return Some(format!(
+            "there is no TensileLibrary_lazy_{gpu}.dat, so the library cannot find these files"
+        ));
+    }
+    let has_tuned_index = members.iter().any(|member| tensile::is_index_of_tuned(&member.name));
+    if has_tuned_index && !members.iter().any(|member| tensile::is_tuned(&member.name)) {
+        return Some(format!(
+            "it has indexes of tuned kernels for {gpu}, but no `.co` file with their code"
+        ));
+    }
+    None
 }
 
 fn with_role<'s>(members: &[&'s Member], is_wanted: impl Fn(Role) -> bool) -> Vec<&'s Member> {
@@ -168,7 +206,7 @@ fn without_archives(set: &Set, absence: &Absence) -> FileMove {
     let paths = Text::new(absence.search_paths.as_bytes());
     if absence.may_be_outside {
         let message = format!(
-            "its code is in `{paths}`, outside this install; give the folder that holds both"
+            "its code is in `{paths}`, outside this install or behind a link; give the folder that holds both"
         );
         return FileMove::refused(&set.name, Verdict::Unproven, refusal(message));
     }

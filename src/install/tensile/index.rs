@@ -25,7 +25,7 @@ const KERNEL_NAME_KEYS: [&str; 4] = ["name", "kernelName", "customKernelName", "
 /// What is to change in an index.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::install) struct Renaming<'a> {
-    /// The name that the source's files have.
+    /// The name that the index has for the source.
     pub from: &'a str,
     pub to: Gpu,
     /// Whether other GPUs read this index too.
@@ -50,6 +50,36 @@ fn decode(bytes: &[u8]) -> Result<ValueRef<'_>> {
         return Err(Error::malformed(rest.start, "the index goes on after its end; it is damaged"));
     }
     Ok(root)
+}
+
+/// The GPU that a first index is really for, if that is not `own`. Users copy another GPU's files to their own
+/// GPU's names.
+pub(in crate::install) fn other_gpu_in(bytes: &[u8], own: &str) -> Option<String> {
+    let root = decode(bytes).ok()?;
+    for text in texts_in(field(&root, "library")?) {
+        if let Some(found) = GpuName::find(text)
+            && text[found.name.clone()] != *own
+        {
+            return Some(text[found.name].to_owned());
+        }
+    }
+    None
+}
+
+/// Every text in a value, keys included.
+fn texts_in<'a>(root: &ValueRef<'a>) -> Vec<&'a str> {
+    let mut texts = Vec::new();
+    let mut waiting = vec![root];
+    while let Some(value) = waiting.pop() {
+        match value {
+            ValueRef::Array(items) => waiting.extend(items),
+            ValueRef::Map(pairs) => {
+                waiting.extend(pairs.iter().flat_map(|(key, value)| [key, value]))
+            }
+            _ => texts.extend(text(value)),
+        }
+    }
+    texts
 }
 
 /// The index after the renaming, or `None` if nothing in it changes.
@@ -128,13 +158,8 @@ struct NewNames(BTreeMap<String, String>);
 impl NewNames {
     fn for_texts_in(root: &ValueRef<'_>, renaming: Renaming<'_>) -> Self {
         let mut names = Self::default();
-        let mut waiting = vec![root];
-        while let Some(value) = waiting.pop() {
-            match value {
-                ValueRef::Array(items) => waiting.extend(items),
-                ValueRef::Map(pairs) => waiting.extend(pairs.iter().flat_map(|(k, v)| [k, v])),
-                _ => names.add(text(value).unwrap_or_default(), renaming),
-            }
+        for old in texts_in(root) {
+            names.add(old, renaming);
         }
         names
     }
@@ -274,7 +299,7 @@ impl<'a> Rewriter<'a> {
         if self.renaming.is_shared {
             return Err(unknown_shape(place, "several GPUs share it, and it tells them apart"));
         }
-        if gpu != self.renaming.from {
+        if gpu != self.renaming.from && gpu != self.renaming.to.to_string() {
             let gpu = Text::new(gpu.as_bytes());
             let why = format!("it is named for {}, but asks for `{gpu}`", self.renaming.from);
             return Err(unknown_shape(place, why));

@@ -13,5 +13,7 @@
 mod index;
 mod names;
 
-pub(super) use index::{Renaming, rename_in, validate};
-pub(super) use names::{is_code, is_index, is_tuned, library_of, new_name};
+pub(super) use index::{Renaming, other_gpu_in, rename_in, validate};
+pub(super) use names::{
+    is_code, is_first_index, is_index, is_index_of_tuned, is_tuned, library_of, new_name,
+};

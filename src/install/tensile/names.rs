@@ -43,6 +43,19 @@ pub(super) fn kind_of_index(path: &Path) -> IndexKind {
     }
 }
 
+/// Whether it is the index that the library loads first, and that leads to all the others.
+pub(in crate::install) fn is_first_index(path: &Path) -> bool {
+    let rest = file_name(path).strip_prefix("TensileLibrary").unwrap_or_default();
+    is_index(path) && [".", "_gfx", "_lazy_"].iter().any(|start| rest.starts_with(start))
+}
+
+/// Whether it lists the kernels of a `.co` file.
+pub(in crate::install) fn is_index_of_tuned(path: &Path) -> bool {
+    kind_of_index(path) == IndexKind::Solutions
+        && !is_first_index(path)
+        && !file_name(path).contains("fallback")
+}
+
 /// Whether a file beside an index is code.
 pub(in crate::install) fn is_code(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "co" || extension == "hsaco")

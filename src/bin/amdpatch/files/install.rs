@@ -144,8 +144,10 @@ impl<'i> FolderOutput<'i> {
                 EntryKind::Folder => {
                     folders.push(Action::MakeFolder { path, model: metadata.clone() })
                 }
-                EntryKind::Link(target) => {
-                    links.push(Action::MakeLink { path, target: target.clone() })
+                EntryKind::Link { .. } => {
+                    links.extend(
+                        entry.target_in_copy().map(|target| Action::MakeLink { path, target }),
+                    );
                 }
                 EntryKind::File if !platform::has_other_links(metadata) => files.push(&*entry.name),
                 EntryKind::File => {
@@ -214,7 +216,7 @@ impl<'i> FolderOutput<'i> {
 
     fn warn_of_links(&self) {
         let mut entries = self.install.entries().iter();
-        if let Some(link) = entries.find(|entry| matches!(entry.kind, EntryKind::Link(_))) {
+        if let Some(link) = entries.find(|entry| matches!(entry.kind, EntryKind::Link { .. })) {
             log::warn!(
                 "symbolic links, such as {}, are neither followed nor copied; --whole copies them",
                 shown(&self.install.root().join(&link.name))
@@ -251,6 +253,14 @@ impl InstallOutput for FolderOutput<'_> {
                     before = self.save(backup, &changes)?;
                 }
                 after = self.removals(&changes)?;
+            }
+        }
+        if !matches!(self.extent, Extent::Used) {
+            for link in changes.links {
+                after.push(Action::MakeLink {
+                    path: self.folder.path().join(link.name),
+                    target: link.target,
+                });
             }
         }
         let written = changes.written.into_iter().map(|written| written.staged.into());

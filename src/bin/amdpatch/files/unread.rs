@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use amdpatch::OtherCode;
-use amdpatch::install::{Install, Skipped};
+use amdpatch::install::{EntryKind, Install, Skipped};
 use anyhow::{Result, bail, ensure};
 use serde::{Serialize, Serializer};
 
@@ -40,6 +40,30 @@ fn as_name<S: Serializer>(kind: &OtherCode, serializer: S) -> Result<S::Ok, S::E
     serializer.collect_str(kind)
 }
 
+fn name_links_that_leave(install: &Install) {
+    let mut links = install
+        .entries()
+        .iter()
+        .filter(|entry| matches!(entry.kind, EntryKind::Link { leads_to: None, .. }));
+    if let Some(first) = links.next() {
+        let first = install.root().join(&first.name);
+        log::warn!(
+            "not read: {} is a link that leads out of the install{}",
+            shown(&first),
+            like_more(links.count(), "link")
+        );
+    }
+}
+
+/// What follows the first of several things that are alike.
+fn like_more(count: usize, noun: &str) -> String {
+    if count == 0 {
+        String::new()
+    } else {
+        format!(", like {}", counted(count, &format!("more {noun}")))
+    }
+}
+
 impl Unread {
     /// Names the files that opening an install has skipped, and those that a job on it has.
     pub fn of_install(install: &Install, in_job: &[Skipped]) -> Self {
@@ -56,6 +80,7 @@ impl Unread {
             }
         }
         unread.name_others();
+        name_links_that_leave(install);
         unread
     }
 
@@ -78,10 +103,7 @@ impl Unread {
             by_kind.entry(*kind).or_default().push(Path::new(file));
         }
         for (kind, files) in by_kind {
-            let more = match files.len() - 1 {
-                0 => String::new(),
-                count => format!(", like {}", counted(count, "more file")),
-            };
+            let more = like_more(files.len() - 1, "file");
             let flag = if kind == OtherCode::Embedded { ", with `--scan`" } else { "" };
             let first = shown(files[0]);
             log::warn!(

@@ -32,6 +32,7 @@ impl ChangedNames {
                 if written.name == written.source { &mut names.changed } else { &mut names.added };
             list.push(written.name.clone());
         }
+        names.added.extend(changes.links.iter().map(|link| link.name.clone()));
         names
     }
 

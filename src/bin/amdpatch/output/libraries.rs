@@ -52,13 +52,17 @@ pub fn print(
 }
 
 fn print_library(out: &mut Stdout, library: &LibraryMove, to: Target) -> io::Result<()> {
-    let verdict = library.verdict();
+    let verdict = library.verdict;
     write!(out, "{}: {verdict} on {to}", shown(library_name(&library.name)))?;
     let sources = source_names(library).join(", ");
     if sources.is_empty() {
         writeln!(out)?;
-    } else if is_present(library) {
+    } else if library.is_present && verdict == Verdict::Runs {
         writeln!(out, "; it already has code that the runtime loads there ({sources})")?;
+    } else if library.is_present {
+        writeln!(out, ", with the code that it has ({sources})")?;
+    } else if sources == to.gpu().to_string() {
+        writeln!(out, ", once `retarget` has mended its names and indexes")?;
     } else {
         writeln!(out, ", once retargeted from {sources}")?;
     }
@@ -66,7 +70,7 @@ fn print_library(out: &mut Stdout, library: &LibraryMove, to: Target) -> io::Res
         print_files(out, library)?;
     }
     let kernels: Vec<_> = library.files.iter().flat_map(|file| &file.assessment.kernels).collect();
-    if !is_present(library) || verdict != Verdict::Runs {
+    if !library.is_present || verdict != Verdict::Runs {
         assessment::print_totals(out, &kernels)?;
     }
     print_causes(out, library)?;
@@ -87,7 +91,7 @@ fn print_files(out: &mut Stdout, library: &LibraryMove) -> io::Result<()> {
         with(Verdict::Blocked)
     )?;
     if library.other_files > 0 {
-        write!(out, "; {} more are for other GPUs", library.other_files)?;
+        write!(out, "; {} for other GPUs", counted(library.other_files, "more file"))?;
     }
     writeln!(out)
 }
@@ -125,13 +129,6 @@ fn print_causes(out: &mut Stdout, library: &LibraryMove) -> io::Result<()> {
     Ok(())
 }
 
-fn is_present(library: &LibraryMove) -> bool {
-    let mut with_code =
-        library.files.iter().filter(|file| !file.assessment.sources.is_empty()).peekable();
-    with_code.peek().is_some()
-        && with_code.all(|file| file.assessment.is_present && file.new_name.is_none())
-}
-
 fn source_names(library: &LibraryMove) -> Vec<String> {
     let sources = library.files.iter().flat_map(|file| &file.assessment.sources);
     let gpus: BTreeSet<_> = sources.map(|source| source.gpu()).collect();
@@ -156,9 +153,9 @@ pub fn to_json(libraries: &[LibraryMove]) -> Vec<LibraryJson<'_>> {
         all.push(LibraryJson {
             name: library_name(&library.name).to_string_lossy(),
             kind: library.kind.to_string(),
-            verdict: library.verdict().to_string(),
+            verdict: library.verdict.to_string(),
             sources: source_names(library),
-            present: is_present(library),
+            present: library.is_present,
             files: library.files.iter().map(|file| file.name.to_string_lossy()).collect(),
             other_files: library.other_files,
             caveats: &library.caveats,
