@@ -214,7 +214,8 @@ impl Reader<'_> {
             return Ok(());
         }
         let embedded = scan::scan(file, Vec::new(), limits)?;
-        Err(no_bundles::explain(file, &sections, embedded.objects.len() + embedded.bundles.len()))
+        let count = embedded.objects.len() + embedded.bundles.len();
+        Err(no_bundles::explain(file, &sections, count, limits))
     }
 
     fn add_host_without_sections(&mut self, file: Region<'_>) -> Result<()> {

@@ -154,6 +154,7 @@ fn a_file_with_no_amd_code_says_what_it_has() {
         (bundle::plain(&[("gfx900", b"BC\xc0\xde")], 1), "no AMD machine code, only LLVM bitcode"),
         (with_bytes_at(&bitcode, position(&bitcode, b"-amdgcn"), b"-nvptx6"), "only NVIDIA"),
         (elf_of(".rodata", &fixture("hsa/mix-v5.co")), "1 code object embedded as data"),
+        (elf_of("__CLANG_OFFLOAD_BUNDLE__sycl-spir64", b"\x03\x02\x23\x07"), "another vendor's"),
         (elf_with("__CLANG_OFFLOAD_BUNDLE__hip"), "input for a linker"),
     ];
     for (file, message) in cases {

@@ -123,6 +123,6 @@ mod with_llvm {
     fn an_object_file_has_only_bitcode() {
         let sandbox = Sandbox::with(&[("triple.c", SOURCE.as_bytes())]);
         sandbox.tool(&format!("{CLANG} -c triple.c"));
-        sandbox.run("inspect triple.o").fails(2, "input for a linker such as bitcode");
+        sandbox.run("inspect triple.o").fails(2, "only bitcode as input for a linker");
     }
 }

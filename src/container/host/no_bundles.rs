@@ -3,13 +3,20 @@
 use super::sections::HostSections;
 use crate::container::bytes::region::Region;
 use crate::container::kpack::contents::Reference;
+use crate::container::offload::{bundle, image};
 use crate::container::rejection::Rejection;
 use crate::error::{Error, ErrorKind, Remedy};
+use crate::limits::Limits;
 use crate::other_code::OtherCode;
 use crate::text::{Text, counted};
 
 /// `embedded` is how many objects and bundles a scan finds in it.
-pub(crate) fn explain(file: Region<'_>, sections: &HostSections<'_>, embedded: usize) -> Rejection {
+pub(crate) fn explain(
+    file: Region<'_>,
+    sections: &HostSections<'_>,
+    embedded: usize,
+    limits: &Limits,
+) -> Rejection {
     if embedded > 0 {
         let message = format!(
             "this file lists no GPU code in its sections, but has {} embedded as data; scan it",
@@ -21,9 +28,13 @@ pub(crate) fn explain(file: Region<'_>, sections: &HostSections<'_>, embedded: u
     if sections.has_nvidia_code {
         return Rejection::nvidia_code(file);
     }
-    if !sections.images.is_empty() || !sections.entries.is_empty() {
-        let message = "this file's offload sections hold no AMD machine code, only input for a linker such as bitcode; give the linked library";
+    if has_bitcode(file, sections, limits) {
+        let message = "this file's offload sections hold no machine code, only bitcode as input for a linker; give the linked library";
         return no_gpu_code(file, message).with_other_code(OtherCode::Bitcode).into();
+    }
+    if !sections.images.is_empty() || !sections.entries.is_empty() {
+        let message = "this file's offload sections hold no AMD machine code, and are for another vendor's devices or for a driver to compile";
+        return no_gpu_code(file, message).into();
     }
     let message = if sections.hip.is_empty() {
         "this file has no GPU code: it has no `.hip_fatbin` section, no OpenMP image in `.llvm.offloading`, no bundle in another section, no reference to a kpack archive, and no code object embedded as plain data"
@@ -31,6 +42,16 @@ pub(crate) fn explain(file: Region<'_>, sections: &HostSections<'_>, embedded: u
         "this file has no GPU code: its `.hip_fatbin` section is empty, and no other section holds any"
     };
     no_gpu_code(file, message).into()
+}
+
+fn has_bitcode(file: Region<'_>, sections: &HostSections<'_>, limits: &Limits) -> bool {
+    let mut entries = sections.entries.clone();
+    for &section in &sections.images {
+        // They have been read once already.
+        let images = image::read_all(section, limits).unwrap_or_default();
+        entries.extend(images.into_iter().map(|image| image.entry));
+    }
+    entries.into_iter().any(|entry| bundle::is_bitcode(file.at(entry.data).bytes))
 }
 
 pub(crate) fn with_kpack_reference(file: Region<'_>, reference: &Reference) -> Rejection {
