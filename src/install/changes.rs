@@ -1,13 +1,10 @@
 //! What a job does to an install.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::gpu_name::named_like;
-use super::store::{Entry, EntryKind, folder_of, relative_path};
 use crate::error::{Error, Result};
 use crate::program::Rewritten;
 
@@ -135,72 +132,5 @@ impl<T> Changes<T> {
         self.written.extend(other.written);
         self.removed.extend(other.removed);
         self.used.extend(other.used);
-    }
-
-    /// Puts the files in order, has links follow their files, and adds the folders that would be left empty.
-    pub(super) fn complete(&mut self, entries: &[Entry]) {
-        self.written.sort_by(|one, other| one.name.cmp(&other.name));
-        self.update_links(entries);
-        self.remove_folders(entries);
-    }
-
-    /// A link to a file that is renamed gets a successor, and a link to one that goes is removed.
-    fn update_links(&mut self, entries: &[Entry]) {
-        let mut links_to: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
-        for entry in entries {
-            if let EntryKind::Link { leads_to: Some(file), .. } = &entry.kind {
-                links_to.entry(file).or_default().push(&entry.name);
-            }
-        }
-        let mut taken: BTreeSet<PathBuf> = entries.iter().map(|entry| entry.name.clone()).collect();
-        taken.extend(self.written.iter().map(|new| new.name.clone()));
-
-        // Both lists grow as they are read, since a link may lead to another.
-        let mut next = 0;
-        while let Some(name) = self.removed.get(next) {
-            let links = links_to.get(name.as_path()).into_iter().flatten();
-            self.removed.extend(links.map(|link| link.to_path_buf()));
-            next += 1;
-        }
-        let gone: BTreeSet<&PathBuf> = self.removed.iter().collect();
-        let mut moved: Vec<_> =
-            self.written.iter().map(|new| (new.source.clone(), new.name.clone())).collect();
-        while let Some((old, new)) = moved.pop() {
-            for link in links_to.remove(&*old).unwrap_or_default() {
-                let name = named_like(link, &old, &new);
-                if (name == link && gone.contains(&name)) || taken.insert(name.clone()) {
-                    self.links.push(NewLink {
-                        target: relative_path(folder_of(&name), &new),
-                        name: name.clone(),
-                    });
-                    moved.push((link.to_owned(), name));
-                }
-            }
-        }
-    }
-
-    fn remove_folders(&mut self, entries: &[Entry]) {
-        let removed: BTreeSet<&Path> = self.removed.iter().map(PathBuf::as_path).collect();
-        let touched: BTreeSet<&Path> =
-            removed.iter().flat_map(|name| name.ancestors().skip(1)).collect();
-        let mut in_use: BTreeSet<&Path> = BTreeSet::new();
-        for written in &self.written {
-            in_use.extend(written.name.ancestors());
-        }
-        for link in &self.links {
-            in_use.extend(link.name.ancestors());
-        }
-        for entry in entries {
-            if !removed.contains(&*entry.name) && !touched.contains(&*entry.name) {
-                in_use.extend(entry.name.ancestors());
-            }
-        }
-        let mut emptied = Vec::new();
-        for entry in entries.iter().rev() {
-            if touched.contains(&*entry.name) && !in_use.contains(&*entry.name) {
-                emptied.push(entry.name.clone());
-            }
-        }
-        self.removed.extend(emptied);
     }
 }

@@ -22,6 +22,7 @@ mod files;
 mod folder;
 mod gpu_name;
 mod kpack;
+mod leftovers;
 mod library;
 mod moving;
 mod open;

@@ -50,9 +50,10 @@ struct Variant<'s> {
 }
 
 impl Variant<'_> {
-    /// Whether a library that goes by names finds these files on `gpu` as they are.
-    fn is_found_on(&self, gpu: Gpu) -> bool {
-        self.kept_label.is_some() || self.members[0].named_gpu() == Some(gpu)
+    /// Whether each of its files has code for `gpu`.
+    fn is_wholly_for(&self, gpu: Gpu) -> bool {
+        let has_code = |member: &&Member| member.code.targets.iter().any(|one| one.gpu() == gpu);
+        self.members.iter().all(has_code)
     }
 
     fn is_tuned(&self) -> bool {
@@ -69,6 +70,13 @@ impl Variant<'_> {
         let gpus = self.targets.iter().map(|target| target.gpu());
         let relatives = gpus.filter(|gpu| gpu.family() == to.family());
         relatives.map(|gpu| (gpu.surprises_on(to), gpu.distance_to(to))).min()
+    }
+}
+
+/// Keeps only the variants that are preferred, if any is.
+fn prefer(variants: &mut Vec<&Variant<'_>>, is_preferred: impl Fn(&Variant<'_>) -> bool) {
+    if variants.iter().any(|variant| is_preferred(variant)) {
+        variants.retain(|variant| is_preferred(variant));
     }
 }
 
@@ -132,21 +140,12 @@ impl Set {
         let mut own: Vec<_> =
             variants.iter().filter(|one| !one.targets.is_disjoint(&loaded)).collect();
         // Another GPU's folder may have a host with code for this one too.
-        let is_wholly_loaded = |variant: &&Variant<'_>| {
-            variant
-                .members
-                .iter()
-                .all(|member| member.code.targets.iter().any(|one| one.gpu() == to.gpu()))
-        };
-        if own.iter().any(is_wholly_loaded) {
-            own.retain(is_wholly_loaded);
-        }
+        prefer(&mut own, |variant| variant.is_wholly_for(to.gpu()));
+        // An override holds for the whole program, which then asks only for the kept label.
+        prefer(&mut own, |variant| variant.kept_label.is_some());
         if self.kind != SetKind::Unknown {
-            if own.iter().any(|variant| variant.is_found_on(to.gpu())) {
-                own.retain(|variant| variant.is_found_on(to.gpu()));
-            } else {
-                own.truncate(1);
-            }
+            prefer(&mut own, |variant| variant.members[0].named_gpu() == Some(to.gpu()));
+            own.truncate(1);
         }
         own.into_iter().flat_map(|variant| variant.members.clone()).collect()
     }

@@ -96,6 +96,17 @@ fn a_kept_label_leaves_names_and_indexes_and_survives_pruning() {
 }
 
 #[test]
+fn a_kept_label_is_judged_and_not_the_gpus_own_files() {
+    let sandbox = library();
+    sandbox
+        .run(&format!("retarget {} --to gfx1010 -o own", fixture_path("hsa/saxpy-gfx1030.co")))
+        .ok();
+    write_files_of(&sandbox, "in", "gfx1010", &sandbox.read("own"));
+    sandbox.run("retarget in --from gfx1030 --to gfx1010 --keep-label --in-place").ok();
+    assert!(sandbox.run("check in --to gfx1010").ok().contains("HSA_OVERRIDE_GFX_VERSION=10.3.0"));
+}
+
+#[test]
 fn code_that_was_retargeted_under_its_old_names_gets_the_new_ones() {
     let sandbox = library();
     for name in ["TensileLibrary_SS_gfx1030.co", "TensileLibrary_SS_fallback_gfx1030.hsaco"] {

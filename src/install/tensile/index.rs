@@ -4,7 +4,7 @@
 //! is not there, and takes some that are for others, so that it silently falls back to its slow kernels. The
 //! file's name has already chosen the GPU, so the test of the GPU is taken out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use memchr::memmem;
@@ -52,18 +52,18 @@ fn decode(bytes: &[u8]) -> Result<ValueRef<'_>> {
     Ok(root)
 }
 
-/// The GPU that a first index is really for, if that is not `own`. Users copy another GPU's files to their own
-/// GPU's names.
+/// The GPU that a first index is really for, if it names just one and that is not `own`. Users copy another
+/// GPU's files to their own GPU's names.
 pub(in crate::install) fn other_gpu_in(bytes: &[u8], own: &str) -> Option<String> {
     let root = decode(bytes).ok()?;
+    let mut gpus = BTreeSet::new();
     for text in texts_in(field(&root, "library")?) {
-        if let Some(found) = GpuName::find(text)
-            && text[found.name.clone()] != *own
-        {
-            return Some(text[found.name].to_owned());
-        }
+        gpus.extend(GpuName::find(text).map(|found| &text[found.name]));
     }
-    None
+    match Vec::from_iter(gpus)[..] {
+        [only] if only != own => Some(only.to_owned()),
+        _ => None,
+    }
 }
 
 /// Every text in a value, keys included.

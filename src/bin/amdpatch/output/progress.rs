@@ -41,6 +41,8 @@ pub fn track<T>(work: impl FnOnce(fn(usize, usize)) -> T) -> T {
 pub fn map<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
     let done = AtomicUsize::new(0);
     track(|_| {
+        // A message may have taken the bar away.
+        current_job().get_or_insert(Job { start: Instant::now(), bar: None });
         // Files differ greatly in size, so each is a task of its own.
         let tasks = items.par_iter().with_max_len(1);
         let results = tasks.map(|item| {
