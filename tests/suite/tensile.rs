@@ -187,9 +187,14 @@ fn a_damaged_index_is_an_error_with_its_place() {
     let whole = library().read(LAZY);
     let cut = whole.len() - 9;
     let longer = [&whole[..], b"more"].concat();
+    // A list whose one item is cut short, of a type that Tensile never writes.
+    let extension = [0x91, 0xd4, 1];
+    let lists_in_lists = [0x91; 100_000];
     for (index, place) in [
         (&whole[..cut], "gfx1030.dat: at offset "),
         (&longer, &format!("at offset {} ", whole.len())),
+        (&extension, "the index is truncated or damaged"),
+        (&lists_in_lists, "the index is truncated or damaged"),
     ] {
         let sandbox = library();
         sandbox.write(LAZY, index);

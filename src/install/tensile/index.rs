@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use memchr::memmem;
-use rmp::decode::MessageLen;
 use rmpv::ValueRef;
+use serde::de::IgnoredAny;
 
 use super::names::{IndexKind, kind_of_index};
 use crate::container::Region;
@@ -36,8 +36,9 @@ pub(in crate::install) struct Renaming<'a> {
 
 /// Fails if the index is damaged.
 pub(in crate::install) fn validate(path: &Path, bytes: &[u8]) -> Result<()> {
-    // Measuring it is quick and takes no memory, but only decoding says where the damage is.
-    let is_whole = MessageLen::len_of(bytes).is_ok_and(|length| length == bytes.len());
+    // Skipping through it is quick and takes no memory, but only decoding says where the damage is.
+    let mut rest = bytes;
+    let is_whole = rmp_serde::from_read::<_, IgnoredAny>(&mut rest).is_ok() && rest.is_empty();
     if !is_whole && kind_of_index(path) != IndexKind::NotMessagePack {
         decode(bytes)?;
     }
