@@ -214,6 +214,7 @@ fn an_index_of_an_unknown_shape_is_refused_unless_the_label_is_kept() {
         (LAZY, encode(&map([("version", 9.into())])), "it lacks a list of `solutions`"),
         (LAZY, lazy_index(&[(other_test, FALLBACK)]), "it names gfx1030 here"),
         (LAZY, lazy_index(&[(is_gpu("gfx1031"), FALLBACK)]), "but asks for `gfx1031`"),
+        (LAZY, lazy_index(&[(is_gpu("gfx1030"), "Library_gfx1010")]), "but names gfx1010 here"),
         (
             "in/TensileLibrary.dat",
             lazy_index(&[(is_gpu("gfx1030"), FALLBACK)]),

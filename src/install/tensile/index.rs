@@ -67,7 +67,7 @@ pub(in crate::install) fn other_gpu_in(bytes: &[u8], own: &str) -> Option<String
     }
 }
 
-/// Every text in a value, keys included.
+/// Every text in a value, keys included, but for the names of kernels.
 fn texts_in<'a>(root: &ValueRef<'a>) -> Vec<&'a str> {
     let mut texts = Vec::new();
     let mut waiting = vec![root];
@@ -75,12 +75,21 @@ fn texts_in<'a>(root: &ValueRef<'a>) -> Vec<&'a str> {
         match value {
             ValueRef::Array(items) => waiting.extend(items),
             ValueRef::Map(pairs) => {
-                waiting.extend(pairs.iter().flat_map(|(key, value)| [key, value]))
+                for (key, value) in pairs {
+                    waiting.push(key);
+                    if !is_kernel_name(text(key).unwrap_or_default(), value) {
+                        waiting.push(value);
+                    }
+                }
             }
             _ => texts.extend(text(value)),
         }
     }
     texts
+}
+
+fn is_kernel_name(key: &str, value: &ValueRef<'_>) -> bool {
+    KERNEL_NAME_KEYS.contains(&key) && text(value).is_some()
 }
 
 /// The index after the renaming, or `None` if nothing in it changes.
@@ -218,7 +227,7 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    /// Rewrites all that is known to name a GPU, and fails if anything else names the source.
+    /// Rewrites all that is known to name a GPU, and fails if anything else names one wrongly.
     fn rewrite(&self, node: &mut ValueRef<'a>) -> Result<()> {
         let node_type = type_of(node);
         if node_type == Some("AMDGPU") {
@@ -236,8 +245,8 @@ impl<'a> Rewriter<'a> {
                     self.rewrite_field(node_type, text(key).unwrap_or_default(), value)?;
                 }
             }
-            ValueRef::String(string) => self.check_is_not_source(string.as_bytes())?,
-            ValueRef::Binary(bytes) | ValueRef::Ext(_, bytes) => self.check_is_not_source(bytes)?,
+            ValueRef::String(string) => self.check_gpu_in(string.as_bytes())?,
+            ValueRef::Binary(bytes) | ValueRef::Ext(_, bytes) => self.check_gpu_in(bytes)?,
             _ => {}
         }
         Ok(())
@@ -259,7 +268,7 @@ impl<'a> Rewriter<'a> {
             }
             return Ok(());
         }
-        if KERNEL_NAME_KEYS.contains(&key) {
+        if is_kernel_name(key, value) {
             return Ok(());
         }
         if key == "co_path" || (node_type == Some("Placeholder") && key == "value") {
@@ -308,18 +317,25 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    /// A text that has been renamed is not in the index, and no longer names the source.
-    fn check_is_not_source(&self, bytes: &[u8]) -> Result<()> {
-        let from = self.renaming.from;
-        if memmem::find(bytes, from.as_bytes()).is_none()
-            || !self.index.bytes.as_ptr_range().contains(&bytes.as_ptr())
-        {
+    /// Fails if a text that stays as it is names the source, or leads one GPU to the files of another.
+    fn check_gpu_in(&self, bytes: &[u8]) -> Result<()> {
+        let is_renamed = !self.index.bytes.as_ptr_range().contains(&bytes.as_ptr());
+        if is_renamed {
             return Ok(());
         }
+        let from = self.renaming.from;
         let place = self.index.around(bytes).start;
-        Err(unknown_shape(
-            place,
-            format_args!("it names {from} here, for a purpose that is not known"),
-        ))
+        if memmem::find(bytes, from.as_bytes()).is_some() {
+            let why = format!("it names {from} here, for a purpose that is not known");
+            return Err(unknown_shape(place, why));
+        }
+        let text = String::from_utf8_lossy(bytes);
+        let Some(found) = GpuName::find(&text) else { return Ok(()) };
+        let named = &text[found.name];
+        if !self.renaming.is_shared && Some(named) != self.renaming.to.name() {
+            let why = format!("it is for {from}, but names {named} here");
+            return Err(unknown_shape(place, why));
+        }
+        Ok(())
     }
 }
