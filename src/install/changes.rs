@@ -131,6 +131,7 @@ impl<T> Changes<T> {
     pub(super) fn append(&mut self, other: Self) {
         self.written.extend(other.written);
         self.removed.extend(other.removed);
+        self.links.extend(other.links);
         self.used.extend(other.used);
     }
 }
