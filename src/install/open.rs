@@ -158,7 +158,7 @@ impl Install {
         })
     }
 
-    /// `None` for an index. Only a GPU's first one is checked, since the others take gigabytes.
+    /// `None` for an index. Only a GPU's first one is checked, since reading all would take most of the time.
     fn visit<T>(
         &self,
         member: &Member,

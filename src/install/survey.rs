@@ -88,8 +88,10 @@ fn identify<'e>(files: &Files, entry: &'e Entry) -> Found<'e> {
     {
         return Found::KpackHost(Host::new(&entry.name, reference));
     }
+    if error.other_code().is_some() {
+        return skip(error, false);
+    }
     match error.kind() {
-        _ if error.other_code().is_some() => skip(error, false),
         ErrorKind::UnknownFormat | ErrorKind::NoGpuCode | ErrorKind::CpuBuild => Found::Nothing,
         ErrorKind::DebugOnly => skip(error, false),
         _ => skip(error, may_hold_gpu_code(&bytes)),
@@ -100,23 +102,25 @@ fn identify<'e>(files: &Files, entry: &'e Entry) -> Found<'e> {
 fn split_off_tensile(all: Vec<&Entry>) -> (BTreeMap<&Path, Vec<&Entry>>, Vec<&Entry>) {
     let indexes = all.iter().filter(|entry| tensile::is_index(&entry.name));
     let folders: BTreeSet<&Path> = indexes.map(|entry| folder_of(&entry.name)).collect();
-    let mut libraries: BTreeMap<&Path, Vec<&Entry>> = BTreeMap::new();
+    let mut by_folder: BTreeMap<&Path, Vec<&Entry>> = BTreeMap::new();
     let mut others = Vec::new();
     for &entry in &all {
         let name = &entry.name;
         if tensile::is_index(name) || (tensile::is_code(name) && folders.contains(folder_of(name)))
         {
-            libraries.entry(tensile::library_of(name)).or_default().push(entry);
+            by_folder.entry(tensile::library_of(name)).or_default().push(entry);
         } else {
             others.push(entry);
         }
     }
-    // With no GPU in any name there is nothing to choose or to rename.
-    let has_gpu = |folder: &Path, entry: &Entry| named_within(folder, entry).is_some();
-    for (_, own) in
-        libraries.extract_if(.., |folder, own| !own.iter().any(|entry| has_gpu(folder, entry)))
-    {
-        others.extend(own);
+    let mut libraries = BTreeMap::new();
+    for (folder, own) in by_folder {
+        // With no GPU in any name there is nothing to choose or to rename.
+        if own.iter().any(|entry| named_within(folder, entry).is_some()) {
+            libraries.insert(folder, own);
+        } else {
+            others.extend(own);
+        }
     }
     (libraries, others)
 }
@@ -206,32 +210,9 @@ fn kpack_libraries(files: &Files, archives: Vec<CodeFile<'_>>, hosts: &[Host]) -
     let mut libraries = Vec::new();
     let mut served = BTreeSet::new();
     for (pattern, own) in by_pattern(archives) {
-        let mut users = BTreeSet::new();
-        let mut binaries = BTreeSet::new();
-        let mut lookups = Vec::new();
-        for archive in &own {
-            for host in hosts {
-                let Some(lookup) = host.lookup_of(&archive.entry.name) else { continue };
-                lookups.push(lookup);
-                if archive.binaries.contains(host.binary()) {
-                    binaries.insert(host.binary().to_vec());
-                    users.insert(host.name.clone());
-                }
-            }
-        }
-        // AMD's tools name the archives that are found by GPU `NAME_GPU.kpack`, and the others `NAME-FAMILY.kpack`.
-        let is_by_gpu = match lookups[..] {
-            [] => pattern.to_string_lossy().ends_with("_*.kpack"),
-            _ => !lookups.contains(&Lookup::ByFixedName),
-        };
-        let mut set =
-            set_of(pattern, if is_by_gpu { SetKind::Kpack } else { SetKind::Unknown }, &own);
-        if !binaries.is_empty() {
-            set.wanted_binaries = binaries;
-        }
-        let library = Library::of(&set.name.clone(), LibraryKind::Kpack, vec![set]);
-        libraries.push(Library { hosts: Vec::from_iter(users.iter().cloned()), ..library });
-        served.extend(users);
+        let library = kpack_library(pattern, &own, hosts);
+        served.extend(library.hosts.iter().cloned());
+        libraries.push(library);
     }
     let links = files.entries.iter().filter(|entry| matches!(entry.kind, EntryKind::Link { .. }));
     let links: Vec<&Path> = links.map(|entry| &*entry.name).collect();
@@ -240,6 +221,41 @@ fn kpack_libraries(files: &Files, archives: Vec<CodeFile<'_>>, hosts: &[Host]) -
         libraries.push(Library::of(&host.name, LibraryKind::KpackHost, vec![set]));
     }
     libraries
+}
+
+/// One set of archives, with those of `hosts` that find their code in it.
+fn kpack_library(pattern: PathBuf, archives: &[CodeFile<'_>], hosts: &[Host]) -> Library {
+    let mut users = BTreeSet::new();
+    let mut binaries = BTreeSet::new();
+    let mut lookups = Vec::new();
+    for archive in archives {
+        for host in hosts {
+            let Some(lookup) = host.lookup_of(&archive.entry.name) else { continue };
+            lookups.push(lookup);
+            if archive.binaries.contains(host.binary()) {
+                binaries.insert(host.binary().to_vec());
+                users.insert(host.name.clone());
+            }
+        }
+    }
+
+    let is_found_by_gpu = if lookups.is_empty() {
+        // AMD's tools name such archives `NAME_GPU.kpack`, and the others `NAME-FAMILY.kpack`.
+        pattern.to_string_lossy().ends_with("_*.kpack")
+    } else {
+        !lookups.contains(&Lookup::ByFixedName)
+    };
+    let kind = if is_found_by_gpu { SetKind::Kpack } else { SetKind::Unknown };
+    let mut set = set_of(pattern, kind, archives);
+    if !binaries.is_empty() {
+        set.wanted_binaries = binaries;
+    }
+    Library {
+        name: set.name.clone(),
+        kind: LibraryKind::Kpack,
+        sets: vec![set],
+        hosts: Vec::from_iter(users),
+    }
 }
 
 /// Each host is a library. The bare code objects of a folder are one together, as there may be thousands.

@@ -54,8 +54,9 @@ impl<T: Send> Mover<'_, T> {
                     return Ok(Outcome::default());
                 }
                 let moved = self.move_own_code(set, member, pairs);
-                is_given_up
-                    .fetch_or(!moved.as_ref().is_ok_and(Outcome::is_free), Ordering::Relaxed);
+                if !moved.as_ref().is_ok_and(Outcome::is_free) {
+                    is_given_up.store(true, Ordering::Relaxed);
+                }
                 moved
             });
             if !is_given_up.into_inner() {
