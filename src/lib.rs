@@ -11,6 +11,7 @@
 //! | See the sites first | [`Plan`] and its [`Report`] |
 //! | Insert or replace instructions that you compute | [`Pass`] and its [`Editor`] |
 //! | Find instructions, or compare two files | [`Pattern::search`], [`diff()`] |
+//! | Count instructions, or reckon occupancy | [`InstructionCounter`], [`Kernel::occupancy`] |
 //! | Find and mend hazards, missing waits and errata | [`Lint`] |
 //! | Run a kernel on the CPU | `emulate::Launch` |
 //! | Check code against another GPU, or move it there | [`Port`] |
@@ -80,7 +81,10 @@ pub use patch::{
 };
 pub use port::{Assessment, Cost, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};
-pub use program::{Bundle, Kernel, Object, Program, ReadOptions, Rewritten};
+pub use program::{
+    Bundle, Category, InstructionCounter, InstructionCounts, Kernel, KernelOccupancy, LaunchShape,
+    Object, OccupancyLimit, Program, ReadOptions, Rewritten,
+};
 pub use rewrite::{DroppedSection, Occupancy};
 pub use rule::{Count, Pattern, Rule, Rules};
 pub use selection::Selection;

@@ -1,6 +1,7 @@
 //! The public view of a file: objects, their kernels, and the kernels' instructions.
 
 mod bundle;
+mod counts;
 mod functions;
 mod kernel;
 mod object;
@@ -12,8 +13,10 @@ mod visit;
 use std::sync::Arc;
 
 pub use bundle::Bundle;
+pub use counts::{Category, InstructionCounter, InstructionCounts};
 pub use kernel::Kernel;
 pub use object::Object;
+pub use occupancy::{KernelOccupancy, LaunchShape, OccupancyLimit};
 pub use rewritten::Rewritten;
 pub(crate) use visit::Visit;
 

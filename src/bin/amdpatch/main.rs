@@ -22,7 +22,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     build, builtins, check, devices, diff, disasm, extract, generate, grep, inspect, lint, patch,
-    prune, replace, retarget, run,
+    prune, replace, retarget, run, stats,
 };
 use crate::output::console::{self, Verbosity};
 
@@ -59,6 +59,7 @@ enum Command {
     Run(run::Run),
     Builtins(builtins::Builtins),
     Diff(diff::Diff),
+    Stats(stats::Stats),
     Extract(extract::Extract),
     Replace(replace::Replace),
     Check(check::Check),
@@ -89,6 +90,7 @@ fn run(cli: Cli, verbosity: Verbosity) -> anyhow::Result<()> {
         Command::Grep(command) => command.run(),
         Command::Builtins(command) => command.run(),
         Command::Diff(command) => command.run(),
+        Command::Stats(command) => command.run(),
         Command::Patch(command) => command.run(),
         Command::Lint(command) => command.run(),
         Command::Run(command) => command.run(),

@@ -18,3 +18,4 @@ pub mod prune;
 pub mod replace;
 pub mod retarget;
 pub mod run;
+pub mod stats;
