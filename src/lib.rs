@@ -38,6 +38,7 @@
 
 mod analysis;
 mod container;
+mod diff;
 #[cfg(feature = "emulator")]
 pub mod emulate;
 mod error;
@@ -65,6 +66,7 @@ mod text;
 
 pub use analysis::{Live, Liveness};
 pub use container::{Compression, Format, Resources, may_hold_gpu_code};
+pub use diff::{Difference, Place, Setting, diff};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use graph::{Block, Destination, Function, Opacity, Reference};
 pub use isa::{
@@ -75,10 +77,7 @@ pub use isa::{
 pub use limits::Limits;
 pub use lint::{Finding, FindingKind, Lint, LintReport, Unchecked};
 pub use other_code::OtherCode;
-pub use patch::{
-    Difference, Editor, Growth, Matches, Pass, Place, Plan, Report, Setting, Site, Tally,
-    Verification, diff, patch,
-};
+pub use patch::{Editor, Growth, Matches, Pass, Plan, Report, Site, Tally, Verification, patch};
 pub use port::{Assessment, Cost, KernelVerdict, Port, Pruned, Reason, Verdict, prune, replace};
 pub use position::{Address, FileOffset};
 pub use program::{

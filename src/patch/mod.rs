@@ -1,7 +1,6 @@
 //! Planning a patch, making it, and accounting for it.
 
 mod claim;
-mod diff;
 mod editor;
 mod findings;
 mod gcn;
@@ -19,7 +18,6 @@ mod verification;
 mod verifier;
 mod warning;
 
-pub use diff::{Difference, Place, Setting, diff};
 pub use editor::Editor;
 pub use growth::Growth;
 pub use pass::Pass;

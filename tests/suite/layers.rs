@@ -26,6 +26,7 @@ const LIBRARY: Layers = &[
     ("emulate", &["program"]),
     ("graph", &["program"]),
     ("analysis", &["graph"]),
+    ("diff", &["analysis"]),
     ("rewrite", &["analysis"]),
     ("rule", &["isa"]),
     ("lint", &["rewrite"]),
