@@ -10,7 +10,7 @@
 //! | Patch in one call | [`patch()`] with [`Rules`] |
 //! | See the sites first | [`Plan`] and its [`Report`] |
 //! | Insert or replace instructions that you compute | [`Pass`] and its [`Editor`] |
-//! | Find instructions, or compare two files | [`Pattern::search`], [`diff()`] |
+//! | Find instructions, or compare two files | [`Pattern::search`], [`diff()`] or [`Diff`] |
 //! | Count instructions, or reckon occupancy | [`InstructionCounter`], [`Kernel::occupancy`] |
 //! | Find and mend hazards, missing waits and errata | [`Lint`] |
 //! | Run a kernel on the CPU | `emulate::Launch` |
@@ -66,7 +66,7 @@ mod text;
 
 pub use analysis::{Live, Liveness};
 pub use container::{Compression, Format, Resources, may_hold_gpu_code};
-pub use diff::{Difference, Place, Setting, diff};
+pub use diff::{Context, Diff, Difference, Place, Reach, Redirection, Setting, diff};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use graph::{Block, Destination, Function, Opacity, Reference};
 pub use isa::{

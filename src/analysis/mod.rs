@@ -1,5 +1,6 @@
 //! What holds at each point of a function, found from its graph.
 
+mod aligned_loops;
 mod clause_kind;
 mod counted;
 mod distances;
@@ -18,6 +19,7 @@ mod slices;
 mod solver;
 mod straight;
 
+pub(crate) use aligned_loops::AlignedLoop;
 pub(crate) use clause_kind::ClauseKind;
 pub(crate) use counted::{Counted, Producers, find_counted, is_vector};
 pub(crate) use distances::find_distance;

@@ -1,15 +1,16 @@
-//! Comparing two files: their bundles, the objects of those, and the functions of those.
+//! Comparing two files: their bundles, and the objects of those.
 
 use super::difference::{Difference, Place};
+use super::objects::diff_objects;
 use super::pair::{Pair, pair_up};
-use super::{code, settings};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel;
-use crate::program::{Kernel, Object, Program};
+use crate::program::{Object, Program};
 use crate::selection::Selection;
 
-/// Pairs bundles by their order, objects by target, and functions by name. Fails if neither file has
-/// anything that is selected.
+/// Pairs bundles by their order, objects by target, and functions by name, and aligns the instructions of
+/// each pair. An address that has only moved is no change. Fails if neither file has anything that is
+/// selected.
 ///
 /// ```
 /// use amdpatch::{Program, Selection};
@@ -25,32 +26,78 @@ pub fn diff(
     second: &Program<'_>,
     selection: &Selection,
 ) -> Result<Vec<Difference>> {
-    let part_count = first.parts().len().max(second.parts().len());
-    let parts = parallel::map(part_count, |(), part| {
-        diff_part(&first.objects_of(part)?, &second.objects_of(part)?, selection)
-    })?;
-    if !selection.is_all() && !parts.iter().any(|part| part.has_selected) {
-        let message = format!("there are no {selection} in either file");
-        return Err(Error::new(ErrorKind::NoMatch, message));
+    Diff::new().select(selection.clone()).compare(first, second)
+}
+
+/// A comparison like [`diff()`], with more choices.
+///
+/// ```
+/// use amdpatch::{Diff, Program, Rule};
+///
+/// # let before = std::fs::read("fixtures/hsa/mix-gfx1030.co")?;
+/// let mut after = before.clone();
+/// amdpatch::patch(&mut after, &"global_load_* => $&; s_waitcnt vmcnt(0)".parse::<Rule>()?.into())?;
+/// let differences = Diff::new().context(1).compare(&Program::parse(&before)?, &Program::parse(&after)?)?;
+/// assert_eq!(differences[0].contexts[0].leading[0].mnemonic(), Some("global_load_dword"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Diff {
+    selection: Selection,
+    context: Option<usize>,
+}
+
+impl Diff {
+    /// One of every kernel and helper, with no context.
+    pub fn new() -> Self {
+        Self::default()
     }
 
-    let mut differences = Vec::new();
-    let mut old_objects_before = 0;
-    let mut new_objects_before = 0;
-    for part in parts {
-        for mut difference in part.differences {
-            if let Some(place) = &mut difference.first {
-                place.object += old_objects_before;
-            }
-            if let Some(place) = &mut difference.second {
-                place.object += new_objects_before;
-            }
-            differences.push(difference);
-        }
-        old_objects_before += part.old_objects;
-        new_objects_before += part.new_objects;
+    /// Keeps it to some targets and kernels.
+    #[must_use]
+    pub fn select(mut self, selection: Selection) -> Self {
+        self.selection = selection;
+        self
     }
-    Ok(differences)
+
+    /// Gives each change up to this many unchanged instructions on each side, in
+    /// [`Difference::contexts`].
+    #[must_use]
+    pub fn context(mut self, instructions: usize) -> Self {
+        self.context = Some(instructions);
+        self
+    }
+
+    /// The differences, in the order of the first file. Fails if neither has anything that is selected.
+    pub fn compare(&self, first: &Program<'_>, second: &Program<'_>) -> Result<Vec<Difference>> {
+        let selection = &self.selection;
+        let part_count = first.parts().len().max(second.parts().len());
+        let parts = parallel::map(part_count, |(), part| {
+            diff_part(&first.objects_of(part)?, &second.objects_of(part)?, self)
+        })?;
+        if !selection.is_all() && !parts.iter().any(|part| part.has_selected) {
+            let message = format!("there are no {selection} in either file");
+            return Err(Error::new(ErrorKind::NoMatch, message));
+        }
+
+        let mut differences = Vec::new();
+        let mut old_objects_before = 0;
+        let mut new_objects_before = 0;
+        for part in parts {
+            for mut difference in part.differences {
+                if let Some(place) = &mut difference.first {
+                    place.object += old_objects_before;
+                }
+                if let Some(place) = &mut difference.second {
+                    place.object += new_objects_before;
+                }
+                differences.push(difference);
+            }
+            old_objects_before += part.old_objects;
+            new_objects_before += part.new_objects;
+        }
+        Ok(differences)
+    }
 }
 
 /// How one bundle differs. Its objects count from its own first.
@@ -66,8 +113,9 @@ struct Part {
 fn diff_part(
     old_objects: &[Object<'_>],
     new_objects: &[Object<'_>],
-    selection: &Selection,
+    options: &Diff,
 ) -> Result<Part> {
+    let Diff { selection, context } = options;
     let mut has_selected = false;
     let mut differences = Vec::new();
     for pair in pair_objects(old_objects, new_objects) {
@@ -79,7 +127,9 @@ fn diff_part(
         has_selected = true;
         let whole = Difference::at(place(old_objects, pair.old), place(new_objects, pair.new));
         match (old, new) {
-            (Some(old), Some(new)) => differences.extend(diff_objects(old, new, selection, whole)?),
+            (Some(old), Some(new)) => {
+                differences.extend(diff_objects(old, new, selection, *context, whole)?)
+            }
             _ => differences.push(whole),
         }
     }
@@ -123,54 +173,4 @@ fn is_selected(objects: [Option<&Object<'_>>; 2], selection: &Selection) -> Resu
         }
     }
     Ok(false)
-}
-
-fn selected_functions<'a>(
-    object: &'a Object<'_>,
-    selection: &Selection,
-) -> Result<Vec<Kernel<'a>>> {
-    Ok(object.functions()?.filter(|function| selection.has_kernel(function.name())).collect())
-}
-
-/// `whole` has the objects' places. It is the result if they differ only outside their functions.
-fn diff_objects(
-    old: &Object<'_>,
-    new: &Object<'_>,
-    selection: &Selection,
-    whole: Difference,
-) -> Result<Vec<Difference>> {
-    if old.bytes() == new.bytes() {
-        return Ok(Vec::new());
-    }
-    let old_functions = selected_functions(old, selection)?;
-    let new_functions = selected_functions(new, selection)?;
-    let pairs =
-        pair_up(old_functions.iter().map(Kernel::name), new_functions.iter().map(Kernel::name));
-
-    let mut differences = Vec::new();
-    let mut last_code = None;
-    for pair in pairs {
-        let old = pair.old.map(|index| old_functions[index]);
-        let new = pair.new.map(|index| new_functions[index]);
-        let mut difference = Difference::at(old.and(whole.first), new.and(whole.second));
-        if let (Some(old), Some(new)) = (old, new) {
-            // Code with several names is compared once, but each name has a descriptor of its own.
-            let code = Some([old.function.code.clone(), new.function.code.clone()]);
-            let differs_in_code = code != last_code && old.code() != new.code();
-            last_code = code;
-            if differs_in_code {
-                difference.changes = code::changed(old, new)?;
-            }
-            difference.settings = settings::changed(old, new)?;
-            if !differs_in_code && difference.settings.is_empty() {
-                continue;
-            }
-        }
-        difference.kernel = old.or(new).map(|function| function.name().as_bytes().into());
-        differences.push(difference);
-    }
-    if differences.is_empty() && selection.kernels.is_empty() {
-        differences.push(whole);
-    }
-    Ok(differences)
 }

@@ -10,6 +10,7 @@ pub(crate) mod isa_version;
 mod kernel_header;
 #[cfg(feature = "emulator")]
 pub(crate) mod launch;
+pub(crate) mod memory_map;
 #[cfg(feature = "metadata")]
 pub(crate) mod metadata;
 #[cfg(feature = "metadata")]

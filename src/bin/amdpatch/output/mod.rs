@@ -3,6 +3,7 @@
 pub mod assessment;
 pub mod changes;
 pub mod console;
+pub mod differences;
 pub mod effects;
 pub mod excerpt;
 pub mod far_branches;

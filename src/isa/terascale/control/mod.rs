@@ -4,6 +4,7 @@ mod inst;
 mod layout;
 mod opcode;
 mod operands;
+mod placement;
 mod text;
 
 pub(super) use inst::Clause;

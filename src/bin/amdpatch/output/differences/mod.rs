@@ -1,0 +1,7 @@
+//! What `diff` prints.
+
+pub mod json;
+mod tally;
+pub mod text;
+
+pub use tally::{Detail, Tally};
