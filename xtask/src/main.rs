@@ -2,6 +2,8 @@
 
 mod corpus;
 mod fixtures;
+#[cfg(feature = "header")]
+mod header;
 mod libraries;
 mod rocm;
 mod rocm_fixtures;
@@ -19,6 +21,9 @@ enum Task {
     Fixtures,
     /// Probe LLVM 22, and write the GCN opcode tables and their test vectors
     Tables,
+    /// Write capi/include/amdpatch.h from the source in capi/
+    #[cfg(feature = "header")]
+    Header,
     /// Download real ROCm libraries from Debian and PyPI into target/libraries
     Libraries {
         /// Also librocsparse and the jax plugin, 1.8 GB together
@@ -45,6 +50,8 @@ fn main() -> Result<()> {
             rocm_fixtures::generate()
         }
         Task::Tables => tables::generate(),
+        #[cfg(feature = "header")]
+        Task::Header => header::generate(),
         Task::Libraries { large } => {
             libraries::download_usual()?;
             if large {
