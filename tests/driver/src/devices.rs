@@ -3,54 +3,65 @@
 use std::ffi::c_void;
 use std::sync::LazyLock;
 
-use crate::{DISPATCH, Dispatch, INVALID_VALUE, SUCCESS, answer, call, has_quirk};
+use crate::constants::*;
+use crate::{DISPATCH, Dispatch, Quirk, Reply, call};
+
+/// A device that is no GPU, and whose name is not safe on a terminal.
+pub const ODD_NAME: &str = "Odd\x1b";
+const UNKNOWN_TYPE: u64 = 1 << 40;
 
 #[repr(C)]
 pub struct Platform {
-    dispatch: Dispatch,
+    dispatch: &'static Dispatch,
     pub name: &'static str,
 }
 
 #[repr(C)]
 pub struct Device {
-    dispatch: Dispatch,
+    dispatch: &'static Dispatch,
     pub platform: &'static Platform,
     pub name: &'static str,
     types: u64,
+}
+
+impl Device {
+    fn new(platform: &'static Platform, name: &'static str, types: u64) -> Self {
+        Self { dispatch: &DISPATCH, platform, name, types }
+    }
 }
 
 static PLATFORMS: LazyLock<[Platform; 2]> =
     LazyLock::new(|| ["Alpha", "Beta"].map(|name| Platform { dispatch: &DISPATCH, name }));
 
 static DEVICES: LazyLock<[Device; 5]> = LazyLock::new(|| {
+    let [alpha, beta] = &*PLATFORMS;
+    let first_name = if Quirk::IsGfx1103.is_on() { "gfx1103" } else { "Cypress" };
+    let odd_types = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_ACCELERATOR | UNKNOWN_TYPE;
     [
-        (0, if has_quirk("is-gfx1103") { "gfx1103" } else { "Cypress" }, 4),
-        (0, "Tahiti", 4),
-        (0, "Cayman", 4),
-        (0, "Odd\x1b", 2 | 8 | 1 << 40),
-        (1, "Cypress", 4),
+        Device::new(alpha, first_name, CL_DEVICE_TYPE_GPU),
+        Device::new(alpha, "Tahiti", CL_DEVICE_TYPE_GPU),
+        Device::new(alpha, "Cayman", CL_DEVICE_TYPE_GPU),
+        Device::new(alpha, ODD_NAME, odd_types),
+        Device::new(beta, "Cypress", CL_DEVICE_TYPE_GPU),
     ]
-    .map(|(platform, name, types)| Device {
-        dispatch: &DISPATCH,
-        platform: &PLATFORMS[platform],
-        name,
-        types,
-    })
 });
 
-unsafe fn list<T>(items: &[&T], room: u32, output: *mut c_void, count: *mut u32) -> i32 {
+/// Gives the number of handles, and as many of them as there is room for.
+unsafe fn list<T>(handles: &[&T], room: u32, output: *mut *const T, count: *mut u32) -> i32 {
     if let Some(count) = unsafe { count.as_mut() } {
-        *count = items.len() as u32;
+        *count = handles.len() as u32;
     }
-    if output.is_null() {
-        return SUCCESS;
+    if !output.is_null() {
+        unsafe { output.copy_from(handles.as_ptr().cast(), handles.len().min(room as usize)) };
     }
-    unsafe {
-        answer(&items[..items.len().min(room as usize)], usize::MAX, output, std::ptr::null_mut())
-    }
+    CL_SUCCESS
 }
 
-pub unsafe extern "C" fn platform_ids(room: u32, output: *mut c_void, count: *mut u32) -> i32 {
+pub unsafe extern "C" fn platform_ids(
+    room: u32,
+    output: *mut *const Platform,
+    count: *mut u32,
+) -> i32 {
     unsafe { list(&PLATFORMS.each_ref(), room, output, count) }
 }
 
@@ -58,13 +69,15 @@ pub unsafe extern "C" fn device_ids(
     platform: &Platform,
     types: u64,
     room: u32,
-    output: *mut c_void,
+    output: *mut *const Device,
     count: *mut u32,
 ) -> i32 {
-    let devices: Vec<_> = DEVICES
-        .iter()
-        .filter(|d| d.platform.name == platform.name && d.types & types != 0)
-        .collect();
+    let mut devices = Vec::new();
+    for device in DEVICES.iter() {
+        if device.platform.name == platform.name && device.types & types != 0 {
+            devices.push(device);
+        }
+    }
     call("clGetDeviceIDs", || unsafe { list(&devices, room, output, count) })
 }
 
@@ -76,15 +89,14 @@ pub unsafe extern "C" fn platform_info(
     size: *mut usize,
 ) -> i32 {
     let text = match key {
-        0x901 => "OpenCL 1.2 test",
-        0x902 | 0x920 => platform.name,
-        0x903 => "amdpatch",
-        0x904 => "cl_khr_icd",
-        _ => return INVALID_VALUE,
+        CL_PLATFORM_VERSION => "OpenCL 1.2 test",
+        CL_PLATFORM_NAME | CL_PLATFORM_ICD_SUFFIX_KHR => platform.name,
+        CL_PLATFORM_VENDOR => "amdpatch",
+        CL_PLATFORM_EXTENSIONS => "cl_khr_icd",
+        _ => return CL_INVALID_VALUE,
     };
-    call("clGetPlatformInfo", || unsafe {
-        answer(format!("{text}\0").as_bytes(), room, output, size)
-    })
+    let reply = Reply { room, output, size };
+    call("clGetPlatformInfo", || unsafe { reply.text(text) })
 }
 
 pub unsafe extern "C" fn device_info(
@@ -94,18 +106,18 @@ pub unsafe extern "C" fn device_info(
     output: *mut c_void,
     size: *mut usize,
 ) -> i32 {
-    call("clGetDeviceInfo", || {
-        let text = match key {
-            0x1000 => return unsafe { answer(&[device.types], room, output, size) },
-            0x1031 => return unsafe { answer(&[device.platform], room, output, size) },
-            0x102b => device.name,
-            0x102c => "Advanced Micro Devices, Inc.",
-            0x102d if has_quirk("newer-driver") => "2.0",
-            0x102d => "1.0",
-            0x102f => "OpenCL 1.2",
-            0x1030 => "cl_amd_media_ops ",
-            _ => return INVALID_VALUE,
-        };
-        unsafe { answer(format!("{text}\0").as_bytes(), room, output, size) }
+    let reply = Reply { room, output, size };
+    call("clGetDeviceInfo", || unsafe {
+        match key {
+            CL_DEVICE_TYPE => reply.values(&[device.types]),
+            CL_DEVICE_PLATFORM => reply.values(&[device.platform]),
+            CL_DEVICE_NAME => reply.text(device.name),
+            CL_DEVICE_VENDOR => reply.text("Advanced Micro Devices, Inc."),
+            CL_DRIVER_VERSION if Quirk::NewerDriver.is_on() => reply.text("2.0"),
+            CL_DRIVER_VERSION => reply.text("1.0"),
+            CL_DEVICE_VERSION => reply.text("OpenCL 1.2"),
+            CL_DEVICE_EXTENSIONS => reply.text("cl_amd_media_ops "),
+            _ => CL_INVALID_VALUE,
+        }
     })
 }

@@ -4,11 +4,13 @@
 //! |---|---|
 //! | `TEST_DRIVER_JOURNAL` | A file that gets a line for each call, reference and misuse |
 //! | `TEST_DRIVER_FAIL_AT` | The number of the one call that fails |
-//! | `TEST_DRIVER_QUIRKS` | Words that `has_quirk` looks for |
+//! | `TEST_DRIVER_QUIRKS` | The names of some [`Quirk`]s, with spaces between them |
 
 // Every pointer here comes from the loader or its caller, under OpenCL's rules.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
+mod compiler;
+mod constants;
 mod devices;
 mod programs;
 
@@ -17,16 +19,15 @@ use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const SUCCESS: i32 = 0;
-const OUT_OF_HOST_MEMORY: i32 = -6;
-const INVALID_VALUE: i32 = -30;
+use constants::{CL_INVALID_VALUE, CL_OUT_OF_HOST_MEMORY, CL_SUCCESS};
 
 /// `cl_icd_dispatch`, which each object starts with a pointer to.
-type Dispatch = &'static [usize; 160];
+type Dispatch = [usize; 160];
 
-static DISPATCH: LazyLock<[usize; 160]> = LazyLock::new(|| {
-    let mut table = [0; 160];
-    let functions: [(usize, *const ()); 14] = [
+/// Each function goes at the index that it has in `CL/cl_icd.h`.
+static DISPATCH: LazyLock<Dispatch> = LazyLock::new(|| {
+    let functions: [(usize, *const ()); _] = [
+        (0, devices::platform_ids as _),
         (1, devices::platform_info as _),
         (2, devices::device_ids as _),
         (3, devices::device_info as _),
@@ -40,9 +41,11 @@ static DISPATCH: LazyLock<[usize; 160]> = LazyLock::new(|| {
         (30, programs::build as _),
         (32, programs::program_info as _),
         (33, programs::build_info as _),
-        (0, devices::platform_ids as _),
     ];
-    functions.iter().for_each(|&(index, function)| table[index] = function as usize);
+    let mut table = [0; _];
+    for (index, function) in functions {
+        table[index] = function as usize;
+    }
     table
 });
 
@@ -55,9 +58,42 @@ unsafe extern "C" fn extension_function(name: *const c_char) -> *const () {
     }
 }
 
-fn has_quirk(name: &str) -> bool {
-    std::env::var("TEST_DRIVER_QUIRKS")
-        .is_ok_and(|quirks| quirks.split(' ').any(|quirk| quirk == name))
+/// A way in which a test can ask the driver to differ.
+#[derive(Clone, Copy, Debug)]
+enum Quirk {
+    /// Every binary has 0 bytes.
+    EmptyBinary,
+    /// Device 0 has that name.
+    IsGfx1103,
+    /// A program lists only the devices that were built, as ROCm's does.
+    ListsBuiltDevices,
+    /// The driver has another version.
+    NewerDriver,
+    /// A program lists every device, but has binaries only for those that were built.
+    PacksBinaries,
+    /// Building a loaded binary compiles it again, which undoes a patch.
+    Recompiles,
+    /// Cypress gets Cayman's code, and Cayman gets Cypress's.
+    WrongGpu,
+}
+
+impl Quirk {
+    fn name(self) -> &'static str {
+        match self {
+            Self::EmptyBinary => "empty-binary",
+            Self::IsGfx1103 => "is-gfx1103",
+            Self::ListsBuiltDevices => "lists-built-devices",
+            Self::NewerDriver => "newer-driver",
+            Self::PacksBinaries => "packs-binaries",
+            Self::Recompiles => "recompiles",
+            Self::WrongGpu => "wrong-gpu",
+        }
+    }
+
+    fn is_on(self) -> bool {
+        let names = std::env::var("TEST_DRIVER_QUIRKS").unwrap_or_default();
+        names.split(' ').any(|name| name == self.name())
+    }
 }
 
 fn journal(line: &str) {
@@ -73,22 +109,35 @@ fn call(name: &str, body: impl FnOnce() -> i32) -> i32 {
     let number = CALLS.fetch_add(1, Ordering::Relaxed);
     journal(&format!("call {name}"));
     if std::env::var("TEST_DRIVER_FAIL_AT") == Ok(number.to_string()) {
-        OUT_OF_HOST_MEMORY
+        CL_OUT_OF_HOST_MEMORY
     } else {
         body()
     }
 }
 
 /// The last three arguments of a `clGet...Info`.
-unsafe fn answer<T: Copy>(value: &[T], room: usize, output: *mut c_void, size: *mut usize) -> i32 {
-    if !output.is_null() {
-        if room < size_of_val(value) {
-            return INVALID_VALUE;
+#[derive(Clone, Copy)]
+struct Reply {
+    room: usize,
+    output: *mut c_void,
+    size: *mut usize,
+}
+
+impl Reply {
+    unsafe fn values<T: Copy>(self, values: &[T]) -> i32 {
+        if !self.output.is_null() {
+            if self.room < size_of_val(values) {
+                return CL_INVALID_VALUE;
+            }
+            unsafe { self.output.cast::<T>().copy_from(values.as_ptr(), values.len()) };
         }
-        unsafe { output.cast::<T>().copy_from(value.as_ptr(), value.len()) };
+        if let Some(size) = unsafe { self.size.as_mut() } {
+            *size = size_of_val(values);
+        }
+        CL_SUCCESS
     }
-    if let Some(size) = unsafe { size.as_mut() } {
-        *size = size_of_val(value);
+
+    unsafe fn text(self, text: &str) -> i32 {
+        unsafe { self.values(format!("{text}\0").as_bytes()) }
     }
-    SUCCESS
 }

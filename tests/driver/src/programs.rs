@@ -3,17 +3,18 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::slice::from_raw_parts;
 
-use amdpatch_testkit::catalyst::{self, Kernel, Layout};
-
+use crate::compiler::compile;
+use crate::constants::*;
 use crate::devices::Device;
-use crate::{DISPATCH, Dispatch, INVALID_VALUE, SUCCESS, answer, call, has_quirk, journal};
+use crate::{DISPATCH, Dispatch, Quirk, Reply, call, journal};
 
-const BUILD_PROGRAM_FAILURE: i32 = -11;
+/// No buffer is in the first page. Rust puts an empty vector there.
+const PAGE_SIZE: usize = 4096;
 
 /// A context or a program.
 #[repr(C)]
 pub struct Object {
-    dispatch: Dispatch,
+    dispatch: &'static Dispatch,
     references: i32,
     slots: Vec<Slot>,
     source: Option<String>,
@@ -39,39 +40,17 @@ impl Object {
     }
 }
 
-/// The fixture for a device, marked with its platform.
-fn compile(device: &Device, has_placeholders: bool) -> Vec<u8> {
-    let is_cayman = (device.name == "Cayman") != has_quirk("wrong-gpu");
-    let fixture: &[u8] = match (device.name, is_cayman, has_placeholders) {
-        ("Tahiti", ..) => &catalyst::program(
-            catalyst::TAHITI,
-            &[Kernel::new("k", [0, 0, 0x81, 0xbf])],
-            &Layout::default(),
-        ),
-        ("Odd\x1b", ..) => b".version 8.0",
-        (_, false, false) => include_bytes!("../../../fixtures/catalyst/sha256-cypress.bin"),
-        (_, false, true) => {
-            include_bytes!("../../../fixtures/catalyst/sha256-cypress.unpatched.bin")
-        }
-        (_, true, false) => include_bytes!("../../../fixtures/catalyst/sha256-cayman.bin"),
-        (_, true, true) => include_bytes!("../../../fixtures/catalyst/sha256-cayman.unpatched.bin"),
-    };
-    if has_quirk("empty-binary") {
-        Vec::new()
-    } else {
-        [fixture, device.platform.name.as_bytes()].concat()
-    }
-}
-
 fn create(
     name: &str,
     status: Option<&mut i32>,
     slots: Vec<Slot>,
     source: Option<String>,
 ) -> *mut Object {
-    let result = call(name, || SUCCESS);
-    status.into_iter().for_each(|status| *status = result);
-    if result != SUCCESS {
+    let result = call(name, || CL_SUCCESS);
+    if let Some(status) = status {
+        *status = result;
+    }
+    if result != CL_SUCCESS {
         return std::ptr::null_mut();
     }
     journal("retained");
@@ -82,14 +61,14 @@ pub extern "C" fn retain(object: &mut Object) -> i32 {
     call("clRetain", || {
         object.live().references += 1;
         journal("retained");
-        SUCCESS
+        CL_SUCCESS
     })
 }
 
 pub extern "C" fn release(object: &mut Object) -> i32 {
     object.live().references -= 1;
     journal("released");
-    call("clRelease", || SUCCESS)
+    call("clRelease", || CL_SUCCESS)
 }
 
 pub unsafe extern "C" fn create_context(
@@ -100,11 +79,10 @@ pub unsafe extern "C" fn create_context(
     _user_data: *const c_void,
     status: Option<&mut i32>,
 ) -> *mut Object {
-    let devices = unsafe { from_raw_parts(devices, count as usize) };
-    let slots = devices
-        .iter()
-        .map(|&device| Slot { device, binary: Vec::new(), is_built: false })
-        .collect();
+    let mut slots = Vec::new();
+    for &device in unsafe { from_raw_parts(devices, count as usize) } {
+        slots.push(Slot { device, binary: Vec::new(), is_built: false });
+    }
     create("clCreateContext", status, slots, None)
 }
 
@@ -146,9 +124,9 @@ pub unsafe extern "C" fn build(
     let has_placeholders = unsafe { CStr::from_ptr(options) }.to_string_lossy().contains("BFI_INT");
     call("clBuildProgram", || {
         if program.source.as_ref().is_some_and(|source| !source.starts_with("kernel")) {
-            return BUILD_PROGRAM_FAILURE;
+            return CL_BUILD_PROGRAM_FAILURE;
         }
-        let compiles = program.source.is_some() || has_quirk("recompiles");
+        let compiles = program.source.is_some() || Quirk::Recompiles.is_on();
         for device in unsafe { from_raw_parts(devices, count as usize) } {
             let slot = program.slot(device);
             slot.is_built = true;
@@ -157,7 +135,7 @@ pub unsafe extern "C" fn build(
                 slot.binary = compile(device, has_placeholders);
             }
         }
-        SUCCESS
+        CL_SUCCESS
     })
 }
 
@@ -169,12 +147,16 @@ pub unsafe extern "C" fn build_info(
     output: *mut c_void,
     size: *mut usize,
 ) -> i32 {
-    call("clGetProgramBuildInfo", || match key {
-        0x1181 => unsafe {
-            answer(&[if program.slot(device).is_built { 0 } else { -1_i32 }], room, output, size)
-        },
-        0x1183 => unsafe { answer(b"line 1: \x1b[31mexpected a kernel\n\0", room, output, size) },
-        _ => INVALID_VALUE,
+    let reply = Reply { room, output, size };
+    call("clGetProgramBuildInfo", || unsafe {
+        match key {
+            CL_PROGRAM_BUILD_STATUS if program.slot(device).is_built => {
+                reply.values(&[CL_BUILD_SUCCESS])
+            }
+            CL_PROGRAM_BUILD_STATUS => reply.values(&[CL_BUILD_NONE]),
+            CL_PROGRAM_BUILD_LOG => reply.text("line 1: \x1b[31mexpected a kernel\n"),
+            _ => CL_INVALID_VALUE,
+        }
     })
 }
 
@@ -185,35 +167,41 @@ pub unsafe extern "C" fn program_info(
     output: *mut c_void,
     size: *mut usize,
 ) -> i32 {
-    let slots = &program.live().slots;
-    let only_built_if = |quirk: bool| slots.iter().filter(move |slot| slot.is_built || !quirk);
-    let devices: Vec<_> =
-        only_built_if(has_quirk("lists-built-devices")).map(|slot| slot.device).collect();
-    let is_packed = has_quirk("lists-built-devices") || has_quirk("packs-binaries");
-    let binaries: Vec<_> = only_built_if(is_packed).map(|slot| &slot.binary).collect();
-    call("clGetProgramInfo", || match key {
-        0x1163 => unsafe { answer(&devices, room, output, size) },
-        0x1165 => unsafe {
-            answer(
-                &binaries.iter().map(|binary| binary.len()).collect::<Vec<_>>(),
-                room,
-                output,
-                size,
-            )
-        },
-        0x1166 if room >= size_of_val(&devices[..]) => {
-            let pointers = unsafe { from_raw_parts(output.cast::<*mut u8>(), devices.len()) };
-            if pointers.iter().any(|&pointer| (pointer as usize) < 4096)
-                || binaries.iter().all(|binary| binary.is_empty())
-            {
-                journal("misuse: a slot with no buffer, or a fetch of nothing");
-                return INVALID_VALUE;
-            }
-            for (pointer, binary) in pointers.iter().zip(binaries) {
-                unsafe { pointer.copy_from(binary.as_ptr(), binary.len()) };
-            }
-            SUCCESS
+    let mut devices = Vec::new();
+    let mut binaries = Vec::new();
+    for slot in &program.live().slots {
+        if !slot.is_built && Quirk::ListsBuiltDevices.is_on() {
+            continue;
         }
-        _ => INVALID_VALUE,
+        devices.push(slot.device);
+        if slot.is_built || !Quirk::PacksBinaries.is_on() {
+            binaries.push(&slot.binary[..]);
+        }
+    }
+    let sizes: Vec<usize> = binaries.iter().map(|binary| binary.len()).collect();
+
+    let reply = Reply { room, output, size };
+    call("clGetProgramInfo", || unsafe {
+        match key {
+            CL_PROGRAM_DEVICES => reply.values(&devices),
+            CL_PROGRAM_BINARY_SIZES => reply.values(&sizes),
+            CL_PROGRAM_BINARIES if room >= size_of_val(&devices[..]) => {
+                copy_binaries(&binaries, from_raw_parts(output.cast(), devices.len()))
+            }
+            _ => CL_INVALID_VALUE,
+        }
     })
+}
+
+/// `buffers` has a pointer for each device that the program lists.
+unsafe fn copy_binaries(binaries: &[&[u8]], buffers: &[*mut u8]) -> i32 {
+    let lacks_buffer = buffers.iter().any(|buffer| buffer.addr() < PAGE_SIZE);
+    if lacks_buffer || binaries.iter().all(|binary| binary.is_empty()) {
+        journal("misuse: a slot with no buffer, or a fetch of nothing");
+        return CL_INVALID_VALUE;
+    }
+    for (buffer, binary) in buffers.iter().zip(binaries) {
+        unsafe { buffer.copy_from(binary.as_ptr(), binary.len()) };
+    }
+    CL_SUCCESS
 }
