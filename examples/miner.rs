@@ -5,12 +5,15 @@
 //! On Catalyst's Evergreen and Cayman the kernel is patched to use BFI_INT. Elsewhere it falls back.
 
 use std::error::Error;
-use std::ptr::{null, null_mut};
+use std::ffi::c_void;
+use std::ptr::null;
 
 use amdpatch::Rules;
 use amdpatch::opencl::{Build, Context, Device, Program, Scope};
+use cl3::command_queue::{enqueue_nd_range_kernel, enqueue_read_buffer};
 use cl3::error_codes::ClError;
-use cl3::{command_queue, kernel, memory};
+use cl3::types::CL_BLOCKING;
+use cl3::{command_queue, event, kernel, memory};
 use sha2::{Digest, Sha256};
 
 /// The block's header without its nonce, as SHA-256's big-endian words.
@@ -25,8 +28,11 @@ const NONCES: usize = 1 << 20;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
-    let device =
-        Device::at(arguments.next().map_or(Ok(0), |index| index.parse())?, Scope::Present)?;
+    let index = match arguments.next() {
+        Some(index) => index.parse()?,
+        None => 0,
+    };
+    let device = Device::at(index, Scope::Present)?;
     let context = Context::new(&device)?;
 
     let mut build = Build::new(include_str!("miner.cl"))
@@ -40,30 +46,40 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{}: {}", device.name(), built.route());
 
     let header: Vec<u8> = HEADER.iter().flat_map(|word| word.to_be_bytes()).collect();
-    let nonce = search(&context, &device, built.program(), job(&header)?)
-        .map_err(ClError)?
-        .ok_or("no nonce was found")?;
+    let found = search(&context, &device, built.program(), job(&header)?).map_err(ClError)?;
+    let nonce = found.ok_or("no nonce was found")?;
+
     let hash = Sha256::digest(Sha256::digest([&header[..], &nonce.to_le_bytes()].concat()));
-    if hash[28..] != [0; 4] {
+    if !hash.ends_with(&[0; 4]) {
         return Err(format!("the device's nonce {nonce} is wrong").into());
     }
-    println!(
-        "nonce {nonce}, hash {}",
-        hash.iter().rev().map(|byte| format!("{byte:02x}")).collect::<String>()
-    );
+    // Bitcoin prints a hash from its last byte to its first.
+    let digits: String = hash.iter().rev().map(|byte| format!("{byte:02x}")).collect();
+    println!("nonce {nonce}, hash {digits}");
     Ok(())
 }
 
 /// What the kernel's `job` argument holds.
 fn job(header: &[u8]) -> Result<Vec<u32>, Box<dyn Error>> {
     // SHA-256's constants are the fractions of the roots of the first primes.
-    let primes = || (2..).filter(|&n: &u32| (2..n).all(|divisor| n % divisor != 0)).map(f64::from);
-    let fraction = |root: f64| (root.fract() * 2_f64.powi(32)) as u32;
-    let rounds = primes().take(64).map(|prime| fraction(prime.cbrt()));
-    let initial: Vec<u32> = primes().take(8).map(|prime| fraction(prime.sqrt())).collect();
-    let mut midstate: [u32; 8] = initial[..].try_into()?;
+    let round_constants: Vec<u32> = primes().take(64).map(f64::cbrt).map(fraction).collect();
+    let initial_state: Vec<u32> = primes().take(8).map(f64::sqrt).map(fraction).collect();
+    let mut midstate: [u32; 8] = initial_state[..].try_into()?;
     sha2::block_api::compress256(&mut midstate, &[header[..64].try_into()?]);
-    Ok(rounds.chain(initial).chain(midstate).chain(HEADER[16..].iter().copied()).collect())
+    Ok([&round_constants[..], &initial_state, &midstate, &HEADER[16..]].concat())
+}
+
+fn primes() -> impl Iterator<Item = f64> {
+    (2..).filter(|&number| is_prime(number)).map(f64::from)
+}
+
+fn is_prime(number: u32) -> bool {
+    (2..number).all(|divisor| !number.is_multiple_of(divisor))
+}
+
+/// The first 32 bits after the point.
+fn fraction(number: f64) -> u32 {
+    (number.fract() * 2_f64.powi(32)) as u32
 }
 
 /// Ordinary OpenCL, on the raw handles. An error ends the process, which frees what it leaves.
@@ -80,46 +96,46 @@ fn search(
     unsafe {
         let queue = command_queue::create_command_queue(context.as_raw(), device.as_raw(), 0)?;
         let search = kernel::create_kernel(program.as_raw(), c"search")?;
-        let mut buffers = [null_mut(); 2];
-        for (index, words) in [&mut job[..], &mut found].into_iter().enumerate() {
-            let flags = memory::CL_MEM_COPY_HOST_PTR;
-            buffers[index] = memory::create_buffer(
-                context.as_raw(),
-                flags,
-                size_of_val(words),
-                words.as_mut_ptr().cast(),
-            )?;
-            kernel::set_kernel_arg(
-                search,
-                index as u32,
-                size_of_val(&buffers[index]),
-                (&raw const buffers[index]).cast(),
-            )?;
-        }
-        let ran = command_queue::enqueue_nd_range_kernel(
-            queue,
-            search,
-            1,
-            &FIRST_NONCE,
-            &NONCES,
-            null(),
-            0,
-            null(),
-        )?;
-        let read = command_queue::enqueue_read_buffer(
-            queue,
-            buffers[1],
-            1,
-            0,
-            8,
-            found.as_mut_ptr().cast(),
-            0,
-            null(),
-        )?;
-        [ran, read].into_iter().try_for_each(|event| cl3::event::release_event(event))?;
-        buffers.into_iter().try_for_each(|buffer| memory::release_mem_object(buffer))?;
+        let job_buffer = pass_buffer(context, search, 0, &mut job)?;
+        let found_buffer = pass_buffer(context, search, 1, &mut found)?;
+
+        let ran =
+            enqueue_nd_range_kernel(queue, search, 1, &FIRST_NONCE, &NONCES, null(), 0, null())?;
+        let size = size_of_val(&found);
+        let words = found.as_mut_ptr().cast();
+        let read =
+            enqueue_read_buffer(queue, found_buffer, CL_BLOCKING, 0, size, words, 0, null())?;
+
+        event::release_event(ran)?;
+        event::release_event(read)?;
+        memory::release_mem_object(job_buffer)?;
+        memory::release_mem_object(found_buffer)?;
         kernel::release_kernel(search)?;
         command_queue::release_command_queue(queue)?;
     }
-    Ok((found[0] != 0).then_some(found[1]))
+    let [is_found, nonce] = found;
+    Ok(if is_found == 0 { None } else { Some(nonce) })
+}
+
+/// Copies `words` to a new buffer on the device, and makes that the kernel's argument at `index`.
+///
+/// # Safety
+///
+/// `kernel` must be a `cl_kernel` of this context.
+#[allow(unsafe_code)]
+unsafe fn pass_buffer(
+    context: &Context,
+    kernel: *mut c_void,
+    index: u32,
+    words: &mut [u32],
+) -> Result<*mut c_void, i32> {
+    let flags = memory::CL_MEM_COPY_HOST_PTR;
+    let size = size_of_val(words);
+    // SAFETY: each size is that of the memory passed with it.
+    unsafe {
+        let buffer =
+            memory::create_buffer(context.as_raw(), flags, size, words.as_mut_ptr().cast())?;
+        kernel::set_kernel_arg(kernel, index, size_of_val(&buffer), (&raw const buffer).cast())?;
+        Ok(buffer)
+    }
 }
