@@ -61,9 +61,32 @@ const PACKAGES: &[Package] = &[
 /// rocBLAS loads these only on a GPU with 104 compute units, which the stand-in is not.
 const NEVER_LOADED: &str = "*_CU104_*";
 
-/// Fills the folder, unless it is there. A run that fails leaves none.
 pub fn download() -> Result<()> {
-    if Path::new(FOLDER).exists() {
+    fill_once(FOLDER, |apt, root| {
+        let mut versions = Vec::new();
+        for package in PACKAGES {
+            apt.with_package(package.name, |file| {
+                versions.extend(run("dpkg-deb --show", &[&file])?);
+                unpack(file, package.files, root)
+            })?;
+        }
+        save(root.join("versions"), versions)
+    })
+}
+
+/// Unpacks all of rocBLAS and llama.cpp, for the benchmark of a whole install.
+pub fn download_install() -> Result<()> {
+    fill_once(INSTALL, |apt, root| {
+        for name in INSTALLED {
+            apt.with_package(name, |file| run("dpkg-deb --extract", &[&file, &root]))?;
+        }
+        Ok(())
+    })
+}
+
+/// Makes `folder` from an empty one that `fill` is given, unless it is there. A run that fails leaves none.
+fn fill_once(folder: &str, fill: impl FnOnce(&Apt, &Path) -> Result<()>) -> Result<()> {
+    if Path::new(folder).exists() {
         return Ok(());
     }
     std::fs::create_dir_all("target")?;
@@ -71,34 +94,8 @@ pub fn download() -> Result<()> {
     let apt = Apt::for_sid(scratch.path())?;
     let root = scratch.path().join("root");
     std::fs::create_dir(&root)?;
-
-    let mut versions = Vec::new();
-    for package in PACKAGES {
-        let context = || format!("cannot get {}. {SID_MOVES}", package.name);
-        let file = apt.download(package.name).with_context(context)?;
-        unpack(&file, package.files, &root).with_context(context)?;
-        versions.extend(run("dpkg-deb --show", &[&file])?);
-        std::fs::remove_file(file)?;
-    }
-    save(root.join("versions"), versions)?;
-    Ok(std::fs::rename(root, FOLDER)?)
-}
-
-/// Unpacks all of rocBLAS and llama.cpp, for the benchmark of a whole install.
-pub fn download_install() -> Result<()> {
-    if Path::new(INSTALL).exists() {
-        return Ok(());
-    }
-    std::fs::create_dir_all("target")?;
-    let scratch = tempfile::tempdir_in(std::path::absolute("target")?)?;
-    let apt = Apt::for_sid(scratch.path())?;
-    let root = scratch.path().join("root");
-    for name in INSTALLED {
-        let file = apt.download(name).with_context(|| format!("cannot get {name}. {SID_MOVES}"))?;
-        run("dpkg-deb --extract", &[&file, &root])?;
-        std::fs::remove_file(file)?;
-    }
-    Ok(std::fs::rename(root, INSTALL)?)
+    fill(&apt, &root)?;
+    Ok(std::fs::rename(root, folder)?)
 }
 
 fn unpack(package: &Path, patterns: &[&str], root: &Path) -> Result<()> {
@@ -137,6 +134,15 @@ impl Apt {
         let apt = Self { folder: folder.to_owned() };
         apt.get(&["update", "--error-on=any"]).context("cannot read the index of Debian sid")?;
         Ok(apt)
+    }
+
+    /// Downloads a package, hands its file to `read`, and removes it.
+    fn with_package<T>(&self, name: &str, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let context = || format!("cannot get {name}. {SID_MOVES}");
+        let file = self.download(name).with_context(context)?;
+        let result = read(&file).with_context(context)?;
+        std::fs::remove_file(file)?;
+        Ok(result)
     }
 
     /// Returns the package's file, which must be removed before the next download.
