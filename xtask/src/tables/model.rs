@@ -165,6 +165,11 @@ impl Part {
         }
     }
 
+    /// Whether it is a literal that is part of the encoding.
+    fn is_literal(&self) -> bool {
+        matches!(self, Self::Number { style: Style::Literal(_), .. })
+    }
+
     /// Every bit of the instruction that it depends on.
     pub fn bits(&self) -> Vec<u8> {
         match self {
@@ -229,11 +234,7 @@ impl Form {
 
     /// The lowest bit of each source field that can ask for a literal after the instruction.
     pub fn literal_sources(&self) -> u64 {
-        if self
-            .parts
-            .iter()
-            .any(|part| matches!(part, Part::Number { style: Style::Literal(_), .. }))
-        {
+        if self.parts.iter().any(Part::is_literal) {
             return 0;
         }
         let mut sources = 0;

@@ -23,7 +23,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::table::Table;
-use crate::tools::save;
+use crate::tools::{hexadecimal, save};
 use forms::Forms;
 use gpus::GpuSets;
 use parts::Parts;
@@ -86,12 +86,10 @@ fn vectors_by_generation(table: &Table) -> Result<BTreeMap<u8, String>> {
         let gpu = table.first_gpu(entry);
         let file = files.entry(gpu.generation).or_default();
         let true16 = if entry.mode.is_true16 { "t" } else { "" };
-        write!(file, "{gpu} {}{true16} ", entry.mode.wave)?;
-        for byte in &entry.vector.bytes {
-            write!(file, "{byte:02x}")?;
-        }
+        let bytes = hexadecimal(&entry.vector.bytes);
         let direction = if entry.vector.assembles { '=' } else { '>' };
-        writeln!(file, " {direction} {}", entry.vector.text)?;
+        let text = &entry.vector.text;
+        writeln!(file, "{gpu} {}{true16} {bytes} {direction} {text}", entry.mode.wave)?;
     }
     Ok(files)
 }
