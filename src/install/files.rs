@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::changes::{NewFile, Written};
 use super::folder::cannot_read;
+use super::paths::{folder_of, shown};
 use super::progress::Progress;
-use super::store::{Bytes, Entry, EntryKind, folder_of, shown};
+use super::store::{Bytes, Entry, EntryKind};
 use super::wheel::Wheel;
 use crate::error::Result;
 use crate::program::{Program, ReadOptions};

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::store::{Entry, EntryKind, Skipped, folder_of, normalised};
+use super::paths::{folder_of, normalised};
+use super::store::{Entry, EntryKind, Skipped};
 use crate::error::Error;
 
 /// All that is under `root`, with each folder before its contents. What cannot be listed is added to `skipped`.

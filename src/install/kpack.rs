@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use super::folder;
 use super::library::Absence;
-use super::store::{Entry, folder_of, normalised};
+use super::paths::{folder_of, normalised};
+use super::store::Entry;
 use crate::container::KpackReference;
 use crate::program::Program;
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::changes::{Changes, NewLink};
 use super::gpu_name::named_like;
-use super::store::{Entry, EntryKind, folder_of, relative_path};
+use super::paths::{folder_of, relative_path};
+use super::store::{Entry, EntryKind};
 
 /// The links of an install, by the name that each leads to.
 type LinksTo<'e> = BTreeMap<&'e Path, Vec<&'e Path>>;

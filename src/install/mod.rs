@@ -26,6 +26,7 @@ mod leftovers;
 mod library;
 mod moving;
 mod open;
+mod paths;
 mod progress;
 mod pruning;
 mod record;

@@ -16,7 +16,7 @@ use csv::{ByteRecord, ReaderBuilder, Terminator, WriterBuilder};
 use super::changes::{Changes, Contents, NewFile, Written};
 use super::folder::cannot_read;
 use super::open::Install;
-use super::store::{folder_of, normalised, renamed_like, shown};
+use super::paths::{folder_of, normalised, renamed_like, shown};
 use super::wheel::member_name;
 use crate::error::{Error, Result};
 

@@ -15,8 +15,9 @@ use zip::write::{SimpleFileOptions, ZipFileBuilder};
 use zip::{PreparedZipFile, ZipArchive, ZipWriter};
 
 use super::changes::{Changes, NewFile};
+use super::paths::normalised;
 use super::progress::Progress;
-use super::store::{Bytes, Entry, EntryKind, normalised};
+use super::store::{Bytes, Entry, EntryKind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::text::Text;

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::install::changes::{Changes, Contents, NewFile};
 use crate::install::files::{Files, Stage};
 use crate::install::library::{Member, SetKind};
-use crate::install::store::shown;
+use crate::install::paths::shown;
 use crate::install::tensile::{self, Renaming};
 use crate::install::{gpu_name, sources};
 use crate::port::Port;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::install::gpu_name::{is_gpu_folder, with_gpu};
-use crate::install::store::folder_of;
+use crate::install::paths::folder_of;
 use crate::target::Gpu;
 
 const INDEX_STARTS: [&str; 3] = ["TensileLibrary", "TensileLiteLibrary", EXT_OPS];
