@@ -1,7 +1,7 @@
 //! Files for the CPU that carry offload bundles.
 
 pub(crate) mod archive;
-pub(crate) mod elf_host;
+pub(crate) mod hip;
 pub(crate) mod listing;
 pub(crate) mod no_bundles;
 pub(crate) mod pe;

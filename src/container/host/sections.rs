@@ -8,7 +8,7 @@
 //! .rocm_kpack_ref               where to find the code, which is in other files
 //! ```
 
-use super::elf_host::{BUNDLES, RECORDS};
+use super::hip::{BUNDLES, RECORDS};
 use super::pe;
 use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::offload::bundle::{self, Entry};

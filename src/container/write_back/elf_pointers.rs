@@ -14,7 +14,7 @@ use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
 use crate::container::elf::write::Sym64;
 use crate::container::elf::{Elf, Relocation, RelocationTable, SHT_RELR, Section};
-use crate::container::host::elf_host::{FatBinaryRecord, RECORDS};
+use crate::container::host::hip::{FatBinaryRecord, RECORDS};
 use crate::error::Result;
 
 const R_PPC64_RELATIVE: u32 = 22;

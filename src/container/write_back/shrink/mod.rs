@@ -21,7 +21,7 @@ use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::elf::Elf;
 use crate::container::elf::write::SH_SIZE;
-use crate::container::host::elf_host::BUNDLES;
+use crate::container::host::hip::BUNDLES;
 use crate::error::Result;
 use crate::limits::Limits;
 

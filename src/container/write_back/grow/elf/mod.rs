@@ -19,7 +19,7 @@ use crate::container::bytes::edit::Edits;
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
 use crate::container::elf::{Elf, Section};
-use crate::container::host::elf_host::BUNDLES;
+use crate::container::host::hip::BUNDLES;
 use crate::container::offload::image::{self, NewImage};
 use crate::container::write_back::elf_pointers;
 use crate::container::write_back::packing::NewBundle;

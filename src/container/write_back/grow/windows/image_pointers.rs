@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use super::image::{Directory, Image};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
-use crate::container::host::elf_host::FatBinaryRecord;
+use crate::container::host::hip::FatBinaryRecord;
 use crate::container::host::pe;
 use crate::container::host::pe_records::{BaseRelocationBlock, ExportDirectory};
 use crate::container::write_back::packing::{NewBundle, Packing};

@@ -1,4 +1,4 @@
-//! An ELF library, executable or object that holds bundles.
+//! The two sections that clang gives a host with HIP code, whether that is an ELF or a Windows file.
 //!
 //! ```text
 //! .hip_fatbin          bundles, each at a multiple of 4096
