@@ -7,7 +7,9 @@
 
 use std::mem::offset_of;
 
-use super::pe_records::{BigObjectHeader, CoffHeader, DataDirectory, DosHeader, SectionHeader};
+use super::pe_records::{
+    BigObjectHeader, CoffHeader, DataDirectory, DosHeader, OptionalHeader64, SectionHeader,
+};
 use crate::container::bytes::record::{Record, record};
 use crate::container::bytes::region::Region;
 use crate::error::Result;
@@ -24,10 +26,10 @@ const BIG_SYMBOL_SIZE: u64 = 20;
 
 /// The optional header of a 64-bit image starts with this.
 pub(crate) const PE32_PLUS_MAGIC: u16 = 0x20b;
-/// Offsets in the optional header.
-const CHECK_SUM: u64 = 64;
+/// Offsets in the optional header. A 32-bit image has its checksum at the same one.
+const CHECK_SUM: u64 = offset_of!(OptionalHeader64, check_sum) as u64;
 const PE32_DIRECTORIES: u64 = 92;
-const PE32_PLUS_DIRECTORIES: u64 = 108;
+const PE32_PLUS_DIRECTORIES: u64 = offset_of!(OptionalHeader64, number_of_rva_and_sizes) as u64;
 /// The index of the data directory that has the signatures.
 const CERTIFICATE_TABLE: usize = 4;
 
@@ -135,9 +137,9 @@ pub(crate) fn is_object(file: Region<'_>) -> bool {
     MACHINES.contains(&header.machine) && header.size_of_optional_header == 0
 }
 
-/// An image cuts the names of its sections to 8 bytes.
-pub(crate) fn holds_bundles(name: &[u8]) -> bool {
-    name == b".hip_fat" || name == b".hip_fatbin"
+/// Whether a section's name is `full`, or the first 8 bytes of that, which are all that an image keeps.
+pub(crate) fn is_named(name: &[u8], full: &str) -> bool {
+    name == full.as_bytes() || name == &full.as_bytes()[..8]
 }
 
 /// A header's `field` has a short name, or a slash and the decimal offset of a long one.

@@ -9,7 +9,7 @@
 //! ```
 
 use super::hip::{BUNDLES, RECORDS};
-use super::pe;
+use super::pe::is_named;
 use crate::container::bytes::region::{Region, sort_disjoint};
 use crate::container::offload::bundle::{self, Entry};
 use crate::container::offload::{compressed, image};
@@ -37,14 +37,9 @@ pub(crate) struct HostSections<'a> {
     pub has_nvidia_code: bool,
 }
 
-/// A Windows image cuts the names of its sections to 8 bytes.
-fn is_named(name: &[u8], full: &str) -> bool {
-    name == full.as_bytes() || name == &full.as_bytes()[..8]
-}
-
 /// Whether the file is damaged if a section of this name cannot be read.
 pub(super) fn is_for_gpu_code(name: &[u8]) -> bool {
-    pe::holds_bundles(name) || is_named(name, image::SECTION) || name.starts_with(bundle::MAGIC)
+    is_named(name, BUNDLES) || is_named(name, image::SECTION) || name.starts_with(bundle::MAGIC)
 }
 
 impl<'a> HostSections<'a> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
 use crate::container::bytes::region::Region;
+use crate::container::host::hip::{BUNDLES, RECORDS};
 use crate::container::host::pe::{self, Tables};
 use crate::container::host::pe_records::SectionHeader;
 use crate::container::write_back::grow::obstacle::Obstacle;
@@ -27,7 +28,7 @@ impl<'a> Coff<'a> {
         let tables = Tables::read(file)?;
         let (sections, names): (Vec<_>, Vec<_>) =
             tables.named_sections(file, limits)?.into_iter().unzip();
-        let mut found = (0..names.len()).filter(|&index| pe::holds_bundles(names[index]));
+        let mut found = (0..names.len()).filter(|&index| pe::is_named(names[index], BUNDLES));
         let (Some(bundles), None) = (found.next(), found.next()) else {
             return Err(Obstacle::SeveralSections.at(file.start));
         };
@@ -52,9 +53,9 @@ impl<'a> Coff<'a> {
         self.tables.sections + (self.sections.len() * SectionHeader::SIZE) as u64
     }
 
-    /// Whether the section at `index` has the records that register the bundles. An image cuts its name.
+    /// Whether the section at `index` has the records that register the bundles.
     pub fn has_records(&self, index: usize) -> bool {
-        matches!(self.names[index], b".hipFatB" | b".hipFatBinSegment")
+        pe::is_named(self.names[index], RECORDS)
     }
 
     pub fn data(&self, section: &SectionHeader) -> Result<Region<'a>> {
