@@ -10,6 +10,7 @@ mod archive;
 mod assemble;
 mod change;
 mod elf_pointers;
+mod elf_segments;
 mod fit;
 mod grow;
 mod packing;

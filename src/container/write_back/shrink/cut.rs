@@ -24,13 +24,11 @@ use crate::container::elf::Elf;
 use crate::container::elf::write::{
     E_PHNUM, E_PHOFF, E_SHOFF, PROGRAM_HEADER_SIZE, SH_OFFSET, segment_table,
 };
+use crate::container::write_back::elf_segments::{MOST_SEGMENTS, PAGE, bytes_in, loads_more_after};
 use crate::error::Result;
 
-const PAGE: u64 = 4096;
 /// The alignment of the tables of headers.
 pub(crate) const TABLE_ALIGNMENT: u64 = 8;
-/// One more program header must still leave `e_phnum` below the values that ELF reserves.
-const MOST_SEGMENTS: usize = 0xfff0;
 
 /// The load segment that holds the section.
 #[derive(Clone, Copy, Debug)]
@@ -83,11 +81,11 @@ impl<'e, 'a> Cut<'e, 'a> {
         match cut.segments_over(section_end)[..] {
             [] => {}
             [index] if cut.can_split(index, section_end) => {
-                let has_tail = cut.loads_more_after(index, section_end);
+                let has_tail = loads_more_after(elf, &cut.segments[index], section_end);
                 cut.holder = Some(Holder { index, has_tail });
                 // With no section after ours, the segment may still end with a table from an earlier cut.
                 if !has_tail {
-                    cut.old_end = end_of(&cut.segments[index]);
+                    cut.old_end = bytes_in(&cut.segments[index]).end;
                 }
             }
             _ => return Ok(None),
@@ -102,7 +100,7 @@ impl<'e, 'a> Cut<'e, 'a> {
     fn segments_over(&self, section_end: u64) -> Vec<usize> {
         let mut indexes = Vec::new();
         for (index, segment) in self.segments.iter().enumerate() {
-            if segment.p_offset < section_end && self.start < end_of(segment) {
+            if segment.p_offset < section_end && self.start < bytes_in(segment).end {
                 indexes.push(index);
             }
         }
@@ -113,20 +111,9 @@ impl<'e, 'a> Cut<'e, 'a> {
         let segment = &self.segments[index];
         segment.p_type == PT_LOAD
             && segment.p_offset <= self.start
-            && (section_end..=self.elf.file.len() as u64).contains(&end_of(segment))
+            && (section_end..=self.elf.file.len() as u64).contains(&bytes_in(segment).end)
             && segment.p_memsz >= segment.p_filesz
             && self.segments.len() < MOST_SEGMENTS
-    }
-
-    fn loads_more_after(&self, index: usize, section_end: u64) -> bool {
-        let segment = &self.segments[index];
-        let rest = section_end..end_of(segment);
-        segment.p_memsz > segment.p_filesz
-            || self
-                .elf
-                .sections
-                .iter()
-                .any(|other| other.is_alloc() && rest.contains(&other.sh_offset))
     }
 
     /// The table moves if it gets longer, or if it lies in the bytes that are replaced.
@@ -150,7 +137,7 @@ impl<'e, 'a> Cut<'e, 'a> {
     fn later_alignment(&self, section_end: u64) -> u64 {
         let mut alignment = if self.holder.is_some() { PAGE } else { TABLE_ALIGNMENT };
         for segment in &self.segments {
-            if end_of(segment) > self.old_end {
+            if bytes_in(segment).end > self.old_end {
                 alignment = alignment.max(segment.p_align);
             }
         }
@@ -228,7 +215,7 @@ impl<'e, 'a> Cut<'e, 'a> {
         let whole = &self.segments[holder.index];
         segments[holder.index] = self.piece_of(whole, whole.p_offset, self.head_end());
         if holder.has_tail {
-            let mut tail = self.piece_of(whole, self.tail_start(), end_of(whole));
+            let mut tail = self.piece_of(whole, self.tail_start(), bytes_in(whole).end);
             // The tail keeps the zeroed memory that follows the segment's bytes.
             tail.p_memsz += whole.p_memsz - whole.p_filesz;
             segments.insert(holder.index + 1, tail);
@@ -261,9 +248,4 @@ impl<'e, 'a> Cut<'e, 'a> {
             ..whole.clone()
         }
     }
-}
-
-/// The end of a segment's bytes in the file.
-fn end_of(segment: &ProgramHeader) -> u64 {
-    segment.p_offset.saturating_add(segment.p_filesz)
 }

@@ -11,14 +11,12 @@ use goblin::elf::{ProgramHeader, SectionHeader};
 
 use crate::container::elf::Elf;
 use crate::container::elf::write::{ELF_HEADER_SIZE, PROGRAM_HEADER_SIZE, SECTION_HEADER_SIZE};
+use crate::container::write_back::elf_segments::{MOST_SEGMENTS, bytes_in, loads_more_after};
 use crate::container::write_back::grow::obstacle::Obstacle;
 use crate::error::Result;
 
-pub(super) const PAGE: u64 = 4096;
 /// No CPU has a larger address space than this.
 const ADDRESS_SPACE: u64 = 1 << 57;
-/// Two more program headers must still leave `e_phnum` below the values that ELF reserves.
-const MOST_SEGMENTS: usize = 0xfff0;
 
 /// The load segment that holds the section.
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +34,6 @@ pub(super) fn bytes_of(section: &SectionHeader) -> Range<u64> {
         return 0..0;
     }
     section.sh_offset..section.sh_offset.saturating_add(section.sh_size)
-}
-
-/// The bytes of a segment in the file.
-pub(super) fn bytes_in(segment: &ProgramHeader) -> Range<u64> {
-    segment.p_offset..segment.p_offset.saturating_add(segment.p_filesz)
 }
 
 pub(super) fn section_table(elf: &Elf<'_>) -> Range<u64> {
@@ -76,7 +69,7 @@ pub(super) fn holder_of(
     }
     match over[..] {
         [index] if !elf.is_unlinked() && loads(&segments[index], section) => {
-            let has_tail = loads_more_after(elf, &segments[index], section);
+            let has_tail = loads_more_after(elf, &segments[index], bytes_of(section).end);
             let can_lengthen = !has_tail && is_last(segments, &segments[index], section);
             Ok(Some(Holder { index, has_tail, can_lengthen }))
         }
@@ -119,12 +112,6 @@ fn loads(segment: &ProgramHeader, section: &SectionHeader) -> bool {
         && segment.p_offset <= section.sh_offset
         && bytes_of(section).end <= bytes_in(segment).end
         && section.sh_addr == segment.p_vaddr + (section.sh_offset - segment.p_offset)
-}
-
-fn loads_more_after(elf: &Elf<'_>, segment: &ProgramHeader, section: &SectionHeader) -> bool {
-    let rest = bytes_of(section).end..bytes_in(segment).end;
-    segment.p_memsz > segment.p_filesz
-        || elf.sections.iter().any(|other| other.is_alloc() && rest.contains(&other.sh_offset))
 }
 
 /// Whether the section ends its holder, and no segment lies beyond that in memory or in the file.

@@ -17,11 +17,12 @@ use goblin::elf::section_header::{
 };
 use goblin::elf::{ProgramHeader, SectionHeader};
 
-use super::extents::{bytes_in, bytes_of, overlap, section_table};
+use super::extents::{bytes_of, overlap, section_table};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
 use crate::container::elf::write::{ELF_HEADER_SIZE, PROGRAM_HEADER_SIZE, Sym64};
 use crate::container::elf::{DynamicEntry, Elf};
+use crate::container::write_back::elf_segments::bytes_in;
 use crate::container::write_back::grow::obstacle::Obstacle;
 use crate::error::Result;
 use crate::text::Text;

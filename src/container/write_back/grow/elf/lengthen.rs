@@ -2,11 +2,12 @@
 
 use goblin::elf::ProgramHeader;
 
-use super::extents::{Holder, PAGE, bytes_of};
+use super::extents::{Holder, bytes_of};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::rope::Rope;
 use crate::container::elf::Elf;
 use crate::container::elf::write::{E_SHOFF, SH_OFFSET, SH_SIZE, segment_table};
+use crate::container::write_back::elf_segments::PAGE;
 
 /// Puts `contents` into the section at `index`. What follows it in the file moves by whole pages.
 pub(super) fn apply(

@@ -14,7 +14,7 @@ use std::ops::Range;
 use goblin::elf::program_header::{PF_R, PT_LOAD, PT_PHDR};
 use goblin::elf::{ProgramHeader, SectionHeader};
 
-use super::extents::{Holder, PAGE, bytes_in, bytes_of, section_table};
+use super::extents::{Holder, bytes_of, section_table};
 use super::front::Front;
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
@@ -24,6 +24,7 @@ use crate::container::elf::write::{
     E_PHNUM, E_PHOFF, E_SHOFF, ELF_HEADER_SIZE, PROGRAM_HEADER_SIZE, SH_FLAGS, SectionExtent,
     segment_table,
 };
+use crate::container::write_back::elf_segments::{PAGE, bytes_in};
 use crate::container::write_back::grow::obstacle::Obstacle;
 use crate::error::Result;
 
