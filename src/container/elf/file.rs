@@ -160,6 +160,11 @@ impl<'a> Elf<'a> {
         self.header.e_type == ET_REL
     }
 
+    /// The value of a symbol at the start of a section: its address, or 0 in an object file.
+    pub fn base_of(&self, section: usize) -> u64 {
+        if self.is_unlinked() { 0 } else { self.sections[section].sh_addr }
+    }
+
     /// The section that a table entry at offset `named_at` refers to.
     pub fn section(&self, index: usize, named_at: usize) -> Result<&SectionHeader> {
         self.sections.get(index).ok_or_else(|| {

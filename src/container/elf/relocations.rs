@@ -170,10 +170,8 @@ impl<'a> Elf<'a> {
         if symbol.st_shndx != section || !(1..SHN_LORESERVE as usize).contains(&section) {
             return None;
         }
-        let header = &self.sections[section];
-        let base = if self.is_unlinked() { 0 } else { header.sh_addr };
-        let offset = symbol.st_value.checked_sub(base)?;
-        if offset > header.sh_size {
+        let offset = symbol.st_value.checked_sub(self.base_of(section))?;
+        if offset > self.sections[section].sh_size {
             return None;
         }
         Some(self.offset_of(Place { section, offset }))

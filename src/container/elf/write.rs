@@ -2,12 +2,14 @@
 
 use std::mem::offset_of;
 
+use goblin::elf::section_header::{SHT_DYNSYM, SHT_SYMTAB};
 use goblin::elf::{ProgramHeader, SectionHeader};
 use goblin::elf64::header::Header as Header64;
 use goblin::elf64::section_header::SectionHeader as SectionHeader64;
 
 use super::file::Elf;
 use crate::container::bytes::record::{Record, record};
+use crate::error::Result;
 
 pub(crate) const E_PHOFF: usize = offset_of!(Header64, e_phoff);
 pub(crate) const E_SHOFF: usize = offset_of!(Header64, e_shoff);
@@ -63,6 +65,17 @@ impl Elf<'_> {
     pub fn section_field(&self, index: usize, field: usize) -> usize {
         let table = self.file.start + self.header.e_shoff as usize;
         table + index * SectionHeader::size(self.context) + field
+    }
+
+    /// The entries of every symbol table, each with its offset in the outermost buffer.
+    pub fn symbol_records(&self) -> Result<impl Iterator<Item = (usize, Sym64)>> {
+        let mut tables = Vec::new();
+        for section in &self.sections {
+            if matches!(section.sh_type, SHT_SYMTAB | SHT_DYNSYM) {
+                tables.push(self.data(section)?);
+            }
+        }
+        Ok(tables.into_iter().flat_map(|table| table.table()))
     }
 }
 

@@ -5,14 +5,13 @@ use std::mem::offset_of;
 use goblin::elf::SectionHeader;
 use goblin::elf::header::{EM_AARCH64, EM_PPC64, EM_X86_64};
 use goblin::elf::reloc::{R_AARCH64_RELATIVE, R_X86_64_RELATIVE};
-use goblin::elf::section_header::{SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
+use goblin::elf::section_header::SHT_RELA;
 use goblin::elf::sym::{STT_SECTION, Sym, st_type};
 
 use super::packing::{NewBundle, Packing};
 use super::pointers::{OldSection, Pointer, Pointers};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
-use crate::container::elf::write::Sym64;
 use crate::container::elf::{Elf, Relocation, RelocationTable, SHT_RELR, Section};
 use crate::container::host::hip::{FatBinaryRecord, RECORDS};
 use crate::error::Result;
@@ -47,8 +46,7 @@ pub(super) fn find<'a>(
 }
 
 fn old_section<'a>(elf: &Elf<'a>, section: Section<'a>) -> OldSection<'a> {
-    // In an object file, a symbol's value counts from its section.
-    let address = if elf.is_unlinked() { 0 } else { elf.sections[section.index].sh_addr };
+    let address = elf.base_of(section.index);
     let touches_previous = elf.sections.iter().any(|other| {
         other.is_alloc()
             && other.sh_size > 0
@@ -154,23 +152,18 @@ pub(super) fn update_symbols(
     packing: &Packing,
     edits: &mut Edits,
 ) -> Result<()> {
-    for table in &elf.sections {
-        if !matches!(table.sh_type, SHT_SYMTAB | SHT_DYNSYM) {
+    for (start, mut symbol) in elf.symbol_records()? {
+        if usize::from(symbol.st_shndx) != section {
             continue;
         }
-        for (start, mut symbol) in elf.data(table)?.table::<Sym64>() {
-            if usize::from(symbol.st_shndx) != section {
-                continue;
-            }
-            if symbol.st_size != 0
-                && st_type(symbol.st_info) != STT_SECTION
-                && let Some(size) = packing.new_size(symbol.st_value)
-            {
-                symbol.st_size = size;
-            }
-            symbol.st_value = packing.new_address(symbol.st_value);
-            edits.overwrite(start, &symbol.to_bytes());
+        if symbol.st_size != 0
+            && st_type(symbol.st_info) != STT_SECTION
+            && let Some(size) = packing.new_size(symbol.st_value)
+        {
+            symbol.st_size = size;
         }
+        symbol.st_value = packing.new_address(symbol.st_value);
+        edits.overwrite(start, &symbol.to_bytes());
     }
     Ok(())
 }

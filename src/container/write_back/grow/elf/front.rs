@@ -13,14 +13,14 @@ use goblin::elf::dynamic::{
 use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD, PT_PHDR};
 use goblin::elf::section_header::{
     SHT_DYNSYM, SHT_GNU_HASH, SHT_GNU_VERDEF, SHT_GNU_VERNEED, SHT_GNU_VERSYM, SHT_HASH, SHT_NOTE,
-    SHT_STRTAB, SHT_SYMTAB,
+    SHT_STRTAB,
 };
 use goblin::elf::{ProgramHeader, SectionHeader};
 
 use super::extents::{bytes_of, overlap, section_table};
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
-use crate::container::elf::write::{ELF_HEADER_SIZE, PROGRAM_HEADER_SIZE, Sym64};
+use crate::container::elf::write::{ELF_HEADER_SIZE, PROGRAM_HEADER_SIZE};
 use crate::container::elf::{DynamicEntry, Elf};
 use crate::container::write_back::elf_segments::bytes_in;
 use crate::container::write_back::grow::obstacle::Obstacle;
@@ -125,19 +125,14 @@ impl Front {
                 }
             }
         }
-        for table in &elf.sections {
-            if !matches!(table.sh_type, SHT_SYMTAB | SHT_DYNSYM) {
-                continue;
-            }
-            for (start, mut symbol) in elf.data(table)?.table::<Sym64>() {
-                // Linkers put `__ehdr_start` and its like into the first section, at an address before it.
-                if let Some(section) = elf.sections.get(usize::from(symbol.st_shndx))
-                    && self.evicts(section)
-                    && symbol.st_value >= section.sh_addr
-                {
-                    symbol.st_value = symbol.st_value.wrapping_add(distance);
-                    edits.overwrite(start, &symbol.to_bytes());
-                }
+        for (start, mut symbol) in elf.symbol_records()? {
+            // Linkers put `__ehdr_start` and its like into the first section, at an address before it.
+            if let Some(section) = elf.sections.get(usize::from(symbol.st_shndx))
+                && self.evicts(section)
+                && symbol.st_value >= section.sh_addr
+            {
+                symbol.st_value = symbol.st_value.wrapping_add(distance);
+                edits.overwrite(start, &symbol.to_bytes());
             }
         }
         Ok(())

@@ -7,13 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use goblin::elf::section_header::{SHT_DYNSYM, SHT_RELA, SHT_SYMTAB};
+use goblin::elf::section_header::SHT_RELA;
 use goblin::elf::sym::{STT_SECTION, st_type};
 
 use crate::container::bytes::edit::Edits;
 use crate::container::bytes::record::Record;
 use crate::container::bytes::rope::Rope;
-use crate::container::elf::write::Sym64;
 use crate::container::elf::{Elf, RelocationTable, SHT_RELR, Section};
 use crate::container::offload::image::{self, Image, NewImage};
 use crate::container::write_back::elf_pointers::is_address;
@@ -59,7 +58,7 @@ impl<'e, 'a> Images<'e, 'a> {
         mut changed: BTreeMap<usize, NewImage>,
         new_address: Option<u64>,
     ) -> Self {
-        let old_address = if elf.is_unlinked() { 0 } else { elf.sections[section.index].sh_addr };
+        let old_address = elf.base_of(section.index);
         let mut images = Self {
             elf,
             section,
@@ -149,23 +148,18 @@ impl<'e, 'a> Images<'e, 'a> {
 
     pub fn update_symbols(&self, edits: &mut Edits) -> Result<()> {
         let distance = self.new_address.wrapping_sub(self.old_addresses.start);
-        for table in &self.elf.sections {
-            if !matches!(table.sh_type, SHT_SYMTAB | SHT_DYNSYM) {
+        for (start, mut symbol) in self.elf.symbol_records()? {
+            if usize::from(symbol.st_shndx) != self.section.index {
                 continue;
             }
-            for (start, mut symbol) in self.elf.data(table)?.table::<Sym64>() {
-                if usize::from(symbol.st_shndx) != self.section.index {
-                    continue;
+            match self.spans.get(&symbol.st_value) {
+                Some(span) if st_type(symbol.st_info) != STT_SECTION => {
+                    symbol.st_value = span.new.start;
+                    symbol.st_size = span.new.end - span.new.start;
                 }
-                match self.spans.get(&symbol.st_value) {
-                    Some(span) if st_type(symbol.st_info) != STT_SECTION => {
-                        symbol.st_value = span.new.start;
-                        symbol.st_size = span.new.end - span.new.start;
-                    }
-                    _ => symbol.st_value = symbol.st_value.wrapping_add(distance),
-                }
-                edits.overwrite(start, &symbol.to_bytes());
+                _ => symbol.st_value = symbol.st_value.wrapping_add(distance),
             }
+            edits.overwrite(start, &symbol.to_bytes());
         }
         Ok(())
     }
