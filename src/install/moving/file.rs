@@ -42,13 +42,11 @@ impl<T> Mover<'_, T> {
         // A file that gets a new name leaves its source where that is, so it need not hold both.
         let is_renamed = !port.keeps_label() && self.new_name(member, kind).is_some();
         let port = port.keep_source(port.keeps_source() && !is_renamed);
-        let mut output = None;
-        let assessment = if self.stage.is_some() {
-            let (assessment, rewritten) = port.attempt(program)?;
-            output = Some(rewritten);
-            assessment
+        let (assessment, output) = if self.stage.is_some() {
+            let (assessment, output) = port.attempt(program)?;
+            (assessment, Some(output))
         } else {
-            port.check(program)?
+            (port.check(program)?, None)
         };
         let mut file = FileMove {
             name: member.name.clone(),
@@ -62,19 +60,17 @@ impl<T> Mover<'_, T> {
             file.new_name = self.free_name(member, kind)?;
         }
 
-        let mut changes = Changes::default();
-        if let Some(output) = output {
-            match port.permit(&file.assessment, &output) {
-                Err(error) if error.kind().is_refusal() => file.refusal = Some(error),
-                permitted => {
-                    permitted?;
-                    let is_changed = !output.is_unchanged();
-                    file.breaks_signature = is_changed && program.is_signed();
-                    let new_name = file.new_name.as_deref();
-                    changes = self.put(member, new_name, Contents::Code(&output), is_changed)?;
-                }
+        let Some(output) = output else { return Ok(Outcome::of(file)) };
+        if let Err(error) = port.permit(&file.assessment, &output) {
+            if !error.kind().is_refusal() {
+                return Err(error);
             }
+            return Ok(Outcome::of(FileMove { refusal: Some(error), ..file }));
         }
+        let is_changed = !output.is_unchanged();
+        file.breaks_signature = is_changed && program.is_signed();
+        let new_name = file.new_name.as_deref();
+        let changes = self.put(member, new_name, Contents::Code(&output), is_changed)?;
         Ok(Outcome { changes, ..Outcome::of(file) })
     }
 

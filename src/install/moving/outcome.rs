@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::report::{FileMove, refusal, worst};
+use super::report::{FileMove, refusal};
 use crate::error::Result;
 use crate::install::changes::Changes;
 use crate::install::store::Skipped;
@@ -62,8 +62,9 @@ impl<T> Outcome<T> {
         all
     }
 
+    /// The worst of its files'.
     pub fn verdict(&self) -> Verdict {
-        worst(&self.files)
+        self.files.iter().map(|file| file.assessment.verdict).max().unwrap_or_default()
     }
 
     /// Whether the GPU finds and loads its code as it is.

@@ -71,10 +71,6 @@ impl FileMove {
     }
 }
 
-pub(super) fn worst(files: &[FileMove]) -> Verdict {
-    files.iter().map(|file| file.assessment.verdict).max().unwrap_or_default()
-}
-
 pub(super) fn refusal(message: impl Display) -> Error {
     Error::new(ErrorKind::Refused, message)
 }

@@ -47,7 +47,7 @@ impl<T: Send> Mover<'_, T> {
         for candidate in preferred {
             let is_given_up = AtomicBool::new(false);
             let pairs = XnackPairs::among(&candidate.members);
-            let mut code = with_role(&candidate.members, |role| role != Role::Index);
+            let mut code = code_among(&candidate.members);
             code.sort_by_key(|member| member.size);
             let mut outcome = self.for_each(set, &code, |member| {
                 if is_given_up.load(Ordering::Relaxed) {
@@ -101,7 +101,7 @@ impl<T: Send> Mover<'_, T> {
     /// Moves `members`, which are the files of one source.
     fn move_from(&self, set: &Set, members: &[&Member]) -> Outcome<T> {
         let pairs = XnackPairs::among(members);
-        let code = with_role(members, |role| role != Role::Index);
+        let code = code_among(members);
         let outcome = self.for_each(set, &code, |member| self.move_own_code(set, member, pairs));
         self.completed(set, members, outcome)
     }
@@ -126,7 +126,7 @@ impl<T: Send> Mover<'_, T> {
         }
         code.caveats.extend(missing_file(set, members));
         let from = self.gpu_to_replace(members, &code);
-        let mut others = with_role(members, |role| role == Role::Index);
+        let mut others = indexes_among(members);
         others.extend(set.shared());
         let rest = self.for_each(set, &others, |member| match member.role {
             Role::Index => self.move_index(member, from.as_deref()),
@@ -187,8 +187,12 @@ fn missing_file(set: &Set, members: &[&Member]) -> Option<String> {
     None
 }
 
-fn with_role<'s>(members: &[&'s Member], is_wanted: impl Fn(Role) -> bool) -> Vec<&'s Member> {
-    members.iter().copied().filter(|member| is_wanted(member.role)).collect()
+fn code_among<'s>(members: &[&'s Member]) -> Vec<&'s Member> {
+    members.iter().copied().filter(|member| member.role != Role::Index).collect()
+}
+
+fn indexes_among<'s>(members: &[&'s Member]) -> Vec<&'s Member> {
+    members.iter().copied().filter(|member| member.role == Role::Index).collect()
 }
 
 /// A host whose code is in the archives of other GPUs, but not in those that are `chosen`.
