@@ -1,4 +1,4 @@
-//! What `prune` and `retarget` share when they change a whole install.
+//! What commands share when they change a whole install or folder.
 
 use std::path::Path;
 

@@ -8,10 +8,9 @@ use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 
+use super::changing;
 use crate::args::{self, Output, Reading, Select};
-use crate::files::Unread;
-use crate::files::folders;
-use crate::files::{Original, OutputFolder, Staged};
+use crate::files::{Original, OutputFolder, Staged, Unread, folders};
 use crate::output::console::{self, Stdout, counted, shown};
 use crate::output::findings::{self, FindingJson, UncheckedJson};
 use crate::output::json::{self, Stream};
@@ -73,8 +72,7 @@ impl Lint {
         }
         let linted =
             if self.file.is_dir() { self.lint_folder(&lint)? } else { self.lint_file(&lint)? };
-        let is_any_selected = linted.reports().any(|one| one.checked() + one.unchecked().len() > 0);
-        self.select.check_found(is_any_selected)?;
+        self.select.check_found(linted.reports().any(has_selected_code))?;
 
         let dropped: Vec<_> = linted.reports().map(LintReport::dropped_sections).collect();
         if let Some(warning) = report::dropped_sections_warning(&dropped) {
@@ -98,7 +96,7 @@ impl Lint {
             let writer = self.output.prepare(&self.file, &[])?;
             args::with_program(&self.file, &options, |program| {
                 let (report, rewritten) = lint.fix(program)?;
-                self.select.check_found(report.checked() + report.unchecked().len() > 0)?;
+                self.select.check_found(has_selected_code(&report))?;
                 written = writer.write_rewritten(program, &rewritten)?;
                 Ok(report)
             })?
@@ -119,14 +117,11 @@ impl Lint {
         for (file, Member { report, staged, breaks_signature }) in members {
             all_staged.extend(staged.transpose()?);
             if breaks_signature {
-                log::warn!(
-                    "the signature of {} no longer holds after this change; sign it again",
-                    shown(&file)
-                );
+                changing::warn_of_signature(&file);
             }
             linted.files.push((file, report));
         }
-        let is_any_selected = linted.reports().any(|one| one.checked() + one.unchecked().len() > 0);
+        let is_any_selected = linted.reports().any(has_selected_code);
         if let Some(output) = output
             && linted.unread.is_harmless()
             && (is_any_selected || self.select.is_everything())
@@ -174,15 +169,23 @@ impl Lint {
             }
             print_report(out, report)?;
         }
-        let checked = linted.reports().map(LintReport::checked).sum();
         let found: usize = linted.reports().map(|report| report.findings().len()).sum();
-        write!(out, "{} checked: {}", counted(checked, "kernel"), counted(found, "finding"))?;
+        write!(
+            out,
+            "{} checked: {}",
+            counted(linted.checked(), "kernel"),
+            counted(found, "finding")
+        )?;
         if self.fix {
             write!(out, ", {} fixed", found - linted.left())?;
         }
         writeln!(out)?;
         if self.fix { console::print_written(out, linted.written) } else { Ok(()) }
     }
+}
+
+fn has_selected_code(report: &LintReport) -> bool {
+    report.checked() > 0 || !report.unchecked().is_empty()
 }
 
 fn print_report(out: &mut Stdout, report: &LintReport) -> io::Result<()> {
@@ -206,6 +209,10 @@ impl Linted<'_> {
         self.files.iter().map(|(_, report)| report)
     }
 
+    fn checked(&self) -> usize {
+        self.reports().map(LintReport::checked).sum()
+    }
+
     fn left(&self) -> usize {
         self.reports().map(LintReport::left).sum()
     }
@@ -221,7 +228,7 @@ impl Linted<'_> {
                 .map(move |unchecked| findings::unchecked_json(path, unchecked))
         });
         LintJson {
-            checked: self.reports().map(LintReport::checked).sum(),
+            checked: self.checked(),
             left: self.left(),
             findings: Stream::new(findings),
             unchecked: Stream::new(unchecked),

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use amdpatch::emulate::{Argument, Launch, Mapping, RunError, Summary};
+use amdpatch::emulate::{Argument, Fault, Launch, Mapping, RunError, Summary};
 use amdpatch::{Kernel, Limits, Object, Program, Selection, TargetFilter};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
@@ -208,14 +208,14 @@ impl Run {
             if self.object.is_some_and(|wanted| wanted != index) {
                 continue;
             }
-            let count = candidates.len();
+            let target = match object.target() {
+                Some(target) => target.to_string(),
+                None => "an unknown GPU".to_owned(),
+            };
             for kernel in self.kernels_in(&object)? {
-                let target = object
-                    .target()
-                    .map_or("an unknown GPU".to_owned(), |target| target.to_string());
                 candidates.push(format!("`{}` in object {index}, for {target}", kernel.name()));
             }
-            if count == 0 && !candidates.is_empty() {
+            if found.is_none() && !candidates.is_empty() {
                 found = Some(object);
             }
         }
@@ -289,7 +289,7 @@ fn traced(
     }))
 }
 
-fn fault_as_json(fault: &amdpatch::emulate::Fault) -> serde_json::Value {
+fn fault_as_json(fault: &Fault) -> serde_json::Value {
     json!({"fault": {
         "kind": fault.kind().to_string(),
         "group": fault.wave().group,
