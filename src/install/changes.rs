@@ -102,9 +102,9 @@ pub struct NewLink {
 pub struct Changes<T> {
     /// The files that are added or replaced.
     pub written: Vec<Written<T>>,
-    /// The files that go, the links that led to them, and then the folders that they leave empty, innermost first.
+    /// The files that go, the links that would lead to nothing, and then the folders that are left empty, innermost first.
     pub removed: Vec<PathBuf>,
-    /// The links that take the place of those to a renamed file. Each is made after the removals.
+    /// The links that take the place of those to a renamed file or folder. Each is made after the removals.
     pub links: Vec<NewLink>,
     /// The files that the GPU will use as they are.
     pub used: Vec<PathBuf>,

@@ -139,6 +139,33 @@ fn a_pruned_copy_is_complete() {
 }
 
 #[test]
+fn no_link_is_left_to_a_folder_that_is_removed() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("in/hsa/gfx1030/a.co", fixture(GFX1030));
+    sandbox.write("in/hsa/gfx1201/a.co", fixture(GFX1201));
+    fs::create_dir(sandbox.path().join("in/links")).unwrap();
+    for (link, target) in [
+        ("links/newest", "../hsa/gfx1201/"),
+        ("shortcuts", "links"),
+        ("kernels", "hsa"),
+        ("gone.co", "kernels/gfx1201/a.co"),
+        ("kept.co", "kernels/gfx1030/a.co"),
+        ("circle", "circle/a.co"),
+    ] {
+        symlink(target, sandbox.path().join("in").join(link)).unwrap();
+    }
+    let before = sandbox.tree("in");
+    sandbox.run("prune in --keep gfx1030 -o out").ok();
+    assert_eq!(sandbox.files("out"), ["circle", "hsa/gfx1030/a.co", "kept.co", "kernels"]);
+    assert!(!sandbox.path().join("out/links").exists());
+
+    sandbox.run("prune in --keep gfx1030 --in-place --backup saved").ok();
+    assert!(sandbox.tree("in") == sandbox.tree("out"));
+    sandbox.tool("cp -af saved/. in");
+    assert!(sandbox.tree("in") == before);
+}
+
+#[test]
 fn a_host_that_is_named_for_another_gpu_is_not_removed() {
     let sandbox = Sandbox::with(&[]);
     for gpu in ["gfx906", "gfx1030"] {

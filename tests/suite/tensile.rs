@@ -150,6 +150,18 @@ fn a_folder_for_each_gpu_is_renamed_too() {
     assert!(!sandbox.path().join("in/gfx1030").exists());
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_renamed_folder_follows_it() {
+    let sandbox = Sandbox::with(&[]);
+    write_files_of(&sandbox, "in/gfx1030", "gfx1030", &fixture("hsa/saxpy-gfx1030.co"));
+    std::os::unix::fs::symlink("gfx1030", sandbox.path().join("in/current")).unwrap();
+    sandbox.run("retarget in --to gfx1036 --whole -o out").ok();
+    assert!(sandbox.tree("out")["current"] == Node::Link("gfx1036".into()));
+    sandbox.run(RETARGET).ok();
+    assert!(sandbox.tree("in") == sandbox.tree("out"));
+}
+
 #[test]
 fn tuned_kernels_are_preferred_to_a_nearer_gpus_slow_ones() {
     let sandbox = library();
