@@ -6,6 +6,7 @@ use goblin::elf::program_header::{PT_LOAD, PT_PHDR};
 use goblin::elf::section_header::{SHT_DYNSYM, SHT_NOBITS, SHT_RELA, SHT_SYMTAB};
 use goblin::elf::{Elf, ProgramHeader, SectionHeader};
 
+use crate::growing_hosts::bundle_offsets;
 use crate::support::*;
 
 fn loads<'a>(elf: &'a Elf<'_>) -> impl Iterator<Item = &'a ProgramHeader> {
@@ -233,5 +234,36 @@ fn symbols_follow_their_bundles_however_they_are_linked() {
         if is_program && let Some(first) = loads(&elf).next() {
             assert!(first.file_range().contains(&(elf.header.e_phoff as usize)));
         }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn no_bundle_moves_if_something_could_not_follow() {
+    let kept = fixture("hsa/mix-gfx1030.co");
+    let large = [fixture("hsa/mix-gfx1201.co"), vec![0; 100_000]].concat();
+    let bundle = amdpatch_testkit::bundle::plain(&[("gfx1030", &kept), ("gfx1201", &large)], 4096);
+    let sandbox = Sandbox::with(&[("bundle", &bundle)]);
+    let mut units = String::new();
+    for name in ["first", "second"] {
+        units += &format!(
+            ".section .hip_fatbin,\"a\"\n.p2align 12\n{name}: .incbin \"bundle\"
+            .section .hipFatBinSegment,\"aw\"\n.p2align 3\n.long 0x48495046, 1\n.quad {name}, 0\n"
+        );
+    }
+    for (rest, flags, moves) in [
+        ("", "", true),
+        (".data\n.quad second + 8", "", false),
+        (".text\nlea second(%rip), %rax", "--emit-relocs", false),
+        ("", "--pack-dyn-relocs=android --apply-dynamic-relocs", false),
+    ] {
+        sandbox.write("in.s", format!("{units}{rest}\n"));
+        sandbox.tool("llvm-mc-22 -triple=x86_64-linux -filetype=obj in.s -o in.o");
+        sandbox.tool(&format!("ld.lld-22 -shared {flags} in.o -o linked"));
+        let file = sandbox.read("linked");
+        let output = pruned(&file, &["gfx1030"]).unwrap();
+        assert_eq!(bundle_offsets(&output) != bundle_offsets(&file), moves, "{rest} {flags}");
+        assert_eq!(registered(&output), bundle_offsets(&output), "{rest} {flags}");
+        assert!(output.len() < file.len() && targets(&output) == ["gfx1030", "gfx1030"]);
     }
 }

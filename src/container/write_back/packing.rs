@@ -46,10 +46,10 @@ impl Packing {
             let next_page = contents.len().next_multiple_of(bundle::ALIGNMENT);
             let offset = if old_offset < contents.len() {
                 next_page
-            } else if pointers.is_registered(old_address) {
+            } else if pointers.is_registered(old_address) && pointers.stray.is_none() {
                 next_page.min(old_offset)
             } else {
-                // Only code could lead to a bundle that has no record, so that one stays if it can.
+                // What leads to this bundle may be unable to follow it, so it stays if it can.
                 old_offset
             };
             contents.pad_to(offset);

@@ -7,8 +7,8 @@
 //!
 //! This assumes an ELF64 file with one `.hip_fatbin` section, and that no bundle outgrows its old
 //! room. It guarantees that everything outside that section keeps its address, so no code of the host
-//! changes. A bundle moves only if a record points at it, and then its records, relocations and
-//! symbols follow it.
+//! changes. A bundle moves only if a record points at it and no reference into the section is a stray,
+//! and then its records, relocations and symbols follow it.
 
 mod cut;
 
