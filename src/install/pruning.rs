@@ -75,12 +75,15 @@ impl Install {
 
         let mut all =
             Pruning { libraries: Vec::new(), skipped: Vec::new(), changes: Changes::default() };
-        let mut served = BTreeSet::new();
+        let mut served: BTreeSet<Target> = BTreeSet::new();
+        let mut with_source: BTreeSet<Target> = BTreeSet::new();
         for (library, by_set) in self.libraries.iter().zip(by_library) {
             let mut summary = LibraryPruning::of(library);
             for outcome in by_set.into_iter().flatten() {
-                if let Outcome::Serves(targets) = &outcome {
-                    served.extend(targets.iter().copied());
+                match &outcome {
+                    Outcome::Serves(targets) => served.extend(targets),
+                    Outcome::HasSource(targets) => with_source.extend(targets),
+                    _ => {}
                 }
                 all.add(outcome, &mut summary);
             }
@@ -89,14 +92,24 @@ impl Install {
         }
         let is_complete =
             all.skipped.iter().chain(self.skipped()).all(|one| !one.may_hold_gpu_code);
-        if is_complete && let Some(target) = keep.iter().find(|target| !served.contains(target)) {
-            let message =
-                format!("no library has code for {target}; retarget the install to it first");
-            return Err(Error::new(ErrorKind::Refused, message).with_remedy(Remedy::Retarget));
+        if is_complete && let Some(&target) = keep.iter().find(|target| !served.contains(target)) {
+            return Err(nothing_for(target, with_source.contains(&target)));
         }
         all.changes.complete(&self.files.entries);
         Ok(all)
     }
+}
+
+/// The error for an install that has no code for `target`.
+fn nothing_for(target: Target, has_source: bool) -> Error {
+    if has_source {
+        let message = format!("no library has code for {target}; retarget the install to it first");
+        return Error::new(ErrorKind::Refused, message).with_remedy(Remedy::Retarget);
+    }
+    let message = format!(
+        "no library has code for {target}, or for another GPU of its generation; install a build for it"
+    );
+    Error::new(ErrorKind::Refused, message)
 }
 
 impl LibraryPruning {
@@ -122,6 +135,8 @@ enum Outcome<T> {
     /// It has code for these of the GPUs to keep.
     Serves(Vec<Target>),
     Lacks(Vec<Target>),
+    /// It lacks these, but has code of their generation.
+    HasSource(Vec<Target>),
     LeftWhole(PathBuf),
     Removed {
         name: PathBuf,
@@ -143,7 +158,7 @@ struct Shrunk<T> {
 impl<T> Pruning<T> {
     fn add(&mut self, outcome: Outcome<T>, library: &mut LibraryPruning) {
         match outcome {
-            Outcome::Serves(_) => {}
+            Outcome::Serves(_) | Outcome::HasSource(_) => {}
             Outcome::Lacks(targets) => library.lacks.extend(targets),
             Outcome::LeftWhole(name) => library.left_whole.push(name),
             Outcome::Removed { name, size } => {
@@ -170,22 +185,31 @@ impl<T> Pruning<T> {
 struct Coverage {
     served: Vec<Target>,
     lacking: Vec<Target>,
-    can_prune: bool,
+    /// Those of `lacking` that some of the code could be retargeted to.
+    with_source: Vec<Target>,
 }
 
 impl Coverage {
     fn of(keep: &[Target], offered: &BTreeSet<Target>) -> Self {
         let (lacking, served): (Vec<Target>, Vec<Target>) =
             keep.iter().partition(|&&target| loaded_on(target, offered).is_empty());
-        let has_source = |target: &Target| {
+        let mut with_source = lacking.clone();
+        with_source.retain(|target| {
             offered.iter().any(|other| other.gpu().family() == target.gpu().family())
-        };
-        let can_prune = !served.is_empty() && !lacking.iter().any(has_source);
-        Self { served, lacking, can_prune }
+        });
+        Self { served, lacking, with_source }
+    }
+
+    fn can_prune(&self) -> bool {
+        !self.served.is_empty() && self.with_source.is_empty()
     }
 
     fn outcomes<T>(&self) -> Vec<Outcome<T>> {
-        vec![Outcome::Serves(self.served.clone()), Outcome::Lacks(self.lacking.clone())]
+        vec![
+            Outcome::Serves(self.served.clone()),
+            Outcome::Lacks(self.lacking.clone()),
+            Outcome::HasSource(self.with_source.clone()),
+        ]
     }
 }
 
@@ -206,7 +230,7 @@ impl<T: Send> Pruner<'_, T> {
         let offered = set.offered();
         let coverage = Coverage::of(self.keep, &offered);
         let mut outcomes = coverage.outcomes();
-        if !coverage.can_prune {
+        if !coverage.can_prune() {
             self.files.progress.advance(set.members.len());
             outcomes.push(Outcome::LeftWhole(set.name.clone()));
             return outcomes;
@@ -297,14 +321,14 @@ impl<T: Send> Pruner<'_, T> {
             let offered = sources::code_of(program)?.targets.into_iter().collect();
             let coverage = Coverage::of(keep, &offered);
             let mut outcomes = coverage.outcomes();
-            if coverage.can_prune
+            if coverage.can_prune()
                 && let Some(pruned) = try_prune(program, &coverage.served)?
             {
                 outcomes.extend(self.stage_pruned(member, program, &pruned)?);
                 return Ok(outcomes);
             }
             // Some of its bundles lack what others have.
-            if coverage.can_prune {
+            if coverage.can_prune() {
                 outcomes.push(Outcome::Lacks(coverage.served));
             }
             outcomes.push(Outcome::LeftWhole(member.name.clone()));

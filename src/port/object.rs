@@ -170,6 +170,7 @@ impl Judge<'_> {
         let mut assessment = Assessment::of(self.reasons, self.kernels);
         assessment.sources = vec![route.from];
         assessment.is_present = route.is_present;
+        assessment.has_fixed_label = !route.is_present && route.version.is_none();
         assessment.can_keep_label = route.obstacle_to_label().is_none();
         assessment.caveats.extend(route.memory_model_caveat());
         if self.has_dropped_sections || self.hazards.has_dropped_sections() {

@@ -133,10 +133,12 @@ fn nothing_for(target: Target, first: &Object<'_>, offered: &[Option<Target>]) -
         names.join(", ")
     );
     let family = target.gpu().family();
-    if offered.iter().flatten().any(|other| other.gpu().family() == family) {
-        let message = format!("{message}; retarget one of those to {target} first");
-        return Error::new(ErrorKind::Refused, message).with_remedy(Remedy::Retarget);
+    let refusal = |advice: &str| Error::new(ErrorKind::Refused, format!("{message}; {advice}"));
+    if !offered.iter().flatten().any(|other| other.gpu().family() == family) {
+        refusal("none is of its generation, so none can be retargeted to it")
+    } else if first.code_object_version().is_none() {
+        refusal("only HSA code objects can be retargeted, so build it for that GPU")
+    } else {
+        refusal(&format!("retarget one of those to {target} first")).with_remedy(Remedy::Retarget)
     }
-    let message = format!("{message}; none is of its generation, so none can be retargeted to it");
-    Error::new(ErrorKind::Refused, message)
 }

@@ -140,7 +140,7 @@ impl Port {
             }
         }
         let remedy = match assessment.verdict {
-            Verdict::Unproven => Remedy::AcceptUnproven,
+            Verdict::Unproven if !assessment.has_fixed_label => Remedy::AcceptUnproven,
             _ => Remedy::Check,
         };
         Error::new(ErrorKind::Refused, message).with_remedy(remedy)

@@ -144,6 +144,8 @@ pub struct Assessment {
     pub can_keep_label: bool,
     /// A generic target whose code the runtime would load, although it has hazards on that GPU.
     pub(super) needs_mending: Option<Target>,
+    /// Whether some object would need another label, and is of a format that cannot be given one.
+    pub(super) has_fixed_label: bool,
 }
 
 fn worst(reasons: &[Reason]) -> Verdict {
@@ -232,6 +234,7 @@ impl Assessment {
         self.is_present &= other.is_present;
         self.can_keep_label &= other.can_keep_label;
         self.override_version = self.override_version.take().or(other.override_version);
+        self.has_fixed_label |= other.has_fixed_label;
         self.needs_mending = self.needs_mending.or(other.needs_mending);
         add_new(&mut self.sources, other.sources);
         add_new(&mut self.reasons, other.reasons);

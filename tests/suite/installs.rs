@@ -92,7 +92,8 @@ fn a_library_with_nothing_for_the_gpu_is_named() {
         [json!(["hsa/*"]), json!(["lib/libtwo.so.1"]), json!([])]
     );
     assert!(sandbox.tree("small/lib") == sandbox.tree("in/lib"));
-    sandbox.refuses("prune in --keep gfx1031 --in-place", 1, "no library has code for gfx1031");
+    sandbox.refuses("prune in --keep gfx1031 --in-place", 1, "for gfx1031; retarget the install");
+    sandbox.refuses("prune in --keep gfx803 --in-place", 1, "or for another GPU of its generation");
 }
 
 #[test]

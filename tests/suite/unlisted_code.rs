@@ -121,6 +121,20 @@ fn bare_words_are_read_and_patched() {
 }
 
 #[test]
+fn no_advice_leads_to_retargeting_what_cannot_be_relabelled() {
+    let words = code_of(&saxpy(), "saxpy");
+    let sandbox = Sandbox::with(&[("words", &words), ("shader", &fixture("hsa/shader-pal.o"))]);
+    for (input, gpu) in [("words --raw --assume gfx1030", "gfx1031"), ("shader", "gfx1101")] {
+        for line in [format!("prune {input} --keep {gpu}"), format!("retarget {input} --to {gpu}")]
+        {
+            let said =
+                sandbox.refuses(&format!("{line} -o out"), 1, "only HSA code objects").stderr;
+            assert!(!said.contains("amdpatch retarget") && !said.contains("--accept"), "{said}");
+        }
+    }
+}
+
+#[test]
 fn what_is_recognised_but_not_read_is_named() {
     let cases = [
         ([b"SQLite format 3\0", &saxpy()[..]].concat(), "sqlite", "an SQLite database"),
