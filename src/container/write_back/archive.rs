@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::limits::Limits;
 
 /// The new offset of each member's header by its old one, both counted from the start of the archive.
-type Moves = BTreeMap<u64, u64>;
+type NewOffsets = BTreeMap<u64, u64>;
 
 /// Puts new data into the members whose data starts at the keys of `changed`.
 pub(super) fn replace_members(
@@ -25,10 +25,10 @@ pub(super) fn replace_members(
 ) -> Result<Edits> {
     let members = archive::members(file, limits)?;
     let mut edits = Edits::default();
-    let mut moves = Moves::new();
+    let mut offsets = NewOffsets::new();
     let mut next_header = MAGIC.len();
     for member in &members {
-        moves.insert((member.header.start - file.start) as u64, next_header as u64);
+        offsets.insert((member.header.start - file.start) as u64, next_header as u64);
         // A BSD long name lies between the header and the data, and counts in the size.
         let name_size = member.data.start - member.header.end();
         let mut size = name_size + member.data.len();
@@ -46,7 +46,7 @@ pub(super) fn replace_members(
     }
     for (index, member) in members.iter().enumerate() {
         if let Some(table) = SymbolTable::of(member, index) {
-            table.update(member.data, &moves, &mut edits)?;
+            table.update(member.data, &offsets, &mut edits)?;
         }
     }
     Ok(edits)
@@ -111,7 +111,7 @@ impl SymbolTable {
         self.width() == u64::SIZE || u32::try_from(value).is_ok()
     }
 
-    fn update(self, mut data: Region<'_>, moves: &Moves, edits: &mut Edits) -> Result<()> {
+    fn update(self, mut data: Region<'_>, offsets: &NewOffsets, edits: &mut Edits) -> Result<()> {
         let width = self.width();
         let count = self.read(data.take(width as u64, "a symbol table")?.bytes);
         // BSD counts bytes, and has a name's offset before each header's.
@@ -123,7 +123,7 @@ impl SymbolTable {
         let mut new = old.bytes.to_vec();
         for entry in new.chunks_exact_mut(entry_size) {
             let header_offset = &mut entry[entry_size - width..];
-            match moves.get(&self.read(header_offset)) {
+            match offsets.get(&self.read(header_offset)) {
                 Some(&moved) if self.can_hold(moved) => self.write(header_offset, moved),
                 _ => {
                     let message = "the symbol table points at no member; run ranlib on the archive";

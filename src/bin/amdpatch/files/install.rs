@@ -127,8 +127,8 @@ impl<'i> FolderOutput<'i> {
 
     /// The steps that copy all that the changes leave as it is.
     fn copy_rest(&self, changes: &Changes<Staged>) -> Result<Vec<Action>> {
-        let mut is_done: BTreeSet<&Path> = changes.removed.iter().map(PathBuf::as_path).collect();
-        is_done.extend(changes.written.iter().map(|written| written.name.as_path()));
+        let mut handled: BTreeSet<&Path> = changes.removed.iter().map(PathBuf::as_path).collect();
+        handled.extend(changes.written.iter().map(|written| written.name.as_path()));
 
         let out = self.folder.path();
         let mut folders =
@@ -140,7 +140,7 @@ impl<'i> FolderOutput<'i> {
             let Some(metadata) = &entry.metadata else { continue };
             let path = out.join(&entry.name);
             match &entry.kind {
-                _ if is_done.contains(&*entry.name) => {}
+                _ if handled.contains(&*entry.name) => {}
                 EntryKind::Folder => {
                     folders.push(Action::MakeFolder { path, model: metadata.clone() })
                 }
@@ -234,12 +234,13 @@ impl InstallOutput for FolderOutput<'_> {
     }
 
     fn commit(self, mut changes: Changes<Staged>) -> Result<()> {
+        // The steps that come before and after those that put the new files in place.
         let mut before = Vec::new();
         let mut after = Vec::new();
         match &self.extent {
             Extent::Used => {
-                before =
-                    self.copy_all(&Vec::from_iter(changes.used.iter().map(PathBuf::as_path)))?;
+                let used: Vec<&Path> = changes.used.iter().map(PathBuf::as_path).collect();
+                before = self.copy_all(&used)?;
                 self.warn_of_links();
             }
             Extent::Whole => {

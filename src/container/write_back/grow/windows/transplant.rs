@@ -37,21 +37,21 @@ const MOST_SECTIONS: usize = i16::MAX as usize;
 
 pub(crate) fn grow(file: Region<'_>, bundles: &[NewBundle], limits: &Limits) -> Result<Edits> {
     let image = Image::read(file, limits)?;
-    let plan = Plan::new(&image)?;
+    let transplant = Transplant::plan(&image)?;
     let pointers = image_pointers::find(&image, bundles)?;
-    let packing = pack(bundles, &pointers, image.header.image_base.wrapping_add(plan.rva))?;
+    let packing = pack(bundles, &pointers, image.header.image_base.wrapping_add(transplant.rva))?;
 
     let mut edits = Edits::default();
     packing.update_pointers(&pointers, &mut edits);
     image_pointers::update_exports(&image, pointers.section, &packing, &mut edits)?;
-    plan.update_symbols(pointers.section.address, &packing, &mut edits)?;
-    plan.apply(packing.contents, &mut edits)?;
+    transplant.update_symbols(pointers.section.address, &packing, &mut edits)?;
+    transplant.apply(packing.contents, &mut edits)?;
     Ok(edits)
 }
 
 /// Where the section goes. None of this depends on its size.
 #[derive(Debug)]
-struct Plan<'i, 'a> {
+struct Transplant<'i, 'a> {
     image: &'i Image<'a>,
     /// Its new index in the table.
     index: usize,
@@ -62,8 +62,8 @@ struct Plan<'i, 'a> {
     header_growth: u32,
 }
 
-impl<'i, 'a> Plan<'i, 'a> {
-    fn new(image: &'i Image<'a>) -> Result<Self> {
+impl<'i, 'a> Transplant<'i, 'a> {
+    fn plan(image: &'i Image<'a>) -> Result<Self> {
         let coff = &image.coff;
         let debug_sections =
             coff.names.iter().rev().take_while(|name| name.starts_with(b".debug_"));
