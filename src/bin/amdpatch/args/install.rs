@@ -10,6 +10,10 @@ use crate::files::{self, is_temporary};
 use crate::output::console::shown;
 use crate::output::progress;
 
+/// What `--help` says of an input that may be an install.
+pub const INSTALL_HELP: &str =
+    "A file that holds AMD GPU code, or a folder or a wheel with such files";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InstallKind {
     Folder,

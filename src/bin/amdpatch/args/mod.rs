@@ -10,7 +10,7 @@ mod rules;
 mod select;
 
 pub use input::{Input, Reading, warn_of_skipped, with_program};
-pub use install::{InstallKind, with_install};
+pub use install::{INSTALL_HELP, InstallKind, with_install};
 pub use launch::{KernelArgument, MemoryFile, parse_sides};
 pub use offline::Offline;
 pub use output::{InstallTarget, Output, Scope, in_place};

@@ -6,10 +6,11 @@ use amdpatch::{Port, Target};
 use clap::Args;
 
 use super::Reading;
+use super::install::INSTALL_HELP;
 
 #[derive(Debug, Args)]
 pub struct Route {
-    /// A file that holds AMD GPU code, or a folder or a wheel with such files
+    #[arg(help = INSTALL_HELP)]
     pub file: PathBuf,
     /// The GPU to run on
     #[arg(long, value_name = "T")]

@@ -21,7 +21,7 @@ use crate::output::names::OwnedText;
 /// List a file's containers and targets, or the libraries of a folder or a wheel; with --target or
 /// --kernel, a file's objects and kernels
 #[derive(Debug, Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(after_help = AFTER_HELP, mut_arg("file", |file| file.help(args::INSTALL_HELP)))]
 pub struct Inspect {
     #[command(flatten)]
     input: Input,

@@ -12,13 +12,13 @@ use serde_json::{Value, json};
 
 use self::install::InstallJob;
 use super::changing;
-use crate::args::{Input, InstallKind, Output, Scope};
+use crate::args::{self, Input, InstallKind, Output, Scope};
 use crate::output::console::{self, Stdout, Verbosity, counted};
 use crate::output::json;
 
 /// Drop the code for other GPUs from a library, a folder or a wheel
 #[derive(Debug, Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(after_help = AFTER_HELP, mut_arg("file", |file| file.help(args::INSTALL_HELP)))]
 pub struct Prune {
     #[command(flatten)]
     input: Input,
