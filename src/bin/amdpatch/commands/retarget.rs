@@ -151,7 +151,7 @@ impl Job for InstallJob<'_> {
         });
         report.unread.check()?;
         if !is_allowed {
-            let advice = if has_any { "; --allow-partial leaves them out" } else { "" };
+            let advice = if has_any { "; --allow-partial retargets only the others" } else { "" };
             bail!(Refusal(format!("{} refused{advice}", counted(report.refused.len(), "file"))));
         }
         Ok(())
