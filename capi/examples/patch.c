@@ -23,16 +23,18 @@ static uint8_t *read_file(const char *path, size_t *size) {
     FILE *file = fopen(path, "rb");
     if (!file) return NULL;
     uint8_t *bytes = NULL;
-    struct stat info;
-    if (fstat(fileno(file), &info) == 0) {
-        bytes = (uint8_t *)malloc((size_t)info.st_size + 1);
-    }
-    if (bytes) {
-        *size = fread(bytes, 1, (size_t)info.st_size, file);
-    }
-    if (ferror(file)) {
-        free(bytes);
-        bytes = NULL;
+    *size = 0;
+    for (size_t room = 4096; !feof(file); room *= 2) {
+        uint8_t *grown = (uint8_t *)realloc(bytes, room);
+        if (grown) {
+            bytes = grown;
+            *size += fread(bytes + *size, 1, room - *size, file);
+        }
+        if (!grown || ferror(file)) {
+            free(bytes);
+            bytes = NULL;
+            break;
+        }
     }
     fclose(file);
     return bytes;
