@@ -102,18 +102,29 @@ impl Matcher<'_> {
             self.kept.extend(kept.into_iter().map(|point| start.plus(point)));
             return;
         }
-        let cuts = if cuts_left > 0 { anchors::find(old, new) } else { Vec::new() };
+        // Anchors lead past long insertions, but in unrelated code they are chance and lead astray.
+        let in_steps = myers::match_in_steps(old, new);
+        let kept_before = self.kept.len();
+        if cuts_left > 0 {
+            self.match_pieces(start, &anchors::find(old, new), end, cuts_left - 1);
+        }
+        if self.kept.len() - kept_before < in_steps.len() {
+            self.kept.truncate(kept_before);
+            self.kept.extend(in_steps.into_iter().map(|point| start.plus(point)));
+        }
+    }
+
+    /// `cuts` count from `start`. With none, nothing is matched.
+    fn match_pieces(&mut self, start: Point, cuts: &[Point], end: Point, cuts_left: usize) {
         if cuts.is_empty() {
-            let kept = myers::match_in_steps(old, new);
-            self.kept.extend(kept.into_iter().map(|point| start.plus(point)));
             return;
         }
         let mut previous = start;
-        for cut in cuts {
-            self.match_stretch(previous, start.plus(cut), cuts_left - 1);
+        for &cut in cuts {
+            self.match_stretch(previous, start.plus(cut), cuts_left);
             previous = start.plus(cut);
         }
-        self.match_stretch(previous, end, cuts_left - 1);
+        self.match_stretch(previous, end, cuts_left);
     }
 }
 
