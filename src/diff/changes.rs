@@ -106,6 +106,14 @@ fn contexts(aligned: &Aligned<'_>, runs: &[Gap], length: usize) -> Vec<Context> 
     contexts
 }
 
+/// Whether two GPUs of one family read some words by the same row of the tables, in one wave size.
+fn has_same_form(old: &Instruction, new: &Instruction) -> bool {
+    let (Some(old), Some(new)) = (old.as_gcn(), new.as_gcn()) else { return false };
+    old.known == new.known
+        && old.machine.family == new.machine.family
+        && old.machine.wave == new.machine.wave
+}
+
 /// Checks what the keys leave out.
 struct Checker<'f, 'a> {
     sides: &'f Sides<'a>,
@@ -155,7 +163,7 @@ impl<'f, 'a> Checker<'f, 'a> {
         }
         // Equal words may mean something else on another GPU, or in another wave size.
         if old.words().eq(new.words()) {
-            return old.to_string() == new.to_string();
+            return has_same_form(old, new) || old.to_string() == new.to_string();
         }
         if matches!(old.op(), Some(Op::SClause | Op::SDelayAlu)) {
             return self.recounts.mean_the_same(old_index, new_index);

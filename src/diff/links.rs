@@ -8,7 +8,7 @@ use super::pointee::Pointee;
 use crate::analysis::{find_distance, find_embedded_data};
 use crate::container::{Fixup, MemoryMap, SectionPlace};
 use crate::error::Result;
-use crate::graph::{Body, Function, NumberField};
+use crate::graph::{Body, Destination, Function, NumberField};
 use crate::isa::gcn::{Delay, Inst, Machine, Walk};
 use crate::isa::{Flow, Op, Value, terascale};
 use crate::position::{Address, sort_by_place};
@@ -126,12 +126,10 @@ fn read_gcn<'a>(kernel: Kernel<'a>, machine: Machine, map: &MemoryMap<'a>) -> Re
     finder.add_carries(&holders);
     finder.add_sums();
     if let Some(start) = map.place_of_code(kernel.function.code.start) {
-        let followed = finder.links.iter().filter(|link| link.form == Form::Distance);
-        let followed = if map.is_unlinked {
-            followed.map(|link| link.index).collect()
-        } else {
-            HashSet::new()
-        };
+        let mut followed = HashSet::new();
+        if map.is_unlinked {
+            followed.extend(holders.values().map(|holder| holder.index));
+        }
         for fixup in map.section(start.section).fixups_in(&offsets_of(kernel, start)) {
             finder.add_fixup(map, start, fixup, &followed);
         }
@@ -180,6 +178,8 @@ impl<'a> LinkFinder<'_, 'a> {
     fn add_references(&mut self) -> Holders {
         let function = self.function;
         let mut holders = Holders::new();
+        let destinations = function.findings.destinations.values();
+        let jumped_to: HashSet<&Address> = destinations.flat_map(Destination::addresses).collect();
         for (&addition, reference) in &function.findings.pc_uses.references {
             // Where there is no target, a relocation has it.
             let Some(target) = reference.target else { continue };
@@ -188,7 +188,8 @@ impl<'a> LinkFinder<'_, 'a> {
                     without_distance(&function.body.insts[field.index], field.place)
             {
                 self.masked[field.index] = masked;
-                self.add(field.index, Form::Distance, Target::Address(target));
+                let form = Form::Distance { is_jumped_to: jumped_to.contains(&target) };
+                self.add(field.index, form, Target::Address(target));
                 holders.insert(addition, field);
             } else {
                 self.add(addition, Form::Sum, Target::Address(target));

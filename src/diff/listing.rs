@@ -53,7 +53,9 @@ pub(super) enum Form {
     Branch,
     Call,
     /// It has the number that is added to the program counter.
-    Distance,
+    Distance {
+        is_jumped_to: bool,
+    },
     /// It adds the sign of that number to the high half.
     Carry,
     /// It adds to an address, or the number that it adds was not found. Its key has all of its bits.

@@ -37,6 +37,13 @@ pub(super) fn diff_objects<'a>(
     let sides = Sides::new(old, new, &pairs);
     let jobs = selected_jobs(&sides, &pairs, selection);
 
+    // The metadata is read on first use, which each thread would otherwise do for itself.
+    if let Some(job) = jobs.iter().find(|job| job.old.is_some_and(|old| !old.is_helper()))
+        && let (Some(old), Some(new)) = (job.old, job.new)
+    {
+        old.described()?;
+        new.described()?;
+    }
     let found = parallel::map(jobs.len(), |(), index| {
         diff_functions(&sides, jobs[index], context, &whole)
     })?;
@@ -96,16 +103,14 @@ fn is_plainly_same(sides: &Sides<'_>, old: Kernel<'_>, new: Kernel<'_>) -> Resul
     if old.code() != new.code() {
         return Ok(false);
     }
-    let cannot_be_decoded = |function: Kernel<'_>| {
-        function.object.target().is_none() || function.object.has_unknown_instructions()
-    };
-    if cannot_be_decoded(old) || cannot_be_decoded(new) {
+    if !can_be_decoded(old) || !can_be_decoded(new) {
         return Ok(true);
     }
-    // Within a family, equal words are the same instruction, and another wave size is a setting.
-    let family_of =
-        |function: Kernel<'_>| function.object.target().map(|target| target.gpu().family());
-    Ok(family_of(old) == family_of(new)
+    Ok(old.machine()? == new.machine()?
         && !links::has_fixups(new, &sides.new.map)
         && links::is_self_contained(old, &sides.old.map)?)
+}
+
+fn can_be_decoded(function: Kernel<'_>) -> bool {
+    function.object.target().is_some() && !function.object.has_unknown_instructions()
 }

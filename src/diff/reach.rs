@@ -101,7 +101,16 @@ impl<'a> Sides<'a> {
         {
             return is_same;
         }
+        let may_be_read = old.form == Form::Distance { is_jumped_to: false };
         if let (Some(old), Some(new)) = (old_pointee, new_pointee) {
+            // Bytes that no symbol covers are taken for a helper, but they may be a table.
+            if may_be_read
+                && let Some(old_bytes) = self.old.unnamed_code(old)
+                && let Some(new_bytes) = self.new.unnamed_code(new)
+                && old_bytes != new_bytes
+            {
+                return false;
+            }
             return match self.likeness(old, new) {
                 Likeness::Same => true,
                 Likeness::Different => false,

@@ -71,6 +71,15 @@ impl<'a> Side<'a> {
         Occupant::Data { datum, offset }
     }
 
+    /// The code of the helper with no name that a pointee lies in, if it lies in one.
+    pub fn unnamed_code(&self, pointee: Pointee<'_>) -> Option<&'a [u8]> {
+        let Pointee::Defined { place, .. } = pointee else { return None };
+        match self.occupant(place) {
+            Occupant::Code { function, .. } if is_unnamed(function) => Some(function.code()),
+            _ => None,
+        }
+    }
+
     /// What a link of `listing` leads to, for a person to read.
     pub fn describe(&self, listing: &Listing<'a>, link: &Link<'a>) -> Option<Reach> {
         match (link.target, self.pointee_of(listing.kernel, link.target)) {
