@@ -8,6 +8,7 @@ use super::kernel::Kernel;
 use crate::error::Result;
 use crate::isa::gcn::{Inst, ValidInsts, Walk};
 use crate::isa::{Class, Instruction, Role};
+use crate::position::Address;
 
 /// What a listing has for a word that is no instruction.
 const UNKNOWN_MNEMONIC: &str = ".long";
@@ -223,7 +224,7 @@ impl InstructionCounter {
             self.by_opcode.resize(index + 1, 0);
         }
         if self.by_opcode[index] == 0 {
-            rows.push(Row::of(&Instruction::gcn(Default::default(), *inst), Some(opcode)));
+            rows.push(Row::of(&Instruction::gcn(Address::default(), *inst), Some(opcode)));
         }
         self.by_opcode[index] += 1;
     }

@@ -49,6 +49,12 @@ pub struct FunctionFigures {
     pub occupancy: Option<KernelOccupancy>,
 }
 
+/// Some code, with the figures of each name that it has.
+struct CodeFigures {
+    counts: InstructionCounts,
+    functions: Vec<FunctionFigures>,
+}
+
 /// Code that has several names is in these once.
 #[derive(Debug, Default)]
 pub struct Totals {
@@ -111,27 +117,45 @@ impl Request {
         let mut functions: Vec<Kernel<'_>> = object.kernels()?.chain(object.helpers()?).collect();
         functions.retain(|function| self.selection.has_kernel(function.name()));
 
+        // The metadata is read on first use, which each thread would otherwise do for itself.
+        if let Some(first) = functions.first() {
+            first.resources()?;
+        }
+
         // Names for the same code are next to each other.
         let codes: Vec<&[Kernel<'_>]> =
             functions.chunk_by(|one, next| std::ptr::eq(one.code(), next.code())).collect();
         let jobs = codes.par_iter().with_min_len(FUNCTIONS_PER_JOB);
-        let all_counts: Vec<Result<InstructionCounts>> = jobs
-            .map_init(InstructionCounter::new, |counter, names| counter.count(names[0]))
+        let results: Vec<Result<CodeFigures>> = jobs
+            .map_init(InstructionCounter::new, |counter, names| self.gather_code(counter, names))
             .collect();
 
-        for (names, counts) in codes.into_iter().zip(all_counts) {
-            let counts = counts?;
+        for (names, result) in codes.into_iter().zip(results) {
+            let CodeFigures { counts, functions } = result?;
             figures.totals.code_bytes += names[0].code().len();
             figures.totals.counts.add(&counts);
-            for &function in names {
-                let list =
-                    if function.is_helper() { &mut figures.helpers } else { &mut figures.kernels };
-                list.push(self.describe(function, &counts)?);
+            if names[0].is_helper() {
+                figures.helpers.extend(functions);
+            } else {
+                figures.kernels.extend(functions);
             }
         }
         figures.totals.kernels = figures.kernels.len();
         figures.totals.helpers = figures.helpers.len();
         Ok(figures)
+    }
+
+    fn gather_code(
+        &self,
+        counter: &mut InstructionCounter,
+        names: &[Kernel<'_>],
+    ) -> Result<CodeFigures> {
+        let counts = counter.count(names[0])?;
+        let mut functions = Vec::new();
+        for &function in names {
+            functions.push(self.describe(function, &counts)?);
+        }
+        Ok(CodeFigures { counts, functions })
     }
 
     fn describe(
