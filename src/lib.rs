@@ -107,6 +107,10 @@ struct GrowingPage;
 #[doc = include_str!("../docs/hazards.md")]
 struct HazardsPage;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/comparing.md")]
+struct ComparingPage;
+
 #[cfg(all(doctest, feature = "emulator"))]
 #[doc = include_str!("../docs/running.md")]
 struct RunningPage;
