@@ -3,6 +3,7 @@
 mod adapter;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod against_cpu;
+mod aligning;
 mod archives;
 mod assembly;
 mod bundles;
@@ -90,6 +91,7 @@ mod running;
 mod safety;
 mod same_paths;
 mod shrinking;
+mod statistics;
 mod support;
 mod survey;
 mod swaps;
