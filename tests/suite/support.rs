@@ -1,3 +1,5 @@
+//! What many tests share: fixtures, small programs, and a folder to run the command in.
+
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fs::Permissions;
@@ -89,9 +91,9 @@ pub struct Sandbox(tempfile::TempDir);
 impl Sandbox {
     pub fn with(files: &[(&str, &[u8])]) -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        files
-            .iter()
-            .for_each(|(name, bytes)| std::fs::write(sandbox.path().join(name), bytes).unwrap());
+        for (name, bytes) in files {
+            sandbox.write(name, bytes);
+        }
         sandbox
     }
 
@@ -137,6 +139,74 @@ impl Sandbox {
     pub fn run(&self, line: &str) -> Ran {
         self.command(line).output().unwrap().into()
     }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    /// Runs another program, which must succeed without a warning. The line is split at spaces.
+    #[track_caller]
+    pub fn tool(&self, line: &str) -> String {
+        let mut words = line.split_whitespace();
+        let ran = Ran::from(
+            Command::new(words.next().unwrap())
+                .args(words)
+                .current_dir(self.path())
+                .output()
+                .unwrap(),
+        );
+        assert_eq!(ran.stderr, "", "{line}");
+        ran.ok()
+    }
+
+    /// What is under a folder, by paths from there.
+    pub fn tree(&self, folder: &str) -> BTreeMap<String, Node> {
+        let mut all = BTreeMap::new();
+        let mut folders = vec![String::new()];
+        while let Some(inner) = folders.pop() {
+            for entry in std::fs::read_dir(self.path().join(folder).join(&inner)).unwrap() {
+                let entry = entry.unwrap();
+                let name = format!("{inner}{}", entry.file_name().to_str().unwrap());
+                let kind = entry.file_type().unwrap();
+                let permissions = entry.metadata().unwrap().permissions();
+                let node = if kind.is_dir() {
+                    folders.push(format!("{name}/"));
+                    Node::Folder(permissions)
+                } else if kind.is_symlink() {
+                    Node::Link(std::fs::read_link(entry.path()).unwrap())
+                } else {
+                    Node::File(std::fs::read(entry.path()).unwrap(), permissions)
+                };
+                all.insert(name, node);
+            }
+        }
+        all
+    }
+
+    /// The paths of the files and links under a folder, from there.
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        let mut tree = self.tree(folder);
+        tree.retain(|_, node| !matches!(node, Node::Folder(_)));
+        tree.into_keys().collect()
+    }
+
+    /// Runs a command that must fail, and leave every file as it was.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, status: i32, message: &str) -> Ran {
+        let before = self.tree("");
+        let ran = self.run(line).fails(status, message);
+        assert!(self.tree("") == before, "`{line}` changed something");
+        ran
+    }
+}
+
+#[derive(PartialEq)]
+pub enum Node {
+    File(Vec<u8>, Permissions),
+    Folder(Permissions),
+    Link(PathBuf),
 }
 
 #[derive(Debug)]
@@ -262,76 +332,4 @@ pub fn library_path(name: &str) -> String {
 
 pub fn library(name: &str) -> Vec<u8> {
     std::fs::read(library_path(name)).expect("run `cargo xtask libraries` first")
-}
-
-impl Sandbox {
-    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        let path = self.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, bytes).unwrap();
-    }
-
-    /// Runs another program, which must succeed without a warning. The line is split at spaces.
-    #[track_caller]
-    pub fn tool(&self, line: &str) -> String {
-        let mut words = line.split_whitespace();
-        let ran = Ran::from(
-            Command::new(words.next().unwrap())
-                .args(words)
-                .current_dir(self.path())
-                .output()
-                .unwrap(),
-        );
-        assert_eq!(ran.stderr, "", "{line}");
-        ran.ok()
-    }
-}
-
-impl Sandbox {
-    /// What is under a folder, by paths from there.
-    pub fn tree(&self, folder: &str) -> BTreeMap<String, Node> {
-        let mut all = BTreeMap::new();
-        let mut folders = vec![String::new()];
-        while let Some(inner) = folders.pop() {
-            for entry in std::fs::read_dir(self.path().join(folder).join(&inner)).unwrap() {
-                let entry = entry.unwrap();
-                let name = format!("{inner}{}", entry.file_name().to_str().unwrap());
-                let kind = entry.file_type().unwrap();
-                let permissions = entry.metadata().unwrap().permissions();
-                let node = if kind.is_dir() {
-                    folders.push(format!("{name}/"));
-                    Node::Folder(permissions)
-                } else if kind.is_symlink() {
-                    Node::Link(std::fs::read_link(entry.path()).unwrap())
-                } else {
-                    Node::File(std::fs::read(entry.path()).unwrap(), permissions)
-                };
-                all.insert(name, node);
-            }
-        }
-        all
-    }
-
-    /// The paths of the files and links under a folder, from there.
-    pub fn files(&self, folder: &str) -> Vec<String> {
-        let mut tree = self.tree(folder);
-        tree.retain(|_, node| !matches!(node, Node::Folder(_)));
-        tree.into_keys().collect()
-    }
-
-    /// Runs a command that must fail, and leave every file as it was.
-    #[track_caller]
-    pub fn refuses(&self, line: &str, status: i32, message: &str) -> Ran {
-        let before = self.tree("");
-        let ran = self.run(line).fails(status, message);
-        assert!(self.tree("") == before, "`{line}` changed something");
-        ran
-    }
-}
-
-#[derive(PartialEq)]
-pub enum Node {
-    File(Vec<u8>, Permissions),
-    Folder(Permissions),
-    Link(PathBuf),
 }
