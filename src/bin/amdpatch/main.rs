@@ -33,18 +33,22 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Log each step to standard error
-    #[arg(short, long, global = true)]
+    #[arg(short, long, global = true, help_heading = GLOBAL_HEADING)]
     verbose: bool,
     /// Threads to use; the default is one for each core
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(help_heading = GLOBAL_HEADING)]
     threads: Option<u16>,
 }
+
+const GLOBAL_HEADING: &str = "For every command";
 
 const AFTER_HELP: &str = "\
 Examples:
   amdpatch inspect librocrand.so
-  amdpatch check librocrand.so --to gfx1032
   amdpatch patch kernel.bin --builtin bfi-int -o patched.bin
+  amdpatch check /opt/rocm --to 'RX 6700 XT'
+  amdpatch prune .venv --keep gfx1030 --in-place --backup saved
 
 Exit status: 0 done; 1 a clean \"no\" (no match, a wrong count, a refused site, a fault); 2 an error.
 After 1 or 2, nothing has been written, except by `lint --fix` after 1.";

@@ -61,21 +61,23 @@ pub fn warn_of_skipped(path: &Path, objects: usize) {
     }
 }
 
+const HEADING: &str = "Reading the file";
+
 #[derive(Debug, Args)]
 pub struct Reading {
     /// The GPU of a file that does not record one
-    #[arg(long, value_name = "T")]
+    #[arg(long, value_name = "T", help_heading = HEADING)]
     assume: Option<Target>,
     /// Also look for code objects and bundles that are embedded as data
-    #[arg(long)]
+    #[arg(long, help_heading = HEADING)]
     scan: bool,
-    /// The file is bare instructions, for the GPU of --assume
-    #[arg(long, requires = "assume", conflicts_with = "scan")]
+    /// Take the whole file as instructions, for the GPU of --assume
+    #[arg(long, requires = "assume", conflicts_with = "scan", help_heading = HEADING)]
     raw: bool,
     /// Change a limit on input: table_entries, name_bytes, name_ratio, inflated_bytes,
     /// member_bytes, total_inflated_bytes or inflation_ratio; for `run`, instructions,
     /// group_instructions or memory_bytes
-    #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit)]
+    #[arg(long = "limit", value_name = "NAME=N", value_parser = parse_limit, help_heading = HEADING)]
     limits: Vec<LimitChange>,
 }
 

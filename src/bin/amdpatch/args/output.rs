@@ -5,26 +5,31 @@ use std::path::{Path, PathBuf};
 
 use amdpatch::{Program, Rewritten};
 use anyhow::{Result, ensure};
-use clap::Args;
+use clap::{ArgGroup, Args};
 
 use super::install::InstallKind;
 use crate::files::{Backup, Extent, Original, OutputFile, OutputFolder};
 use crate::output::console::shown;
 
+const HEADING: &str = "Writing the result";
+
+// The group that clap would derive has --backup too, and the usage would offer that as a destination.
 #[derive(Debug, Args)]
-#[group(required = true, multiple = true, args = ["output", "in_place", "dry_run"])]
+#[group(skip)]
+#[command(group = ArgGroup::new("Output").args(["output", "in_place", "dry_run"]).required(true).multiple(true))]
 pub struct Output {
     /// The file or folder to write
-    #[arg(short, long, value_name = "OUT", conflicts_with = "in_place")]
+    #[arg(short, long, value_name = "OUT", conflicts_with = "in_place", help_heading = HEADING)]
     output: Option<PathBuf>,
     /// Replace the input
-    #[arg(long)]
+    #[arg(long, help_heading = HEADING)]
     in_place: bool,
     /// Say what would change, and write nothing
-    #[arg(long)]
+    #[arg(long, help_heading = HEADING)]
     dry_run: bool,
-    /// With --in-place, save in this folder what is replaced or removed
+    /// With --in-place, first save the old files in this folder
     #[arg(long, value_name = "DIR", requires = "in_place", conflicts_with = "output")]
+    #[arg(help_heading = HEADING)]
     backup: Option<PathBuf>,
 }
 

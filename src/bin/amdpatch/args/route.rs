@@ -12,16 +12,17 @@ use super::install::INSTALL_HELP;
 pub struct Route {
     #[arg(help = INSTALL_HELP)]
     pub file: PathBuf,
-    /// The GPU to run on
+    /// The GPU to run on, as a target (gfx1031) or a card ('RX 6700 XT')
     #[arg(long, value_name = "T")]
     pub to: Target,
-    /// The target whose code to start from; the default is the best one
+    /// The GPU whose code to start from; by default, the one that fits best
     #[arg(long, value_name = "S")]
     from: Option<Target>,
-    /// Only relabel and re-encode: lower and mend nothing, and move no code and no bundle of a library
+    /// Move no code: only rename and re-encode it, and insert no instruction
     #[arg(long)]
     keep_size: bool,
-    /// Translate for the new GPU under the source's name, to run with HSA_OVERRIDE_GFX_VERSION
+    /// Keep the old GPU's name on the new code, to run it with HSA_OVERRIDE_GFX_VERSION; this is
+    /// the safer way for a library
     #[arg(long)]
     keep_label: bool,
     #[command(flatten)]

@@ -22,7 +22,7 @@ pub struct RuleArgs {
     /// A TOML file of rules
     #[arg(long = "rules", value_name = "FILE", group = "any_rule")]
     files: Vec<PathBuf>,
-    /// The sites that each rule must have: 236, 64..128, 1.. (the default) or 0..
+    /// Fail unless each rule matches so many times: 236, 64..128, 1.. (the default) or 0..
     #[arg(long, value_name = "COUNT", requires = "any_rule")]
     expect: Option<Count>,
 }

@@ -9,10 +9,10 @@ use crate::status::Refusal;
 
 #[derive(Debug, Args)]
 pub struct Select {
-    /// Only objects for this GPU or family; may be repeated
+    /// Only the code for this GPU (gfx1030) or generation (gfx10); may be repeated
     #[arg(long = "target", value_name = "T", value_delimiter = ',')]
     targets: Vec<TargetFilter>,
-    /// Only kernels whose name, mangled or not, matches, with * and ?; may be repeated
+    /// Only the kernels of this name, mangled or not, which may have * and ?; may be repeated
     #[arg(long = "kernel", value_name = "GLOB")]
     kernels: Vec<String>,
 }

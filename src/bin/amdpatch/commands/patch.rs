@@ -48,7 +48,7 @@ const AFTER_HELP: &str = "\
 Examples:
   amdpatch patch kernel.bin --builtin bfi-int --kernel search --expect 236 -o patched.bin
   amdpatch patch librocrand.so -e 'v_mul_f32 $d, 2.0, $x => v_add_f32 $d, $x, $x' --verify --dry-run
-  amdpatch patch librocrand.so -e 'global_load_* => $&; s_waitcnt vmcnt(0)' --target gfx906 -o patched.so
+  amdpatch patch librocrand.so -e 'global_load_* => $&; s_waitcnt vmcnt(0)' -o patched.so
   amdpatch patch librocrand.so --rules mend.toml --target gfx906 --in-place
 
 bfi-int also rewrites a kernel's real uses of amd_bytealign. --kernel and --expect guard against that.";
