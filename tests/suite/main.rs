@@ -61,6 +61,8 @@ mod lowering;
 mod machine_ir;
 #[cfg(target_os = "linux")]
 mod made_up_launches;
+#[cfg(unix)]
+mod manual;
 mod marking;
 mod mending;
 mod messages;
