@@ -158,7 +158,7 @@ impl KernelDescriptor {
     }
 
     fn set_vector_registers(&mut self, gpu: Gpu, vgprs: u32, agprs: u32) -> Result<()> {
-        let most = if gpu.has(Trait::Vgprs1024) { MOST_BANKED_VGPRS } else { MOST_SEPARATE_VGPRS };
+        let most = Descriptor::most_vgprs(gpu);
         if vgprs > most {
             return Err(too_many(vgprs, "vector", most, gpu));
         }
@@ -183,7 +183,7 @@ impl KernelDescriptor {
         self.kernel_code_properties & ENABLE_WAVEFRONT_SIZE32 != 0
     }
 
-    fn vgpr_block(&self, gpu: Gpu) -> u32 {
+    pub fn vgpr_block(&self, gpu: Gpu) -> u32 {
         let mut block = VGPR_BLOCK;
         if self.is_wave32() || gpu.has(Trait::Vgprs1024) {
             block *= 2;
@@ -224,6 +224,15 @@ impl Descriptor {
         Self { start, fields: KernelDescriptor::from_bytes(&buffer[start..]) }
     }
 
+    /// The most `v` registers that one can give.
+    pub fn most_vgprs(gpu: Gpu) -> u32 {
+        if gpu.has(Trait::Vgprs1024) { MOST_BANKED_VGPRS } else { MOST_SEPARATE_VGPRS }
+    }
+
+    pub fn resources(&self, gpu: Gpu) -> Resources {
+        self.fields.resources(Some(gpu))
+    }
+
     /// What the kernel would have with at least these registers. A count that is too large for the GPU
     /// is given as it would be.
     pub fn resources_with(&self, gpu: Gpu, counts: RegisterCounts) -> Resources {
@@ -240,8 +249,7 @@ impl Descriptor {
     pub fn sets_up_scratch(&self, gpu: Gpu) -> bool {
         const SETUP: u16 = ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER | ENABLE_SGPR_FLAT_SCRATCH_INIT;
         let asks_for_registers = self.fields.kernel_code_properties & SETUP != 0;
-        rsrc2::ENABLE_PRIVATE_SEGMENT.is_set(self.fields.compute_pgm_rsrc2)
-            || (asks_for_registers && gpu.has(Trait::ArchitectedScratch))
+        self.has_private_segment() || (asks_for_registers && gpu.has(Trait::ArchitectedScratch))
     }
 
     /// From gfx90a on, the Y and Z ids share a register with X, and arguments can be preloaded.
