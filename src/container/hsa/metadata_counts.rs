@@ -9,16 +9,16 @@ use crate::container::bytes::region::Region;
 use crate::error::{Error, Result};
 use crate::target::{Gpu, Trait};
 
-const VGPR_COUNT: &str = ".vgpr_count";
-const AGPR_COUNT: &str = ".agpr_count";
-const SGPR_COUNT: &str = ".sgpr_count";
-const SCRATCH_BYTES: &str = ".private_segment_fixed_size";
+pub(super) const VGPR_COUNT: &str = ".vgpr_count";
+pub(super) const AGPR_COUNT: &str = ".agpr_count";
+pub(super) const SGPR_COUNT: &str = ".sgpr_count";
+pub(super) const SCRATCH_BYTES: &str = ".private_segment_fixed_size";
 
-type Pairs<'a> = Vec<(ValueRef<'a>, ValueRef<'a>)>;
+pub(super) type Pairs<'a> = Vec<(ValueRef<'a>, ValueRef<'a>)>;
 
 /// What the note says of one kernel. `None` is a key that it lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct NotedCounts {
+struct NotedCounts {
     /// On gfx908 it is the larger of both kinds of vector register, and from gfx90a on their sum.
     vgpr_count: Option<u32>,
     agpr_count: Option<u32>,
@@ -27,8 +27,7 @@ pub(super) struct NotedCounts {
 }
 
 impl NotedCounts {
-    /// No count is lowered. `given_vgprs` is the number of `v` registers in the old descriptor.
-    pub fn raised(self, gpu: Gpu, wanted: RegisterCounts, given_vgprs: u32) -> Self {
+    fn raised(self, gpu: Gpu, wanted: RegisterCounts, given_vgprs: u32) -> Self {
         let mut total = wanted.vgprs.max(wanted.agprs);
         let mut agpr_count = at_least(self.agpr_count, wanted.agprs);
         if gpu.has(Trait::UnifiedVgprs) && total > 0 {
@@ -55,42 +54,59 @@ fn at_least(old: Option<u32>, wanted: u32) -> Option<u32> {
     if wanted == 0 { old } else { old.max(Some(wanted)) }
 }
 
-/// The new data of the note, or `None` if no count changes. `new_counts` is given the `.symbol` and the
-/// counts of each kernel.
-pub(super) fn rewrite(
-    note: Region<'_>,
-    new_counts: impl Fn(&[u8], NotedCounts) -> Option<NotedCounts>,
+/// The new data of the note, or `None` if it stays as it is. `change` is given the `.symbol` and the entry
+/// of each kernel.
+pub(super) fn rewrite<'a>(
+    note: Region<'a>,
+    change: impl Fn(&[u8], &mut Pairs<'a>) -> Result<()>,
 ) -> Result<Option<Vec<u8>>> {
     let mut rest = note.bytes;
     let mut root = rmpv::decode::read_value_ref_with_max_depth(&mut rest, DEEPEST)
         .map_err(|error| damaged(note, error))?;
     let mut has_changed = false;
     for kernel in kernels(&mut root) {
-        let ValueRef::Map(pairs) = kernel else { continue };
-        let Some(symbol) = get(pairs, ".symbol").and_then(as_text) else { continue };
-        let old = NotedCounts {
-            vgpr_count: get(pairs, VGPR_COUNT).and_then(as_number),
-            agpr_count: get(pairs, AGPR_COUNT).and_then(as_number),
-            sgpr_count: get(pairs, SGPR_COUNT).and_then(as_number),
-            scratch_bytes: get(pairs, SCRATCH_BYTES).and_then(as_number),
-        };
-        if let Some(new) = new_counts(symbol, old)
-            && new != old
-        {
-            set(pairs, VGPR_COUNT, new.vgpr_count);
-            set(pairs, AGPR_COUNT, new.agpr_count);
-            set(pairs, SGPR_COUNT, new.sgpr_count);
-            set(pairs, SCRATCH_BYTES, new.scratch_bytes);
-            has_changed = true;
+        let ValueRef::Map(entry) = kernel else { continue };
+        let old = entry.clone();
+        if let Some(symbol) = get(&old, ".symbol").and_then(as_text) {
+            change(symbol, entry)?;
+            has_changed |= *entry != old;
         }
     }
     if !has_changed {
         return Ok(None);
     }
-    let mut bytes = Vec::with_capacity(note.len());
-    rmpv::encode::write_value_ref(&mut bytes, &root).map_err(|error| damaged(note, error))?;
+    let mut bytes = encode(&root, note)?;
     bytes.extend_from_slice(rest);
     Ok(Some(bytes))
+}
+
+/// No count is lowered. `given_vgprs` is the number of `v` registers in the old descriptor.
+pub(super) fn raise(entry: &mut Pairs<'_>, gpu: Gpu, wanted: RegisterCounts, given_vgprs: u32) {
+    let old = NotedCounts {
+        vgpr_count: get(entry, VGPR_COUNT).and_then(as_number),
+        agpr_count: get(entry, AGPR_COUNT).and_then(as_number),
+        sgpr_count: get(entry, SGPR_COUNT).and_then(as_number),
+        scratch_bytes: get(entry, SCRATCH_BYTES).and_then(as_number),
+    };
+    let new = old.raised(gpu, wanted, given_vgprs);
+    let counts = [
+        (VGPR_COUNT, new.vgpr_count),
+        (AGPR_COUNT, new.agpr_count),
+        (SGPR_COUNT, new.sgpr_count),
+        (SCRATCH_BYTES, new.scratch_bytes),
+    ];
+    for (key, count) in counts {
+        if let Some(count) = count {
+            set(entry, key, count.into());
+        }
+    }
+}
+
+/// `value` is a part of `note`.
+pub(super) fn encode(value: &ValueRef<'_>, note: Region<'_>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    rmpv::encode::write_value_ref(&mut bytes, value).map_err(|error| damaged(note, error))?;
+    Ok(bytes)
 }
 
 fn damaged(note: Region<'_>, error: impl std::fmt::Display) -> Error {
@@ -111,17 +127,16 @@ fn position(pairs: &Pairs<'_>, key: &str) -> Option<usize> {
     pairs.iter().position(|(name, _)| as_text(name) == Some(key.as_bytes()))
 }
 
-fn get<'p, 'a>(pairs: &'p Pairs<'a>, key: &str) -> Option<&'p ValueRef<'a>> {
+pub(super) fn get<'p, 'a>(pairs: &'p Pairs<'a>, key: &str) -> Option<&'p ValueRef<'a>> {
     Some(&pairs[position(pairs, key)?].1)
 }
 
 /// A new key goes where LLVM, which sorts them, would put it.
-fn set(pairs: &mut Pairs<'_>, key: &'static str, count: Option<u32>) {
-    let Some(count) = count else { return };
+pub(super) fn set<'a>(pairs: &mut Pairs<'a>, key: &'static str, value: ValueRef<'a>) {
     if let Some(index) = position(pairs, key) {
-        pairs[index].1 = count.into();
+        pairs[index].1 = value;
         return;
     }
     let next = pairs.iter().position(|(name, _)| as_text(name) > Some(key.as_bytes()));
-    pairs.insert(next.unwrap_or(pairs.len()), (key.into(), count.into()));
+    pairs.insert(next.unwrap_or(pairs.len()), (key.into(), value));
 }

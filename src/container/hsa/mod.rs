@@ -4,7 +4,9 @@ pub(crate) mod code_object;
 pub(crate) mod contents;
 pub(crate) mod descriptor;
 pub(crate) mod descriptor_words;
+pub(crate) mod directives;
 pub(crate) mod elf_target;
+pub(crate) mod entry_change;
 pub(crate) mod functions;
 pub(crate) mod isa_version;
 mod kernel_header;
@@ -15,6 +17,8 @@ pub(crate) mod memory_map;
 pub(crate) mod metadata;
 #[cfg(feature = "metadata")]
 mod metadata_counts;
+#[cfg(feature = "metadata")]
+mod metadata_entries;
 pub(crate) mod model;
 mod notes;
 mod pal;

@@ -1,4 +1,4 @@
-//! The register counts in the metadata notes.
+//! What the metadata notes repeat of each descriptor, such as its register counts.
 
 use std::collections::HashMap;
 
@@ -10,6 +10,7 @@ use crate::container::bytes::region::Region;
 use crate::container::elf::{Note, notes_in};
 use crate::container::hsa::code_object::NT_AMDGPU_METADATA;
 use crate::container::hsa::descriptor::RegisterCounts;
+use crate::container::hsa::entry_change::EntryChange;
 use crate::error::Result;
 use crate::target::Gpu;
 
@@ -23,12 +24,20 @@ pub(super) struct Raise {
     pub given_vgprs: u32,
 }
 
+/// What becomes of one kernel's entry.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "metadata"), expect(dead_code, reason = "only the note reads them"))]
+pub(super) enum Update {
+    Raise(Raise),
+    Change(EntryChange),
+}
+
 /// By the name of the descriptor's symbol, which the metadata calls `.symbol`.
-pub(super) type Raises<'a> = HashMap<&'a [u8], Raise>;
+pub(super) type Updates<'a> = HashMap<&'a [u8], &'a Update>;
 
 /// Rewrites each note that describes one of these kernels. The others keep their bytes.
-pub(super) fn raise(image: &mut Image<'_>, raises: &Raises<'_>) -> Result<()> {
-    if raises.is_empty() {
+pub(super) fn update(image: &mut Image<'_>, updates: &Updates<'_>) -> Result<()> {
+    if updates.is_empty() {
         return Ok(());
     }
     for index in image.sections_of_type(SHT_NOTE) {
@@ -41,7 +50,7 @@ pub(super) fn raise(image: &mut Image<'_>, raises: &Raises<'_>) -> Result<()> {
             if !is_metadata(&note) {
                 continue;
             }
-            let Some(data) = raised_note(note.data, raises)? else { continue };
+            let Some(data) = updated_note(note.data, updates)? else { continue };
             bytes.extend_from_slice(old.at(done..note.start()).bytes);
             note.append_with_data(&data, &mut bytes);
             done = note.padded_end().min(old.end());
@@ -60,7 +69,7 @@ fn is_metadata(note: &Note<'_>) -> bool {
 }
 
 #[cfg(not(feature = "metadata"))]
-fn raised_note(note: Region<'_>, _raises: &Raises<'_>) -> Result<Option<Vec<u8>>> {
+fn updated_note(note: Region<'_>, _updates: &Updates<'_>) -> Result<Option<Vec<u8>>> {
     let why = "a kernel needs more registers, and its metadata must say so; \
                build amdpatch with the `metadata` feature";
     Err(super::refusal::refused(note.start, why))
@@ -68,11 +77,15 @@ fn raised_note(note: Region<'_>, _raises: &Raises<'_>) -> Result<Option<Vec<u8>>
 
 /// The new data of a note, or `None` if it stays as it is.
 #[cfg(feature = "metadata")]
-fn raised_note(note: Region<'_>, raises: &Raises<'_>) -> Result<Option<Vec<u8>>> {
-    use crate::container::hsa::metadata_counts;
+fn updated_note(note: Region<'_>, updates: &Updates<'_>) -> Result<Option<Vec<u8>>> {
+    use crate::container::hsa::{metadata_counts, metadata_entries};
 
-    metadata_counts::rewrite(note, |symbol, old| {
-        let raise = raises.get(symbol)?;
-        Some(old.raised(raise.gpu, raise.counts, raise.given_vgprs))
+    metadata_counts::rewrite(note, |symbol, entry| match updates.get(symbol) {
+        Some(Update::Raise(raise)) => {
+            metadata_counts::raise(entry, raise.gpu, raise.counts, raise.given_vgprs);
+            Ok(())
+        }
+        Some(Update::Change(change)) => metadata_entries::apply(change, entry, note),
+        None => Ok(()),
     })
 }

@@ -1,17 +1,18 @@
 //! Kernel descriptors: the distance to their code, and their registers.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::mem::offset_of;
 
 use goblin::elf::sym::{STT_FUNC, st_type};
 
-use super::counts::Raise;
+use super::counts::{Raise, Update, Updates};
 use super::image::Image;
 use super::symbols;
 use crate::container::bytes::record::Record;
 use crate::container::elf::Place;
 use crate::container::elf::write::Sym64;
-use crate::container::hsa::descriptor::{self, KernelDescriptor, RegisterCounts};
+use crate::container::hsa::descriptor::{self, Descriptor, KernelDescriptor, RegisterCounts};
+use crate::container::hsa::entry_change::EntryChange;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::target::Gpu;
@@ -26,9 +27,9 @@ struct Found<'a> {
     /// The names of its symbols, with their suffix.
     names: Vec<&'a [u8]>,
     old: KernelDescriptor,
-    /// It has the new registers, but still the old distance to the code.
+    /// It has the new settings, but still the old distance to the code.
     new: KernelDescriptor,
-    raise: Option<Raise>,
+    update: Option<Update>,
 }
 
 #[derive(Debug)]
@@ -72,7 +73,7 @@ impl<'a> Descriptors<'a> {
     fn add(&mut self, image: &Image<'a>, place: Place, name: &'a [u8]) -> Result<()> {
         let section = image.sections[place.section].data;
         let old = section.read(place.offset, "a kernel descriptor")?;
-        let new = Found { place, names: Vec::new(), old, new: old, raise: None };
+        let new = Found { place, names: Vec::new(), old, new: old, update: None };
         self.found.entry(section.start + place.offset as usize).or_insert(new).names.push(name);
         Ok(())
     }
@@ -85,31 +86,45 @@ impl<'a> Descriptors<'a> {
     }
 
     /// `start` is the descriptor's offset in the outermost buffer.
-    pub fn raise(&mut self, start: usize, gpu: Gpu, mut counts: RegisterCounts) -> Result<()> {
-        let Some(found) = self.found.get_mut(&start) else {
+    fn at(&mut self, start: usize) -> Result<&mut Found<'a>> {
+        self.found.get_mut(&start).ok_or_else(|| {
             let message = "no kernel descriptor starts here, so no registers can be added";
-            return Err(Error::new(ErrorKind::InvalidArgument, message).at(start));
-        };
+            Error::new(ErrorKind::InvalidArgument, message).at(start)
+        })
+    }
+
+    /// The one at `start` gets the settings of `new`.
+    pub fn replace(&mut self, start: usize, new: &Descriptor, entry: EntryChange) -> Result<()> {
+        let found = self.at(start)?;
+        let kernel_code_entry_byte_offset = found.old.kernel_code_entry_byte_offset;
+        found.new = KernelDescriptor { kernel_code_entry_byte_offset, ..new.fields };
+        found.update = Some(Update::Change(entry));
+        Ok(())
+    }
+
+    pub fn raise(&mut self, start: usize, gpu: Gpu, mut counts: RegisterCounts) -> Result<()> {
+        let found = self.at(start)?;
         // Raising the old descriptor by all requests at once avoids rounding twice.
-        if let Some(earlier) = &found.raise {
+        if let Some(Update::Raise(earlier)) = &found.update {
             counts = counts.max_each(earlier.counts);
         }
         found.new = found.old.with_registers(gpu, counts).map_err(|error| error.at(start))?;
         let given = found.old.resources(Some(gpu));
-        found.raise = Some(Raise { gpu, counts, given_vgprs: given.vgprs.unwrap_or(0) });
+        let given_vgprs = given.vgprs.unwrap_or(0);
+        found.update = Some(Update::Raise(Raise { gpu, counts, given_vgprs }));
         Ok(())
     }
 
     /// What was asked for, by the name of each descriptor's symbol.
-    pub fn raises(&self) -> HashMap<&'a [u8], Raise> {
-        let mut raises = HashMap::new();
+    pub fn updates(&self) -> Updates<'_> {
+        let mut updates = Updates::new();
         for found in self.found.values() {
-            let Some(raise) = found.raise else { continue };
+            let Some(update) = &found.update else { continue };
             for &name in &found.names {
-                raises.insert(name, raise);
+                updates.insert(name, update);
             }
         }
-        raises
+        updates
     }
 
     /// `relocated` has the entry fields that a linker will fill in.

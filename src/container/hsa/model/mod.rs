@@ -1,7 +1,7 @@
 //! An HSA code object of version 3 to 6, as a model that can be changed and written.
 //!
 //! ```text
-//! CodeObject::read -> replace_code, raise_registers -> place -> code_mut -> write
+//! CodeObject::read -> replace_code, raise_registers, replace_descriptor -> place -> code_mut -> write
 //! ```
 //!
 //! Each section keeps its old header and bytes beside its new ones. Every table is fixed up from its

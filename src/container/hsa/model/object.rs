@@ -14,8 +14,9 @@ use super::{
 use crate::container::bytes::region::Region;
 use crate::container::bytes::rope::Rope;
 use crate::container::elf::Elf;
-use crate::container::hsa::descriptor::RegisterCounts;
+use crate::container::hsa::descriptor::{Descriptor, RegisterCounts};
 use crate::container::hsa::elf_target;
+use crate::container::hsa::entry_change::EntryChange;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::target::Gpu;
@@ -70,10 +71,21 @@ impl<'a> CodeObject<'a> {
         self.descriptors.raise(descriptor, gpu, counts)
     }
 
+    /// Gives the descriptor at the offset `old` the settings of `new`, and changes its kernel's metadata.
+    pub fn replace_descriptor(
+        &mut self,
+        old: usize,
+        new: &Descriptor,
+        entry: EntryChange,
+    ) -> Result<()> {
+        self.is_changed = true;
+        self.descriptors.replace(old, new, entry)
+    }
+
     /// Gives every section its new address.
     pub fn place(self) -> Result<PlacedObject<'a>> {
         let Self { mut image, descriptors, is_changed, .. } = self;
-        counts::raise(&mut image, &descriptors.raises())?;
+        counts::update(&mut image, &descriptors.updates())?;
         addresses::assign(&mut image);
         let mut unwind = Unwind::default();
         if stale::has_anything_moved(&image) {
