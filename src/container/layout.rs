@@ -130,6 +130,11 @@ impl Layout {
         }
     }
 
+    /// Whether the object at `object` is itself the ELF file that has its code, and not a wrapper of one.
+    pub fn is_elf_file(&self, object: &Range<usize>) -> bool {
+        self.relocations.elf == *object
+    }
+
     pub fn first_kernel(&self) -> Option<&Function> {
         self.functions.get(self.first_kernel?)
     }

@@ -44,10 +44,14 @@ pub(crate) use elf::{Place as SectionPlace, RelocatedField, has_displaced_segmen
 pub use format::Format;
 pub(crate) use hsa::descriptor::{Descriptor, RegisterCounts};
 pub(crate) use hsa::descriptor_words::{DescriptorWord, descriptor_words};
+pub(crate) use hsa::directives::Directive;
+pub(crate) use hsa::entry_change::{Entries, EntryChange, EntryKey};
 pub(crate) use hsa::functions::{PADDING, S_CODE_END, S_NOP_0};
 #[cfg(feature = "emulator")]
 pub(crate) use hsa::launch;
-pub(crate) use hsa::memory_map::{Datum, Fixup, MemoryMap, Referent};
+pub(crate) use hsa::memory_map::{
+    Datum, Fixup, LoadedSection, MappedSymbol, MemoryMap, Referent, SymbolKind,
+};
 pub(crate) use hsa::model::{CodeObject, CodeSection, MovedField, NewCode, PlacedObject};
 pub(crate) use hsa::relabel;
 pub(crate) use hsa::start_change::{FEWEST_INITIAL_SGPRS, InitialSgpr, StartChange};

@@ -1,15 +1,16 @@
 //! What lies at each address of a code object, and which fields a linker or a loader will fill in.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use goblin::elf::SectionHeader;
 use goblin::elf::section_header::{SHN_LORESERVE, SHT_DYNSYM, SHT_REL, SHT_RELA, SHT_SYMTAB};
-use goblin::elf::sym::{STT_OBJECT, STT_SECTION, Sym};
+use goblin::elf::sym::{STT_FILE, STT_NOTYPE, STT_OBJECT, STT_SECTION, Sym};
 
 use super::{code_object, descriptor};
 use crate::container::bytes::region::Region;
-use crate::container::elf::{Elf, Place, Relocation, RelocationTable};
+use crate::container::elf::{Elf, Place, Relocation, RelocationTable, Symbol};
 use crate::container::layout::Layout;
 use crate::error::Result;
 use crate::limits::Limits;
@@ -22,6 +23,10 @@ const POINTER_BYTES: usize = 8;
 #[derive(Debug, Default)]
 pub(crate) struct MemoryMap<'a> {
     pub is_unlinked: bool,
+    /// Each comes once, though both tables may have it.
+    pub symbols: Vec<MappedSymbol<'a>>,
+    /// The index of each among them, by its name, `st_shndx` and `st_value`.
+    symbol_indexes: HashMap<(&'a [u8], usize, u64), usize>,
     /// By their index in the file.
     sections: Vec<LoadedSection<'a>>,
     /// The indexes of those that are loaded and not empty.
@@ -39,8 +44,13 @@ pub(crate) struct LoadedSection<'a> {
     pub start: usize,
     /// In order.
     pub fixups: Vec<Fixup<'a>>,
-    address: u64,
-    size: u64,
+    /// The fields that a linker has filled in, where it was asked to keep their relocations. In order.
+    pub applied: Vec<Fixup<'a>>,
+    pub address: u64,
+    pub size: u64,
+    pub alignment: u64,
+    pub is_code: bool,
+    pub is_writable: bool,
     /// In order. They cover the section.
     data: Vec<Datum<'a>>,
 }
@@ -65,6 +75,8 @@ pub(crate) struct Fixup<'a> {
     /// `None` if the field itself holds it.
     pub addend: Option<i64>,
     pub symbol: Referent<'a>,
+    /// The index of that among the map's symbols, unless it is a section's own.
+    pub symbol_index: Option<usize>,
 }
 
 /// The symbol of a relocation.
@@ -81,6 +93,22 @@ pub(crate) enum Referent<'a> {
         name: &'a [u8],
         value: u64,
     },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MappedSymbol<'a> {
+    pub name: &'a [u8],
+    /// `None` if it is undefined, or in no section that is loaded.
+    pub place: Option<Place>,
+    pub size: u64,
+    pub kind: SymbolKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SymbolKind {
+    Function,
+    Variable,
+    Label,
 }
 
 /// A symbol in one section.
@@ -106,12 +134,14 @@ impl<'a> MemoryMap<'a> {
         let elf = code_object::parse(Region::of(buffer, file), limits)?;
         let mut map = Self { is_unlinked: elf.is_unlinked(), ..Self::default() };
         map.add_sections(&elf)?;
+        map.add_symbols(&elf)?;
         for header in &elf.sections {
             map.add_fixups(&elf, header, limits)?;
         }
-        let labels = map.labels(&elf)?;
+        let labels = map.labels();
         for (section, labels) in map.sections.iter_mut().zip(labels) {
             section.fixups.sort_by_cached_key(|fixup| fixup.offset);
+            section.applied.sort_by_cached_key(|fixup| fixup.offset);
             section.divide(labels);
         }
         Ok(map)
@@ -119,6 +149,25 @@ impl<'a> MemoryMap<'a> {
 
     pub fn section(&self, index: usize) -> &LoadedSection<'a> {
         &self.sections[index]
+    }
+
+    /// Those that are not empty, each with its index, in address order.
+    pub fn sections(&self) -> impl Iterator<Item = (usize, &LoadedSection<'a>)> {
+        self.by_address.iter().map(|&index| (index, &self.sections[index]))
+    }
+
+    pub fn address_of(&self, place: Place) -> u64 {
+        self.sections[place.section].address.wrapping_add(place.offset)
+    }
+
+    /// The relocation of the field of code at an offset in the outermost buffer.
+    pub fn fixup_of_code(&self, offset: usize) -> Option<&Fixup<'a>> {
+        let place = self.place_of_code(offset)?;
+        let section = &self.sections[place.section];
+        [&section.fixups, &section.applied].into_iter().find_map(|fixups| {
+            let index = fixups.binary_search_by_key(&place.offset, |fixup| fixup.offset).ok()?;
+            Some(&fixups[index])
+        })
     }
 
     /// The place of an offset in the outermost buffer, if code is there.
@@ -167,6 +216,9 @@ impl<'a> MemoryMap<'a> {
             if (header.is_alloc() || header.is_executable()) && header.sh_size > 0 {
                 let data = elf.data(header)?;
                 section.name = elf.name(header)?;
+                section.alignment = header.sh_addralign;
+                section.is_code = header.is_executable();
+                section.is_writable = header.is_writable();
                 section.bytes = data.bytes;
                 section.start = data.start;
                 section.address = header.sh_addr;
@@ -183,10 +235,32 @@ impl<'a> MemoryMap<'a> {
         Ok(())
     }
 
-    /// In a linked object, a table that is not loaded only tells what the linker has done.
+    fn add_symbols(&mut self, elf: &Elf<'a>) -> Result<()> {
+        for table_type in [SHT_SYMTAB, SHT_DYNSYM] {
+            for Symbol { name, entry } in elf.symbols(table_type)? {
+                let kind = match entry.st_type() {
+                    STT_FILE | STT_SECTION => continue,
+                    STT_NOTYPE => SymbolKind::Label,
+                    STT_OBJECT => SymbolKind::Variable,
+                    _ => SymbolKind::Function,
+                };
+                let next = self.symbols.len();
+                let key = (name.bytes, entry.st_shndx, entry.st_value);
+                if *self.symbol_indexes.entry(key).or_insert(next) == next {
+                    let place = self.place_of_symbol(&entry);
+                    let size = entry.st_size;
+                    self.symbols.push(MappedSymbol { name: name.bytes, place, size, kind });
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn add_fixups(&mut self, elf: &Elf<'a>, header: &SectionHeader, limits: &Limits) -> Result<()> {
-        let is_table = matches!(header.sh_type, SHT_REL | SHT_RELA);
-        if !is_table || !(self.is_unlinked || header.is_alloc()) {
+        // In a linked object, a table that is not loaded only tells what the linker has done.
+        let is_applied = !self.is_unlinked && !header.is_alloc();
+        let is_for_code = self.sections.get(header.sh_info as usize).is_some_and(|own| own.is_code);
+        if !matches!(header.sh_type, SHT_REL | SHT_RELA) || (is_applied && !is_for_code) {
             return Ok(());
         }
         let table = RelocationTable::read(elf, header)?;
@@ -197,49 +271,52 @@ impl<'a> MemoryMap<'a> {
                 self.place_at(relocation.r_offset)
             };
             let Some(Place { section, offset }) = field else { continue };
-            let mut symbol = Referent::None;
-            if relocation.r_sym != 0 {
-                symbol = self.referent(elf, header, limits, &table.symbols()?.of(&relocation)?)?;
-            }
             let Relocation { r_type, r_addend: addend, .. } = relocation;
-            self.sections[section].fixups.push(Fixup { offset, r_type, addend, symbol });
+            let mut fixup =
+                Fixup { offset, r_type, addend, symbol: Referent::None, symbol_index: None };
+            if relocation.r_sym != 0 {
+                let symbol = table.symbols()?.of(&relocation)?;
+                let name = name_of(elf, header, limits, &symbol)?;
+                fixup.symbol = self.referent(name, &symbol);
+                let key = (name, symbol.st_shndx, symbol.st_value);
+                fixup.symbol_index = self.symbol_indexes.get(&key).copied();
+            }
+            let section = &mut self.sections[section];
+            if is_applied { section.applied.push(fixup) } else { section.fixups.push(fixup) }
         }
         Ok(())
     }
 
-    /// `table` is the header of the relocations that name `symbol`.
-    fn referent(
-        &self,
-        elf: &Elf<'a>,
-        table: &SectionHeader,
-        limits: &Limits,
-        symbol: &Sym,
-    ) -> Result<Referent<'a>> {
-        if let Some(place) = self.place_of_symbol(symbol) {
-            let size = if symbol.st_type() == STT_OBJECT { Some(symbol.st_size) } else { None };
-            return Ok(Referent::Defined { place, size });
-        }
-        let symbols = elf.section(table.sh_link as usize, elf.file.start)?;
-        let names = elf.data(elf.section(symbols.sh_link as usize, elf.file.start)?)?;
-        let name = names.name_at(symbol.st_name, limits)?.bytes;
-        Ok(Referent::External { name, value: symbol.st_value })
+    fn referent(&self, name: &'a [u8], symbol: &Sym) -> Referent<'a> {
+        let Some(place) = self.place_of_symbol(symbol) else {
+            return Referent::External { name, value: symbol.st_value };
+        };
+        let size = if symbol.st_type() == STT_OBJECT { Some(symbol.st_size) } else { None };
+        Referent::Defined { place, size }
     }
 
     /// The symbols of each section.
-    fn labels(&self, elf: &Elf<'a>) -> Result<Vec<Vec<Label<'a>>>> {
+    fn labels(&self) -> Vec<Vec<Label<'a>>> {
         let mut labels = vec![Vec::new(); self.sections.len()];
-        for table_type in [SHT_SYMTAB, SHT_DYNSYM] {
-            for symbol in elf.symbols(table_type)? {
-                if symbol.entry.st_type() != STT_SECTION
-                    && let Some(Place { section, offset }) = self.place_of_symbol(&symbol.entry)
-                {
-                    let size = symbol.entry.st_size;
-                    labels[section].push(Label { name: symbol.name.bytes, offset, size });
-                }
+        for &MappedSymbol { name, place, size, .. } in &self.symbols {
+            if let Some(Place { section, offset }) = place {
+                labels[section].push(Label { name, offset, size });
             }
         }
-        Ok(labels)
+        labels
     }
+}
+
+/// `table` is the header of the relocations that name `symbol`.
+fn name_of<'a>(
+    elf: &Elf<'a>,
+    table: &SectionHeader,
+    limits: &Limits,
+    symbol: &Sym,
+) -> Result<&'a [u8]> {
+    let symbols = elf.section(table.sh_link as usize, elf.file.start)?;
+    let names = elf.data(elf.section(symbols.sh_link as usize, elf.file.start)?)?;
+    Ok(names.name_at(symbol.st_name, limits)?.bytes)
 }
 
 impl<'a> LoadedSection<'a> {
