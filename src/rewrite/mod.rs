@@ -9,6 +9,8 @@
 //! ObjectRewriter::finish   the functions get their places, and the object's tables follow
 //! ```
 //!
+//! A whole function can also give way to a [`Substitute`], which its maker has checked.
+//!
 //! Each step gives a `Refusal` or goes on. Nothing is recorded until the last has passed.
 
 mod checks;
@@ -24,15 +26,18 @@ mod registers;
 mod replacement;
 mod rewriter;
 mod site;
+mod substitute;
 mod verify;
 
 pub(crate) use growth::Growth;
+pub(crate) use layout::Computed;
 pub(crate) use object::ObjectRewriter;
 pub use placement::DroppedSection;
 pub(crate) use placement::PlacedFunction;
 pub(crate) use policy::{Hazards, Wanted};
-pub(crate) use refusal::{Refusal, Unmended};
+pub(crate) use refusal::{Obscurity, Refusal, Unmended};
 pub use registers::Occupancy;
-pub(crate) use registers::{Lanes, RaisedKernel};
+pub(crate) use registers::{CallGraph, Lanes, RaisedKernel, Usage};
 pub(crate) use replacement::{Claim, Replacement};
 pub(crate) use rewriter::{NewFunction, Rewriter, overwrite};
+pub(crate) use substitute::{DistanceField, NewDescriptor, OutsideLink, Substitute};

@@ -9,13 +9,15 @@ use super::object_facts::ObjectFacts;
 use super::placement::{self, NewObject};
 use super::policy::Hazards;
 use super::refusal::Refusal;
-use super::registers::{Budget, RaisedKernel};
+use super::registers::{Budget, Needs, RaisedKernel};
 use super::replacement::Claim;
 use super::rewriter::{NewFunction, Rewriter};
+use super::substitute::{NewDescriptor, Substitute};
 use crate::analysis::LazyLiveness;
-use crate::container::Edits;
+use crate::container::{Edits, RegisterCounts};
 use crate::error::Result;
 use crate::graph::Function;
+use crate::isa::gcn::Machine;
 use crate::program::{Kernel, Object};
 use crate::target::{Gpu, Target};
 
@@ -24,12 +26,18 @@ pub(crate) struct ObjectRewriter<'a> {
     budget: Budget,
     /// Those of the functions that have changed, by where their old bytes start.
     images: BTreeMap<usize, Image>,
+    descriptors: Vec<NewDescriptor>,
 }
 
 impl<'a> ObjectRewriter<'a> {
     pub fn new(object: &'a Object<'a>, growth: Growth) -> Result<Self> {
         let facts = ObjectFacts::new(object, growth)?;
-        Ok(Self { facts, budget: Budget::default(), images: BTreeMap::new() })
+        Ok(Self {
+            facts,
+            budget: Budget::default(),
+            images: BTreeMap::new(),
+            descriptors: Vec::new(),
+        })
     }
 
     /// Has the registers that kernels are given fit another GPU than the object's own.
@@ -78,9 +86,29 @@ impl<'a> ObjectRewriter<'a> {
         self.images.insert(function.image.old.start, function.image);
     }
 
+    /// Puts other code, which is for `machine`, in the place of a whole function.
+    /// Where the object cannot grow, it must be as long as the old, and keep the places that tables name.
+    pub fn substitute(&mut self, old: Kernel<'_>, machine: Machine, mut new: Substitute) {
+        new.has_moved &= self.facts.growth == Growth::Allowed;
+        self.images.insert(old.function.code.start, Image::of_substitute(old, machine, new));
+    }
+
+    /// The kernel that has it must get no registers from this rewriter.
+    pub fn replace_descriptor(&mut self, descriptor: NewDescriptor) {
+        self.descriptors.push(descriptor);
+    }
+
+    /// Gives these registers to every kernel that can run `function`.
+    pub fn require(&mut self, function: Kernel<'_>, counts: RegisterCounts) -> Result<(), Refusal> {
+        self.budget.check(&self.facts, function, counts)?;
+        self.budget.grant(&self.facts, function, Needs { counts, named_agprs: 0 });
+        Ok(())
+    }
+
     /// The object with all its new functions. If that fails, none of them can be kept.
     pub fn finish(mut self) -> Result<NewObject<'a>, Refusal> {
-        if self.budget.is_empty() && !self.images.values().any(|image| image.has_moved) {
+        let keeps_tables = self.budget.is_empty() && self.descriptors.is_empty();
+        if keeps_tables && !self.images.values().any(|image| image.has_moved) {
             return Ok(NewObject::in_place(self.overwrite()));
         }
         let mut functions = Vec::new();
@@ -94,7 +122,7 @@ impl<'a> ObjectRewriter<'a> {
             };
             functions.push((kernel, image));
         }
-        placement::place(self.facts.object, &functions, self.raised())
+        placement::place(self.facts.object, &functions, self.raised(), self.descriptors)
     }
 
     fn image_of_unchanged(&self, kernel: Kernel<'a>) -> Result<Image, Refusal> {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::layout::{self, Contents, Image};
 use super::refusal::Refusal;
 use super::registers::RaisedKernel;
+use super::substitute::NewDescriptor;
 use crate::container::{CodeObject, CodeSection, Edits, Moves, PlacedObject};
 use crate::isa::gcn::Inst;
 use crate::position::Address;
@@ -62,6 +63,7 @@ pub(super) fn place<'a>(
     object: &'a Object<'a>,
     functions: &[(Kernel<'a>, Image)],
     raised: Vec<RaisedKernel<'a>>,
+    descriptors: Vec<NewDescriptor>,
 ) -> Result<NewObject<'a>, Refusal> {
     let gpu = object.known_target()?.gpu();
     let buffer = object.buffer();
@@ -89,6 +91,9 @@ pub(super) fn place<'a>(
         if let Some(descriptor) = kernel.function.descriptor {
             model.raise_registers(descriptor, gpu, *counts)?;
         }
+    }
+    for NewDescriptor { old, new, entry } in descriptors {
+        model.replace_descriptor(old, &new, entry)?;
     }
 
     let mut placed = model.place()?;

@@ -55,6 +55,11 @@ impl Machine {
         narrow.into_iter().chain(wide)
     }
 
+    /// Whether a literal can have 64 bits.
+    pub fn has_wide_literals(self) -> bool {
+        self.has_wide_literals
+    }
+
     /// How many registers of a numbered file an operand can name, without a bank.
     pub fn addressable(self, file: RegisterFile) -> u16 {
         if file == RegisterFile::Scalar { self.scalar_registers() } else { 256 }

@@ -43,7 +43,7 @@ pub(super) enum Field {
 
 /// The operand of a scalar instruction that a distance is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Operand {
+pub(crate) struct Operand {
     pub place: usize,
     pub is_negated: bool,
     /// What other instructions add to it.

@@ -3,17 +3,19 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::draft::{Field, Target};
+use super::draft::{Field, Operand, Target};
 use super::link::Computed;
 use super::padding::Anchors;
 use super::settle::LaidOut;
 use crate::container::{MovedField, Moves, PADDING};
 use crate::graph::{Body, Function, Opacity, Span};
-use crate::isa::gcn::Inst;
+use crate::isa::gcn::{Inst, Machine};
 use crate::isa::{Instruction, Op};
 use crate::position::Address;
+use crate::program::Kernel;
 use crate::rewrite::context::Context;
 use crate::rewrite::refusal::{Obscurity, Refusal, Tie};
+use crate::rewrite::substitute::{DistanceField, Substitute};
 
 /// All its offsets count from the function's start.
 pub(in crate::rewrite) struct Image {
@@ -47,20 +49,30 @@ pub(in crate::rewrite) struct Outward {
     /// The old address of what it leads to.
     pub target: Address,
     inst: Inst,
-    field: Field,
+    holder: Holder,
     /// The old instruction, for a message.
     source: Instruction,
     /// Whether it may in truth be data that reads as a branch.
     may_be_data: bool,
 }
 
+/// The part of an instruction that holds a distance.
+#[derive(Clone, Copy, Debug)]
+enum Holder {
+    /// An operand, in whatever form it has its number.
+    Operand(Operand),
+    Field(DistanceField),
+}
+
 impl Outward {
     /// Its instruction with this distance, which is as long as it was.
     pub fn with_distance(&self, distance: i64) -> Result<Inst, Refusal> {
-        let Field::Number { operand, .. } = self.field else {
-            return self.branch_with(distance);
+        let new = match self.holder {
+            Holder::Field(DistanceField::Branch) => return self.branch_with(distance),
+            Holder::Field(field) => field.fill(&self.inst, distance),
+            Holder::Operand(operand) => operand.giving(&self.inst, distance),
         };
-        match operand.giving(&self.inst, distance) {
+        match new {
             Some(new) if new.size() == self.inst.size() => Ok(new),
             _ => Err(Refusal::UnknownDistance(self.source)),
         }
@@ -113,6 +125,35 @@ impl Image {
             tie,
         }
     }
+
+    pub fn of_substitute(old: Kernel<'_>, machine: Machine, new: Substitute) -> Self {
+        let mut outward = Vec::new();
+        for link in new.links {
+            let inst = Inst::decode(machine, &new.bytes[link.offset..]);
+            outward.push(Outward {
+                offset: link.offset,
+                base: link.base as usize,
+                target: link.target,
+                inst,
+                holder: Holder::Field(link.field),
+                source: Instruction::gcn(old.address().plus(link.offset), inst),
+                may_be_data: false,
+            });
+        }
+        Self {
+            old: old.function.code.clone(),
+            address: old.address(),
+            bytes: new.bytes,
+            has_moved: new.has_moved,
+            moves: new.moves,
+            alignment: new.alignment,
+            padding: 0,
+            fields: new.fields,
+            outward,
+            spans: Vec::new(),
+            tie: None,
+        }
+    }
 }
 
 fn outward_links(context: &Context<'_>, laid_out: &LaidOut) -> Vec<Outward> {
@@ -126,7 +167,10 @@ fn outward_links(context: &Context<'_>, laid_out: &LaidOut) -> Vec<Outward> {
             base: laid_out.base_of(link),
             target,
             inst: laid_out.draft.insts[link.position],
-            field: link.field,
+            holder: match link.field {
+                Field::Branch => Holder::Field(DistanceField::Branch),
+                Field::Number { operand, .. } => Holder::Operand(operand),
+            },
             source: context.body().instruction(link.source),
             may_be_data: has_no_symbol || context.is_data(link.source),
         });

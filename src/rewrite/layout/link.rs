@@ -23,7 +23,7 @@ impl Operand {
 
 /// One address that the function computes, as the old code has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Computed {
+pub(crate) struct Computed {
     /// The index of the instruction that reads the program counter.
     pub reader: usize,
     /// The index of the instruction that has the distance.

@@ -38,6 +38,7 @@ mod ways;
 
 pub(super) use changes::Changes;
 pub(super) use image::Image;
+pub(crate) use link::Computed;
 pub(super) use section::{Contents, arrange};
 pub(super) use settle::LaidOut;
 pub(super) use steps::{Finished, lay_out};

@@ -24,6 +24,8 @@ pub(crate) struct CallGraph {
     callers: Vec<Vec<usize>>,
     /// For the last name of each function, the registers that it names, if all its instructions are valid.
     own_usage: Vec<Option<Usage>>,
+    /// For each function, the registers that it and the functions that it leads to may use.
+    reached_usage: Vec<Usage>,
     /// For each function, the registers that a wave which runs it may keep a value in.
     shared_usage: Vec<Usage>,
     /// For each function, whether code that is linked later may lead to it.
@@ -66,9 +68,10 @@ impl CallGraph {
             }
         }
         spread(&mut usage, &callers, Usage::max);
+        let reached_usage = usage.clone();
         spread(&mut usage, &callees, Usage::max);
         spread(&mut is_open, &callees, |one, other| one || other);
-        Self { code, callers, own_usage, shared_usage: usage, is_open }
+        Self { code, callers, own_usage, reached_usage, shared_usage: usage, is_open }
     }
 
     fn index_of(&self, function: Kernel<'_>) -> usize {
@@ -92,6 +95,11 @@ impl CallGraph {
     /// The registers that the function names. `None` if some word of it is no valid instruction.
     pub fn own_usage(&self, function: Kernel<'_>) -> Option<Usage> {
         self.own_usage[self.index_of(function)]
+    }
+
+    /// The registers that the function and those that it leads to may use.
+    pub fn reached_usage(&self, function: Kernel<'_>) -> Usage {
+        self.reached_usage[self.index_of(function)]
     }
 
     /// The registers that any wave which runs the function may keep a value in.

@@ -10,3 +10,5 @@ pub(crate) use allocator::Lanes;
 pub use budget::Occupancy;
 pub(crate) use budget::RaisedKernel;
 pub(super) use budget::{Budget, Needs};
+pub(crate) use call_graph::CallGraph;
+pub(crate) use usage::Usage;

@@ -39,6 +39,23 @@ impl Inst {
         }
     }
 
+    /// The offset of its literal, if it has one.
+    pub fn literal_offset(&self) -> Option<usize> {
+        let offset = size_of::<u32>() * usize::from(self.form()?.words);
+        if offset < self.size() { Some(offset) } else { None }
+    }
+
+    /// The same instruction with as many bits of `number` as its literal has.
+    pub fn with_literal(&self, number: i64) -> Option<Self> {
+        let first = self.literal_offset()? / size_of::<u32>();
+        let mut changed = *self;
+        changed.words[first] = number as u32;
+        if first + 1 < self.words().len() {
+            changed.words[first + 1] = (number >> u32::BITS) as u32;
+        }
+        Some(changed)
+    }
+
     /// The same `s_clause`, for this many instructions.
     pub fn with_clause_length(&self, length: usize) -> Self {
         debug_assert_eq!(self.op(), Some(Op::SClause));

@@ -10,6 +10,7 @@ use crate::isa::gcn::encode::encoder::encode;
 use crate::isa::gcn::encode::error::{EncodeError, Rejection};
 use crate::isa::gcn::mnemonic::{Absent, rows_named};
 use crate::isa::gcn::tables::form::Part;
+use crate::target::Family;
 use crate::text::Text;
 
 /// Why a line is no instruction, and the bytes of it that are at fault.
@@ -61,6 +62,11 @@ impl Argument {
 }
 
 impl Inst {
+    /// Whether llvm-mc reads its text only with `-mattr=+real-true16`, as it does gfx12's halves of registers.
+    pub fn needs_real_true16(&self) -> bool {
+        self.machine.family >= Family::Gfx12 && self.form().is_some_and(|form| form.is_true16)
+    }
+
     pub fn parse(line: &str, machine: Machine) -> Result<Self, SyntaxError> {
         let Some((mnemonic, tokens)) = tokens::instruction(line) else {
             return Err(SyntaxError { span: 0..line.len(), fault: SyntaxFault::Empty });
