@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use crate::analysis::hazards::{Cause, Located};
+use crate::analysis::hazards::{Cause, Conflict, Located};
 use crate::isa::Instruction;
 use crate::isa::gcn::Erratum;
 use crate::position::Address;
@@ -151,6 +151,10 @@ impl Finding {
     /// Whether the file that is written has its remedy.
     pub fn is_fixed(&self) -> bool {
         self.outcome == Outcome::Fixed
+    }
+
+    pub(crate) fn conflict(&self) -> &Conflict {
+        &self.located.problem.conflict
     }
 
     /// Why its remedy could not be put in, if that was tried.

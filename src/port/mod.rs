@@ -18,5 +18,7 @@ mod verdict;
 
 pub use prune::{Pruned, prune};
 pub use replace::replace;
+pub(crate) use replace::{check_metadata, check_target, object_at};
 pub use retarget::Port;
+pub(crate) use stages::read_again;
 pub use verdict::{Assessment, Cost, KernelVerdict, Reason, Verdict};

@@ -47,7 +47,7 @@ fn changes_to_replace(bundle: &Visit<'_>, range: Range<usize>, new: &[u8]) -> Ve
     changes
 }
 
-fn object_at<'a>(program: &Program<'a>, index: usize) -> Result<Object<'a>> {
+pub(crate) fn object_at<'a>(program: &Program<'a>, index: usize) -> Result<Object<'a>> {
     let mut count = 0;
     for object in program.objects() {
         let object = object?;
@@ -92,7 +92,7 @@ fn check_format(program: &Program<'_>, old: &Object<'_>, replacement: &Program<'
     Ok(())
 }
 
-fn check_target(old: &Object<'_>, replacement: &Object<'_>) -> Result<()> {
+pub(crate) fn check_target(old: &Object<'_>, replacement: &Object<'_>) -> Result<()> {
     let found = replacement.known_target()?;
     let wanted = old.known_target()?;
     if found.gpu() != wanted.gpu()
@@ -146,7 +146,11 @@ fn check_kernels(old: &Object<'_>, new: &Object<'_>) -> Result<()> {
 }
 
 /// The runtime finds a kernel, and lays out its arguments, by the metadata.
-fn check_metadata(old: Kernel<'_>, new: Kernel<'_>, replacement: &Object<'_>) -> Result<()> {
+pub(crate) fn check_metadata(
+    old: Kernel<'_>,
+    new: Kernel<'_>,
+    replacement: &Object<'_>,
+) -> Result<()> {
     let Some(before) = old.described()? else { return Ok(()) };
     let name = old.name();
     let message = match new.described()? {

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Program;
+use super::{Program, ReadOptions};
 use crate::container::{self, Layout, ObjectSpan, Part, relabel};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::limits::Limits;
@@ -148,6 +148,11 @@ impl Object<'_> {
         self.span
             .layout_in(self.buffer(), &self.program.options.limits)
             .map_err(|error| self.locate(error))
+    }
+
+    /// How to read a copy of its bytes, which no container then describes.
+    pub(crate) fn options_for_copy(&self) -> ReadOptions {
+        ReadOptions { assume: self.target(), scans: false, ..self.program.options }
     }
 
     pub(crate) fn limits(&self) -> Limits {
