@@ -88,6 +88,8 @@ pub enum Remedy {
     Scan,
     /// Do that, or read bare instructions with [`ReadOptions::is_raw`](crate::ReadOptions::is_raw).
     ScanOrRaw,
+    /// Narrow the work to one target or object, as with [`Workbench::object`](crate::Workbench::object).
+    ChooseObject,
 }
 
 /// A failure, with its kind and its place in the input.

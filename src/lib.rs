@@ -15,6 +15,7 @@
 //! | Find and mend hazards, missing waits and errata | [`Lint`] |
 //! | Run a kernel on the CPU | `emulate::Launch` |
 //! | Check code against another GPU, or move it there | [`Port`] |
+//! | Print a kernel as assembly, or replace one | [`Workbench`] |
 //! | Put an object back, or drop GPUs | [`replace()`], [`prune()`] |
 //! | Do those for a whole folder or wheel | `install::Install` |
 //! | Build, patch and reload on an OpenCL device | `opencl::Build` |
@@ -37,6 +38,7 @@
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod analysis;
+mod assembly;
 mod container;
 mod diff;
 #[cfg(feature = "emulator")]
@@ -65,6 +67,7 @@ mod target;
 mod text;
 
 pub use analysis::{Live, Liveness};
+pub use assembly::{Replaced, ReplacedKernel, Workbench};
 pub use container::{Compression, Format, Resources, may_hold_gpu_code};
 pub use diff::{Context, Diff, Difference, Place, Reach, Redirection, Setting, diff};
 pub use error::{Error, ErrorKind, Remedy, Result};
@@ -110,6 +113,10 @@ struct HazardsPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/comparing.md")]
 struct ComparingPage;
+
+#[cfg(all(doctest, feature = "metadata"))]
+#[doc = include_str!("../docs/workbench.md")]
+struct WorkbenchPage;
 
 #[cfg(all(doctest, feature = "emulator"))]
 #[doc = include_str!("../docs/running.md")]

@@ -36,6 +36,11 @@ pub(crate) const LARGEST_ALIGNMENT: u64 = 1 << 21;
 pub(crate) const MOST_NEW_PADDING: u64 = 8 << 20;
 /// How often the layout of a function may be tried, each time with longer forms of some branches.
 pub(crate) const LAYOUT_ROUNDS: usize = 64;
+/// How many bytes `.fill` and `.p2align` may add to a function of assembly, beyond its old length.
+pub(crate) const MOST_ASSEMBLED_PADDING: usize = 1 << 20;
+/// How deeply the brackets of one of its operands may nest, and how many labels and symbols it may have.
+pub(crate) const EXPRESSION_DEPTH: usize = 16;
+pub(crate) const EXPRESSION_SYMBOLS: usize = 8;
 /// How many instructions one side of a rewrite may run on one set of values, when it is verified.
 #[cfg(feature = "emulator")]
 pub(crate) const TRIAL_STEPS: usize = 4096;

@@ -33,6 +33,7 @@ const LIBRARY: Layers = &[
     ("lower", &["rewrite"]),
     ("patch", &["emulate", "lint", "rule"]),
     ("port", &["lint", "lower"]),
+    ("assembly", &["port"]),
     ("install", &["port"]),
     ("opencl", &["patch"]),
 ];
