@@ -62,6 +62,7 @@ fn with_advice(message: String, remedy: Option<Remedy>) -> String {
         Some(Remedy::Extract) => " with `extract`",
         Some(Remedy::Scan) => " with `--scan`",
         Some(Remedy::ScanOrRaw) => " with `--scan`; `--raw` reads bare instructions",
+        Some(Remedy::ChooseObject) => " with `--target` or `--object`",
         _ => "",
     };
     message + advice

@@ -1,6 +1,6 @@
 //! The targets and kernels to work on.
 
-use amdpatch::{Selection, TargetFilter};
+use amdpatch::{Selection, TargetFilter, Workbench};
 use anyhow::{Result, bail};
 use clap::Args;
 
@@ -27,6 +27,15 @@ impl Select {
             selection = selection.kernel(glob);
         }
         selection
+    }
+
+    /// A workbench for the selection, in one object or in any.
+    pub fn workbench(&self, object: Option<usize>) -> Workbench {
+        let workbench = Workbench::new(self.selection());
+        match object {
+            Some(index) => workbench.object(index),
+            None => workbench,
+        }
     }
 
     /// Whether `--kernel` was given.

@@ -31,6 +31,12 @@ pub struct Disasm {
     /// Show the registers that each instruction reads and writes, its flow and its wait counters
     #[arg(long)]
     effects: bool,
+    /// Print source that llvm-mc assembles and `replace --kernel` takes back
+    #[arg(long, conflicts_with_all = ["json", "plain", "effects"])]
+    asm: bool,
+    /// With --asm, only the object with this index, counted from 0 as `inspect` does
+    #[arg(long, value_name = "N", requires = "asm")]
+    object: Option<usize>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -40,13 +46,17 @@ const AFTER_HELP: &str = "\
 Examples:
   amdpatch disasm kernel.bin --kernel search
   amdpatch disasm librocrand.so --target gfx906 --plain
+  amdpatch disasm kernel.co --kernel search --asm > search.s
   amdpatch disasm kernel.co --effects --json";
 
 impl Disasm {
     pub fn run(&self) -> Result<()> {
         self.input.with_program(|program| {
             console::list(|out| {
-                if self.json {
+                if self.asm {
+                    let workbench = self.select.workbench(self.object);
+                    workbench.print(program, |text| Ok(out.write_all(text.as_bytes())?))
+                } else if self.json {
                     self.print_json(out, program)
                 } else {
                     self.print_text(out, program)

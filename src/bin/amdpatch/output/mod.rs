@@ -15,4 +15,5 @@ pub mod libraries;
 pub mod listing;
 pub mod names;
 pub mod progress;
+pub mod replaced;
 pub mod report;
