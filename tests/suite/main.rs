@@ -108,5 +108,6 @@ mod unlisted_code;
 mod verdicts;
 mod verifying;
 mod wheels;
+mod workbench;
 #[cfg(target_os = "linux")]
 mod writing;
