@@ -201,6 +201,13 @@ struct Probe {
     return reg;
   }
 
+  // The classes have the four trap registers that gfx9 added. They would encode as M0 and EXEC do.
+  bool is_missing_on_gfx6(MCRegister reg) const {
+    StringRef name = registers->getName(reg);
+    return name.contains("TTMP12") || name.contains("TTMP13") || name.contains("TTMP14") ||
+           name.contains("TTMP15");
+  }
+
   // The bits that differ once the operand at `index` has this value.
   uint64_t change(const MCInst &plain, unsigned index, MCOperand value) const {
     MCInst inst = plain;
@@ -225,6 +232,8 @@ struct Probe {
       return encoding;
     }
     for (MCRegister reg : *kind) {
+      if (is_missing_on_gfx6(reg))
+        continue;
       MCOperand value = MCOperand::createReg(real_gfx6_register(reg));
       encoding.values.emplace(change(plain, index, value), value);
     }
