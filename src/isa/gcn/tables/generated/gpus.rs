@@ -91,6 +91,9 @@ gpu_sets! {
     gfx1250to1251 = gfx1250 | gfx1251;
     gfx1251 = gfx1251;
     gfx6 = gfx600 | gfx601 | gfx602;
+    gfx600to909_90c_9g =
+        gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705 | gfx801 | gfx802 | gfx803 |
+            gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90c | gfx9_generic;
     gfx6to10 =
         gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705 | gfx801 | gfx802 | gfx803 |
             gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 |
@@ -107,6 +110,10 @@ gpu_sets! {
     gfx6to8 =
         gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705 | gfx801 | gfx802 | gfx803 |
             gfx805 | gfx810;
+    gfx6to9 =
+        gfx600 | gfx601 | gfx602 | gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705 | gfx801 | gfx802 | gfx803 |
+            gfx805 | gfx810 | gfx900 | gfx902 | gfx904 | gfx906 | gfx908 | gfx909 | gfx90a | gfx90c | gfx942 | gfx950 |
+            gfx9_4_generic | gfx9_generic;
     gfx7 = gfx700 | gfx701 | gfx702 | gfx703 | gfx704 | gfx705;
     gfx8 = gfx801 | gfx802 | gfx803 | gfx805 | gfx810;
     gfx801to805 = gfx801 | gfx802 | gfx803 | gfx805;

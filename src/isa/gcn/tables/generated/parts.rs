@@ -1408,8 +1408,6 @@ all_parts! {
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_lds_inl, Read).neg(61).abs(8));
     f16Neg_32to40_reg_lds_inl_neg61_abs8_bank0 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_lds_inl, Read).neg(61).abs(8).bank(0));
-    f16Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8 =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_noExec_noM0_noNull_lds_inl, Read).neg(61).abs(8));
     f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_noNull_lds_inl, Read).neg(61).abs(8));
     f16Neg_32to40_scalar_inl_lit_neg61_abs8 =
@@ -1452,8 +1450,6 @@ all_parts! {
         Part::Slot(slot(bits![9..17, 63..64 => 8], 0x100, Fixed(1), F16, reg_noNull_lds_inl, Read).sext(59));
     f16_0to7_scalar_inl_lit = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), F16, scalar_inl_lit, Read));
     f16_0to8_reg_lds_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F16, reg_lds_inl_lit, Read));
-    f16_0to8_reg_noExec_noM0_noNull_lds_inl_lit =
-        Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F16, reg_noExec_noM0_noNull_lds_inl_lit, Read));
     f16_0to8_reg_noNull_lds_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F16, reg_noNull_lds_inl_lit, Read));
     f16_32to40_reg_inl_lit_bank0 = Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F16, reg_inl_lit, Read).bank(0));
     f16_32to40_reg_lds_inl_lit_bank0 =
@@ -1490,10 +1486,6 @@ all_parts! {
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F32, reg_lds_inl_lit, Read).neg(61).abs(8).bank(0));
     f32Neg_32to40_reg_lds_inl_lit_neg61_bank0 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F32, reg_lds_inl_lit, Read).neg(61).bank(0));
-    f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61 =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F32, reg_noExec_noM0_noNull_lds_inl, Read).neg(61));
-    f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8 =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F32, reg_noExec_noM0_noNull_lds_inl, Read).neg(61).abs(8));
     f32Neg_32to40_reg_noNull_lds_inl_neg61 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), F32, reg_noNull_lds_inl, Read).neg(61));
     f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8 =
@@ -1518,10 +1510,6 @@ all_parts! {
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F32, reg_lds_inl, Read).neg(62).abs(9));
     f32Neg_41to49_reg_lds_inl_neg62_abs9_bank1 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F32, reg_lds_inl, Read).neg(62).abs(9).bank(1));
-    f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62 =
-        Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F32, reg_noExec_noM0_noNull_lds_inl, Read).neg(62));
-    f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9 =
-        Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F32, reg_noExec_noM0_noNull_lds_inl, Read).neg(62).abs(9));
     f32Neg_41to49_reg_noNull_lds_inl_neg62 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), F32, reg_noNull_lds_inl, Read).neg(62));
     f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9 =
@@ -1544,10 +1532,6 @@ all_parts! {
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F32, reg_lds_inl, Read).neg(63).abs(10));
     f32Neg_50to58_reg_lds_inl_neg63_abs10_bank2 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F32, reg_lds_inl, Read).neg(63).abs(10).bank(2));
-    f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63 =
-        Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F32, reg_noExec_noM0_noNull_lds_inl, Read).neg(63));
-    f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63_abs10 =
-        Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F32, reg_noExec_noM0_noNull_lds_inl, Read).neg(63).abs(10));
     f32Neg_50to58_reg_noNull_lds_inl_neg63 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), F32, reg_noNull_lds_inl, Read).neg(63));
     f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10 =
@@ -1564,8 +1548,6 @@ all_parts! {
     f32_0to8_reg_inl_lit_bank0 = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F32, reg_inl_lit, Read).bank(0));
     f32_0to8_reg_lds_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F32, reg_lds_inl_lit, Read));
     f32_0to8_reg_lds_inl_lit_bank0 = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F32, reg_lds_inl_lit, Read).bank(0));
-    f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit =
-        Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F32, reg_noExec_noM0_noNull_lds_inl_lit, Read));
     f32_0to8_reg_noNull_lds_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), F32, reg_noNull_lds_inl_lit, Read));
     f32_32to39_55_reg_noNull_lds_inl =
         Part::Slot(slot(bits![32..40, 55..56 => 8], 0x100, Fixed(1), F32, reg_noNull_lds_inl, Read));
@@ -1655,10 +1637,6 @@ all_parts! {
         Part::Slot(slot(bits![0..9], 0x0, Fixed(2), F64, reg_noOdd_noM0_noNull_inl_lit, Read));
     f64Even_50to58_vgpr_noOdd_special_inl =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, vgpr_noOdd_special_inl, Read));
-    f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61 =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F64, reg_noExec_noM0_noNull_noSpecial_inl, Read).neg(61));
-    f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8 =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F64, reg_noExec_noM0_noNull_noSpecial_inl, Read).neg(61).abs(8));
     f64Neg_32to40_reg_noM0_inl_lit_neg61 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F64, reg_noM0_inl_lit, Read).neg(61));
     f64Neg_32to40_reg_noM0_inl_lit_neg61_abs8 =
@@ -1671,10 +1649,10 @@ all_parts! {
         Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F64, reg_noM0_noNull_inl, Read).neg(61));
     f64Neg_32to40_reg_noM0_noNull_inl_neg61_abs8 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F64, reg_noM0_noNull_inl, Read).neg(61).abs(8));
-    f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62 =
-        Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noExec_noM0_noNull_noSpecial_inl, Read).neg(62));
-    f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9 =
-        Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noExec_noM0_noNull_noSpecial_inl, Read).neg(62).abs(9));
+    f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61 =
+        Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F64, reg_noM0_noNull_noSpecial_inl, Read).neg(61));
+    f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8 =
+        Part::Slot(slot(bits![32..41], 0x0, Fixed(2), F64, reg_noM0_noNull_noSpecial_inl, Read).neg(61).abs(8));
     f64Neg_41to49_reg_noM0_inl_lit_neg62 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noM0_inl_lit, Read).neg(62));
     f64Neg_41to49_reg_noM0_inl_lit_neg62_abs9 =
@@ -1687,10 +1665,10 @@ all_parts! {
         Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noM0_noNull_inl, Read).neg(62));
     f64Neg_41to49_reg_noM0_noNull_inl_neg62_abs9 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noM0_noNull_inl, Read).neg(62).abs(9));
-    f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63 =
-        Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, reg_noExec_noM0_noNull_noSpecial_inl, Read).neg(63));
-    f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63_abs10 =
-        Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, reg_noExec_noM0_noNull_noSpecial_inl, Read).neg(63).abs(10));
+    f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62 =
+        Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noM0_noNull_noSpecial_inl, Read).neg(62));
+    f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62_abs9 =
+        Part::Slot(slot(bits![41..50], 0x0, Fixed(2), F64, reg_noM0_noNull_noSpecial_inl, Read).neg(62).abs(9));
     f64Neg_50to58_reg_noM0_inl_lit_neg63 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, reg_noM0_inl_lit, Read).neg(63));
     f64Neg_50to58_reg_noM0_inl_lit_neg63_abs10 =
@@ -1703,11 +1681,15 @@ all_parts! {
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, reg_noM0_noNull_inl, Read).neg(63));
     f64Neg_50to58_reg_noM0_noNull_inl_neg63_abs10 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, reg_noM0_noNull_inl, Read).neg(63).abs(10));
-    f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit =
-        Part::Slot(slot(bits![0..9], 0x0, Fixed(2), F64, reg_noExec_noM0_noNull_noSpecial_inl_lit, Read));
+    f64Neg_50to58_reg_noM0_noNull_noSpecial_inl_neg63 =
+        Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, reg_noM0_noNull_noSpecial_inl, Read).neg(63));
+    f64Neg_50to58_reg_noM0_noNull_noSpecial_inl_neg63_abs10 =
+        Part::Slot(slot(bits![50..59], 0x0, Fixed(2), F64, reg_noM0_noNull_noSpecial_inl, Read).neg(63).abs(10));
     f64_0to8_reg_noM0_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(2), F64, reg_noM0_inl_lit, Read));
     f64_0to8_reg_noM0_inl_lit_bank0 = Part::Slot(slot(bits![0..9], 0x0, Fixed(2), F64, reg_noM0_inl_lit, Read).bank(0));
     f64_0to8_reg_noM0_noNull_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(2), F64, reg_noM0_noNull_inl_lit, Read));
+    f64_0to8_reg_noM0_noNull_noSpecial_inl_lit =
+        Part::Slot(slot(bits![0..9], 0x0, Fixed(2), F64, reg_noM0_noNull_noSpecial_inl_lit, Read));
     f64x8Even_50to58_vgpr_noOdd_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(8), F64, vgpr_noOdd_inl, Read));
     f64x8_50to58_vgpr_null_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(8), F64, vgpr_null_inl, Read));
     fi_11 = Part::Choice { is_operand: false, bits: bits![11..12], texts: texts::fi };
@@ -1876,8 +1858,6 @@ all_parts! {
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read).neg(61).abs(8));
     i32Neg_32to40_reg_lds_inl_lit_neg61_abs8_bank0 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read).neg(61).abs(8).bank(0));
-    i32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8 =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_noExec_noM0_noNull_lds_inl, Read).neg(61).abs(8));
     i32Neg_32to40_reg_noNull_lds_inl_neg61_abs8 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_noNull_lds_inl, Read).neg(61).abs(8));
     i32Neg_41to49_reg_inl_lit_neg62_abs9_bank1 =
@@ -1892,8 +1872,6 @@ all_parts! {
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_lds_inl, Read).neg(62).abs(9));
     i32Neg_41to49_reg_lds_inl_neg62_abs9_bank1 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_lds_inl, Read).neg(62).abs(9).bank(1));
-    i32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9 =
-        Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_noExec_noM0_noNull_lds_inl, Read).neg(62).abs(9));
     i32Neg_41to49_reg_noNull_lds_inl_neg62_abs9 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_noNull_lds_inl, Read).neg(62).abs(9));
     i32Sext_32to39_55_reg_lds_inl_sext51 =
@@ -1905,19 +1883,15 @@ all_parts! {
     i32Sext_9to16_63_reg_noNull_lds_inl_sext59 =
         Part::Slot(slot(bits![9..17, 63..64 => 8], 0x100, Fixed(1), I32, reg_noNull_lds_inl, Read).sext(59));
     i32_0to7_scalar_inl_lit = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_inl_lit, Read));
-    i32_0to7_scalar_noExec_noM0_noNull_inl_lit =
-        Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_inl_lit, Read));
-    i32_0to7_scalar_noExec_noM0_noNull_lds_inl_lit =
-        Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_lds_inl_lit, Read));
     i32_0to7_scalar_noM0_inl = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noM0_inl, Read));
     i32_0to7_scalar_noM0_lds_inl = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noM0_lds_inl, Read));
     i32_0to7_scalar_noNull_inl_lit = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noNull_inl_lit, Read));
+    i32_0to7_scalar_noNull_lds_inl_lit =
+        Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noNull_lds_inl_lit, Read));
     i32_0to8_reg_inl_bank0 = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), I32, reg_inl, Read).bank(0));
     i32_0to8_reg_inl_lit_bank0 = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), I32, reg_inl_lit, Read).bank(0));
     i32_0to8_reg_lds_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read));
     i32_0to8_reg_lds_inl_lit_bank0 = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read).bank(0));
-    i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit =
-        Part::Slot(slot(bits![0..9], 0x0, Fixed(1), I32, reg_noExec_noM0_noNull_lds_inl_lit, Read));
     i32_0to8_reg_noNull_lds_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(1), I32, reg_noNull_lds_inl_lit, Read));
     i32_32to40_reg_inl = Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_inl, Read));
     i32_32to40_reg_inl_bank0 = Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_inl, Read).bank(0));
@@ -1925,8 +1899,6 @@ all_parts! {
     i32_32to40_reg_lds_inl_lit = Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read));
     i32_32to40_reg_lds_inl_lit_bank0 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read).bank(0));
-    i32_32to40_reg_noExec_noM0_noNull_lds_inl =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_noExec_noM0_noNull_lds_inl, Read));
     i32_32to40_reg_noNull_lds_inl = Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, reg_noNull_lds_inl, Read));
     i32_32to40_scalar_inl_lit = Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, scalar_inl_lit, Read));
     i32_32to40_scalar_lds_inl_lit = Part::Slot(slot(bits![32..41], 0x0, Fixed(1), I32, scalar_lds_inl_lit, Read));
@@ -1939,8 +1911,6 @@ all_parts! {
     i32_41to49_reg_lds_inl_lit = Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read));
     i32_41to49_reg_lds_inl_lit_bank1 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read).bank(1));
-    i32_41to49_reg_noExec_noM0_noNull_lds_inl =
-        Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_noExec_noM0_noNull_lds_inl, Read));
     i32_41to49_reg_noNull_lds_inl = Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, reg_noNull_lds_inl, Read));
     i32_41to49_scalar_inl = Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, scalar_inl, Read));
     i32_41to49_scalar_inl_lit = Part::Slot(slot(bits![41..50], 0x0, Fixed(1), I32, scalar_inl_lit, Read));
@@ -1952,20 +1922,13 @@ all_parts! {
     i32_50to58_reg_lds_inl_lit = Part::Slot(slot(bits![50..59], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read));
     i32_50to58_reg_lds_inl_lit_bank2 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(1), I32, reg_lds_inl_lit, Read).bank(2));
-    i32_50to58_reg_noExec_noM0_noNull_lds_inl =
-        Part::Slot(slot(bits![50..59], 0x0, Fixed(1), I32, reg_noExec_noM0_noNull_lds_inl, Read));
     i32_50to58_reg_noNull_lds_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(1), I32, reg_noNull_lds_inl, Read));
     i32_50to58_scalar_inl_lit = Part::Slot(slot(bits![50..59], 0x0, Fixed(1), I32, scalar_inl_lit, Read));
     i32_56to63_scalar_inl = Part::Slot(slot(bits![56..64], 0x0, Fixed(1), I32, scalar_inl, Read));
-    i32_56to63_scalar_noExec_noM0_noNull_inl =
-        Part::Slot(slot(bits![56..64], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_inl, Read));
     i32_56to63_scalar_noNull_inl = Part::Slot(slot(bits![56..64], 0x0, Fixed(1), I32, scalar_noNull_inl, Read));
     i32_8to15_scalar_inl_lit = Part::Slot(slot(bits![8..16], 0x0, Fixed(1), I32, scalar_inl_lit, Read));
-    i32_8to15_scalar_noExec_noM0_noNull_inl_lit =
-        Part::Slot(slot(bits![8..16], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_inl_lit, Read));
     i32_8to15_scalar_noNull_inl_lit = Part::Slot(slot(bits![8..16], 0x0, Fixed(1), I32, scalar_noNull_inl_lit, Read));
-    i32_9to16_scalar_noExec_noM0_noNull_inl =
-        Part::Slot(slot(bits![9..17], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_inl, Read));
+    i32_9to16_scalar_noNull_inl = Part::Slot(slot(bits![9..17], 0x0, Fixed(1), I32, scalar_noNull_inl, Read));
     i32x16Even_114to122_vgpr_noOdd_null_inl_bank2 =
         Part::Slot(slot(bits![114..123], 0x0, Fixed(16), I32, vgpr_noOdd_null_inl, Read).bank(2));
     i32x16Even_50to58_vgpr_noOdd_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(16), I32, vgpr_noOdd_inl, Read));
@@ -2005,45 +1968,45 @@ all_parts! {
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), I64, reg_noOdd_noM0_inl_lit, Read).bank(2));
     i64Even_50to58_reg_noOdd_noM0_noNull_inl =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), I64, reg_noOdd_noM0_noNull_inl, Read));
-    i64_0to7_scalar_noExec_noM0_noNull_noSpecial_inl =
-        Part::Slot(slot(bits![0..8], 0x0, Fixed(2), I64, scalar_noExec_noM0_noNull_noSpecial_inl, Read));
-    i64_0to7_scalar_noExec_noM0_noNull_noSpecial_inl_lit =
-        Part::Slot(slot(bits![0..8], 0x0, Fixed(2), I64, scalar_noExec_noM0_noNull_noSpecial_inl_lit, Read));
     i64_0to7_scalar_noM0_inl_lit = Part::Slot(slot(bits![0..8], 0x0, Fixed(2), I64, scalar_noM0_inl_lit, Read));
     i64_0to7_scalar_noM0_noNull_inl = Part::Slot(slot(bits![0..8], 0x0, Fixed(2), I64, scalar_noM0_noNull_inl, Read));
     i64_0to7_scalar_noM0_noNull_inl_lit =
         Part::Slot(slot(bits![0..8], 0x0, Fixed(2), I64, scalar_noM0_noNull_inl_lit, Read));
-    i64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit =
-        Part::Slot(slot(bits![0..9], 0x0, Fixed(2), I64, reg_noExec_noM0_noNull_noSpecial_inl_lit, Read));
+    i64_0to7_scalar_noM0_noNull_noSpecial_inl =
+        Part::Slot(slot(bits![0..8], 0x0, Fixed(2), I64, scalar_noM0_noNull_noSpecial_inl, Read));
+    i64_0to7_scalar_noM0_noNull_noSpecial_inl_lit =
+        Part::Slot(slot(bits![0..8], 0x0, Fixed(2), I64, scalar_noM0_noNull_noSpecial_inl_lit, Read));
     i64_0to8_reg_noM0_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read));
     i64_0to8_reg_noM0_inl_lit_bank0 = Part::Slot(slot(bits![0..9], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read).bank(0));
     i64_0to8_reg_noM0_noNull_inl_lit = Part::Slot(slot(bits![0..9], 0x0, Fixed(2), I64, reg_noM0_noNull_inl_lit, Read));
-    i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl =
-        Part::Slot(slot(bits![32..41], 0x0, Fixed(2), I64, reg_noExec_noM0_noNull_noSpecial_inl, Read));
+    i64_0to8_reg_noM0_noNull_noSpecial_inl_lit =
+        Part::Slot(slot(bits![0..9], 0x0, Fixed(2), I64, reg_noM0_noNull_noSpecial_inl_lit, Read));
     i64_32to40_reg_noM0_inl_lit = Part::Slot(slot(bits![32..41], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read));
     i64_32to40_reg_noM0_inl_lit_bank0 =
         Part::Slot(slot(bits![32..41], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read).bank(0));
     i64_32to40_reg_noM0_noNull_inl = Part::Slot(slot(bits![32..41], 0x0, Fixed(2), I64, reg_noM0_noNull_inl, Read));
-    i64_41to49_reg_noExec_noM0_noNull_noSpecial_inl =
-        Part::Slot(slot(bits![41..50], 0x0, Fixed(2), I64, reg_noExec_noM0_noNull_noSpecial_inl, Read));
+    i64_32to40_reg_noM0_noNull_noSpecial_inl =
+        Part::Slot(slot(bits![32..41], 0x0, Fixed(2), I64, reg_noM0_noNull_noSpecial_inl, Read));
     i64_41to49_reg_noM0_inl_lit = Part::Slot(slot(bits![41..50], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read));
     i64_41to49_reg_noM0_inl_lit_bank1 =
         Part::Slot(slot(bits![41..50], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read).bank(1));
     i64_41to49_reg_noM0_noNull_inl = Part::Slot(slot(bits![41..50], 0x0, Fixed(2), I64, reg_noM0_noNull_inl, Read));
-    i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl =
-        Part::Slot(slot(bits![50..59], 0x0, Fixed(2), I64, reg_noExec_noM0_noNull_noSpecial_inl, Read));
+    i64_41to49_reg_noM0_noNull_noSpecial_inl =
+        Part::Slot(slot(bits![41..50], 0x0, Fixed(2), I64, reg_noM0_noNull_noSpecial_inl, Read));
     i64_50to58_reg_noM0_inl_lit = Part::Slot(slot(bits![50..59], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read));
     i64_50to58_reg_noM0_inl_lit_bank2 =
         Part::Slot(slot(bits![50..59], 0x0, Fixed(2), I64, reg_noM0_inl_lit, Read).bank(2));
     i64_50to58_reg_noM0_noNull_inl = Part::Slot(slot(bits![50..59], 0x0, Fixed(2), I64, reg_noM0_noNull_inl, Read));
-    i64_8to15_scalar_noExec_noM0_noNull_noSpecial_inl =
-        Part::Slot(slot(bits![8..16], 0x0, Fixed(2), I64, scalar_noExec_noM0_noNull_noSpecial_inl, Read));
-    i64_8to15_scalar_noExec_noM0_noNull_noSpecial_inl_lit =
-        Part::Slot(slot(bits![8..16], 0x0, Fixed(2), I64, scalar_noExec_noM0_noNull_noSpecial_inl_lit, Read));
+    i64_50to58_reg_noM0_noNull_noSpecial_inl =
+        Part::Slot(slot(bits![50..59], 0x0, Fixed(2), I64, reg_noM0_noNull_noSpecial_inl, Read));
     i64_8to15_scalar_noM0_inl_lit = Part::Slot(slot(bits![8..16], 0x0, Fixed(2), I64, scalar_noM0_inl_lit, Read));
     i64_8to15_scalar_noM0_noNull_inl = Part::Slot(slot(bits![8..16], 0x0, Fixed(2), I64, scalar_noM0_noNull_inl, Read));
     i64_8to15_scalar_noM0_noNull_inl_lit =
         Part::Slot(slot(bits![8..16], 0x0, Fixed(2), I64, scalar_noM0_noNull_inl_lit, Read));
+    i64_8to15_scalar_noM0_noNull_noSpecial_inl =
+        Part::Slot(slot(bits![8..16], 0x0, Fixed(2), I64, scalar_noM0_noNull_noSpecial_inl, Read));
+    i64_8to15_scalar_noM0_noNull_noSpecial_inl_lit =
+        Part::Slot(slot(bits![8..16], 0x0, Fixed(2), I64, scalar_noM0_noNull_noSpecial_inl_lit, Read));
     idxen_always = Part::Choice { is_operand: false, bits: bits![], texts: texts::idxen_always };
     index_key_11 = Part::Choice { is_operand: false, bits: bits![11..12], texts: texts::index_key };
     index_key_2bit_11to12 = Part::Choice { is_operand: false, bits: bits![11..13], texts: texts::index_key_2bit };
@@ -2248,8 +2211,8 @@ all_parts! {
         Part::Slot(slot(bits![6..13], 0x0, Fixed(16), I32, scalar_noVcc_noExec_noM0_noNull_noSpecial, Write));
     s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial =
         Part::Slot(slot(bits![6..13], 0x0, Fixed(16), I32, scalar_noVcc_noExec_noM0_noSpecial, Write));
-    s1Io_16to22_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_noSpecial, Both));
+    s1Io_16to22_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noM0_noNull_noSpecial, Both));
     s1Io_16to22_scalar_noNull_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noNull_noSpecial, Both));
     s1Io_16to22_scalar_noSpecial = Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noSpecial, Both));
@@ -2263,13 +2226,13 @@ all_parts! {
     s1Out_0to7_scalar_noM0_noNull = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noM0_noNull, Write));
     s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial =
         Part::Slot(slot(bits![15..22], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_noSpecial, Write));
-    s1Out_16to22_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_noSpecial, Write));
+    s1Out_16to22_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noM0_noNull_noSpecial, Write));
     s1Out_16to22_scalar_noNull_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noNull_noSpecial, Write));
     s1Out_16to22_scalar_noSpecial = Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noSpecial, Write));
-    s1Out_17to23_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![17..24], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_noSpecial, Write));
+    s1Out_17to23_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![17..24], 0x0, Fixed(1), I32, scalar_noM0_noNull_noSpecial, Write));
     s1Out_17to24_scalar_noM0 = Part::Slot(slot(bits![17..25], 0x0, Fixed(1), I32, scalar_noM0, Write));
     s1Out_17to24_scalar_noM0_noNull = Part::Slot(slot(bits![17..25], 0x0, Fixed(1), I32, scalar_noM0_noNull, Write));
     s1Out_6to12_scalar_noExec_noM0_noNull_noSpecial =
@@ -2277,14 +2240,12 @@ all_parts! {
     s1Out_6to12_scalar_noExec_noM0_noSpecial =
         Part::Slot(slot(bits![6..13], 0x0, Fixed(1), I32, scalar_noExec_noM0_noSpecial, Write));
     s1Out_8to14_scalar_noSpecial = Part::Slot(slot(bits![8..15], 0x0, Fixed(1), I32, scalar_noSpecial, Write));
-    s1_0to6_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![0..7], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_noSpecial, Read));
     s1_0to6_scalar_noNull_noSpecial = Part::Slot(slot(bits![0..7], 0x0, Fixed(1), I32, scalar_noNull_noSpecial, Read));
     s1_0to6_scalar_noSpecial = Part::Slot(slot(bits![0..7], 0x0, Fixed(1), I32, scalar_noSpecial, Read));
     s1_0to7_scalar = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar, Read));
     s1_0to7_scalar_noNull = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noNull, Read));
-    s1_16to22_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_noSpecial, Read));
+    s1_16to22_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noM0_noNull_noSpecial, Read));
     s1_16to22_scalar_noNull_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noNull_noSpecial, Read));
     s1_16to22_scalar_noSpecial = Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noSpecial, Read));
@@ -2313,10 +2274,10 @@ all_parts! {
         Part::Slot(slot(bits![16..23], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Write));
     s2Out_16to22_scalar_noM0_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(2), I32, scalar_noM0_noSpecial, Write));
-    s2Out_17to22_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![17..23 => 1], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Write));
-    s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![1..7 => 1], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Write));
+    s2Out_17to22_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![17..23 => 1], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Write));
+    s2Out_1to6_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![1..7 => 1], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Write));
     s2Out_40to46_scalar_noM0_noNull_noSpecial =
         Part::Slot(slot(bits![40..47], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Write));
     s2Out_6to12_scalar_noExec_noM0_noNull_noSpecial =
@@ -2325,8 +2286,8 @@ all_parts! {
         Part::Slot(slot(bits![6..13], 0x0, Fixed(2), I32, scalar_noExec_noM0_noSpecial, Write));
     s2Out_8to14_scalar_noM0_noNull_noSpecial =
         Part::Slot(slot(bits![8..15], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Write));
-    s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![9..15 => 1], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Write));
+    s2Out_9to14_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![9..15 => 1], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Write));
     s2_0to5_scalar_noM0_noNull_noSpecial =
         Part::Slot(slot(bits![0..6 => 1], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Read));
     s2_0to5_scalar_noM0_noSpecial = Part::Slot(slot(bits![0..6 => 1], 0x0, Fixed(2), I32, scalar_noM0_noSpecial, Read));
@@ -2340,10 +2301,10 @@ all_parts! {
     s2_16to22_scalar_noM0_noNull_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Read));
     s2_16to22_scalar_noM0_noSpecial = Part::Slot(slot(bits![16..23], 0x0, Fixed(2), I32, scalar_noM0_noSpecial, Read));
-    s2_17to22_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![17..23 => 1], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Read));
-    s2_1to6_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![1..7 => 1], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Read));
+    s2_17to22_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![17..23 => 1], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Read));
+    s2_1to6_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![1..7 => 1], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Read));
     s2_48to54_scalar_noExec_noM0_noNull_noSpecial =
         Part::Slot(slot(bits![48..55], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Read));
     s2_48to54_scalar_noM0_noNull_noSpecial =
@@ -2354,8 +2315,8 @@ all_parts! {
         Part::Slot(slot(bits![6..13], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Read));
     s2_6to12_scalar_noExec_noM0_noSpecial =
         Part::Slot(slot(bits![6..13], 0x0, Fixed(2), I32, scalar_noExec_noM0_noSpecial, Read));
-    s2_9to14_scalar_noExec_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![9..15 => 1], 0x0, Fixed(2), I32, scalar_noExec_noM0_noNull_noSpecial, Read));
+    s2_9to14_scalar_noM0_noNull_noSpecial =
+        Part::Slot(slot(bits![9..15 => 1], 0x0, Fixed(2), I32, scalar_noM0_noNull_noSpecial, Read));
     s3Out_6to12_scalar_noVcc_noExec_noM0_noSpecial =
         Part::Slot(slot(bits![6..13], 0x0, Fixed(3), I32, scalar_noVcc_noExec_noM0_noSpecial, Write));
     s4Io_6to12_scalar_noVcc_noExec_noM0_noNull_noSpecial =

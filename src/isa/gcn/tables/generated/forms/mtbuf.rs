@@ -541,241 +541,233 @@ forms! {
     gfx600_v1Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
-        parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+        parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_off_s4_i32 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            format_7bit_gfx600_19to25, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_idxen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, offen_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, offen_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_addr64 =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8008000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, addr64_always,
-            offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, addr64_always, offset_decimal_optional_0to11,
+            glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mtbuf, Class::Buffer, 2, opcode![16..19], 0xa00000fc07b000, 0xe8003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
+            i32_56to63_scalar_noNull_inl, format_7bit_gfx600_19to25, idxen_always, offen_always,
             offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx801_v1Out_off_s4_i32 =

@@ -2259,356 +2259,332 @@ forms! {
         .reads(EXEC);
     gfx600_off_s4_i32_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0010000,
-        parts![off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noExec_noM0_noNull_inl,
+        parts![off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
             offset_decimal_optional_0to11, glc_14, slc_54, lds_always])
         .reads(EXEC | M0);
     gfx600_v1Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v1Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v1Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v1Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_s4_i32_idxen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0012000,
-        parts![v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            lds_always])
+        parts![v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, lds_always])
         .reads(EXEC | M0);
     gfx600_v1_s4_i32_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0011000,
-        parts![v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            lds_always])
+        parts![v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offen_always, offset_decimal_optional_0to11, glc_14, slc_54, lds_always])
         .reads(EXEC | M0);
     gfx600_v1_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v2Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v2Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v2Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v2_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_s4_i32_addr64_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0018000,
-        parts![v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            lds_always])
+        parts![v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            addr64_always, offset_decimal_optional_0to11, glc_14, slc_54, lds_always])
         .reads(EXEC | M0);
     gfx600_v2_s4_i32_idxen_offen_lds_m0 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0013000,
-        parts![v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54, lds_always])
+        parts![v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, lds_always])
         .reads(EXEC | M0);
     gfx600_v2_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v3Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v3Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v3Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v3_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+        parts![v3_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v3_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v3_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v3_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v4Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v4Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v4Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx600_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54])
+        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0008000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0xe0003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54])
         .reads(EXEC);
     gfx600_v5Out_off_s4_i32_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0000000,
         parts![v5Out_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v1_s4_i32_idxen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0002000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v1_s4_i32_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0001000,
         parts![v5Out_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v2_s4_i32_addr64_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0008000,
         parts![v5Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54,
-            tfe_always])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_14, slc_54, tfe_always])
         .reads(EXEC);
     gfx600_v5Out_v2_s4_i32_idxen_offen_tfe =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000ffffb000, 0x800000e0003000,
         parts![v5Out_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14,
-            slc_54, tfe_always])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_14, slc_54,
+            tfe_always])
         .reads(EXEC);
     gfx700 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xff0000ffffffff, 0xe0000000,

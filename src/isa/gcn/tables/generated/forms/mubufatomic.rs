@@ -748,159 +748,156 @@ forms! {
         .reads(EXEC);
     gfx600_v1Io_off_s4_i32_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
-        parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
+        parts![v1Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v1Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v1Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
         parts![v1Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v1Io_v2_s4_i32_addr64_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v1Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
         parts![v1Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
-            glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
+            slc_54])
         .reads(EXEC);
     gfx600_v1_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
-        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, slc_54])
+        parts![v1_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0002000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v1_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0001000,
         parts![v1_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0008000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v1_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0003000,
         parts![v1_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v2Io_off_s4_i32_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
-        parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
+        parts![v2Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v2Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v2Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
         parts![v2Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v2Io_v2_s4_i32_addr64_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v2Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
         parts![v2Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
-            glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
+            slc_54])
         .reads(EXEC);
     gfx600_v2_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
-        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, slc_54])
+        parts![v2_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0002000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v2_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0001000,
         parts![v2_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0008000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v2_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0003000,
         parts![v2_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v4Io_off_s4_i32_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0004000,
-        parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, glc_always, slc_54])
+        parts![v4Io_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v4Io_v1_s4_i32_idxen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0006000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v4Io_v1_s4_i32_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0005000,
         parts![v4Io_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v4Io_v2_s4_i32_addr64_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe000c000,
         parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, glc_always, slc_54])
         .reads(EXEC);
     gfx600_v4Io_v2_s4_i32_idxen_offen_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0007000,
         parts![v4Io_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
-            glc_always, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, glc_always,
+            slc_54])
         .reads(EXEC);
     gfx600_v4_off_s4_i32 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0000000,
-        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offset_decimal_optional_0to11, slc_54])
+        parts![v4_40to47_vgpr, off, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial, i32_56to63_scalar_noNull_inl,
+            offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_idxen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0002000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v4_v1_s4_i32_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0001000,
         parts![v4_40to47_vgpr, v1_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, offen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_addr64 =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0008000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
+            i32_56to63_scalar_noNull_inl, addr64_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx600_v4_v2_s4_i32_idxen_offen =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0xa00000fffff000, 0xe0003000,
         parts![v4_40to47_vgpr, v2_32to39_vgpr, s4_48to52_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            i32_56to63_scalar_noExec_noM0_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11,
-            slc_54])
+            i32_56to63_scalar_noNull_inl, idxen_always, offen_always, offset_decimal_optional_0to11, slc_54])
         .reads(EXEC);
     gfx801_v1Io_off_s4_i32_glc =
         form(Encoding::Mubuf, Class::Buffer, 2, opcode![18..25], 0x800000fdfd7000, 0xe0004000,

@@ -591,12 +591,12 @@ forms! {
         parts![]);
     gfx600_s16Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18100, 0xc0000100,
-        parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
+        parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
             hex_0to7]);
     gfx600_s16Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18180, 0xc0000000,
-        parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+        parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
+            s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s16Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18300, 0xc0000100,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -604,15 +604,14 @@ forms! {
     gfx600_s16Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18380, 0xc0000000,
         parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s1Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00100, 0xc0000100,
-        parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            hex_0to7]);
+        parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial, hex_0to7]);
     gfx600_s1Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00180, 0xc0000000,
-        parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+        parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
+            s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s1Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00300, 0xc0000100,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -620,18 +619,17 @@ forms! {
     gfx600_s1Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc00380, 0xc0000000,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s2Out =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc0ffff, 0xc0000000,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial]);
     gfx600_s2Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08100, 0xc0000100,
-        parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            hex_0to7]);
+        parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial, hex_0to7]);
     gfx600_s2Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08180, 0xc0000000,
-        parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+        parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
+            s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s2Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08300, 0xc0000100,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -639,15 +637,15 @@ forms! {
     gfx600_s2Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc08380, 0xc0000000,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s4Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18100, 0xc0000100,
-        parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
+        parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
             hex_0to7]);
     gfx600_s4Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18180, 0xc0000000,
-        parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+        parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
+            s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s4Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18300, 0xc0000100,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -655,15 +653,15 @@ forms! {
     gfx600_s4Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18380, 0xc0000000,
         parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s8Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18100, 0xc0000100,
-        parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
+        parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
             hex_0to7]);
     gfx600_s8Out_s2_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18180, 0xc0000000,
-        parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+        parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
+            s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s8Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18300, 0xc0000100,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
@@ -671,13 +669,13 @@ forms! {
     gfx600_s8Out_s4_s1 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffc18380, 0xc0000000,
         parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial,
-            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noExec_noM0_noNull_noSpecial]);
+            s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, s1_0to6_scalar_noNull_noSpecial]);
     gfx700 =
         form(Encoding::Smem, Class::ScalarMemory, 1, opcode![22..27], 0xffffffff, 0xc0000000,
         parts![]);
     gfx700_s16Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc181ff, 0xc00000ff,
-        parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
+        parts![s16Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
             hex_32to63]);
     gfx700_s16Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc183ff, 0xc00000ff,
@@ -685,23 +683,21 @@ forms! {
             s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
     gfx700_s1Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc001ff, 0xc00000ff,
-        parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            hex_32to63]);
+        parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial, hex_32to63]);
     gfx700_s1Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc003ff, 0xc00000ff,
         parts![s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             hex_32to63]);
     gfx700_s2Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc081ff, 0xc00000ff,
-        parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            hex_32to63]);
+        parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial, hex_32to63]);
     gfx700_s2Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc083ff, 0xc00000ff,
         parts![s2Out_16to21_scalar_noExec_noM0_noNull_noSpecial, s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial,
             hex_32to63]);
     gfx700_s4Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc181ff, 0xc00000ff,
-        parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
+        parts![s4Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
             hex_32to63]);
     gfx700_s4Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc183ff, 0xc00000ff,
@@ -709,7 +705,7 @@ forms! {
             s4_10to14_scalar_noVcc_noExec_noM0_noNull_noSpecial, hex_32to63]);
     gfx700_s8Out_s2_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc181ff, 0xc00000ff,
-        parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noExec_noM0_noNull_noSpecial,
+        parts![s8Out_17to21_scalar_noVcc_noExec_noM0_noNull_noSpecial, s2_9to14_scalar_noM0_noNull_noSpecial,
             hex_32to63]);
     gfx700_s8Out_s4_hex =
         form(Encoding::Smem, Class::ScalarMemory, 2, opcode![22..27], 0xffc183ff, 0xc00000ff,

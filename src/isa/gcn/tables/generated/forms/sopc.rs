@@ -28,20 +28,16 @@ forms! {
         .literal_from(0x101).reads(MODE).writes(SCC);
     gfx600_i32_i32_sccOut =
         form(Encoding::Sopc, Class::Scalar, 1, opcode![16..23], 0xffff0000, 0xbf000000,
-        parts![i32_0to7_scalar_noExec_noM0_noNull_inl_lit, i32_8to15_scalar_noExec_noM0_noNull_inl_lit])
+        parts![i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101).writes(SCC);
     gfx600_i64_i32_sccOut =
         form(Encoding::Sopc, Class::Scalar, 1, opcode![16..23], 0xffff0000, 0xbf000000,
-        parts![i64_0to7_scalar_noExec_noM0_noNull_noSpecial_inl_lit, i32_8to15_scalar_noExec_noM0_noNull_inl_lit])
+        parts![i64_0to7_scalar_noM0_noNull_noSpecial_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101).writes(SCC);
     gfx801_i32_gprindex_m0_mode_m0Out_modeOut =
         form(Encoding::Sopc, Class::Scalar, 1, opcode![16..23], 0xffff0000, 0xbf000000,
         parts![i32_0to7_scalar_noNull_inl_lit, gprindex_8to15])
         .literal_from(0x1).reads(M0 | MODE).writes(M0 | MODE);
-    gfx801_i32_i32_sccOut =
-        form(Encoding::Sopc, Class::Scalar, 1, opcode![16..23], 0xffff0000, 0xbf000000,
-        parts![i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
-        .literal_from(0x101).writes(SCC);
     gfx801_i64_i32_sccOut =
         form(Encoding::Sopc, Class::Scalar, 1, opcode![16..23], 0xffff0000, 0xbf000000,
         parts![i64_0to7_scalar_noM0_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])

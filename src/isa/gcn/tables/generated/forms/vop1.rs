@@ -464,35 +464,35 @@ forms! {
         .reads(EXEC);
     gfx600_s1Out_v1 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000100,
-        parts![s1Out_17to23_scalar_noExec_noM0_noNull_noSpecial, v1_0to7_vgpr])
+        parts![s1Out_17to23_scalar_noM0_noNull_noSpecial, v1_0to7_vgpr])
         .reads(EXEC);
     gfx600_v1Out_f16_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, f16_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1Out_17to24_vgpr, f16_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v1Out_f32 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC);
     gfx600_v1Out_f32_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v1Out_f32_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v1Out_f64_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit])
+        parts![v1Out_17to24_vgpr, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v1Out_i32 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1Out_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC);
     gfx600_v1Out_i32_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1Out_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v1Out_v1_m0 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000100,
@@ -500,7 +500,7 @@ forms! {
         .reads(EXEC | M0);
     gfx600_v1_i32_m0 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1_17to24_vgpr, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | M0);
     gfx600_v1_v1_m0 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000100,
@@ -508,27 +508,27 @@ forms! {
         .reads(EXEC | M0);
     gfx600_v2Out_f32_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v2Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v2Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v2Out_f64_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v2Out_17to24_vgpr, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit])
+        parts![v2Out_17to24_vgpr, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v2Out_f64_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v2Out_17to24_vgpr, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit])
+        parts![v2Out_17to24_vgpr, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v2Out_i32_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v2Out_17to24_vgpr, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v2Out_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx700_v1Out_f32_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx700_v2Out_f64_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v2Out_17to24_vgpr, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit])
+        parts![v2Out_17to24_vgpr, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx801 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfffffe00, 0x7e000000,
@@ -546,10 +546,6 @@ forms! {
         form(Encoding::Vop1, Class::Transcendental, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
         parts![v1Out_17to24_vgpr, f16_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
-    gfx801_v1Out_f32 =
-        form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
-        .literal_from(0x1).reads(EXEC);
     gfx801_v1Out_f32_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
         parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
@@ -570,10 +566,6 @@ forms! {
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
         parts![v1Out_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC);
-    gfx801_v1Out_i32_mode =
-        form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v1Out_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit])
-        .literal_from(0x1).reads(EXEC | MODE);
     gfx801_v1Out_v1_m0 =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
         parts![v1Out_17to24_vgpr, v1_0to8_vgpr_special])
@@ -586,10 +578,6 @@ forms! {
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
         parts![v1_17to24_vgpr, v1_0to8_vgpr_special])
         .reads(EXEC | M0);
-    gfx801_v2Out_f32_mode =
-        form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v2Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit])
-        .literal_from(0x1).reads(EXEC | MODE);
     gfx801_v2Out_f64_mode =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
         parts![v2Out_17to24_vgpr, f64_0to8_reg_noM0_noNull_inl_lit])
@@ -597,10 +585,6 @@ forms! {
     gfx801_v2Out_f64_mode_trans =
         form(Encoding::Vop1, Class::Transcendental, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
         parts![v2Out_17to24_vgpr, f64_0to8_reg_noM0_noNull_inl_lit])
-        .literal_from(0x1).reads(EXEC | MODE);
-    gfx801_v2Out_i32_mode =
-        form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,
-        parts![v2Out_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx900_v1Io_v1Io =
         form(Encoding::Vop1, Class::Vector, 1, opcode![9..17], 0xfe01fe00, 0x7e000000,

@@ -280,49 +280,46 @@ forms! {
         .literal_from(0x1).reads(EXEC);
     gfx600_s1Out_v1_i32 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x100,
-        parts![s1Out_17to23_scalar_noExec_noM0_noNull_noSpecial, v1_0to7_vgpr,
-            i32_9to16_scalar_noExec_noM0_noNull_inl]);
+        parts![s1Out_17to23_scalar_noM0_noNull_noSpecial, v1_0to7_vgpr, i32_9to16_scalar_noNull_inl]);
     gfx600_v1Io_f32_v1_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Io_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![v1Io_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v1Io_i32_i32 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Io_17to24_vgpr, i32_0to7_scalar_noExec_noM0_noNull_lds_inl_lit,
-            i32_9to16_scalar_noExec_noM0_noNull_inl])
+        parts![v1Io_17to24_vgpr, i32_0to7_scalar_noNull_lds_inl_lit, i32_9to16_scalar_noNull_inl])
         .literal_from(0x1);
     gfx600_v1Out_f32_literalF32_v1_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, literalF32_32to63, v1_9to16_vgpr])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, literalF32_32to63, v1_9to16_vgpr])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32_v1 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC);
     gfx600_v1Out_f32_v1_literalF32_mode =
         form(Encoding::Vop2, Class::Vector, 2, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr, literalF32_32to63])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr, literalF32_32to63])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32_v1_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC | MODE);
     gfx600_v1Out_f32_v1_vcc_vcc =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr, vcc_x2_only_vcc])
+        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr, vcc_x2_only_vcc])
         .literal_from(0x1).reads(VCC | EXEC);
     gfx600_v1Out_i32_v1 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![v1Out_17to24_vgpr, i32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC);
     gfx600_v1Out_vccOut_i32_v1_vccOut =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, i32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC);
     gfx600_v1Out_vccOut_i32_v1_vcc_vcc_vccOut =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr,
-            vcc_x2_only_vcc])
+        parts![v1Out_17to24_vgpr, vccOut_x2_only_vcc, i32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr, vcc_x2_only_vcc])
         .literal_from(0x1).reads(VCC | EXEC).writes(VCC);
     gfx801_v1Io_f16_v1_mode =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
@@ -356,10 +353,6 @@ forms! {
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC | MODE);
-    gfx801_v1Out_f32_v1_vcc_vcc =
-        form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
-        parts![v1Out_17to24_vgpr, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr, vcc_x2_only_vcc])
-        .literal_from(0x1).reads(VCC | EXEC);
     gfx801_v1Out_i16_v1 =
         form(Encoding::Vop2, Class::Vector, 1, opcode![25..31], 0xfe000000, 0x0,
         parts![v1Out_17to24_vgpr, i16_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])

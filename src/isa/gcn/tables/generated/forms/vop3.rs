@@ -2046,185 +2046,176 @@ forms! {
         .literal_from(0x20000000000).reads(EXEC);
     gfx600_s2Out_f32Neg_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE);
     gfx600_s2Out_f32Neg_f32Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE).writes(EXEC);
     gfx600_s2Out_f32Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_s2Out_f32Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_s2Out_f64Neg_f64Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8,
+            f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE);
     gfx600_s2Out_f64Neg_f64Neg_clamp_mode_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8,
+            f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11])
         .reads(EXEC | MODE).writes(EXEC);
     gfx600_s2Out_f64Neg_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8,
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_s2Out_f64Neg_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffffe00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial,
-            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8,
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_s2Out_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i32_32to40_reg_noExec_noM0_noNull_lds_inl,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_s2Out_i32_i32_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i32_32to40_reg_noExec_noM0_noNull_lds_inl,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_s2Out_i64_i64 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-            i64_41to49_reg_noExec_noM0_noNull_noSpecial_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, i64_32to40_reg_noM0_noNull_noSpecial_inl,
+            i64_41to49_reg_noM0_noNull_noSpecial_inl])
         .reads(EXEC);
     gfx600_s2Out_i64_i64_execOut =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![s2Out_1to6_scalar_noExec_noM0_noNull_noSpecial, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-            i64_41to49_reg_noExec_noM0_noNull_noSpecial_inl])
+        parts![s2Out_1to6_scalar_noM0_noNull_noSpecial, i64_32to40_reg_noM0_noNull_noSpecial_inl,
+            i64_41to49_reg_noM0_noNull_noSpecial_inl])
         .reads(EXEC).writes(EXEC);
     gfx600_v1Io_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
-        parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
+        parts![v1Io_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9,
+            clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f16Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f16Neg_32to40_reg_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffff600, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8, clamp_11])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, clamp_11])
         .reads(EXEC);
     gfx600_v1Out_f32Neg_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xd8000000fffff600, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8, clamp_11])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, clamp_11])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_f32Neg_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_11])
         .reads(EXEC);
     gfx600_v1Out_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9,
-            f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_11,
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_f32Neg_f32Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9,
-            f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            f32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, f32Neg_50to58_reg_noNull_lds_inl_neg63_abs10, clamp_11,
+            omod_2bit_59to60])
         .reads(VCC | EXEC | MODE);
     gfx600_v1Out_f32Neg_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffff400, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl, clamp_11])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl, clamp_11,
+            omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_f32Neg_i32_i32_clamp_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x18000000fffff000, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl, i32_50to58_reg_noExec_noM0_noNull_lds_inl, clamp_11])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
+            i32_50to58_reg_noNull_lds_inl, clamp_11])
         .reads(EXEC | MODE);
     gfx600_v1Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-            omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl])
+        parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v1Out_i32Neg_i32Neg_s2 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x98000000fffffc00, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8,
-            i32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62_abs9, s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
+        parts![v1Out_0to7_vgpr, i32Neg_32to40_reg_noNull_lds_inl_neg61_abs8,
+            i32Neg_41to49_reg_noNull_lds_inl_neg62_abs9, s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
         .reads(EXEC);
     gfx600_v1Out_i32_clamp_omod =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xe0000000fffff700, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, clamp_11, omod_2bit_59to60])
         .reads(EXEC);
     gfx600_v1Out_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xe0000000fffff700, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v1Out_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-            clamp_11])
+        parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl, clamp_11])
         .reads(EXEC);
     gfx600_v1Out_i32_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-            i32_50to58_reg_noExec_noM0_noNull_lds_inl])
+        parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
+            i32_50to58_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v1Out_i32_i32_i32_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
-        parts![v1Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-            i32_50to58_reg_noExec_noM0_noNull_lds_inl, clamp_11])
+        parts![v1Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, i32_41to49_reg_noNull_lds_inl,
+            i32_50to58_reg_noNull_lds_inl, clamp_11])
         .reads(EXEC);
     gfx600_v1Out_s2Out_f32Neg_f32Neg_f32Neg_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xffff8100, 0xd0000000,
-        parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61, f32Neg_41to49_reg_noExec_noM0_noNull_lds_inl_neg62,
-            f32Neg_50to58_reg_noExec_noM0_noNull_lds_inl_neg63, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noM0_noNull_noSpecial, f32Neg_32to40_reg_noNull_lds_inl_neg61,
+            f32Neg_41to49_reg_noNull_lds_inl_neg62, f32Neg_50to58_reg_noNull_lds_inl_neg63, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v1Out_s2Out_i32_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffff8100, 0xd0000000,
-        parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
+            i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v1Out_s2Out_i32_i32_s2 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffff8100, 0xd0000000,
-        parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-            s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
+        parts![v1Out_0to7_vgpr, s2Out_9to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
+            i32_41to49_reg_noNull_lds_inl, s2_51to56_scalar_noExec_noM0_noNull_noSpecial])
         .reads(EXEC);
     gfx600_v1Out_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0x100d0000000,
@@ -2232,7 +2223,7 @@ forms! {
         .reads(EXEC | M0);
     gfx600_v1_i32_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![v1_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl])
+        parts![v1_0to7_vgpr, i32_32to40_reg_noNull_lds_inl])
         .reads(EXEC | M0);
     gfx600_v1_v1_m0 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0x100d0000000,
@@ -2240,85 +2231,79 @@ forms! {
         .reads(EXEC | M0);
     gfx600_v2Out_f32Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-            omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-            omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8,
+            f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62_abs9, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9,
-            f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8,
+            f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62_abs9,
+            f64Neg_50to58_reg_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_f64Neg_f64Neg_f64Neg_clamp_omod_vcc_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xfffff000, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62_abs9,
-            f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8,
+            f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62_abs9,
+            f64Neg_50to58_reg_noM0_noNull_noSpecial_inl_neg63_abs10, clamp_11, omod_2bit_59to60])
         .reads(VCC | EXEC | MODE);
     gfx600_v2Out_f64Neg_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0x80000000fffff400, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8, i32_41to49_reg_noNull_lds_inl,
+            clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_i32_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xe0000000fffff700, 0xd0000000,
-        parts![v2Out_0to7_vgpr, i32_32to40_reg_noExec_noM0_noNull_lds_inl, clamp_11, omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, i32_32to40_reg_noNull_lds_inl, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx600_v2Out_i64_i32 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffffff00, 0xd0000000,
-        parts![v2Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl])
+        parts![v2Out_0to7_vgpr, i64_32to40_reg_noM0_noNull_noSpecial_inl, i32_41to49_reg_noNull_lds_inl])
         .reads(EXEC);
     gfx600_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
-        parts![v2Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl, i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl, clamp_11])
+        parts![v2Out_0to7_vgpr, i64_32to40_reg_noM0_noNull_noSpecial_inl, i32_41to49_reg_noNull_lds_inl,
+            i64_50to58_reg_noM0_noNull_noSpecial_inl, clamp_11])
         .reads(EXEC);
     gfx600_v2Out_s2Out_f64Neg_f64Neg_f64Neg_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xffff8100, 0xd0000000,
-        parts![v2Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61,
-            f64Neg_41to49_reg_noExec_noM0_noNull_noSpecial_inl_neg62,
-            f64Neg_50to58_reg_noExec_noM0_noNull_noSpecial_inl_neg63, omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, s2Out_9to14_scalar_noM0_noNull_noSpecial,
+            f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61, f64Neg_41to49_reg_noM0_noNull_noSpecial_inl_neg62,
+            f64Neg_50to58_reg_noM0_noNull_noSpecial_inl_neg63, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx700_v1Out_f32Neg_clamp_omod_mode_trans =
         form(Encoding::Vop3, Class::Transcendental, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noExec_noM0_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
+        parts![v1Out_0to7_vgpr, f32Neg_32to40_reg_noNull_lds_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx700_v2Out_f64Neg_clamp_omod_mode =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xc0000000fffff600, 0xd0000000,
-        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noExec_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11,
-            omod_2bit_59to60])
+        parts![v2Out_0to7_vgpr, f64Neg_32to40_reg_noM0_noNull_noSpecial_inl_neg61_abs8, clamp_11, omod_2bit_59to60])
         .reads(EXEC | MODE);
     gfx700_v2Out_i64_i32_i64_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0xd0000000,
-        parts![v2Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl, i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl, clamp_11])
+        parts![v2Out_0to7_vgpr, i64_32to40_reg_noM0_noNull_noSpecial_inl, i32_41to49_reg_noNull_lds_inl,
+            i64_50to58_reg_noM0_noNull_noSpecial_inl, clamp_11])
         .reads(EXEC);
     gfx700_v2Out_s2Out_i32_i32_i64 =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000ffff8100, 0xd0000000,
-        parts![v2Out_0to7_vgpr, s2Out_9to14_scalar_noExec_noM0_noNull_noSpecial,
-            i32_32to40_reg_noExec_noM0_noNull_lds_inl, i32_41to49_reg_noExec_noM0_noNull_lds_inl,
-            i64_50to58_reg_noExec_noM0_noNull_noSpecial_inl])
+        parts![v2Out_0to7_vgpr, s2Out_9to14_scalar_noM0_noNull_noSpecial, i32_32to40_reg_noNull_lds_inl,
+            i32_41to49_reg_noNull_lds_inl, i64_50to58_reg_noM0_noNull_noSpecial_inl])
         .reads(EXEC);
     gfx700_v4Out_i64_i32_v4_clamp =
         form(Encoding::Vop3, Class::Vector, 2, opcode![17..26], 0xf8000000fffff700, 0x4000000d0000000,
-        parts![v4Out_0to7_vgpr, i64_32to40_reg_noExec_noM0_noNull_noSpecial_inl,
-            i32_41to49_reg_noExec_noM0_noNull_lds_inl, v4_50to57_vgpr, clamp_11])
+        parts![v4Out_0to7_vgpr, i64_32to40_reg_noM0_noNull_noSpecial_inl, i32_41to49_reg_noNull_lds_inl, v4_50to57_vgpr,
+            clamp_11])
         .reads(EXEC);
     gfx801_decodeOnly =
         form(Encoding::Vop3, Class::Vector, 2, opcode![16..26], 0xf8000000ffff87ff, 0xd0000000,

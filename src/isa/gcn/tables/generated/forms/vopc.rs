@@ -340,51 +340,51 @@ forms! {
         .literal_from(0x1).reads(EXEC).writes(VCC);
     gfx600_vccOut_f32_v1_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC | MODE).writes(VCC);
     gfx600_vccOut_f32_v1_mode_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC | MODE).writes(VCC | EXEC);
     gfx600_vccOut_f32_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC);
     gfx600_vccOut_f32_v1_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC | EXEC);
     gfx600_vccOut_f64_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC);
     gfx600_vccOut_f64_v1_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC | EXEC);
     gfx600_vccOut_f64_v2_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
         .literal_from(0x1).reads(EXEC | MODE).writes(VCC);
     gfx600_vccOut_f64_v2_mode_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, f64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, f64_0to8_reg_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
         .literal_from(0x1).reads(EXEC | MODE).writes(VCC | EXEC);
     gfx600_vccOut_i32_v1_vccOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, i32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC);
     gfx600_vccOut_i32_v1_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, i32_0to8_reg_noExec_noM0_noNull_lds_inl_lit, v1_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, i32_0to8_reg_noNull_lds_inl_lit, v1_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC | EXEC);
     gfx600_vccOut_i64_v2_vccOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, i64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, i64_0to8_reg_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC);
     gfx600_vccOut_i64_v2_vccOut_execOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,
-        parts![vccOut_x2_only_vcc, i64_0to8_reg_noExec_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
+        parts![vccOut_x2_only_vcc, i64_0to8_reg_noM0_noNull_noSpecial_inl_lit, v2_9to16_vgpr])
         .literal_from(0x1).reads(EXEC).writes(VCC | EXEC);
     gfx801_vccOut_f16_v1_mode_vccOut =
         form(Encoding::Vopc, Class::Vector, 1, opcode![17..25], 0xfffe0000, 0x7c000000,

@@ -617,16 +617,14 @@ opcodes! {
         gfx10             0x025 Sop2::gfx1010_s2Out_i32_i32;
         gfx11to12         0x02b Sop2::gfx1100_s2Out_i32_i32;
     "s_bitcmp0_b32" => SBitcmp0B32:
-        gfx6to7           0x00c Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x00c Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x00c Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x00c Sopc::gfx1010_i32_i32_sccOut;
     "s_bitcmp0_b64" => SBitcmp0B64:
         gfx6to7           0x00e Sopc::gfx600_i64_i32_sccOut;
         gfx8to9           0x00e Sopc::gfx801_i64_i32_sccOut;
         gfx10to12         0x00e Sopc::gfx1010_i64_i32_sccOut;
     "s_bitcmp1_b32" => SBitcmp1B32:
-        gfx6to7           0x00d Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x00d Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x00d Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x00d Sopc::gfx1010_i32_i32_sccOut;
     "s_bitcmp1_b64" => SBitcmp1B64:
         gfx6to7           0x00f Sopc::gfx600_i64_i32_sccOut;
@@ -1280,12 +1278,10 @@ opcodes! {
     "s_cmp_eq_f32" => SCmpEqF32:
         gfx1150to1153_12  0x042 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_eq_i32" => SCmpEqI32:
-        gfx6to7           0x000 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x000 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x000 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x000 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_eq_u32" => SCmpEqU32:
-        gfx6to7           0x006 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x006 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x006 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x006 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_eq_u64" => SCmpEqU64:
         gfx8to9           0x012 Sopc::gfx801_i64_i64_sccOut;
@@ -1296,48 +1292,40 @@ opcodes! {
     "s_cmp_ge_f32" => SCmpGeF32:
         gfx1150to1153_12  0x046 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_ge_i32" => SCmpGeI32:
-        gfx6to7           0x003 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x003 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x003 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x003 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_ge_u32" => SCmpGeU32:
-        gfx6to7           0x009 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x009 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x009 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x009 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_gt_f16" => SCmpGtF16:
         gfx1150to1153_12  0x054 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_gt_f32" => SCmpGtF32:
         gfx1150to1153_12  0x044 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_gt_i32" => SCmpGtI32:
-        gfx6to7           0x002 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x002 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x002 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x002 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_gt_u32" => SCmpGtU32:
-        gfx6to7           0x008 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x008 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x008 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x008 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_le_f16" => SCmpLeF16:
         gfx1150to1153_12  0x053 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_le_f32" => SCmpLeF32:
         gfx1150to1153_12  0x043 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_le_i32" => SCmpLeI32:
-        gfx6to7           0x005 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x005 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x005 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x005 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_le_u32" => SCmpLeU32:
-        gfx6to7           0x00b Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x00b Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x00b Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x00b Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lg_f16" => SCmpLgF16:
         gfx1150to1153_12  0x055 Sopc::gfx1150_i16_i16_mode_sccOut;
     "s_cmp_lg_f32" => SCmpLgF32:
         gfx1150to1153_12  0x045 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_lg_i32" => SCmpLgI32:
-        gfx6to7           0x001 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x001 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x001 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x001 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lg_u32" => SCmpLgU32:
-        gfx6to7           0x007 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x007 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x007 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x007 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lg_u64" => SCmpLgU64:
         gfx8to9           0x013 Sopc::gfx801_i64_i64_sccOut;
@@ -1348,12 +1336,10 @@ opcodes! {
     "s_cmp_lt_f32" => SCmpLtF32:
         gfx1150to1153_12  0x041 Sopc::gfx1150_i32_i32_mode_sccOut;
     "s_cmp_lt_i32" => SCmpLtI32:
-        gfx6to7           0x004 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x004 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x004 Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x004 Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_lt_u32" => SCmpLtU32:
-        gfx6to7           0x00a Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x00a Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x00a Sopc::gfx600_i32_i32_sccOut;
         gfx10to12         0x00a Sopc::gfx1010_i32_i32_sccOut;
     "s_cmp_neq_f16" => SCmpNeqF16:
         gfx1150to1153_12  0x05d Sopc::gfx1150_i16_i16_mode_sccOut;
@@ -2118,8 +2104,7 @@ opcodes! {
         gfx1200to1201_12g 0x013 Sopk::gfx1200_hwreg_literalI32_mode_modeOut;
         gfx1250to1251     0x013 Sopk::gfx1250_hwreg_literalI32_mode_modeOut;
     "s_setvskip" => SSetvskip:
-        gfx6to7           0x010 Sopc::gfx600_i32_i32_sccOut;
-        gfx8to9           0x010 Sopc::gfx801_i32_i32_sccOut;
+        gfx6to9           0x010 Sopc::gfx600_i32_i32_sccOut;
     "s_sext_i32_i16" => SSextI32I16:
         gfx6to7           0x01a Sop1::gfx600_s1Out_i32;
         gfx8to9           0x017 Sop1::gfx801_s1Out_i32;

@@ -29,8 +29,7 @@ opcodes! {
         gfx1250to1251     0x001 Vop2Dpp8::gfx1250_v1Io_v1_v1_vcc_vcc;
         gfx1250to1251     0x001 Vop2Dpp16::gfx1250_v1Io_v1Neg_v1Neg_vcc_vcc;
     "v_cndmask_b32_e32" => VCndmaskB32:
-        gfx6to7           0x000 Vop2::gfx600_v1Out_f32_v1_vcc_vcc;
-        gfx8to9           0x000 Vop2::gfx801_v1Out_f32_v1_vcc_vcc;
+        gfx6to9           0x000 Vop2::gfx600_v1Out_f32_v1_vcc_vcc;
         gfx10to11         0x001 Vop2::gfx1010_v1Out_f32_v1_vcc_vcc;
         gfx1200to1201_12g 0x001 Vop2::gfx1200_v1Out_f32_v1_vcc_vcc;
         gfx1250to1251     0x001 Vop2::gfx1250_v1Out_f32_v1_vcc_vcc;
@@ -235,8 +234,7 @@ opcodes! {
         gfx12             0x00a Vop1Dpp16::gfx1200_v1HalfIo_v1Neg_mode_t16;
         gfx12             0x00a Vop1Dpp16::gfx1200_v1Io_v1Neg_mode_of_v_cvt_f16_f32;
     "v_cvt_f16_f32_e32" => VCvtF16F32:
-        gfx6to7           0x00a Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9           0x00a Vop1::gfx801_v1Out_f32_mode;
+        gfx6to9           0x00a Vop1::gfx600_v1Out_f32_mode;
         gfx10             0x00a Vop1::gfx1010_v1Out_f32_mode;
         gfx11             0x00a Vop1::gfx1100_v1HalfOut_f32_mode;
         gfx1200to1201_12g 0x00a Vop1::gfx1200_v1HalfOut_f32_mode_t16;
@@ -405,8 +403,7 @@ opcodes! {
         gfx12             0x00b Vop1Dpp16::gfx1200_v1Io_v1HalfNeg_mode_t16;
         gfx12             0x00b Vop1Dpp16::gfx1200_v1Io_v1LoNeg_mode_of_v_cvt_f32_f16;
     "v_cvt_f32_f16_e32" => VCvtF32F16:
-        gfx6to7           0x00b Vop1::gfx600_v1Out_f16_mode;
-        gfx8to9           0x00b Vop1::gfx801_v1Out_f16_mode;
+        gfx6to9           0x00b Vop1::gfx600_v1Out_f16_mode;
         gfx10             0x00b Vop1::gfx1010_v1Out_f16_mode;
         gfx11             0x00b Vop1::gfx1100_v1Out_f16Half_mode;
         gfx1200to1201_12g 0x00b Vop1::gfx1200_v1Out_f16Lo_mode_of_v_cvt_f32_f16;
@@ -480,8 +477,7 @@ opcodes! {
         gfx12             0x005 Vop1Dpp8::gfx1200_v1Io_v1_mode;
         gfx12             0x005 Vop1Dpp16::gfx1200_v1Io_v1_mode;
     "v_cvt_f32_i32_e32" => VCvtF32I32:
-        gfx6to7           0x005 Vop1::gfx600_v1Out_i32_mode;
-        gfx8to9           0x005 Vop1::gfx801_v1Out_i32_mode;
+        gfx6to9           0x005 Vop1::gfx600_v1Out_i32_mode;
         gfx10to11         0x005 Vop1::gfx1010_v1Out_i32_mode;
         gfx1200to1201_12g 0x005 Vop1::gfx1200_v1Out_i32_mode;
         gfx1250to1251     0x005 Vop1::gfx1250_v1Out_i32_mode;
@@ -508,8 +504,7 @@ opcodes! {
         gfx12             0x006 Vop1Dpp8::gfx1200_v1Io_v1_mode;
         gfx12             0x006 Vop1Dpp16::gfx1200_v1Io_v1_mode;
     "v_cvt_f32_u32_e32" => VCvtF32U32:
-        gfx6to7           0x006 Vop1::gfx600_v1Out_i32_mode;
-        gfx8to9           0x006 Vop1::gfx801_v1Out_i32_mode;
+        gfx6to9           0x006 Vop1::gfx600_v1Out_i32_mode;
         gfx10to11         0x006 Vop1::gfx1010_v1Out_i32_mode;
         gfx1200to1201_12g 0x006 Vop1::gfx1200_v1Out_i32_mode;
         gfx1250to1251     0x006 Vop1::gfx1250_v1Out_i32_mode;
@@ -536,8 +531,7 @@ opcodes! {
         gfx12             0x011 Vop1Dpp8::gfx1200_v1Io_v1;
         gfx12             0x011 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte0_e32" => VCvtF32Ubyte0:
-        gfx6to7           0x011 Vop1::gfx600_v1Out_i32;
-        gfx8to9           0x011 Vop1::gfx801_v1Out_i32;
+        gfx6to9           0x011 Vop1::gfx600_v1Out_i32;
         gfx10to11         0x011 Vop1::gfx1010_v1Out_i32;
         gfx1200to1201_12g 0x011 Vop1::gfx1200_v1Out_i32;
         gfx1250to1251     0x011 Vop1::gfx1250_v1Out_i32;
@@ -564,8 +558,7 @@ opcodes! {
         gfx12             0x012 Vop1Dpp8::gfx1200_v1Io_v1;
         gfx12             0x012 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte1_e32" => VCvtF32Ubyte1:
-        gfx6to7           0x012 Vop1::gfx600_v1Out_i32;
-        gfx8to9           0x012 Vop1::gfx801_v1Out_i32;
+        gfx6to9           0x012 Vop1::gfx600_v1Out_i32;
         gfx10to11         0x012 Vop1::gfx1010_v1Out_i32;
         gfx1200to1201_12g 0x012 Vop1::gfx1200_v1Out_i32;
         gfx1250to1251     0x012 Vop1::gfx1250_v1Out_i32;
@@ -592,8 +585,7 @@ opcodes! {
         gfx12             0x013 Vop1Dpp8::gfx1200_v1Io_v1;
         gfx12             0x013 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte2_e32" => VCvtF32Ubyte2:
-        gfx6to7           0x013 Vop1::gfx600_v1Out_i32;
-        gfx8to9           0x013 Vop1::gfx801_v1Out_i32;
+        gfx6to9           0x013 Vop1::gfx600_v1Out_i32;
         gfx10to11         0x013 Vop1::gfx1010_v1Out_i32;
         gfx1200to1201_12g 0x013 Vop1::gfx1200_v1Out_i32;
         gfx1250to1251     0x013 Vop1::gfx1250_v1Out_i32;
@@ -620,8 +612,7 @@ opcodes! {
         gfx12             0x014 Vop1Dpp8::gfx1200_v1Io_v1;
         gfx12             0x014 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_f32_ubyte3_e32" => VCvtF32Ubyte3:
-        gfx6to7           0x014 Vop1::gfx600_v1Out_i32;
-        gfx8to9           0x014 Vop1::gfx801_v1Out_i32;
+        gfx6to9           0x014 Vop1::gfx600_v1Out_i32;
         gfx10to11         0x014 Vop1::gfx1010_v1Out_i32;
         gfx1200to1201_12g 0x014 Vop1::gfx1200_v1Out_i32;
         gfx1250to1251     0x014 Vop1::gfx1250_v1Out_i32;
@@ -645,8 +636,7 @@ opcodes! {
         gfx90a_942to94g   0x010 Vop1Dpp16::gfx90a_v2EvenIo_v1Neg_mode;
         gfx1251           0x010 Vop1Dpp16::gfx1251_v2EvenIo_v1Neg_mode;
     "v_cvt_f64_f32_e32" => VCvtF64F32:
-        gfx6to7           0x010 Vop1::gfx600_v2Out_f32_mode;
-        gfx801to909_90c_9g 0x010 Vop1::gfx801_v2Out_f32_mode;
+        gfx600to909_90c_9g 0x010 Vop1::gfx600_v2Out_f32_mode;
         gfx90a_942to94g   0x010 Vop1::gfx90a_v2EvenOut_f32_mode;
         gfx10to11         0x010 Vop1::gfx1010_v2Out_f32_mode;
         gfx1200to1201_12g 0x010 Vop1::gfx1200_v2Out_f32_mode;
@@ -665,8 +655,7 @@ opcodes! {
         gfx90a_942to94g   0x004 Vop1Dpp16::gfx90a_v2EvenIo_v1_mode;
         gfx1251           0x004 Vop1Dpp16::gfx1251_v2EvenIo_v1_mode;
     "v_cvt_f64_i32_e32" => VCvtF64I32:
-        gfx6to7           0x004 Vop1::gfx600_v2Out_i32_mode;
-        gfx801to909_90c_9g 0x004 Vop1::gfx801_v2Out_i32_mode;
+        gfx600to909_90c_9g 0x004 Vop1::gfx600_v2Out_i32_mode;
         gfx90a_942to94g   0x004 Vop1::gfx90a_v2EvenOut_i32_mode;
         gfx10to11         0x004 Vop1::gfx1010_v2Out_i32_mode;
         gfx1200to1201_12g 0x004 Vop1::gfx1200_v2Out_i32_mode;
@@ -685,8 +674,7 @@ opcodes! {
         gfx90a_942to94g   0x016 Vop1Dpp16::gfx90a_v2EvenIo_v1_mode;
         gfx1251           0x016 Vop1Dpp16::gfx1251_v2EvenIo_v1_mode;
     "v_cvt_f64_u32_e32" => VCvtF64U32:
-        gfx6to7           0x016 Vop1::gfx600_v2Out_i32_mode;
-        gfx801to909_90c_9g 0x016 Vop1::gfx801_v2Out_i32_mode;
+        gfx600to909_90c_9g 0x016 Vop1::gfx600_v2Out_i32_mode;
         gfx90a_942to94g   0x016 Vop1::gfx90a_v2EvenOut_i32_mode;
         gfx10to11         0x016 Vop1::gfx1010_v2Out_i32_mode;
         gfx1200to1201_12g 0x016 Vop1::gfx1200_v2Out_i32_mode;
@@ -724,8 +712,7 @@ opcodes! {
         gfx10             0x00d Vop1Dpp8::gfx1010_v1Io_v1;
         gfx10             0x00d Vop1Dpp16::gfx1010_v1Io_v1Neg;
     "v_cvt_flr_i32_f32_e32" => VCvtFlrI32F32:
-        gfx6to7           0x00d Vop1::gfx600_v1Out_f32;
-        gfx8to9           0x00d Vop1::gfx801_v1Out_f32;
+        gfx6to9           0x00d Vop1::gfx600_v1Out_f32;
         gfx10             0x00d Vop1::gfx1010_v1Out_f32;
     "v_cvt_flr_i32_f32_e64" => VCvtFlrI32F32:
         gfx6to7           0x18d Vop3::gfx600_v1Out_f32Neg_clamp;
@@ -781,8 +768,7 @@ opcodes! {
         gfx12             0x008 Vop1Dpp8::gfx1200_v1Io_v1_mode;
         gfx12             0x008 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_cvt_i32_f32_e32" => VCvtI32F32:
-        gfx6to7           0x008 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9           0x008 Vop1::gfx801_v1Out_f32_mode;
+        gfx6to9           0x008 Vop1::gfx600_v1Out_f32_mode;
         gfx10to11         0x008 Vop1::gfx1010_v1Out_f32_mode;
         gfx1200to1201_12g 0x008 Vop1::gfx1200_v1Out_f32_mode;
         gfx1250to1251     0x008 Vop1::gfx1250_v1Out_f32_mode;
@@ -947,8 +933,7 @@ opcodes! {
         gfx12             0x00e Vop1Dpp8::gfx1200_v1Io_v1;
         gfx12             0x00e Vop1Dpp16::gfx1200_v1Io_v1;
     "v_cvt_off_f32_i4_e32" => VCvtOffF32I4:
-        gfx6to7           0x00e Vop1::gfx600_v1Out_i32;
-        gfx8to9           0x00e Vop1::gfx801_v1Out_i32;
+        gfx6to9           0x00e Vop1::gfx600_v1Out_i32;
         gfx10to11         0x00e Vop1::gfx1010_v1Out_i32;
         gfx1200to1201_12g 0x00e Vop1::gfx1200_v1Out_i32;
         gfx1250to1251     0x00e Vop1::gfx1250_v1Out_i32;
@@ -1278,8 +1263,7 @@ opcodes! {
         gfx10             0x00c Vop1Dpp8::gfx1010_v1Io_v1;
         gfx10             0x00c Vop1Dpp16::gfx1010_v1Io_v1Neg;
     "v_cvt_rpi_i32_f32_e32" => VCvtRpiI32F32:
-        gfx6to7           0x00c Vop1::gfx600_v1Out_f32;
-        gfx8to9           0x00c Vop1::gfx801_v1Out_f32;
+        gfx6to9           0x00c Vop1::gfx600_v1Out_f32;
         gfx10             0x00c Vop1::gfx1010_v1Out_f32;
     "v_cvt_rpi_i32_f32_e64" => VCvtRpiI32F32:
         gfx6to7           0x18c Vop3::gfx600_v1Out_f32Neg_clamp;
@@ -1571,8 +1555,7 @@ opcodes! {
         gfx12             0x007 Vop1Dpp8::gfx1200_v1Io_v1_mode;
         gfx12             0x007 Vop1Dpp16::gfx1200_v1Io_v1Neg_mode;
     "v_cvt_u32_f32_e32" => VCvtU32F32:
-        gfx6to7           0x007 Vop1::gfx600_v1Out_f32_mode;
-        gfx8to9           0x007 Vop1::gfx801_v1Out_f32_mode;
+        gfx6to9           0x007 Vop1::gfx600_v1Out_f32_mode;
         gfx10to11         0x007 Vop1::gfx1010_v1Out_f32_mode;
         gfx1200to1201_12g 0x007 Vop1::gfx1200_v1Out_f32_mode;
         gfx1250to1251     0x007 Vop1::gfx1250_v1Out_f32_mode;

@@ -1504,8 +1504,7 @@ opcodes! {
         gfx12             0x001 Vop1Dpp8::gfx1200_v1Io_v1;
         gfx12             0x001 Vop1Dpp16::gfx1200_v1Io_v1;
     "v_mov_b32_e32" => VMovB32:
-        gfx6to7           0x001 Vop1::gfx600_v1Out_i32;
-        gfx8to9           0x001 Vop1::gfx801_v1Out_i32;
+        gfx6to9           0x001 Vop1::gfx600_v1Out_i32;
         gfx10to11         0x001 Vop1::gfx1010_v1Out_i32;
         gfx1200to1201_12g 0x001 Vop1::gfx1200_v1Out_i32;
         gfx1250to1251     0x001 Vop1::gfx1250_v1Out_i32;
