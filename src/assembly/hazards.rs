@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::draft::Draft;
 use super::report::Replaced;
-use crate::analysis::hazards::{Conflict, Identity};
+use crate::analysis::hazards::{Conflict, Identity, Waits};
 use crate::container::Edits;
 use crate::error::{Error, ErrorKind, Result};
 use crate::isa::Instruction;
@@ -53,7 +53,7 @@ impl Mending<'_> {
         let everything = Selection::all();
         let has_helpers = new.helpers()?.next().is_some();
         let selection = if has_helpers { &everything } else { self.selection };
-        let all = ObjectLint { selection, counts: &|_| true, targets: None };
+        let all = ObjectLint { selection, counts: &|_| true, waits: Waits::Checked, targets: None };
         let found = all.check(new)?;
         self.warn_of_unchecked(&found, report);
         if found.findings().is_empty() {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::finding::{Finding, Outcome};
 use super::report::{LintReport, Unchecked};
 use crate::analysis::LazyLiveness;
-use crate::analysis::hazards::{Arrivals, Checker, Conflict, Survey, is_checked};
+use crate::analysis::hazards::{Arrivals, Checker, Conflict, Survey, Waits, is_checked};
 use crate::container::Edits;
 use crate::error::Result;
 use crate::graph::Function;
@@ -21,6 +21,7 @@ pub(crate) struct ObjectLint<'l> {
     pub selection: &'l Selection,
     /// Whether a conflict is wanted as a finding.
     pub counts: &'l (dyn Fn(&Conflict) -> bool + Sync),
+    pub waits: Waits,
     /// What the code must be right on, if that is not the object's own target.
     pub targets: Option<&'l [Target]>,
 }
@@ -89,7 +90,8 @@ impl ObjectLint<'_> {
     }
 
     fn checker(&self, object: &Object<'_>) -> Result<Checker> {
-        Ok(Checker::new(self.targets.unwrap_or(&[object.known_target()?]).to_vec()))
+        Ok(Checker::new(self.targets.unwrap_or(&[object.known_target()?]).to_vec())
+            .with_waits(self.waits))
     }
 
     fn survey<'a>(

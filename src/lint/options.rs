@@ -3,7 +3,7 @@
 use super::finding::FindingKind;
 use super::object::ObjectLint;
 use super::report::LintReport;
-use crate::analysis::hazards::{self, Conflict};
+use crate::analysis::hazards::{self, Conflict, Waits};
 use crate::container::{Change, Fit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::program::{Program, Rewritten};
@@ -68,7 +68,12 @@ impl Lint {
     /// What the file has. It changes nothing.
     pub fn check(&self, program: &Program<'_>) -> Result<LintReport> {
         let counts = |conflict: &Conflict| self.counts(conflict);
-        let each = ObjectLint { selection: &self.selection, counts: &counts, targets: None };
+        let each = ObjectLint {
+            selection: &self.selection,
+            counts: &counts,
+            waits: Waits::Checked,
+            targets: None,
+        };
         Ok(joined(program.map_objects(|object| each.check(object))?))
     }
 
@@ -76,7 +81,12 @@ impl Lint {
     /// [left](LintReport::left).
     pub fn fix<'a>(&self, program: &Program<'a>) -> Result<(LintReport, Rewritten<'a>)> {
         let counts = |conflict: &Conflict| self.counts(conflict);
-        let each = ObjectLint { selection: &self.selection, counts: &counts, targets: None };
+        let each = ObjectLint {
+            selection: &self.selection,
+            counts: &counts,
+            waits: Waits::Checked,
+            targets: None,
+        };
         let (reports, output) = program.rewrite_objects(Fit::Grow, |object| {
             let (report, edits) = each.fix(object)?;
             Ok((report, Change::from(edits)))

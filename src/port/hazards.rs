@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::route::Route;
 use super::verdict::{KernelVerdict, Reason, Verdict};
-use crate::analysis::hazards::{Cause, Checker, Conflict, is_checked};
+use crate::analysis::hazards::{Cause, Checker, Conflict, Waits, is_checked};
 use crate::container::Edits;
 use crate::error::Result;
 use crate::isa::gcn::Erratum;
@@ -66,6 +66,7 @@ impl<'r> ObjectHazards<'r> {
         work(ObjectLint {
             selection: &Selection::all(),
             counts: &counts,
+            waits: Waits::Ignored,
             targets: Some(&self.targets()),
         })
     }

@@ -49,5 +49,6 @@ pub(crate) use conflict::{Cause, Conflict, Identity, Origin, Problem};
 pub(crate) use names::names;
 pub(crate) use processor::is_checked;
 pub(crate) use routine::{Branch, Exit, ExitKind, Routine};
+pub(crate) use step::Waits;
 pub(crate) use survey::{Located, Survey};
 pub(crate) use walk::{Arrivals, Blind, Exits};

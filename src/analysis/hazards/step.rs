@@ -22,6 +22,14 @@ use crate::isa::{Counter, Flow, Wait};
 /// Says whether a conflict counts. One that does not is neither reported nor taken to be mended.
 pub(crate) type Judge<'j> = dyn FnMut(&Conflict) -> bool + 'j;
 
+/// Whether a missing wait is looked for. Following loads is a good part of the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Waits {
+    Checked,
+    /// The judge counts none.
+    Ignored,
+}
+
 /// Whether an instruction leaves the function, and what that means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Leaving {
@@ -36,6 +44,7 @@ pub(super) struct Stepper<'a, 'j> {
     processor: &'a Processor,
     insts: &'a [Inst],
     profiles: Profiles<'a>,
+    pub waits: Waits,
     judge: &'a mut Judge<'j>,
     /// For each instruction, the hazards that are followed from it.
     starts: Vec<u32>,
@@ -53,6 +62,7 @@ impl<'a, 'j> Stepper<'a, 'j> {
         processor: &'a Processor,
         routine: &Routine<'a>,
         profiles: Profiles<'a>,
+        waits: Waits,
         judge: &'a mut Judge<'j>,
     ) -> Self {
         let uses_first_accumulator = profiles.iter().any(|profile| profile.has_first_accumulator);
@@ -60,6 +70,7 @@ impl<'a, 'j> Stepper<'a, 'j> {
             processor,
             insts: routine.insts,
             profiles,
+            waits,
             judge,
             starts: find_starts(processor, routine, profiles),
             clauses: SoftClauses::of(processor, uses_first_accumulator),
@@ -77,7 +88,9 @@ impl<'a, 'j> Stepper<'a, 'j> {
         if profile.may_meet_erratum {
             self.check_errata(position);
         }
-        self.step_loads(state, profile, position, leaving);
+        if self.waits == Waits::Checked {
+            self.step_loads(state, profile, position, leaving);
+        }
         if self.processor.tracks_scalar_reads {
             self.step_scalar_writes(state, profile, position, leaving);
         }

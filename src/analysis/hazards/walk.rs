@@ -16,7 +16,7 @@ use super::processor::Processor;
 use super::profile::Profiles;
 use super::routine::{ExitKind, Routine};
 use super::state::{Shared, State};
-use super::step::{Judge, Leaving, Stepper};
+use super::step::{Judge, Leaving, Stepper, Waits};
 use crate::limits::{
     HAZARD_ENTRIES_PER_INSTRUCTION, HAZARD_STEPS_PER_INSTRUCTION, SPARE_HAZARD_ENTRIES,
 };
@@ -81,13 +81,14 @@ impl<'a, 'j> Walk<'a, 'j> {
         routine: &'a Routine<'a>,
         profiles: Profiles<'a>,
         exits: Exits,
+        waits: Waits,
         judge: &'a mut Judge<'j>,
     ) -> Self {
         Self {
             processor,
             routine,
             profiles,
-            stepper: Stepper::new(processor, routine, profiles, judge),
+            stepper: Stepper::new(processor, routine, profiles, waits, judge),
             exits,
             blocks: Vec::new(),
             edges: Vec::new(),
@@ -135,7 +136,9 @@ impl<'a, 'j> Walk<'a, 'j> {
         starts.dedup();
         let ranges: Vec<Range<usize>> =
             starts.array_windows().map(|&[start, end]| start..end).collect();
-        self.edges = find_edges(insts, self.profiles, &ranges);
+        if self.stepper.waits == Waits::Checked {
+            self.edges = find_edges(insts, self.profiles, &ranges);
+        }
         for range in ranges {
             self.blocks.push(Block { range, start: None, problems: Vec::new() });
         }
