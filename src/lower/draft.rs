@@ -97,7 +97,11 @@ impl Draft {
             } else {
                 Obstruction::NotReencoded(refusal)
             };
-            blockers.push(Blocker { obstruction, instruction: Some(body.instruction(edit.index)) });
+            blockers.push(Blocker {
+                obstruction,
+                instruction: Some(body.instruction(edit.index)),
+                count: 1,
+            });
         }
         if !blockers.is_empty() {
             return None;

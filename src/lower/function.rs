@@ -148,7 +148,7 @@ impl Job<'_, '_> {
             };
             if let Err(obstruction) = lowered {
                 let instruction = Some(self.body().instruction(index));
-                draft.translated.blockers.push(Blocker { obstruction, instruction });
+                draft.translated.blockers.push(Blocker { obstruction, instruction, count: 1 });
             }
         }
         draft

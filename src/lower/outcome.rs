@@ -29,10 +29,12 @@ pub(crate) struct Blocker {
     pub obstruction: Obstruction,
     /// `None` if it is about the whole function.
     pub instruction: Option<Instruction>,
+    /// How many instructions it stands for, of which that one is the first.
+    pub count: usize,
 }
 
 /// Why an instruction needs a lowering.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trouble {
     /// The new GPU cannot encode it.
     Obstacle(Obstacle),
@@ -72,6 +74,6 @@ pub(crate) enum StartObstacle {
 impl Translated {
     /// Adds a blocker that is about the whole function.
     pub(super) fn block(&mut self, obstruction: Obstruction) {
-        self.blockers.push(Blocker { obstruction, instruction: None });
+        self.blockers.push(Blocker { obstruction, instruction: None, count: 1 });
     }
 }

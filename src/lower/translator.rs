@@ -135,7 +135,7 @@ fn trouble_with(inst: &Inst, needs: &Needs) -> Option<Trouble> {
     }
 }
 
-/// Gives a blocker for each site that would need a lowering.
+/// Gives a blocker for each different trouble of the sites that would need a lowering.
 fn refuse_lowerings(
     kernel: Kernel<'_>,
     machine: Machine,
@@ -147,10 +147,17 @@ fn refuse_lowerings(
             translated.reencoded += 1;
             continue;
         };
+        let has_trouble = |blocker: &&mut Blocker| matches!(blocker.obstruction, Obstruction::NoLowering(known) if known == trouble);
+        if let Some(earlier) = translated.blockers.iter_mut().rfind(has_trouble) {
+            earlier.count += 1;
+            continue;
+        }
         let inst = Inst::decode(machine, &kernel.code()[*offset..]);
         let instruction = Some(Instruction::gcn(kernel.address().plus(*offset), inst));
-        translated
-            .blockers
-            .push(Blocker { obstruction: Obstruction::NoLowering(trouble), instruction });
+        translated.blockers.push(Blocker {
+            obstruction: Obstruction::NoLowering(trouble),
+            instruction,
+            count: 1,
+        });
     }
 }

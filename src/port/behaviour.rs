@@ -192,7 +192,7 @@ fn synchronises(inst: &Inst) -> bool {
     };
     match inst.op() {
         Some(BufferWbinvl1 | BufferWbinvl1Vol | BufferWbl2 | BufferInvl2 | BufferInv) => true,
-        op => op.is_some_and(|op| op.has(Fact::Atomic)) || inst.modifiers().any(is_coherent),
+        op => op.is_some_and(|op| op.has(Fact::Atomic)) || inst.has_flag(is_coherent),
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::behaviour::Difference;
 use super::route::Route;
-use super::verdict::Reason;
+use super::verdict::{Reason, Verdict};
 use crate::isa::gcn::{Finder, Inst, Machine, OpcodeSet};
 use crate::lower::Needs;
 use crate::program::Kernel;
@@ -56,6 +56,10 @@ impl Search {
             let address = kernel.address().plus(offset);
             let reason = found.get_or_insert_with(|| self.reason.clone().first_at(address, &inst));
             reason.count += 1;
+            // A caveat is given without a count.
+            if reason.verdict == Verdict::Runs {
+                break;
+            }
         }
         found
     }

@@ -67,13 +67,13 @@ fn verdict_of(kernel: Kernel<'_>, translated: &Translated, route: &Route) -> Ker
     judged.caveats.extend(translated.caveats.iter().map(|caveat| caveat.describe(route.from.gpu)));
 
     let mut reasons: BTreeMap<String, Reason> = BTreeMap::new();
-    for Blocker { obstruction, instruction } in &translated.blockers {
+    for Blocker { obstruction, instruction, count } in &translated.blockers {
         let reason = reason_for(obstruction, route.from.gpu, route.to.gpu);
         let first = reasons.entry(reason.cause.clone()).or_insert_with(|| match *instruction {
             Some(instruction) => reason.first_being(instruction),
             None => Reason { count: 0, ..reason },
         });
-        first.count += 1;
+        first.count += count;
     }
     judged.reasons.extend(reasons.into_values());
     judged

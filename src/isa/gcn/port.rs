@@ -33,6 +33,8 @@ pub(crate) struct Porter {
     from: Machine,
     to: Machine,
     is_stricter: bool,
+    /// Whether the two have different formats of 8-bit floats.
+    floats_differ: bool,
     /// For each opcode and form of `from`, the rows on `to` that could stand for it.
     rows: BTreeMap<(u16, u16), Vec<&'static Row>>,
     /// For each entry of the index of `from`, whether `to` has the very same row.
@@ -45,6 +47,7 @@ impl Porter {
             from,
             to,
             is_stricter: to.is_stricter_than(from),
+            floats_differ: has_fnuz_floats(from) != has_fnuz_floats(to),
             rows: BTreeMap::new(),
             shared: vec![None; Index::of(from).rows()],
         }
@@ -102,7 +105,7 @@ impl Porter {
     }
 
     fn has_other_floats(&self, op: Op) -> bool {
-        op.uses_fnuz_floats() && has_fnuz_floats(self.from) != has_fnuz_floats(self.to)
+        self.floats_differ && op.uses_fnuz_floats()
     }
 
     fn counterpart(&mut self, old: &Inst) -> Result<Inst, Obstacle> {

@@ -15,6 +15,15 @@ impl Inst {
         self.modifiers().any(|modifier| modifier == wanted)
     }
 
+    /// Whether it has a wanted modifier among those that have a name and no number, such as `glc`. That is quicker to
+    /// tell, since no number need be read.
+    pub fn has_flag(&self, is_wanted: impl Fn(Modifier) -> bool) -> bool {
+        let Some(form) = self.form() else { return false };
+        let mut flags =
+            form.parts().filter(|part| matches!(part, Part::Choice { .. }) && self.shows(part));
+        flags.any(|part| self.choice_in(part).modifiers().any(&is_wanted))
+    }
+
     /// What a part holds, if it is a modifier or an operand whose values have names.
     pub(crate) fn choice_in(&self, part: &'static Part) -> Choice {
         match *part {
