@@ -74,8 +74,8 @@ pub use error::{Error, ErrorKind, Remedy, Result};
 pub use graph::{Block, Destination, Function, Opacity, Reference};
 pub use isa::{
     AluModifier, Channel, ChannelSelect, Channels, Class, Counter, Effects, Flow, Half, IndexMode,
-    Instruction, Instructions, Modifier, Op, Operand, Printer, Register, RegisterFile, Role, Slot,
-    SourceModifiers, Value, Wait, modifier,
+    Instruction, Instructions, Labels, Modifier, Op, Operand, Printer, Register, RegisterFile,
+    Role, Slot, SourceModifiers, Value, Wait, modifier,
 };
 pub use limits::Limits;
 pub use lint::{Finding, FindingKind, Lint, LintReport, Unchecked};

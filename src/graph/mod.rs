@@ -7,6 +7,7 @@ mod blocks;
 mod body;
 mod destination;
 mod function;
+mod labels;
 mod location;
 mod opacity;
 mod propagation;

@@ -1,18 +1,16 @@
 //! Printing many instructions.
-//!
-//! A cache maps an instruction's key, which is all that its text depends on, to that text. Each key
-//! has one slot, which holds the latest text to claim it, and a hit compares the whole key. So the
-//! text is always what the instruction displays as, and memory stays bounded.
 
-use super::gcn::{Inst, slot_of};
-use super::instruction::Instruction;
+use super::columns::{Block, push_further_word, push_label};
+use super::gcn::{DISTANCE_BITS, Machine, Templates};
+use super::instruction::{Decoded, Instruction};
+use super::instructions::Instructions;
+use super::labels::{Labels, Marks};
+use super::listing::{Run, push_definition};
+use super::page::Page;
+use crate::position::Address;
 
-const SLOTS: usize = 1 << 16;
-/// How many instructions are looked up at once.
-const BATCH: usize = 32;
-
-/// Gives the text of instructions, several times faster than displaying each. Compiled code repeats
-/// itself, so it remembers the last few megabytes.
+/// Gives the text of instructions, several times faster than displaying each. It remembers the text of each
+/// operand that it has met, in about a megabyte for each GPU.
 ///
 /// ```
 /// use amdpatch::{Instructions, Printer};
@@ -24,124 +22,172 @@ const BATCH: usize = 32;
 /// # Ok::<(), amdpatch::Error>(())
 /// ```
 pub struct Printer {
-    /// For each hash, the index in `known` of the last instruction that had it.
-    slots: Box<[u16]>,
-    /// In the order that they were met, as are their texts. Code repeats in runs, so both are then
-    /// read in runs, which the CPU's caches favour.
-    known: Vec<Known>,
-    texts: String,
-    /// Empty between calls, and kept so that a short one need not allocate.
-    batch: Vec<Keyed>,
-}
-
-/// An instruction that has been printed, and where its text is.
-#[derive(Clone, Copy)]
-struct Known {
-    key: [u64; 2],
-    start: u32,
-    end: u32,
-}
-
-/// An instruction to print, and where to look for it.
-struct Keyed {
-    instruction: Instruction,
-    /// `None` if it is of a kind that is not remembered.
-    key: Option<[u64; 2]>,
-    slot: usize,
-}
-
-impl Keyed {
-    #[inline(always)]
-    fn new(instruction: Instruction) -> Self {
-        let key = instruction.as_gcn().and_then(Inst::key);
-        Self { instruction, key, slot: slot_of(key.unwrap_or_default(), SLOTS) }
-    }
+    /// By the machine's index. Each is made on first use.
+    templates: Vec<Option<Box<Templates>>>,
+    page: Page,
+    /// That of the last address that was printed.
+    block: Block,
+    /// The text of an instruction that no template prints.
+    plain: String,
 }
 
 impl Printer {
     /// One that remembers nothing yet.
     pub fn new() -> Self {
-        Self {
-            slots: vec![0; SLOTS].into(),
-            known: Vec::new(),
-            texts: String::new(),
-            batch: Vec::with_capacity(BATCH),
-        }
+        let templates = (0..Machine::COUNT).map(|_| None).collect();
+        Self { templates, page: Page::new(), block: Block::of(Address(0)), plain: String::new() }
     }
 
     /// Calls `visit` with each instruction, and what it displays as.
-    #[inline(always)]
     pub fn for_each(
         &mut self,
         instructions: impl IntoIterator<Item = Instruction>,
         mut visit: impl FnMut(&Instruction, &str),
     ) {
-        let mut batch = std::mem::take(&mut self.batch);
-        // `Instructions` has a faster `fold` than `next`.
-        instructions.into_iter().fold(
-            (),
-            #[inline(always)]
-            |(), instruction| {
-                batch.push(Keyed::new(instruction));
-                if batch.len() == BATCH {
-                    self.visit_batch(&batch, &mut visit);
-                    batch.clear();
-                }
-            },
-        );
-        self.visit_batch(&batch, &mut visit);
-        batch.clear();
-        self.batch = batch;
-    }
-
-    #[inline(never)]
-    fn visit_batch(&mut self, batch: &[Keyed], visit: &mut impl FnMut(&Instruction, &str)) {
-        self.prefetch(batch);
-        for keyed in batch {
-            visit(&keyed.instruction, self.text(keyed));
+        for instruction in instructions {
+            self.print_text(&instruction);
+            // Every piece of it was a `str`.
+            visit(&instruction, str::from_utf8(self.page.text()).unwrap_or_default());
+            self.page.truncate(0);
         }
     }
 
-    /// A look-up waits for memory three times. In a loop of their own, those waits overlap.
-    #[inline(always)]
-    fn prefetch(&self, batch: &[Keyed]) {
-        let mut first_bytes = 0;
-        for keyed in batch {
-            if let Some(known) = self.known.get(usize::from(self.slots[keyed.slot]))
-                && let Some(byte) = self.texts.as_bytes().get(known.start as usize)
+    /// Takes the instructions that start less than `end` bytes into their function, and appends a line for each.
+    /// Returns how many of them were printed as data, such as `.long 0xffffffff`.
+    ///
+    /// Without `labels`, a line has only the instruction's text. With those of the function, it is as `amdpatch disasm`
+    /// prints GCN code: it has the address and the words too, and a branch names its target's label.
+    ///
+    /// This is the quickest way to a listing, since most lines are made without decoding.
+    ///
+    /// ```
+    /// use amdpatch::{Instructions, Printer};
+    ///
+    /// let code = [0, 0, 0x80, 0xbf, 0, 0, 0x81, 0xbf];
+    /// let mut instructions = Instructions::new(&code, "gfx906".parse()?, None)?;
+    /// let mut listing = Vec::new();
+    /// Printer::new().append_lines(&mut instructions, 4, None, &mut listing);
+    /// assert_eq!(listing, b"s_nop 0\n");
+    /// assert_eq!(instructions.count(), 1);
+    /// # Ok::<(), amdpatch::Error>(())
+    /// ```
+    pub fn append_lines(
+        &mut self,
+        instructions: &mut Instructions<'_>,
+        end: usize,
+        labels: Option<&Labels>,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        let mut data_lines = 0;
+        loop {
+            self.print_undecoded(instructions, end, labels);
+            if self.page.is_full() {
+                self.move_page_to(out);
+                continue;
+            }
+            let Some(instruction) = instructions.next_before(end) else { break };
+            let is_instruction = match labels {
+                Some(labels) => self.print_in_full(instruction, labels),
+                None => self.print_text(&instruction),
+            };
+            self.page.push("\n");
+            data_lines += usize::from(!is_instruction);
+        }
+        self.move_page_to(out);
+        data_lines
+    }
+
+    fn move_page_to(&mut self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.page.text());
+        self.page.truncate(0);
+    }
+
+    /// Adds the next lines, for as long as they need no decoding.
+    fn print_undecoded(
+        &mut self,
+        instructions: &mut Instructions<'_>,
+        end: usize,
+        labels: Option<&Labels>,
+    ) {
+        let start = instructions.start();
+        let Some(walk) = instructions.as_gcn() else { return };
+        let (Some(offset), Some(code)) = (walk.next_offset(), walk.undecoded()) else { return };
+        let address = start.plus(offset);
+        let length = end.saturating_sub(offset).min(self.block.go_to(address));
+        let run = Run {
+            code,
+            length,
+            address,
+            templates: templates_of(&mut self.templates, walk.machine()),
+        };
+        walk.advance(match labels {
+            Some(labels) => run.print_in_full(&mut self.page, &self.block, labels),
+            None => run.print_texts(&mut self.page),
+        });
+    }
+
+    /// Adds the text of any instruction with all that goes around it, and returns false if that text is data.
+    fn print_in_full(&mut self, instruction: Instruction, labels: &Labels) -> bool {
+        let address = instruction.address();
+        let marks = labels.marks_at(address);
+        self.block.go_to(address);
+        self.page.write_line(|line| {
+            if marks.has(Marks::TARGET) {
+                push_definition(line, address);
+            }
+            let words = instruction.words();
+            let first_bytes = instruction.bytes().first_chunk().copied().unwrap_or_default();
+            self.block.push_columns(line, address, &first_bytes, words.len());
+            words.skip(2).for_each(|word| push_further_word(line, word));
+        });
+        if marks.has(Marks::BRANCH)
+            && let Some(target) = instruction.branch_target()
+        {
+            return self.print_branch(instruction, target);
+        }
+        let is_instruction = self.print_text(&instruction);
+        if marks.has(Marks::FAR_BRANCH)
+            && let Some(target) = labels.far_target(address)
+        {
+            let prefix = if labels.has(target) { ".L" } else { "0x" };
+            self.page.push(&format!("  ; {prefix}{target:x}"));
+        }
+        is_instruction
+    }
+
+    /// Adds the text of a branch, with its target's label for its last operand.
+    fn print_branch(&mut self, mut branch: Instruction, target: Address) -> bool {
+        // Later lines then find the text for a distance of 0, which is the only one that they ask for.
+        if let Decoded::Gcn(inst) = &mut branch.decoded {
+            inst.words[0] &= !DISTANCE_BITS;
+        }
+        let is_instruction = self.print_text(&branch);
+        let last_space = self.page.text().iter().rposition(|&byte| byte == b' ');
+        self.page.truncate(last_space.map_or(0, |space| space + 1));
+        self.page.write_line(|line| push_label(line, target));
+        is_instruction
+    }
+
+    /// Adds the text of any instruction, and returns false if that is data.
+    fn print_text(&mut self, instruction: &Instruction) -> bool {
+        if let Some(inst) = instruction.as_gcn() {
+            let start = self.page.text().len();
+            if templates_of(&mut self.templates, inst.machine).print(inst, &mut self.page).is_some()
             {
-                first_bytes |= byte;
+                return true;
             }
+            self.page.truncate(start);
         }
-        std::hint::black_box(first_bytes);
+        self.plain.clear();
+        instruction.print_into(&mut self.plain);
+        self.page.push(&self.plain);
+        !self.plain.starts_with('.')
     }
+}
 
-    #[inline(always)]
-    fn text(&mut self, keyed: &Keyed) -> &str {
-        let &Keyed { key, slot, .. } = keyed;
-        match self.known.get(usize::from(self.slots[slot])) {
-            Some(&known) if key == Some(known.key) => {
-                &self.texts[known.start as usize..known.end as usize]
-            }
-            _ => self.print(keyed),
-        }
-    }
-
-    #[inline(never)]
-    fn print(&mut self, &Keyed { instruction, key, slot }: &Keyed) -> &str {
-        // A slot that is out of date does no harm, since the key is compared.
-        if self.known.len() > u16::MAX.into() {
-            self.known.clear();
-        }
-        let start = self.known.last().map_or(0, |last| last.end);
-        self.texts.truncate(start as usize);
-        instruction.print_into(&mut self.texts);
-        if let Some(key) = key {
-            self.slots[slot] = self.known.len() as u16;
-            self.known.push(Known { key, start, end: self.texts.len() as u32 });
-        }
-        &self.texts[start as usize..]
-    }
+#[inline]
+fn templates_of(all: &mut [Option<Box<Templates>>], machine: Machine) -> &mut Templates {
+    all[machine.index()].get_or_insert_with(|| Box::new(Templates::new(machine)))
 }
 
 impl Default for Printer {

@@ -53,6 +53,7 @@ mod libraries;
 mod lifting;
 mod linted_libraries;
 mod linting;
+mod listings;
 mod liveness;
 #[cfg(target_os = "linux")]
 mod llama_cpp;

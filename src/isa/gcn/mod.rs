@@ -30,6 +30,7 @@ mod tests;
 mod text;
 
 pub(crate) use argument::{Argument, Content, Plain};
+pub(crate) use decode::branches::{Branch, DISTANCE_BITS, near_target};
 pub(crate) use decode::constant::Constant;
 pub(crate) use decode::finder::Finder;
 pub(crate) use decode::inst::Inst;
@@ -57,4 +58,5 @@ pub(crate) use tables::{Encoding, Extension, Fact};
 pub(crate) use text::opcode_set::{OpcodeSet, names};
 pub(crate) use text::parse::{SyntaxError, SyntaxFault};
 pub(crate) use text::shape::RuleWord;
+pub(crate) use text::template::Templates;
 pub(crate) use text::tokens;

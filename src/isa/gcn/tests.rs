@@ -1,6 +1,7 @@
 //! The vectors in tests/gcn, which are LLVM's bytes and text. Only here can every row be counted,
 //! and each fast path be compared with its plain version.
 
+mod listing;
 mod values;
 
 use std::cmp::Reverse;
@@ -17,7 +18,6 @@ use super::tables::form::Row;
 use super::tables::{GPUS, OPCODES};
 use super::{Finder, Inst, Machine, OpcodeSet, Walk};
 use crate::isa::RegisterFile;
-use crate::isa::{Instruction, Printer};
 use crate::target::{Gpu, WaveSize};
 
 fn vector_lines() -> Vec<String> {
@@ -203,15 +203,7 @@ proptest! {
         let walked = Walk::new(&code, machine).filter(|(_, word)| set.contains(word));
         let finder = Finder::new(&set, machine);
         let walked = walked.map(|(offset, _)| offset).collect::<Vec<_>>();
-        prop_assert_eq!([&finder.find(&code), &finder.find_anywhere(&code)], [&walked; 2]);
-    }
-
-    #[test]
-    fn the_printer_gives_what_displaying_does((machine, code) in code()) {
-        let mut printer = Printer::new();
-        for machine in machine.in_each_wave().chain(Machine::all().filter(|other| other.family == machine.family).take(2)) {
-            check_printer(&mut printer, &code.repeat(2), machine);
-        }
+        prop_assert_eq!([&finder.find(&code), &finder.find_anywhere(&code, |offset, _| offset)], [&walked; 2]);
     }
 
     #[test]
@@ -223,25 +215,4 @@ proptest! {
             }
         }
     }
-}
-
-fn check_printer(printer: &mut Printer, code: &[u8], machine: Machine) {
-    let all =
-        || Walk::new(code, machine).map(|(_, word)| Instruction::gcn(Default::default(), word));
-    let mut printed = Vec::new();
-    printer.for_each(all(), |&instruction, text| printed.push((instruction, text.to_owned())));
-    assert!(
-        printed.into_iter().eq(all().map(|instruction| (instruction, instruction.to_string())))
-    );
-}
-
-#[test]
-fn a_printer_that_is_full_starts_again() {
-    let moves = (0..70_000).flat_map(|number| [0xbe80_00ff, number, 0xbe80_00ff, number / 2]);
-    let code: Vec<u8> = moves.flat_map(u32::to_le_bytes).collect();
-    check_printer(
-        &mut Printer::new(),
-        &code,
-        Machine::of("gfx906".parse().unwrap(), None).unwrap(),
-    );
 }

@@ -1,19 +1,19 @@
 //! `amdpatch disasm`
 
-use std::collections::BTreeMap;
 use std::io::Write;
 
-use amdpatch::{Address, Instruction, Kernel, Object, Program, Role};
+use amdpatch::{Address, Instruction, Instructions, Kernel, Labels, Object, Program, Role};
 use anyhow::Result;
 use clap::Args;
 use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 
 use crate::args::{self, Input, Select};
-use crate::output::console::{self, Stdout, counted};
+use crate::output::console::{self, Stdout, Styles, counted};
 use crate::output::effects::EffectsJson;
-use crate::output::far_branches::{find_targets, is_far};
+use crate::output::in_order::Workers;
 use crate::output::json;
+use crate::output::lines::Look;
 use crate::output::listing::Listing;
 use crate::output::names::OwnedText;
 
@@ -66,45 +66,46 @@ impl Disasm {
     }
 
     fn print_json(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
-        json::print_list(out, "kernels", |push| {
-            self.for_each_kernel(program, |object_index, object, kernel| {
-                push(&self.kernel_json(object_index, object, kernel)?)
-            })
-        })
+        let list = json::List { key: "kernels" };
+        let mut workers = Workers::new(|| ());
+        let mut printed = 0;
+        self.for_each_object(program, |object_index, object, kernels| {
+            workers.print(out, kernels.iter().enumerate(), |(), (index, &kernel), draft| {
+                let json = self.kernel_json(object_index, object, kernel)?;
+                Ok(list.print_item(draft, printed + index, &json)?)
+            })?;
+            printed += kernels.len();
+            Ok(())
+        })?;
+        Ok(list.print_end(out, printed)?)
     }
 
-    fn kernel_json(
+    fn kernel_json<'k>(
         &self,
         object_index: usize,
         object: &Object<'_>,
-        kernel: Kernel<'_>,
-    ) -> Result<KernelJson> {
-        let instructions: Vec<Instruction> = kernel.instructions()?.collect();
-        let far_branches: Vec<Address> =
-            instructions.iter().filter(|one| is_far(one)).map(Instruction::address).collect();
+        kernel: Kernel<'k>,
+    ) -> Result<KernelJson<'k>> {
         Ok(KernelJson {
             object: object_index,
             target: object.target().map(|target| target.to_string()),
             name: OwnedText::new(kernel.name()),
             instructions: InstructionList {
-                instructions,
-                far_targets: find_targets(kernel, &far_branches)?,
+                instructions: kernel.instructions()?,
+                labels: Labels::of(kernel)?,
                 shows_effects: self.effects,
             },
         })
     }
 
     fn print_text(&self, out: &mut Stdout, program: &Program<'_>) -> Result<()> {
-        let mut listing = Listing::new();
-        if self.effects {
-            listing.show_effects();
-        }
-        self.for_each_kernel(program, |object_index, object, kernel| {
-            if self.plain {
-                listing.print_plain(out, kernel)
-            } else {
-                listing.print(out, object_index, object, kernel)
-            }
+        let mut listing = Listing::new(Look {
+            is_plain: self.plain,
+            styles: if self.plain { Styles::default() } else { Styles::for_stdout() },
+            shows_effects: self.effects,
+        });
+        self.for_each_object(program, |object_index, object, kernels| {
+            listing.print(out, object_index, object, kernels)
         })?;
         // The warning belongs after the listing, on a terminal that shows both.
         out.flush()?;
@@ -124,11 +125,11 @@ impl Disasm {
         }
     }
 
-    /// Calls `visit` with each selected kernel, after its object's index and its object.
-    fn for_each_kernel(
+    /// Calls `visit` with the index, the object and the selected kernels of each object that has any.
+    fn for_each_object(
         &self,
         program: &Program<'_>,
-        mut visit: impl FnMut(usize, &Object<'_>, Kernel<'_>) -> Result<()>,
+        mut visit: impl FnMut(usize, &Object<'_>, &[Kernel<'_>]) -> Result<()>,
     ) -> Result<()> {
         let selection = self.select.selection();
         let mut found_any = false;
@@ -143,9 +144,10 @@ impl Disasm {
                 }
                 continue;
             }
-            for kernel in object.select(&selection)? {
+            let kernels: Vec<Kernel<'_>> = object.select(&selection)?.collect();
+            if !kernels.is_empty() {
                 found_any = true;
-                visit(object_index, &object, kernel)?;
+                visit(object_index, &object, &kernels)?;
             }
         }
         args::warn_of_skipped(&self.input.file, skipped_objects);
@@ -154,28 +156,27 @@ impl Disasm {
 }
 
 #[derive(Debug, Serialize)]
-struct KernelJson {
+struct KernelJson<'k> {
     object: usize,
     target: Option<String>,
     name: OwnedText,
-    instructions: InstructionList,
+    instructions: InstructionList<'k>,
 }
 
-/// Each instruction is turned into text only as it is printed.
+/// Each instruction is decoded only as it is printed.
 #[derive(Debug)]
-struct InstructionList {
-    instructions: Vec<Instruction>,
-    /// Where each jump or call through registers goes, if that is one place.
-    far_targets: BTreeMap<Address, Address>,
+struct InstructionList<'k> {
+    instructions: Instructions<'k>,
+    labels: Labels,
     shows_effects: bool,
 }
 
-impl Serialize for InstructionList {
+impl Serialize for InstructionList<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut list = serializer.serialize_seq(Some(self.instructions.len()))?;
-        for instruction in &self.instructions {
-            let mut json = instruction_json(instruction);
-            if let Some(target) = self.far_targets.get(&instruction.address()) {
+        let mut list = serializer.serialize_seq(None)?;
+        for instruction in self.instructions.clone() {
+            let mut json = instruction_json(&instruction);
+            if let Some(target) = self.labels.far_target(instruction.address()) {
                 json.branch_target = Some(target.get());
             }
             if self.shows_effects {

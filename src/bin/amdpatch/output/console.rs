@@ -12,7 +12,7 @@ use amdpatch::Text;
 
 use crate::output::progress;
 
-pub type Stdout = BufWriter<Box<dyn Write>>;
+pub type Stdout = BufWriter<Box<dyn Write + Send>>;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -34,7 +34,7 @@ pub fn open() -> Stdout {
     if io::stdout().is_terminal() {
         progress::hide();
     }
-    BufWriter::with_capacity(BUFFER_BYTES, Box::new(io::stdout().lock()))
+    BufWriter::with_capacity(BUFFER_BYTES, Box::new(io::stdout()))
 }
 
 fn print_and_flush<E: From<io::Error>>(

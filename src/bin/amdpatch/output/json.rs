@@ -27,27 +27,39 @@ pub fn print(out: &mut Stdout, value: &impl Serialize) -> io::Result<()> {
     writeln!(out)
 }
 
-/// Prints an object with one key, whose list comes from work that can fail. `fill` pushes its items,
-/// each of which takes one line. Nothing is printed if it fails before the first.
-pub fn print_list<T: Serialize>(
-    out: &mut Stdout,
-    key: &str,
-    fill: impl FnOnce(&mut dyn FnMut(&T) -> anyhow::Result<()>) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let opening = format!("{{\"{key}\": [");
-    let mut is_empty = true;
-    fill(&mut |item| {
-        writeln!(out, "{}", if is_empty { &opening } else { "," })?;
-        is_empty = false;
-        // As an `io::Error`, a closed pipe can be told from other failures.
-        serde_json::to_writer(EscapeControls(&mut *out), item).map_err(io::Error::from)?;
-        Ok(())
-    })?;
-    if is_empty {
-        write!(out, "{opening}")?;
+/// An object with one key, whose list is printed an item at a time, by work that can fail. Each item takes one line.
+/// Nothing is printed before the first.
+#[derive(Clone, Copy, Debug)]
+pub struct List {
+    pub key: &'static str,
+}
+
+impl List {
+    pub fn print_item(
+        self,
+        out: &mut impl Write,
+        index: usize,
+        item: &impl Serialize,
+    ) -> io::Result<()> {
+        if index == 0 {
+            self.print_opening(out)?;
+            writeln!(out)?;
+        } else {
+            writeln!(out, ",")?;
+        }
+        Ok(serde_json::to_writer(EscapeControls(out), item)?)
     }
-    writeln!(out, "\n]}}")?;
-    Ok(())
+
+    pub fn print_end(self, out: &mut Stdout, items: usize) -> io::Result<()> {
+        if items == 0 {
+            self.print_opening(out)?;
+        }
+        writeln!(out, "\n]}}")
+    }
+
+    fn print_opening(self, out: &mut impl Write) -> io::Result<()> {
+        write!(out, "{{\"{}\": [", self.key)
+    }
 }
 
 const DELETE: u8 = 0x7f;

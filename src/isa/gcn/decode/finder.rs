@@ -9,20 +9,17 @@
 
 use super::index::Index;
 use crate::isa::gcn::Machine;
-use crate::isa::gcn::tables::OPCODES;
-use crate::isa::gcn::tables::form::Words;
+use crate::isa::gcn::tables::{OPCODES, Op};
 use crate::isa::gcn::text::opcode_set::OpcodeSet;
 
 /// More filters than this cost more time than the false candidates that they save.
-const MOST_FILTERS: usize = 4;
+const MOST_FILTERS: usize = 12;
 /// Filters that differ only in a first source's nine bits are always merged.
 const SOURCE_BITS: u32 = 9;
 /// Then those that differ only in this many low bits are, until few enough are left.
-const COARSER_MERGES: [u32; 5] = [17, 23, 26, 28, 30];
+const COARSER_MERGES: [u32; 6] = [17, 18, 23, 26, 28, 30];
 /// Words that are tested together.
 const BLOCK: usize = u32::BITS as usize;
-/// The most words that an instruction has.
-const LONGEST: usize = size_of::<Words>() / 4;
 
 /// Bits that a first word must have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,24 +79,33 @@ impl Finder {
 
     /// The offset of each instruction that is in the set.
     pub fn find(&self, code: &[u8]) -> Vec<usize> {
+        self.find_with(code, |offset, _| offset)
+    }
+
+    /// What `describe` makes of the offset and the operation of each.
+    pub fn find_with<T>(&self, code: &[u8], describe: impl Fn(usize, Op) -> T) -> Vec<T> {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the routine needs nothing but AVX2, which this CPU has.
             #[allow(unsafe_code)]
-            return unsafe { self.find_with_avx2(code) };
+            return unsafe { self.find_with_avx2(code, describe) };
         }
-        self.find_anywhere(code)
+        self.find_anywhere(code, describe)
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2")]
-    fn find_with_avx2(&self, code: &[u8]) -> Vec<usize> {
-        self.find_anywhere(code)
+    fn find_with_avx2<T>(&self, code: &[u8], describe: impl Fn(usize, Op) -> T) -> Vec<T> {
+        self.find_anywhere(code, describe)
     }
 
-    /// What `find` gives, on any CPU.
+    /// What `find_with` gives, on any CPU.
     #[inline(always)]
-    pub(crate) fn find_anywhere(&self, code: &[u8]) -> Vec<usize> {
+    pub(crate) fn find_anywhere<T>(
+        &self,
+        code: &[u8],
+        describe: impl Fn(usize, Op) -> T,
+    ) -> Vec<T> {
         let (words, _) = code.as_chunks();
         let mut found = Vec::new();
         // An instruction is known to start at this word.
@@ -109,11 +115,13 @@ impl Finder {
             while passing != 0 {
                 let candidate = block * BLOCK + passing.trailing_zeros() as usize;
                 passing &= passing - 1;
-                next = self.sure_start(code, next, candidate);
+                next = sure_start(self.index, code, next, candidate);
                 while next <= candidate {
                     let (entry, length) = self.index.at(&code[4 * next..]);
-                    if entry.is_some_and(|entry| self.wants(entry.opcode.into())) {
-                        found.push(4 * next);
+                    if let Some(entry) = entry
+                        && self.wants(entry.opcode.into())
+                    {
+                        found.push(describe(4 * next, entry.op));
                     }
                     next += length;
                 }
@@ -137,35 +145,43 @@ impl Finder {
                 &padded
             }
         };
-        let mut all = 0;
+        // An iterator's `fold` is not inlined here, and so is not built for AVX2.
+        let mut passes = [0; BLOCK];
         for filter in &self.filters {
-            // An iterator's `fold` is not inlined here, and so is not built for AVX2.
-            for (index, word) in block.iter().enumerate() {
-                all |= u32::from(u32::from_le_bytes(*word) & filter.mask == filter.value) << index;
+            for (pass, word) in passes.iter_mut().zip(block) {
+                *pass |= if u32::from_le_bytes(*word) & filter.mask == filter.value {
+                    u32::MAX
+                } else {
+                    0
+                };
             }
+        }
+        let mut all = 0;
+        for (index, pass) in passes.iter().enumerate() {
+            all |= pass & 1 << index;
         }
         all & u32::MAX >> (BLOCK - words.len())
     }
+}
 
-    /// The last word up to `candidate` that no word from `known` on reaches over, if read as an
-    /// instruction. One must start there, whichever of them really are instructions.
-    #[inline(always)]
-    fn sure_start(&self, code: &[u8], known: usize, candidate: usize) -> usize {
-        let mut start = candidate.max(known);
-        for earlier in (known..candidate).rev() {
-            let rest = &code[4 * earlier..];
-            let distance = start - earlier;
-            if distance >= LONGEST {
-                break;
-            }
-            // The bound is quicker than the length, and settles most words.
-            if self.index.longest_at(rest) > distance {
-                let (_, length) = self.index.at(rest);
-                if length > distance {
-                    start = earlier;
-                }
+/// The last word up to `candidate` that no word from `known` on reaches over, if read as an instruction. One must
+/// start there, whichever of them really are instructions.
+#[inline(always)]
+pub(super) fn sure_start(index: &Index, code: &[u8], known: usize, candidate: usize) -> usize {
+    let mut start = candidate.max(known);
+    for earlier in (known..candidate).rev() {
+        let rest = &code[4 * earlier..];
+        let distance = start - earlier;
+        if distance >= index.longest() {
+            break;
+        }
+        // The bound is quicker than the length, and settles most words.
+        if index.longest_at(rest) > distance {
+            let (_, length) = index.at(rest);
+            if length > distance {
+                start = earlier;
             }
         }
-        start
     }
+    start
 }

@@ -10,6 +10,7 @@
 
 use std::sync::OnceLock;
 
+use super::constant::LITERAL;
 use super::words::{load, low_bits};
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::tables::form::{Class, FormId, Row, Words};
@@ -31,6 +32,7 @@ const EXPECTED_ROWS: usize = 1 << 13;
 
 /// The rows that have one prefix.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(16))]
 struct Bucket {
     first_cell: u32,
     /// The opcode is `word >> shift & mask`.
@@ -40,6 +42,10 @@ struct Bucket {
     source_shift: u8,
     /// The most words that one of its instructions can have.
     longest: u8,
+    /// How many words most of them have, without a literal.
+    usual_words: u8,
+    /// The bits of their first source and of their second, if that is in the first two bytes and can ask for a literal.
+    literal_sources: [u16; 2],
 }
 
 impl Bucket {
@@ -60,8 +66,9 @@ struct Cell {
 /// A row, with all that matching it needs in one cache line.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Entry {
-    mask: u64,
-    value: u64,
+    /// Among the first 64 bits, those that it fixes, and their values.
+    pub mask: u64,
+    pub value: u64,
     sources: u64,
     pub row: &'static Row,
     /// Counts the GPU's rows from 0.
@@ -70,11 +77,12 @@ pub(crate) struct Entry {
     pub opcode: u16,
     pub form: FormId,
     pub op: Op,
-    words: u8,
+    /// Its length without a literal.
+    pub words: u8,
     /// A vector source has a ninth bit, which is set for a register.
     has_wide_sources: bool,
     /// Whether the first 64 bits do not settle it.
-    has_more: bool,
+    pub has_more: bool,
     /// Whether a form with halves of registers, or one without, may be the better reading.
     pub has_twin: bool,
 }
@@ -86,6 +94,7 @@ pub(crate) struct Index {
     /// The last one only marks the end of the entries.
     cells: Vec<Cell>,
     entries: Vec<Entry>,
+    longest: usize,
     has_wide_literals: bool,
 }
 
@@ -120,7 +129,8 @@ impl Index {
         }
         let end = entries.len() as u16;
         cells.resize(cell_count + 1, Cell { start: end, unmarked_start: end });
-        Self { buckets, cells, entries, has_wide_literals: machine.has_wide_literals }
+        let longest = buckets.iter().map(|bucket| bucket.longest).max().unwrap_or(1).into();
+        Self { buckets, cells, entries, longest, has_wide_literals: machine.has_wide_literals }
     }
 
     /// A bound on the numbers of its entries.
@@ -136,10 +146,35 @@ impl Index {
             Some(bytes) => u64::from_le_bytes(*bytes),
             None => load(code)[0].into(),
         };
+        // A walk cannot start on the next instruction until it has this one's length. The expected length is known
+        // much sooner than the row, so the CPU goes ahead with that while the row is found.
+        let expected = self.expected_words(first);
         match self.find(first, || load(code)) {
-            Some((entry, words)) if 4 * words <= code.len() => (Some(entry), words),
-            _ => (None, 1),
+            Some((entry, words)) if words == expected && 4 * expected <= code.len() => {
+                (Some(entry), expected)
+            }
+            found => unexpected(found, code),
         }
+    }
+
+    /// The length that an instruction most likely has. Only its first word counts.
+    #[inline(always)]
+    fn expected_words(&self, first: u64) -> usize {
+        let bucket = self.bucket(first);
+        let [source, second_source] = bucket.literal_sources.map(|mask| first as u16 & mask);
+        let has_more =
+            (source == LITERAL) | (second_source == LITERAL << 8) | is_mark(source.into());
+        usize::from(bucket.usual_words) + usize::from(has_more)
+    }
+
+    /// The most words that an instruction has.
+    pub fn longest(&self) -> usize {
+        self.longest
+    }
+
+    #[inline(always)]
+    fn bucket(&self, first: u64) -> Bucket {
+        self.buckets[(first as u32 >> PREFIX_SHIFT) as usize]
     }
 
     /// A bound on the length that `at` would give, from one look-up. `code` has at least a word.
@@ -171,9 +206,29 @@ impl Index {
         Some((entry, usize::from(entry.words) + self.literal_words(entry, first)))
     }
 
+    /// A bound on the numbers that [`list_of`](Self::list_of) gives.
+    pub fn lists(&self) -> usize {
+        2 * self.cells.len()
+    }
+
+    /// How many words an instruction has if it has no literal, and is neither DPP nor SDWA.
     #[inline(always)]
-    fn candidates(&self, first: u64) -> &[Entry] {
-        let bucket = self.buckets[(first as u32 >> PREFIX_SHIFT) as usize];
+    pub fn usual_words(&self, first: u64) -> usize {
+        self.bucket(first).usual_words.into()
+    }
+
+    /// A number that words share only if they have the same candidates.
+    #[inline(always)]
+    pub fn list_of(&self, first: u64) -> usize {
+        let bucket = self.bucket(first);
+        let is_marked = is_mark(first >> bucket.source_shift);
+        2 * bucket.cell(first as u32) + usize::from(is_marked)
+    }
+
+    /// The rows to try for a word, in order.
+    #[inline(always)]
+    pub fn candidates(&self, first: u64) -> &[Entry] {
+        let bucket = self.bucket(first);
         let index = bucket.cell(first as u32);
         let cell = self.cells[index];
         let is_marked = is_mark(first >> bucket.source_shift);
@@ -194,6 +249,16 @@ impl Index {
             return 2;
         }
         usize::from(either_code & first != 0)
+    }
+}
+
+/// What [`Index::at`] gives. It is a function of its own so that the usual length does not wait for this one.
+#[cold]
+#[inline(never)]
+fn unexpected<'i>(found: Option<(&'i Entry, usize)>, code: &[u8]) -> (Option<&'i Entry>, usize) {
+    match found {
+        Some((entry, words)) if 4 * words <= code.len() => (Some(entry), words),
+        _ => (None, 1),
     }
 }
 
@@ -296,7 +361,18 @@ fn buckets(placements: &[Placement], machine: Machine) -> (Box<[Bucket; PREFIXES
             _ => 1,
         };
         always_fixed[prefix] &= form.mask as u32;
-        buckets[prefix].longest = buckets[prefix].longest.max(form.words + literal_words);
+        let bucket = &mut buckets[prefix];
+        bucket.longest = bucket.longest.max(form.words + literal_words);
+        if bucket.usual_words == 0 || form.words < bucket.usual_words {
+            bucket.usual_words = form.words;
+        }
+        if form.sources & 1 != 0 {
+            bucket.literal_sources[0] =
+                if form.class == Class::Scalar { 0xff } else { SOURCE_MASK as u16 };
+        }
+        if form.sources & 1 << 8 != 0 {
+            bucket.literal_sources[1] = 0xff << 8;
+        }
     }
     let mut cell_count = 0;
     for (prefix, bucket) in buckets.iter_mut().enumerate() {

@@ -120,6 +120,12 @@ impl Inst {
         self.words
     }
 
+    /// Its first two words.
+    #[inline]
+    pub(crate) fn first_bits(&self) -> u64 {
+        u64::from(self.words[0]) | u64::from(self.words[1]) << 32
+    }
+
     pub(crate) fn bytes(&self) -> [u8; 20] {
         let mut bytes = [0; 20];
         bytes.copy_from_slice(self.words.map(u32::to_le_bytes).as_flattened());

@@ -1,6 +1,7 @@
 //! From bytes to instructions, and to the values of their operands and modifiers.
 
 mod arguments;
+pub(super) mod branches;
 pub(super) mod choices;
 pub(super) mod constant;
 pub(super) mod finder;

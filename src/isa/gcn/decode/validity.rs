@@ -6,6 +6,8 @@
 use super::inst::Inst;
 
 const SLOTS: usize = 1 << 12;
+/// 2^64 divided by the golden ratio. A product with it has all of a key's bits in its top ones.
+pub(crate) const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 pub(crate) struct ValidInsts(Box<[[u64; 2]]>);
 
@@ -29,8 +31,6 @@ impl ValidInsts {
 /// The slot of an instruction's key, in a table whose size is a power of two.
 #[inline(always)]
 pub(crate) fn slot_of([low, high]: [u64; 2], slots: usize) -> usize {
-    /// 2^64 divided by the golden ratio. A product with it has all of a key's bits in its top ones.
-    const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
     let hash = (low ^ high.rotate_left(13)).wrapping_mul(SPREAD);
     (hash >> (u64::BITS - slots.ilog2())) as usize
 }

@@ -1,10 +1,13 @@
 //! The walk from one instruction to the next.
 
+use super::branches::{Branch, find_branches};
+use super::finder::sure_start;
 use super::index::Index;
 use super::inst::{Halves, Inst};
 use crate::isa::gcn::Machine;
 use crate::isa::gcn::tables::Op;
 use crate::isa::gcn::tables::form::Flow;
+use crate::target::Family;
 
 /// The instructions of some code, each with its offset.
 #[derive(Clone, Debug)]
@@ -38,6 +41,54 @@ impl<'a> Walk<'a> {
     /// gfx1250's banks at each label, branch and word that is no instruction.
     pub fn like_objdump(&mut self, labels: impl DoubleEndedIterator<Item = usize>) {
         self.labels = Some(labels.rev().collect());
+    }
+
+    pub fn machine(&self) -> Machine {
+        self.machine
+    }
+
+    /// Where the next instruction starts, if there is one.
+    pub fn next_offset(&self) -> Option<usize> {
+        if self.offset < self.code.len() { Some(self.offset) } else { None }
+    }
+
+    /// Whether the index alone says where each instruction ends, and none changes how later ones are read.
+    fn can_skip(&self) -> bool {
+        let ignores_halves = self.labels.is_some() && self.machine.family >= Family::Gfx12;
+        !self.machine.has_wide_literals && !ignores_halves
+    }
+
+    /// Goes on to the first instruction that starts at `offset` or after it.
+    pub fn skip_to(&mut self, offset: usize) {
+        let offset = offset.min(self.code.len());
+        if !self.can_skip() {
+            while self.offset < offset && self.next().is_some() {}
+        } else if self.offset < offset {
+            let mut word = sure_start(self.index, self.code, self.offset / 4, offset / 4);
+            while 4 * word < offset {
+                let (_, length) = self.index.at(&self.code[4 * word..]);
+                word += length;
+            }
+            self.offset = (4 * word).min(self.code.len());
+        }
+    }
+
+    /// The branches of all its code, and the jumps and calls through registers.
+    pub fn branches(&self) -> Vec<Branch> {
+        find_branches(self.code, self.machine)
+    }
+
+    /// The code from the next instruction on, for a caller that reads it itself. `None` where one instruction can
+    /// change how the next is read.
+    #[inline]
+    pub fn undecoded(&self) -> Option<&'a [u8]> {
+        if self.machine.has_wide_literals { None } else { self.code.get(self.offset..) }
+    }
+
+    /// Goes past whole instructions of [`undecoded`](Self::undecoded).
+    #[inline]
+    pub fn advance(&mut self, bytes: usize) {
+        self.offset += bytes;
     }
 
     /// The banks in force at `inst`, and whether they are shown. It notes what `inst` does to them.

@@ -213,7 +213,7 @@ impl Form {
     }
 
     #[inline]
-    pub(super) fn part_indexes(&self) -> &[u16] {
+    pub fn part_indexes(&self) -> &[u16] {
         &self.parts[..self.part_count.into()]
     }
 

@@ -1,5 +1,6 @@
 //! Follows the indexes by which the tables refer to each other.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::data::{FORMS, OPCODES, PARTS};
@@ -84,6 +85,12 @@ impl Form {
     #[inline]
     pub fn parts(&self) -> impl DoubleEndedIterator<Item = &'static Part> {
         self.part_indexes().iter().map(|&index| &PARTS[usize::from(index)])
+    }
+
+    /// Those of its parts that have these places in the text.
+    #[inline]
+    pub fn parts_in(&self, places: Range<usize>) -> impl Iterator<Item = &'static Part> {
+        self.part_indexes()[places].iter().map(|&index| &PARTS[usize::from(index)])
     }
 
     /// The field of a literal that is part of the encoding. A source that asks for one shares it.

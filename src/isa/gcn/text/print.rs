@@ -5,6 +5,7 @@
 //! of the time. A test shows that the two ways agree.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use super::spell::{push_modified, push_number, push_numeral};
 use super::symbolic::push_calls;
@@ -52,17 +53,33 @@ impl Inst {
     #[inline]
     fn print_instruction(&self, out: &mut String) -> Option<()> {
         let form = self.form()?;
-        let [first, second] = match self.pair_mnemonics() {
-            Some(halves) => halves,
-            None => [self.mnemonic()?, ""],
-        };
+        let [first, _] = self.mnemonics()?;
         out.push_str(first);
         if form.has_two_spaces && form.parts().any(|part| self.shows(part)) {
             out.push(' ');
         }
-        let mut follows_operand = false;
-        for part in form.parts() {
+        self.print_parts(0..form.part_indexes().len(), false, out)
+    }
+
+    /// Those of a pair, or its one mnemonic and an empty one.
+    #[inline]
+    pub(super) fn mnemonics(&self) -> Option<[&'static str; 2]> {
+        match self.pair_mnemonics() {
+            Some(halves) => Some(halves),
+            None => Some([self.mnemonic()?, ""]),
+        }
+    }
+
+    /// Appends some of its parts, each with what separates it from the text before.
+    pub(super) fn print_parts(
+        &self,
+        places: Range<usize>,
+        mut follows_operand: bool,
+        out: &mut String,
+    ) -> Option<()> {
+        for part in self.form()?.parts_in(places) {
             if let Part::Join = part {
+                let [_, second] = self.mnemonics()?;
                 out.extend([PAIR_JOIN, second]);
                 follows_operand = false;
             } else if self.shows(part) {
