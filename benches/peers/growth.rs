@@ -5,6 +5,7 @@ use std::path::Path;
 
 use amdpatch_testkit::bundle;
 
+use crate::table::duration;
 use crate::timing::{AMDPATCH, medians, megabytes, run as time};
 
 const SWAP: &str = "patch in -e 'v_xor_b32 => v_or_b32' -o out";
@@ -68,31 +69,41 @@ fn rules(folder: &Path, count: usize) -> String {
     "patch in --rules rules.toml -o out".into()
 }
 
+/// Writes the input for a count, and gives the command line that patches it.
+type Prepare = fn(&Path, usize) -> String;
+
+struct Cost {
+    seconds: f64,
+    megabytes: f64,
+}
+
+fn measure(prepare: Prepare, count: usize) -> Cost {
+    let folder = tempfile::tempdir().unwrap();
+    let line = prepare(folder.path(), count);
+    let [seconds] = medians(5, [&|| time(folder.path(), AMDPATCH, &line)]);
+    Cost { seconds, megabytes: megabytes(folder.path(), &line) }
+}
+
 pub fn run() {
-    type Prepare = fn(&Path, usize) -> String;
     let cases: [(&str, Prepare, usize); 6] = [
         ("kernels", kernels, 2000),
         ("sites", sites, 10_000),
         ("insertions", insertions, 10_000),
-        ("temporaries", temporaries, 10_000),
+        ("insertions that need a temporary", temporaries, 10_000),
         ("bundles", bundles, 100),
         ("rules", rules, 50),
     ];
+    println!("| Ten times | Time grows by | Memory grows by | To |");
+    println!("|---|---|---|---|");
     for (what, prepare, usual) in cases {
-        let [small, large] = [usual, 10 * usual].map(|count| {
-            let folder = tempfile::tempdir().unwrap();
-            let line = prepare(folder.path(), count);
-            (
-                medians(5, &mut [&mut || time(folder.path(), AMDPATCH, &line)])[0],
-                megabytes(folder.path(), &line),
-            )
-        });
+        let small = measure(prepare, usual);
+        let large = measure(prepare, 10 * usual);
         println!(
-            "  ten times {usual} {what}: {:.1} times the time ({:.2} s), {:.1} times the memory ({:.0} MB)",
-            large.0 / small.0,
-            large.0,
-            large.1 / small.1,
-            large.1
+            "| {usual} {what} | {:.1} | {:.1} | {}, {:.0} MB |",
+            large.seconds / small.seconds,
+            large.megabytes / small.megabytes,
+            duration(large.seconds),
+            large.megabytes
         );
     }
 }

@@ -1,217 +1,106 @@
-//! The commands beside LLVM's tools, zstd, md5sum and cp, on real libraries.
+//! The commands on whole libraries, beside zstd, md5sum and cp.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use amdpatch::{Program, Selection};
+use amdpatch::{Bundle, Program};
 
-use crate::timing::{AMDPATCH, medians, megabytes, report, run};
+use crate::inputs::{JAX_PLUGIN, ROCSPARSE, library, scratch};
+use crate::table::{Peer, Target, print_heading};
+use crate::timing::{AMDPATCH, medians, megabytes, run as time};
 
-const OBJDUMP: &str = "llvm-objdump-22";
-const PLUGIN: &str = "xla_rocm_plugin.so";
-const LLAMA: &str = "libggml-hip-1f7b8bcc.so";
-const ROCSPARSE: &str = "librocsparse.so.0.1";
+/// What comes before the zstd frame of each of the plugin's bundles. It has the hash of the contents.
+const HEADER_BYTES: usize = 32;
 
-fn library(name: &str) -> PathBuf {
-    Path::new("target/libraries")
-        .join(name)
-        .canonicalize()
-        .expect("run `cargo xtask libraries --large` first")
-}
-
-fn scratch() -> tempfile::TempDir {
-    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
-}
-
-/// For each of two generations, the object of librocsparse that has the most code.
-pub fn one_object() {
-    let bytes = std::fs::read(library(ROCSPARSE)).unwrap();
+pub fn run() {
     let folder = scratch();
+    let folder = folder.path();
+    let plugin = library(JAX_PLUGIN);
+    let bytes = std::fs::read(&plugin).unwrap();
     let program = Program::parse(&bytes).unwrap();
-    let folder = folder.path();
-    for gpu in ["gfx90a", "gfx1030"] {
-        let selection = Selection::all().target(gpu.parse().unwrap());
-        let code = |object: &amdpatch::Object<'_>| -> usize {
-            object.select(&selection).unwrap().map(|kernel| kernel.code().len()).sum()
-        };
-        let object = program.objects().map(Result::unwrap).max_by_key(code).unwrap();
-        std::fs::write(folder.join("in"), object.bytes()).unwrap();
-        let ours = |line: &str| run(folder, AMDPATCH, &format!("{line} in --threads 1"));
-        let decode = || {
-            let start = std::time::Instant::now();
-            let kernels = object.select(&selection).unwrap();
-            std::hint::black_box(
-                kernels
-                    .flat_map(|kernel| kernel.instructions().unwrap())
-                    .filter(|one| one.mnemonic().is_some())
-                    .count(),
-            );
-            start.elapsed().as_secs_f64()
-        };
-        let times = medians(
-            7,
-            &mut [
-                &mut || run(folder, OBJDUMP, "-d in"),
-                &mut { decode },
-                &mut || ours("disasm"),
-                &mut || ours("disasm --plain"),
-                &mut || ours("grep --count v_mov_b32"),
-                &mut || ours("grep --count s_endpgm"),
-                &mut || ours("patch -e 's_waitcnt => $&; s_nop 0' -o out"),
-                &mut || ours("lint"),
-            ],
+    let mut frames = Vec::new();
+    for (index, bundle) in program.bundles().enumerate() {
+        let name = format!("{index}.zst");
+        std::fs::write(folder.join(&name), &bytes_of(&bundle, &bytes)[HEADER_BYTES..]).unwrap();
+        frames.push(name);
+    }
+    print_heading();
+    grep(folder, &plugin, &frames);
+    patch(folder, &plugin, &frames);
+    prune(folder);
+}
+
+fn bytes_of<'f>(bundle: &Bundle<'_>, file: &'f [u8]) -> &'f [u8] {
+    &file[bundle.offset().get() as usize..][..bundle.size() as usize]
+}
+
+fn grep(folder: &Path, plugin: &Path, frames: &[String]) {
+    for mnemonic in ["v_mov_b32", "v_alignbit_b32"] {
+        let inflate = format!("-q -t --long=31 {}", frames.join(" "));
+        let line = format!("grep --count {mnemonic} '{}' --threads 2", plugin.display());
+        let [peer, ours] =
+            medians(5, [&|| time(folder, "zstd", &inflate), &|| time(folder, AMDPATCH, &line)]);
+        let target =
+            Target::RatioAndMemory { ratio: 0.5, peak: megabytes(folder, &line), limit: 400.0 };
+        let peer = Peer { name: "`zstd -t` of its bundles", seconds: peer };
+        peer.print_row(
+            &format!("`grep --count {mnemonic}` in jax's plugin, on two threads"),
+            ours,
+            target,
         );
-        let size = code(&object) as f64 / 1e6;
-        let [objdump, decoding, printing] = [0, 1, 2].map(|index| size / times[index]);
-        println!(
-            "  {gpu}, {size:.1} MB of code: llvm-objdump {objdump:.1} MB/s, decoding {decoding:.0} MB/s, disasm {printing:.0} MB/s"
-        );
-        report("disasm", times[2], times[0], 30.0);
-        report("disasm --plain", times[3], times[0], 30.0);
-        report("grep --count of a common mnemonic", times[4], times[0], 200.0);
-        report("grep --count of a rare one", times[5], times[0], 200.0);
-        report("inserting after every wait", times[6], times[0], 10.0);
-        report("lint", times[7], times[0], 10.0);
     }
 }
 
-pub fn whole_plugin() {
-    let path = library(PLUGIN);
-    let folder = scratch();
-    let bytes = std::fs::read(&path).unwrap();
-    let path = path.display();
-    let folder = folder.path();
-    let mut frames = String::new();
-    for (index, bundle) in Program::parse(&bytes).unwrap().bundles().enumerate() {
-        const HEADER: usize = 32;
-        std::fs::write(
-            folder.join(format!("{index}.zst")),
-            &bytes[bundle.offset().get() as usize..][HEADER..bundle.size() as usize],
-        )
-        .unwrap();
-        frames += &format!(" {index}.zst");
-    }
-    let grep = |mnemonic: &str| format!("grep --count {mnemonic} '{path}' --threads 2");
-    let times = medians(
-        5,
-        &mut [
-            &mut || run(folder, "zstd", &format!("-q -t --long=31 {frames}")),
-            &mut || run(folder, AMDPATCH, &grep("v_alignbit_b32")),
-            &mut || run(folder, AMDPATCH, &grep("v_mov_b32")),
-        ],
+/// The peer gets only the bundles that we change, and hashes each before and after, as we must.
+fn patch(folder: &Path, plugin: &Path, frames: &[String]) {
+    let line = format!(
+        "patch '{}' -e 'v_alignbit_b32 => v_alignbyte_b32' --target gfx906 -o out",
+        plugin.display()
     );
-    report("grep --count v_alignbit_b32, beside zstd -t", times[1], times[0], 0.5);
-    report("grep --count v_mov_b32, beside zstd -t", times[2], times[0], 0.5);
-    println!("  its peak memory is {:.0} MB, target 400", megabytes(folder, &grep("v_mov_b32")));
+    time(folder, AMDPATCH, &line);
+    let old = std::fs::read(plugin).unwrap();
+    let new = std::fs::read(folder.join("out")).unwrap();
+    let mut changed = Vec::new();
+    for (bundle, frame) in Program::parse(&old).unwrap().bundles().zip(frames) {
+        if bytes_of(&bundle, &old)[..HEADER_BYTES] != bytes_of(&bundle, &new)[..HEADER_BYTES] {
+            changed.push(frame);
+        }
+    }
 
-    // The peer gets only the bundles that we change, and hashes each before and after, as we must.
-    let patch =
-        format!("patch '{path}' -e 'v_alignbit_b32 => v_alignbyte_b32' --target gfx906 -o out");
-    run(folder, AMDPATCH, &patch);
-    let output = std::fs::read(folder.join("out")).unwrap();
-    let changed: Vec<usize> = (Program::parse(&bytes).unwrap().bundles().enumerate())
-        .filter(|(_, bundle)| {
-            let [old, new] =
-                [&bytes, &output].map(|file| &file[bundle.offset().get() as usize..][..32]);
-            old != new
-        })
-        .map(|(index, _)| index)
-        .collect();
-    let steps = |index: &usize| {
-        run(folder, "zstd", &format!("-q -d -f --long=31 {index}.zst -o plain"))
-            + run(folder, "md5sum", "plain plain")
-            + run(folder, "zstd", "-q -f -3 --long=27 --single-thread plain -o packed")
-    };
-    let times = medians(
+    let [peer, on_all, on_one] = medians(
         3,
-        &mut [
-            &mut || changed.iter().map(steps).sum(),
-            &mut || run(folder, AMDPATCH, &patch),
-            &mut || run(folder, AMDPATCH, &format!("{patch} --threads 1")),
+        [
+            &|| changed.iter().map(|frame| repack(folder, frame)).sum(),
+            &|| time(folder, AMDPATCH, &line),
+            &|| time(folder, AMDPATCH, &format!("{line} --threads 1")),
         ],
     );
-    report(
-        &format!("patch of {} bundles, beside zstd and md5sum", changed.len()),
-        times[1],
-        times[0],
-        1.0,
+    let peer = Peer { name: "`zstd` and `md5sum` on those bundles", seconds: peer };
+    peer.print_row(
+        &format!("`patch` of its code for gfx906, in {} bundles", changed.len()),
+        on_all,
+        Target::Ratio(1.0),
     );
-    report("the same on one thread", times[2], times[0], 1.0);
+    peer.print_row("The same on one thread", on_one, Target::Ratio(1.0));
 }
 
-pub fn prune() {
+fn repack(folder: &Path, frame: &str) -> f64 {
+    time(folder, "zstd", &format!("-q -d -f --long=31 {frame} -o plain"))
+        + time(folder, "md5sum", "plain plain")
+        + time(folder, "zstd", "-q -f -3 --long=27 --single-thread plain -o packed")
+}
+
+fn prune(folder: &Path) {
     let path = library(ROCSPARSE);
-    let folder = scratch();
     let path = path.display();
-    let folder = folder.path();
-    let times = medians(
+    let [copy, ours] = medians(
         3,
-        &mut [&mut || run(folder, "cp", &format!("'{path}' copy")), &mut || {
-            run(folder, AMDPATCH, &format!("prune '{path}' --keep gfx906 -o out"))
+        [&|| time(folder, "cp", &format!("'{path}' copy")), &|| {
+            time(folder, AMDPATCH, &format!("prune '{path}' --keep gfx906 -o out"))
         }],
     );
-    report("prune of librocsparse, beside cp", times[1], times[0], 0.5);
-}
-
-pub fn install() {
-    let install =
-        Path::new("target/install").canonicalize().expect("run `cargo xtask install` first");
-    let install = install.display();
-    let folder = scratch();
-    let folder = folder.path();
-    let fresh = |program: &str, line: &str| {
-        run(folder, "rm", "-rf out");
-        run(folder, program, line)
-    };
-    for job in
-        ["inspect", "check --to gfx1030", "check --to gfx1031", "prune --keep gfx1030 -o out"]
-    {
-        let line = format!("{job} '{install}'");
-        let times = medians(
-            3,
-            &mut [&mut || fresh("cp", &format!("-r '{install}' out")), &mut || {
-                fresh(AMDPATCH, &line)
-            }],
-        );
-        report(&format!("{job}, beside cp -r"), times[1], times[0], 1.0);
-        run(folder, "rm", "-rf out");
-        println!("    in {:.0} MB, target 1000", megabytes(folder, &line));
-    }
-}
-
-pub fn aiter() {
-    let source = Path::new("target/aiter/hsa/gfx942")
-        .canonicalize()
-        .expect("run `cargo xtask corpus` first");
-    let source = source.display();
-    let folder = scratch();
-    let retarget = format!(
-        "retarget '{source}' --to gfx90a --accept-unproven --allow-partial --keep-size -o out"
+    Peer { name: "`cp`", seconds: copy }.print_row(
+        "`prune` of librocsparse for gfx906",
+        ours,
+        Target::Ratio(0.5),
     );
-    let peer =
-        run(folder.path(), "find", &format!("'{source}' -name *.co -exec {OBJDUMP} -d {{}} +"));
-    let times = medians(5, &mut [&mut || run(folder.path(), AMDPATCH, &retarget)]);
-    report("retarget --keep-size, beside one llvm-objdump of them all", times[0], peer, 50.0);
-}
-
-/// Each library's largest object for gfx942, translated for gfx90a.
-pub fn translation() {
-    let folder = scratch();
-    let folder = folder.path();
-    for name in [PLUGIN, LLAMA] {
-        let bytes = std::fs::read(library(name)).unwrap();
-        let gfx942 = "gfx942".parse().unwrap();
-        let program = Program::parse(&bytes).unwrap();
-        let objects = program.objects().map(Result::unwrap);
-        let sources =
-            objects.filter(|object| object.target().is_some_and(|target| target.gpu() == gfx942));
-        let largest = sources.max_by_key(|object| object.bytes().len()).unwrap();
-        std::fs::write(folder.join("in"), largest.bytes()).unwrap();
-        let times = medians(
-            7,
-            &mut [&mut || run(folder, OBJDUMP, "-d in"), &mut || {
-                run(folder, AMDPATCH, "retarget in --to gfx90a --threads 1 -o out")
-            }],
-        );
-        report(&format!("retarget of an object of {name}"), times[1], times[0], 5.0);
-    }
 }

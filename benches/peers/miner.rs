@@ -7,7 +7,9 @@ use std::time::Instant;
 use amdpatch::{Program, Rules};
 use amdpatch_testkit::terascale::{BFI_INT, BYTE_ALIGN_INT, OP3_MASK};
 
-use crate::timing::{medians, report};
+use crate::inputs::fetched;
+use crate::table::{Peer, Target, print_heading};
+use crate::timing::medians;
 
 const TEXT: &[u8] = b".text";
 
@@ -51,8 +53,8 @@ fn real_miner() -> Vec<u8> {
     let line =
         list.lines().find(|line| line.contains("poclbm") && line.contains("redwood")).unwrap();
     let sample: serde_json::Value = serde_json::from_str(line).unwrap();
-    let path = format!("target/corpus/{}", sample["sha256"].as_str().unwrap());
-    let mut file = std::fs::read(path).expect("run `cargo xtask corpus` first");
+    let path = fetched(&format!("corpus/{}", sample["sha256"].as_str().unwrap()), "corpus");
+    let mut file = std::fs::read(path).unwrap();
     amdpatch::patch(
         &mut file,
         &"BFI_INT => BYTE_ALIGN_INT".parse::<amdpatch::Rule>().unwrap().into(),
@@ -74,14 +76,17 @@ pub fn run() {
         assert_eq!(work(black_box(&mut copy)), 236);
         start.elapsed().as_secs_f64()
     };
-    let times = medians(
+    let [ours, libc, vectors] = medians(
         5001,
-        &mut [
-            &mut || timed(&|file| amdpatch::patch(file, &Rules::bfi_int()).unwrap().rewritten()),
-            &mut || timed(&|file| blind_scan(file, code.clone(), with_libc)),
-            &mut || timed(&|file| blind_scan(file, code.clone(), with_vectors)),
+        [
+            &|| timed(&|file| amdpatch::patch(file, &Rules::bfi_int()).unwrap().rewritten()),
+            &|| timed(&|file| blind_scan(file, code.clone(), with_libc)),
+            &|| timed(&|file| blind_scan(file, code.clone(), with_vectors)),
         ],
     );
-    report("bfi-int, beside a scan with libc's memmem", times[0], times[1], 0.5);
-    report("the same with the memchr crate's", times[0], times[2], 0.5);
+    print_heading();
+    let peer = Peer { name: "a blind scan with libc's `memmem`, as in cgminer", seconds: libc };
+    peer.print_row("`amdpatch::patch` with `bfi-int`", ours, Target::Ratio(0.5));
+    let peer = Peer { name: "that scan with the memchr crate's search", seconds: vectors };
+    peer.print_row("The same", ours, Target::Ratio(0.5));
 }

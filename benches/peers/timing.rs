@@ -1,10 +1,12 @@
-//! Timing whole processes, and printing a comparison.
+//! Timing whole processes.
 
+use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 pub const AMDPATCH: &str = env!("CARGO_BIN_EXE_amdpatch");
+pub const OBJDUMP: &str = "llvm-objdump-22";
 
 /// The line is split at spaces, except between single quotes.
 fn command(folder: &Path, program: &str, line: &str) -> Command {
@@ -22,12 +24,23 @@ fn command(folder: &Path, program: &str, line: &str) -> Command {
 
 /// Runs a program to its end, and gives the seconds that it took.
 pub fn run(folder: &Path, program: &str, line: &str) -> f64 {
+    run_expecting(0, folder, program, line)
+}
+
+/// The same, for a program that is to end with this status.
+pub fn run_expecting(code: i32, folder: &Path, program: &str, line: &str) -> f64 {
     let start = Instant::now();
     let status = command(folder, program, line)
         .status()
         .unwrap_or_else(|error| panic!("{program}: {error}"));
-    assert!(status.success(), "{program} {line}: {status}");
+    assert_eq!(status.code(), Some(code), "{program} {line}");
     start.elapsed().as_secs_f64()
+}
+
+/// Runs a command of ours, and writes what it prints to a file.
+pub fn save_output(folder: &Path, line: &str, name: &str) {
+    let file = File::create(folder.join(name)).unwrap();
+    assert!(command(folder, AMDPATCH, line).stdout(file).status().unwrap().success(), "{line}");
 }
 
 /// The peak resident memory of a run of ours, in megabytes, from GNU time.
@@ -39,29 +52,18 @@ pub fn megabytes(folder: &Path, line: &str) -> f64 {
 }
 
 /// The median of each contender. They take turns, so that a change in the machine's speed hits all.
-pub fn medians(rounds: usize, contenders: &mut [&mut dyn FnMut() -> f64]) -> Vec<f64> {
-    let mut times = vec![Vec::new(); contenders.len()];
+pub fn medians<const COUNT: usize>(
+    rounds: usize,
+    contenders: [&dyn Fn() -> f64; COUNT],
+) -> [f64; COUNT] {
+    let mut times = [const { Vec::new() }; COUNT];
     for _ in 0..rounds {
-        times.iter_mut().zip(&mut *contenders).for_each(|(times, run)| times.push(run()));
+        for (own, contender) in times.iter_mut().zip(contenders) {
+            own.push(contender());
+        }
     }
-    times
-        .iter_mut()
-        .map(|times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1)
-        .collect()
-}
-
-/// `needed` is how many times as fast as the peer we mean to be.
-pub fn report(work: &str, ours: f64, peer: f64, needed: f64) {
-    let shown = |seconds: f64| match seconds {
-        ..1e-3 => format!("{:.1} us", seconds * 1e6),
-        ..1.0 => format!("{:.1} ms", seconds * 1e3),
-        _ => format!("{seconds:.2} s"),
-    };
-    let ratio = peer / ours;
-    let ours = shown(ours);
-    let peer = shown(peer);
-    let verdict = if ratio >= needed { "met" } else { "MISSED" };
-    println!(
-        "  {work:<44} {ours:>9}, peer {peer:>9}: {ratio:>6.2} times as fast, target {needed}, {verdict}"
-    );
+    times.map(|mut own| {
+        own.sort_by(f64::total_cmp);
+        own[rounds / 2]
+    })
 }
