@@ -10,11 +10,11 @@ pub(crate) struct ClauseKind {
     class: Option<Class>,
     starts_clause: bool,
     is_flat: bool,
-    access: Access,
+    memory_use: MemoryUse,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Access {
+enum MemoryUse {
     None,
     Load,
     Store,
@@ -22,7 +22,7 @@ enum Access {
     Sample,
 }
 
-impl Access {
+impl MemoryUse {
     fn of(op: Op) -> Self {
         if op.has(Fact::Samples) {
             Self::Sample
@@ -44,7 +44,7 @@ impl ClauseKind {
             class: inst.class(),
             starts_clause: inst.op() == Some(Op::SClause),
             is_flat: inst.encoding() == Some(Encoding::Flat),
-            access: inst.op().map_or(Access::None, Access::of),
+            memory_use: inst.op().map_or(MemoryUse::None, MemoryUse::of),
         }
     }
 

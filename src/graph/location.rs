@@ -56,13 +56,13 @@ impl Location {
 
 /// A value that an instruction moves as it is.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Copy {
+pub(crate) struct RegisterCopy {
     pub to: Location,
     pub from: Location,
 }
 
 /// What a scalar move of a register, a spill to a lane or a reload from one copies.
-pub(crate) fn copies(inst: &Inst) -> Vec<Copy> {
+pub(crate) fn copies(inst: &Inst) -> Vec<RegisterCopy> {
     let mut copies = Vec::new();
     match inst.op() {
         Some(Op::SMovB32 | Op::SMovB64) => {
@@ -70,7 +70,7 @@ pub(crate) fn copies(inst: &Inst) -> Vec<Copy> {
                 && let Some(from) = inst.register_at(1)
             {
                 for (to, from) in Location::each_of(to).zip(Location::each_of(from)) {
-                    copies.push(Copy { to, from });
+                    copies.push(RegisterCopy { to, from });
                 }
             }
         }
@@ -78,14 +78,14 @@ pub(crate) fn copies(inst: &Inst) -> Vec<Copy> {
             if let Some(to) = spilled_to(inst)
                 && let Some(from) = inst.register_at(1)
             {
-                copies.push(Copy { to, from: Location::first_of(from) });
+                copies.push(RegisterCopy { to, from: Location::first_of(from) });
             }
         }
         Some(Op::VReadlaneB32) => {
             if let Some(to) = inst.register_at(0)
                 && let Some(from) = lane_of(inst, 1)
             {
-                copies.push(Copy { to: Location::first_of(to), from });
+                copies.push(RegisterCopy { to: Location::first_of(to), from });
             }
         }
         _ => {}

@@ -30,14 +30,14 @@ pub(super) type Steps = fn(&mut Code<'_>, &mut Operands) -> Attempt;
 #[derive(Clone, Copy)]
 pub(super) struct Recipe {
     pub ops: &'static [Op],
-    body: Body,
+    definition: Definition,
     pub result: ResultSize,
     mode: Option<Setting>,
     caveat: Option<Caveat>,
 }
 
 #[derive(Clone, Copy)]
-enum Body {
+enum Definition {
     Assembly(&'static str),
     Steps(Steps),
 }
@@ -107,16 +107,16 @@ impl Operands {
 
 impl Recipe {
     pub const fn assembly(ops: &'static [Op], text: &'static str) -> Self {
-        Self::new(ops, Body::Assembly(text))
+        Self::new(ops, Definition::Assembly(text))
     }
 
     /// For operations whose instructions depend on their operands.
     pub const fn steps(ops: &'static [Op], steps: Steps) -> Self {
-        Self::new(ops, Body::Steps(steps))
+        Self::new(ops, Definition::Steps(steps))
     }
 
-    const fn new(ops: &'static [Op], body: Body) -> Self {
-        Self { ops, body, result: ResultSize::Whole, mode: None, caveat: None }
+    const fn new(ops: &'static [Op], definition: Definition) -> Self {
+        Self { ops, definition, result: ResultSize::Whole, mode: None, caveat: None }
     }
 
     pub const fn giving(self, result: ResultSize) -> Self {
@@ -134,9 +134,9 @@ impl Recipe {
 
     pub fn follow(&self, code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
         code.caveat = self.caveat;
-        let mut write = |code: &mut Code<'_>| match self.body {
-            Body::Assembly(text) => fill_in(text, code, operands),
-            Body::Steps(steps) => steps(code, operands),
+        let mut write = |code: &mut Code<'_>| match self.definition {
+            Definition::Assembly(text) => fill_in(text, code, operands),
+            Definition::Steps(steps) => steps(code, operands),
         };
         match self.mode {
             Some(setting) => code.in_mode(setting, write)?,

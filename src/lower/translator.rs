@@ -109,10 +109,10 @@ fn find_sites(code: &[u8], machine: Machine, porter: &mut Porter, needs: &Needs)
         };
         sites.push(Site { offset, change });
     });
-    let unported = sites.len();
+    let from_porter = sites.len();
     for offset in needs.find_suspects(code, machine) {
-        let is_known = sites[..unported].binary_search_by_key(&offset, |site| site.offset).is_ok();
-        if !is_known
+        let known = sites[..from_porter].binary_search_by_key(&offset, |site| site.offset);
+        if known.is_err()
             && let Some(trouble) = trouble_with(&Inst::decode(machine, &code[offset..]), needs)
         {
             sites.push(Site { offset, change: Change::Lower(trouble) });

@@ -33,8 +33,8 @@ impl Parts {
 }
 
 pub(super) fn lower(code: &mut Code<'_>, inst: &Inst, recipe: &Recipe) -> Attempt {
-    let written = inst.operands_in_full_width();
-    let (destination, sources) = written.split_first().ok_or(Unfit)?;
+    let all_operands = inst.operands_in_full_width();
+    let (destination, sources) = all_operands.split_first().ok_or(Unfit)?;
     let mut operands = read_operands(code, inst, *destination, sources)?;
     let register = operands.result;
 
