@@ -52,9 +52,7 @@ impl<'a> LazyLiveness<'a> {
             match self.function.destination_of(index) {
                 None => {}
                 Some(Destination::Known(addresses)) if body.insts[index].flow() != Flow::Call => {
-                    exits.extend(
-                        addresses.iter().map(|&to| body.index_at(to).unwrap_or(body.len())),
-                    );
+                    exits.extend(addresses.iter().map(|&to| body.index_or_end(to)));
                 }
                 Some(_) => return false,
             }

@@ -275,7 +275,7 @@ fn add_index(effects: &mut Effects) {
     /// More than any GPU with this mode has.
     const EVERY_REGISTER: u16 = 512;
     for used in &mut effects.uses {
-        if matches!(used.register.file, RegisterFile::Vector | RegisterFile::Accumulator) {
+        if used.register.is_per_lane() {
             used.register = Register { count: EVERY_REGISTER, half: None, ..used.register };
             if used.access == Access::Overwrite {
                 used.access = Access::MayWrite;

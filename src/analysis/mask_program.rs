@@ -121,8 +121,7 @@ impl MaskProgram {
                 Assignment { to: SCRATCH, logic: Logic::And, left, right: Source::Unknown };
             self.steps.push(Step::Assign(result));
             for register in written(effects) {
-                let location = Location::each_of(register).nth(part.into());
-                if let Some(to) = location.and_then(|location| self.slot(location)) {
+                if let Some(to) = self.slot_of_part(register, part) {
                     self.copy(to, Source::Slot(SCRATCH));
                 }
             }
@@ -151,10 +150,7 @@ impl MaskProgram {
     fn source(&self, inst: &Inst, place: usize, part: u16) -> Source {
         match inst.operands().nth(place).map(|operand| operand.value) {
             Some(Value::Register(register)) => {
-                let location = Location::each_of(register).nth(part.into());
-                location
-                    .and_then(|location| self.slot(location))
-                    .map_or(Source::Unknown, Source::Slot)
+                self.slot_of_part(register, part).map_or(Source::Unknown, Source::Slot)
             }
             // A literal is left unknown, since a relocation may change it.
             Some(Value::Inline(bits)) => match (bits >> (32 * part)) as u32 {
@@ -164,6 +160,10 @@ impl MaskProgram {
             },
             _ => Source::Unknown,
         }
+    }
+
+    fn slot_of_part(&self, registers: Register, part: u16) -> Option<Slot> {
+        self.slot(Location::each_of(registers).nth(part.into())?)
     }
 
     fn slot(&self, location: Location) -> Option<Slot> {

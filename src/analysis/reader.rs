@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::graph::{Body, Destination, Function};
-use crate::isa::{Access, Flow, Register, RegisterFile};
+use crate::isa::{Access, Flow, Register};
 
 /// How many instructions are looked at, so that each question takes a bounded time.
 const REACH: usize = 1024;
@@ -60,7 +60,7 @@ pub(crate) fn look_ahead(function: &Function, index: usize, register: Register) 
         match function.destination_of(place) {
             None | Some(Destination::Caller) => {}
             Some(Destination::Known(addresses)) => {
-                places.extend(addresses.iter().map(|&to| body.index_at(to).unwrap_or(body.len())));
+                places.extend(addresses.iter().map(|&to| body.index_or_end(to)));
             }
             Some(_) => reading = Reading::Unsure,
         }
@@ -74,12 +74,11 @@ pub(crate) fn look_ahead(function: &Function, index: usize, register: Register) 
 /// Whether the straight code from `index` on overwrites `register`, or ends the wave, before anything
 /// reads it. A vector write may leave some lanes, so it never counts.
 pub(crate) fn is_discarded(body: &Body, index: usize, register: Register) -> bool {
-    let has_lanes = matches!(register.file, RegisterFile::Vector | RegisterFile::Accumulator);
     for inst in body.insts[index..].iter().take(REACH) {
         let effects = inst.effects();
         let mut is_overwritten = false;
         for used in effects.uses.iter().filter(|used| used.register.overlaps(register)) {
-            if used.access != Access::Overwrite || has_lanes {
+            if used.access != Access::Overwrite || register.is_per_lane() {
                 return false;
             }
             is_overwritten |= used.register.covers(register);

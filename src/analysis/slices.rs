@@ -227,8 +227,8 @@ enum CalleeChanges {
 
 /// Whether `location` may hold something else after `inst`.
 fn is_lost(location: Location, inst: &Inst, callee_changes: CalleeChanges) -> bool {
-    let has_lanes = matches!(location.file, RegisterFile::Vector | RegisterFile::Accumulator);
-    if !has_lanes && inst.writes_only_vectors() {
+    let is_in_vector = matches!(location.file, RegisterFile::Vector | RegisterFile::Accumulator);
+    if !is_in_vector && inst.writes_only_vectors() {
         return false;
     }
     let is_lost_in_call = inst.flow() == Flow::Call

@@ -67,6 +67,12 @@ impl Body {
         self.offsets[..self.len()].binary_search(&address.distance_from(self.address)).ok()
     }
 
+    /// Where a branch to `address` leads. If no instruction starts there, that is one past the last, where
+    /// nothing is known.
+    pub fn index_or_end(&self, address: Address) -> usize {
+        self.index_at(address).unwrap_or(self.len())
+    }
+
     /// The instruction that has the byte at `address`, if one does.
     pub fn index_around(&self, address: Address) -> Option<usize> {
         if !self.contains(address) {
