@@ -1,8 +1,9 @@
 //! Dot products of the elements that two registers pack, added to a third.
 
+use super::floats::unpack_brain_float;
 use super::mixed::{MixedSource, Width, multiply_add};
-use crate::isa::Modifier;
 use crate::isa::Op::{self, *};
+use crate::isa::{Half, Modifier};
 use crate::lower::caveat::Caveat;
 use crate::lower::code::Code;
 use crate::lower::line::{Attempt, Unfit};
@@ -201,11 +202,8 @@ fn of_brain_floats(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
     let ends = [(partial, String::new()), (operands.result, operands.take_clamp())];
     for (factors, (next, clamp)) in products.into_iter().zip(ends) {
         for (register, MixedSource { term, width }) in wide.into_iter().zip(factors) {
-            let pair = term.plain();
-            code.assemble(&match width {
-                Width::HighHalf => format!("v_and_b32 {register}, 0xffff0000, {pair}"),
-                _ => format!("v_lshlrev_b32 {register}, 16, {pair}"),
-            })?;
+            let half = if width == Width::HighHalf { Half::High } else { Half::Low };
+            unpack_brain_float(code, register, term.plain(), half)?;
         }
         let [a, b] = [0, 1].map(|index| wide[index].modified_like(factors[index].term));
         code.assemble(&format!("v_fma_f32 {next}, {a}, {b}, {sum} {clamp}"))?;

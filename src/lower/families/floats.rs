@@ -1,5 +1,6 @@
 //! Arithmetic on floats, and conversions among those of 16 bits or more.
 
+use crate::isa::Half;
 use crate::isa::Op::*;
 use crate::lower::code::Code;
 use crate::lower::line::Attempt;
@@ -40,7 +41,20 @@ fn widen_brain_float(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
     const SIGN: u32 = 1 << 15;
     let [source] = operands.first_sources()?;
     let source = code.without_modifiers(source, SIGN)?;
-    code.assemble(&format!("v_lshlrev_b32 {}, 16, {source}", operands.result))
+    unpack_brain_float(code, operands.result, source, Half::Low)
+}
+
+/// Makes a 32-bit float of the bf16 in one half of `pair`. A bf16 is the high half of such a float.
+pub(in crate::lower) fn unpack_brain_float(
+    code: &mut Code<'_>,
+    result: Term,
+    pair: Term,
+    half: Half,
+) -> Attempt {
+    match half {
+        Half::Low => code.assemble(&format!("v_lshlrev_b32 {result}, 16, {pair}")),
+        Half::High => code.assemble(&format!("v_and_b32 {result}, 0xffff0000, {pair}")),
+    }
 }
 
 fn pack_brain_floats(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {

@@ -2,7 +2,7 @@
 
 mod dot_products;
 mod extremes;
-mod floats;
+pub(super) mod floats;
 mod integers;
 pub(super) mod matrix;
 mod mixed;

@@ -1,9 +1,10 @@
 //! Atomics that the new GPU lacks, as loops of compare-and-swap.
 
 use super::access::{Access, Space};
-use crate::isa::Modifier;
 use crate::isa::Op::{self, *};
+use crate::isa::{Half, Modifier};
 use crate::lower::code::Code;
+use crate::lower::families::floats::unpack_brain_float;
 use crate::lower::line::{Attempt, Unfit};
 use crate::lower::mode::Setting;
 use crate::lower::term::Term;
@@ -105,8 +106,8 @@ fn apply(code: &mut Code<'_>, update: Update, new: Term, old: Term, data: Term) 
         }
         Update::AddBrainFloats => {
             let low = code.vector();
-            add_brain_floats(code, low, [old, data], "v_lshlrev_b32", "16")?;
-            add_brain_floats(code, new, [old, data], "v_and_b32", "0xffff0000")?;
+            add_brain_floats(code, low, [old, data], Half::Low)?;
+            add_brain_floats(code, new, [old, data], Half::High)?;
             code.assemble(&format!(
                 "v_mov_b32 {new}, {low} dst_sel:WORD_0 dst_unused:UNUSED_PRESERVE src0_sel:WORD_1"
             ))
@@ -114,21 +115,15 @@ fn apply(code: &mut Code<'_>, update: Update, new: Term, old: Term, data: Term) 
     }
 }
 
-/// Leaves a sum in the high half of `sum`. `widen` and its `operand` make a 32-bit float of one half of a
-/// pair. Rounding that sum again is exact, and a NaN from such sources has no low bits to carry.
-fn add_brain_floats(
-    code: &mut Code<'_>,
-    sum: Term,
-    [old, data]: [Term; 2],
-    widen: &str,
-    operand: &str,
-) -> Attempt {
+/// Adds the bf16 in one half of each pair, and leaves the sum in the high half of `sum`. Rounding the 32-bit
+/// sum again is exact, and a NaN from such sources has no low bits to carry.
+fn add_brain_floats(code: &mut Code<'_>, sum: Term, [old, data]: [Term; 2], half: Half) -> Attempt {
     code.step(|code| {
         let other = code.vector();
+        unpack_brain_float(code, sum, old, half)?;
+        unpack_brain_float(code, other, data, half)?;
         code.assemble(&format!(
-            "{widen} {sum}, {operand}, {old}
-             {widen} {other}, {operand}, {data}
-             v_add_f32 {sum}, {sum}, {other}
+            "v_add_f32 {sum}, {sum}, {other}
              v_bfe_u32 {other}, {sum}, 16, 1
              v_add_u32 {sum}, 0x7fff, {sum}
              v_add_u32 {sum}, {sum}, {other}"
