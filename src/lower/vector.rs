@@ -55,8 +55,9 @@ pub(super) fn lower(code: &mut Code<'_>, inst: &Inst, recipe: &Recipe) -> Attemp
     match (written_lanes, parts.result) {
         (None, SdwaSelect::Dword) => Ok(()),
         (None, part) => {
-            let selects = [Modifier::DstSel(part), Modifier::DstUnused(parts.rest_of_result)];
-            code.assemble(&format!("v_mov_b32 {register}, {result} {} {}", selects[0], selects[1]))
+            let dst_sel = Modifier::DstSel(part);
+            let dst_unused = Modifier::DstUnused(parts.rest_of_result);
+            code.assemble(&format!("v_mov_b32 {register}, {result} {dst_sel} {dst_unused}"))
         }
         (Some(lanes), SdwaSelect::Dword) => merge(code, register, result, lanes),
         (Some(_), _) => Err(Unfit),

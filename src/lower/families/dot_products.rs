@@ -22,10 +22,10 @@ pub(super) const RECIPES: &[Recipe] = &[
 
     Recipe::steps(&[VDot2I32I16, VDot2cI32I16], |code, operands| of_shorts(code, operands, SIGNED)),
     Recipe::steps(&[VDot2U32U16], |code, operands| of_shorts(code, operands, UNSIGNED)),
-    Recipe::steps(&[VDot4I32I8, VDot4cI32I8], |code, operands| of_small_integers(code, operands, 8, SIGNED)),
-    Recipe::steps(&[VDot4U32U8], |code, operands| of_small_integers(code, operands, 8, UNSIGNED)),
-    Recipe::steps(&[VDot8I32I4, VDot8cI32I4], |code, operands| of_small_integers(code, operands, 4, SIGNED)),
-    Recipe::steps(&[VDot8U32U4], |code, operands| of_small_integers(code, operands, 4, UNSIGNED)),
+    Recipe::steps(&[VDot4I32I8, VDot4cI32I8], |code, operands| of_small_integers(code, operands, Element::Byte, SIGNED)),
+    Recipe::steps(&[VDot4U32U8], |code, operands| of_small_integers(code, operands, Element::Byte, UNSIGNED)),
+    Recipe::steps(&[VDot8I32I4, VDot8cI32I4], |code, operands| of_small_integers(code, operands, Element::Nibble, SIGNED)),
+    Recipe::steps(&[VDot8U32U4], |code, operands| of_small_integers(code, operands, Element::Nibble, UNSIGNED)),
 
     Recipe::steps(OF_HALVES, |code, operands| of_halves(code, operands, VFmaMixF32))
         .with_caveat(Caveat::DotProductRounding),
@@ -87,11 +87,17 @@ fn partial_sum(code: &mut Code<'_>, operands: &Operands) -> Attempt<Term> {
     Ok(if is_factor { code.vector() } else { operands.result })
 }
 
-/// Elements of 8 or 4 bits, whose products cannot overflow.
+/// The integers whose products cannot overflow.
+#[derive(Clone, Copy)]
+enum Element {
+    Byte,
+    Nibble,
+}
+
 fn of_small_integers(
     code: &mut Code<'_>,
     operands: &mut Operands,
-    bits: u32,
+    element: Element,
     kind: Signedness,
 ) -> Attempt {
     let result = operands.result;
@@ -103,22 +109,29 @@ fn of_small_integers(
     let mut sum = if is_clamped { Term::constant(0) } else { addend };
     let [first, second] = [code.vector(), code.vector()];
 
-    let steps = if bits == 8 { 2 } else { 8 };
+    let steps = match element {
+        Element::Byte => 2,
+        Element::Nibble => 8,
+    };
     for step in 0..steps {
         let next = if step + 1 == steps && !is_clamped { result } else { partial };
-        if bits == 8 {
-            for (product, byte) in [(first, 2 * step), (second, 2 * step + 1)] {
-                kind.product(code, product, [a, b], [&format!("BYTE_{byte}"); 2])?;
+        match element {
+            Element::Byte => {
+                for (product, byte) in [(first, 2 * step), (second, 2 * step + 1)] {
+                    let part = format!("BYTE_{byte}");
+                    kind.product(code, product, [a, b], [&part, &part])?;
+                }
+                code.assemble(&format!("v_add3_u32 {next}, {first}, {second}, {sum}"))?;
             }
-            code.assemble(&format!("v_add3_u32 {next}, {first}, {second}, {sum}"))?;
-        } else {
-            let Signedness { extract, multiply_add, .. } = kind;
-            let offset = step * bits;
-            code.assemble(&format!(
-                "{extract} {first}, {a}, {offset}, {bits}
-                 {extract} {second}, {b}, {offset}, {bits}
-                 {multiply_add} {next}, {first}, {second}, {sum}"
-            ))?;
+            Element::Nibble => {
+                let Signedness { extract, multiply_add, .. } = kind;
+                let offset = 4 * step;
+                code.assemble(&format!(
+                    "{extract} {first}, {a}, {offset}, 4
+                     {extract} {second}, {b}, {offset}, 4
+                     {multiply_add} {next}, {first}, {second}, {sum}"
+                ))?;
+            }
         }
         sum = next;
     }
@@ -144,7 +157,7 @@ fn of_shorts(code: &mut Code<'_>, operands: &mut Operands, kind: Signedness) -> 
         let parts = are_high.map(|is_high| if is_high { "WORD_1" } else { "WORD_0" });
         kind.product(code, product, [a, b], parts)?;
     }
-    code.assemble(&if operands.take_clamp().is_empty() {
+    let lines = if operands.take_clamp().is_empty() {
         format!("v_add3_u32 {result}, {first}, {second}, {addend}")
     } else if kind.is_signed {
         // The sum of the products can be 2^31, but its negative always fits.
@@ -158,7 +171,8 @@ fn of_shorts(code: &mut Code<'_>, operands: &mut Operands, kind: Signedness) -> 
             "v_add_u32 {first}, {first}, {second} clamp
              v_add_u32 {result}, {first}, {addend} clamp"
         )
-    })
+    };
+    code.assemble(&lines)
 }
 
 /// The factors of each product of floats, and the addend, with their signs.
@@ -184,15 +198,9 @@ fn take_float_factors(operands: &mut Operands) -> Attempt<([[MixedSource; 2]; 2]
 fn of_halves(code: &mut Code<'_>, operands: &mut Operands, op: Op) -> Attempt {
     let ([[low_a, low_b], [high_a, high_b]], addend) = take_float_factors(operands)?;
     let partial = partial_sum(code, operands)?;
-    let whole = |term| MixedSource { term, width: Width::Whole };
-    multiply_add(code, op, partial, [low_a, low_b, whole(addend)], "")?;
-    multiply_add(
-        code,
-        op,
-        operands.result,
-        [high_a, high_b, whole(partial)],
-        &operands.take_clamp(),
-    )
+    multiply_add(code, op, partial, [low_a, low_b, MixedSource::whole(addend)], "")?;
+    let clamp = operands.take_clamp();
+    multiply_add(code, op, operands.result, [high_a, high_b, MixedSource::whole(partial)], &clamp)
 }
 
 fn of_brain_floats(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {

@@ -23,21 +23,19 @@ fn of_singles(code: &mut Code<'_>, operands: &mut Operands, pick: &str) -> Attem
     let [picked, nan] = [code.vector(), code.vector()];
     let is_nan = code.mask();
     let output = operands.take_output_modifiers();
-    // A mask applies no modifiers, so a product by one does.
-    let last = if output.is_empty() {
-        String::new()
-    } else {
-        format!("v_mul_f32 {result}, 1.0, {result} {output}")
-    };
     code.assemble(&format!(
         "{pick} {picked}, {a}, {b}, {c}
          v_mov_b32 {nan}, 0x7fc00000
          v_cmp_u_f32 {is_nan}, {a}, {b}
          v_cndmask_b32 {picked}, {picked}, {nan}, {is_nan}
          v_cmp_u_f32 {is_nan}, {c}, {c}
-         v_cndmask_b32 {result}, {picked}, {nan}, {is_nan}
-         {last}"
-    ))
+         v_cndmask_b32 {result}, {picked}, {nan}, {is_nan}"
+    ))?;
+    // `v_cndmask_b32` has no output modifiers, so a product by one applies them.
+    if !output.is_empty() {
+        code.assemble(&format!("v_mul_f32 {result}, 1.0, {result} {output}"))?;
+    }
+    Ok(())
 }
 
 /// No comparison takes pairs, but the bits of a NaN's magnitude are more than those of infinity.
@@ -58,15 +56,15 @@ fn of_pairs(code: &mut Code<'_>, operands: &mut Operands, pick: &str) -> Attempt
         code.assemble(&format!(
             "{pick} {own}, {source}, {source} op_sel:{op_sel:?} op_sel_hi:{op_sel_hi:?} neg_lo:{neg_lo:?} neg_hi:{neg_hi:?}"
         ))?;
-        code.assemble(&if index == 0 {
-            format!("v_and_b32 {magnitude}, 0x7fff7fff, {own}")
+        if index == 0 {
+            code.assemble(&format!("v_and_b32 {magnitude}, 0x7fff7fff, {own}"))?;
         } else {
-            format!(
+            code.assemble(&format!(
                 "{pick} {picked}, {picked}, {own}
                  v_and_b32 {own}, 0x7fff7fff, {own}
                  v_pk_max_u16 {magnitude}, {magnitude}, {own}"
-            )
-        })?;
+            ))?;
+        }
     }
     let is_nan = magnitude;
     code.assemble(&format!(
@@ -74,8 +72,9 @@ fn of_pairs(code: &mut Code<'_>, operands: &mut Operands, pick: &str) -> Attempt
          v_pk_ashrrev_i16 {is_nan}, 15, {is_nan} op_sel_hi:[0,1]
          v_bfi_b32 {result}, {is_nan}, 0x7e007e00, {picked}"
     ))?;
-    match operands.take_clamp().as_str() {
-        "" => Ok(()),
-        clamp => code.assemble(&format!("{pick} {result}, {result}, {result} {clamp}")),
+    let clamp = operands.take_clamp();
+    if !clamp.is_empty() {
+        code.assemble(&format!("{pick} {result}, {result}, {result} {clamp}"))?;
     }
+    Ok(())
 }

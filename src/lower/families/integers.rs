@@ -67,16 +67,17 @@ fn masked(code: &mut Code<'_>, count: Term) -> Attempt<Term> {
     if let Some(bits) = count.bits() {
         return Ok(Term::constant(bits % VALUES));
     }
-    let masked = if count.is_scalar() { code.scalar() } else { code.vector() };
-    code.assemble(&if count.is_scalar() {
-        format!(
-            "s_mul_i32 {masked}, {count}, {:#x}
-             s_mul_hi_u32 {masked}, {masked}, {VALUES}",
-            1_u32 << (u32::BITS - COUNT_BITS)
-        )
-    } else {
-        format!("v_and_b32 {masked}, {}, {count}", VALUES - 1)
-    })?;
+    if !count.is_scalar() {
+        let masked = code.vector();
+        code.assemble(&format!("v_and_b32 {masked}, {}, {count}", VALUES - 1))?;
+        return Ok(masked);
+    }
+    let masked = code.scalar();
+    let to_top = 1_u32 << (u32::BITS - COUNT_BITS);
+    code.assemble(&format!(
+        "s_mul_i32 {masked}, {count}, {to_top:#x}
+         s_mul_hi_u32 {masked}, {masked}, {VALUES}"
+    ))?;
     Ok(masked)
 }
 

@@ -41,6 +41,10 @@ pub(super) struct MixedSource {
 }
 
 impl MixedSource {
+    pub fn whole(term: Term) -> Self {
+        Self { term, width: Width::Whole }
+    }
+
     pub fn half(term: Term, is_high: bool) -> Self {
         Self { term, width: if is_high { Width::HighHalf } else { Width::LowHalf } }
     }
@@ -69,13 +73,15 @@ fn take_sources(operands: &mut Operands) -> Attempt<[MixedSource; 3]> {
     let are_halves = operands.take_flags(Modifier::OpSelHi).unwrap_or_default();
     Ok([0, 1, 2].map(|index| {
         let term = terms[index];
-        match term.bits() {
-            _ if are_halves[index] => MixedSource::half(term, are_high[index]),
-            Some(half) if operands.are_inline[index] => {
-                let whole = Term::constant(widened_inline(half as u16).into());
-                MixedSource { term: whole.modified_like(term), width: Width::Whole }
-            }
-            _ => MixedSource { term, width: Width::Whole },
+        if are_halves[index] {
+            MixedSource::half(term, are_high[index])
+        } else if operands.are_inline[index]
+            && let Some(half) = term.bits()
+        {
+            let whole = Term::constant(widened_inline(half as u16).into());
+            MixedSource::whole(whole.modified_like(term))
+        } else {
+            MixedSource::whole(term)
         }
     }))
 }
@@ -144,7 +150,7 @@ fn widened(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
     }
 
     let [a, b, c] = wide;
-    let op = if FUSED.contains(&operands.op) { VFmaF32 } else { VMadF32 }.name();
+    let op = if FUSED.contains(&operands.op) { VFmaF32.name() } else { VMadF32.name() };
     match result_part {
         None => code.assemble(&format!("{op} {result}, {a}, {b}, {c} {clamp}")),
         Some(part) => code.assemble(&format!(

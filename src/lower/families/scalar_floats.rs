@@ -80,7 +80,7 @@ pub(in crate::lower) fn lower(code: &mut Code<'_>, inst: &Inst) -> Attempt {
         code.copy(result, destination)?;
     }
     let sources = listed(sources);
-    code.assemble(&match shape {
+    let lines = match shape {
         Shape::Half => format!(
             "{name} {result}.l{sources}
              v_and_b32 {result}, 0xffff, {result}"
@@ -90,7 +90,8 @@ pub(in crate::lower) fn lower(code: &mut Code<'_>, inst: &Inst) -> Attempt {
              {name} {result}, {result}.h"
         ),
         _ => format!("{name} {result}{sources}"),
-    })?;
+    };
+    code.assemble(&lines)?;
     if !destination.is_in(RegisterFile::M0) {
         return code.assemble(&format!("v_readfirstlane_b32 {destination}, {result}"));
     }

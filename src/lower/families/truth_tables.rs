@@ -76,6 +76,10 @@ impl Link {
         links
     }
 
+    fn used_inputs(&self) -> &[Input] {
+        &self.inputs[..self.gate.inputs]
+    }
+
     /// `None` if it needs a link before it, and has none.
     fn table(self, previous: Option<u8>) -> Option<u8> {
         let mut tables = [0; 3];
@@ -91,8 +95,11 @@ impl Link {
     }
 }
 
-/// The chain for each table. The search is breadth first, so the first that it finds is the shortest.
-static CHAINS: LazyLock<Vec<Vec<Link>>> = LazyLock::new(|| {
+/// The chain for each table.
+static CHAINS: LazyLock<Vec<Vec<Link>>> = LazyLock::new(find_chains);
+
+/// The search is breadth first, so the first chain that it finds for a table is the shortest.
+fn find_chains() -> Vec<Vec<Link>> {
     let links = Link::all();
     let mut chains = vec![Vec::new(); 1 << u8::BITS];
     let mut reached: Vec<Option<u8>> = vec![None];
@@ -110,7 +117,7 @@ static CHAINS: LazyLock<Vec<Vec<Link>>> = LazyLock::new(|| {
         }
     }
     chains
-});
+}
 
 fn follow_table(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
     let sources: [_; 3] = operands.first_sources()?;
@@ -121,18 +128,15 @@ fn follow_table(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
     let chain = &CHAINS[usize::from(table.unwrap_or(0))];
     let (_, later) = chain.split_first().ok_or(Unfit)?;
     let result = operands.result;
-    let overwrites_source = later.iter().any(|link| {
-        let is_result =
-            |input| matches!(input, Input::Source(index) if sources[index].overlaps(result));
-        link.inputs[..link.gate.inputs].iter().copied().any(is_result)
-    });
+    let mut later_inputs = later.iter().flat_map(Link::used_inputs);
+    let overwrites_source = later_inputs
+        .any(|&input| matches!(input, Input::Source(index) if sources[index].overlaps(result)));
     let partial = if overwrites_source { code.vector() } else { result };
 
     for (index, link) in chain.iter().enumerate() {
-        let is_last = index + 1 == chain.len();
-        let mut line =
-            format!("{} {}", link.gate.op.name(), if is_last { result } else { partial });
-        for &input in &link.inputs[..link.gate.inputs] {
+        let destination = if index + 1 == chain.len() { result } else { partial };
+        let mut line = format!("{} {destination}", link.gate.op.name());
+        for &input in link.used_inputs() {
             line += &match input {
                 Input::Source(index) => format!(", {}", sources[index]),
                 Input::Zeros => ", 0".into(),
