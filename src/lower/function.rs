@@ -1,7 +1,5 @@
 //! Translating one function: choosing an edit for each instruction that must change.
 
-use std::iter;
-
 use super::allotment::Allotter;
 use super::draft::Draft;
 use super::launches::{Launches, start_changes};
@@ -89,7 +87,7 @@ impl Job<'_, '_> {
         liveness: &LazyLiveness<'_>,
         indexes: &[usize],
     ) -> Draft {
-        let is_lowered = self.sites.iter().any(|site| !matches!(site.change, Change::Reencode(_)));
+        let is_lowered = self.sites.iter().any(|site| matches!(site.change, Change::Lower(_)));
         let mut circumstances = Circumstances::default();
         let mut spill_start = None;
         if is_lowered && self.launches.are_its_only_entries() {
@@ -100,9 +98,7 @@ impl Job<'_, '_> {
         let mut edit_all =
             |circumstances| self.edit_all(lowerer, &allotter, liveness, indexes, circumstances);
 
-        let has_wide_access =
-            || indexes.iter().any(|&index| is_wide_access(&self.body().insts[index]));
-        if !self.needs.aligns_lds || !has_wide_access() {
+        if !self.needs.aligns_lds || !self.has_wide_access(indexes) {
             return edit_all(circumstances);
         }
         if self.launches.are_its_only_entries() {
@@ -113,6 +109,20 @@ impl Job<'_, '_> {
             }
         }
         edit_all(Circumstances { splits_wide_accesses: true, ..circumstances })
+    }
+
+    fn has_wide_access(&self, indexes: &[usize]) -> bool {
+        indexes.iter().any(|&index| is_wide_access(&self.body().insts[index]))
+    }
+
+    /// Whether the instruction at `index` is a 16-bit load whose lowering zeroes its register, while an
+    /// earlier load may still write that.
+    fn is_result_in_flight(&self, index: usize, liveness: &LazyLiveness<'_>) -> bool {
+        let inst = &self.body().insts[index];
+        if self.needs.other_half != Some(OtherHalf::Zeroed) || loaded_half(inst).is_none() {
+            return false;
+        }
+        inst.register_at(0).is_some_and(|result| liveness.before(index).is_in_flight(result))
     }
 
     fn edit_all(
@@ -137,11 +147,7 @@ impl Job<'_, '_> {
                 }
                 Change::Lower(trouble) => trouble,
             };
-            circumstances.is_result_in_flight = self.needs.other_half == Some(OtherHalf::Zeroed)
-                && loaded_half(inst).is_some()
-                && inst
-                    .register_at(0)
-                    .is_some_and(|result| liveness.before(index).is_in_flight(result));
+            circumstances.is_result_in_flight = self.is_result_in_flight(index, liveness);
             let lowered = match lowerer.plan(inst, circumstances, allotter.spare_scalars().first) {
                 Some(plan) => draft.add_lowered(lowerer, allotter, index, &plan, trouble),
                 None => Err(Obstruction::NoLowering(trouble)),
@@ -157,7 +163,12 @@ impl Job<'_, '_> {
 
 /// A prologue may go before the first instruction, so that is always claimed.
 fn claims_on(indexes: &[usize]) -> Vec<Claim<'static>> {
-    let later = indexes.iter().copied().filter(|&index| index > 0);
-    let all = iter::once(0).chain(later);
-    all.map(|index| Claim { range: index..index + 1, replacement: None }).collect()
+    let claim = |index| Claim { range: index..index + 1, replacement: None };
+    let mut claims = vec![claim(0)];
+    for &index in indexes {
+        if index > 0 {
+            claims.push(claim(index));
+        }
+    }
+    claims
 }

@@ -113,12 +113,8 @@ impl Launches<'_, '_> {
             let new =
                 old.changed(StartChange { leaves_wgp_mode: true, ..StartChange::default() }, gpu);
             let fitted = occupancy::largest_work_group(old, kernel.function.resources, gpu, wave);
-            let fits = occupancy::largest_work_group(
-                new,
-                rewriter.resources_with(kernel, temporaries),
-                gpu,
-                wave,
-            );
+            let resources = rewriter.resources_with(kernel, temporaries);
+            let fits = occupancy::largest_work_group(new, resources, gpu, wave);
             if fits < kernel.allowed_work_group().unwrap_or(fitted).min(fitted) {
                 return false;
             }

@@ -51,18 +51,15 @@ pub(super) struct Circumstances {
 impl Needs {
     /// `devices` are the real GPUs that will run the code.
     pub fn between(from: Gpu, devices: &[Target], other_half: Option<OtherHalf>) -> Self {
-        let is_new =
-            |has: &dyn Fn(Gpu) -> bool| !has(from) && devices.iter().any(|device| has(device.gpu));
-        let is_new_in = |set: GpuSet| is_new(&|gpu| set.contains(gpu));
+        let is_new_in = |set: GpuSet| is_new(from, devices, |gpu| set.contains(gpu));
+        let mut errata = AVOIDED.to_vec();
+        errata.retain(|erratum| is_new(from, devices, |gpu| erratum.is_on(gpu)));
         Self {
-            errata: AVOIDED
-                .into_iter()
-                .filter(|erratum| is_new(&|gpu| erratum.is_on(gpu)))
-                .collect(),
+            errata,
             other_half,
             aligns_lds: is_new_in(GpuSet::Gfx10_1),
             translates_caches: GpuSet::Cdna3On.contains(from) && is_new_in(GpuSet::Gfx90a),
-            sets_up_scratch: is_new(&|gpu| !gpu.sets_flat_scratch()),
+            sets_up_scratch: is_new(from, devices, |gpu| !gpu.sets_flat_scratch()),
             pads_initial_sgprs: is_new_in(GpuSet::UserSgprInit16),
         }
     }
@@ -86,6 +83,11 @@ impl Needs {
             .get_or_init(|| Finder::new(&OpcodeSet::with_row(is_suspect), machine));
         finder.find(code)
     }
+}
+
+/// Whether one of `devices` has a property that `from` lacks.
+fn is_new(from: Gpu, devices: &[Target], has_it: impl Fn(Gpu) -> bool) -> bool {
+    !has_it(from) && devices.iter().any(|device| has_it(device.gpu))
 }
 
 fn is_suspect(row: &Row) -> bool {

@@ -24,6 +24,7 @@ use crate::target::GpuSet;
 /// How many sets of temporaries a plan keeps its instructions for.
 const REMEMBERED_BUILDS: usize = 16;
 
+/// What following a plan with some registers gives.
 struct Written {
     sequence: Sequence,
     temporaries: Vec<Register>,
@@ -115,15 +116,27 @@ impl<'n> Lowerer<'n> {
         if let Some(known) = self.plans.get(&(*inst, circumstances)) {
             return known.clone();
         }
-        // Its operands and modifiers may hide bits that matter. A scalar instruction has no such bits.
-        let is_understood = inst.class() == Some(Class::Scalar) || inst.survives_reencoding();
-        let methods = if is_understood { self.methods_for(inst) } else { Vec::new() };
-        let mut methods = methods.into_iter();
-        let plan = methods
-            .find_map(|method| self.try_method(inst, circumstances, method, first_scalar).ok());
-        let plan = plan.map(Rc::new);
+        let plan = self.find_plan(inst, circumstances, first_scalar).map(Rc::new);
         self.plans.insert((*inst, circumstances), plan.clone());
         plan
+    }
+
+    fn find_plan(
+        &self,
+        inst: &Inst,
+        circumstances: Circumstances,
+        first_scalar: u16,
+    ) -> Option<Plan> {
+        // Its operands and modifiers may hide bits that matter. A scalar instruction has no such bits.
+        if inst.class() != Some(Class::Scalar) && !inst.survives_reencoding() {
+            return None;
+        }
+        for method in self.methods_for(inst) {
+            if let Ok(plan) = self.try_method(inst, circumstances, method, first_scalar) {
+                return Some(plan);
+            }
+        }
+        None
     }
 
     /// Best first.
@@ -153,15 +166,15 @@ impl<'n> Lowerer<'n> {
         method: Method,
         first_scalar: u16,
     ) -> Attempt<Plan> {
+        let exec = match method {
+            Method::ScalarFloat => Exec::FirstLane,
+            _ => Exec::AsItIs,
+        };
         let mut plan = Plan {
             inst: *inst,
             circumstances,
             method,
-            exec: if matches!(method, Method::ScalarFloat) {
-                Exec::FirstLane
-            } else {
-                Exec::AsItIs
-            },
+            exec,
             operands: registers_of(slice::from_ref(inst)).collect(),
             temporaries: Vec::new(),
             caveat: None,
