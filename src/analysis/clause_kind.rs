@@ -48,6 +48,7 @@ impl ClauseKind {
         }
     }
 
+    /// Whether instructions of this kind can be in a clause at all.
     pub fn has_clauses(self) -> bool {
         !matches!(self.class, Some(Class::Control | Class::Scalar | Class::Export))
     }

@@ -8,10 +8,12 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slot(pub u16);
 
+// The slots of the scalar registers come first. VCC and EXEC have two each.
 pub(super) const VCC: u16 = 106;
 pub(super) const EXEC: u16 = 108;
 /// Holds a new EXEC while the old one is saved.
 pub(super) const SCRATCH: Slot = Slot(110);
+/// The rest are for the lanes of vector registers that masks are spilled to.
 pub(super) const FIRST_SPILL: u16 = 111;
 pub(super) const SLOTS: u16 = 512;
 const WORDS: usize = SLOTS as usize / 64;
@@ -52,7 +54,8 @@ impl Masks {
     pub fn join(&mut self, other: &Self) -> bool {
         let mut lost = 0;
         for word in 0..WORDS {
-            lost |= self.on[word] & !other.on[word] | self.off[word] & !other.off[word];
+            lost |= self.on[word] & !other.on[word];
+            lost |= self.off[word] & !other.off[word];
             self.on[word] &= other.on[word];
             self.off[word] &= other.off[word];
         }

@@ -1,4 +1,17 @@
 //! What holds at each point of a function, found from its graph.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `liveness`, `lazy_liveness` | Which registers are in use at each instruction; the same, found only on demand |
+//! | `solver`, `register_set` | Liveness on any graph, and the sets that it works on |
+//! | `lane_graph`, `mask_program`, `lane_masks` | The paths of one lane, from what the code does to its bit of each mask |
+//! | `in_flight` | The registers that an unfinished operation still holds |
+//! | `reader`, `straight` | Short answers that need no liveness: the next read of a register, and what straight code uses |
+//! | `indexing` | Where M0 is added to the numbers of registers |
+//! | `slices`, `distances` | The instructions that compute an address, and the number that has its distance |
+//! | `embedded_data` | Data among the instructions |
+//! | `counted`, `clause_kind` | What an `s_clause` or an `s_delay_alu` counts |
+//! | `hazards/` | Hazards, missing waits and errata |
 
 mod aligned_loops;
 mod clause_kind;

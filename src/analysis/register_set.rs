@@ -15,6 +15,7 @@ const VECTOR_REGISTERS: u16 = 1024;
 const ACCUMULATOR_START: usize = 2 * VECTOR_REGISTERS as usize;
 /// The registers that have a value for each lane come before this bit.
 const SCALAR_START: usize = ACCUMULATOR_START + 256;
+/// The others take 131 bits, which is three words.
 const WORDS: usize = SCALAR_START / 64 + 3;
 
 /// `null` has no value, and the other named registers are not followed.

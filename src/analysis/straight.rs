@@ -6,6 +6,7 @@ use super::register_set::RegisterSet;
 use crate::isa::gcn::Inst;
 use crate::isa::{Class, Effects};
 
+/// The registers that some instructions use, with any branch among them taken to fall through.
 pub(crate) struct Straight {
     /// The registers that they read before they overwrite them.
     pub reads: RegisterSet,

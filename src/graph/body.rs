@@ -26,7 +26,7 @@ impl Body {
         machine: Machine,
         relocations: Vec<CodeRelocation>,
     ) -> Self {
-        // Instructions are about six bytes long on average.
+        // Instructions are about six bytes long on average, so this is nearly always room enough.
         let mut insts = Vec::with_capacity(code.len() / 5);
         let mut offsets = Vec::with_capacity(code.len() / 5);
         for (offset, inst) in Walk::new(code, machine) {

@@ -1,7 +1,12 @@
 //! A GCN function as blocks, labels and references.
 //!
-//! [`Function::lift`] decodes a function, and `propagation` finds out where its jumps through
-//! registers go and which addresses it computes. `blocks` divides it for the analyses.
+//! | Module | Its job |
+//! |---|---|
+//! | `function`, `body` | [`Function::lift`], and the decoded instructions with their addresses |
+//! | `propagation`, `transfer` | Following constants through a function, and through one instruction |
+//! | `value`, `location` | What is known of a scalar value, and the places that hold one |
+//! | `destination`, `opacity` | What that finds: where jumps go, which addresses are computed, what is unknown |
+//! | `blocks` | Dividing a function for the analyses |
 
 mod blocks;
 mod body;

@@ -14,7 +14,7 @@ use crate::program::{Kernel, occupancy};
 use crate::rewrite::{ObjectRewriter, Rewriter};
 use crate::target::{Family, Gpu};
 
-/// The most scratch memory that a lane can have on every GPU that spills, less some room for them.
+/// The most scratch memory that a lane can have on every GPU that spills, less some room for the spills.
 const MOST_SCRATCH_BYTES: u32 = 127 << 10;
 
 #[derive(Clone, Copy)]

@@ -1,12 +1,13 @@
 //! Translating code for another GPU of its generation.
 //!
 //! A *lowering* does the work of one instruction with others that the new GPU has. It gives the same
-//! bits in every active lane, changes no other lane and no register but its temporaries, and leaves SCC
-//! and VCC alone. One that may round differently says so with a caveat.
+//! bits in every active lane, changes no other lane and no register but its result and its temporaries, and
+//! does not use SCC or VCC for itself. One that may round differently says so with a caveat.
 //!
 //! | Module | Its job |
 //! |---|---|
 //! | `translator`, `function`, `draft`, `outcome` | One object; one of its functions, its edits, and what became of it |
+//! | `caveat` | The ways in which translated code may still differ |
 //! | `needs` | What a move between two GPUs must change, besides missing instructions |
 //! | `allotment`, `spill` | The registers of one site, and borrowing some that are in use |
 //! | `launches`, `start` | What its descriptors say and must say, and the prologue that goes with that |
