@@ -62,7 +62,7 @@ fn branch_target(body: &Body, index: usize, distance: i64) -> Option<Address> {
 
 /// Whether it goes to an address that is not an offset in a field of its own.
 #[inline]
-pub(super) fn is_indirect(inst: &Inst) -> bool {
+pub(crate) fn is_indirect(inst: &Inst) -> bool {
     !matches!(inst.flow(), Flow::Next | Flow::End) && inst.branch_distance().is_none()
 }
 

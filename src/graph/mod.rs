@@ -21,6 +21,7 @@ mod value;
 
 pub(crate) use blocks::{BasicBlock, BlockId, Blocks};
 pub(crate) use body::Body;
+pub(crate) use destination::is_indirect;
 pub use destination::{Destination, Reference};
 pub use function::{Block, Function};
 pub(crate) use location::{Location, copies};

@@ -202,6 +202,8 @@ pub struct Register {
 }
 
 impl Register {
+    pub(crate) const SCC: Self = Self::new(RegisterFile::Scc, 0, 1);
+
     /// `count` whole registers, from the number `first`.
     #[inline]
     pub const fn new(file: RegisterFile, first: u16, count: u16) -> Self {

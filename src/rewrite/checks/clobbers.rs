@@ -1,6 +1,7 @@
 //! The check on VCC, SCC, EXEC and M0, which an instruction can overwrite without naming them.
 
 use crate::analysis::find_reader;
+use crate::graph::is_indirect;
 use crate::isa::gcn::Inst;
 use crate::isa::{Flow, Op, Register, RegisterFile};
 use crate::rewrite::refusal::Refusal;
@@ -67,7 +68,7 @@ fn is_missed(site: &Site<'_>, writer: Placed<'_>, register: Register) -> Result<
         match site.landing(new)? {
             Some(Landing::Inside(_)) => is_straight = false,
             Some(Landing::At(target)) if is_later || !is_straight => {
-                exits.push(site.body().index_at(target).unwrap_or(site.body().len()));
+                exits.push(site.body().index_or_end(target));
             }
             _ => {}
         }
@@ -76,9 +77,7 @@ fn is_missed(site: &Site<'_>, writer: Placed<'_>, register: Register) -> Result<
             exits.push(site.range.end);
         }
         // Other code may read anything that is left in these.
-        let leaves = new.inst.branch_distance().is_none()
-            && !matches!(new.inst.flow(), Flow::Next | Flow::End);
-        if is_later && leaves && is_live(site, site.range.end - 1, register) {
+        if is_later && is_indirect(new.inst) && is_live(site, site.range.end - 1, register) {
             return Ok(true);
         }
     }
@@ -101,7 +100,6 @@ fn is_live(site: &Site<'_>, index: usize, register: Register) -> bool {
 /// Whether `writer` lies within `s_cselect_b32 X, 1, 0` and `s_cmp_lg_u32 X, 0`, with which code keeps
 /// SCC, or is the second of these.
 fn is_restored(site: &Site<'_>, writer: Placed<'_>) -> bool {
-    let scc = Register::new(RegisterFile::Scc, 0, 1);
     for save in site.placed_new().take(writer.position) {
         let Some(copy) = saved_to(save.inst) else { continue };
         for later in site.placed_new().skip(save.position + 1) {
@@ -112,7 +110,8 @@ fn is_restored(site: &Site<'_>, writer: Placed<'_>) -> bool {
                 break;
             }
             let is_lost = later.inst.effects().writes().iter().any(|own| own.overlaps(copy));
-            let is_needed = site.had(later) && (reads(later.inst, scc) || writes(later.inst, scc));
+            let uses_scc = reads(later.inst, Register::SCC) || writes(later.inst, Register::SCC);
+            let is_needed = uses_scc && site.had(later);
             let leaves = later.inst.flow() != Flow::Next
                 && !matches!(site.landing(later), Ok(Some(Landing::Inside(_))));
             if is_lost || is_needed || leaves {

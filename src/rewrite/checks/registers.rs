@@ -1,14 +1,13 @@
 //! Checks on registers that the code around a site reads or selects.
 
+use std::ops::Range;
 use std::slice;
 
 use crate::analysis::{find_reader, is_discarded, is_vector};
 use crate::isa::gcn::{Inst, registers_of};
-use crate::isa::{Flow, Instruction, Operand, Register, RegisterFile};
+use crate::isa::{Flow, Instruction, Operand, Register};
 use crate::rewrite::refusal::Refusal;
 use crate::rewrite::site::{Placed, Site, has, named_result};
-
-const SCC: Register = Register::new(RegisterFile::Scc, 0, 1);
 
 /// Two writes to one register may change places only if nothing reads the result.
 pub(super) fn keeps_results_that_are_read(site: &Site<'_>) -> Result<(), Refusal> {
@@ -40,11 +39,11 @@ fn overlaps(operand: Operand, register: Register) -> bool {
 /// `s_mul_i32` leaves SCC alone, and `s_lshl_b32` sets it. A rule between them shows neither.
 pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), Refusal> {
     let only_adds = (0..site.old.len()).all(|old| site.survivor(old).is_some());
-    if site.keeps_operands || (only_adds && !site.changed().any(|new| writes(new.inst, SCC))) {
+    if site.keeps_operands || (only_adds && !site.changed().any(writes_scc)) {
         return Ok(());
     }
-    let old_writer = site.placed_old().filter(|old| writes(old.inst, SCC)).last();
-    let new_writer = site.placed_new().filter(|new| writes(new.inst, SCC)).last();
+    let old_writer = site.placed_old().filter(|&old| writes_scc(old)).last();
+    let new_writer = site.placed_new().filter(|&new| writes_scc(new)).last();
     if let Some(writer) = new_writer
         && adds_by_product(site, writer, old_writer)
         && let Some(reader) = next_scc_reader(site)
@@ -59,6 +58,10 @@ pub(super) fn keeps_scc_that_is_read(site: &Site<'_>) -> Result<(), Refusal> {
         return Err(Refusal::DropsSccWrite { writer: writer.instruction(), reader });
     }
     Ok(())
+}
+
+fn writes_scc(placed: Placed<'_>) -> bool {
+    writes(placed.inst, Register::SCC)
 }
 
 /// Whether the last to write SCC is a new instruction that is there for another result, and that does
@@ -80,7 +83,7 @@ fn drops_by_product(site: &Site<'_>, old_writer: Placed<'_>) -> bool {
 
 /// The instruction that reads SCC as the site leaves it, if one does.
 fn next_scc_reader(site: &Site<'_>) -> Option<Instruction> {
-    let index = find_reader(site.context.function, site.range.end, SCC)?;
+    let index = find_reader(site.context.function, site.range.end, Register::SCC)?;
     Some(site.body().instruction(index))
 }
 
@@ -89,13 +92,18 @@ pub(super) fn keeps_indexed_operands(site: &Site<'_>) -> Result<(), Refusal> {
     if !site.old.iter().chain(site.new).any(is_vector) {
         return Ok(());
     }
-    // What is put after the site's last instruction runs in the mode of the next.
-    let end = (site.range.end + usize::from(site.grows())).min(site.body().len());
-    let is_indexed = site.context.indexed()[site.range.start..end].contains(&true);
+    let is_indexed = site.context.indexed()[mode_range(site)].contains(&true);
     if is_indexed && vector_operands(site.old) != vector_operands(site.new) {
         return Err(Refusal::IndexedOperands);
     }
     Ok(())
+}
+
+/// The old instructions in whose modes the new ones run. What is put after the site's last instruction runs
+/// in the mode of the next.
+fn mode_range(site: &Site<'_>) -> Range<usize> {
+    let end = if site.grows() { site.range.end + 1 } else { site.range.end };
+    site.range.start..end.min(site.body().len())
 }
 
 /// The operands in the text of each vector instruction that has any.
@@ -112,8 +120,7 @@ fn vector_operands(side: &[Inst]) -> Vec<Vec<Operand>> {
 
 /// While an `s_set_vgpr_msb` is in force, a new instruction's vector registers would be others.
 pub(super) fn keeps_banks(site: &Site<'_>) -> Result<(), Refusal> {
-    let end = (site.range.end + usize::from(site.grows())).min(site.body().len());
-    if !site.body().insts[site.range.start..end].iter().any(Inst::is_banked) {
+    if !site.body().insts[mode_range(site)].iter().any(Inst::is_banked) {
         return Ok(());
     }
     // One that was made from an old one, by another mnemonic or operand, has its banks with it.
