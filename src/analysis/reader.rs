@@ -1,7 +1,7 @@
 //! Looking a short way ahead for a read of one register.
 //!
-//! Liveness describes a function before any of its sites is rewritten, and the others may add reads.
-//! So the checks on one site rely only on the code right after it.
+//! It needs no liveness, so it is cheap, and it can name the instruction that reads. It also takes a call or a
+//! return to read nothing, where liveness has every register live.
 
 use std::collections::HashSet;
 

@@ -71,12 +71,9 @@ pub(super) fn place<'a>(
     let mut sections = Vec::new();
     let mut rest = functions;
     for section in model.code_sections() {
-        let is_inside = |image: &Image| {
-            section.bytes.start <= image.old.start && image.old.end <= section.bytes.end
-        };
-        let functions;
-        (functions, rest) =
-            rest.split_at(rest.iter().take_while(|(_, image)| is_inside(image)).count());
+        let count = rest.iter().take_while(|(_, image)| lies_in(image, &section)).count();
+        let (functions, later) = rest.split_at(count);
+        rest = later;
         let labels = &object.layout()?.labels;
         let layout =
             layout::arrange(&Contents { section: &section, buffer, functions, labels, gpu });
@@ -102,6 +99,10 @@ pub(super) fn place<'a>(
     let mut edits = Edits::default();
     edits.splice(object.span.range.clone(), written.bytes);
     Ok(NewObject { edits, functions, raised, dropped_sections: written.dropped_sections })
+}
+
+fn lies_in(image: &Image, section: &CodeSection) -> bool {
+    section.bytes.start <= image.old.start && image.old.end <= section.bytes.end
 }
 
 fn because_of(kernel: Kernel<'_>, cause: Refusal) -> Refusal {

@@ -49,8 +49,8 @@ enum Likeness {
     PlaceAndBits,
     Bits,
     Result,
-    Place,
     Operation,
+    Place,
 }
 
 impl Likeness {
@@ -64,8 +64,8 @@ impl Likeness {
             Self::Result => {
                 named_result(old.inst).is_some() && named_result(old.inst) == named_result(new.inst)
             }
-            Self::Place => old.address == new.address,
             Self::Operation => old.inst.op() == new.inst.op(),
+            Self::Place => old.address == new.address,
         }
     }
 }

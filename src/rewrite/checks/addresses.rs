@@ -27,9 +27,9 @@ fn carries_relocation(site: &Site<'_>, old: Placed<'_>) -> bool {
         return false;
     };
     let is_copy = |new: &Placed<'_>| site.lineage(new.position).original == Some(old.position);
-    match site.placed_new().filter(is_copy).count() {
-        0 => {}
-        copies => return copies == 1,
+    let copies = site.placed_new().filter(is_copy).count();
+    if copies > 0 {
+        return copies == 1;
     }
     (site.grows() || heir.address == old.address)
         && !mixes_literals(site)
@@ -83,11 +83,13 @@ pub(super) fn keeps_computed_addresses(site: &Site<'_>) -> Result<(), Refusal> {
     }
     let mut previous = None;
     for dependency in slices.computed_in(site.range.clone()) {
-        let position = site.survivor(dependency.index - site.range.start);
-        if position <= previous {
+        let Some(position) = site.survivor(dependency.index - site.range.start) else {
+            return Err(refusal_for(site, dependency));
+        };
+        if previous.is_some_and(|previous| position <= previous) {
             return Err(refusal_for(site, dependency));
         }
-        previous = position;
+        previous = Some(position);
     }
     for new in site.changed() {
         let overwritten = if site.grows() {

@@ -35,9 +35,8 @@ pub(super) fn new_clauses_have_one_kind(site: &Site<'_>) -> Result<(), Refusal> 
         let Some(length) = new.inst.clause_length() else { continue };
         // The layout counts the members of one that stays.
         let may_move = site.context.object.growth == Growth::Allowed;
-        if site.had(new)
-            || (may_move && site.heirs.contains(&Some(position)) && has(site.old, new.inst))
-        {
+        let stays = site.heirs.contains(&Some(position)) && has(site.old, new.inst);
+        if site.had(new) || (may_move && stays) {
             continue;
         }
         let own_members = site.placed_new().skip(position + 1).take(length);
