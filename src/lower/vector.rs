@@ -30,6 +30,10 @@ impl Parts {
         result: SdwaSelect::Dword,
         rest_of_result: SdwaUnused::Pad,
     };
+
+    fn writing_only(result: SdwaSelect) -> Self {
+        Self { result, rest_of_result: SdwaUnused::Preserve, ..Self::WHOLE }
+    }
 }
 
 pub(super) fn lower(code: &mut Code<'_>, inst: &Inst, recipe: &Recipe) -> Attempt {
@@ -88,22 +92,24 @@ fn read_operands(
 fn take_op_sel(inst: &Inst, operands: &mut Operands, size: ResultSize) -> Attempt<Parts> {
     operands.take_flags(Modifier::OpSel);
     let op_sel = inst.padded_words()[0] >> OP_SEL_SHIFT & 0xf;
-    let mut parts = Parts { rest_of_result: SdwaUnused::Preserve, ..Parts::WHOLE };
-    let mut of_sources = op_sel & 0b111;
-    match size {
-        ResultSize::Whole => of_sources = op_sel,
-        ResultSize::Byte => {
-            parts.result = BYTES[op_sel as usize >> 2];
-            of_sources = op_sel & 0b11;
-        }
-        ResultSize::Half | ResultSize::HalfFromHalves if op_sel >> 3 == 1 => {
-            parts.result = SdwaSelect::Word1;
-        }
-        ResultSize::Half | ResultSize::HalfFromHalves => parts = low_half(inst),
-    }
+    // The highest bit picks a half of the result, and the two highest a byte.
+    let source_bits = match size {
+        ResultSize::Whole => 4,
+        ResultSize::Half | ResultSize::HalfFromHalves => 3,
+        ResultSize::Byte => 2,
+    };
+    let of_result = op_sel >> source_bits;
+    let of_sources = op_sel & ((1 << source_bits) - 1);
     if of_sources != 0 && size != ResultSize::HalfFromHalves {
         return Err(Unfit);
     }
+
+    let mut parts = match size {
+        ResultSize::Whole => Parts::WHOLE,
+        ResultSize::Half | ResultSize::HalfFromHalves if of_result == 0 => low_half(inst),
+        ResultSize::Half | ResultSize::HalfFromHalves => Parts::writing_only(SdwaSelect::Word1),
+        ResultSize::Byte => Parts::writing_only(BYTES[of_result as usize]),
+    };
     for (index, part) in parts.sources.iter_mut().enumerate() {
         if of_sources >> index & 1 == 1 {
             *part = SdwaSelect::Word1;

@@ -3,7 +3,7 @@
 //! A lane holds the same stretch of a row of A as of a column of B. So however the two operands are cut, in
 //! the same way, the products of the pieces add up to the whole.
 
-use super::small_floats::{self, BF8, FP8, Format, HALVES_SCALE};
+use super::small_floats::{self, BF8, BytePair, FP8, Format, HALVES_SCALE};
 use crate::isa::Op::{self, *};
 use crate::isa::gcn::Inst;
 use crate::isa::{Modifier, Operand};
@@ -128,8 +128,8 @@ fn add_as_halves(code: &mut Code<'_>, chain: &mut Chain, factors: [Term; 2]) -> 
         for (piece, factor) in pieces.into_iter().zip(factors) {
             let bytes = piece.high();
             code.copy(bytes, factor.word(word))?;
-            small_floats::widen_to_halves(code, piece.low(), bytes, false, scale)?;
-            small_floats::widen_to_halves(code, piece.high(), bytes, true, scale)?;
+            small_floats::widen_to_halves(code, piece.low(), bytes, BytePair::Even, scale)?;
+            small_floats::widen_to_halves(code, piece.high(), bytes, BytePair::Odd, scale)?;
         }
         chain.add(code, pieces)?;
     }

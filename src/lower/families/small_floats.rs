@@ -90,6 +90,13 @@ pub(super) fn widen(
     })
 }
 
+/// Bytes 0 and 2 of a register, or bytes 1 and 3.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum BytePair {
+    Even,
+    Odd,
+}
+
 /// Converts two of the fp8 in `source` to a pair of 16-bit floats, none of which is a denormal. It needs
 /// [`Setting::DENORMAL_HALVES`], and 2^7 in both halves of `scale`.
 ///
@@ -98,11 +105,11 @@ pub(super) fn widen_to_halves(
     code: &mut Code<'_>,
     result: Term,
     source: Term,
-    takes_odd_bytes: bool,
+    bytes: BytePair,
     scale: Term,
 ) -> Attempt {
     let mut in_odd_bytes = source;
-    if !takes_odd_bytes {
+    if bytes == BytePair::Even {
         code.assemble(&format!("v_lshlrev_b32 {result}, 8, {source}"))?;
         in_odd_bytes = result;
     }
