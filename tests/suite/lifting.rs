@@ -23,6 +23,7 @@ fn kernels_with(survey: &Survey, kind: AtEntry) -> usize {
 fn real_libraries_lift_and_need_little_more_than_their_descriptors_set_up() {
     for (name, functions, clean) in [(ROCRAND, 560, 450), (BITSANDBYTES, 4375, 2800)] {
         let survey = Survey::of(&library(name), true);
+        println!("{name}: {survey:#?}");
         check_lifted(&survey, functions);
         assert!(kernels_with(&survey, AtEntry::OnlyWhatIsSetUp) >= clean, "{survey:#?}");
         let worst = *survey.entries.keys().next_back().unwrap();
@@ -61,11 +62,8 @@ fn a_kernel_with_no_undefined_value_needs_only_what_is_set_up() {
 #[test]
 #[ignore = "needs the largest real libraries: cargo xtask libraries --large"]
 fn large_libraries_are_lifted_and_written_back() {
-    for name in ["librocsparse.so.0.1", "xla_rocm_plugin.so"] {
-        let survey = Survey::of(&library(name), false);
-        let opaque: usize = survey.opaque.values().map(|&(count, _)| count).sum();
-        assert!(survey.changed.is_empty() && opaque * 200 <= survey.functions, "{survey:#?}");
-        assert!(survey.functions > 10_000);
+    for (name, functions) in [("librocsparse.so.0.1", 88_137), ("xla_rocm_plugin.so", 79_360)] {
+        check_lifted(&Survey::of(&library(name), false), functions);
     }
 }
 
