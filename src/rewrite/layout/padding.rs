@@ -1,19 +1,13 @@
 //! The instructions that must start at a certain place, and the `s_nop 0` that puts them there.
-//!
-//! No table says which loops were aligned. One is taken to be if it starts a cache line on a GPU for
-//! which LLVM aligns loops, or if padding brings it to a multiple of 16 bytes or more.
 
 use super::draft::{Draft, Field, Splice, Target};
+use crate::analysis::AlignedLoop;
 use crate::container::{Descriptor, S_NOP_0};
 use crate::graph::Body;
-use crate::isa::gcn::{Class, Fact, Inst};
 use crate::rewrite::context::Context;
 use crate::rewrite::refusal::Refusal;
-use crate::target::{Family, GpuSet};
 
 const WORD: usize = 4;
-const CACHE_LINE: usize = 64;
-const LEAST_ALIGNMENT: usize = 16;
 const MOST_ALIGNMENT: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,40 +101,9 @@ impl Anchors {
 
 /// The anchor for the loop that starts at `index`, if it is aligned.
 fn aligned_loop(context: &Context<'_>, index: usize) -> Option<Anchor> {
-    let body = context.body();
-    let address = body.address_of(index).get();
-    let most_possible = 1 << address.trailing_zeros().min(MOST_ALIGNMENT.ilog2());
-    if most_possible < LEAST_ALIGNMENT {
-        return None;
-    }
-    let nops = padding_before(context, index);
-    let padding = WORD * nops;
-    let alignment = (padding + WORD).next_power_of_two().max(CACHE_LINE).min(most_possible);
-    let is_padded = (WORD..alignment).contains(&padding);
-    let is_recent = body.machine.family >= Family::Gfx10;
-    if !is_padded {
-        let starts_line = is_recent && padding == 0 && alignment == CACHE_LINE;
-        let anchor = Anchor { index, demand: Demand::Aligned(CACHE_LINE), removable: 0 };
-        return if starts_line { Some(anchor) } else { None };
-    }
-    let may_be_run = body.insts[(index - nops).saturating_sub(1)].flow().falls_through();
-    let removable = if may_be_run && may_be_wait_states(body, index - nops) { 0 } else { nops };
+    let AlignedLoop { alignment, removable } =
+        AlignedLoop::at(context.body(), index, padding_before(context, index))?;
     Some(Anchor { index, demand: Demand::Aligned(alignment), removable })
-}
-
-/// Whether a hazard may count on the `s_nop 0` that start at `index`. gfx10 has three that wait states
-/// mend, each after a memory instruction, and later GPUs have none.
-fn may_be_wait_states(body: &Body, index: usize) -> bool {
-    const LONGEST_ON_GFX10: usize = 3;
-    let is_first = |inst: &Inst| {
-        let starts_clause = matches!(inst.class(), Some(Class::ScalarMemory | Class::Image));
-        inst.op().is_some_and(|op| op.has(Fact::Atomic))
-            || (starts_clause && GpuSet::Gfx10_1.contains(inst.machine.gpu))
-    };
-    match body.machine.family {
-        Family::Gfx10 => body.insts[..index].iter().rev().take(LONGEST_ON_GFX10).any(is_first),
-        family => family < Family::Gfx10,
-    }
 }
 
 /// How many `s_nop 0` that no site claims come just before `index`, up to more than any padding has.
