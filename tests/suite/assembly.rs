@@ -196,3 +196,19 @@ fn a_word_that_is_no_instruction_is_printed_and_counted() {
         .collect();
     assert_eq!(cut, [".long 0xbe8000ff", ".byte 0x07"]);
 }
+
+/// The words are llvm-mc's.
+#[test]
+fn the_oldest_gpus_take_m0_and_exec_as_operands() {
+    for gpu in ["gfx600", "gfx700"] {
+        for (text, word) in [
+            ("s_mov_b32 m0, -1", 0xbefc03c1),
+            ("s_movk_i32 m0, 0x10", 0xb07c0010),
+            ("s_mov_b64 exec, s[4:5]", 0xbefe0404),
+            ("s_and_b64 s[0:1], exec, vcc", 0x87806a7e),
+            ("v_mov_b32 v0, m0", 0x7e00027c),
+        ] {
+            assert_eq!(Vec::from_iter(parse(gpu, text).words()), [word], "{text}");
+        }
+    }
+}

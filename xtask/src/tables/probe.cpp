@@ -235,7 +235,11 @@ struct Probe {
       if (is_missing_on_gfx6(reg))
         continue;
       MCOperand value = MCOperand::createReg(real_gfx6_register(reg));
-      encoding.values.emplace(change(plain, index, value), value);
+      uint64_t changed = change(plain, index, value);
+      // A field of seven bits cuts the code of `src_execz`, which comes first, down to that of M0.
+      if (StringRef(registers->getName(reg)) == "M0")
+        encoding.values.erase(changed);
+      encoding.values.emplace(changed, value);
     }
     if (info.OperandType >= FirstSourceType && info.OperandType <= LastSourceType) {
       for (int integer = -16; integer <= 64; integer++) {
