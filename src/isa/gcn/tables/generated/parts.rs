@@ -2211,8 +2211,6 @@ all_parts! {
         Part::Slot(slot(bits![6..13], 0x0, Fixed(16), I32, scalar_noVcc_noExec_noM0_noNull_noSpecial, Write));
     s16Out_6to12_scalar_noVcc_noExec_noM0_noSpecial =
         Part::Slot(slot(bits![6..13], 0x0, Fixed(16), I32, scalar_noVcc_noExec_noM0_noSpecial, Write));
-    s1Io_16to22_scalar_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noM0_noNull_noSpecial, Both));
     s1Io_16to22_scalar_noNull_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noNull_noSpecial, Both));
     s1Io_16to22_scalar_noSpecial = Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noSpecial, Both));
@@ -2226,8 +2224,6 @@ all_parts! {
     s1Out_0to7_scalar_noM0_noNull = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noM0_noNull, Write));
     s1Out_15to21_scalar_noExec_noM0_noNull_noSpecial =
         Part::Slot(slot(bits![15..22], 0x0, Fixed(1), I32, scalar_noExec_noM0_noNull_noSpecial, Write));
-    s1Out_16to22_scalar_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noM0_noNull_noSpecial, Write));
     s1Out_16to22_scalar_noNull_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noNull_noSpecial, Write));
     s1Out_16to22_scalar_noSpecial = Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noSpecial, Write));
@@ -2244,8 +2240,6 @@ all_parts! {
     s1_0to6_scalar_noSpecial = Part::Slot(slot(bits![0..7], 0x0, Fixed(1), I32, scalar_noSpecial, Read));
     s1_0to7_scalar = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar, Read));
     s1_0to7_scalar_noNull = Part::Slot(slot(bits![0..8], 0x0, Fixed(1), I32, scalar_noNull, Read));
-    s1_16to22_scalar_noM0_noNull_noSpecial =
-        Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noM0_noNull_noSpecial, Read));
     s1_16to22_scalar_noNull_noSpecial =
         Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noNull_noSpecial, Read));
     s1_16to22_scalar_noSpecial = Part::Slot(slot(bits![16..23], 0x0, Fixed(1), I32, scalar_noSpecial, Read));

@@ -255,31 +255,31 @@ forms! {
         parts![s1_0to6_scalar_noNull_noSpecial]);
     gfx600_s1Out_i32 =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xff80ff00, 0xbe800000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
         .literal_from(0x1);
     gfx600_s1Out_i32_scc =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xff80ff00, 0xbe800000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
         .literal_from(0x1).reads(SCC);
     gfx600_s1Out_i32_sccOut =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xff80ff00, 0xbe800000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
         .literal_from(0x1).writes(SCC);
     gfx600_s1Out_i64 =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xff80ff00, 0xbe800000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i64_0to7_scalar_noM0_noNull_noSpecial_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i64_0to7_scalar_noM0_noNull_noSpecial_inl_lit])
         .literal_from(0x1);
     gfx600_s1Out_i64_sccOut =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xff80ff00, 0xbe800000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i64_0to7_scalar_noM0_noNull_noSpecial_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i64_0to7_scalar_noM0_noNull_noSpecial_inl_lit])
         .literal_from(0x1).writes(SCC);
     gfx600_s1Out_s1_m0 =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xff80ff00, 0xbe800000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, s1_0to6_scalar_noNull_noSpecial])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, s1_0to6_scalar_noNull_noSpecial])
         .reads(M0);
     gfx600_s1_i32_m0 =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xff80ff00, 0xbe800000,
-        parts![s1_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
+        parts![s1_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit])
         .literal_from(0x1).reads(M0);
     gfx600_s2 =
         form(Encoding::Sop1, Class::Scalar, 1, opcode![8..16], 0xffffff00, 0xbe800000,

@@ -119,23 +119,19 @@ forms! {
         parts![i64_0to7_scalar_noM0_noNull_noSpecial_inl, i64_8to15_scalar_noM0_noNull_noSpecial_inl]);
     gfx600_s1Out_i32_i32 =
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit,
-            i32_8to15_scalar_noNull_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101);
     gfx600_s1Out_i32_i32_scc =
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit,
-            i32_8to15_scalar_noNull_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101).reads(SCC);
     gfx600_s1Out_i32_i32_sccOut =
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit,
-            i32_8to15_scalar_noNull_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101).writes(SCC);
     gfx600_s1Out_i32_i32_scc_sccOut =
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit,
-            i32_8to15_scalar_noNull_inl_lit])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101).reads(SCC).writes(SCC);
     gfx600_s2Out_i32_i32 =
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff810000, 0x80000000,
@@ -168,18 +164,10 @@ forms! {
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
         parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101);
-    gfx801_s1Out_i32_i32_scc =
-        form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
-        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
-        .literal_from(0x101).reads(SCC);
     gfx801_s1Out_i32_i32_sccOut =
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
         parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
         .literal_from(0x101).writes(SCC);
-    gfx801_s1Out_i32_i32_scc_sccOut =
-        form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
-        parts![s1Out_16to22_scalar_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit, i32_8to15_scalar_noNull_inl_lit])
-        .literal_from(0x101).reads(SCC).writes(SCC);
     gfx801_s2Out_i32_i32 =
         form(Encoding::Sop2, Class::Scalar, 1, opcode![23..30], 0xff800000, 0x80000000,
         parts![s2Out_16to22_scalar_noM0_noNull_noSpecial, i32_0to7_scalar_noNull_inl_lit,

@@ -119,29 +119,29 @@ forms! {
         .reads(MODE).writes(MODE);
     gfx600_hwreg_s1_mode_modeOut =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![hwreg_gfx600_0to15, s1_16to22_scalar_noM0_noNull_noSpecial])
+        parts![hwreg_gfx600_0to15, s1_16to22_scalar_noNull_noSpecial])
         .reads(MODE).writes(MODE);
     gfx600_s1Io_hex =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![s1Io_16to22_scalar_noM0_noNull_noSpecial, hex_0to15]);
+        parts![s1Io_16to22_scalar_noNull_noSpecial, hex_0to15]);
     gfx600_s1Io_hex_sccOut =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![s1Io_16to22_scalar_noM0_noNull_noSpecial, hex_0to15])
+        parts![s1Io_16to22_scalar_noNull_noSpecial, hex_0to15])
         .writes(SCC);
     gfx600_s1Out_hex =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, hex_0to15]);
+        parts![s1Out_16to22_scalar_noNull_noSpecial, hex_0to15]);
     gfx600_s1Out_hex_scc =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, hex_0to15])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, hex_0to15])
         .reads(SCC);
     gfx600_s1Out_hwreg_mode =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![s1Out_16to22_scalar_noM0_noNull_noSpecial, hwreg_gfx600_0to15])
+        parts![s1Out_16to22_scalar_noNull_noSpecial, hwreg_gfx600_0to15])
         .reads(MODE);
     gfx600_s1_hex_sccOut =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![s1_16to22_scalar_noM0_noNull_noSpecial, hex_0to15])
+        parts![s1_16to22_scalar_noNull_noSpecial, hex_0to15])
         .writes(SCC);
     gfx600_s2_branch =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff810000, 0xb0000000,
@@ -162,9 +162,6 @@ forms! {
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
         parts![s1Io_16to22_scalar_noNull_noSpecial, hex_0to15])
         .writes(SCC);
-    gfx801_s1Out_hex =
-        form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
-        parts![s1Out_16to22_scalar_noNull_noSpecial, hex_0to15]);
     gfx801_s1Out_hex_scc =
         form(Encoding::Sopk, Class::Scalar, 1, opcode![23..28], 0xff800000, 0xb0000000,
         parts![s1Out_16to22_scalar_noNull_noSpecial, hex_0to15])

@@ -23,20 +23,17 @@ opcodes! {
     "s_add_f32" => SAddF32:
         gfx1150to1153_12  0x040 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_add_i32" => SAddI32:
-        gfx6to7           0x002 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x002 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x002 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10to11         0x002 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_add_nc_u64" => SAddU64:
         gfx12             0x053 Sop2::gfx1200_s2Out_i64_i64;
     "s_add_pc_i64" => SAddPcI64:
         gfx1250to1251     0x04b Sop1::gfx1250_i64_leaves;
     "s_add_u32" => SAddU32:
-        gfx6to7           0x000 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x000 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x000 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10to11         0x000 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_addc_u32" => SAddcU32:
-        gfx6to7           0x004 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
-        gfx8to9           0x004 Sop2::gfx801_s1Out_i32_i32_scc_sccOut;
+        gfx6to9           0x004 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
         gfx10to11         0x004 Sop2::gfx1010_s1Out_i32_i32_scc_sccOut;
     "s_addk_co_i32" => SAddkI32:
         gfx12             0x00f Sopk::gfx1200_s1Io_hex_sccOut;
@@ -1424,8 +1421,7 @@ opcodes! {
     "s_code_end" => SCodeEnd:
         gfx10to12         0x01f Sopp::gfx1010_leaves;
     "s_cselect_b32" => SCselectB32:
-        gfx6to7           0x00a Sop2::gfx600_s1Out_i32_i32_scc;
-        gfx8to9           0x00a Sop2::gfx801_s1Out_i32_i32_scc;
+        gfx6to9           0x00a Sop2::gfx600_s1Out_i32_i32_scc;
         gfx10             0x00a Sop2::gfx1010_s1Out_i32_i32_scc;
         gfx11to12         0x030 Sop2::gfx1100_s1Out_i32_i32_scc;
     "s_cselect_b64" => SCselectB64:
@@ -1731,8 +1727,7 @@ opcodes! {
     "s_max_f32" => SMaxF32:
         gfx1150to1153     0x043 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_max_i32" => SMaxI32:
-        gfx6to7           0x008 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x008 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x008 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10             0x008 Sop2::gfx1010_s1Out_i32_i32_sccOut;
         gfx11to12         0x014 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_max_num_f16" => SMaxF16:
@@ -1740,8 +1735,7 @@ opcodes! {
     "s_max_num_f32" => SMaxF32:
         gfx12             0x043 Sop2::gfx1200_s1Out_f32_f32_mode;
     "s_max_u32" => SMaxU32:
-        gfx6to7           0x009 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x009 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x009 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10             0x009 Sop2::gfx1010_s1Out_i32_i32_sccOut;
         gfx11to12         0x015 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_maximum_f16" => SMaximumF16:
@@ -1760,8 +1754,7 @@ opcodes! {
     "s_min_f32" => SMinF32:
         gfx1150to1153     0x042 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_min_i32" => SMinI32:
-        gfx6to7           0x006 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x006 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x006 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10             0x006 Sop2::gfx1010_s1Out_i32_i32_sccOut;
         gfx11to12         0x012 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_min_num_f16" => SMinF16:
@@ -1769,8 +1762,7 @@ opcodes! {
     "s_min_num_f32" => SMinF32:
         gfx12             0x042 Sop2::gfx1200_s1Out_f32_f32_mode;
     "s_min_u32" => SMinU32:
-        gfx6to7           0x007 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x007 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x007 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10             0x007 Sop2::gfx1010_s1Out_i32_i32_sccOut;
         gfx11to12         0x013 Sop2::gfx1100_s1Out_i32_i32_sccOut;
     "s_minimum_f16" => SMinimumF16:
@@ -1790,8 +1782,7 @@ opcodes! {
         gfx10             0x004 Sop1::gfx1010_s2Out_i64;
         gfx11to12         0x001 Sop1::gfx1100_s2Out_i64;
     "s_movk_i32" => SMovkI32:
-        gfx6to7           0x000 Sopk::gfx600_s1Out_hex;
-        gfx8to9           0x000 Sopk::gfx801_s1Out_hex;
+        gfx6to9           0x000 Sopk::gfx600_s1Out_hex;
         gfx10to12         0x000 Sopk::gfx1010_s1Out_hex;
     "s_movreld_b32" => SMovreldB32:
         gfx6to7           0x030 Sop1::gfx600_s1_i32_m0;
@@ -2161,18 +2152,15 @@ opcodes! {
     "s_sub_f32" => SSubF32:
         gfx1150to1153_12  0x041 Sop2::gfx1150_s1Out_f32_f32_mode;
     "s_sub_i32" => SSubI32:
-        gfx6to7           0x003 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x003 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x003 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10to11         0x003 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_sub_nc_u64" => SSubU64:
         gfx12             0x054 Sop2::gfx1200_s2Out_i64_i64;
     "s_sub_u32" => SSubU32:
-        gfx6to7           0x001 Sop2::gfx600_s1Out_i32_i32_sccOut;
-        gfx8to9           0x001 Sop2::gfx801_s1Out_i32_i32_sccOut;
+        gfx6to9           0x001 Sop2::gfx600_s1Out_i32_i32_sccOut;
         gfx10to11         0x001 Sop2::gfx1010_s1Out_i32_i32_sccOut;
     "s_subb_u32" => SSubbU32:
-        gfx6to7           0x005 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
-        gfx8to9           0x005 Sop2::gfx801_s1Out_i32_i32_scc_sccOut;
+        gfx6to9           0x005 Sop2::gfx600_s1Out_i32_i32_scc_sccOut;
         gfx10to11         0x005 Sop2::gfx1010_s1Out_i32_i32_scc_sccOut;
     "s_subvector_loop_begin" => SSubvectorLoopBegin:
         gfx10             0x01b Sopk::gfx1010_s1_branch_execOut_mayleave;
