@@ -17,4 +17,5 @@ pub mod names;
 pub mod progress;
 pub mod replaced;
 pub mod report;
+pub mod resources;
 mod terascale;

@@ -8,21 +8,7 @@ use serde_json::{Value, json};
 use super::console::Stdout;
 use super::names::readable;
 use super::report::dropped_sections_warning;
-
-/// One thing that a kernel asks of the GPU.
-struct Resource {
-    key: &'static str,
-    words: &'static str,
-    of: fn(&Resources) -> Option<u32>,
-}
-
-const RESOURCES: [Resource; 5] = [
-    Resource { key: "vgprs", words: "vector registers", of: |all| all.vgprs },
-    Resource { key: "agprs", words: "accumulation registers", of: |all| all.agprs },
-    Resource { key: "sgprs", words: "scalar registers", of: |all| all.sgprs },
-    Resource { key: "lds_bytes", words: "bytes of LDS", of: |all| all.lds_bytes },
-    Resource { key: "scratch_bytes", words: "bytes of scratch", of: |all| all.scratch_bytes },
-];
+use super::resources::amounts;
 
 pub fn print(out: &mut Stdout, report: &Replaced) -> io::Result<()> {
     for kernel in &report.kernels {
@@ -39,12 +25,11 @@ fn changes(kernel: &ReplacedKernel) -> String {
     if !kernel.is_changed {
         return "unchanged".into();
     }
-    let mut parts = vec![format!("{} -> {} bytes of code", kernel.old_size, kernel.new_size)];
-    for Resource { words, of, .. } in RESOURCES {
-        let old = of(&kernel.old_resources).unwrap_or(0);
-        let new = of(&kernel.new_resources).unwrap_or(0);
+    let mut parts = vec![format!("size {} -> {}", kernel.old_size, kernel.new_size)];
+    let pairs = amounts(&kernel.old_resources).into_iter().zip(amounts(&kernel.new_resources));
+    for ((name, old), (_, new)) in pairs {
         if old != new {
-            parts.push(format!("{old} -> {new} {words}"));
+            parts.push(format!("{name} {} -> {}", old.unwrap_or(0), new.unwrap_or(0)));
         }
     }
     parts.join(", ")
@@ -74,10 +59,12 @@ fn kernel_json(kernel: &ReplacedKernel) -> Value {
     })
 }
 
-fn state_json(code_bytes: usize, resources: &Resources) -> Value {
-    let mut state = json!({ "code_bytes": code_bytes });
-    for Resource { key, of, .. } in RESOURCES {
-        state[key] = json!(of(resources));
+fn state_json(size: usize, resources: &Resources) -> Value {
+    let mut state = json!({ "size": size });
+    for (name, amount) in amounts(resources) {
+        if let Some(amount) = amount {
+            state[name] = amount.into();
+        }
     }
     state
 }

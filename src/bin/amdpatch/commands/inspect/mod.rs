@@ -17,6 +17,7 @@ use crate::args::{self, Input, InstallKind, Select};
 use crate::output::console::{self, Stdout, Verbosity, counted};
 use crate::output::json;
 use crate::output::names::OwnedText;
+use crate::output::resources::amounts;
 
 /// List a file's containers and targets, or the libraries of a folder or a wheel; with --target or
 /// --kernel, a file's objects and kernels
@@ -230,18 +231,8 @@ fn summarise_selected<'a>(
 
 fn summarise_kernel(kernel: Kernel<'_>) -> amdpatch::Result<KernelSummary> {
     let used = kernel.resources()?;
-    let amounts = [
-        ("gprs", used.gprs),
-        ("stack", used.stack_entries),
-        ("vgprs", used.vgprs),
-        ("sgprs", used.sgprs),
-        ("agprs", used.agprs),
-        ("lds", used.lds_bytes),
-        ("scratch", used.scratch_bytes),
-        ("wave", used.wave_size),
-    ];
     let mut resources = Vec::new();
-    for (name, amount) in amounts {
+    for (name, amount) in amounts(&used) {
         if let Some(amount) = amount {
             resources.push(Resource { name, amount });
         }

@@ -64,23 +64,6 @@ pub struct Totals {
     pub counts: InstructionCounts,
 }
 
-impl FunctionFigures {
-    /// Each resource under its name in the table and in JSON.
-    pub fn amounts(&self) -> [(&'static str, Option<u32>); 8] {
-        let used = &self.resources;
-        [
-            ("gprs", used.gprs),
-            ("stack", used.stack_entries),
-            ("vgprs", used.vgprs),
-            ("sgprs", used.sgprs),
-            ("agprs", used.agprs),
-            ("lds", used.lds_bytes),
-            ("scratch", used.scratch_bytes),
-            ("wave", used.wave_size),
-        ]
-    }
-}
-
 impl Totals {
     fn add(&mut self, other: &Self) {
         self.kernels += other.kernels;

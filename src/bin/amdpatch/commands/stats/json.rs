@@ -10,6 +10,7 @@ use super::figures::{FileFigures, FunctionFigures, ObjectFigures, Totals};
 use crate::output::console::Stdout;
 use crate::output::json::{self, Stream};
 use crate::output::names::OwnedText;
+use crate::output::resources::amounts;
 
 #[derive(Serialize)]
 struct FileJson<'a> {
@@ -90,7 +91,7 @@ fn object_json(object: &ObjectFigures) -> ObjectJson<'_> {
 
 fn function_json(function: &FunctionFigures) -> FunctionJson<'_> {
     let mut resources = Vec::new();
-    for (name, amount) in function.amounts() {
+    for (name, amount) in amounts(&function.resources) {
         if let Some(amount) = amount {
             resources.push((name, amount));
         }

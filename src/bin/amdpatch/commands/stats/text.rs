@@ -8,6 +8,7 @@ use amdpatch::{InstructionCounts, KernelOccupancy};
 
 use super::figures::{FileFigures, FunctionFigures, ObjectFigures};
 use crate::output::console::{Stdout, counted};
+use crate::output::resources::amounts;
 
 pub fn print(out: &mut Stdout, file: &FileFigures) -> io::Result<()> {
     for object in &file.objects {
@@ -56,7 +57,7 @@ fn print_functions(
     let has_occupancy = functions.iter().any(|function| function.occupancy.is_some());
     let mut columns = BTreeSet::new();
     for function in functions {
-        for (column, (_, amount)) in function.amounts().into_iter().enumerate() {
+        for (column, (_, amount)) in amounts(&function.resources).into_iter().enumerate() {
             if amount.is_some() {
                 columns.insert(column);
             }
@@ -65,7 +66,7 @@ fn print_functions(
 
     write!(out, "  instructions {:>8}", "bytes")?;
     for &column in &columns {
-        let (name, _) = first.amounts()[column];
+        let (name, _) = amounts(&first.resources)[column];
         write!(out, " {name:>7}")?;
     }
     if has_occupancy {
@@ -75,7 +76,7 @@ fn print_functions(
 
     for function in functions {
         write!(out, "  {:>12} {:>8}", function.instructions, function.code_bytes)?;
-        let amounts = function.amounts();
+        let amounts = amounts(&function.resources);
         for &column in &columns {
             match amounts[column] {
                 (_, Some(amount)) => write!(out, " {amount:>7}")?,
