@@ -13,7 +13,6 @@ use super::span::Files;
 use crate::isa::gcn::{Class, Inst, Op};
 use crate::isa::{Register, RegisterFile};
 
-const SCC: Register = Register::new(RegisterFile::Scc, 0, 1);
 /// How many comparisons of one function are followed. Each takes two bits.
 const MOST_FOLLOWED: usize = u64::BITS as usize / 2;
 /// More than the number of any scalar register.
@@ -129,7 +128,7 @@ fn decider(insts: &[Inst], profiles: Profiles<'_>, block: Range<usize>) -> Optio
     let mut sets_scc = false;
     let mut has_other_source = false;
     insts[last].for_each_register(|operand| match operand.register {
-        SCC if !operand.is_read => sets_scc = true,
+        Register::SCC if !operand.is_read => sets_scc = true,
         register => has_other_source |= register.file != RegisterFile::Scalar,
     });
     if only_reads && sets_scc && !has_other_source { Some(last) } else { None }

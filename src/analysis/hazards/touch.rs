@@ -6,13 +6,11 @@
 use super::kinds::Kinds;
 use super::span::{Files, Span};
 use crate::isa::RegisterFile;
-use crate::isa::gcn::{Class, Encoding, Inst, RegisterOperand};
+use crate::isa::gcn::{Class, Encoding, Inst, LDS_DIRECT, RegisterOperand};
 use crate::target::Family;
 
 /// An image sample has up to 13 addresses, its data, two descriptors and EXEC.
 const MOST_TOUCHES: usize = 18;
-/// The code of `src_lds_direct`.
-const LDS_DIRECT: u16 = 254;
 /// The hardware register that `s_rfe_b64` reads.
 const TRAPSTS: u8 = 3;
 /// A store of more registers than this reads them late.

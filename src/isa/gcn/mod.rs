@@ -35,6 +35,7 @@ pub(crate) use decode::constant::Constant;
 pub(crate) use decode::finder::Finder;
 pub(crate) use decode::inst::Inst;
 pub(crate) use decode::operands::RegisterOperand;
+pub(crate) use decode::register::LDS_DIRECT;
 pub(crate) use decode::syntax::{Syntax, SyntaxOperand};
 pub(crate) use decode::validity::{ValidInsts, slot_of};
 pub(crate) use decode::walk::Walk;

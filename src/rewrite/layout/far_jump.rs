@@ -25,7 +25,6 @@ use crate::rewrite::refusal::Refusal;
 use crate::rewrite::registers::Allocator;
 use crate::target::{Family, GpuSet, Trait, WaveSize};
 
-const SCC: Register = Register::new(RegisterFile::Scc, 0, 1);
 /// No inline constant has this value, so it gets a literal that the distance can take over.
 const PLACEHOLDER: i64 = 0x1234_5678;
 /// The operands of `s_waitcnt_depctr` that wait only for `sa_sdst(0)`, and only for `vm_vsrc(0)`.
@@ -162,7 +161,7 @@ impl Registers {
         if link.is_none() {
             needs.push(Temporary::operand(RegisterFile::Scalar, 2, machine));
         }
-        if context.is_live(reach.to, SCC) {
+        if context.is_live(reach.to, Register::SCC) {
             needs.push(Temporary::operand(RegisterFile::Scalar, 1, machine));
         }
         let mut registers = Vec::from_iter(link);

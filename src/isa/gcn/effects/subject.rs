@@ -2,6 +2,7 @@
 
 use super::controls::Controls;
 use super::corrections;
+use crate::isa::gcn::decode::register::LDS_DIRECT;
 use crate::isa::gcn::{Class, Encoding, Fact, Inst, Machine, Op};
 use crate::isa::{Access, Half, Register, RegisterFile, Use};
 use crate::target::Trait;
@@ -9,7 +10,6 @@ use crate::target::Trait;
 /// The codes of the read-only sources whose values come from a register.
 const SRC_VCCZ: u16 = 251;
 const SRC_EXECZ: u16 = 252;
-const SRC_LDS_DIRECT: u16 = 254;
 /// The codes from this one on are sources that no instruction can write.
 const FIRST_READ_ONLY: u16 = 128;
 
@@ -147,7 +147,7 @@ impl Uses {
         let register = match (register.file, register.first) {
             (RegisterFile::Other, SRC_VCCZ) => self.machine.lane_mask(RegisterFile::Vcc),
             (RegisterFile::Other, SRC_EXECZ) => self.machine.lane_mask(RegisterFile::Exec),
-            (RegisterFile::Other, SRC_LDS_DIRECT) => self.machine.all_of(RegisterFile::M0),
+            (RegisterFile::Other, LDS_DIRECT) => self.machine.all_of(RegisterFile::M0),
             (RegisterFile::Other, FIRST_READ_ONLY..) | (RegisterFile::Null, _) => return,
             _ => register,
         };
