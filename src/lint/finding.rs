@@ -70,22 +70,33 @@ pub(super) enum Outcome {
 }
 
 impl Finding {
-    pub(super) fn all(kernel: Kernel<'_>, target: Target, problems: Vec<Located>) -> Vec<Self> {
+    /// One for each problem of `kernel`, which has the place `function` in its object. The object's own
+    /// index is filled in once the reports on a file are joined.
+    pub(super) fn all(
+        kernel: Kernel<'_>,
+        function: usize,
+        target: Target,
+        problems: Vec<Located>,
+    ) -> Vec<Self> {
         let name: Arc<[u8]> = kernel.name().as_bytes().into();
-        let finding = |located| Self {
-            object: 0,
-            function: 0,
-            target,
-            kernel: name.clone(),
-            located,
-            outcome: Outcome::Left,
-        };
-        problems.into_iter().map(finding).collect()
+        let mut findings = Vec::with_capacity(problems.len());
+        for located in problems {
+            let kernel = Arc::clone(&name);
+            findings.push(Self {
+                object: 0,
+                function,
+                target,
+                kernel,
+                located,
+                outcome: Outcome::Left,
+            });
+        }
+        findings
     }
 
     /// Those that a rewrite of `kernel` has mended.
     pub(crate) fn mended(kernel: Kernel<'_>, target: Target, problems: Vec<Located>) -> Vec<Self> {
-        let mut findings = Self::all(kernel, target, problems);
+        let mut findings = Self::all(kernel, 0, target, problems);
         for finding in &mut findings {
             finding.outcome = Outcome::Fixed;
         }

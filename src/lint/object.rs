@@ -12,8 +12,7 @@ use crate::container::Edits;
 use crate::error::Result;
 use crate::graph::Function;
 use crate::program::{Kernel, Object};
-use crate::rewrite::DroppedSection;
-use crate::rewrite::{Growth, Hazards, ObjectRewriter, Refusal, Wanted};
+use crate::rewrite::{DroppedSection, Growth, Hazards, ObjectRewriter, Refusal, Wanted};
 use crate::selection::Selection;
 use crate::target::Target;
 
@@ -37,7 +36,8 @@ struct Faulty<'a> {
 impl ObjectLint<'_> {
     pub fn check(&self, object: &Object<'_>) -> Result<LintReport> {
         let mut checker = self.checker(object)?;
-        Ok(self.survey(object, &mut checker)?.0)
+        let (report, _) = self.survey(object, &mut checker)?;
+        Ok(report)
     }
 
     pub fn fix(&self, object: &Object<'_>) -> Result<(LintReport, Edits)> {
@@ -50,25 +50,12 @@ impl ObjectLint<'_> {
 
         let mut rewriter = ObjectRewriter::new(object, Growth::of(object, false))?;
         for Faulty { kernel, arrivals, findings } in faulty {
-            let function = Function::lift(kernel)?;
-            let liveness = LazyLiveness::of(&function);
-            let policy = Hazards::MendAll(Wanted {
-                checker: &checker,
-                arrivals: &arrivals,
-                counts: self.counts,
-            });
-            let outcome =
-                match rewriter.function(kernel, &liveness, Vec::new(), target).finish(policy) {
-                    Ok(new) => {
-                        rewriter.add(kernel, new);
-                        Outcome::Fixed
-                    }
-                    Err(refusal) => Outcome::Refused(refusal.to_string().into()),
-                };
-            for finding in
-                report.findings[findings].iter_mut().filter(|finding| finding.has_remedy())
-            {
-                finding.outcome = outcome.clone();
+            let wanted = Wanted { checker: &checker, arrivals: &arrivals, counts: self.counts };
+            let outcome = fix_function(&mut rewriter, kernel, target, wanted)?;
+            for finding in &mut report.findings[findings] {
+                if finding.has_remedy() {
+                    finding.outcome = outcome.clone();
+                }
             }
         }
         match rewriter.finish() {
@@ -90,8 +77,8 @@ impl ObjectLint<'_> {
     }
 
     fn checker(&self, object: &Object<'_>) -> Result<Checker> {
-        Ok(Checker::new(self.targets.unwrap_or(&[object.known_target()?]).to_vec())
-            .with_waits(self.waits))
+        let own = [object.known_target()?];
+        Ok(Checker::new(self.targets.unwrap_or(&own).to_vec()).with_waits(self.waits))
     }
 
     fn survey<'a>(
@@ -144,14 +131,30 @@ impl ObjectLint<'_> {
             }
             if !function.problems.is_empty() {
                 let first = report.findings.len();
-                report.findings.extend(Finding::all(kernel, target, function.problems));
+                report.findings.extend(Finding::all(kernel, index, target, function.problems));
                 let findings = first..report.findings.len();
-                for finding in &mut report.findings[first..] {
-                    finding.function = index;
-                }
                 faulty.push(Faulty { kernel, arrivals: function.arrivals, findings });
             }
         }
         Ok((report, faulty))
+    }
+}
+
+/// Hands the rewriter `kernel` with all its remedies, if it can have them.
+fn fix_function(
+    rewriter: &mut ObjectRewriter<'_>,
+    kernel: Kernel<'_>,
+    target: Target,
+    wanted: Wanted<'_>,
+) -> Result<Outcome> {
+    let function = Function::lift(kernel)?;
+    let liveness = LazyLiveness::of(&function);
+    let unedited = rewriter.function(kernel, &liveness, Vec::new(), target);
+    match unedited.finish(Hazards::MendAll(wanted)) {
+        Ok(new) => {
+            rewriter.add(kernel, new);
+            Ok(Outcome::Fixed)
+        }
+        Err(refusal) => Ok(Outcome::Refused(refusal.to_string().into())),
     }
 }

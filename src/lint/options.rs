@@ -68,27 +68,27 @@ impl Lint {
     /// What the file has. It changes nothing.
     pub fn check(&self, program: &Program<'_>) -> Result<LintReport> {
         let counts = |conflict: &Conflict| self.counts(conflict);
-        let each = ObjectLint {
+        let object_lint = ObjectLint {
             selection: &self.selection,
             counts: &counts,
             waits: Waits::Checked,
             targets: None,
         };
-        Ok(joined(program.map_objects(|object| each.check(object))?))
+        Ok(joined(program.map_objects(|object| object_lint.check(object))?))
     }
 
     /// The file with each remedy that can be put in. The report says which findings are
     /// [left](LintReport::left).
     pub fn fix<'a>(&self, program: &Program<'a>) -> Result<(LintReport, Rewritten<'a>)> {
         let counts = |conflict: &Conflict| self.counts(conflict);
-        let each = ObjectLint {
+        let object_lint = ObjectLint {
             selection: &self.selection,
             counts: &counts,
             waits: Waits::Checked,
             targets: None,
         };
         let (reports, output) = program.rewrite_objects(Fit::Grow, |object| {
-            let (report, edits) = each.fix(object)?;
+            let (report, edits) = object_lint.fix(object)?;
             Ok((report, Change::from(edits)))
         })?;
         Ok((joined(reports), output))
