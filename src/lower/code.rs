@@ -234,6 +234,16 @@ impl<'a> Code<'a> {
         self.assemble(&format!("{} {field}, {saved}", op.name()))
     }
 
+    /// Copies the lowest `count` bits of a scalar register. An AND would overwrite SCC, and two products do not.
+    pub fn copy_low_bits(&mut self, to: Term, source: Term, count: u32) -> Attempt {
+        let to_top = 1_u32 << (u32::BITS - count);
+        let to_bottom = 1_u32 << count;
+        self.assemble(&format!(
+            "s_mul_i32 {to}, {source}, {to_top:#x}
+             s_mul_hi_u32 {to}, {to}, {to_bottom}"
+        ))
+    }
+
     /// Adds two 64-bit numbers. The low word of `sum` must not be the high word of either.
     pub fn add_wide(&mut self, sum: Term, one: Term, other: Term) -> Attempt {
         let (one, other) = if one.is_scalar() { (other, one) } else { (one, other) };

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::allotment::Allotter;
 use super::line::Unfit;
-use super::outcome::{Blocker, Obstruction, Translated, Trouble};
+use super::outcome::{Obstruction, Translated, Trouble};
 use super::site::{Allotment, Lowerer, Plan};
 use crate::graph::Body;
 use crate::isa::Register;
@@ -78,8 +78,7 @@ impl Draft {
 
     /// Puts the edits through the checks that a patch has. Hazards are mended once the object has its label.
     pub fn rewrite(&mut self, mut rewriter: Rewriter<'_>, body: &Body) -> Option<NewFunction> {
-        let blockers = &mut self.translated.blockers;
-        if !blockers.is_empty() {
+        if !self.translated.blockers.is_empty() {
             return None;
         }
         for edit in &self.edits {
@@ -97,13 +96,9 @@ impl Draft {
             } else {
                 Obstruction::NotReencoded(refusal)
             };
-            blockers.push(Blocker {
-                obstruction,
-                instruction: Some(body.instruction(edit.index)),
-                count: 1,
-            });
+            self.translated.block_at(body.instruction(edit.index), obstruction);
         }
-        if !blockers.is_empty() {
+        if !self.translated.blockers.is_empty() {
             return None;
         }
         match rewriter.finish(Hazards::Allow) {

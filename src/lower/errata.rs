@@ -50,13 +50,9 @@ pub(super) fn abort_by_message(code: &mut Code<'_>) -> Attempt {
          s_sendmsg_rtn_b32 {message}, sendmsg(MSG_RTN_GET_DOORBELL)"
     ))?;
     code.wait()?;
-    // Two products keep the doorbell's bits. An AND would change SCC.
-    let to_top = 1_u32 << (32 - DOORBELL_BITS);
-    let to_bottom = 1_u32 << DOORBELL_BITS;
+    code.copy_low_bits(message, message, DOORBELL_BITS)?;
     code.assemble(&format!(
-        "s_mul_i32 {message}, {message}, {to_top:#x}
-         s_mul_hi_u32 {message}, {message}, {to_bottom:#x}
-         s_bitset1_b32 {message}, {QUEUE_WAVE_ABORT_BIT}
+        "s_bitset1_b32 {message}, {QUEUE_WAVE_ABORT_BIT}
          s_mov_b32 m0, {message}
          s_sendmsg sendmsg(MSG_INTERRUPT)"
     ))?;

@@ -4,7 +4,7 @@ use super::allotment::Allotter;
 use super::draft::Draft;
 use super::launches::{Launches, start_changes};
 use super::needs::{Circumstances, Needs, OtherHalf, is_wide_access, loaded_half};
-use super::outcome::{Blocker, Obstruction, Translated, Trouble};
+use super::outcome::{Obstruction, Translated, Trouble};
 use super::site::Lowerer;
 use super::spill::Spill;
 use crate::analysis::LazyLiveness;
@@ -153,8 +153,7 @@ impl Job<'_, '_> {
                 None => Err(Obstruction::NoLowering(trouble)),
             };
             if let Err(obstruction) = lowered {
-                let instruction = Some(self.body().instruction(index));
-                draft.translated.blockers.push(Blocker { obstruction, instruction, count: 1 });
+                draft.translated.block_at(self.body().instruction(index), obstruction);
             }
         }
         draft

@@ -33,6 +33,12 @@ pub(crate) struct Blocker {
     pub count: usize,
 }
 
+impl Blocker {
+    pub(super) fn lacks_lowering_for(&self, trouble: Trouble) -> bool {
+        matches!(self.obstruction, Obstruction::NoLowering(own) if own == trouble)
+    }
+}
+
 /// Why an instruction needs a lowering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trouble {
@@ -75,5 +81,9 @@ impl Translated {
     /// Adds a blocker that is about the whole function.
     pub(super) fn block(&mut self, obstruction: Obstruction) {
         self.blockers.push(Blocker { obstruction, instruction: None, count: 1 });
+    }
+
+    pub(super) fn block_at(&mut self, instruction: Instruction, obstruction: Obstruction) {
+        self.blockers.push(Blocker { obstruction, instruction: Some(instruction), count: 1 });
     }
 }

@@ -97,6 +97,11 @@ impl Term {
         self
     }
 
+    /// Its text as a source of SDWA, which extends the part that it picks with its sign or with zeros.
+    pub fn extended(self, is_signed: bool) -> String {
+        if is_signed { format!("sext({self})") } else { self.to_string() }
+    }
+
     pub fn is_in(self, file: RegisterFile) -> bool {
         self.register().is_some_and(|register| register.file == file)
     }

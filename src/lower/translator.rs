@@ -3,7 +3,7 @@
 use super::function::{Change, Job, Rewritten, Site};
 use super::launches::{Launches, start_changes};
 use super::needs::{Needs, is_wide_access, loaded_half};
-use super::outcome::{Blocker, Obstruction, Translated, Trouble};
+use super::outcome::{Obstruction, Translated, Trouble};
 use super::site::Lowerer;
 use crate::container::StartChange;
 use crate::error::Result;
@@ -147,17 +147,13 @@ fn refuse_lowerings(
             translated.reencoded += 1;
             continue;
         };
-        let has_trouble = |blocker: &&mut Blocker| matches!(blocker.obstruction, Obstruction::NoLowering(known) if known == trouble);
-        if let Some(earlier) = translated.blockers.iter_mut().rfind(has_trouble) {
+        let mut blockers = translated.blockers.iter_mut();
+        if let Some(earlier) = blockers.rfind(|blocker| blocker.lacks_lowering_for(trouble)) {
             earlier.count += 1;
             continue;
         }
         let inst = Inst::decode(machine, &kernel.code()[*offset..]);
-        let instruction = Some(Instruction::gcn(kernel.address().plus(*offset), inst));
-        translated.blockers.push(Blocker {
-            obstruction: Obstruction::NoLowering(trouble),
-            instruction,
-            count: 1,
-        });
+        let instruction = Instruction::gcn(kernel.address().plus(*offset), inst);
+        translated.block_at(instruction, Obstruction::NoLowering(trouble));
     }
 }

@@ -146,8 +146,7 @@ fn selected(code: &mut Code<'_>, source: Term, part: SdwaSelect, is_signed: bool
         return Ok(source);
     }
     let copy = code.vector();
-    let whole = source.plain();
-    let whole = if is_signed { format!("sext({whole})") } else { whole.to_string() };
+    let whole = source.plain().extended(is_signed);
     code.assemble(&format!("v_mov_b32 {copy}, {whole} {}", Modifier::Src0Sel(part)))?;
     Ok(copy.modified_like(source))
 }

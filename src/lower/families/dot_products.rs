@@ -69,9 +69,7 @@ impl Signedness {
         factors: [Term; 2],
         parts: [&str; 2],
     ) -> Attempt {
-        let [a, b] = factors.map(|factor| {
-            if self.is_signed { format!("sext({factor})") } else { factor.to_string() }
-        });
+        let [a, b] = factors.map(|factor| factor.extended(self.is_signed));
         let [of_a, of_b] = parts;
         code.assemble(&format!(
             "{} {result}, {a}, {b} src0_sel:{of_a} src1_sel:{of_b}",

@@ -61,7 +61,7 @@ fn shift_and_add(code: &mut Code<'_>, operands: &mut Operands) -> Attempt {
     code.add_wide(sum, shifted, addend)
 }
 
-/// The bits of a count that are read. A scalar `and` would overwrite SCC, and products do not.
+/// The bits of a count that are read.
 fn masked(code: &mut Code<'_>, count: Term) -> Attempt<Term> {
     const VALUES: u64 = 1 << COUNT_BITS;
     if let Some(bits) = count.bits() {
@@ -73,11 +73,7 @@ fn masked(code: &mut Code<'_>, count: Term) -> Attempt<Term> {
         return Ok(masked);
     }
     let masked = code.scalar();
-    let to_top = 1_u32 << (u32::BITS - COUNT_BITS);
-    code.assemble(&format!(
-        "s_mul_i32 {masked}, {count}, {to_top:#x}
-         s_mul_hi_u32 {masked}, {masked}, {VALUES}"
-    ))?;
+    code.copy_low_bits(masked, count, COUNT_BITS)?;
     Ok(masked)
 }
 
