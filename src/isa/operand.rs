@@ -94,6 +94,10 @@ impl Operand {
         Self { is_implicit: true, ..self }
     }
 
+    pub(crate) fn is_inline(self) -> bool {
+        matches!(self.value, Value::Inline(_))
+    }
+
     /// Its registers, if it is not a constant.
     pub fn register(&self) -> Option<Register> {
         match self.value {

@@ -3,7 +3,7 @@
 //! The rules are those of LLVM's SIInsertWaitcnts.cpp. An operation that is said to finish in order
 //! lets a later wait prove that earlier ones have finished, so in doubt it is said not to.
 
-use super::subject::{Subject, has_lanes};
+use super::subject::Subject;
 use crate::isa::gcn::{Encoding, Fact, Op, WaitCounter};
 use crate::isa::{Counter, Event, RegisterFile, Use, Wait};
 use crate::target::{Family, Trait};
@@ -74,7 +74,7 @@ impl Subject<'_> {
         } else if self.op.has(Fact::VmCnt) {
             // A load into LDS writes no register, and an atomic is a store unless it returns a value.
             let has_result =
-                uses.iter().any(|used| used.access.is_write() && has_lanes(used.register));
+                uses.iter().any(|used| used.access.is_write() && used.register.is_per_lane());
             let is_load = has_result
                 || (self.op.has(Fact::Loads)
                     && !self.op.has(Fact::Atomic)
@@ -99,7 +99,7 @@ impl Subject<'_> {
     fn load_event(&self) -> Event {
         let counter = if self.machine.family < Family::Gfx12 {
             Counter::Vm
-        } else if is_ray_intersection(self.op) {
+        } else if self.op.traces_rays() {
             Counter::Bvh
         } else if self.encoding == Encoding::Vsample {
             Counter::Sample
@@ -238,10 +238,4 @@ fn is_asynchronous_copy(op: Op) -> bool {
         | GlobalStoreAsyncFromLdsB8 | GlobalStoreAsyncFromLdsB32 | GlobalStoreAsyncFromLdsB64
         | GlobalStoreAsyncFromLdsB128
     )
-}
-
-#[rustfmt::skip]
-fn is_ray_intersection(op: Op) -> bool {
-    use Op::*;
-    matches!(op, ImageBvhIntersectRay | ImageBvh64IntersectRay | ImageBvh8IntersectRay | ImageBvhDualIntersectRay)
 }

@@ -2,7 +2,7 @@
 
 use super::controls::half_with;
 use super::corrections::{self, Destination};
-use super::subject::{DESTINATION_OP_SEL, Subject, Uses, has_lanes, part_of};
+use super::subject::{DESTINATION_OP_SEL, Subject, Uses, part_of};
 use crate::isa::gcn::modifier::{Modifier, SdwaSelect};
 use crate::isa::gcn::{Class, Fact, Inst};
 use crate::isa::{Access, Half, Operand, Register};
@@ -54,7 +54,7 @@ impl Subject<'_> {
                 let old_value = Register { count: register.count.div_ceil(2), ..register };
                 uses.add(old_value, Access::Overwrite);
             }
-            _ if !has_lanes(register) => uses.add(register, Access::Overwrite),
+            _ if !register.is_per_lane() => uses.add(register, Access::Overwrite),
             Destination::Loaded(half) => self.add_loaded_half(uses, register, half),
             _ if self.controls.has_d16 => self.add_image_halves(uses, register),
             _ => self.add_vector_result(uses, register, kind),

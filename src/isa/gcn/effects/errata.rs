@@ -1,7 +1,7 @@
 //! Instructions that assemble, but that some GPUs get wrong. The names are those of LLVM's features.
 
 use crate::isa::gcn::{Class, Encoding, Fact, Inst, Modifier, Op};
-use crate::isa::{Operand, Register, RegisterFile, Value};
+use crate::isa::{Operand, Register, RegisterFile};
 use crate::target::{Gpu, GpuSet};
 
 const WORD_BYTES: i64 = 4;
@@ -158,7 +158,7 @@ impl Inst {
             }
             Erratum::MfmaInlineLiteral => {
                 self.class() == Some(Class::Matrix)
-                    && self.explicit_operands().nth(3).is_some_and(is_inline_constant)
+                    && self.explicit_operands().nth(3).is_some_and(Operand::is_inline)
             }
             Erratum::CvtFp8Vop1 => {
                 matches!(op, VCvtF32Fp8 | VCvtF32Bf8)
@@ -168,7 +168,7 @@ impl Inst {
             Erratum::DotOpSel => {
                 op.is_dot_product()
                     && self.encoding() == Some(Encoding::Vop3p)
-                    && self.modifiers().any(picks_halves)
+                    && self.modifiers().any(Modifier::picks_halves)
             }
             Erratum::NsaClause => self.has_scattered_addresses(),
             Erratum::Trap2Nop => op == STrap && self.control_operand() == TRAP_ABORT,
@@ -211,14 +211,6 @@ impl Inst {
 
 fn is_scalar_register(operand: Operand) -> bool {
     operand.register().is_some_and(|register| register.file == RegisterFile::Scalar)
-}
-
-fn is_inline_constant(operand: Operand) -> bool {
-    matches!(operand.value, Value::Inline(_))
-}
-
-fn picks_halves(modifier: Modifier) -> bool {
-    matches!(modifier, Modifier::OpSel(_) | Modifier::OpSelHi(_))
 }
 
 fn ends_a_block(register: Register) -> bool {

@@ -26,7 +26,7 @@ use super::tables::form::{self, Class, takes};
 use crate::isa::effects::{Access, Effects, Flow, Use};
 use crate::isa::{Operand, Register, RegisterFile};
 use sources::Position;
-use subject::{Subject, Uses, has_lanes};
+use subject::{Subject, Uses};
 
 impl Inst {
     #[inline]
@@ -149,7 +149,7 @@ impl Subject<'_> {
 
 /// The mode says whether a vector instruction is skipped, and which registers its numbers stand for.
 fn add_mode(uses: &mut Uses) {
-    let has_vector = uses.as_slice().iter().any(|used| has_lanes(used.register));
+    let has_vector = uses.as_slice().iter().any(|used| used.register.is_per_lane());
     let has_mode = uses.as_slice().iter().any(|used| used.register.file == RegisterFile::Mode);
     if has_vector && !has_mode {
         uses.add_file(RegisterFile::Mode, Access::Read);

@@ -2,7 +2,7 @@
 
 use super::controls::half_with;
 use super::corrections::{self, Masking, Sources};
-use super::subject::{Subject, Uses, has_lanes, part_of};
+use super::subject::{Subject, Uses, part_of};
 use crate::isa::gcn::Class;
 use crate::isa::{Access, Half, Register};
 use crate::target::{Family, Trait};
@@ -24,7 +24,7 @@ pub(super) struct Position {
 
 impl Subject<'_> {
     pub fn add_source(&self, uses: &mut Uses, register: Register, position: Position) {
-        let is_dpp_source = self.controls.is_dpp && position.source == 0 && has_lanes(register);
+        let is_dpp_source = self.controls.is_dpp && position.source == 0 && register.is_per_lane();
         let access = if is_dpp_source {
             Access::ReadAllLanes
         } else {
@@ -45,7 +45,7 @@ impl Subject<'_> {
             Sources::OneOfEachPair => {
                 self.part_of_pair(register, Some(self.controls.source_half(source)))
             }
-            kind if has_lanes(register) && register.half.is_none() && register.count == 1 => {
+            kind if register.is_per_lane() && register.half.is_none() && register.count == 1 => {
                 part_of(register, self.half_read(kind, position))
             }
             _ => register,
@@ -53,7 +53,7 @@ impl Subject<'_> {
     }
 
     fn image_part_read(&self, register: Register, position: Position) -> Register {
-        if !has_lanes(register) && self.controls.has_r128 {
+        if !register.is_per_lane() && self.controls.has_r128 {
             return Register { count: register.count.min(SHORT_DESCRIPTOR), ..register };
         }
         let is_address = position.place == 1;
@@ -68,7 +68,7 @@ impl Subject<'_> {
     /// The low or high register of a pair, or with `None` both.
     fn part_of_pair(&self, pair: Register, half: Option<Half>) -> Register {
         // gfx1250 has no way to read the high register of a scalar pair, and llvm-mc refuses to ask.
-        let is_in_doubt = !has_lanes(pair) && self.machine.gpu.has(Trait::Vgprs1024);
+        let is_in_doubt = !pair.is_per_lane() && self.machine.gpu.has(Trait::Vgprs1024);
         match half {
             Some(Half::Low) => Register::new(pair.file, pair.first, 1),
             Some(Half::High) if !is_in_doubt => Register::new(pair.file, pair.end() - 1, 1),

@@ -66,18 +66,13 @@ impl<'a> Subject<'a> {
 
     /// How it reads a register at this place in the text.
     pub fn read_access(&self, register: Register, place: usize) -> Access {
-        let reads_all_lanes = has_lanes(register)
+        let reads_all_lanes = register.is_per_lane()
             && (self.is_matrix_product()
                 || corrections::operands_read_in_all_lanes(self.op, self.encoding)
                     .contains(&place)
                 || self.op.has(Fact::Samples));
         if reads_all_lanes { Access::ReadAllLanes } else { Access::Read }
     }
-}
-
-/// Whether the register has a value for each lane.
-pub(super) fn has_lanes(register: Register) -> bool {
-    matches!(register.file, RegisterFile::Vector | RegisterFile::Accumulator)
 }
 
 /// One half of a register, or all of it.
@@ -162,7 +157,7 @@ impl Uses {
     /// Adds a read of every lane of every register.
     pub fn add_read_of_everything(&mut self) {
         for register in self.machine.every_register() {
-            let access = if has_lanes(register) { Access::ReadAllLanes } else { Access::Read };
+            let access = if register.is_per_lane() { Access::ReadAllLanes } else { Access::Read };
             self.add(register, access);
         }
     }

@@ -342,6 +342,11 @@ impl Modifier {
         }
     }
 
+    /// Whether it is `op_sel` or `op_sel_hi`.
+    pub(crate) fn picks_halves(self) -> bool {
+        matches!(self, Self::OpSel(_) | Self::OpSelHi(_))
+    }
+
     /// Whether the two are equal, or are the same offset in its two spellings.
     pub(crate) fn has_value_of(self, other: Self) -> bool {
         self == other || (self.offset().is_some() && self.offset() == other.offset())

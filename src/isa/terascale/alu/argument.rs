@@ -133,7 +133,7 @@ fn read_origin(text: &str) -> Option<Origin> {
 
 fn each_channel_and_index(register: Register) -> Vec<Register> {
     let mut registers = Vec::new();
-    for channel in [Channel::X, Channel::Y, Channel::Z, Channel::W] {
+    for channel in Channel::ALL {
         let direct = Register { channels: channel.into(), ..register };
         registers.push(direct);
         registers.extend(INDEX_MODES.map(|mode| Register { index: Some(mode), ..direct }));

@@ -33,7 +33,7 @@ impl Dimension {
 }
 
 pub(super) fn check(inst: &Inst, op: Op) -> Result<(), Forbidden> {
-    if inst.class() != Some(Class::Image) || image_ops::traces_rays(op) {
+    if inst.class() != Some(Class::Image) || op.traces_rays() {
         return Ok(());
     }
     let mut dmask = 0;

@@ -2,13 +2,15 @@
 
 use crate::isa::gcn::tables::Op::{self, *};
 
-/// Whether it walks a hierarchy of bounding volumes. Its operands have fixed widths.
-#[rustfmt::skip]
-pub(super) fn traces_rays(op: Op) -> bool {
-    matches!(
-        op,
-        ImageBvh64IntersectRay | ImageBvh8IntersectRay | ImageBvhDualIntersectRay | ImageBvhIntersectRay
-    )
+impl Op {
+    /// Whether it walks a hierarchy of bounding volumes. Its operands have fixed widths.
+    #[rustfmt::skip]
+    pub(crate) fn traces_rays(self) -> bool {
+        matches!(
+            self,
+            ImageBvh64IntersectRay | ImageBvh8IntersectRay | ImageBvhDualIntersectRay | ImageBvhIntersectRay
+        )
+    }
 }
 
 /// Whether it reads one channel of four texels.

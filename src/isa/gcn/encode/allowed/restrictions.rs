@@ -131,16 +131,8 @@ fn is_in_vectors(operand: Operand) -> bool {
     operand.register().is_some_and(Register::is_per_lane)
 }
 
-fn is_inline(operand: Operand) -> bool {
-    matches!(operand.value, Value::Inline(_))
-}
-
 fn names_special(inst: &Inst, code: u16) -> bool {
     registers(inst).any(|register| register.file == RegisterFile::Other && register.first == code)
-}
-
-fn offset(inst: &Inst) -> i32 {
-    inst.modifiers().find_map(Modifier::offset).unwrap_or(0)
 }
 
 fn interpolants(inst: &Inst) -> impl Iterator<Item = Interpolant> {
@@ -195,7 +187,7 @@ fn moves_scalar_to_accumulator(inst: &Inst, op: Op) -> bool {
 }
 
 fn has_constant_accumulator(inst: &Inst, _: Op) -> bool {
-    inst.class() == Some(Class::Matrix) && sources(inst).nth(2).is_some_and(is_inline)
+    inst.class() == Some(Class::Matrix) && sources(inst).nth(2).is_some_and(Operand::is_inline)
 }
 
 fn has_scalar_in_dpp(inst: &Inst, _: Op) -> bool {
@@ -204,17 +196,17 @@ fn has_scalar_in_dpp(inst: &Inst, _: Op) -> bool {
 }
 
 fn has_flat_offset(inst: &Inst, _: Op) -> bool {
-    inst.encoding() == Some(Encoding::Flat) && offset(inst) != 0
+    inst.encoding() == Some(Encoding::Flat) && inst.offset() != 0
 }
 
 fn has_flat_offset_out_of_range(inst: &Inst, _: Op) -> bool {
     let end = if inst.machine.family == Family::Gfx10 { 2048 } else { 4096 };
-    inst.encoding() == Some(Encoding::Flat) && !(0..end).contains(&offset(inst))
+    inst.encoding() == Some(Encoding::Flat) && !(0..end).contains(&inst.offset())
 }
 
 fn has_negative_buffer_offset(inst: &Inst, _: Op) -> bool {
     is_scalar_buffer(inst)
-        && (offset(inst) < 0
+        && (inst.offset() < 0
             || sources(inst).any(|source| matches!(source.value, Value::Immediate(..0))))
 }
 
@@ -235,8 +227,7 @@ fn has_op_sel_in_dot_product(inst: &Inst, op: Op) -> bool {
     use Op::*;
     let is_dot_product = matches!(op, VDot2F32F16 | VDot2F32Bf16 | VDot2I32I16 | VDot2U32U16)
         || matches!(op, VDot4I32I8 | VDot4U32U8 | VDot8I32I4 | VDot8U32U4);
-    is_dot_product
-        && inst.modifiers().any(|one| matches!(one, Modifier::OpSel(_) | Modifier::OpSelHi(_)))
+    is_dot_product && inst.modifiers().any(Modifier::picks_halves)
 }
 
 fn shares_part_of_accumulator(inst: &Inst, _: Op) -> bool {
@@ -355,7 +346,9 @@ fn adds_to_part_of_register(inst: &Inst, op: Op) -> bool {
 }
 
 fn has_narrow_inline_constant(inst: &Inst, op: Op) -> bool {
-    op == Op::VCvtF32F16 && inst.encoding() == Some(Encoding::Vop3) && sources(inst).any(is_inline)
+    op == Op::VCvtF32F16
+        && inst.encoding() == Some(Encoding::Vop3)
+        && sources(inst).any(Operand::is_inline)
 }
 
 fn has_reserved_matrix_format(inst: &Inst, _: Op) -> bool {
