@@ -15,6 +15,7 @@ use super::machine::Machine;
 use super::mnemonic::{rows_named, split_suffix};
 use super::tables::form::{Class, Row};
 use super::tables::{Encoding, OPCODES, Op};
+use crate::target::GpuSet;
 
 /// Why an instruction cannot go to the other GPU. Each has its mnemonic where it comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -154,7 +155,7 @@ fn candidate_rows(inst: &Inst, to: Machine) -> Vec<&'static Row> {
 }
 
 fn has_fnuz_floats(machine: Machine) -> bool {
-    matches!(machine.gpu.name(), Some("gfx940" | "gfx941" | "gfx942"))
+    GpuSet::Cdna3.contains(machine.gpu)
 }
 
 impl Op {

@@ -8,7 +8,7 @@ use crate::isa::gcn::modifier::{Dimension, Modifier};
 use crate::isa::gcn::tables::form::Class;
 use crate::isa::gcn::tables::{Fact, Op};
 use crate::isa::operand::{Register, RegisterFile};
-use crate::target::{Family, Trait};
+use crate::target::{Family, GpuSet, Trait};
 
 /// A gather reads this many texels.
 const GATHERED: u16 = 4;
@@ -73,7 +73,7 @@ pub(super) fn check(inst: &Inst, op: Op) -> Result<(), Forbidden> {
 
 fn has_its_data(inst: &Inst, components: u16) -> bool {
     let gpu = inst.machine.gpu;
-    let packs_halves = inst.machine.family >= Family::Gfx9 || gpu.name() == Some("gfx810");
+    let packs_halves = inst.machine.family >= Family::Gfx9 || GpuSet::Gfx810.contains(gpu);
     let is_packed = packs_halves && inst.has(Modifier::D16);
     let data = if is_packed { components.div_ceil(2) } else { components };
     let status = u16::from(inst.has(Modifier::Tfe) && !gpu.has(Trait::UnifiedVgprs));

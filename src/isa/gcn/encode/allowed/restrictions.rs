@@ -13,7 +13,7 @@ use crate::isa::gcn::modifier::{
 use crate::isa::gcn::tables::form::{Class, Width};
 use crate::isa::gcn::tables::{Encoding, Extension, Fact, Op};
 use crate::isa::operand::{Operand, Register, RegisterFile, Value};
-use crate::target::{Family, Trait};
+use crate::target::{Family, GpuSet, Trait};
 
 const LAST_ATTRIBUTE: u8 = 32;
 
@@ -22,17 +22,11 @@ const LAST_ATTRIBUTE: u8 = 32;
 enum Gpus {
     All,
     Generations(Family, Family),
+    In(GpuSet),
     /// Those of gfx8 and gfx9 that cannot replay a fault.
     WithoutXnack,
-    Gfx908,
-    /// gfx90a and the later CDNA GPUs.
-    UnifiedVgprs,
-    /// gfx940 and the later CDNA GPUs.
-    Gfx940,
     /// gfx11 before gfx1150.
     Gfx110x,
-    /// gfx12 before gfx1250.
-    Gfx120x,
     Gfx125x,
 }
 
@@ -42,17 +36,14 @@ impl Gpus {
         match self {
             Self::All => true,
             Self::Generations(first, last) => (first..=last).contains(&family),
+            Self::In(set) => set.contains(gpu),
             Self::WithoutXnack => {
                 matches!(family, Family::Gfx8 | Family::Gfx9) && !gpu.has(Trait::Xnack)
             }
-            Self::Gfx908 => gpu.has(Trait::SeparateAgprs),
-            Self::UnifiedVgprs => gpu.has(Trait::UnifiedVgprs),
-            Self::Gfx940 => family == Family::Gfx9 && gpu.has(Trait::ArchitectedScratch),
             Self::Gfx110x => {
                 family == Family::Gfx11
                     && !gpu.name().is_some_and(|name| name.starts_with("gfx115"))
             }
-            Self::Gfx120x => family == Family::Gfx12 && !machine.has_wide_literals,
             Self::Gfx125x => machine.has_wide_literals,
         }
     }
@@ -72,21 +63,22 @@ const fn forbid(forbidden: Forbidden, gpus: Gpus, is_broken: fn(&Inst, Op) -> bo
 static RESTRICTIONS: [Restriction; 26] = {
     use Family::{Gfx6, Gfx7, Gfx8, Gfx9, Gfx11, Gfx12};
     use Forbidden::*;
+    use GpuSet::{Cdna2On, Cdna3On, Gfx12_0, Gfx908};
     use Gpus::*;
     [
         forbid(XnackMask, WithoutXnack, names_xnack_mask),
-        forbid(LdsDirect, UnifiedVgprs, names_lds_direct),
-        forbid(OddVectors, UnifiedVgprs, has_odd_vectors),
-        forbid(Gds, UnifiedVgprs, uses_gds),
-        forbid(ScalarToAccumulator, Gfx908, moves_scalar_to_accumulator),
-        forbid(ConstantAccumulator, Gfx908, has_constant_accumulator),
+        forbid(LdsDirect, In(Cdna2On), names_lds_direct),
+        forbid(OddVectors, In(Cdna2On), has_odd_vectors),
+        forbid(Gds, In(Cdna2On), uses_gds),
+        forbid(ScalarToAccumulator, In(Gfx908), moves_scalar_to_accumulator),
+        forbid(ConstantAccumulator, In(Gfx908), has_constant_accumulator),
         forbid(ScalarInDpp, Gfx110x, has_scalar_in_dpp),
         forbid(FlatOffset, Generations(Gfx6, Gfx8), has_flat_offset),
         forbid(FlatOffsetRange, Generations(Gfx9, Gfx11), has_flat_offset_out_of_range),
         forbid(NegativeBufferOffset, Generations(Gfx9, Gfx11), has_negative_buffer_offset),
-        forbid(Gfx1250Modifier, Gfx120x, has_gfx1250_modifier),
+        forbid(Gfx1250Modifier, In(Gfx12_0), has_gfx1250_modifier),
         forbid(ResultWithoutHint, Generations(Gfx12, Gfx12), has_result_without_hint),
-        forbid(OpSelInDotProduct, Gfx940, has_op_sel_in_dot_product),
+        forbid(OpSelInDotProduct, In(Cdna3On), has_op_sel_in_dot_product),
         forbid(PartlySharedAccumulator, Generations(Gfx9, Gfx9), shares_part_of_accumulator),
         forbid(VectorLaneMask, All, has_vector_lane_mask),
         forbid(RegisterInWait, Generations(Gfx11, Gfx11), has_register_in_wait),
