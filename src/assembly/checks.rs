@@ -60,6 +60,11 @@ impl Checks<'_> {
         Some(&symbolic.get(&self.function.body.offset_of(index))?.labels)
     }
 
+    fn is_written_as_number(&self, index: usize) -> bool {
+        let offset = self.function.body.offset_of(index);
+        self.draft.text.as_ref().is_some_and(|text| text.instructions.binary_search(&offset).is_err())
+    }
+
     fn instructions_are_valid(&self, links: &Links) -> Result<()> {
         let gpu = self.function.body.machine.gpu;
         let old: HashSet<&[u32]> = self.old.body.insts.iter().map(Inst::words).collect();
@@ -93,6 +98,10 @@ impl Checks<'_> {
             }
             if body.relocation_of(index).is_some() {
                 continue;
+            }
+            if self.draft.code.has_moved && self.is_written_as_number(index) {
+                let message = "code has moved, so the offset of this branch may be stale; write it as an instruction, with a label";
+                return self.refuse(index, message);
             }
             let target = body.address_of(index).offset_by(distance);
             let leads_to_symbol = self.labels_of(index).is_some_and(<[usize]>::is_empty);

@@ -31,6 +31,8 @@ pub(super) struct FromText<'a> {
     pub statements: Vec<(usize, Span)>,
     /// The instructions whose literal was made of labels or symbols, by their offsets.
     pub symbolic: HashMap<usize, Symbolic>,
+    /// The offsets of the instructions that are written as such, and not as numbers, in order.
+    pub instructions: Vec<usize>,
     /// `None` unless the text changes a directive.
     pub directives: Option<EditedDirectives>,
 }

@@ -192,17 +192,14 @@ impl FunctionText<'_> {
         if is_divided {
             return self.divided(offset, inst);
         }
-        if let Some(link) = self.links.by_index.get(&index)
-            && self.linked(inst, link).is_some()
-        {
-            return;
-        }
-        self.text.push('\t');
         if self.links.is_data(index) && inst.is_valid() {
+            self.text.push('\t');
             self.words(inst.words());
             self.text.push('\n');
             return;
         }
+        let line_start = self.text.len();
+        self.text.push('\t');
         let start = self.text.len();
         if inst.print(&mut self.text) && !self.is_faithful(inst, start) {
             self.text.truncate(start);
@@ -210,6 +207,11 @@ impl FunctionText<'_> {
             return self.end_with_comment(inst);
         }
         self.text.push('\n');
+        if let Some(link) = self.links.by_index.get(&index)
+            && let Some(lines) = self.linked(inst, link)
+        {
+            self.text.replace_range(line_start.., &lines);
+        }
     }
 
     /// An instruction with a label among its words.
@@ -246,24 +248,20 @@ impl FunctionText<'_> {
         }
     }
 
-    /// Prints nothing, and gives `None`, if the link's target has no name.
-    fn linked(&mut self, inst: &Inst, link: &Link) -> Option<()> {
+    /// The lines of an instruction with its link, or `None` if the link's target has no name.
+    fn linked(&mut self, inst: &Inst, link: &Link) -> Option<String> {
         if link.field != DistanceField::Branch {
             let operand = self.distance(inst, link)?;
-            self.text += &format!("\t{}\n", with_operand(inst, literal_place(inst)?, &operand));
-            return Some(());
+            return Some(format!("\t{}\n", with_operand(inst, literal_place(inst)?, &operand)));
         }
         let target = self.target(link, "")?;
         if let Target::Inside(_) = link.target {
             let last = inst.explicit_operands().count() - 1;
-            self.text += &format!("\t{}\n", with_operand(inst, last, &target));
-        } else {
-            // llvm-mc takes only a label of the same text for a branch.
-            let label = format!("{}{}", self.prefix, self.labels.unused("out".into()));
-            self.text += &format!("{label}:\t{}\n", inst.text());
-            self.text += &format!("\t.reloc {label}, R_AMDGPU_REL16, {target}\n");
+            return Some(format!("\t{}\n", with_operand(inst, last, &target)));
         }
-        Some(())
+        // llvm-mc takes only a label of the same text for a branch.
+        let label = format!("{}{}", self.prefix, self.labels.unused("out".into()));
+        Some(format!("{label}:\t{}\n\t.reloc {label}, R_AMDGPU_REL16, {target}\n", inst.text()))
     }
 
     /// What a link leads to, and its addend. A symbol outside the function gets `suffix`.

@@ -42,6 +42,7 @@ pub(super) struct Assembled {
     pub labels: HashMap<String, (usize, Span)>,
     pub statements: Vec<(usize, Span)>,
     pub symbolic: HashMap<usize, Symbolic>,
+    pub instructions: Vec<usize>,
     pub links: Vec<OutsideLink>,
     /// The most that a `.p2align` asks for.
     pub alignment: usize,
@@ -147,6 +148,7 @@ impl Assembler<'_> {
         if let Some((expression, span)) = pending {
             self.pending.push(Pending { offset, expression, span });
         }
+        self.assembled.instructions.push(offset);
         self.push(&inst.bytes()[..inst.size()], line);
         Ok(())
     }

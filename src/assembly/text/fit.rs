@@ -58,8 +58,8 @@ pub(in crate::assembly) fn draft_of<'a>(
         return Err(refusal_of(old, message));
     }
 
-    let Assembled { bytes, statements, symbolic, links, alignment, .. } = assembled;
-    let mut text = FromText { source, statements, symbolic, directives: None };
+    let Assembled { bytes, statements, symbolic, instructions, links, alignment, .. } = assembled;
+    let mut text = FromText { source, statements, symbolic, instructions, directives: None };
     let mut new_descriptor = None;
     if let Some(block) = outline.blocks.get(name) {
         let Some(descriptor) = descriptor_of(old) else {

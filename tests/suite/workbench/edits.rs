@@ -43,6 +43,17 @@ fn unchanged_text_gives_the_same_bytes() {
     }
 }
 
+/// An `s_call_b64` to the next instruction, whose register pair starts at an odd number.
+#[test]
+fn a_branch_that_assembly_cannot_write_keeps_its_bits_and_its_place() {
+    let file = fixture("hsa/mix-v5.co");
+    let odd = with_bytes_at(&file, position(&file, &code_of(&file, "mix")), &[0, 0, 0xbb, 0xba]);
+    let text = printed(&odd, "mix");
+    assert!(with_text(&odd, "mix", &text).unwrap().1 == odd);
+    let text = edited(&printed(&file, "mix"), "s_barrier", "&\n.long 0xbabb0000");
+    assert_refused_at(&file, "mix", &text, "0xbabb0000", "may be stale");
+}
+
 #[test]
 fn a_text_as_people_save_it_means_the_same() {
     let file = fixture("hsa/mix-gfx1030.co");
