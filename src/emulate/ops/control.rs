@@ -7,13 +7,13 @@ use crate::emulate::fault::Cause;
 use crate::emulate::registers::Registers;
 use crate::emulate::wave::{Context, Status};
 use crate::isa::Op::{self, *};
+use crate::isa::gcn::MSG_DEALLOC_VGPRS;
 use crate::target::Family;
 
 /// The number of the barrier that all the waves of a work-group share, on gfx12.
 const GROUP_BARRIER: i16 = -1;
 
-const MSG_INTERRUPT: u16 = 1;
-const MSG_DEALLOC_VGPRS: u16 = 3;
+const MSG_INTERRUPT: u32 = 1;
 const MSG_RTN_GET_DOORBELL: u64 = 128;
 const MSG_RTN_GET_REALTIME: u64 = 131;
 
@@ -51,7 +51,7 @@ pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
     if is_hint(decoded.op) {
         return nothing();
     }
-    let distance = 4 * i64::from(decoded.immediate() as i16);
+    let distance = 4 * i64::from(decoded.inst.control_operand() as i16);
     if let Some(is_taken) = branch_condition(decoded.op) {
         return action(move |context| {
             let state = &mut context.wave.state;
@@ -77,7 +77,7 @@ pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
             Ok(())
         }),
         STrap | SCodeEnd => action(|_| Err(Cause::Trap.into())),
-        SSethalt if decoded.immediate() & 1 == 0 => nothing(),
+        SSethalt if decoded.inst.control_operand() & 1 == 0 => nothing(),
         SSethalt => action(|_| Err(Cause::Trap.into())),
         SBarrier | SBarrierSignal | SBarrierSignalIsfirst | SBarrierWait => plan_barrier(decoded),
         SSendmsg | SSendmsgRtnB32 | SSendmsgRtnB64 => plan_message(decoded),
@@ -132,7 +132,7 @@ fn signal(context: &mut Context<'_>) {
 
 fn plan_message(decoded: &Decoded) -> Option<Action> {
     if decoded.op == SSendmsg {
-        return match decoded.immediate() {
+        return match decoded.inst.control_operand() {
             MSG_INTERRUPT => action(|_| Err(Cause::Interrupt.into())),
             MSG_DEALLOC_VGPRS if decoded.family >= Family::Gfx11 => action(|context| {
                 context.wave.state.has_vectors = false;

@@ -190,9 +190,4 @@ impl Decoded {
     pub fn has_destination(&self) -> bool {
         self.operands.first().is_some_and(|operand| operand.is_written)
     }
-
-    /// The low 16 bits of its first word, where SOPP, SOPK and DS keep a number.
-    pub fn immediate(&self) -> u16 {
-        self.inst.padded_words()[0] as u16
-    }
 }

@@ -68,7 +68,7 @@ impl Named {
 }
 
 pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
-    let immediate = u32::from(decoded.immediate());
+    let immediate = decoded.inst.control_operand();
     match decoded.op {
         SGetregB32 => plan_read(decoded),
         SSetregB32 | SSetregImm32B32 => plan_write(decoded),

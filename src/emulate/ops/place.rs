@@ -2,15 +2,14 @@
 
 use crate::emulate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::emulate::registers::{Lanes, Location, Registers, joined};
+use crate::isa::gcn::read_only::{EXECZ, VCCZ};
 use crate::isa::{Operand, Register, RegisterFile, Value};
 
-/// The codes of the values that can only be read.
+/// The codes of the sources that give the ends of the two apertures.
 const SHARED_BASE: u16 = 235;
 const SHARED_LIMIT: u16 = 236;
 const PRIVATE_BASE: u16 = 237;
 const PRIVATE_LIMIT: u16 = 238;
-const VCCZ: u16 = 251;
-const EXECZ: u16 = 252;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {

@@ -23,6 +23,7 @@ pub mod modifier;
 mod named_enum;
 mod number;
 mod port;
+pub(crate) mod read_only;
 mod sequence;
 mod tables;
 #[cfg(test)]
@@ -45,6 +46,8 @@ pub(crate) use encode::encoder::encode;
 pub(crate) use encode::from_op::{Operation, encode_operands};
 pub(crate) use immediate::delay::{Delay, Dependency};
 pub(crate) use immediate::hardware_register::HardwareRegister;
+#[cfg(feature = "emulator")]
+pub(crate) use immediate::message::MSG_DEALLOC_VGPRS;
 pub(crate) use immediate::wait::{WaitCount, WaitCounter};
 pub(crate) use machine::Machine;
 pub(crate) use mnemonic::{Absent, PAIR_JOIN, mnemonics, rows_named};

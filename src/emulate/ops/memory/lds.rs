@@ -29,7 +29,7 @@ impl Addressing {
         let index = usize::from(decoded.has_destination());
         Some(Self {
             base: if has_address { Some(decoded.place(index)?) } else { None },
-            offset: decoded.immediate().into(),
+            offset: decoded.inst.control_operand(),
             verb: if decoded.has_destination() { Verb::Reads } else { Verb::Writes },
             bytes,
             is_gfx8: decoded.family == Family::Gfx8,

@@ -10,7 +10,7 @@ use crate::isa::Op::*;
 use crate::target::Family;
 
 pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
-    let offset = u32::from(decoded.immediate());
+    let offset = decoded.inst.control_operand();
     // On gfx10 and gfx11, a wave of 64 permutes each of its halves by itself. Source: LLVM's
     // `supportsWaveWideBPermute`.
     let is_by_halves = matches!(decoded.family, Family::Gfx10 | Family::Gfx11);
@@ -135,7 +135,7 @@ fn plan_transpose(decoded: &Decoded, bits: usize) -> Option<Action> {
 /// Changes the counter at M0 by the number of active lanes, which all get its old value.
 fn plan_counter(decoded: &Decoded, change: fn(u32, u32) -> u32) -> Option<Action> {
     let destination = decoded.row(0)?;
-    let offset = u32::from(decoded.immediate());
+    let offset = decoded.inst.control_operand();
     action(move |context| {
         let exec = context.registers().exec();
         let address = Address::Lds((context.registers().scalars[M0] & 0xffff) + offset);

@@ -7,14 +7,10 @@ use crate::emulate::float::{F16, Float, Format};
 use crate::emulate::ops::decoded::{Decoded, Flags};
 use crate::emulate::ops::place::Place;
 use crate::emulate::registers::{SCC, VCC};
-use crate::isa::gcn::Encoding;
 use crate::isa::gcn::modifier::{OutputScale, SdwaSelect, SdwaUnused};
+use crate::isa::gcn::{Encoding, Inst};
 use crate::isa::{Half, Op, Operand, RegisterFile, Value};
 use crate::target::Family;
-
-/// The place of `op_sel` in the first word of VOP3, and that of the destination's bit in it.
-const OP_SEL_SHIFT: u32 = 11;
-const DESTINATION_BIT: usize = 3;
 
 /// Which part of an instruction's work a formula does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -225,7 +221,7 @@ impl Wiring<'_> {
             (_, 8) => Field::byte(self.vop3_op_sel()?.0 >> 2),
             (_, 16) if own_half.is_some() => Field::half(own_half == Some(Half::High)),
             (_, 16) => {
-                let is_high = self.vop3_op_sel()?.has(DESTINATION_BIT);
+                let is_high = self.vop3_op_sel()?.has(Inst::DESTINATION_OP_SEL);
                 if !is_high && !self.decoded.inst.keeps_high_half() {
                     rest = SdwaUnused::Pad;
                 }
@@ -243,10 +239,7 @@ impl Wiring<'_> {
     /// A bit for each source and then one for the destination, whichever of them the text shows. `None`
     /// where a bit is set that the GPU may not obey.
     fn vop3_op_sel(&self) -> Option<Flags> {
-        if !self.is_encoded_as(Encoding::Vop3) {
-            return Some(Flags::default());
-        }
-        let bits = (self.decoded.inst.padded_words()[0] >> OP_SEL_SHIFT) as u8 & 0xf;
+        let bits = self.decoded.inst.op_sel_bits();
         let is_obeyed =
             self.decoded.modifiers.op_sel.is_some() || self.decoded.family >= Family::Gfx11;
         if bits == 0 || is_obeyed { Some(Flags(bits)) } else { None }

@@ -17,7 +17,7 @@ impl Inst {
         Self::new(Operation::Single(op), &[operand], &[], machine).ok()
     }
 
-    /// The low 16 bits of a control instruction, which are its operand.
+    /// The low 16 bits of its first word, where SOPP and SOPK keep their number and DS its offset.
     #[inline]
     pub fn control_operand(&self) -> u32 {
         self.words[0] & 0xffff

@@ -3,11 +3,14 @@
 //! Their meanings are those of LLVM's AMDGPUModifierSyntax.
 
 use crate::isa::Half;
-use crate::isa::gcn::Inst;
+use crate::isa::field::{Field, bits};
 use crate::isa::gcn::modifier::{
     DppControl, Modifier, OperandFlags, SdwaSelect, SdwaUnused, TemporalHint,
 };
+use crate::isa::gcn::{Encoding, Inst};
 
+/// Where the first word of VOP3 has `op_sel`.
+const OP_SEL: Field = bits(11, 14);
 /// A DPP mask that leaves out no row or bank.
 const FULL_MASK: u8 = 0xf;
 
@@ -109,6 +112,20 @@ impl Controls {
     /// What `op_sel` picks for the destination, whose flag is the last.
     pub fn destination_half(&self) -> Half {
         half_for(self.op_sel.is_some_and(|flags| flags.iter().last() == Some(true)))
+    }
+}
+
+impl Inst {
+    /// The place of the destination's bit in [`op_sel_bits`](Self::op_sel_bits).
+    pub const DESTINATION_OP_SEL: usize = 3;
+
+    /// VOP3's bit of `op_sel` for each of three sources and then for the destination, whichever of them
+    /// the text shows. It is 0 in any other encoding.
+    pub fn op_sel_bits(&self) -> u8 {
+        if self.encoding() != Some(Encoding::Vop3) {
+            return 0;
+        }
+        OP_SEL.get(self.padded_words()[0]) as u8
     }
 }
 

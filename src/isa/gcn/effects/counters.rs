@@ -140,7 +140,7 @@ impl Subject<'_> {
 
     pub fn waits(&self) -> Vec<Wait> {
         if self.encoding == Encoding::Vinterp {
-            return single_wait(Counter::Export, self.controls.wait_exp.into());
+            return self.single_wait(Counter::Export, self.controls.wait_exp.into());
         }
         match self.op {
             // AMD's manual for RDNA 4 has it ignore its operand.
@@ -149,11 +149,19 @@ impl Subject<'_> {
             Op::SWaitcnt | Op::SWaitLoadcntDscnt | Op::SWaitStorecntDscnt => self.combined_waits(),
             op => match only_counter_waited_for(op) {
                 Some(counter) if !self.adds_register_to_count() => {
-                    single_wait(counter, self.immediate())
+                    self.single_wait(counter, self.inst.control_operand())
                 }
                 _ => Vec::new(),
             },
         }
+    }
+
+    /// A counter never passes its capacity, so a wait for that count or more waits for nothing.
+    fn single_wait(&self, counter: Counter, at_most: u32) -> Vec<Wait> {
+        if at_most >= counter.capacity(self.machine.family).into() {
+            return Vec::new();
+        }
+        vec![Wait { counter, at_most: at_most as u8 }]
     }
 
     fn combined_waits(&self) -> Vec<Wait> {
@@ -190,16 +198,6 @@ impl Subject<'_> {
     fn adds_register_to_count(&self) -> bool {
         self.inst.register_at(0).is_some_and(|register| register.file != RegisterFile::Null)
     }
-}
-
-/// A counter never passes its largest value, so a wait for that one or more waits for nothing.
-fn single_wait(counter: Counter, at_most: u16) -> Vec<Wait> {
-    let largest = match counter {
-        Counter::Export | Counter::Bvh => 7,
-        Counter::Km => 31,
-        _ => 63,
-    };
-    if at_most < largest { vec![Wait { counter, at_most: at_most as u8 }] } else { Vec::new() }
 }
 
 fn only_counter_waited_for(op: Op) -> Option<Counter> {

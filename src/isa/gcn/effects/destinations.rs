@@ -2,7 +2,7 @@
 
 use super::controls::half_with;
 use super::corrections::{self, Destination};
-use super::subject::{DESTINATION_OP_SEL, Subject, Uses, part_of};
+use super::subject::{Subject, Uses, part_of};
 use crate::isa::gcn::modifier::{Modifier, SdwaSelect};
 use crate::isa::gcn::{Class, Fact, Inst};
 use crate::isa::{Access, Half, Operand, Register};
@@ -176,7 +176,7 @@ impl Subject<'_> {
 
     /// The half that gets a 16-bit result, unless that is in doubt.
     fn result_half(&self) -> Option<Half> {
-        if self.hides_op_sel(DESTINATION_OP_SEL) {
+        if self.hides_op_sel(Inst::DESTINATION_OP_SEL) {
             return None;
         }
         Some(self.controls.destination_half())

@@ -8,7 +8,7 @@ const WORD_BYTES: i64 = 4;
 /// Where a branch with the offset 0x3f goes, from its own start.
 const OFFSET_3F_DISTANCE: i64 = WORD_BYTES + 0x3f * WORD_BYTES;
 /// The operand of the `s_trap` with which a kernel aborts.
-const TRAP_ABORT: u32 = 2;
+pub(super) const TRAP_ABORT: u32 = 2;
 /// gfx90a gives out vector registers in blocks of this many.
 const VGPR_BLOCK: u16 = 8;
 /// The size of an image instruction whose addresses are in a row.

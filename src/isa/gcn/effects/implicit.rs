@@ -1,7 +1,9 @@
 //! The registers that an instruction uses without naming them.
 
 use super::corrections::{self, Implicit};
+use super::errata::TRAP_ABORT;
 use super::subject::{Subject, Uses};
+use crate::isa::gcn::immediate::message::MSG_DEALLOC_VGPRS;
 use crate::isa::gcn::{Class, Encoding, HardwareRegister};
 use crate::isa::{Access, Operand, Register, RegisterFile};
 use crate::target::Family;
@@ -16,15 +18,12 @@ const STATE_PRIV: u8 = 4;
 /// From gfx10 on.
 const FLAT_SCRATCH_HALVES: [u8; 2] = [20, 21];
 
-/// From gfx11 on.
-const MSG_DEALLOC_VGPRS: u16 = 3;
 /// Before gfx11, MSG_GET_DOORBELL and MSG_GET_DDID answer in EXEC, where trap handlers poll for it.
-const MESSAGES_INTO_EXEC: [u16; 2] = [10, 11];
-const MESSAGE_BITS_BEFORE_GFX11: u16 = 0xf;
+const MESSAGES_INTO_EXEC: [u32; 2] = [10, 11];
+const MESSAGE_BITS_BEFORE_GFX11: u32 = 0xf;
 
-const TRAP_BREAKPOINT: u16 = 1;
-const TRAP_ABORT: u16 = 2;
-const TRAP_DEBUG: u16 = 3;
+const TRAP_BREAKPOINT: u32 = 1;
+const TRAP_DEBUG: u32 = 3;
 const QUEUE_POINTER: Register = Register::new(RegisterFile::Scalar, 0, 2);
 const BREAKPOINT_ARGUMENT: Register = Register::new(RegisterFile::Vector, 0, 1);
 const TRAP_RETURN_ADDRESS: Register = Register::new(RegisterFile::Trap, 0, 2);
@@ -62,7 +61,8 @@ impl Subject<'_> {
         match kind {
             Implicit::AlwaysReadsM0 => true,
             Implicit::Message => {
-                self.machine.family < Family::Gfx11 || self.immediate() != MSG_DEALLOC_VGPRS
+                self.machine.family < Family::Gfx11
+                    || self.inst.control_operand() != MSG_DEALLOC_VGPRS
             }
             _ if self.class == Class::Lds => {
                 self.machine.family < Family::Gfx9 || self.controls.has_gds
@@ -144,7 +144,7 @@ impl Subject<'_> {
     }
 
     fn answers_in_exec(&self) -> bool {
-        let message = self.immediate() & MESSAGE_BITS_BEFORE_GFX11;
+        let message = self.inst.control_operand() & MESSAGE_BITS_BEFORE_GFX11;
         self.machine.family < Family::Gfx11 && MESSAGES_INTO_EXEC.contains(&message)
     }
 
@@ -153,7 +153,7 @@ impl Subject<'_> {
     /// only one whose trap 1 has arguments, has no gfx10.
     fn add_trap(&self, uses: &mut Uses) {
         let family = self.machine.family;
-        match self.immediate() {
+        match self.inst.control_operand() {
             TRAP_BREAKPOINT if family < Family::Gfx10 => {
                 uses.add(QUEUE_POINTER, Access::Read);
                 uses.add(BREAKPOINT_ARGUMENT, Access::Read);

@@ -3,20 +3,9 @@
 use super::controls::Controls;
 use super::corrections;
 use crate::isa::gcn::decode::register::LDS_DIRECT;
-use crate::isa::gcn::{Class, Encoding, Fact, Inst, Machine, Op};
+use crate::isa::gcn::{Class, Encoding, Fact, Inst, Machine, Op, read_only};
 use crate::isa::{Access, Half, Register, RegisterFile, Use};
 use crate::target::Trait;
-
-/// The codes of the read-only sources whose values come from a register.
-const SRC_VCCZ: u16 = 251;
-const SRC_EXECZ: u16 = 252;
-/// The codes from this one on are sources that no instruction can write.
-const FIRST_READ_ONLY: u16 = 128;
-
-/// The bit of a long vector encoding with the `op_sel` of source 0. Sources 1 and 2 follow.
-const FIRST_OP_SEL_BIT: usize = 11;
-/// The place of the destination's bit among those.
-pub(super) const DESTINATION_OP_SEL: usize = 3;
 
 /// A valid instruction whose effects are being worked out.
 #[derive(Clone, Copy, Debug)]
@@ -48,20 +37,13 @@ impl<'a> Subject<'a> {
     /// Whether a bit of `op_sel` is set although LLVM gives the operation no such modifier. The GPU may
     /// or may not obey it.
     pub fn hides_op_sel(&self, place: usize) -> bool {
-        self.controls.op_sel.is_none()
-            && self.encoding == Encoding::Vop3
-            && self.inst.padded_words()[0] >> (FIRST_OP_SEL_BIT + place) & 1 != 0
+        self.controls.op_sel.is_none() && self.inst.op_sel_bits() >> place & 1 != 0
     }
 
     /// The moves to and from accumulation registers run on the matrix unit too, but obey EXEC.
     pub fn is_matrix_product(&self) -> bool {
         self.class == Class::Matrix
             && !matches!(self.op, Op::VAccvgprReadB32 | Op::VAccvgprWriteB32 | Op::VAccvgprMovB32)
-    }
-
-    /// The 16 bits of a control instruction's own number, or of one such as `s_waitcnt_vscnt`'s.
-    pub fn immediate(&self) -> u16 {
-        self.inst.padded_words()[0] as u16
     }
 
     /// How it reads a register at this place in the text.
@@ -140,10 +122,10 @@ impl Uses {
     #[inline]
     pub fn add(&mut self, register: Register, access: Access) {
         let register = match (register.file, register.first) {
-            (RegisterFile::Other, SRC_VCCZ) => self.machine.lane_mask(RegisterFile::Vcc),
-            (RegisterFile::Other, SRC_EXECZ) => self.machine.lane_mask(RegisterFile::Exec),
+            (RegisterFile::Other, read_only::VCCZ) => self.machine.lane_mask(RegisterFile::Vcc),
+            (RegisterFile::Other, read_only::EXECZ) => self.machine.lane_mask(RegisterFile::Exec),
             (RegisterFile::Other, LDS_DIRECT) => self.machine.all_of(RegisterFile::M0),
-            (RegisterFile::Other, FIRST_READ_ONLY..) | (RegisterFile::Null, _) => return,
+            (RegisterFile::Other, read_only::FIRST..) | (RegisterFile::Null, _) => return,
             _ => register,
         };
         self.list.push(Use { register, access });

@@ -9,6 +9,9 @@ const STREAM: Field = bits(8, 9);
 /// From gfx11 on, a message is its id alone.
 const WIDE_ID: Field = bits(0, 7);
 
+/// From gfx11 on, the message with which a wave gives back its vector registers.
+pub(crate) const MSG_DEALLOC_VGPRS: u32 = 3;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Message {
     pub id: u8,
