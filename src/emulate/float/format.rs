@@ -178,8 +178,17 @@ impl Format {
     }
 }
 
+/// The value of a scale in the format E8M0, which is only the exponent of a 32-bit float.
+#[inline]
+pub(crate) fn scale_factor(exponent: u8) -> f64 {
+    if exponent == u8::MAX {
+        return f64::NAN;
+    }
+    power_of_two(i32::from(exponent) - Format::F32.bias)
+}
+
 /// For an exponent from -1022 to 1023.
 #[inline(always)]
-pub(crate) fn power_of_two(exponent: i32) -> f64 {
+pub(super) fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }

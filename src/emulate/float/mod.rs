@@ -7,5 +7,5 @@ mod mode;
 mod tests;
 
 pub(super) use arithmetic::{Bf16, F16, Float, exact_sum};
-pub(super) use format::{Direction, Format, Rounding, power_of_two};
+pub(super) use format::{Direction, Format, Rounding, scale_factor};
 pub(super) use mode::Mode;

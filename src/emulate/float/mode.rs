@@ -11,6 +11,9 @@ impl Mode {
     /// The lowest bits of FP_ROUND and FP_DENORM.
     pub const ROUND_SHIFT: u32 = 0;
     pub const DENORM_SHIFT: u32 = 4;
+    /// All the bits of each. With every one of the second set, no denormal is flushed.
+    pub const ROUNDING: u32 = 0xf << Self::ROUND_SHIFT;
+    pub const DENORMALS: u32 = 0xf << Self::DENORM_SHIFT;
     /// `clamp` turns NaN into 0.
     pub const DX10_CLAMP: u32 = 1 << 8;
     /// A signalling NaN is not passed over by a minimum or a maximum.
@@ -45,6 +48,11 @@ impl Mode {
     /// For the conversions that round to nearest whatever the mode says.
     pub fn nearest_narrow(self) -> Rounding {
         Rounding { saturates: self.has(Self::FP16_OVFL), ..Rounding::NEAREST }
+    }
+
+    #[inline]
+    pub fn keeps_all_denormals(self) -> bool {
+        self.0 & Self::DENORMALS == Self::DENORMALS
     }
 
     #[inline]

@@ -12,9 +12,6 @@ use crate::emulate::step::Step;
 use crate::isa::{Class, Instruction};
 use crate::position::Address;
 
-/// The fast path is taken only when no denormal is flushed.
-const KEEPS_DENORMALS: u32 = 0xf << Mode::DENORM_SHIFT;
-
 #[test]
 fn the_fast_path_agrees_with_the_general_one() {
     let mut values = Values::new();
@@ -34,7 +31,8 @@ fn the_fast_path_agrees_with_the_general_one() {
         for &(_, inst) in group.iter().filter(|(_, inst)| inst.class() == Some(Class::Vector)) {
             let step = Step::new(inst, Address::new(0), processor, Allowance::ALL);
             start.set_pair(EXEC, u64::from(values.word()) << 32 | u64::from(values.word()));
-            let mode = values.word() & FLOAT_MODES | KEEPS_DENORMALS;
+            // The fast path is taken only when no denormal is flushed.
+            let mode = values.word() & FLOAT_MODES | Mode::DENORMALS;
             let mut outcomes = Vec::new();
             for (bench, indexing) in benches.iter_mut().zip([0, Mode::GPR_IDX_EN]) {
                 start.mode = Mode(mode | indexing);

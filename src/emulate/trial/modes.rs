@@ -9,12 +9,10 @@ use crate::isa::gcn::{HardwareRegister, Inst};
 use crate::isa::{Flow, Op};
 use crate::program::{Kernel, Object};
 
-const ROUNDING: u32 = 0xf << Mode::ROUND_SHIFT;
-const DENORMALS: u32 = 0xf << Mode::DENORM_SHIFT;
 pub(super) const FLOAT_MODES: u32 =
-    ROUNDING | DENORMALS | Mode::DX10_CLAMP | Mode::IEEE | Mode::FP16_OVFL;
+    Mode::ROUNDING | Mode::DENORMALS | Mode::DX10_CLAMP | Mode::IEEE | Mode::FP16_OVFL;
 /// What LLVM takes a helper to be called with.
-const USUAL_IN_HELPERS: u32 = DENORMALS | Mode::DX10_CLAMP | Mode::IEEE;
+const USUAL_IN_HELPERS: u32 = Mode::DENORMALS | Mode::DX10_CLAMP | Mode::IEEE;
 
 /// The float modes that some code may run in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +41,7 @@ impl ObjectModes {
                 self.by_kernels.get_or_init(|| changed_by_kernels(object).unwrap_or(FLOAT_MODES));
             return Modes {
                 usual: USUAL_IN_HELPERS,
-                varying: DENORMALS | by_helpers() | by_kernels,
+                varying: Mode::DENORMALS | by_helpers() | by_kernels,
             };
         };
         let mut varying = 0;
@@ -89,8 +87,8 @@ fn set_in(function: Kernel<'_>) -> Option<u32> {
 
 fn set_by(inst: &Inst) -> u32 {
     match inst.op() {
-        Some(Op::SRoundMode) => ROUNDING,
-        Some(Op::SDenormMode) => DENORMALS,
+        Some(Op::SRoundMode) => Mode::ROUNDING,
+        Some(Op::SDenormMode) => Mode::DENORMALS,
         Some(Op::SSetregB32 | Op::SSetregImm32B32) => match inst.hardware_register() {
             Some(HardwareRegister { id: HardwareRegister::MODE, offset, width }) => {
                 u32::MAX >> (32 - width) << offset & FLOAT_MODES

@@ -10,7 +10,7 @@ mod shape;
 use super::decoded::Decoded;
 use super::place::Place;
 use super::{Action, action};
-use crate::emulate::float::{Format, Rounding, power_of_two};
+use crate::emulate::float::{Format, Rounding, scale_factor};
 use crate::emulate::registers::{Registers, joined};
 use crate::isa::Value;
 use crate::target::GpuSet;
@@ -163,8 +163,7 @@ impl Scales {
         for (index, element) in elements.iter_mut().enumerate() {
             let lane = index / shape.depth + shape.side * (index % shape.depth / SHARED_BY);
             let exponent = (self.place.in_lane(registers, lane) >> (8 * self.byte)) as u8;
-            *element *=
-                if exponent == 0xff { f64::NAN } else { power_of_two(i32::from(exponent) - 127) };
+            *element *= scale_factor(exponent);
         }
     }
 }

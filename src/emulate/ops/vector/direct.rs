@@ -9,9 +9,6 @@ use crate::emulate::ops::place::Place;
 use crate::emulate::ops::{Action, action};
 use crate::emulate::wave::Context;
 
-/// The bits of the mode that are set when no denormal is flushed.
-const KEEPS_DENORMALS: u32 = 0xf << Mode::DENORM_SHIFT;
-
 const MOST_UNIFORMS: usize = 2;
 
 /// A source that is the same in all lanes.
@@ -39,7 +36,7 @@ pub(super) fn plan(general: Lanewise) -> Option<Action> {
     let Some(direct) = direct else { return Some(general) };
     action(move |context| {
         let mode = context.registers().mode;
-        let flushes = direct.has_floats && mode.0 & KEEPS_DENORMALS != KEEPS_DENORMALS;
+        let flushes = direct.has_floats && !mode.keeps_all_denormals();
         if flushes || mode.has(Mode::GPR_IDX_EN) {
             return general(context);
         }

@@ -2,7 +2,7 @@
 
 use super::conversions::packed;
 use super::formula::{Denormals, Formula, Input, Output, Pair, Real, formula};
-use crate::emulate::float::{Bf16, Direction, F16, Float, Format, Mode, Rounding, power_of_two};
+use crate::emulate::float::{Bf16, Direction, F16, Float, Format, Mode, Rounding, scale_factor};
 use crate::emulate::ops::decoded::{Decoded, Processor};
 use crate::emulate::registers::joined;
 use crate::isa::Op::{self, *};
@@ -76,10 +76,7 @@ impl Two for u16 {
 
 /// Only the exponent of a scale counts, as an E8M0 number.
 fn factor(scale: f32) -> f64 {
-    match scale.biased_exponent() {
-        0xff => f64::NAN,
-        exponent => power_of_two(exponent - 127),
-    }
+    scale_factor(scale.biased_exponent() as u8)
 }
 
 fn singles(values: [f64; 2]) -> u64 {
