@@ -52,6 +52,15 @@ fn ids_in(sides: [u32; 3], number: u64) -> [u32; 3] {
     [number % x, number / x % y, number / x / y].map(|id| id as u32)
 }
 
+/// A work-item's ids in one word, with ten bits for each and X lowest.
+fn packed_ids(ids: &[u32]) -> u32 {
+    let mut packed = 0;
+    for (axis, id) in ids.iter().enumerate() {
+        packed |= id << (10 * axis);
+    }
+    packed
+}
+
 /// The MODE register of a kernel's waves when they start.
 pub(crate) fn mode_of(start_up: &StartUp) -> Mode {
     let mut mode = Mode(start_up.float_mode);
@@ -250,7 +259,7 @@ impl Dispatch {
         for lane in 0..items {
             let ids = &ids_in(sides, first + lane as u64)[..self.start_up.item_ids];
             if is_packed {
-                registers.rows[0][lane] = ids.iter().rev().fold(0, |packed, id| packed << 10 | id);
+                registers.rows[0][lane] = packed_ids(ids);
                 continue;
             }
             for (row, &id) in registers.rows.iter_mut().zip(ids) {

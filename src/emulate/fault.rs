@@ -6,6 +6,7 @@ use crate::error::{Error, Remedy};
 use crate::isa::{Counter, Instruction, Register};
 use crate::position::Address;
 use crate::target::Gpu;
+use crate::text::counted;
 
 /// Why a launch gave no result. After either, every buffer is as it was.
 #[derive(Debug, thiserror::Error)]
@@ -132,8 +133,7 @@ pub(crate) struct Reach {
 impl Display for Reach {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = if self.verb == Verb::Reads { "reads" } else { "writes" };
-        let unit = if self.bytes == 1 { "byte" } else { "bytes" };
-        write!(f, "it {verb} {} {unit} at {:#x}", self.bytes, self.address)
+        write!(f, "it {verb} {} at {:#x}", counted(self.bytes, "byte"), self.address)
     }
 }
 

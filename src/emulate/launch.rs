@@ -116,17 +116,13 @@ impl<'a> Launch<'a> {
             )
             .map_err(|mismatch| self.refuse_arguments(&described, &mismatch))?,
         };
-        let kernarg =
-            Kernarg::of(&signature, arguments, described.fixed_lds + u64::from(self.dynamic_lds))
-                .map_err(|mismatch| self.refuse_arguments(&described, &mismatch))?;
+        let kernarg = Kernarg::of(&signature, arguments, self.lds_bytes(&described))
+            .map_err(|mismatch| self.refuse_arguments(&described, &mismatch))?;
         let mut buffers = Vec::new();
         for (index, argument) in arguments.iter().enumerate() {
             if let Some(bytes) = argument.contents() {
-                buffers.push(writable(
-                    address_of_buffer(index),
-                    bytes,
-                    format!("argument {}", index + 1),
-                ));
+                let name = format!("argument {}", index + 1);
+                buffers.push(writable(address_of_buffer(index), bytes, name));
             }
         }
         let finished = self.execute(described, kernarg, buffers)?;
@@ -147,19 +143,14 @@ impl<'a> Launch<'a> {
     ) -> Result<Summary, RunError> {
         let described = self.describe()?;
         let signature = described.signature.clone().unwrap_or_default();
-        let kernarg = Kernarg::recorded(
-            &signature,
-            kernarg,
-            described.fixed_lds + u64::from(self.dynamic_lds),
-        )
-        .map_err(|mismatch| self.refuse_arguments(&described, &mismatch))?;
+        let kernarg = Kernarg::recorded(&signature, kernarg, self.lds_bytes(&described))
+            .map_err(|mismatch| self.refuse_arguments(&described, &mismatch))?;
         let mut buffers = Vec::new();
         for Mapping { address, bytes, .. } in memory.iter() {
             let last = address.saturating_add(bytes.len() as u64);
             if Scratch::has_address(*address) || Scratch::has_address(last) || last >> 48 != 0 {
-                return Err(self
-                    .refuse(format!("memory cannot lie at {address:#x}; move it"))
-                    .into());
+                let message = format!("memory cannot lie at {address:#x}; move it");
+                return Err(self.refuse(message).into());
             }
             buffers.push(writable(*address, bytes, format!("the memory at {address:#x}")));
         }
@@ -170,16 +161,19 @@ impl<'a> Launch<'a> {
         Ok(finished.summary)
     }
 
+    /// The LDS of a work-group, before the arguments add to it.
+    fn lds_bytes(&self, described: &Description) -> u64 {
+        described.fixed_lds + u64::from(self.dynamic_lds)
+    }
+
     fn describe(&self) -> Result<Description> {
         let object = self.kernel.object;
         let target = object.known_target()?;
-        let unsupported = |message: &str| self.error(ErrorKind::Unsupported, message);
         let Some(processor) =
             self.kernel.machine()?.and_then(|machine| Processor::new(machine, Some(target)))
         else {
-            return Err(unsupported(&format!(
-                "it is for {target}, and the emulator runs gfx801 to gfx1201"
-            )));
+            let message = format!("it is for {target}, and the emulator runs gfx801 to gfx1201");
+            return Err(self.error(ErrorKind::Unsupported, message));
         };
         if self.kernel.is_helper() {
             return Err(self.refuse("it is a helper function; launch a kernel that calls it"));
@@ -187,7 +181,8 @@ impl<'a> Launch<'a> {
         let (Some(version), Some(descriptor)) =
             (object.code_object_version(), self.kernel.function.descriptor)
         else {
-            return Err(unsupported("only the kernels of HSA code objects can be launched"));
+            let message = "only the kernels of HSA code objects can be launched";
+            return Err(self.error(ErrorKind::Unsupported, message));
         };
         let start_up = StartUp::read(&object.buffer()[descriptor..], version, target.gpu());
         let signature = Signature::find(

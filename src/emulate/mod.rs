@@ -1,4 +1,4 @@
-//! Runs compute kernels for gfx803 to gfx1201 on the CPU.
+//! Runs compute kernels for gfx801 to gfx1201 on the CPU.
 //!
 //! ```
 //! use amdpatch::Program;

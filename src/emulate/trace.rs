@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::fault::WaveId;
-use super::registers::{Registers, each_lane};
+use super::registers::{Registers, each_lane, joined};
 use crate::isa::{Instruction, Register};
 
 pub(crate) type Tracer<'t> = dyn FnMut(&Executed<'_>) + 't;
@@ -65,11 +65,8 @@ impl Display for Executed<'_> {
             if register.is_per_lane() {
                 self.write_lanes(f, words)?;
             } else {
-                write!(
-                    f,
-                    "{:#x}",
-                    words.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word))
-                )?;
+                let high = words.get(1).copied().unwrap_or(0);
+                write!(f, "{:#x}", joined(words[0], high))?;
             }
         }
         Ok(())

@@ -83,6 +83,7 @@ impl Product {
             let plain = matrix(3, Element::Unsigned(2), layout.indexes(set.into()))?;
             indexes = Some(Matrix { is_negated: false, ..plain });
         }
+        // The result can be written only to vector or accumulation registers.
         decoded.row(0)?;
         Some(Self {
             shape,

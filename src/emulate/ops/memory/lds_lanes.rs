@@ -10,25 +10,18 @@ use crate::isa::Op::*;
 use crate::target::Family;
 
 pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
-    let offset = decoded.inst.control_operand();
-    // On gfx10 and gfx11, a wave of 64 permutes each of its halves by itself. Source: LLVM's
-    // `supportsWaveWideBPermute`.
-    let is_by_halves = matches!(decoded.family, Family::Gfx10 | Family::Gfx11);
-    let reach = if is_by_halves { 32 } else { decoded.processor.lanes() };
-    let addressed = |row: usize| {
-        move |registers: &Registers, lane: usize| {
-            lane / reach * reach
-                + registers.rows[row][lane].wrapping_add(offset) as usize / 4 % reach
-        }
-    };
     match decoded.op {
         DsGwsBarrier => plan_grid_barrier(decoded),
         _ if decoded.modifiers.goes_to_gds => None,
-        DsBpermuteB32 | DsBpermuteFiB32 => plan_gather(decoded, 2, addressed(decoded.row(1)?)),
-        DsPermuteB32 => plan_scatter(decoded, addressed(decoded.row(1)?)),
+        DsBpermuteB32 | DsBpermuteFiB32 => {
+            let address = LaneAddress::of(decoded)?;
+            plan_gather(decoded, 2, move |registers, lane| address.lane_for(registers, lane))
+        }
+        DsPermuteB32 => plan_scatter(decoded),
         DsSwizzleB32 => {
+            let pattern = decoded.inst.control_operand() as usize;
             let family = decoded.family;
-            plan_gather(decoded, 1, move |_, lane| swizzled(offset as usize, lane, family))
+            plan_gather(decoded, 1, move |_, lane| swizzled(pattern, lane, family))
         }
         DsReadB64TrB16 => plan_transpose(decoded, 16),
         DsReadB64TrB8 => plan_transpose(decoded, 8),
@@ -36,6 +29,32 @@ pub(super) fn plan(decoded: &Decoded) -> Option<Action> {
         DsAppend => plan_counter(decoded, u32::wrapping_add),
         DsConsume => plan_counter(decoded, u32::wrapping_sub),
         _ => None,
+    }
+}
+
+/// The address of a permutation, which names a lane as if each had one word of LDS.
+#[derive(Clone, Copy, Debug)]
+struct LaneAddress {
+    row: usize,
+    offset: u32,
+    /// How many lanes can reach each other.
+    reach: usize,
+}
+
+impl LaneAddress {
+    fn of(decoded: &Decoded) -> Option<Self> {
+        // On gfx10 and gfx11, a wave of 64 permutes each of its halves by itself. Source: LLVM's
+        // `supportsWaveWideBPermute`.
+        let is_by_halves = matches!(decoded.family, Family::Gfx10 | Family::Gfx11);
+        let reach = if is_by_halves { 32 } else { decoded.processor.lanes() };
+        Some(Self { row: decoded.row(1)?, offset: decoded.inst.control_operand(), reach })
+    }
+
+    /// The lane that the address of `lane` names.
+    fn lane_for(self, registers: &Registers, lane: usize) -> usize {
+        let address = registers.rows[self.row][lane].wrapping_add(self.offset);
+        let first = lane / self.reach * self.reach;
+        first + address as usize / 4 % self.reach
     }
 }
 
@@ -82,10 +101,8 @@ fn plan_gather(
 }
 
 /// Each lane writes another. The highest wins, and a lane that none writes gets 0.
-fn plan_scatter(
-    decoded: &Decoded,
-    target_of: impl Fn(&Registers, usize) -> usize + Send + Sync + 'static,
-) -> Option<Action> {
+fn plan_scatter(decoded: &Decoded) -> Option<Action> {
+    let address = LaneAddress::of(decoded)?;
     let destination = decoded.row(0)?;
     let data = decoded.row(2)?;
     action(move |context| {
@@ -93,7 +110,7 @@ fn plan_scatter(
         let exec = registers.exec();
         let mut values = [0; MOST_LANES];
         for lane in each_lane(exec) {
-            values[target_of(registers, lane)] = registers.rows[data][lane];
+            values[address.lane_for(registers, lane)] = registers.rows[data][lane];
         }
         registers.set_lanes(destination, &values, exec);
         Ok(())

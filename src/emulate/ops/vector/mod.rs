@@ -1,9 +1,12 @@
 //! Vector arithmetic.
 //!
 //! Nearly every operation is a formula for one lane: a closure whose types say how its operands are read and
-//! its result is written. The tables of formulas are `integers`, `floats`, `division`, `conversions`,
-//! `small_floats`, `comparisons` and `dot_products`. `wiring` joins a formula to an instruction's operands
-//! and modifiers, `lanewise` runs it, and `direct` is a fast path for that. A packed, dual or scalar operation uses the formula of the plain one.
+//! its result is written. The tables of formulas are `integers`, `floats`, `min_max`, `division`, `conversions`,
+//! `small_floats`, `comparisons` and `dot_products`. A packed, dual or scalar operation uses the formula of
+//! the plain one.
+//!
+//! `wiring` joins a formula to an instruction's operands and modifiers, `lanewise` runs it, and `direct` is a
+//! fast path for that. `dpp` and `cross_lane` move values between lanes.
 
 mod comparisons;
 mod conversions;
