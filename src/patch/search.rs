@@ -101,13 +101,13 @@ impl Pattern {
             let Some((size, dead)) = self.match_at(&kernel.code()[start..], machine) else {
                 continue;
             };
-            if liveness
-                .as_ref()
-                .is_none_or(|liveness| self.are_dead_after(liveness, address, &dead))
+            if let Some(liveness) = &liveness
+                && !self.are_dead_after(liveness, address, &dead)
             {
-                addresses.push(address);
-                end_of_last_match = start + size;
+                continue;
             }
+            addresses.push(address);
+            end_of_last_match = start + size;
         }
         Ok(addresses)
     }
@@ -129,7 +129,7 @@ impl Pattern {
         dead: &[Register],
     ) -> bool {
         let Some(start) = liveness.function.body.index_at(address) else { return false };
-        dead.iter()
-            .all(|&register| liveness.is_dead_after(start..start + self.lines.len(), register))
+        let matched = start..start + self.lines.len();
+        dead.iter().all(|&register| liveness.is_dead_after(matched.clone(), register))
     }
 }

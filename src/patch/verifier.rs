@@ -54,8 +54,12 @@ impl Verifier {
 /// For the sites of a TeraScale kernel.
 pub(super) fn leave_untested(sites: &mut KernelSites) {
     for record in &mut sites.records {
-        record.verification = Some(Verification::Untested(Untested::OtherGpu.to_string().into()));
+        record.verification = Some(untested_for(&Untested::OtherGpu));
     }
+}
+
+fn untested_for(reason: &Untested) -> Verification {
+    Verification::Untested(reason.to_string().into())
 }
 
 impl FunctionVerifier<'_> {
@@ -65,15 +69,13 @@ impl FunctionVerifier<'_> {
         let differences = match self.compare(range.clone(), built) {
             Ok(differences) => differences,
             Err(untested) => {
-                self.verifications
-                    .insert(range.start, Verification::Untested(untested.to_string().into()));
+                self.verifications.insert(range.start, untested_for(&untested));
                 return outcome;
             }
         };
-        match differences
-            .iter()
-            .find(|difference| self.matters(difference.what, range.clone(), built))
-        {
+        let first_to_matter =
+            differences.iter().find(|one| self.matters(one.what, range.clone(), built));
+        match first_to_matter {
             Some(Difference { counterexample, .. }) => {
                 self.verifications.insert(range.start, Verification::Differs);
                 Rc::new(Outcome::Refused(format!("the two sides differ: {counterexample}")))
@@ -139,45 +141,62 @@ impl FunctionVerifier<'_> {
 
 /// The two sides, with where their branches go.
 fn sides_of(old: &[Inst], new: &[Inst], lineages: &[Lineage]) -> [Side; 2] {
-    let old_size = offset_of(old, old.len());
-    // The rewriter pads a shorter replacement, and moves the code after a longer one.
-    let growth = (offset_of(new, new.len()) - old_size).max(0);
-    let target_of = |side: &[Inst], position: usize| {
-        Some(offset_of(side, position) + side[position].branch_distance()?)
-    };
-    // A branch to the start of the site leaves it too, since either side would then run again.
-    let leaving = |target: i64, side: &[Inst]| match target {
-        _ if target == old_size => Landing::Inside(side.len()),
-        _ => Landing::Outside(target),
-    };
-    let within = |target: i64, side: &[Inst]| {
-        (1..side.len()).find(|&position| offset_of(side, position) == target).map(Landing::Inside)
-    };
-
     let mut old_landings = Vec::new();
     for position in 0..old.len() {
-        let target = target_of(old, position);
-        old_landings.push(target.map(|target| within(target, old).unwrap_or(leaving(target, old))));
+        old_landings.push(old_landing(old, position));
     }
     let mut new_landings = Vec::new();
     for position in 0..new.len() {
         let aim = lineages.get(position).map_or(Aim::AsWritten, |lineage| lineage.aim);
-        new_landings.push(match (target_of(new, position), aim) {
-            (None, _) => None,
-            (_, Aim::Label(label)) => Some(Landing::Inside(label)),
-            (_, Aim::TargetOf(original)) => {
-                target_of(old, original).map(|target| leaving(target, new))
-            }
-            (Some(target @ ..=0), Aim::AsWritten) => Some(Landing::Outside(target)),
-            (Some(target), Aim::AsWritten) => {
-                within(target, new).or(Some(leaving(target - growth, new)))
-            }
-        });
+        new_landings.push(new_landing(old, new, position, aim));
     }
     [
         Side { insts: old.to_vec(), landings: old_landings },
         Side { insts: new.to_vec(), landings: new_landings },
     ]
+}
+
+/// Where the instruction at this position of the match goes, if it is a branch.
+fn old_landing(old: &[Inst], position: usize) -> Option<Landing> {
+    let target = target_of(old, position)?;
+    Some(landing_within(old, target).unwrap_or(landing_beyond(old, old, target)))
+}
+
+/// The same, for an instruction of the replacement.
+fn new_landing(old: &[Inst], new: &[Inst], position: usize, aim: Aim) -> Option<Landing> {
+    let target = target_of(new, position)?;
+    let landing = match aim {
+        Aim::Label(label) => Landing::Inside(label),
+        Aim::TargetOf(original) => landing_beyond(old, new, target_of(old, original)?),
+        Aim::AsWritten if target <= 0 => Landing::Outside(target),
+        Aim::AsWritten => {
+            // The rewriter pads a shorter replacement, and moves the code after a longer one.
+            let growth = (size_of_side(new) - size_of_side(old)).max(0);
+            landing_within(new, target).unwrap_or(landing_beyond(old, new, target - growth))
+        }
+    };
+    Some(landing)
+}
+
+/// How many bytes from the start of its side the instruction at `position` goes, if it is a branch.
+fn target_of(side: &[Inst], position: usize) -> Option<i64> {
+    Some(offset_of(side, position) + side[position].branch_distance()?)
+}
+
+/// The instruction of `side` at `target`. A branch to the first one counts as leaving the site, since either
+/// side would then run again.
+fn landing_within(side: &[Inst], target: i64) -> Option<Landing> {
+    let position = (1..side.len()).find(|&position| offset_of(side, position) == target)?;
+    Some(Landing::Inside(position))
+}
+
+/// Where a branch that leaves `side` goes. `target` counts bytes of the code as it was, from the start of `old`.
+fn landing_beyond(old: &[Inst], side: &[Inst], target: i64) -> Landing {
+    if target == size_of_side(old) { Landing::Inside(side.len()) } else { Landing::Outside(target) }
+}
+
+fn size_of_side(side: &[Inst]) -> i64 {
+    offset_of(side, side.len())
 }
 
 /// How many bytes lie before a position.

@@ -95,10 +95,9 @@ pub(super) fn parse_all(
     statement: &SourceLine,
     pattern: &[Line],
 ) -> Result<Vec<Condition>, Mistake> {
-    let code = statement.text.split(';').next().unwrap_or_default();
     let mut conditions = Vec::new();
     let mut start = 0;
-    for piece in code.trim_end().trim_end_matches(',').split(',') {
+    for piece in statement.code().trim_end().trim_end_matches(',').split(',') {
         conditions.push(parse(&statement.part(start..start + piece.len()), pattern)?);
         start += piece.len() + ','.len_utf8();
     }

@@ -73,6 +73,11 @@ pub(super) fn check_comment(source: &SourceLine) -> Result<(), Mistake> {
 }
 
 impl SourceLine {
+    /// Its text, without any comment after a `;`.
+    pub(super) fn code(&self) -> &str {
+        self.text.split(';').next().unwrap_or_default()
+    }
+
     /// The line that is these bytes of this one.
     pub(super) fn part(&self, range: Range<usize>) -> Self {
         trimmed(&self.text[range.clone()], self.start + range.start)
@@ -161,8 +166,7 @@ impl Line {
 
     /// Without its comment and spare blanks, and in the letter case of a listing.
     pub(super) fn plain(&self) -> String {
-        let code = self.source.text.split(';').next().unwrap_or_default();
-        let text = code.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = self.source.code().split_whitespace().collect::<Vec<_>>().join(" ");
         if self.is_terascale { text.to_uppercase() } else { text.to_lowercase() }
     }
 

@@ -101,16 +101,16 @@ impl Replacement {
 
     fn check_labels(&self, line: &Line) -> Result<(), Mistake> {
         for (index, term) in line.terms.iter().enumerate() {
-            let problem = if !term.is_label() {
+            if !term.is_label() {
                 continue;
-            } else if index + 1 != line.terms.len() {
-                Problem::MisplacedLabel
-            } else if self.position_of_label(&term.token.text).is_none() {
-                Problem::UndefinedLabel
-            } else {
-                continue;
-            };
-            return Err(line.mistake(term.token.span.clone(), problem));
+            }
+            let span = term.token.span.clone();
+            if index + 1 != line.terms.len() {
+                return Err(line.mistake(span, Problem::MisplacedLabel));
+            }
+            if self.position_of_label(&term.token.text).is_none() {
+                return Err(line.mistake(span, Problem::UndefinedLabel));
+            }
         }
         Ok(())
     }

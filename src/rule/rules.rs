@@ -31,7 +31,7 @@ impl Rules {
     /// A kernel's real uses of `amd_bytealign` are rewritten too, because nothing tells them from
     /// placeholders. [`select`](Self::select) and [`expect`](Self::expect) guard against that.
     pub fn bfi_int() -> Self {
-        Rule::builtins().take(1).collect()
+        Rule::builtin("bfi-int").into_iter().collect()
     }
 
     /// Sets how many sites each rule must have in a file.

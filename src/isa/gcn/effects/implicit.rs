@@ -75,15 +75,14 @@ impl Subject<'_> {
     /// `s_and_saveexec_b32` and its like use as much of EXEC as their destination holds, in a wave of
     /// either size.
     fn written_exec(&self, lane_mask: Register) -> Register {
-        let first = self.inst.operands().next();
-        match first.and_then(|operand| operand.register()) {
-            Some(saved)
-                if self.class == Class::Scalar && first.is_some_and(|first| first.is_written) =>
-            {
-                Register { count: saved.count, ..lane_mask }
-            }
-            _ => lane_mask,
+        if self.class == Class::Scalar
+            && let Some(first) = self.inst.operands().next()
+            && first.is_written
+            && let Some(saved) = first.register()
+        {
+            return Register { count: saved.count, ..lane_mask };
         }
+        lane_mask
     }
 
     /// Adds the uses that LLVM does not list.
