@@ -31,7 +31,10 @@ pub(super) fn mentions_in(text: &str) -> Result<Vec<Mention>, Problem> {
         }
         let register =
             Argument::read(&rest[..length]).as_register().ok_or(Problem::NotATemporary)?;
-        if !matches!(register.file, RegisterFile::Vector | RegisterFile::Scalar) {
+        let is_of_known_file = matches!(register.file, RegisterFile::Vector | RegisterFile::Scalar);
+        // Blocks are told apart by where they end, so that number must exist.
+        let has_end = register.first.checked_add(register.count).is_some();
+        if !is_of_known_file || !has_end {
             return Err(Problem::NotATemporary);
         }
         mentions.push(Mention { span: start..start + MARK.len_utf8() + length, register });

@@ -198,6 +198,7 @@ fn a_mistake_is_pointed_at() {
     is_mistake("s_sleep => s_nop $&", "stands alone", "$&");
     is_mistake("v_not_b32 %v0, _ => s_nop 0", "belongs in a replacement", "%v0");
     is_mistake("s_sleep => v_mov_b32 %x0, 1", "a temporary is written as", "%x0");
+    is_mistake("v_not_b32 $d, _ => v_or_b32 $d, %v65535, %v65535", "is written as", "%v65535");
     is_mistake("s_sleep => s_mov_b64 %s[1:2], 0", "", "%s[1:2]");
     is_mistake("s_sleep $n where $n < 3 => s_nop 0", "a condition is", "$n < 3");
     is_mistake("s_sleep $n where $n != m => s_nop 0", "a capture starts with `$`", "m");

@@ -32,6 +32,15 @@ const MARK: &str = "s_sleep 1 => v_mov_b32 %v0, 7";
 const STORE_V0: &str = "global_store_dword v[2:3], v0, off";
 
 #[test]
+fn a_temporary_that_is_wider_than_any_file_is_refused() {
+    let file = kernel_of("v5", "s_mov_b64 s[0:1], 0");
+    for wide in ["%s[0:40000]", "%v[0:40000]"] {
+        let rule = format!("s_mov_b64 $d, _ => s_mov_b64 $d, {wide}");
+        refuses(&file, &in_mix(&rule), "no registers for the temporaries");
+    }
+}
+
+#[test]
 fn a_vector_temporary_is_dead_in_every_lane_and_has_no_load_in_flight() {
     let store_v1 = "global_store_dword v[2:3], v1, off";
     let load = "global_load_dword v0, v[2:3], off";

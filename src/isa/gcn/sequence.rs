@@ -73,7 +73,7 @@ impl Temporary {
         let aligns_vectors =
             machine.gpu.has(Trait::UnifiedVgprs) || machine.gpu.has(Trait::Vgprs1024);
         let alignment = match like.file {
-            RegisterFile::Scalar => widest.next_power_of_two().min(4),
+            RegisterFile::Scalar => widest.min(4).next_power_of_two(),
             _ if aligns_vectors => widest.min(2),
             _ => 1,
         };
