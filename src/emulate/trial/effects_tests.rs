@@ -17,25 +17,17 @@ use crate::emulate::registers::{
     Allowance, EXEC, Location, M0, MOST_LANES, Registers, SCALARS, SCC,
 };
 use crate::emulate::step::{Step, is_modelled};
+use crate::isa::gcn::vectors::{Vector, lines_of};
 use crate::isa::gcn::{Fact, Inst, Machine};
 use crate::isa::{Access, Class, Half, Instruction, Modifier, Register, RegisterFile, Use};
 use crate::position::Address;
-use crate::target::{Family, Gpu, WaveSize};
+use crate::target::{Family, Gpu};
 
 /// The vectors that are modelled, by machine. One whose modifiers are not is taken without them.
 pub(super) fn vectors(generation: u32) -> Vec<(Processor, Inst)> {
-    let path = format!("{}/tests/gcn/gfx{generation}.txt", env!("CARGO_MANIFEST_DIR"));
     let mut found = Vec::new();
-    for line in std::fs::read_to_string(path).unwrap().lines().filter(|line| !line.starts_with('#'))
-    {
-        let [gpu, wave, hex, _, text] = Vec::from_iter(line.splitn(5, ' '))[..] else {
-            panic!("{line}")
-        };
-        let wave = if wave.starts_with("32") { WaveSize::Wave32 } else { WaveSize::Wave64 };
-        let machine = Machine::of(Gpu::named(gpu).unwrap(), Some(wave)).unwrap();
-        let digits =
-            (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
-        let bytes = Vec::from_iter(digits);
+    for line in lines_of(generation) {
+        let Vector { machine, bytes, text, .. } = Vector::parse(&line);
         for machine in machine.in_each_wave() {
             let Some(processor) = Processor::new(machine, None) else { continue };
             let plain = || Inst::parse(&without_modifiers(text)?, machine).ok();

@@ -29,6 +29,8 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
+#[cfg(test)]
+pub(crate) mod vectors;
 
 pub(crate) use argument::{Argument, Content, Plain};
 pub(crate) use decode::branches::{Branch, DISTANCE_BITS, near_target};

@@ -16,46 +16,16 @@ use super::decode::inst::Halves;
 use super::decode::words::{load, low_bits};
 use super::tables::form::Row;
 use super::tables::{GPUS, OPCODES};
+use super::vectors::{self, Vector};
 use super::{Finder, Inst, Machine, OpcodeSet, Walk};
 use crate::isa::RegisterFile;
-use crate::target::{Gpu, WaveSize};
+use crate::target::Gpu;
 
 fn vector_lines() -> Vec<String> {
-    let mut lines = Vec::new();
-    for generation in 6..=12 {
-        let path = format!("{}/tests/gcn/gfx{generation}.txt", env!("CARGO_MANIFEST_DIR"));
-        let text = std::fs::read_to_string(path).unwrap();
-        lines.extend(text.lines().filter(|line| !line.starts_with('#')).map(String::from));
-    }
-    lines
+    (6..=12).flat_map(vectors::lines_of).collect()
 }
 
-struct Vector<'a> {
-    machine: Machine,
-    bytes: Vec<u8>,
-    /// Whether LLVM read it with halves of registers.
-    is_true16: bool,
-    /// Whether LLVM assembles the text to the same bytes.
-    is_reversible: bool,
-    text: &'a str,
-}
-
-impl<'a> Vector<'a> {
-    fn parse(line: &'a str) -> Self {
-        let [gpu, wave, hex, direction, text] = line.splitn(5, ' ').collect::<Vec<_>>()[..] else {
-            panic!("{line}")
-        };
-        let lanes = WaveSize::of(wave[..2].parse().unwrap());
-        let starts = (0..hex.len()).step_by(2);
-        Self {
-            machine: Machine::of(gpu.parse().unwrap(), lanes).unwrap(),
-            bytes: starts.map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect(),
-            is_true16: wave.ends_with('t'),
-            is_reversible: direction == "=",
-            text,
-        }
-    }
-
+impl Vector<'_> {
     /// With other bytes after it, which must not be taken for its own.
     fn decode(&self) -> Inst {
         let halves = if self.is_true16 { Halves::Always } else { Halves::Never };

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::corrections::{self, Destination, Sources};
+use crate::isa::gcn::vectors::{self, Vector};
 use crate::isa::gcn::{Inst, Machine};
 use crate::isa::{Access, Flow, RegisterFile, Use};
 use crate::target::WaveSize;
@@ -149,12 +150,12 @@ fn the_corrections_have_the_halves_that_llvm_names() {
     let mut compared = 0;
     let mut failures = BTreeSet::new();
     for generation in [11, 12] {
-        let path = format!("{}/tests/gcn/gfx{generation}.txt", env!("CARGO_MANIFEST_DIR"));
-        for line in std::fs::read_to_string(path).unwrap().lines() {
-            let [gpu, "32" | "32t", _, "=", text] = Vec::from_iter(line.splitn(5, ' '))[..] else {
+        for line in vectors::lines_of(generation) {
+            let vector = Vector::parse(&line);
+            if !vector.is_reversible || vector.machine.wave != WaveSize::Wave32 {
                 continue;
-            };
-            let Ok(inst) = Inst::parse(text, machine(gpu)) else { continue };
+            }
+            let Ok(inst) = Inst::parse(vector.text, vector.machine) else { continue };
             let Some(places) = places_of_halves(&inst) else { continue };
             for (place, operand) in inst.operands().enumerate() {
                 if let Some(register) = operand.register()
