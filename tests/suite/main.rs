@@ -88,6 +88,7 @@ mod replacing;
 mod resources;
 #[cfg(target_os = "linux")]
 mod rocblas;
+mod rule_examples;
 mod rule_syntax;
 mod rules;
 mod running;
