@@ -99,6 +99,10 @@ pub use text::Text;
 struct Readme;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/gcn.md")]
+struct GcnPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/graphs.md")]
 struct GraphsPage;
 
