@@ -61,8 +61,8 @@ impl Checks<'_> {
     }
 
     fn is_written_as_number(&self, index: usize) -> bool {
-        let offset = self.function.body.offset_of(index);
-        self.draft.text.as_ref().is_some_and(|text| text.instructions.binary_search(&offset).is_err())
+        let Some(text) = &self.draft.text else { return false };
+        text.instructions.binary_search(&self.function.body.offset_of(index)).is_err()
     }
 
     fn instructions_are_valid(&self, links: &Links) -> Result<()> {
