@@ -76,6 +76,9 @@ fn print_workbench_rows(folder: &Path, object: &Object<'_>) {
     let longest = object.kernels().unwrap().max_by_key(|kernel| kernel.code().len()).unwrap();
     let kernel = format!("--kernel '{}'", longest.name());
     save_output(folder, &format!("disasm in --asm {kernel}"), "kernel.s");
+    let text = std::fs::read_to_string(folder.join("kernel.s")).unwrap();
+    let longer = text.replace("\ts_endpgm", "\ts_nop 0\n\ts_endpgm");
+    std::fs::write(folder.join("kernel.s"), longer).unwrap();
 
     let ours = |line: &str| time(folder, AMDPATCH, &format!("{line} --threads 1"));
     let [peer, stats, diff, assembly, replacement] = medians(
@@ -93,7 +96,7 @@ fn print_workbench_rows(folder: &Path, object: &Object<'_>) {
     peer.print_row("`diff` with the patched object", diff, Target::None);
     peer.print_row("`disasm --asm`", assembly, Target::None);
     peer.print_row(
-        "`replace --kernel` of the longest kernel, from its text",
+        "`replace --kernel` of the longest kernel, from a longer text",
         replacement,
         Target::None,
     );
