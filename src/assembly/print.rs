@@ -325,7 +325,7 @@ fn through_table(suffix: &str) -> String {
 }
 
 fn is_faithful(inst: &Inst, text: &str) -> bool {
-    !inst.needs_real_true16()
+    !inst.is_beyond_llvm_mc()
         && inst.constant_bus_values() <= inst.constant_bus_limit()
         && Inst::parse(text, inst.machine).is_ok_and(|again| again.has_bits_of(inst))
 }

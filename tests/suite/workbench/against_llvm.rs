@@ -207,6 +207,15 @@ fn awkward_names_and_encodings_come_back() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn what_only_later_compilers_write_still_assembles() {
+    let file = linked(&assembled("gfx1201", "s_sleep 1", ""), "");
+    let code = "v_dual_mul_f32 v9, v9, v24 :: v_dual_mul_f32 v8, v8, v24\nv_mov_b16 v0.l, v0.h";
+    let (_, later) = with_text(&file, "k", &edited(&printed(&file, "k"), "s_sleep", code)).unwrap();
+    assert!(code_by_name(&llvm_object(&printed(&later, "k"))) == code_by_name(&later));
+}
+
+#[test]
 #[ignore = "needs LLVM 22 and `cargo xtask libraries`"]
 fn real_kernels_come_back_through_both_assemblers() {
     let library = library("libbitsandbytes_rocm64.so");

@@ -62,9 +62,14 @@ impl Argument {
 }
 
 impl Inst {
-    /// Whether llvm-mc reads its text only with `-mattr=+real-true16`, as it does gfx12's halves of registers.
-    pub fn needs_real_true16(&self) -> bool {
-        self.machine.family >= Family::Gfx12 && self.form().is_some_and(|form| form.is_true16)
+    /// Whether llvm-mc 22 refuses its text, though later compilers write it. On gfx12 it takes halves of
+    /// registers only with `-mattr=+real-true16`, and before gfx1250 no pair that shares a source.
+    pub fn is_beyond_llvm_mc(&self) -> bool {
+        if self.machine.family < Family::Gfx12 {
+            return false;
+        }
+        let has_halves = self.form().is_some_and(|form| form.is_true16);
+        has_halves || (self.shares_a_source() && !self.machine.has_wide_literals)
     }
 
     pub fn parse(line: &str, machine: Machine) -> Result<Self, SyntaxError> {

@@ -50,6 +50,18 @@ impl Inst {
         Ok(())
     }
 
+    /// Whether it is a pair whose halves have the same vector register as the same source.
+    pub(crate) fn shares_a_source(&self) -> bool {
+        if self.pair_ops().is_none() {
+            return false;
+        }
+        let mut parts = self.parts();
+        let first = self.half_registers(&mut parts);
+        let second = self.half_registers(&mut parts);
+        let mut sources = first.sources.into_iter().zip(second.sources);
+        sources.any(|(one, other)| one.is_some() && one == other)
+    }
+
     /// Takes the parts up to the next `::`, or to the end.
     fn half_registers(&self, parts: &mut impl Iterator<Item = &'static Part>) -> HalfRegisters {
         let mut half = HalfRegisters::default();
