@@ -32,9 +32,8 @@ pub(super) fn mentions_in(text: &str) -> Result<Vec<Mention>, Problem> {
         let register =
             Argument::read(&rest[..length]).as_register().ok_or(Problem::NotATemporary)?;
         let is_of_known_file = matches!(register.file, RegisterFile::Vector | RegisterFile::Scalar);
-        // Blocks are told apart by where they end, so that number must exist.
-        let has_end = register.first.checked_add(register.count).is_some();
-        if !is_of_known_file || !has_end {
+        // A range that runs backwards, or starts at the last number, is read as no registers.
+        if !is_of_known_file || register.count == 0 {
             return Err(Problem::NotATemporary);
         }
         mentions.push(Mention { span: start..start + MARK.len_utf8() + length, register });
