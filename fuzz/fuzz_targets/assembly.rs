@@ -4,6 +4,9 @@
 
 use amdpatch::{Error, Program, Selection, Workbench};
 
+/// A line, how to change it, and some words to change it with.
+type Edit<'a> = (u8, u8, &'a str);
+
 fn print(workbench: &Workbench, program: &Program<'_>) -> String {
     let mut text = String::new();
     let add = |part: &str| {
@@ -22,7 +25,7 @@ fn assert_comes_back(workbench: &Workbench, file: &[u8]) -> String {
     text
 }
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u8, u8, &str)>, &[u8])| {
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Edit<'_>>, &[u8])| {
     let (choice, edits, code) = input;
     let workbench = Workbench::new(Selection::all());
     let old = amdpatch_fuzz::object_with_code(choice, code);
