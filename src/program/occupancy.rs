@@ -116,7 +116,8 @@ impl Kernel<'_> {
     /// does not say how many registers it has.
     pub fn occupancy(&self, shape: LaunchShape) -> Result<Option<KernelOccupancy>> {
         let Some(machine) = self.machine()? else { return Ok(None) };
-        let (gpu, wave) = (machine.gpu, machine.wave);
+        let gpu = machine.gpu;
+        let wave = machine.wave;
         let described = self.resources()?;
         let registers = self.given_registers(described);
         if self.is_helper() || registers.vgprs.is_none() {

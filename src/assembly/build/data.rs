@@ -13,6 +13,19 @@ use crate::text::Text;
 /// No access to data counts on more alignment than a cache line has.
 const MOST_ALIGNMENT: u64 = 64;
 
+/// What their code refers to, and our object lacks or has otherwise.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unmatched {
+    #[error("the address of `{0}`")]
+    TableEntry(String),
+    #[error("the address {0:#x}")]
+    Address(Address),
+    #[error("the data at offset {offset:#x} of `{section}`")]
+    Data { section: String, offset: u64 },
+    #[error("the variable `{0}`")]
+    Variable(String),
+}
+
 pub(super) struct SharedData<'a> {
     theirs: &'a Names<'a>,
     ours: &'a Names<'a>,
@@ -40,15 +53,15 @@ impl<'a> SharedData<'a> {
         Self { theirs, ours, descriptors, namesakes, runs: HashMap::new() }
     }
 
-    /// Our address for one that is in no function of theirs. The error says what is there.
-    pub fn counterpart(&mut self, address: Address) -> Result<Address, String> {
+    /// Our address for one that is in no function of theirs.
+    pub fn counterpart(&mut self, address: Address) -> Result<Address, Unmatched> {
         if let Some(name) = self.theirs.of_table_entry(address) {
-            return self.ours.table_entry(name).ok_or_else(|| format!("the address of `{name}`"));
+            return self.ours.table_entry(name).ok_or_else(|| Unmatched::TableEntry(name.into()));
         }
-        let place = self.theirs.map.place_at(address.get());
-        let Some(place) = place.filter(|_| self.theirs.is_linked && self.ours.is_linked) else {
-            return Err(format!("the address {address:#x}"));
-        };
+        if !self.theirs.is_linked || !self.ours.is_linked {
+            return Err(Unmatched::Address(address));
+        }
+        let place = self.theirs.map.place_at(address.get()).ok_or(Unmatched::Address(address))?;
         let section = self.theirs.map.section(place.section);
         let datum = section.datum_at(place.offset);
         if is_constant(section)
@@ -58,12 +71,12 @@ impl<'a> SharedData<'a> {
             return Ok(found);
         }
         let Some(name) = datum.name else {
-            let name = Text::new(section.name);
-            return Err(format!("the data at offset {:#x} of `{name}`", place.offset));
+            let section = Text::new(section.name).to_string();
+            return Err(Unmatched::Data { section, offset: place.offset });
         };
         match self.same_variable(section, datum) {
             Some(start) => Ok(start.plus((place.offset - datum.contents.start) as usize)),
-            None => Err(format!("the variable `{}`", Text::new(name))),
+            None => Err(Unmatched::Variable(Text::new(name).to_string())),
         }
     }
 

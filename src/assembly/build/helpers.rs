@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::data::SharedData;
+use super::data::{SharedData, Unmatched};
 use crate::assembly::checks::runs_past_end;
 use crate::assembly::inventory::Inventory;
 use crate::assembly::links::{Links, Target};
@@ -127,7 +127,7 @@ impl<'a> Pieces<'a> {
         Ok(piece)
     }
 
-    fn referred(&mut self, user: Kernel<'_>, address: Address) -> Result<Referred, String> {
+    fn referred(&mut self, user: Kernel<'_>, address: Address) -> Result<Referred, Unmatched> {
         let functions = &self.theirs.functions;
         let offset = user.function.code.start.wrapping_add(address.distance_from(user.address()));
         let index = functions.partition_point(|own| own.function.code.end <= offset);

@@ -68,7 +68,8 @@ impl<'a> OtherBuild<'a> {
     }
 
     fn check_objects(&self) -> Result<()> {
-        let (ours, theirs) = (self.ours.object, self.theirs.object);
+        let ours = self.ours.object;
+        let theirs = self.theirs.object;
         check_target(ours, theirs)?;
         let [our_version, their_version] = [ours, theirs].map(Object::code_object_version);
         if our_version.min(Some(NEWEST_CONVENTION)) == their_version.min(Some(NEWEST_CONVENTION)) {
